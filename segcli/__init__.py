@@ -1,0 +1,23 @@
+"""Cut objects out of pictures with a graph cut that learns from examples.
+
+The public names are those below, and those of `segcli.inference` that docs/inference.md lists.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from segcli.errors import InputError
+    from segcli.files.models import load_model
+    from segcli.vision.prompt import Box, Click, Prompt
+
+__all__ = ["Box", "Click", "InputError", "Prompt", "load_model"]
+
+_HOMES = {"InputError": "errors", "load_model": "files.models"}
+
+
+def __getattr__(name: str) -> Any:
+    """Imports on first use, so that `segcli --help` does not wait for NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module 'segcli' has no attribute {name!r}")
+    return getattr(import_module(f"segcli.{_HOMES.get(name, 'vision.prompt')}"), name)

@@ -1,0 +1,54 @@
+"""Fixtures for all tests. Scenes with known answers are in `tests/scenes.py`."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from segcli.cli import main
+from tests.scenes import write_folder
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The public benchmarks, which cannot ship with the project."""
+    if not (SHARED / "grabcut").is_dir():
+        pytest.skip("the benchmark data is not in ../shared")
+    return SHARED
+
+
+@pytest.fixture
+def segcli():
+    """Runs the command line in this process, and checks its exit status."""
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A data folder of three easy scenes, a, b and c, with every kind of prompt."""
+    return write_folder(tmp_path / "scenes", "abc")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        pytest.skip("no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    offline = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=offline)

@@ -1,0 +1,69 @@
+"""Small scenes with known answers, and ways to save them."""
+
+import struct
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+SHAPE = (60, 80)
+BOX = (14, 6, 62, 52)
+STROKE_COLOURS = [(0, 0, 0), (255, 255, 207), (219, 0, 0)]
+
+
+class Scene(NamedTuple):
+    picture: np.ndarray
+    mask: np.ndarray  # 0 or 255
+    trimap: np.ndarray
+    strokes: np.ndarray  # 0 unmarked, 1 foreground, 2 background
+
+
+def scene(seed=0):
+    """An orange disc on dark blue, off centre so that a flip shows."""
+    rng = np.random.default_rng(seed)
+    rows, columns = np.indices(SHAPE)
+    radius = np.hypot(rows - 28, columns - 36 - seed % 3)
+    colours = np.where((radius < 16)[..., None], (220, 150, 60), (25, 40, 90))
+    picture = (colours + rng.normal(0, 6, colours.shape)).clip(0, 255).astype(np.uint8)
+    trimap = np.select([radius < 11, radius < 22], [255, 128], 0).astype(np.uint8)
+    strokes = np.zeros(SHAPE, np.uint8)
+    strokes[26:30, 28:46], strokes[53:57, 4:76] = 1, 2
+    return Scene(picture, (radius < 16) * np.uint8(255), trimap, strokes)
+
+
+def save(path, pixels, palette=None, **options):
+    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+    if palette is not None:
+        image.putpalette(np.ravel(palette).tolist())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    image.save(path, **options)
+    return path
+
+
+def load(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+def raw_png(width, height, depth, colour_type, rows):
+    """For the PNGs that Pillow does not write: 16-bit colour, or a header that lies."""
+
+    def chunk(data):
+        return struct.pack(">I", len(data) - 4) + data + struct.pack(">I", zlib.crc32(data))
+
+    header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
+    pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
+    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + header) + chunk(b"IDAT" + pixels) + chunk(b"IEND")
+
+
+def write_folder(root, names):
+    for seed, name in enumerate(names):
+        picture, mask, trimap, strokes = scene(seed)
+        save(root / "images" / f"{name}.png", picture)
+        save(root / "masks" / f"{name}.png", mask)
+        save(root / "trimaps" / f"{name}.png", trimap)
+        save(root / "scribbles" / f"{name}.png", strokes, STROKE_COLOURS)
+    lines = ["name,x0,y0,x1,y1", *(",".join(map(str, [name, *BOX])) for name in names)]
+    (root / "boxes.csv").write_text("\n".join(lines), "utf-8")
+    return root
