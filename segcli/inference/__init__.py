@@ -1,0 +1,1 @@
+"""MAP oracles and Frank-Wolfe marginals, for any discrete model."""
