@@ -1,0 +1,1 @@
+"""Posteriors, the PAC-Bayes bound and the learners, for any structured problem."""

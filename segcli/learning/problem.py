@@ -1,0 +1,22 @@
+"""One training example, as every learner sees it."""
+
+from typing import Protocol
+
+from segcli.arrays import Floats
+
+
+class Problem(Protocol):
+    """Binary variables whose score is ⟨weights, features(labels)⟩. A label of ½ is undecided."""
+
+    @property
+    def truth(self) -> Floats:
+        """The right labels."""
+
+    def decode(self, weights: Floats, bonus: Floats | None = None) -> Floats:
+        """The labels that maximise the score plus ⟨bonus, labels⟩."""
+
+    def features(self, labels: Floats) -> Floats:
+        """One number a weight."""
+
+    def loss(self, labels: Floats) -> float:
+        """In [0, 1]. It need not decompose over the variables."""
