@@ -1,0 +1,1 @@
+"""Prompts, cues, energies, losses and the segmenter: arrays in, arrays out."""

@@ -1,0 +1,94 @@
+"""Asking Segment Anything about a prompt, and judging its answer by the user's marks.
+
+SAM does worse when given many points at once, background ones above all. So it is asked twice:
+first with the box or a few foreground points, then with its own answer and a correction.
+"""
+
+import numpy as np
+
+from segcli.arrays import Bools, Floats, Labels, Picture
+from segcli.vision import raster
+from segcli.vision.clicks import depth
+from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN, Box, Click, Prompt
+from segcli.vision.sam_network import decode, embed
+
+_MAP = (256, 256)
+_POINTS = 3
+_LARGEST_LOGIT = 8.0
+_TOLERANCE = 0.15
+"""The share of contradicted marks at which the answer counts half."""
+
+
+def sam_prior(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
+    """SAM's log-odds for each pixel, faded by how much they contradict the marks."""
+    logits = sam_logits(picture, prompt, marks, checkpoint)
+    doubt = _contradiction(logits, raster.shrink_marks(marks, _MAP))
+    trust = np.float32(1 / (1 + (doubt / _TOLERANCE) ** 2))
+    return trust * np.clip(raster.resize(logits, marks.shape), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+
+
+def sam_logits(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
+    """On SAM's own 256×256 grid."""
+    embedding, small = embed(picture, checkpoint), raster.shrink_marks(marks, _MAP)
+
+    def ask(box: Box | None, points: list[Click], hint: Floats | None = None) -> Floats:
+        is_ambiguous = hint is None and bool(points)
+        maps, ious = decode(embedding, checkpoint, marks.shape, box, points, hint, is_ambiguous)
+        merits = ious - 3 * np.array([_contradiction(each, small) for each in maps])
+        best: Floats = maps[np.argmax(merits)]
+        return best
+
+    box = _box(prompt, marks)
+    inside = [click for click in prompt.clicks if click.foreground][:_POINTS]
+    inside = inside or _points(small == FOREGROUND, _POINTS, marks.shape, True)
+    points = [] if box else inside
+    first = ask(box, points)
+    if box and inside and _contradiction(first, small) > _TOLERANCE:
+        # In a box that fills the picture, SAM may have taken the background for the object.
+        points, first = inside, ask(box, inside)
+    clicks = [click for click in prompt.clicks if click not in points]
+    return ask(box, [*points, *clicks, *_corrections(first, prompt, marks.shape)], first)
+
+
+def _corrections(logits: Floats, prompt: Prompt, shape: raster.Shape) -> list[Click]:
+    """A point on each side's strokes, where the answer crosses them."""
+    if prompt.scribbles is None:
+        return []
+    strokes = raster.shrink_marks(prompt.scribbles, _MAP)
+    missed, covered = (
+        (strokes == FOREGROUND) & (logits <= 0),
+        (strokes == BACKGROUND) & (logits > 0),
+    )
+    return _points(missed, 1, shape, True) + _points(covered, 1, shape, False)
+
+
+def _box(prompt: Prompt, marks: Labels) -> Box | None:
+    if prompt.box is None and prompt.trimap is None:
+        return None
+    rows, columns = raster.bounds(marks != BACKGROUND)
+    return Box(columns.start, rows.start, columns.stop, rows.stop)
+
+
+def _points(region: Bools, count: int, shape: raster.Shape, foreground: bool) -> list[Click]:
+    """The region's middle, then points far from each other, in the picture's coordinates."""
+    if not region.any():
+        return []
+    deep = depth(region)
+    places = np.argwhere(deep >= deep.max() / 2)
+    chosen = [np.argmin(((places - places.mean(axis=0)) ** 2).sum(axis=1))]
+    for _ in range(count - 1):
+        gaps = ((places[:, None] - places[chosen]) ** 2).sum(axis=2).min(axis=1)
+        chosen.append(np.argmax(gaps))
+    centres = (places[np.unique(chosen)] + 0.5) * shape[:2] / _MAP
+    return [Click(int(x), int(y), foreground) for y, x in centres]
+
+
+def _contradiction(logits: Floats, marks: Labels) -> float:
+    """The share of the foreground marks missed, plus that of the background marks covered.
+
+    Background is counted against at most the open area: most of it is far away and easy.
+    """
+    mask, front, back = logits > 0, marks == FOREGROUND, marks == BACKGROUND
+    missed = (front & ~mask).sum() / max(front.sum(), 1)
+    covered = (back & mask).sum() / max(min(back.sum(), (marks == UNKNOWN).sum()), 1)
+    return float(missed + covered)
