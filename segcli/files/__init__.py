@@ -1,0 +1,1 @@
+"""Reading and writing: pictures, label maps, data folders, configs and models."""

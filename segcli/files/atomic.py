@@ -1,0 +1,58 @@
+"""Writing a file whole or not at all."""
+
+import errno
+import os
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    """Write a hidden draft beside `path`, then rename it. Missing folders are created."""
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(data)  # a pipe or /dev/stdout must not be replaced
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def write_text(path: Path, text: str) -> None:
+    # A file name that is not valid Unicode is spelled with escapes, not refused.
+    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+
+
+def check_writable(path: Path) -> None:
+    """Raise the error that writing would, but touch no file."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if path.is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise OSError(errno.EACCES, f"cannot write in {folder}", str(path))
+
+
+def remove_drafts(paths: Iterable[Path]) -> None:
+    """Remove what a killed process left of these files. Other files' drafts may be in use."""
+    stems = {_draft_stem(path) for path in paths}
+    for folder in {stem.parent for stem in stems}:
+        for draft in folder.glob(".segcli-*"):
+            if draft.with_suffix("") in stems:
+                draft.unlink(missing_ok=True)
+
+
+def _replace(target: Path, data: bytes) -> None:
+    if not target.parent.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft_stem(target).with_suffix(f".{os.urandom(4).hex()}")
+    try:
+        draft.write_bytes(data)
+        draft.replace(target)
+    except BaseException:
+        draft.unlink(missing_ok=True)
+        raise
+
+
+def _draft_stem(target: Path) -> Path:
+    """Of fixed length, since the target's own name may be as long as names can be."""
+    return target.with_name(f".segcli-{zlib.crc32(os.fsencode(target.name)):08x}")

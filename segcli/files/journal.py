@@ -1,0 +1,51 @@
+"""The steps of an unfinished training run, kept beside its model so that it can resume."""
+
+import json
+import time
+from pathlib import Path
+
+import numpy as np
+
+from segcli.errors import InputError
+from segcli.files.atomic import write_text
+from segcli.learning.descent import Estimate
+
+_SECONDS_BETWEEN_SAVES = 2.0
+
+
+class Journal:
+    """`run` identifies the settings and data: steps of any other run are refused."""
+
+    def __init__(self, model: Path, run: str) -> None:
+        self.path = model.with_name(f"{model.name}.partial")
+        self.estimates: list[Estimate] = []
+        self._run, self._saved = run, time.monotonic()
+
+    def load(self) -> None:
+        """Without a journal there is nothing to replay, and training starts afresh."""
+        if not self.path.exists():
+            return
+        try:
+            document = json.loads(self.path.read_bytes())
+            run, steps = document["run"], document["steps"]
+            estimates = [Estimate(float(loss), np.array(slope, float)) for loss, slope in steps]
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.path}: damaged; train without --resume") from error
+        if run != self._run:
+            raise InputError(f"{self.path}: other settings or data made it; train without --resume")
+        self.estimates = estimates
+
+    def add(self, estimate: Estimate) -> None:
+        self.estimates.append(estimate)
+        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save(self) -> None:
+        if not self.estimates:
+            return
+        steps = [[loss, gradient.tolist()] for loss, gradient in self.estimates]
+        write_text(self.path, json.dumps({"run": self._run, "steps": steps}))
+        self._saved = time.monotonic()
+
+    def discard(self) -> None:
+        self.path.unlink(missing_ok=True)

@@ -1,0 +1,169 @@
+"""Reading masks: binary, soft, or numbered by class."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from segcli.arrays import Ints, Labels
+from segcli.errors import InputError
+from segcli.files import levels
+from segcli.files.raster import Raster, full_scale, naming, read_raster
+from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
+
+_VOID = 255
+_VOID_COLOUR = (224, 224, 192)
+_SETTLE = "name the foreground's values with --foreground"
+
+
+def read_mask(path: Path, foreground: Sequence[int] = ()) -> Labels:
+    """`foreground` lists the stored values that are foreground, where the user has named them."""
+    with naming(path):
+        return decode_mask(read_raster(path), foreground)
+
+
+def decode_mask(raster: Raster, foreground: Sequence[int] = ()) -> Labels:
+    grey = _grey(raster)
+    if grey is None and raster.palette is None and raster.alpha is None:
+        raster = _index_colours(raster)
+        grey = _grey(raster)
+    if foreground:
+        return _chosen_classes(raster, grey, foreground)
+    if raster.alpha is not None and _shape_is_in_alpha(raster, grey):
+        return _from_alpha(levels.eight_bits(raster.alpha))
+    if grey is None:
+        return _from_palette(raster)
+    values = levels.whole(grey if raster.alpha is None else grey * (raster.alpha > 0))
+    levels.refuse_lossy_codes(raster, int(values.max()))
+    return _from_lossy(levels.eight_bits(values)) if raster.lossy else _from_grey(values)
+
+
+def _grey(raster: Raster) -> Ints | None:
+    """VOC's palette holds classes even where, as for a car, their colour is grey."""
+    return None if _is_voc(raster.palette) else levels.grey_of(raster)
+
+
+def _chosen_classes(raster: Raster, grey: Ints | None, foreground: Sequence[int]) -> Labels:
+    chosen = levels.holds(raster, foreground)
+    # Beside class numbers 255 is the void label; beside greys such as 128 it is one more class.
+    if _VOID in foreground or not (grey is None or 0 < max(foreground) <= levels.MAX_CODE):
+        return levels.labels_of(chosen)
+    return levels.labels_of(chosen, levels.holds(raster, [_VOID]) & ~chosen)
+
+
+def _shape_is_in_alpha(raster: Raster, grey: Ints | None) -> bool:
+    """True of a cutout or a painted layer; not of a finished mask with some transparency."""
+    if grey is None:
+        return not _is_voc(raster.palette)
+    visible = levels.eight_bits(grey)[np.asarray(raster.alpha) > 0]
+    return not {0, 255} <= set(levels.present(visible)) <= {0, 128, 255}
+
+
+def _from_alpha(alpha: Labels) -> Labels:
+    # Paint of one opacity marks the object, however faint it is.
+    return levels.labels_of(alpha > (alpha.min() if len(levels.present(alpha)) == 2 else 127))
+
+
+def _from_grey(values: Ints) -> Labels:
+    top = int(values.max())
+    grey = levels.eight_bits(values)
+    found = levels.present(grey)
+    if found in ([0, 127], [0, 128]):
+        raise InputError(f"it has no foreground unless {top} is a class, not 'mixed'; {_SETTLE}")
+    if set(found) <= {0, 127, 128, 255} and full_scale(top) in (255, 65535):
+        return levels.snap(grey, {0: BACKGROUND, 128: UNKNOWN, 255: FOREGROUND})
+    if _numbers_objects(values, top, len(found)):
+        return levels.labels_of(values > 0)
+    if found[-1] < 128 or (len(found) <= 16 and _has_classes(grey, found)):
+        raise InputError(f"the values {levels.listed(found)} look like classes; {_SETTLE}")
+    return levels.labels_of(grey >= 128)
+
+
+def _numbers_objects(values: Ints, top: int, distinct: int) -> bool:
+    """Whether 0 is background and every other number a class or an object."""
+    if values.min() > 0:
+        return top == 1
+    if top <= levels.MAX_CODE or distinct == 2:
+        return True
+    # Unlike the levels of a soft mask, many objects each border on 0, and the last is as small
+    # as the others.
+    left, right = values[:, :-1], values[:, 1:]
+    borders = left != right
+    on_zero = borders & ((left == 0) | (right == 0))
+    is_small = 10 * np.count_nonzero(values == top) < np.count_nonzero(values)
+    return bool(distinct > 16 and is_small and 2 * on_zero.sum() >= borders.sum())
+
+
+def _has_classes(grey: Labels, found: list[int]) -> bool:
+    """Whether a few levels fill areas of their own, which those of a soft edge do not."""
+    if len(found) <= 2:
+        return found[0] >= 128
+    counts = levels.histogram(grey)
+    void_border = counts[1 : levels.MAX_CODE + 1].sum() > counts[_VOID] / 100 and found[-1] == _VOID
+    codes_only = found[-2] <= levels.MAX_CODE and found[0] == 0
+    return bool(void_border and codes_only) or bool(levels.plateaus(grey, 0.1))
+
+
+def _from_lossy(grey: Labels) -> Labels:
+    mids = levels.plateaus(grey, 0.2)
+    if not mids and grey.max() >= 128:
+        return levels.labels_of(grey >= 128)
+    if not grey.any():
+        return grey.copy()
+    if len(mids) == 1 and abs(mids[0] - 128) <= 4 and not levels.is_mid(int(grey.max())):
+        return levels.despeckle(levels.snap(grey, {0: BACKGROUND, 128: UNKNOWN, 255: FOREGROUND}))
+    raise InputError(
+        f"its greys ({levels.listed(mids or [grey.max()])}) look like classes; {_SETTLE}"
+    )
+
+
+def _from_palette(raster: Raster) -> Labels:
+    """Every class is foreground. Colours come before indices, which optimisers reorder."""
+    assert raster.palette is not None
+    used = levels.present(raster.values)
+    colours = {index: tuple(raster.palette[index]) for index in used}
+    background = [index for index in used if max(colours[index]) <= levels.NEAR] or [0]
+    if background[0] not in used and not _is_voc(raster.palette):
+        raise InputError(f"no class is black or numbered 0, to be the background; {_SETTLE}")
+    meanings = dict.fromkeys(used, FOREGROUND) | dict.fromkeys(background, BACKGROUND)
+    for index in set(used) - set(background):
+        if colours[index] == _VOID_COLOUR or (index == _VOID and len(used) > 2):
+            meanings[index] = UNKNOWN
+    return levels.snap(raster.values, meanings)
+
+
+def _index_colours(raster: Raster) -> Raster:
+    """A class map saved as RGB gets a palette back, with VOC's numbers for VOC's colours."""
+    rgb = levels.eight_bits(raster.values)
+    packed = _pack(rgb)
+    # Runs of one colour are long, so their starts are few and hold every colour.
+    colours = np.unique(np.concatenate([packed[:, 0], packed[:, 1:][np.diff(packed) != 0]]))
+    palette = _voc_palette()
+    numbers = {colour: number for number, colour in enumerate(_pack(palette))}
+    if all(colour in numbers for colour in colours):
+        indices = np.array([numbers[colour] for colour in colours], np.uint8)
+        return Raster(indices[np.searchsorted(colours, packed)], palette=palette)
+    brightest = rgb.max(axis=2)
+    if colours[0] == 0 and len(colours) <= 32 and not raster.lossy:
+        return Raster(levels.labels_of(brightest > 0))
+    paint = int(np.median(brightest[brightest > brightest.max() // 2]))
+    blended = (brightest > paint // 4) & (brightest < paint * 3 // 4)
+    if brightest.min() > levels.NEAR or blended.mean() > 0.05:
+        raise InputError("a mask is grey, or flat colours on black; this looks like a picture")
+    return Raster(levels.labels_of(brightest > paint // 2))
+
+
+def _pack(rgb: Labels) -> Ints:
+    red, green, blue = (rgb[..., channel].astype(np.int32) for channel in range(3))
+    return red << 16 | green << 8 | blue
+
+
+def _voc_palette() -> Labels:
+    """PASCAL VOC deals the bits of a class number out to red, green and blue, high bits first."""
+    numbers = np.arange(256)[:, None]
+    bits = [(numbers >> 3 * place + np.arange(3) & 1) << 7 - place for place in range(3)]
+    return np.asarray(sum(bits), np.uint8)
+
+
+def _is_voc(palette: Labels | None) -> bool:
+    return palette is not None and np.array_equal(palette[:3], _voc_palette()[:3])
