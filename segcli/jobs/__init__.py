@@ -1,0 +1,1 @@
+"""Train, evaluate and predict, spread over workers. Nothing here prints."""

@@ -1,0 +1,100 @@
+"""An evaluation as a table for the terminal, as JSON and as CSV."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from segcli.jobs.scores import Evaluation, Row
+
+_TITLES = {
+    "grabcut": "GrabCut %",
+    "pascal": "PASCAL %",
+    "boundary": "Boundary %",
+    "brier": "Brier %",
+    "undecided": "Undecided %",
+    "clicks_85": "Clicks to 85%",
+    "clicks_90": "Clicks to 90%",
+}
+
+
+def title(measure: str) -> str:
+    return _TITLES.get(measure, f"{measure} %")
+
+
+def shown(measure: str, value: float) -> str:
+    return f"{value if measure in ('clicks_85', 'clicks_90') else 100 * value:.2f}"
+
+
+def cell(row: Row, measure: str) -> tuple[str, str]:
+    """The mean, and its interval."""
+    if measure not in row.measures:
+        return "-", ""
+    mean, low, high = (shown(measure, value) for value in row.estimate(measure))
+    return mean, f"[{low}, {high}]"
+
+
+def caption(evaluation: Evaluation) -> list[str]:
+    count, mixed = len(evaluation.rows[0].per_image), evaluation.mixed
+    convention = "ignored" if mixed == "ignore" else f"counted as {mixed}"
+    images = "1 image" if count == 1 else f"{count} images"
+    return [
+        f"{images}; prompt: {evaluation.prompt}; mixed pixels {convention}.",
+        "Means, with 95% bootstrap intervals. Lower is better.",
+    ]
+
+
+def table_text(evaluation: Evaluation) -> str:
+    """As wide as it needs to be: a table squeezed to fit would cut its numbers short."""
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table("Model", box=None, pad_edge=False, padding=(0, 0, 0, 3))
+    for measure in evaluation.measures:
+        table.add_column(title(measure), justify="right")
+    for row in evaluation.rows:
+        table.add_row(row.name, *(" ".join(cell(row, each)) for each in evaluation.measures))
+    text = io.StringIO()
+    Console(file=text, width=10_000, markup=False, emoji=False, color_system=None).print(table)
+    return text.getvalue() + "\n" + "\n".join(caption(evaluation)) + "\n"
+
+
+def json_text(evaluation: Evaluation) -> str:
+    document = {
+        "prompt": evaluation.prompt,
+        "mixed": evaluation.mixed,
+        "rows": [_row_document(row) for row in evaluation.rows],
+        "failures": evaluation.failures,
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
+def csv_text(evaluation: Evaluation) -> str:
+    """A line for each row and picture, in fractions."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    measures = evaluation.measures
+    writer.writerow(["name", "image", *map(_inert, measures), "prompt", "mixed"])
+    for row in evaluation.rows:
+        for image, scores in row.per_image.items():
+            values = [scores.get(measure, "") for measure in measures]
+            names = _inert(row.name), _inert(image)
+            writer.writerow([*names, *values, evaluation.prompt, evaluation.mixed])
+    return text.getvalue()
+
+
+def _row_document(row: Row) -> dict[str, Any]:
+    estimates = {measure: row.estimate(measure) for measure in row.measures}
+    return {
+        "name": row.name,
+        "images": len(row.per_image),
+        **{measure: estimate.mean for measure, estimate in estimates.items()},
+        "intervals": {measure: [each.low, each.high] for measure, each in estimates.items()},
+        "per_image": row.per_image,
+    }
+
+
+def _inert(name: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads."""
+    is_live = name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r", "\n"))
+    return f"'{name}" if is_live else name

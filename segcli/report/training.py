@@ -1,0 +1,73 @@
+"""What `train` shows: the weights, the certificate and the learning curve."""
+
+import io
+from collections.abc import Sequence
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from segcli.files.config import Config
+from segcli.jobs.train import Trained
+from segcli.learning.bound import Certificate
+
+
+def summary_text(trained: Trained, config: Config) -> str:
+    console = Console(file=io.StringIO(), width=120, markup=False, highlight=False, record=True)
+    console.print(f"{config.features} features, {trained.kind} prompts, {config.method}\n")
+    console.print(_weights(trained))
+    if trained.certificate:
+        console.print(_certificate(trained.certificate, config, trained.prior))
+        if trained.segmenter.fit(trained.kind).record["simulated"]:
+            console.print("Both are for prompts like the simulated ones; people's may differ.")
+    else:
+        console.print(f"\nNo certificate: {config.method} has no posterior.")
+    return console.export_text()
+
+
+def _weights(trained: Trained) -> Table:
+    stages = trained.segmenter.stages(trained.kind)
+    posteriors = trained.segmenter.fits[trained.kind].posteriors
+    columns = [
+        dict(zip(stage.names, posterior.mean, strict=True))
+        for stage, posterior in zip(stages, posteriors, strict=True)
+    ]
+    table = Table("cue", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for number in range(1, len(stages) + 1):
+        table.add_column(f"stage {number}" if len(stages) > 1 else "weight", justify="right")
+    cues = [cue for s in stages for cue in s.unaries] + [cue for s in stages for cue in s.edges]
+    for name in dict.fromkeys(cue.__name__ for cue in cues):
+        table.add_row(name, *(f"{each[name]:.3f}" if name in each else "" for each in columns))
+    return table
+
+
+def _certificate(certificate: Certificate, config: Config, prior: str) -> str:
+    return (
+        f"\nRandomised risk  {certificate.risk:7.2%}  {config.loss} loss, {certificate.draws} draws"
+        f" on {certificate.examples} training images, mixed pixels: {config.mixed}"
+        f"\nKL divergence    {certificate.kl:7.2f}  nats from the prior, which sits at {prior}"
+        f"\nPAC-Bayes bound  {certificate.bound:7.2%}  on the randomised risk for new images, "
+        f"with probability {1 - certificate.delta:.0%}"
+    )
+
+
+def curve_image(curves: Sequence[Sequence[float]], loss: str, image_format: str) -> bytes:
+    """Each step sees one image, so the line is a running mean over a tenth of the steps."""
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for number, curve in enumerate(curves, 1):
+        window = max(1, len(curve) // 10)
+        ends = range(window, len(curve) + 1)
+        smooth = [100 * np.mean(curve[end - window : end]) for end in ends]
+        axes.plot(ends, smooth, label=f"stage {number}")
+    axes.set(xlabel="step", title="Loss of the masks that the learner drew", ylim=(0, None))
+    axes.set_ylabel(f"{loss} loss (%), running mean", parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    if len(curves) > 1:
+        axes.legend(frameon=False)
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=image_format, dpi=130)
+    return buffer.getvalue()
