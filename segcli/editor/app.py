@@ -1,0 +1,135 @@
+"""The routes. They are private to the page, and may change with it."""
+
+import mimetypes
+from typing import Any
+
+from flask import Blueprint, Flask, Response, current_app, request
+from werkzeug.exceptions import HTTPException
+
+from segcli.editor import layers
+from segcli.editor.album import Album
+from segcli.editor.guard import guard
+from segcli.editor.sheet import ConflictError, Sheet
+from segcli.errors import InputError
+from segcli.files.edits import Edits, edits_document, parse_edits
+from segcli.files.scribbles import lone_pixels
+
+Json = dict[str, Any]
+pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
+
+
+def create_app(album: Album, model_name: str) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain
+    app = Flask(__name__)
+    app.config.update(ALBUM=album, MODEL_NAME=model_name)
+    guard(app)
+    app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+    app.register_blueprint(pictures)
+    for kind in (InputError, OSError, MemoryError, HTTPException):
+        app.register_error_handler(kind, _explain)
+    return app
+
+
+@pictures.get("")
+def listing() -> Json:
+    folder, model = _album().workspace.root.resolve().name, current_app.config["MODEL_NAME"]
+    return {"folder": folder, "model": model, "pictures": _album().listing()}
+
+
+@pictures.get("/<key>")
+def open_picture(key: str) -> Json:
+    sheet = _album().open(key)
+    history, start, given = sheet.history, sheet.full.start, sheet.full.given
+    return {
+        "size": history.size,
+        "isLarge": sheet.is_large,
+        "revision": history.revision,
+        "edits": edits_document(history.edits),
+        "saved": None if sheet.saved_edits is None else edits_document(sheet.saved_edits),
+        "start": {
+            "boxes": [*start.boxes],
+            "clicks": [] if start.scribbles is None else lone_pixels(start.scribbles),
+            "hasMask": start.mask is not None,
+            "given": [name for name in ("trimap", "prior") if getattr(given, name) is not None],
+        },
+    }
+
+
+@pictures.get("/<key>/photo")
+def photo(key: str) -> Response:
+    sheet = _album().sheet(key)
+    return _image(layers.photo(sheet.full.picture, lossless=not sheet.is_large))
+
+
+@pictures.get("/<key>/strokes")
+def strokes(key: str) -> Response:
+    scribbles = _album().sheet(key).full.start.scribbles
+    return _image(None if scribbles is None else layers.strokes(scribbles))
+
+
+@pictures.get("/<key>/thumbnail")
+def thumbnail(key: str) -> Response:
+    example = _album().example(key)
+    _album().workspace.inside(example.image)
+    return _image(layers.thumbnail(example.picture()))
+
+
+@pictures.get("/<key>/doubt")
+def doubt(key: str) -> Json:
+    return {"doubt": _album().doubt(key)}
+
+
+@pictures.post("/<key>/<any(mask, preview):size>")
+def mask(key: str, size: str) -> Response:
+    sheet, edits = _posted(key)
+    found = sheet.mask(edits, preview=size == "preview")
+    return _image(None if found is None else layers.mask(found))
+
+
+@pictures.post("/<key>/confidence")
+def confidence(key: str) -> Response:
+    sheet, edits = _posted(key)
+    found = sheet.confidence(edits)
+    return _image(None if found is None else layers.doubt(found))
+
+
+@pictures.post("/<key>/draft")
+def draft(key: str) -> Json:
+    sheet, edits = _posted(key)
+    if not isinstance(revision := request.get_json().get("revision"), int):
+        raise InputError("the request has no revision")
+    sheet.store(revision, edits)
+    return {}
+
+
+@pictures.post("/<key>/save")
+def save(key: str) -> Json:
+    sheet, edits = _posted(key)
+    return {"note": sheet.save(edits)}
+
+
+def _album() -> Album:
+    album: Album = current_app.config["ALBUM"]
+    return album
+
+
+def _posted(key: str) -> tuple[Sheet, Edits]:
+    body, sheet = request.get_json(), _album().sheet(key)
+    edits = body.get("edits") if isinstance(body, dict) else None
+    return sheet, parse_edits(edits, sheet.history.size)
+
+
+def _image(data: bytes | None) -> Response:
+    if data is None:
+        return Response(status=204)
+    return Response(data, mimetype="image/png" if data.startswith(b"\x89PNG") else "image/jpeg")
+
+
+def _explain(error: Exception) -> tuple[Json, int]:
+    if isinstance(error, HTTPException):
+        return {"error": error.description}, error.code or 500
+    if isinstance(error, OSError):
+        return {"error": f"{error.filename}: {error.strerror or error}"}, 500
+    if isinstance(error, MemoryError):
+        return {"error": "there is not enough memory for this picture"}, 500
+    return {"error": str(error)}, 409 if isinstance(error, ConflictError) else 422

@@ -1,0 +1,57 @@
+"""Pictures and maps, encoded so that the page can draw them without touching a pixel."""
+
+import io
+
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image, ImageOps
+
+from segcli.arrays import Bools, Floats, Labels, Picture
+from segcli.files import outputs
+from segcli.vision import raster
+from segcli.vision.prompt import BACKGROUND, FOREGROUND
+
+_MOST_PIXELS = 32_000_000  # browsers refuse much larger bitmaps
+_THUMBNAIL = (96, 96)
+# As in style.css.
+_FOREGROUND, _BACKGROUND, _CLEAR = (47, 211, 154, 255), (255, 112, 67, 255), (0, 0, 0, 0)
+_DOUBT = [(120, 60, 220, 0), (170, 60, 220, 170), (255, 80, 150, 230), (255, 240, 170, 255)]
+
+
+def photo(picture: Picture, *, lossless: bool) -> bytes:
+    """The pixels that the model sees: upright, and in a format that every browser reads."""
+    shown = raster.resize_picture(picture, raster.shape_within(picture.shape, _MOST_PIXELS))
+    return outputs.png(shown) if lossless else outputs.jpeg(shown)
+
+
+def thumbnail(picture: Picture) -> bytes:
+    image = ImageOps.fit(Image.fromarray(picture), _THUMBNAIL, Image.Resampling.BOX)
+    return outputs.jpeg(np.asarray(image))
+
+
+def mask(foreground: Bools) -> bytes:
+    """Opaque on the object."""
+    shown = raster.resize_mask(foreground, raster.shape_within(foreground.shape, _MOST_PIXELS))
+    return _indexed(shown.view(np.uint8), [_CLEAR, (255, 255, 255, 255)])
+
+
+def strokes(scribbles: Labels) -> bytes:
+    palette = np.zeros((256, 4))
+    palette[FOREGROUND], palette[BACKGROUND] = _FOREGROUND, _BACKGROUND
+    shape = raster.shape_within(scribbles.shape, _MOST_PIXELS)
+    return _indexed(raster.shrink_marks(scribbles, shape), palette)
+
+
+def doubt(confidence: Floats) -> bytes:
+    """Clear where the model is sure of either side, and brightest at even odds."""
+    unsure = 1 - np.abs(np.linspace(-1, 1, 256))
+    stops = np.linspace(0, 1, len(_DOUBT))
+    palette = np.transpose([np.interp(unsure, stops, channel) for channel in np.transpose(_DOUBT)])
+    return _indexed(outputs.confidence_levels(confidence, confidence > 0.5), palette)
+
+
+def _indexed(indices: Labels, palette: ArrayLike) -> bytes:
+    image, buffer = Image.fromarray(indices), io.BytesIO()
+    image.putpalette(np.asarray(palette, np.uint8).tobytes(), "RGBA")
+    image.save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()

@@ -1,0 +1,33 @@
+// The keyboard presses the page's buttons: each names its keys in `data-key`.
+
+const WITH_CONTROL = { z: "z", Z: "y", y: "y", s: "s" };
+const REPEATABLE = ["z", "y", "[", "]", "+", "=", "-", "ArrowLeft", "ArrowRight"];
+
+export function bindKeys({ onSpace, onEscape }) {
+  const buttons = [...document.querySelectorAll("[data-key]")];
+  addEventListener("keydown", (event) => {
+    if (belongsToFocus(event)) return;
+    const key = shortcut(event);
+    const button = buttons.find(({ dataset }) => dataset.key.split(" ").includes(key));
+    if (key === "Escape") onEscape();
+    if (key === " ") onSpace(true);
+    if (key === " " || button) event.preventDefault();
+    if (!event.repeat || REPEATABLE.includes(key)) button?.click();
+  });
+  addEventListener("keyup", (event) => event.key === " " && onSpace(false));
+  addEventListener("blur", () => onSpace(false));
+  // Only Tab gives a control the focus, or Enter would press the last one clicked again.
+  addEventListener("click", (event) => event.detail && document.activeElement.blur());
+}
+
+function shortcut(event) {
+  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
+  if (event.getModifierState("AltGraph") || (event.altKey && "[]".includes(key))) return key;
+  if (event.ctrlKey || event.metaKey) return WITH_CONTROL[event.shiftKey ? key.toUpperCase() : key];
+  return event.altKey ? undefined : key;
+}
+
+function belongsToFocus({ target, key }) {
+  if (target.matches("input")) return key.startsWith("Arrow");
+  return target.matches("button") && (key === "Enter" || key === " ");
+}

@@ -1,0 +1,257 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from segcli.editor import sheet
+from segcli.files.models import read_model
+from segcli.files.workspace import Workspace
+from segcli.vision.drawing import TOOLS
+from tests.editor.gestures import CLEAR, OFF_DISC, ON_DISC, QUICKLY, box, click, contents, stroke
+from tests.scenes import BOX, SHAPE, load, save, scene
+
+PROMPTS = {
+    "box": [box()],
+    "box and strokes": [box(), stroke("background", (36, 14), (36, 20))],
+    "strokes": [ON_DISC, OFF_DISC],
+    "clicks": [click("foreground", 36, 28), click("background", 70, 50)],
+    "click and stroke": [click("foreground", 36, 28), OFF_DISC],
+    "two boxes": [box((14, 6, 38, 52)), box((30, 6, 62, 52), "extra-box"), ON_DISC],
+    "erased": [box(), ON_DISC, stroke("erase", (30, 28), (42, 28), radius=4)],
+}
+
+
+def test_predict_gives_the_masks_that_the_editor_showed(window, segcli, tmp_path):
+    folder, shown = tmp_path / "photos", {}
+    for name, edits in PROMPTS.items():
+        save(folder / f"{name}.png", scene().picture)
+        page = window(folder, f"{name}.png")
+        page.draw(*edits)
+        shown[name] = page.mask()
+        page.post("save")
+    segcli("predict", folder, "-o", tmp_path / "out", "--jobs", 1)
+    for name, mask in shown.items():
+        assert mask.any()
+        assert np.array_equal(load(folder / "masks" / f"{name}.png"), mask * 255)
+        assert np.array_equal(load(tmp_path / "out" / f"{name}.png"), mask * 255)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "kind"),
+    [(["strokes", "strokes", "clicks"], "scribbles"), (["box", "clicks", "clicks"], "clicks")],
+)
+def test_train_learns_the_commonest_prompt(window, photos, segcli, tmp_path, prompts, kind):
+    for name, prompt in zip("abc", prompts, strict=True):
+        page = window(photos, f"{name}.png")
+        page.draw(*PROMPTS[prompt])
+        page.post("save")
+    save(photos / "unmarked.png", scene().picture)
+    result = segcli("train", photos, "-o", tmp_path / "mine.json", *QUICKLY)
+    assert "unmarked.png: no mask saved" in result.stderr
+    assert read_model(tmp_path / "mine.json").fits[kind].record["images"] == ["a", "b", "c"]
+
+
+def test_clicks_are_read_back_as_clicks(window, photos):
+    page = window(photos, "a.png")
+    page.draw(*PROMPTS["clicks"])
+    page.post("save")
+    [prompt] = Workspace(photos).scan().examples[0].prompts(SHAPE)
+    assert (prompt.kind, prompt.clicks) == ("clicks", ((36, 28, True), (70, 50, False)))
+
+
+def test_a_draft_survives_a_restart_and_touches_no_other_file(window, photos):
+    before = contents(photos)
+    window(photos, "a.png").draw(box(), ON_DISC)
+    page = window(photos, "a.png")
+    assert (page.edits, page.listed["state"]) == ([box(), ON_DISC], "draft")
+    assert contents(photos).items() - before.items() == {
+        ("edits/a.json", (photos / "edits/a.json").read_bytes())
+    }
+
+
+def test_undo_reaches_past_a_save(window, photos):
+    page = window(photos, "a.png")
+    page.draw(box())
+    boxed = page.mask()
+    page.draw(stroke("background", (36, 14), (36, 20)))
+    page.post("save")
+    page = window(photos, "a.png")
+    assert page.listed["state"] == "saved"
+    page.edits.pop()
+    page.draw()
+    page.post("save")
+    assert np.array_equal(load(photos / "masks/a.png") > 0, boxed)
+    assert not list(photos.glob("scribbles/*"))
+
+
+def test_background_alone_gives_no_mask_to_save(window, photos):
+    page = window(photos, "a.png")
+    page.draw(OFF_DISC)
+    page.post("mask", 204)
+    assert "mark the object first" in page.post("save", 422).json["error"]
+
+
+def test_a_corrected_mask_replaces_the_users_own_which_is_kept(window, photos):
+    truth = scene().mask
+    wrong = truth.copy()
+    wrong[48:58, 62:76], wrong[0, :5] = 255, 128
+    original = save(photos / "masks/a_mask.bmp", wrong).read_bytes()
+    page = window(photos, "a.png")
+    assert np.array_equal(page.mask(), wrong == 255)
+    page.draw(stroke("background", (66, 53), (71, 53)))
+    assert "edits/originals" in page.post("save").json["note"]
+    truth[0, :5] = 128
+    assert np.array_equal(load(photos / "masks/a.png"), truth)
+    assert not (photos / "masks/a_mask.bmp").exists()
+    assert (photos / "edits/originals/masks/a_mask.bmp").read_bytes() == original
+    assert not (photos / "scribbles").exists()  # a correction is no prompt to train on
+    page = window(photos, "a.png")
+    page.edits = []
+    assert np.array_equal(page.mask(), wrong == 255)
+
+
+def test_saving_an_untouched_picture_changes_nothing(window, folder):
+    before = contents(folder)
+    window(folder, "a.png").post("save")
+    assert contents(folder) == before
+
+
+def test_the_users_strokes_are_added_to(window, folder):
+    original = (folder / "scribbles/a.png").read_bytes()
+    page = window(folder, "a.png")
+    page.draw(stroke("background", (70, 5), radius=0.5))
+    page.post("save")
+    expected = scene().strokes
+    expected[5, 70] = 2
+    assert np.array_equal(load(folder / "scribbles/a.png"), expected)
+    assert (folder / "edits/originals/scribbles/a.png").read_bytes() == original
+    assert not (folder / "boxes").exists()
+
+
+def test_a_new_box_leaves_the_table_and_the_other_pictures_boxes(window, folder):
+    table = (folder / "boxes.csv").read_bytes()
+    page = window(folder, "a.png")
+    page.draw(box((10, 5, 60, 50)))
+    assert "boxes.csv" in page.post("save").json["note"]
+    boxes = [each.prompts(SHAPE)[0].box for each in Workspace(folder).scan().examples]
+    assert boxes == [(10, 5, 60, 50), BOX, BOX]
+    assert (folder / "boxes.csv").read_bytes() == table
+
+
+def test_starting_over_drops_the_mask_and_the_prompts(window, folder):
+    shutil.rmtree(folder / "trimaps")
+    page = window(folder, "a.png")
+    page.draw(CLEAR)
+    page.post("mask", 204)
+    page.draw(ON_DISC)
+    page.post("save")
+    first, second, _ = Workspace(folder).scan().examples
+    assert (first.box, second.prompts(SHAPE)[0].box) == (None, BOX)
+
+
+def test_an_extra_box_adds_its_object_to_an_existing_mask(window, photos):
+    corner = np.zeros(SHAPE, np.uint8)
+    corner[54:, 70:] = 255
+    save(photos / "masks/a.png", corner)
+    page = window(photos, "a.png")
+    page.draw(box(tool="extra-box"))
+    assert page.mask()[[57, 28, 2], [75, 36, 2]].tolist() == [True, True, False]
+
+
+def test_a_mask_changed_by_another_program_is_shown_before_it_is_replaced(window, photos):
+    page = window(photos, "a.png")
+    page.draw(box())
+    page.post("save")
+    page.draw(ON_DISC)
+    theirs = save(photos / "masks/a.png", scene(2).mask).read_bytes()
+    page.post("save", 409)
+    page = window(photos, "a.png")
+    assert page.edits == [ON_DISC]
+    assert np.array_equal(page.mask(), scene(2).mask > 0)
+    page.post("save")
+    assert (photos / "edits/originals/masks/a.png").read_bytes() == theirs
+
+
+def test_a_stale_window_cannot_drop_a_newer_ones_strokes(window, photos):
+    stale, newer = window(photos, "a.png"), window(photos, "a.png")
+    newer.draw(box())
+    assert "another window" in stale.draw(ON_DISC, status=409).json["error"]
+    assert window(photos, "a.png").edits == [box()]
+
+
+def test_a_failed_save_can_be_tried_again(window, photos):
+    page = window(photos, "a.png")
+    page.draw(box())
+    (photos / "masks/a.png").mkdir(parents=True)
+    assert "masks/a.png" in page.post("save", 500).json["error"]
+    (photos / "masks/a.png").rmdir()
+    page.post("save")
+    assert page.listed["state"] == "saved"
+
+
+def test_pictures_that_share_a_stem_keep_masks_of_their_own(window, photos):
+    save(photos / "a.jpg", scene().picture)
+    shared = save(photos / "masks/a.bmp", scene().mask)
+    page = window(photos, "a.jpg")
+    page.draw(box())
+    page.post("save")
+    masks = [each.mask for each in Workspace(photos).scan().examples[:2]]
+    assert masks == [photos / "masks/a.jpg.png", shared]
+
+
+def test_a_rotated_photo_is_marked_upright(window, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    save(tmp_path / "a.jpg", np.rot90(scene().picture), exif=exif, quality=95)
+    page = window(tmp_path, "a.jpg")
+    page.draw(box(), ON_DISC)
+    page.post("save")
+    assert page.opened.json["size"] == [80, 60]
+    assert np.mean(load(tmp_path / "masks/a.png") != scene().mask) < 0.03
+
+
+def test_a_large_picture_is_previewed_small_and_saved_whole(window, photos, monkeypatch):
+    monkeypatch.setattr(sheet, "LARGE", 2000)
+    monkeypatch.setattr(sheet, "PREVIEW_PIXELS", 1200)
+    page = window(photos, "a.png")
+    page.draw(box(), ON_DISC)
+    assert np.mean(page.mask("preview") != (scene().mask[::2, ::2] > 0)) < 0.05
+    page.post("save")
+    assert np.array_equal(load(photos / "masks/a.png"), scene().mask)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{", "damaged"),
+        (json.dumps({"format": "segcli-edits", "version": 2}), "upgrade segcli"),
+        (
+            '{"format": "segcli-edits", "version": 1, "size": [8, 6], "revision": 1, "edits": []}',
+            "drawn on a 8×6 picture",
+        ),
+    ],
+)
+def test_edits_that_cannot_be_used_are_named_and_left_alone(window, photos, text, cause):
+    (photos / "edits").mkdir()
+    (photos / "edits/a.json").write_text(text)
+    page = window(photos, "a.png")
+    assert cause in page.opened.json["error"]
+    page.post("draft", 422)
+    assert (photos / "edits/a.json").read_text() == text
+
+
+def test_a_folder_saved_in_format_1_still_opens(window, tmp_path, monkeypatch):
+    folder = shutil.copytree(Path(__file__).with_name("saved-1"), tmp_path / "saved")
+    unsaved = [stroke("background", (36, 14), (36, 20))]
+    page = window(folder, "a.png")  # with another model than the one that saved it
+    assert (page.edits, page.opened.json["start"]["hasMask"]) == (unsaved, True)
+    assert np.array_equal(page.mask()[35:], load(folder / "masks/a.png")[35:] > 0)
+
+    monkeypatch.setattr(sheet, "_digest", lambda segmenter: "the model that saved it")
+    page = window(folder, "a.png")
+    assert {edit["tool"] for edit in page.edits} == set(TOOLS)
+    assert page.opened.json["start"]["boxes"] == [list(BOX)]
+    assert page.mask()[30, 36]
