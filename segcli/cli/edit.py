@@ -1,0 +1,57 @@
+"""`segcli edit`."""
+
+from pathlib import Path
+
+import click
+
+from segcli.cli.options import PATH, checkpoint_option, model_option
+
+
+@click.command()
+@click.argument("folder", type=PATH, metavar="DIR")
+@model_option
+@checkpoint_option
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port on 127.0.0.1.  [default: 8642, or any free one]",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the page's address.")
+def edit(
+    folder: Path, model: str, checkpoint: str | None, port: int | None, no_browser: bool
+) -> None:
+    """Draw boxes, strokes and clicks in the browser, and save the masks.
+
+    DIR is a data folder, or just a folder of photos. Masks and prompts are saved inside it, where
+    train and predict read them. The photos are never changed.
+
+    \b
+      segcli edit photos
+      segcli train photos -o mine.json
+      segcli edit photos --model mine.json
+    """
+    import threading
+    import webbrowser
+
+    from segcli.cli.terminal import note, warn
+    from segcli.editor.album import Album
+    from segcli.editor.app import create_app
+    from segcli.editor.server import HOST, listen, server_for
+    from segcli.files.models import load_model
+    from segcli.files.workspace import Workspace
+
+    album = Album(Workspace(folder), load_model(model, checkpoint=checkpoint))
+    dataset = album.scan()
+    warn(*dataset.warnings, *dataset.left_out)
+    with listen(port) as listener:
+        if album.segmenter.features == "sam":
+            note("Loading SAM...")
+        album.segmenter.prepare()
+        server = server_for(create_app(album, Path(model).name), listener)
+        address = f"http://{HOST}:{server.port}/"
+        click.echo(address)
+        note(f"Editing {folder}. Every stroke is kept as you draw it; Ctrl+C stops.")
+        if not no_browser:  # a browser that runs in the terminal would block
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        server.serve_forever()

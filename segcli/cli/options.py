@@ -1,0 +1,113 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from segcli.files.sources import Sources
+
+Command = Callable[..., None]
+PATH = click.Path(path_type=Path, readable=False)
+"""Unchecked: a missing file is a failed input (status 1), not wrong usage (2)."""
+
+
+class Numbers(click.ParamType):  # type: ignore[type-arg]
+    """Whole numbers between commas."""
+
+    name = "numbers"
+
+    def __init__(self, count: int | None = None) -> None:
+        self.count = count
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[int, ...]:
+        parts = [part.strip() for part in str(value).split(",")]
+        if not all(part.isdecimal() for part in parts):
+            self.fail(f"{value!r} is not whole numbers between commas", param, ctx)
+        if self.count and not len(parts) == len(set(map(int, parts))) == self.count:
+            self.fail(f"{value!r} is not {self.count} different numbers", param, ctx)
+        return tuple(map(int, parts))
+
+
+def _stack(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda f, wrap: wrap(f), decorators[::-1], command)
+
+
+def _folder(*names: str, help: str) -> Callable[[Command], Command]:
+    return click.option(*names, type=PATH, metavar="DIR", help=help)
+
+
+prompt_values_option = click.option(
+    "--prompt-values",
+    type=Numbers(2),
+    metavar="BG,FG",
+    help="The values of sure background and foreground in unusual trimaps or scribbles.",
+)
+
+model_option = click.option(
+    "--model",
+    default="local",
+    show_default=True,
+    metavar="MODEL",
+    help="paper, local, sam or a file.",
+)
+
+checkpoint_option = click.option(
+    "--checkpoint",
+    metavar="NAME|DIR",
+    help="For a sam model: another checkpoint, as a hub name or a local folder.",
+)
+
+worker_options = _stack(
+    click.option(
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Worker processes.  [default: all cores; 1 for a sam model]",
+    ),
+    click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+)
+"""Passes `jobs` and `scheduler`, which are the arguments of `Workers`."""
+
+_data_options = _stack(
+    click.argument("data", type=PATH, required=False),
+    _folder("--images", help="Pictures, if not in DATA/images."),
+    _folder("--masks", help="True masks, if not in DATA/masks."),
+    _folder("--trimaps", help="Trimaps, if not in DATA/trimaps."),
+    click.option("--boxes", type=PATH, help="Boxes: a folder, a CSV table or COCO JSON."),
+    _folder("--scribbles", help="Strokes, if not in DATA/scribbles. Named here, they join boxes."),
+    _folder("--prior", "priors", help="Another model's probability maps, if not in DATA/priors."),
+    click.option(
+        "--split",
+        default="all",
+        show_default=True,
+        metavar="all|odd|even|FILE",
+        help="Which pictures. FILE lists names, one a line.",
+    ),
+    click.option(
+        "--foreground",
+        type=Numbers(),
+        metavar="V[,V...]",
+        help="The values or palette indices that are foreground in the true masks.",
+    ),
+    prompt_values_option,
+)
+
+
+def data_options(command: Command) -> Command:
+    """DATA and the options that name its parts, passed to the command as one `sources`."""
+
+    @functools.wraps(command)
+    def with_sources(**options: Any) -> None:
+        given = {field.name: options.pop(field.name) for field in fields(Sources)}
+        sources = Sources(**{key: value for key, value in given.items() if value is not None})
+        if sources.is_sample and sources.masks:
+            raise click.UsageError("--masks needs the pictures too: give DATA or --images")
+        command(sources=sources.absolute() if options.get("scheduler") else sources, **options)
+
+    return _data_options(with_sources)

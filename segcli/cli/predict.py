@@ -1,0 +1,174 @@
+"""`segcli predict`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from segcli.cli.coordinates import parse_boxes, parse_clicks
+from segcli.cli.options import (
+    PATH,
+    checkpoint_option,
+    model_option,
+    prompt_values_option,
+    worker_options,
+)
+from segcli.errors import InputError
+from segcli.files.sources import Sources
+
+if TYPE_CHECKING:
+    from segcli.files.dataset import Dataset
+    from segcli.jobs.predict import Prediction, Targets, Task
+
+
+@click.command()
+@click.argument("image", type=PATH, metavar="IMAGE|DIR")
+@click.option("-o", "--output", type=PATH, required=True, help="The mask: a PNG, or a folder.")
+@model_option
+@click.option("--trimap", type=PATH, help="Black is background, white foreground, grey unknown.")
+@click.option(
+    "--box",
+    "boxes",
+    multiple=True,
+    callback=parse_boxes,
+    metavar="X0,Y0,X1,Y1|PATH",
+    help="A box round the object; repeatable. PATH: a picture, a CSV table or JSON.",
+)
+@click.option("--scribbles", type=PATH, help="Strokes: light or green on the object, red off it.")
+@click.option(
+    "--click",
+    "clicks",
+    multiple=True,
+    callback=parse_clicks,
+    metavar="X,Y[,bg]",
+    help="A point; repeatable.",
+)
+@click.option("--prior", type=PATH, help="Another model's probability map, to sharpen.")
+@prompt_values_option
+@click.option("--cutout", type=PATH, help="Also write the object as a transparent PNG.")
+@click.option("--overlay", type=PATH, help="Also write the picture with the object outlined.")
+@click.option(
+    "--confidence",
+    type=PATH,
+    help="Also write 255 × P(foreground); list a folder least sure first.",
+)
+@click.option(
+    "--samples",
+    type=click.IntRange(0, 9999),
+    default=0,
+    metavar="N",
+    help="Also write N masks drawn from the posterior, as NAME-sample-1.png and so on.",
+)
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For --samples.")
+@click.option("--coco", type=PATH, metavar="FILE", help="Also write each object as COCO JSON.")
+@click.option("--resume", is_flag=True, help="Skip pictures whose outputs are all there.")
+@checkpoint_option
+@worker_options
+def predict(image: Path, output: Path, model: str, coco: Path | None, **given: Any) -> None:
+    """Cut the object out of a picture, or out of each picture in a folder.
+
+    With a folder, every PATH is a folder too, and files pair by name. Coordinates are pixels of
+    the upright picture; X1 and Y1 are exclusive.
+
+    \b
+      segcli predict photo.jpg --box 40,30,400,380 -o mask.png --cutout object.png
+      segcli predict photos --trimap trimaps -o masks
+    """
+    from segcli.cli.terminal import Failures, prepare, progress, warn
+    from segcli.files.atomic import write_text
+    from segcli.files.coco import coco_text
+    from segcli.files.models import load_model
+    from segcli.files.outputs import check_outputs
+    from segcli.jobs import predict as job
+    from segcli.jobs.workers import Workers
+
+    extras = {key: given[key] for key in ("cutout", "overlay", "confidence", "samples")}
+    targets = job.Targets(output, **extras)
+    _check_endings(targets, image.is_dir())
+    dataset = _dataset(image, given)
+    tasks = _tasks(dataset, targets, image.is_dir())
+    paths = [path for task in tasks for path in task.targets.paths]
+    check_outputs([*paths, coco] if coco else paths, [*dataset.inputs, Path(model)])
+    segmenter = load_model(model, checkpoint=given["checkpoint"])
+    if targets.samples and not all(segmenter.fit(e.hint).is_random for e in dataset.examples):
+        raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
+    prepare(model, segmenter, dataset.examples)
+
+    warn(*dataset.warnings)
+    failures = Failures(dataset.left_out)
+    predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None)
+    network = segmenter.features == "sam"
+    with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
+        outcomes = job.predict(predictor, tasks, workers, resume=given["resume"])
+        done = list(failures.sift(progress(outcomes, len(tasks), "Predicting")))
+    done.sort(key=lambda prediction: prediction.name)
+    if coco and done:
+        write_text(coco, coco_text([each.entry for each in done if each.entry]))
+    if image.is_dir():
+        _summarise(done, len(failures.messages), output)
+    failures.exit_if_any()
+
+
+def _check_endings(targets: "Targets", is_batch: bool) -> None:
+    """A name must not promise another format, or a file where a folder is written."""
+    options = {"-o": targets.mask, "--cutout": targets.cutout}
+    options |= {"--overlay": targets.overlay, "--confidence": targets.confidence}
+    for option, path in options.items():
+        if path is None or path.is_dir():
+            continue
+        ending = path.suffix.lower()
+        allowed = (".png", ".jpg", ".jpeg") if option == "--overlay" else (".png",)
+        if is_batch and ending in allowed:
+            raise click.UsageError(f"with a folder of pictures, {option} is a folder, not {path}")
+        if not is_batch and ending and ending not in allowed:
+            raise click.UsageError(f"{option} {path}: the name must end in {' or '.join(allowed)}")
+
+
+def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
+    from segcli.files.boxes import Boxes, Object
+    from segcli.files.dataset import load_pictures
+
+    boxes, clicks = given["boxes"], given["clicks"]
+    box_file, boxes = (boxes, ()) if isinstance(boxes, Path) else (None, boxes)
+    sources = Sources(
+        images=image,
+        trimaps=given["trimap"],
+        boxes=box_file,
+        scribbles=given["scribbles"],
+        priors=given["prior"],
+        prompt_values=given["prompt_values"],
+    )
+    sources = sources.absolute() if given["scheduler"] else sources
+    dataset = load_pictures(sources, has_prompt=bool(boxes or clicks))
+    if dataset is None:
+        raise click.UsageError(
+            "say what to cut out: --box, --trimap, --scribbles, --click or --prior"
+        )
+    typed = Boxes([Object(box) for box in boxes]) if boxes else None
+    dataset.examples = [replace(e, box=typed or e.box, clicks=clicks) for e in dataset.examples]
+    return dataset
+
+
+def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task]":
+    from segcli.files.outputs import check_output_folders
+    from segcli.jobs.predict import Task
+
+    if is_batch:
+        check_output_folders(replace(targets, samples=0).paths, dataset.folders)
+    return [Task(each, targets.named(each.name, folders=is_batch)) for each in dataset.examples]
+
+
+def _summarise(done: "Sequence[Prediction]", failed: int, output: Path) -> None:
+    from segcli.cli.terminal import note, printable, show
+
+    resumed = sum(prediction.resumed for prediction in done)
+    counts = {"written": len(done) - resumed, "already there": resumed, "failed": failed}
+    said = [f"{count} {what}" for what, count in counts.items() if count or what == "written"]
+    note(f"Masks in {output}: {', '.join(said)}.")
+    doubts = [(each.doubt, each.name) for each in done if each.doubt is not None]
+    if doubts:
+        note("Least sure first, with the PASCAL loss that each confidence map expects:")
+    for doubt, name in sorted(doubts, key=lambda pair: -pair[0]):
+        show(f"{printable(name)}\t{doubt:.4f}\n")

@@ -1,0 +1,86 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+# Rain, a sprinkler with three settings, and wet grass, which never happens without either.
+GARDEN = """BAYES
+3
+2 3 2
+3
+1 0
+1 1
+3 0 1 2
+
+2  0.8 0.2
+3  0.5 0.3 0.2
+12 1 0  0.5 0.5  0.1 0.9   0.2 0.8  0.1 0.9  0 1
+"""
+WET = np.array([[0, 0.5, 0.9], [0.8, 0.9, 1]]) * np.outer([0.8, 0.2], [0.5, 0.3, 0.2])
+
+
+@pytest.fixture(autouse=True)
+def garden(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "garden.uai").write_text(GARDEN)
+    (tmp_path / "wet").write_text("1 2 1")
+    (tmp_path / "impossible").write_text("3 0 0 1 0 2 1")
+
+
+@pytest.fixture
+def infer(segcli):
+    return lambda options, status=0: segcli("infer", "garden.uai", *options.split(), status=status)
+
+
+def test_map(infer):
+    answer = json.loads(infer("--task map --json -").stdout)
+    assert answer == {"labels": [0, 0, 0], "score": pytest.approx(math.log(0.4)), "optimal": True}
+
+
+def test_lp_with_evidence(infer):
+    answer = json.loads(infer("--task lp --evidence wet --json -").stdout)
+    assert answer == {"label_sets": [[0], [2], [1]], "score": pytest.approx(math.log(WET.max()))}
+
+
+def test_marginals_with_evidence(infer):
+    result = infer("--task mar --evidence wet --json -")
+    answer = json.loads(result.stdout)
+    rain, sprinkler, wet = answer["marginals"]
+    assert rain == pytest.approx(WET.sum(axis=1) / WET.sum(), abs=2e-3)
+    assert sprinkler == pytest.approx(WET.sum(axis=0) / WET.sum(), abs=2e-3)
+    assert wet == [0, 1]
+    assert 0 <= answer["log_z_bound"] - math.log(WET.sum()) <= answer["gap"]
+    assert answer["converged"]
+    assert not result.stderr
+
+
+@pytest.mark.parametrize(
+    ("task", "summary"), [("map", "score -1.93"), ("lp", "0 of 3 undecided"), ("mar", "log Z <=")]
+)
+def test_text_is_printed_beside_a_json_file(infer, tmp_path, task, summary):
+    lines = infer(f"--task {task} --evidence wet --json out.json").stdout.splitlines()
+    assert summary in lines[0]
+    assert [line.split()[0] for line in lines[2:]] == ["0", "1", "2"]
+    assert json.loads((tmp_path / "out.json").read_text())
+
+
+def test_stopping_early_warns_on_standard_error(infer):
+    result = infer("--task mar --gap 1e-9 --max-calls 30 --json -")
+    assert not json.loads(result.stdout)["converged"]
+    assert "the gap is still" in result.stderr
+
+
+@pytest.mark.parametrize("task", ["map", "lp", "mar"])
+def test_impossible_evidence_names_both_files(infer, task):
+    result = infer(f"--task {task} --evidence impossible", status=1)
+    assert "garden.uai given impossible: every labelling has probability zero" in result.stderr
+
+
+def test_a_missing_file_is_a_failed_input(infer):
+    assert "absent: No such file" in infer("--task map --evidence absent", status=1).stderr
+
+
+@pytest.mark.parametrize("options", ["", "--task mar --gap nan", "--task map --exact"])
+def test_wrong_usage(infer, options):
+    assert "Usage" in infer(options, status=2).stderr

@@ -1,0 +1,48 @@
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+from tests.scenes import load, save, scene
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True, **options)
+
+
+@pytest.mark.parametrize("command", [[], ["train"], ["eval"], ["predict"], ["infer"], ["edit"]])
+def test_help_imports_nothing_heavy(command):
+    result = python("-X", "importtime", "-m", "segcli", *command, "--help")
+    imported = set(re.findall(r"\| +(\w+)", result.stderr))
+    assert "click" in imported
+    assert not imported & {"numpy", "scipy", "PIL", "rich", "flask", "joblib", "matplotlib"}
+
+
+def test_the_wheel_works_away_from_the_checkout(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path)
+    assert str(tmp_path) in python("-c", "import segcli; print(segcli)", cwd=tmp_path).stdout
+    python("-m", "segcli", "train", "--features", "paper", "--iterations", 2, cwd=tmp_path)
+    result = python(
+        "-m", "segcli", "eval", "--model", "model.json", "--html", "a.html", cwd=tmp_path
+    )
+    assert "24 images" in result.stdout
+    pages = [path.relative_to(ROOT) for path in ROOT.glob("segcli/editor/**/*.js")]
+    assert pages
+    assert all((tmp_path / page).exists() for page in pages)
+
+
+def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/models.md").read_text("utf-8"), re.S)
+    monkeypatch.chdir(tmp_path)
+    save(tmp_path / "photo.jpg", scene().picture.repeat(7, 0).repeat(7, 1))
+    exec(code, {})
+    assert (load("mask.png")[3::7, 3::7] != scene().mask).mean() < 0.01
