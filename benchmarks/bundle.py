@@ -1,0 +1,85 @@
+"""Train the bundled models, on the `odd` halves alone.
+
+python -m benchmarks.bundle [--data DIR] [paper|local|sam[:PROMPT]]...
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import click
+
+from benchmarks import datasets
+from segcli.files.config import Config
+from segcli.files.models import BUNDLED, read_model, save_model
+from segcli.jobs import methods
+from segcli.jobs.train import Trainer
+from segcli.jobs.workers import Failure, Workers
+from segcli.vision.features import FEATURES
+from segcli.vision.segmenter import Segmenter
+
+REAL = {"trimap": ["lasso"], "box": ["box"], "scribbles": ["scribbles", "scribbles-dense"]}
+SETTINGS = {
+    "paper": {},
+    "local": {"iterations": 1500, "rate": 0.07, "delay": 500, "kl_weight": 6e-5},
+    "sam": {"iterations": 700, "rate": 0.08, "kl_weight": 2e-5},
+}
+# In cross-validation, more steps helped boxes and did not help strokes.
+LONGER = {("local", "box"): {"iterations": 4500, "delay": 1500}}
+
+
+def config_for(features, kind):
+    loss = "grabcut" if kind in ("trimap", "box") else "pascal"
+    settings = SETTINGS[features] | LONGER.get((features, kind), {})
+    config = Config(prompt=kind, features=features, loss=loss, start="equal", **settings)
+    return methods.settled(config)
+
+
+def curriculum(data, config, matting="odd"):
+    """Real prompts where there are any, and simulated ones so as not to learn their habits."""
+    kind = config.prompt
+    real = [
+        each for task in REAL.get(kind, []) for each in datasets.lessons(data, task, "odd", config)
+    ]
+    if config.features == "paper":
+        return real or datasets.simulated(data, "grabcut", "odd", config, 2)
+    count = (3 if real else 4) - (2 if config.features == "sam" else 0)
+    if kind == "trimap":  # twice, or fur and holes would hardly count
+        real += 2 * datasets.lessons(data, "matting", matting, config)
+    return [
+        *real,
+        *datasets.simulated(data, "grabcut", "odd", config, count),
+        *datasets.simulated(data, "matting", matting, config, count),
+    ]
+
+
+def trainer(config):
+    return Trainer(config, Segmenter(config.features, {}), Workers(1))
+
+
+def train(data, job):
+    config = config_for(*job)
+    return trainer(config).train(config.prompt, curriculum(data, config)).segmenter
+
+
+@click.command()
+@datasets.data_option
+@click.option("--jobs", type=int, default=2, show_default=True)
+@click.argument("models", nargs=-1)
+def main(data, jobs, models):
+    wanted = [
+        (features, kind)
+        for features, _, only in (model.partition(":") for model in models or FEATURES)
+        for kind in ([only] if only else FEATURES[features])
+    ]
+    with Workers(jobs) as workers:
+        for job, model in zip(wanted, workers.map(partial(train, data), wanted), strict=True):
+            if isinstance(model, Failure):
+                raise click.ClickException(model.message)
+            path = BUNDLED / f"{model.features}.json"
+            fits = {**(read_model(path).fits if path.exists() else {}), **model.fits}
+            save_model(replace(model, fits=dict(sorted(fits.items()))), path)
+            click.echo(f"{':'.join(job)} {model.fits[job[1]].record['certificate']}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""How good the confidence maps are on `even`, and how well they find the worst masks.
+
+python -m benchmarks.confidence [--data DIR]
+"""
+
+from unittest.mock import patch
+
+import click
+import numpy as np
+from scipy.stats import spearmanr
+
+from benchmarks import datasets
+from segcli import load_model
+from segcli.inference import in_face
+from segcli.vision.doubt import doubt
+from segcli.vision.losses import grabcut, pascal
+
+WORST, REVIEWED = 5, 8
+
+
+def measure(model, lesson):
+    picture, prompt, _, truth = lesson.case()
+    result = model.segment(picture, prompt)
+    with patch.object(in_face, "graph_cut", wraps=in_face.graph_cut) as counted:
+        chances = result.confidence()
+    cuts = counted.call_count + len(model.stages(prompt.kind))
+    hard, loss = (truth.score(each, result.mask) for each in (grabcut, pascal))
+    return truth.brier(chances), hard, cuts, doubt(chances), loss
+
+
+def row(data, name, task):
+    model = load_model(name)
+    found = [measure(model, lesson) for lesson in datasets.lessons(data, task, "even")]
+    brier, hard, cuts, doubts, losses = np.transpose(found)
+    caught = set(np.argsort(losses)[-WORST:]) & set(np.argsort(doubts)[-REVIEWED:])
+    return [
+        f"{name}, {task}",
+        f"{brier.mean():.4f}",
+        f"{brier.mean() / hard.mean():.2f}",
+        f"{np.median(cuts):.0f}",
+        f"{spearmanr(doubts, losses).statistic:.2f}",
+        len(caught),
+    ]
+
+
+@click.command()
+@datasets.data_option
+def main(data):
+    runs = [("paper", "lasso"), ("local", "lasso"), ("local", "box"), ("local", "scribbles")]
+    header = ["Model, prompt", "Brier", "Against the hard mask", "Cuts (median)"]
+    header += ["Rank correlation", f"Of the worst {WORST}, in the first {REVIEWED}"]
+    print(datasets.table(header, [row(data, *run) for run in runs]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""The public data sets, as the benchmarks read them. docs/benchmarks.md says where to get them."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from segcli.files.config import Config
+from segcli.files.dataset import load_dataset
+from segcli.files.sources import Sources
+from segcli.jobs.lessons import Lesson
+
+data_option = click.option(
+    "--data",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default="../shared",
+    show_default=True,
+    help="The folder that holds grabcut/ and matting/.",
+)
+
+# A task's folder, kind of prompt, and folder of prompts where it is not the usual one.
+TASKS = {
+    "lasso": ("grabcut", "trimap", None),
+    "lopsided": ("grabcut", "trimap", None),
+    "matting": ("matting", "trimap", None),
+    "box": ("grabcut", "box", None),
+    "scribbles": ("grabcut", "scribbles", None),
+    "scribbles-dense": ("grabcut", "scribbles", "scribbles-dense"),
+}
+
+
+def examples(data, task, split):
+    folder, kind, strokes = TASKS[task]
+    sources = Sources(data / folder, scribbles=strokes and data / folder / strokes, split=split)
+    return load_dataset(sources, kind).examples
+
+
+def lessons(data, task, split, config=None):
+    """One a picture. `lopsided` simulates its trimaps, and `box` leaves out the one with no box."""
+    config = config or Config()
+    simulated = "trimap" if task == "lopsided" else None
+    chosen = [each for each in examples(data, task, split) if (task, each.name) != ("box", "cross")]
+    return [Lesson(each, config, simulated) for each in chosen]
+
+
+def simulated(data, folder, split, config, count):
+    """`count` simulated prompts of the config's kind for each picture."""
+    pictures = load_dataset(Sources(data / folder, split=split)).examples
+    bare = [replace(each, trimap=None) for each in pictures]
+    return [Lesson(each, config, config.prompt, n + 1) for each in bare for n in range(count)]
+
+
+def table(header, rows):
+    """In Markdown, ready for the docs."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)

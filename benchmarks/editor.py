@@ -1,0 +1,135 @@
+"""Time from a stroke to its mask, through the editor's server, beside OpenCV's GrabCut.
+
+    python -m benchmarks.editor [--model local] [--rounds 3]
+
+The picture is scikit-image's coffee cup, scaled. A box is corrected stroke by stroke; each time
+covers storing the stroke and receiving the mask. OpenCV gets the same marks and five iterations.
+Where the system allows it, everything is held to one core.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from statistics import median
+from urllib.request import ProxyHandler, Request, build_opener
+
+import click
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+from skimage import data
+
+from segcli.files.edits import edits_document
+from segcli.files.pictures import read_picture
+from segcli.vision.drawing import Drawing, Edit
+from segcli.vision.prompt import BACKGROUND, FOREGROUND, Box, Prompt
+
+SMALL, LARGE = (640, 480), (5657, 4243)
+EDITS = (  # on the small picture: the cup and its saucer
+    Edit("box", box=Box(44, 14, 544, 474)),
+    Edit("foreground", ((90, 270), (130, 360), (230, 425)), 4),
+    Edit("background", ((70, 40), (110, 90)), 4),
+    Edit("foreground", ((480, 200), (500, 290), (450, 380)), 4),
+    Edit("background", ((480, 40), (525, 110)), 4),
+    Edit("foreground", ((220, 80), (300, 170), (320, 310)), 4),
+    Edit("background", ((70, 430), (130, 460)), 4),
+    Edit("foreground", ((385, 350), (440, 130)), 4),
+)
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - start
+
+
+def write_photo(path, size):
+    """With grain, or an enlarged photo would be smoother than any camera's."""
+    photo = np.asarray(ImageOps.fit(Image.fromarray(data.coffee()), size), np.int16)
+    grain = np.random.default_rng(0).integers(-4, 5, photo.shape, np.int16)
+    Image.fromarray((photo + grain).clip(0, 255).astype(np.uint8)).save(path, quality=92)
+
+
+@contextmanager
+def editor(folder, model):
+    """Yields a function that makes the page's requests for the folder's one picture."""
+    command = ["-m", "segcli", "edit", folder, "--model", model, "--port", "0", "--no-browser"]
+    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, text=True) as server:
+        origin, opener = server.stdout.readline().strip("/\n"), build_opener(ProxyHandler({}))
+
+        def send(path, body=None):
+            headers = {"Origin": origin, "Content-Type": "application/json"}
+            payload = body and json.dumps(body).encode()
+            with opener.open(Request(f"{origin}/pictures{path}", payload, headers)) as response:
+                return response.read()
+
+        try:
+            key = json.loads(send(""))["pictures"][0]["key"]
+            yield lambda route, body=None: send(f"/{key}{route}", body)
+        finally:
+            server.terminate()
+
+
+def stroke_times(send, edits, rounds):
+    """The box is not timed. Each request differs from the last, so none is answered from memory."""
+
+    def stroke(count, revision):
+        body = {"edits": edits_document(edits[:count]), "revision": revision}
+        send("/draft", body)
+        send("/preview", body)
+
+    stroke(1, 1)
+    counts = [*range(2, len(edits) + 1)] * rounds
+    return [timed(stroke, count, revision) for revision, count in enumerate(counts, 2)]
+
+
+def grabcut_time(picture, edits):
+    drawing = Drawing(picture.shape[:2]).after(edits)
+    marks = Prompt(box=edits[0].box, scribbles=drawing.scribbles).marks(picture.shape)
+    sides = [marks == BACKGROUND, marks == FOREGROUND]
+    mask = np.select(sides, [cv2.GC_BGD, cv2.GC_FGD], cv2.GC_PR_FGD).astype(np.uint8)
+    return timed(cv2.grabCut, picture, mask, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
+
+
+def small_picture(folder, model, rounds):
+    write_photo(folder / "cup.jpg", SMALL)
+    with editor(folder, model) as send:
+        ours = median(stroke_times(send, EDITS, rounds))
+    picture, counts = read_picture(folder / "cup.jpg"), [*range(2, len(EDITS) + 1)] * rounds
+    theirs = median(grabcut_time(picture, EDITS[:count]) for count in counts)
+    print(f"640×480, stroke to mask: {ours:.3f} s")
+    print(f"640×480, OpenCV's five iterations: {theirs:.3f} s; ratio {ours / theirs:.2f}")
+
+
+def large_picture(folder, model):
+    write_photo(folder / "cup.jpg", LARGE)
+    edits = [edit.scaled(LARGE[0] / SMALL[0]) for edit in EDITS]
+    with editor(folder, model) as send:
+        print(f"24 MP, opening: {timed(send, '') + timed(send, '/photo'):.2f} s")
+        print(f"24 MP, stroke to preview: {median(stroke_times(send, edits, 1)):.2f} s")
+        body = {"edits": edits_document(edits)}
+        print(f"24 MP, full-size mask: {timed(send, '/mask', body):.2f} s")
+        print(f"24 MP, saving it: {timed(send, '/save', body):.2f} s")
+    with Image.open(folder / "masks/cup.png") as mask:
+        print(f"24 MP, saved mask: {mask.width}×{mask.height}")
+
+
+@click.command(help=__doc__)
+@click.option("--model", default="local")
+@click.option("--rounds", default=3, help="How often the strokes are repeated at 640×480.")
+def main(model, rounds):
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # the server inherits it
+    cv2.setNumThreads(1)
+    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
+        small_picture(Path(small), model, rounds)
+        large_picture(Path(large), model)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""Rebuild Table 1 of Hazan et al. (2013): train on `odd`, score on `even`.
+
+python -m benchmarks.table1 GRABCUT_FOLDER [--seeds 5] [--jobs N]
+"""
+
+import sys
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import click
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.datasets import table
+from segcli.files.config import read_config
+from segcli.files.dataset import load_dataset
+from segcli.files.sources import Sources
+from segcli.jobs import methods
+from segcli.jobs.lessons import Lesson
+from segcli.jobs.train import Trainer, plan, start_from
+from segcli.jobs.workers import Failure, Workers
+from segcli.vision.losses import LOSSES, Truth
+
+CONFIGS = Path(__file__).parents[1] / "configs"
+MEASURES = ("grabcut", "pascal")
+CONVENTIONS = ("ignore", "background")
+PUBLISHED = {
+    "pac-bayes": "7.77 / 5.29",
+    "ssvm-hamming": "9.74 / 6.66",
+    "ssvm-zero": "7.87 / 5.63",
+    "fixed": "7.88 / 5.85",
+    "perturb-and-map": "8.19 / 5.76",
+    "pac-bayes-lp": "",
+}
+PEERS = {"OpenCV grabCut": peers.opencv, "midline of the band": peers.midline}
+
+
+def half(folder, split):
+    return load_dataset(Sources(folder, split=split), "trimap").examples
+
+
+def score(folder, segment):
+    """Mean losses on `even` under each convention, and the share of undecided pixels."""
+    found = defaultdict(list)
+    for example in half(folder, "even"):
+        picture, prompt, marks, truth = Lesson(example, read_config(None, {})).case()
+        mask, undecided = segment(picture, prompt, marks)
+        found["undecided"].append(undecided / truth.unknown.sum())
+        for mixed in CONVENTIONS:
+            answer = Truth.of(example.truth(picture.shape), marks, mixed)
+            for measure in MEASURES:
+                found[mixed, measure].append(answer.score(LOSSES[measure], mask))
+    return {key: 100 * np.mean(values) for key, values in found.items()}
+
+
+def run(folder, job):
+    row, loss, seed = job
+    if row in PEERS:
+        return score(folder, lambda picture, _, marks: (PEERS[row](picture, marks), 0))
+    flags = {"loss": loss, "seed": seed, "iterations": 0 if row == "untrained" else None}
+    config = methods.settled(
+        read_config(CONFIGS / f"{row.replace('untrained', 'pac-bayes')}.toml", flags)
+    )
+    with Workers(1) as workers:
+        trainer = Trainer(config, start_from(config, None), workers)
+        segmenter = trainer.learn("trimap", plan(half(folder, "odd"), config))
+
+    def segment(picture, prompt, _):
+        result = segmenter.segment(picture, prompt)
+        return result.mask, result.undecided
+
+    return score(folder, segment)
+
+
+def cell(runs, mixed):
+    """A method that takes a loss is scored, in each column, as trained for that column's loss."""
+
+    def spread(measure):
+        values = [each[mixed, measure] for each in runs.get(measure) or runs[None]]
+        return f"{np.mean(values):.2f}" + (f" ± {np.std(values, ddof=1):.2f}" * (len(values) > 1))
+
+    return " / ".join(map(spread, MEASURES))
+
+
+@click.command()
+@click.argument("folder", type=click.Path(exists=True, path_type=Path))
+@click.option("--seeds", default=5, show_default=True)
+@click.option("--jobs", type=int)
+def main(folder, seeds, jobs):
+    wanted = [
+        (row, loss, seed)
+        for row in [*PUBLISHED, "untrained", *PEERS]
+        for loss in (MEASURES if row.startswith("pac-bayes") else [None])
+        for seed in range(seeds if row in PUBLISHED and row != "fixed" else 1)
+    ]
+    results = defaultdict(lambda: defaultdict(list))
+    with Workers(jobs) as workers:
+        for job, scores in zip(wanted, workers.map(partial(run, folder), wanted), strict=True):
+            if isinstance(scores, Failure):
+                raise click.ClickException(scores.message)
+            results[job[0]][job[1]].append(scores)
+            print(*job, *(f"{scores['ignore', m]:.2f}" for m in MEASURES), file=sys.stderr)
+    rows = [
+        [row, *(cell(runs, mixed) for mixed in CONVENTIONS), PUBLISHED.get(row, "")]
+        for row, runs in results.items()
+    ]
+    print("GrabCut / PASCAL loss in percent; mean ± standard deviation over seeds.\n")
+    print(table(["Method", "Mixed pixels ignored", "Counted as background", "Paper"], rows))
+    relaxed = [each["undecided"] for runs in results["pac-bayes-lp"].values() for each in runs]
+    print(f"\npac-bayes-lp leaves {np.mean(relaxed):.4f}% of the unknown pixels undecided.")
+
+
+if __name__ == "__main__":
+    main()
