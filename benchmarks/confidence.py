@@ -1,6 +1,6 @@
 """How good the confidence maps are on `even`, and how well they find the worst masks.
 
-python -m benchmarks.confidence [--data DIR]
+python -m benchmarks.confidence [--data DIR] [--sam]
 """
 
 from unittest.mock import patch
@@ -45,8 +45,11 @@ def row(data, name, task):
 
 @click.command()
 @datasets.data_option
-def main(data):
+@click.option("--sam", "with_sam", is_flag=True, help="Measure the sam model as well.")
+def main(data, with_sam):
     runs = [("paper", "lasso"), ("local", "lasso"), ("local", "box"), ("local", "scribbles")]
+    if with_sam:
+        runs += [("sam", task) for task in ("lasso", "box", "scribbles")]
     header = ["Model, prompt", "Brier", "Against the hard mask", "Cuts (median)"]
     header += ["Rank correlation", f"Of the worst {WORST}, in the first {REVIEWED}"]
     print(datasets.table(header, [row(data, *run) for run in runs]))
