@@ -1,9 +1,12 @@
 """The command line: one module a command, each importing its job only when it runs."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
+from segcli.cautions import collecting, summarise
 from segcli.cli.edit import edit
 from segcli.cli.eval import evaluate
 from segcli.cli.infer import infer
@@ -12,12 +15,26 @@ from segcli.cli.train import train
 from segcli.errors import InputError
 
 
+@contextmanager
+def _showing_cautions() -> Iterator[None]:
+    """At the end, however it comes, when the files that share a cause can be counted."""
+    with collecting() as cautions:
+        try:
+            yield
+        finally:
+            if cautions:
+                from segcli.cli.terminal import warn
+
+                warn(*summarise(cautions))
+
+
 class _Commands(click.Group):
     """Shows bad input and failed file access as one line, with exit status 1."""
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _showing_cautions():
+                return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error
         except BrokenPipeError:

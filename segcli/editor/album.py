@@ -42,15 +42,17 @@ class Album:
         return self._examples[key]
 
     def open(self, key: str) -> Sheet:
-        """Read from the disk afresh."""
-        self.scan()
+        """Read its files afresh."""
         sheet = Sheet(self.workspace, self.example(key), self.segmenter)
         others = [item for item in self._sheets.items() if item[0] != key]
         self._sheets = dict([*others, (key, sheet)][-_KEPT_OPEN:])
         return sheet
 
     def sheet(self, key: str) -> Sheet:
-        return self._sheets.get(key) or self.open(key)
+        if key not in self._sheets:
+            self.scan()
+            return self.open(key)
+        return self._sheets[key]
 
     def doubt(self, key: str) -> float | None:
         """None for a picture that has no mask to doubt."""

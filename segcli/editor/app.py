@@ -4,8 +4,9 @@ import mimetypes
 from typing import Any
 
 from flask import Blueprint, Flask, Response, current_app, request
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
+from segcli.cautions import collecting, summarise
 from segcli.editor import layers
 from segcli.editor.album import Album
 from segcli.editor.guard import guard
@@ -13,6 +14,7 @@ from segcli.editor.sheet import ConflictError, Sheet
 from segcli.errors import InputError
 from segcli.files.edits import Edits, edits_document, parse_edits
 from segcli.files.scribbles import lone_pixels
+from segcli.files.text import parse_json
 
 Json = dict[str, Any]
 pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
@@ -38,9 +40,12 @@ def listing() -> Json:
 
 @pictures.get("/<key>")
 def open_picture(key: str) -> Json:
-    sheet = _album().open(key)
+    _album().scan()
+    with collecting() as cautions:
+        sheet = _album().open(key)
     history, start, given = sheet.history, sheet.full.start, sheet.full.given
     return {
+        "note": "\n".join(summarise(cautions)),
         "size": history.size,
         "isLarge": sheet.is_large,
         "revision": history.revision,
@@ -96,7 +101,7 @@ def confidence(key: str) -> Response:
 @pictures.post("/<key>/draft")
 def draft(key: str) -> Json:
     sheet, edits = _posted(key)
-    if not isinstance(revision := request.get_json().get("revision"), int):
+    if not isinstance(revision := _body().get("revision"), int):
         raise InputError("the request has no revision")
     sheet.store(revision, edits)
     return {}
@@ -114,9 +119,15 @@ def _album() -> Album:
 
 
 def _posted(key: str) -> tuple[Sheet, Edits]:
-    body, sheet = request.get_json(), _album().sheet(key)
-    edits = body.get("edits") if isinstance(body, dict) else None
+    edits, sheet = _body().get("edits"), _album().sheet(key)
     return sheet, parse_edits(edits, sheet.history.size)
+
+
+def _body() -> Json:
+    if not request.is_json:
+        raise UnsupportedMediaType
+    body = parse_json(request.get_data())
+    return body if isinstance(body, dict) else {}
 
 
 def _image(data: bytes | None) -> Response:

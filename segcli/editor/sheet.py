@@ -8,11 +8,10 @@ import numpy as np
 
 from segcli.arrays import Bools, Floats, Labels
 from segcli.editor.easel import Easel
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files import outputs
 from segcli.files.edits import Edits, History, Save, read_history, write_history
 from segcli.files.example import Example
-from segcli.files.raster import naming
 from segcli.files.workspace import Workspace, boxes_json, labelled
 from segcli.jobs.objects import Union
 from segcli.vision import raster

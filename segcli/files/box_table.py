@@ -7,9 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.boxes import Boxes, Category, Object, box_of
-from segcli.files.raster import naming
 
 _NAMES = ("filename", "imagename", "image", "file", "imagepath", "path", "picture", "photo", "name")
 _LABELS = ("label", "class", "category")

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from segcli.arrays import Bools
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files import levels
-from segcli.files.raster import Raster, naming, read_raster
+from segcli.files.raster import Raster, read_raster
 from segcli.vision.prompt import Box
 
 TABLE_ENDINGS = frozenset({".csv", ".tsv", ".txt", ".json"})

@@ -2,14 +2,14 @@
 
 import difflib
 import math
-import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, get_args
 
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.sources import PROMPT_KINDS
+from segcli.files.text import read_toml
 
 _POSTERIORS = ("gamma", "gaussian", "logistic")
 CHOICES = {
@@ -96,15 +96,11 @@ def read_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
     given = {key: value for key, value in flags.items() if value is not None}
     if path is None:
         return _config(given)
-    try:
-        table = tomllib.loads(path.read_text("utf-8-sig"))
+    with naming(path):
+        table = read_toml(path)
         known = [field.name for field in fields(Config)]
         for key in table.keys() - known:
             close = difflib.get_close_matches(key, known, n=1, cutoff=0.75)
             hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
             raise InputError(f"unknown key {key!r}; {hint}")
         return _config(table | given)
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not UTF-8 text") from None
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error

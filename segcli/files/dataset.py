@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.box_table import read_box_table
 from segcli.files.boxes import TABLE_ENDINGS, Boxes, read_box_json
 from segcli.files.example import Example
 from segcli.files.folders import Pictures, fold, only, visible_files, with_ending, without_partners
-from segcli.files.raster import ENDINGS, naming
+from segcli.files.raster import ENDINGS
 from segcli.files.sources import EDITS, Sources
 
 # For each field of an Example: its field in Sources, and the option that names it.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.atomic import write_text
-from segcli.files.raster import naming
+from segcli.files.text import parse_json
 from segcli.vision.drawing import BOXES, BRUSHES, CLICKS, TOOLS, Edit
 from segcli.vision.prompt import Box
 
@@ -16,7 +16,7 @@ FORMAT, VERSION = "segcli-edits", 1
 Edits = tuple[Edit, ...]
 Size = tuple[int, int]
 
-_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, OverflowError)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,11 @@ def read_history(path: Path) -> History | None:
         if not path.exists():
             return None
         try:
-            return _history(json.loads(path.read_bytes()))
+            document = parse_json(path.read_bytes())
+        except InputError as error:
+            raise InputError(f"damaged: {error}; move it away to start afresh") from error
+        try:
+            return _history(document)
         except InputError:
             raise
         except _MALFORMED as error:

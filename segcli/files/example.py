@@ -11,11 +11,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from segcli.arrays import Labels, Picture
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.boxes import Boxes, Object, read_box_json, read_box_picture
 from segcli.files.masks import read_mask
 from segcli.files.pictures import read_picture, read_prior
-from segcli.files.raster import naming
 from segcli.files.scribbles import lone_pixels, read_scribbles
 from segcli.files.trimaps import read_trimap
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, KINDS, UNKNOWN, Box, Click, Prompt

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
-from segcli.errors import InputError
-from segcli.files.raster import ENDINGS, naming
+from segcli.errors import InputError, naming
+from segcli.files.raster import ENDINGS
 
 _SUFFIX = re.compile(
     r"[-_. ](anno|annotation|alpha|box|boxes|gt|labels?|mask|matte|pred|prior|prob|rect"

@@ -8,6 +8,7 @@ import numpy as np
 
 from segcli.errors import InputError
 from segcli.files.atomic import write_text
+from segcli.files.text import parse_json
 from segcli.learning.descent import Estimate
 
 _SECONDS_BETWEEN_SAVES = 2.0
@@ -26,7 +27,7 @@ class Journal:
         if not self.path.exists():
             return
         try:
-            document = json.loads(self.path.read_bytes())
+            document = parse_json(self.path.read_bytes())
             run, steps = document["run"], document["steps"]
             estimates = [Estimate(float(loss), np.array(slope, float)) for loss, slope in steps]
         except (ValueError, KeyError, TypeError) as error:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import Ints, Labels
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files import levels
-from segcli.files.raster import Raster, full_scale, naming, read_raster
+from segcli.files.raster import Raster, full_scale, read_raster
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
 
 _VOID = 255

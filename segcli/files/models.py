@@ -12,6 +12,7 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.errors import InputError
 from segcli.files.atomic import write_text
+from segcli.files.text import parse_json
 from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
 from segcli.vision.cascade import Stage
@@ -51,14 +52,16 @@ def read_model(model: str | PathLike[str]) -> Segmenter:
     if not path.is_file():
         raise InputError(f"{model}: no such model file; the bundled ones are {', '.join(FEATURES)}")
     try:
-        return _segmenter(json.loads(path.read_bytes()))
+        document = parse_json(path.read_bytes())
+    except InputError as error:
+        raise InputError(f"{path}: damaged, or not a segcli model: {error}") from error
+    try:
+        return _segmenter(document)
     except KeyError as error:
         raise InputError(f"{path}: damaged model: {error} is missing or unknown") from error
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: not a segcli model") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except (ValueError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(f"{path}: damaged model: {error}") from error
 
 

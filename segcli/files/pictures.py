@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Picture
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.levels import grey_of
-from segcli.files.raster import Raster, full_scale, naming, read_raster, rescale
+from segcli.files.raster import Raster, full_scale, read_raster, rescale
 from segcli.vision.prompt import check_probabilities
 
 

@@ -3,8 +3,6 @@
 import io
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -35,17 +33,6 @@ class Raster:
     palette: NDArray[np.uint8] | None = None  # (256, 3), where `values` are indices
     lossy: bool = False
     profile: bytes | None = None  # ICC, of RGB values
-
-
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Put the file's name before the cause of any bad input found inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-    except OSError as error:
-        raise InputError(f"{source}: {error.strerror or error}") from error
 
 
 def read_raster(path: Path) -> Raster:

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from segcli.arrays import Ints, Labels
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files import levels
-from segcli.files.raster import Raster, naming, read_raster
+from segcli.files.raster import Raster, read_raster
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN, Click
 
 PALETTE = ((0, 0, 0), (255, 255, 207), (219, 0, 0))

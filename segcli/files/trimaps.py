@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import Labels
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files import levels
-from segcli.files.raster import Raster, naming, read_raster
+from segcli.files.raster import Raster, read_raster
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
 
 _OPENCV = {0: BACKGROUND, 1: FOREGROUND, 2: UNKNOWN, 3: UNKNOWN}

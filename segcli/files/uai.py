@@ -9,13 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import Floats
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
+from segcli.files.text import read_text
 from segcli.inference.network import MarkovNetwork
 
 # Tables are as long as the file makes them, but labels cost memory without taking up any text.
 _MOST_LABELS = 100_000
 _MOST_LABELS_IN_ALL = 10_000_000
 _WIDEST_SCOPE = 30
+# Solvers differ: a line that starts with `c` or `%`, or the rest of one after `#` or `//`.
+_COMMENT = re.compile(r"^[ \t]*(?:[cC](?!\S)|%).*|(?:#|//).*", re.MULTILINE)
 
 
 def read_network(path: Path) -> MarkovNetwork:
@@ -50,10 +53,8 @@ class _Words:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        try:
-            self._text = path.read_text(encoding="utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise InputError(f"{path}: byte {error.start} is not UTF-8 text") from error
+        with naming(path):
+            self._text = _COMMENT.sub("", read_text(path))
         self._words = self._text.split()
         self._taken = 0
 

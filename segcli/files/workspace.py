@@ -8,13 +8,12 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.atomic import write_bytes
 from segcli.files.boxes import Boxes
 from segcli.files.dataset import Dataset, gather_all
 from segcli.files.edits import Start
 from segcli.files.example import Example
-from segcli.files.raster import naming
 from segcli.files.sources import EDITS, Sources
 from segcli.vision.prompt import Box
 from segcli.vision.raster import Shape

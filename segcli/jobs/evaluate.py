@@ -10,14 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import Bools, Labels, Picture
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files.dataset import Dataset, find_partners
 from segcli.files.example import Example
 from segcli.files.folders import only
 from segcli.files.levels import labels_of
 from segcli.files.masks import read_mask
 from segcli.files.outputs import mask_png
-from segcli.files.raster import naming
 from segcli.jobs.objects import Union, joint_marks, segment_objects
 from segcli.jobs.predict import write_files
 from segcli.jobs.scores import Evaluation, Row, Scores

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from segcli.arrays import Bools, Labels, Picture
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.files import coco, outputs
 from segcli.files.atomic import remove_drafts, write_bytes
 from segcli.files.example import Example
 from segcli.files.pictures import picture_of
-from segcli.files.raster import Raster, naming, read_raster, rescale
+from segcli.files.raster import Raster, read_raster, rescale
 from segcli.jobs.objects import sample_objects, segment_objects
 from segcli.jobs.workers import Failure, Workers
 from segcli.vision.doubt import doubt

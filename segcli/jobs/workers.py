@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Protocol, Self, TypeVar
 
+from segcli.cautions import Caution, caution, collecting
 from segcli.errors import InputError
 
 Task = TypeVar("Task")
@@ -97,26 +98,36 @@ def _attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure
         return Failure(f"{task}: {type(error).__name__}: {' '.join(str(error).split())}")
 
 
+def _attempt_elsewhere(
+    function: Callable[[Task], Result], task: Task
+) -> tuple[Result | Failure, list[Caution]]:
+    with collecting() as cautions:
+        return _attempt(function, task), list(cautions)
+
+
 def _spread(
     pool: Pool, function: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Iterator[Result | Failure]:
     numbered = enumerate(tasks)
     running: dict[Future[Any], tuple[int, Task]] = {}
-    finished: dict[int, Result | Failure] = {}
+    finished: dict[int, tuple[Future[Any], Task]] = {}
     due = 0
     try:
         while True:
             # Run ahead of a slow task, but not so far that results pile up.
             room = pool.size() - len(running) if len(finished) < 8 * pool.size() else 0
             for number, task in islice(numbered, max(room, 0)):
-                running[pool.submit(_attempt, function, task)] = number, task
+                running[pool.submit(_attempt_elsewhere, function, task)] = number, task
             if due in finished:
-                yield finished.pop(due)
+                future, task = finished.pop(due)
+                if _is_suspect(future):
+                    future = _run_alone(pool, function, task, running)
+                yield _outcome(future, task)
                 due += 1
             elif running:
                 for future in pool.wait(running):
                     number, task = running.pop(future)
-                    finished[number] = _outcome(future, task)
+                    finished[number] = future, task
             else:
                 return
     finally:
@@ -124,10 +135,28 @@ def _spread(
             future.cancel()
 
 
-def _outcome(future: Future[Result], task: object) -> Result | Failure:
+def _is_suspect(future: Future[Any]) -> bool:
+    """Dask blames a worker's death on every task that it held, those in waiting too."""
+    return type(future.exception()).__name__ == "KilledWorker"
+
+
+def _run_alone(
+    pool: Pool, function: Callable[[Task], Result], task: Task, others: Iterable[Future[Any]]
+) -> Future[Any]:
+    for future in others:
+        pool.wait([future])
+    return pool.wait([pool.submit(_attempt_elsewhere, function, task)]).pop()
+
+
+def _outcome(
+    future: Future[tuple[Result | Failure, list[Caution]]], task: object
+) -> Result | Failure:
     error = future.exception()
     if error is None:
-        return future.result()
+        result, cautions = future.result()
+        for each in cautions:
+            caution(*each)
+        return result
     if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):
         return Failure(f"{task}: its worker died, perhaps out of memory; try fewer --jobs")
     return Failure(f"{task}: its worker failed ({str(error).strip().splitlines()[0]})")

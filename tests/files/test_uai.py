@@ -69,9 +69,23 @@ def test_a_malformed_model_says_where(saved, old, new, message):
         read_network(saved(MODEL.replace(old, new)))
 
 
-def test_another_encoding_is_named(saved):
-    with pytest.raises(InputError, match="not UTF-8"):
-        read_network(saved(MODEL, "utf-16"))
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "c modèle à 2 variables\nc\n" + MODEL,
+        MODEL.replace("\n", " # 7 entrées\r\n"),
+        MODEL.replace("\n", "\r  c 1 2\r"),
+        "% 3\n" + MODEL.replace("0.75", "0.75// 9") + "c the end",
+    ],
+)
+def test_comments_change_nothing(saved, text, encoding):
+    assert (read_network(saved(text, encoding)).scores == read_network(saved(MODEL)).scores).all()
+
+
+def test_comments_count_as_lines(saved):
+    with pytest.raises(InputError, match="line 3: found 'FG'"):
+        read_network(saved("c one\n# two\nFG"))
 
 
 @given(st.integers(0, len(MODEL)), st.integers(0, 4), st.text("0129 -.e\n²x", max_size=4))
@@ -90,6 +104,7 @@ def test_a_damaged_model_is_read_or_refused(saved, place, length, text):
         ("0", {}),
         ("1\n0\n", {}),
         ("1 1 2", {1: 2}),
+        ("c seen\n1 1 2 # wet", {1: 2}),
         ("1\n1 1 2", {1: 2}),
         ("\ufeff2\r\n1 2\r\n0 0\r\n", {1: 2, 0: 0}),
         ("1\n2 1 2 0 0", {1: 2, 0: 0}),

@@ -1,6 +1,7 @@
 """Against a real scheduler and worker processes, on loopback."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -68,6 +69,21 @@ def test_a_batch_outlives_a_killed_worker(dask, segcli, tmp_path, monkeypatch):
     for task in tasks:
         here, remote = (load(Path(where, task.targets.mask.name)) for where in ("here", "remote"))
         assert (load(task.targets.mask) == here).all() and (remote == here).all()
+
+
+def test_a_task_that_kills_its_worker_costs_no_other(dask, tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")  # fewer restarts
+    address = start_scheduler(dask, tmp_path)
+    dask("worker", address, "--nthreads", "1", "--local-directory", str(tmp_path))
+
+    def square(number):
+        time.sleep(0.2)  # until the next task is queued behind it
+        return os._exit(1) if number == 4 else number**2
+
+    with Workers(scheduler=address) as workers:
+        results = list(workers.map(square, range(1, 9)))
+    assert "4: its worker died" in results.pop(3).message
+    assert results == [1, 4, 9, 25, 36, 49, 64]
 
 
 def test_a_scheduler_without_workers(dask, segcli, folder, tmp_path, monkeypatch):

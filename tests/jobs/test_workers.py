@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from segcli.cautions import caution, collecting, summarise
 from segcli.errors import InputError
 from segcli.jobs.workers import Failure, Workers
 
@@ -42,6 +43,16 @@ def test_tasks_are_drawn_lazily_and_answered_in_order(workers):
     results.close()
     assert next(tasks) < 125
     assert list(workers.map(square, [1, 2, 3])) == [1, 4, 9]
+
+
+def doubtful(number):
+    caution(number, "odd" if number % 2 else "even")
+
+
+def test_cautions_come_back_as_a_line_for_each_cause(workers):
+    with collecting() as cautions:
+        list(workers.map(doubtful, [*range(1, 16, 2), 1, 2]))
+    assert summarise(cautions) == ["1, 3, 5, 7, 9 and 3 more: odd", "2: even"]
 
 
 def test_inner_threads_are_capped(workers):

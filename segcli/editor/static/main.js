@@ -47,6 +47,7 @@ const load = coalesced(async () => {
     if (picture !== current) return sheet.close();
     stage.show(sheet);
     sheet.begin(showsDoubt);
+    if (sheet.note) toast(sheet.note);
     // A box would discard the mask that is there to be corrected.
     if (stage.tool === "box" && marksOf(sheet).isCorrection) stage.tool = "foreground";
     else if (sheet.state === "new" && !sheet.start.boxes.length) stage.tool = openingTool;

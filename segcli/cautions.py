@@ -1,0 +1,52 @@
+"""What a user should hear of, though the work goes on: a shape left out, a file moved aside.
+
+Any code may call `caution`. A command collects them, from its workers too, and shows one line for
+each cause, however many files share it. Python's own warnings cannot be collected by thread.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from typing import NamedTuple
+
+_NAMED = 5
+
+
+class Caution(NamedTuple):
+    place: str
+    cause: str
+
+
+_collected: ContextVar[dict[Caution, None] | None] = ContextVar("cautions", default=None)
+
+
+def caution(place: object, cause: str) -> None:
+    """`cause` should read well after one place or several."""
+    if (collected := _collected.get()) is not None:
+        collected[Caution(str(place), cause)] = None
+
+
+@contextmanager
+def collecting() -> Iterator[Collection[Caution]]:
+    """The cautions raised inside, in order and without repeats."""
+    collected: dict[Caution, None] = {}
+    token = _collected.set(collected)
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
+
+
+def summarise(cautions: Iterable[Caution]) -> list[str]:
+    places = defaultdict(list)
+    for place, cause in cautions:
+        places[cause].append(place)
+    return [f"{some(where)}: {cause}" for cause, where in places.items()]
+
+
+def some(items: Collection[object]) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
+    return ", ".join(map(str, islice(items, _NAMED))) + more

@@ -1,0 +1,71 @@
+"""Reading text, JSON and TOML. Errors give the cause alone: call these inside `naming`."""
+
+import io
+import json
+import math
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from segcli.cautions import caution
+from segcli.errors import InputError
+
+_UNICODE = ["utf_8", "utf_16"]
+_CODE_PAGES = ["cp1252", "mac_roman", "cp850"]  # Excel's "CSV", "Macintosh" and "MS-DOS"
+_DEEPEST = 64
+
+
+def read_text(path: Path) -> str:
+    """Text as people's programs save it, with every line ending as a line feed."""
+    from charset_normalizer import from_bytes
+
+    readings = from_bytes(
+        path.read_bytes(),
+        cp_isolation=_UNICODE + _CODE_PAGES,
+        threshold=math.inf,  # names and numbers need not look like prose
+        preemptive_behaviour=False,
+    )
+    best = min(readings, key=lambda reading: reading.encoding in _CODE_PAGES)
+    if best.encoding in _CODE_PAGES:
+        caution(path, f"read as {best.encoding}; if its accents come out wrong, save it as UTF-8")
+    return io.StringIO(str(best), newline=None).read()
+
+
+def parse_json(text: str | bytes) -> Any:
+    return _parse("JSON", lambda: json.loads(text, object_pairs_hook=_without_repeats))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """TOML is UTF-8 by its specification."""
+    table: dict[str, Any] = _parse("TOML", lambda: tomllib.loads(path.read_text("utf-8-sig")))
+    return table
+
+
+def _parse(language: str, load: Callable[[], Any]) -> Any:
+    """A deep document that the parser survives would overflow whatever prints or copies it."""
+    too_deep = InputError(f"its brackets are nested more than {_DEEPEST} deep")
+    try:
+        document = load()
+    except RecursionError:
+        raise too_deep from None
+    except UnicodeDecodeError:
+        raise InputError("not UTF-8 text") from None
+    except ValueError as error:
+        raise InputError(f"not valid {language} ({error})") from error
+    level = [document] if isinstance(document, dict | list) else []
+    for _ in range(_DEEPEST):
+        contents = (each.values() if isinstance(each, dict) else each for each in level)
+        level = [item for items in contents for item in items if type(item) in (dict, list)]
+    if level:
+        raise too_deep
+    return document
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Left to itself, the parser would drop all but the last value of a key."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs):
+        for key in (key for key, value in pairs if value != entries[key]):
+            raise ValueError(f"the key {key!r} has two values")
+    return entries
