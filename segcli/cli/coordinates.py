@@ -38,7 +38,7 @@ def _means_coordinates(text: str) -> bool:
 
 
 def _box(text: str) -> "Box":
-    from segcli.files.boxes import box_of
+    from segcli.files.annotations.boxes import box_of
 
     if not re.fullmatch(",".join([_NUMBER] * 4), text):
         raise click.BadParameter(f"{text!r} is not four numbers X0,Y0,X1,Y1")

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from segcli.cli.options import PATH, checkpoint_option, model_option
+from segcli.cli.options import PATH, checkpoint_option, model_option, prior_channel_option
 
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
 @model_option
 @checkpoint_option
+@prior_channel_option
 @click.option(
     "--port",
     type=click.IntRange(0, 65535),
@@ -19,7 +20,12 @@ from segcli.cli.options import PATH, checkpoint_option, model_option
 )
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def edit(
-    folder: Path, model: str, checkpoint: str | None, port: int | None, no_browser: bool
+    folder: Path,
+    model: str,
+    checkpoint: str | None,
+    prior_channel: int | None,
+    port: int | None,
+    no_browser: bool,
 ) -> None:
     """Draw boxes, strokes and clicks in the browser, and save the masks.
 
@@ -41,7 +47,7 @@ def edit(
     from segcli.files.models import load_model
     from segcli.files.workspace import Workspace
 
-    album = Album(Workspace(folder), load_model(model, checkpoint=checkpoint))
+    album = Album(Workspace(folder, prior_channel), load_model(model, checkpoint=checkpoint))
     dataset = album.scan()
     warn(*dataset.warnings, *dataset.left_out)
     with listen(port) as listener:

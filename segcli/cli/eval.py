@@ -68,10 +68,12 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.cli.terminal import Failures, prepare, progress, warn
-    from segcli.files.models import load_model
-    from segcli.files.outputs import check_output_folders, check_outputs
+    from segcli.files.atomic import check_writable
+    from segcli.files.models import load_model, model_files
+    from segcli.files.overwriting import check_output_folders, check_outputs
     from segcli.jobs import evaluate as job
     from segcli.jobs.workers import Workers
+    from segcli.vision.losses import loss_files
 
     reports = {kind: given[kind] for kind in ("json", "csv", "html") if given[kind]}
     if list(reports.values()).count(_STDOUT) > 1:
@@ -89,7 +91,12 @@ def evaluate(
     tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)
     check_output_folders(folders.values(), [*dataset.folders, *others])
     masks = [path for task in tasks for path in task.targets.values()]
-    check_outputs([*masks, *reports.values()], [*dataset.inputs, *map(Path, models)])
+    files = [path for path in reports.values() if path != _STDOUT]
+    for model, segmenter in zip(models, segmenters.values(), strict=True):
+        dataset.inputs += model_files(model, segmenter.checkpoint)
+    check_outputs([*masks, *files], [*dataset.inputs, *loss_files(losses)])
+    for path in files:
+        check_writable(path)  # now, and not after the work
     examples = [task.example for task in tasks]
     for row, segmenter in segmenters.items():
         prepare(row, segmenter, examples)
@@ -164,7 +171,8 @@ def _overlaps(segmenters: "Mapping[str, Segmenter]", examples: "Sequence[Example
 
 def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named: bool) -> None:
     from segcli.cli.terminal import show, warn
-    from segcli.files.atomic import write_text
+    from segcli.files.atomic import utf8
+    from segcli.files.overwriting import write_output
     from segcli.report.page import page_html
     from segcli.report.scores import csv_text, json_text, table_text
 
@@ -182,4 +190,4 @@ def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named
         else:
             # Without the byte-order mark, Excel misreads names in other scripts.
             text = render[kind](evaluation)
-            write_text(path, "\ufeff" + text if kind == "csv" and not text.isascii() else text)
+            write_output(path, utf8("\ufeff" * (kind == "csv" and not text.isascii()) + text))

@@ -3,20 +3,22 @@
 import json
 import math
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from segcli.cli.options import PATH
 
-if TYPE_CHECKING:
-    from segcli.inference.frank_wolfe import Estimate
-
-_TASK_OF_OPTION = {"gap": "mar", "max_calls": "mar", "exact": "mar", "time_limit": "map"}
+Answer = dict[str, Any]
+_TASKS_OF_OPTION = {"gap": ["mar"], "max_calls": ["mar"], "exact": ["mar"]}
+_TASKS_OF_OPTION["time_limit"] = ["map", "mar"]
+_MAP_SECONDS = 60
+_INTERRUPTED = 130  # the status by which a shell knows Ctrl-C
 
 
 def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
@@ -54,10 +56,8 @@ def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -
     "--time-limit",
     type=float,
     callback=_positive,
-    default=60,
-    show_default=True,
     metavar="SECONDS",
-    help="map: then the integer program settles for the best labels so far.",
+    help=f"map, mar: then settle for the best answer so far.  [default: {_MAP_SECONDS} for map]",
 )
 def infer(
     model: Path,
@@ -67,52 +67,89 @@ def infer(
     gap: float | None,
     max_calls: int,
     exact: bool,
-    time_limit: float,
+    time_limit: float | None,
 ) -> None:
     """Find the best labels or the marginals of a Markov network."""
     _refuse_options_of_other_tasks(task)
-    from segcli.cli.terminal import warn
-    from segcli.files.atomic import write_text
+    from segcli.files.atomic import check_writable, utf8
+    from segcli.files.overwriting import check_outputs, write_output
     from segcli.jobs import infer as job
+    from segcli.jobs.anytime import answers_within
     from segcli.report import inference as report
 
+    json_file = None if json_path == Path("-") else json_path
+    if json_file:
+        check_outputs([json_file], [model, *filter(None, [evidence])])
+        check_writable(json_file)
     with job.opened(model, evidence) as network:
-        if task == "map":
-            answer, as_text = job.best_labels(network, time_limit), report.labels
+        seconds = math.inf
+        if task == "map":  # HiGHS keeps this limit itself, and hands over its best labels
+            solver, as_text = (
+                partial(job.best_labels, network, time_limit or _MAP_SECONDS),
+                report.labels,
+            )
         elif task == "lp":
-            answer, as_text = job.label_sets(network), report.label_sets
+            solver, as_text = partial(job.label_sets, network), report.label_sets
         else:
-            with _progress() as show:
-                answer = job.marginals(network, gap, max_calls, exact=exact, watch=show)
-            as_text = report.marginals
-    if not answer.get("optimal", True):
-        warn("better labels may exist; raise --time-limit to search on")
-    if not answer.get("converged", True):
-        warn(f"the gap is still {answer['gap']:.3g}; the bound holds, and --max-calls can lower it")
+            solver, as_text = (
+                partial(job.marginals, network, gap, max_calls, exact),
+                report.marginals,
+            )
+            seconds = time_limit or seconds
+        answer, interrupted = _last(answers_within(seconds, solver))
+    _warn_if_unfinished(answer, interrupted, max_calls)
 
     as_json = json.dumps(answer, allow_nan=False)
-    if json_path == Path("-"):
-        click.echo(as_json)
-        return
-    if json_path:
-        write_text(json_path, as_json + "\n")
-    click.echo(as_text(answer))
+    if json_file:
+        write_output(json_file, utf8(as_json + "\n"))
+    click.echo(as_json if json_path and not json_file else as_text(answer))
+    if interrupted:
+        raise click.exceptions.Exit(_INTERRUPTED)
 
 
 def _refuse_options_of_other_tasks(task: str) -> None:
     source = click.get_current_context().get_parameter_source
-    for name, its_task in _TASK_OF_OPTION.items():
-        if its_task != task and source(name) is ParameterSource.COMMANDLINE:
-            raise click.UsageError(f"--{name.replace('_', '-')} goes with --task {its_task}")
+    for name, tasks in _TASKS_OF_OPTION.items():
+        if task not in tasks and source(name) is ParameterSource.COMMANDLINE:
+            option = name.replace("_", "-")
+            raise click.UsageError(f"--{option} goes with --task {' or '.join(tasks)}")
+
+
+def _last(answers: Generator[Answer, None, None]) -> tuple[Answer, bool]:
+    """The last answer, and whether Ctrl-C made it the last."""
+    answer: Answer = {}
+    try:
+        with closing(answers), _progress() as show:
+            for answer in answers:
+                show(answer)
+    except KeyboardInterrupt:
+        if not answer:
+            raise
+        return answer, True
+    return answer, False
+
+
+def _warn_if_unfinished(answer: Answer, interrupted: bool, max_calls: int) -> None:
+    from segcli.cli.terminal import warn
+    from segcli.report.inference import gap
+
+    limit = "--max-calls" if answer.get("oracle_calls") == max_calls else "--time-limit"
+    remedy = "it was interrupted" if interrupted else f"raise {limit} to go on"
+    if not answer.get("optimal", True):
+        warn(f"better labels may exist; {remedy}")
+    if not answer.get("converged", True):
+        warn(f"the gap is still {gap(answer)}, though the bound holds; {remedy}")
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[["Estimate"], None]]:
+def _progress() -> Iterator[Callable[[Answer], None]]:
     """A line that follows the gap, where standard error is a terminal."""
     if not sys.stderr.isatty():
-        yield lambda estimate: None
+        yield lambda answer: None
         return
     from rich.console import Console
 
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda now: status.update(f"{now.oracle_calls} oracle calls, gap {now.gap:.3g}")
+    from segcli.report.inference import progress
+
+    with Console(stderr=True).status("Solving") as status:
+        yield lambda answer: status.update(progress(answer) if "gap" in answer else "Solving")

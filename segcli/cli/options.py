@@ -49,6 +49,13 @@ prompt_values_option = click.option(
     help="The values of sure background and foreground in unusual trimaps or scribbles.",
 )
 
+prior_channel_option = click.option(
+    "--prior-channel",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The object's channel, from 1, in priors that have several.",
+)
+
 model_option = click.option(
     "--model",
     default="local",
@@ -96,6 +103,7 @@ _data_options = _stack(
         help="The values or palette indices that are foreground in the true masks.",
     ),
     prompt_values_option,
+    prior_channel_option,
 )
 
 

@@ -12,6 +12,7 @@ from segcli.cli.options import (
     PATH,
     checkpoint_option,
     model_option,
+    prior_channel_option,
     prompt_values_option,
     worker_options,
 )
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
     help="A point; repeatable.",
 )
 @click.option("--prior", type=PATH, help="Another model's probability map, to sharpen.")
+@prior_channel_option
 @prompt_values_option
 @click.option("--cutout", type=PATH, help="Also write the object as a transparent PNG.")
 @click.option("--overlay", type=PATH, help="Also write the picture with the object outlined.")
@@ -63,7 +65,7 @@ if TYPE_CHECKING:
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For --samples.")
 @click.option("--coco", type=PATH, metavar="FILE", help="Also write each object as COCO JSON.")
-@click.option("--resume", is_flag=True, help="Skip pictures whose outputs are all there.")
+@click.option("--resume", is_flag=True, help="Skip what this model and prompt have made.")
 @checkpoint_option
 @worker_options
 def predict(image: Path, output: Path, model: str, coco: Path | None, **given: Any) -> None:
@@ -77,10 +79,9 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
       segcli predict photos --trimap trimaps -o masks
     """
     from segcli.cli.terminal import Failures, prepare, progress, warn
-    from segcli.files.atomic import write_text
-    from segcli.files.coco import coco_text
-    from segcli.files.models import load_model
-    from segcli.files.outputs import check_outputs
+    from segcli.files.atomic import check_writable
+    from segcli.files.models import load_model, model_files
+    from segcli.files.overwriting import check_outputs, write_output
     from segcli.jobs import predict as job
     from segcli.jobs.workers import Workers
 
@@ -90,24 +91,29 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     dataset = _dataset(image, given)
     tasks = _tasks(dataset, targets, image.is_dir())
     paths = [path for task in tasks for path in task.targets.paths]
-    check_outputs([*paths, coco] if coco else paths, [*dataset.inputs, Path(model)])
     segmenter = load_model(model, checkpoint=given["checkpoint"])
+    inputs = [*dataset.inputs, *model_files(model, segmenter.checkpoint)]
+    check_outputs([*paths, coco] if coco else paths, inputs)
+    if coco:
+        check_writable(coco)  # now, and not after the work
     if targets.samples and not all(segmenter.fit(e.hint).is_random for e in dataset.examples):
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
     prepare(model, segmenter, dataset.examples)
 
     warn(*dataset.warnings)
     failures = Failures(dataset.left_out)
-    predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None)
+    predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None, name=model)
     network = segmenter.features == "sam"
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
         outcomes = job.predict(predictor, tasks, workers, resume=given["resume"])
         done = list(failures.sift(progress(outcomes, len(tasks), "Predicting")))
     done.sort(key=lambda prediction: prediction.name)
     if coco and done:
-        write_text(coco, coco_text([each.entry for each in done if each.entry]))
+        write_output(coco, job.coco_file(done))
     if image.is_dir():
         _summarise(done, len(failures.messages), output)
+    elif done and done[0].kept:
+        warn(f"{tasks[0].targets.mask}: left alone, since it was saved in the editor")
     failures.exit_if_any()
 
 
@@ -119,15 +125,16 @@ def _check_endings(targets: "Targets", is_batch: bool) -> None:
         if path is None or path.is_dir():
             continue
         ending = path.suffix.lower()
-        allowed = (".png", ".jpg", ".jpeg") if option == "--overlay" else (".png",)
+        allowed: tuple[str, ...] = (".png", ".jpg", ".jpeg") if option == "--overlay" else (".png",)
         if is_batch and ending in allowed:
             raise click.UsageError(f"with a folder of pictures, {option} is a folder, not {path}")
+        allowed += (".tif", ".tiff") if option == "--cutout" else ()
         if not is_batch and ending and ending not in allowed:
             raise click.UsageError(f"{option} {path}: the name must end in {' or '.join(allowed)}")
 
 
 def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
-    from segcli.files.boxes import Boxes, Object
+    from segcli.files.annotations.boxes import Boxes, Object
     from segcli.files.dataset import load_pictures
 
     boxes, clicks = given["boxes"], given["clicks"]
@@ -139,6 +146,7 @@ def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
         scribbles=given["scribbles"],
         priors=given["prior"],
         prompt_values=given["prompt_values"],
+        prior_channel=given["prior_channel"],
     )
     sources = sources.absolute() if given["scheduler"] else sources
     dataset = load_pictures(sources, has_prompt=bool(boxes or clicks))
@@ -152,19 +160,21 @@ def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
 
 
 def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task]":
-    from segcli.files.outputs import check_output_folders
+    from segcli.files.overwriting import check_output_folders
     from segcli.jobs.predict import Task
 
     if is_batch:
         check_output_folders(replace(targets, samples=0).paths, dataset.folders)
-    return [Task(each, targets.named(each.name, folders=is_batch)) for each in dataset.examples]
+    return [Task.of(each, targets.named(each.name, folders=is_batch)) for each in dataset.examples]
 
 
 def _summarise(done: "Sequence[Prediction]", failed: int, output: Path) -> None:
     from segcli.cli.terminal import note, printable, show
 
-    resumed = sum(prediction.resumed for prediction in done)
-    counts = {"written": len(done) - resumed, "already there": resumed, "failed": failed}
+    kept = sum(each.kept for each in done)
+    resumed = sum(each.resumed and not each.kept for each in done)
+    counts = {"written": len(done) - resumed - kept, "already there": resumed}
+    counts |= {"saved in the editor and left alone": kept, "failed": failed}
     said = [f"{count} {what}" for what, count in counts.items() if count or what == "written"]
     note(f"Masks in {output}: {', '.join(said)}.")
     doubts = [(each.doubt, each.name) for each in done if each.doubt is not None]

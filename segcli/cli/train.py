@@ -74,10 +74,10 @@ def train(
       segcli train cells --prompt box --loss pascal -o cells.json
     """
     from segcli.cli.terminal import Failures, note, progress, show, warn
-    from segcli.files.atomic import check_writable, write_bytes
+    from segcli.files.atomic import utf8
     from segcli.files.journal import Journal
-    from segcli.files.models import save_model
-    from segcli.files.outputs import check_outputs
+    from segcli.files.models import model_text, save_model
+    from segcli.files.overwriting import write_output
     from segcli.jobs import methods
     from segcli.jobs import train as job
     from segcli.jobs.workers import Workers
@@ -87,17 +87,16 @@ def train(
     config = methods.settled(_config(config_file, flags))
     dataset = _dataset(sources, config.prompt)
     config = replace(config, prompt=dataset.kind or "trimap")
-    check_outputs(filter(None, [output, plot]), filter(None, [*dataset.inputs, config_file]))
-    for path in filter(None, [output, plot]):
-        check_writable(path)  # now, and not after the work
     start = job.start_from(config, checkpoint)
-    start.prepare()
     planned = job.plan(dataset.examples, config)
     journal = Journal(output, job.fingerprint(planned, start))
+    inputs = [*dataset.inputs, *filter(None, [config_file])]
+    _check_outputs(output, [journal.path, *filter(None, [plot])], inputs, config, start.checkpoint)
+    start.prepare()
     if resume:
         journal.load()
     elif journal.path.exists():
-        warn(f"{journal.path} holds an interrupted run; without --resume it will be replaced")
+        warn(f"{journal.path} holds an interrupted run; without --resume it will be set aside")
 
     failures = Failures(dataset.left_out)
     with Workers(jobs, scheduler, inner_threads=config.features == "sam") as workers:
@@ -108,11 +107,14 @@ def train(
             journal.save()
             note("Interrupted. The same command with --resume goes on from here.")
             raise
-    save_model(trained.segmenter, output)
+    if _is_start(output, config):
+        save_model(trained.segmenter, output)
+    else:
+        write_output(output, utf8(model_text(trained.segmenter)))
     journal.discard()
     show(summary_text(trained, config))
     if plot:
-        write_bytes(plot, curve_image(trained.curves, config.loss, plot.suffix[1:].lower()))
+        write_output(plot, curve_image(trained.curves, config.loss, plot.suffix[1:].lower()))
     note(f"Wrote {output}")
     failures.exit_if_any()
 
@@ -122,6 +124,31 @@ def _check_names(output: Path, plot: Path | None) -> None:
         raise click.BadParameter(f"that name is taken; use {output}.json", param_hint="-o")
     if plot and plot.suffix.lower() not in _PLOT_ENDINGS:
         raise click.BadParameter(f"must end in {', '.join(_PLOT_ENDINGS)}", param_hint="--plot")
+
+
+def _is_start(output: Path, config: Config) -> bool:
+    """`--start m.json -o m.json` asks for the model to be replaced."""
+    is_file = config.start not in (None, "equal", *CHOICES["features"])
+    return is_file and output.exists() and output.samefile(str(config.start))
+
+
+def _check_outputs(
+    model: Path, others: list[Path], inputs: list[Path], config: Config, checkpoint: str
+) -> None:
+    """Now, and not after the work."""
+    from segcli.files.atomic import check_writable
+    from segcli.files.models import model_files
+    from segcli.files.overwriting import check_outputs
+    from segcli.vision.losses import loss_files
+
+    for path in (model, *others):
+        check_writable(path)
+    inputs = [*inputs, *loss_files([config.loss]), *model_files(config.features, checkpoint)]
+    check_outputs([model, *others], inputs)
+    if config.start not in (None, "equal"):
+        check_outputs(
+            others if _is_start(model, config) else [model, *others], model_files(config.start)
+        )
 
 
 def _config(path: Path | None, flags: dict[str, Any]) -> Config:

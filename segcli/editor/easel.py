@@ -1,5 +1,6 @@
 """A picture with all that is known of it, at one size: edits in, a mask out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from segcli.arrays import Bools, Floats, Labels, Picture
 from segcli.files.edits import Edits
-from segcli.files.example import object_prompts
+from segcli.files.object_prompts import object_prompts
 from segcli.jobs.objects import Union, segment_objects
 from segcli.vision import raster
-from segcli.vision.correction import boundary_trimap, confidence_in, correct
+from segcli.vision.correction import boundary_trimap, correct
+from segcli.vision.doubt import confidence_in
 from segcli.vision.drawing import Drawing, scaled_box
 from segcli.vision.prompt import FOREGROUND, UNKNOWN, Prompt
 from segcli.vision.segmenter import Segmenter
@@ -65,7 +67,7 @@ class Easel:
         is_stroked = drawing.scribbles is not None and drawing.scribbles.max() == FOREGROUND
         return bool(is_given or drawing.boxes or is_stroked)
 
-    def _prompts(self, drawing: Drawing) -> list[Prompt]:
+    def _prompts(self, drawing: Drawing) -> Sequence[Prompt]:
         return object_prompts(replace(self.given, scribbles=drawing.scribbles), [*drawing.boxes])
 
     def _review(self, drawing: Drawing, mask: Bools) -> Floats:
@@ -77,7 +79,7 @@ class Easel:
 
     def _corrected(self, drawing: Drawing, mask: Bools) -> Bools:
         if drawing.uncut:
-            prompts = [prompt for prompt in self._prompts(drawing) if prompt.box in drawing.uncut]
+            prompts = (prompt for prompt in self._prompts(drawing) if prompt.box in drawing.uncut)
             mask = mask | segment_objects(self.segmenter, self.picture, prompts).mask
         if drawing.scribbles is None:
             return mask

@@ -12,6 +12,7 @@ from segcli.errors import InputError, naming
 from segcli.files import outputs
 from segcli.files.edits import Edits, History, Save, read_history, write_history
 from segcli.files.example import Example
+from segcli.files.origin import read_origin
 from segcli.files.workspace import Workspace, boxes_json, labelled
 from segcli.jobs.objects import Union
 from segcli.vision import raster
@@ -81,17 +82,22 @@ class Sheet:
             self._rescan()
             if self.workspace.digest(self.example, self.shape) != self._files:
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
-            return None if edits == self.saved_edits else self._commit(edits, drawing, mask)
+            # Saving a prediction unchanged makes it the user's, which `predict` then leaves alone.
+            is_prediction = self.example.mask and read_origin(self.example.mask)
+            if edits == self.saved_edits and not is_prediction:
+                return None
+            return self._commit(edits, drawing, mask)
 
     def _commit(self, edits: Edits, drawing: Drawing, mask: Bools) -> str | None:
         workspace, earlier = self.workspace, self.history.saved
         start = earlier.start if earlier else workspace.keep_originals(self.example, self.shape)
+        was_drawn = self.example.mask and not read_origin(self.example.mask)
         table = workspace.box_table()
         self._write_files(drawing, mask)
         self._write(replace(self.history, saved=Save(edits, start, self._files, self._model)))
         if table and not workspace.box_table():
             return f"The boxes of {table.name} were copied to boxes/, which is read from now on."
-        if not earlier and (start.mask or start.scribbles):
+        if not earlier and (was_drawn or start.scribbles):
             return "The earlier files are kept in edits/originals."
         return None
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,8 +11,9 @@ from pathlib import Path
 def write_bytes(path: Path, data: bytes) -> None:
     """Write a hidden draft beside `path`, then rename it. Missing folders are created."""
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # a pipe or /dev/stdout must not be replaced
+        if is_stream(path):
+            with path.open("ab") as stream:
+                stream.write(data)
         else:
             _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
@@ -19,8 +21,18 @@ def write_bytes(path: Path, data: bytes) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    # A file name that is not valid Unicode is spelled with escapes, not refused.
-    write_bytes(path, text.encode("utf-8", "backslashreplace"))
+    write_bytes(path, utf8(text))
+
+
+def utf8(text: str) -> bytes:
+    """A file name that is not valid Unicode is spelled with escapes, not refused."""
+    return text.encode("utf-8", "backslashreplace")
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe or a device. So is /dev/stdout, even where the shell has sent it to a file."""
+    is_descriptor = re.fullmatch(r"/dev/std\w+|/(dev|proc/self)/fd/\d+", str(path)) is not None
+    return is_descriptor or (path.exists() and not path.is_file())
 
 
 def check_writable(path: Path) -> None:

@@ -1,18 +1,20 @@
 """From folders to examples: which pictures, and which partner files go with each."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
+from segcli.cautions import some
 from segcli.errors import InputError, naming
-from segcli.files.box_table import read_box_table
-from segcli.files.boxes import TABLE_ENDINGS, Boxes, read_box_json
+from segcli.files.decoding import UNREAD
+from segcli.files.entries import match_entries
 from segcli.files.example import Example
-from segcli.files.folders import Pictures, fold, only, visible_files, with_ending, without_partners
-from segcli.files.raster import ENDINGS
+from segcli.files.folders import Pictures, fold, visible_files, with_ending, without_partners
+from segcli.files.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.files.partners import find_partners
 from segcli.files.sources import EDITS, Sources
+from segcli.files.text import read_text
 
 # For each field of an Example: its field in Sources, and the option that names it.
 _PARTS = {
@@ -22,9 +24,7 @@ _PARTS = {
     "scribbles": ("scribbles", "--scribbles"),
     "prior": ("priors", "--prior"),
 }
-_MORE_ENDINGS = {"box": {".json"}, "prior": {".npy"}}
-_UNREAD_PICTURES = {".avif", ".cr2", ".dng", ".exr", ".heic", ".heif", ".jp2", ".jxl", ".nef",
-                    ".pgm", ".ppm", ".psd", ".tga"}  # fmt: skip
+_SETTINGS = ("foreground", "prompt_values", "prior_channel")
 
 
 @dataclass
@@ -94,7 +94,7 @@ def load_pictures(sources: Sources, *, has_prompt: bool = False) -> Dataset | No
         located = replace(sources, data=images, images=None).located()
         if not (prompts or has_prompt) and (kind := first_kind(located)):
             if (images / EDITS).is_dir():
-                dataset = gather_all(located)
+                dataset = gather_all(replace(located, masks=None))
                 _keep_finished(dataset, ["prompt"], lambda each: each.has_marks or each.prior)
                 return dataset
             sources, prompts = located, [kind, "prior"] if located.priors else [kind]
@@ -144,48 +144,27 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
     assert sources.images is not None
     dataset = Dataset()
     pictures = dataset.pictures = _pictures(sources.images, parts.values(), dataset)
-    found = {
-        part: find_partners(dataset, path, part, alone=not sources.images.is_dir())
-        for part, path in parts.items()
-    }
+    alone = not sources.images.is_dir()
+    found = {part: find_partners(pictures, path, part, alone=alone) for part, path in parts.items()}
+    for each in found.values():
+        dataset.inputs += each.files
+        dataset.folders += [each.source] * each.source.is_dir()
+        dataset.warnings += [] if alone else each.warnings
+    if sources.data and sources.data != sources.images:
+        dataset.warnings += _broken_links(visible_files(sources.data))
     if sources.split not in ("all", "odd", "even"):
         dataset.inputs.append(Path(sources.split))
     for name in _split(pictures, sources.split):
         image = pictures.paths[name]
         try:
-            for part in needed:
-                if name not in found[part]:
-                    raise InputError(f"{image}: found no {part} for it in {parts[part]}")
-            partners: dict[str, Any] = {
-                part: only(found[part][name], image) for part in parts if name in found[part]
-            }
+            present = [part for part in parts if part in needed or name in found[part].found]
+            partners = {part: found[part].of(name, image, part) for part in present}
         except InputError as error:
             dataset.left_out.append(str(error))
             continue
-        example = Example(name, image, foreground=sources.foreground, **partners)
-        dataset.examples.append(replace(example, prompt_values=sources.prompt_values))
+        settings = {key: getattr(sources, key) for key in _SETTINGS}
+        dataset.examples.append(Example(name, image, **settings, **partners))
     return dataset
-
-
-def find_partners(
-    dataset: Dataset, source: Path, part: str, *, alone: bool = False
-) -> dict[str, list[Any]]:
-    """The candidates in `source` for each name. A picture given `alone` takes a file as it is."""
-    pictures = dataset.pictures
-    if part == "box" and source.suffix.lower() in TABLE_ENDINGS and not source.is_dir():
-        dataset.inputs.append(source)
-        return _table_partners(pictures, source, [] if alone else dataset.warnings, alone)
-    if alone and not source.is_dir():
-        dataset.inputs.append(source)
-        return {name: [source] for name in pictures.paths}
-    files = with_ending(visible_files(source), ENDINGS | _MORE_ENDINGS.get(part, set()))
-    dataset.inputs += files
-    dataset.folders.append(source)
-    own = {path.absolute() for path in pictures.paths.values()}
-    paired, unpaired = pictures.pair(file for file in files if file.absolute() not in own)
-    if not alone:
-        dataset.warnings += [f"{file}: no picture has this name" for file in unpaired]
-    return paired
 
 
 def _path(sources: Sources, part: str) -> Path | None:
@@ -195,53 +174,40 @@ def _path(sources: Sources, part: str) -> Path | None:
 
 def _pictures(images: Path, partner_folders: Collection[Path], dataset: Dataset) -> Pictures:
     if not images.is_dir():
-        if not images.exists():
+        if not (images.exists() or images.is_symlink()):
             raise InputError(f"{images}: no such file or folder")
         dataset.inputs.append(images)
         return Pictures([images])
     listing = visible_files(images)
-    dataset.inputs += with_ending(listing)
+    files = with_ending(listing, ENDINGS | UNREAD_ENDINGS)
+    dataset.inputs += files
     dataset.folders.append(images)
-    files = with_ending(listing)
     if any(folder.exists() and folder.samefile(images) for folder in partner_folders):
         files = without_partners(files)
+    files, unread = with_ending(files), with_ending(files, UNREAD_ENDINGS)
     if not files:
-        raise InputError(f"{images}: holds no JPEG, PNG, BMP, TIFF or WebP picture")
-    for file in with_ending(listing, _UNREAD_PICTURES):
-        dataset.left_out.append(f"{file}: this format is not read; save it as PNG or JPEG")
+        cause = f"{some([each.name for each in unread])}: {UNREAD}" if unread else "no picture"
+        raise InputError(f"{images}: holds {cause}")
+    _name_unread(unread, files, dataset)
+    dataset.warnings += _broken_links(set(listing) - {*files, *unread})
     pictures = Pictures(files)
-    for name, path in pictures.paths.items():
-        if name != path.stem:
-            dataset.warnings.append(f"{path}: shares its stem with another, so its name is {name}")
+    if renamed := [path for name, path in pictures.paths.items() if name != path.stem]:
+        dataset.warnings.append(f"{some(renamed)}: shares its stem, so its name keeps its ending")
     return pictures
 
 
-def _table_partners(
-    pictures: Pictures, table: Path, warnings: list[str], alone: bool
-) -> dict[str, list[Any]]:
-    is_json = table.suffix.lower() == ".json"
-    entries = read_box_json(table) if is_json else read_box_table(table)
-    found: dict[str, dict[str, Boxes]] = defaultdict(dict)
-    for text, boxes in entries.items():
-        names = pictures.called(text)
-        if alone and is_json and len(entries) == 1:
-            names = list(pictures.paths)  # the picture may have been renamed since
-        if not names:
-            warnings.append(f"{table}: no picture is called {text}")
-        for name in names:
-            found[name][text] = boxes
-    merged = {name: _merged(spellings, table) for name, spellings in found.items()}
-    return {name: [boxes] for name, boxes in merged.items() if boxes.objects or boxes.error}
+def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> None:
+    """A raw file beside its JPEG is no failure, and nor is what a tool made of a picture."""
+    stems = {fold(picture.stem) for picture in pictures}
+    lone = {file for file in without_partners([*pictures, *unread]) if fold(file.stem) not in stems}
+    dataset.left_out += [f"{file}: {UNREAD}" for file in unread if file in lone]
+    if others := [file for file in unread if file not in lone]:
+        dataset.warnings.append(f"{some(others)}: passed over, since this format is not read")
 
 
-def _merged(spellings: Mapping[str, Boxes], table: Path) -> Boxes:
-    """`a` and `A.jpg` are one picture, but `left/a.jpg` and `right/a.jpg` are two."""
-    longest = max(spellings, key=len)
-    if others := [text for text in spellings if fold(text) not in fold(longest)]:
-        return Boxes(error=f"{table}: {longest} and {others[0]} both match one picture")
-    objects = [each for boxes in spellings.values() for each in boxes.objects]
-    error = next((boxes.error for boxes in spellings.values() if boxes.error), None)
-    return replace(spellings[longest], objects=objects, error=error)
+def _broken_links(files: Iterable[Path]) -> list[str]:
+    broken = sorted(file for file in files if not file.exists())
+    return [f"{some(broken)}: a broken link"] if broken else []
 
 
 def _split(pictures: Pictures, split: str) -> list[str]:
@@ -257,11 +223,8 @@ def _listed(pictures: Pictures, path: Path) -> list[str]:
     with naming(path):
         if not path.exists():
             raise InputError("a split is all, odd, even or a file of names")
-        try:
-            lines = [line.strip() for line in path.read_text("utf-8-sig").splitlines()]
-        except UnicodeDecodeError:
-            raise InputError("not UTF-8 text") from None
-        for line in lines:
-            if line and not pictures.called(line):
-                raise InputError(f"no picture is called {line}")
-        return sorted({name for line in lines if line for name in pictures.called(line)})
+        lines = list(filter(None, map(str.strip, read_text(path).split("\n"))))
+        own = match_entries(pictures, lines, path).own
+        if unknown := sorted(set(lines).difference(*own.values())):
+            raise InputError(f"no picture is called {some(unknown)}")
+        return sorted(own)

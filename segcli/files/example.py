@@ -1,7 +1,9 @@
 """One picture and its partner files, read on demand."""
 
+import hashlib
 import os
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,13 +13,18 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from segcli.arrays import Labels, Picture
+from segcli.cautions import caution
 from segcli.errors import InputError, naming
-from segcli.files.boxes import Boxes, Object, read_box_json, read_box_picture
+from segcli.files.annotations.boxes import UNROTATED, Boxes, Object
+from segcli.files.annotations.readers import read_boxes
+from segcli.files.decoding import read_raster
 from segcli.files.masks import read_mask
-from segcli.files.pictures import read_picture, read_prior
+from segcli.files.object_prompts import object_prompts
+from segcli.files.pictures import read_picture
+from segcli.files.priors import read_prior
 from segcli.files.scribbles import lone_pixels, read_scribbles
 from segcli.files.trimaps import read_trimap
-from segcli.vision.prompt import BACKGROUND, FOREGROUND, KINDS, UNKNOWN, Box, Click, Prompt
+from segcli.vision.prompt import BACKGROUND, FOREGROUND, KINDS, UNKNOWN, Click, Prompt
 from segcli.vision.simulate import simulate
 
 Shape = tuple[int, ...]
@@ -38,6 +45,7 @@ class Example:
     clicks: tuple[Click, ...] = ()
     foreground: tuple[int, ...] = ()  # the mask's values, where the user named them
     prompt_values: tuple[int, int] | None = None  # likewise: background, foreground
+    prior_channel: int | None = None  # likewise, counted from 1
     simulated: str | None = None  # the kind of prompt to make up from the mask, in place of marks
     draw: tuple[int, int] = (0, 0)  # which of those: a seed and a variant
 
@@ -76,9 +84,19 @@ class Example:
         """Seeded by the picture's name, so it does not depend on order or on workers."""
         return np.random.default_rng([seed, zlib.crc32(os.fsencode(self.name)), *purpose])
 
+    def digest(self) -> str:
+        """Changes with its files' contents and how they are read, but not with their paths."""
+        typed = [each.box for each in self.box.objects] if isinstance(self.box, Boxes) else None
+        settings = (typed, self.clicks, self.prompt_values, self.prior_channel)
+        digest = hashlib.sha256(repr(settings).encode())
+        for path in self.files:
+            with naming(path), path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
     def count_boxes(self) -> int:
         try:
-            boxes = _read_boxes(self.box) if isinstance(self.box, Path) else self.box
+            boxes = self._given_boxes()
         except InputError:
             return 1  # `prompts` will say what is wrong with them
         return len(boxes.objects) if boxes else 0
@@ -91,12 +109,16 @@ class Example:
             raise InputError(f"{self}: it has no mask")
         return self.fitted(read_mask(self.mask, self.foreground), self.mask, shape)
 
-    def prompts(self, shape: Shape) -> list[Prompt]:
+    def prompts(self, shape: Shape) -> Sequence[Prompt]:
         """One for each box, or just one. It is an empty `Prompt` where no file says anything."""
         if self.simulated:
             return [self._simulate(self.simulated, shape)]
-        boxes = [box for box, _ in self.boxes(shape).objects if box is not None]
-        prompts = object_prompts(self.layers(shape), boxes)
+        boxes = self.boxes(shape)
+        if not boxes.objects:
+            raise InputError(f"{self}: found no box for it ({boxes.why_none()})")
+        prompts = object_prompts(
+            self.layers(shape), [each.box for each in boxes.objects if each.box]
+        )
         for prompt in prompts:
             with naming(self):
                 marks = prompt.marks(shape)
@@ -105,14 +127,18 @@ class Example:
 
     def boxes(self, shape: Shape) -> Boxes:
         """Its objects, in the order of `prompts`. Without a box there is one, with none."""
-        boxes = _read_boxes(self.box) if isinstance(self.box, Path) else self.box
+        boxes = self._given_boxes()
         if boxes is None:
             return Boxes([Object(None)])
         if boxes.error:
             raise InputError(boxes.error)
         if boxes.size is not None:
-            source = self.box if isinstance(self.box, Path) else "the entry for its boxes"
+            source = self.box if isinstance(self.box, Path) else f"its entry in {boxes.source}"
             self._check_size(boxes.size, source, shape)
+        if boxes.source:  # typed boxes are taken at their word
+            boxes = boxes.fitted((shape[1], shape[0]), self._is_turned_photo)
+        for each in boxes.cautions * bool(boxes.objects):  # or else `prompts` fails with the cause
+            caution(*each)
         return boxes
 
     def fitted(self, layer: Layer, source: Path, shape: Shape) -> Layer:
@@ -128,8 +154,15 @@ class Example:
             strokes = read_scribbles(self.scribbles, self.prompt_values)
             scribbles = self.fitted(strokes, self.scribbles, shape)
         if self.prior:
-            prior = self.fitted(read_prior(self.prior), self.prior, shape)
+            prior = self.fitted(read_prior(self.prior, self.prior_channel), self.prior, shape)
         return Prompt(trimap=trimap, scribbles=scribbles, prior=prior, clicks=self.clicks)
+
+    def _given_boxes(self) -> Boxes | None:
+        return read_boxes(self.box) if isinstance(self.box, Path) else self.box
+
+    def _is_turned_photo(self) -> bool:
+        with naming(self):
+            return read_raster(self.image).turned
 
     def _simulate(self, kind: str, shape: Shape) -> Prompt:
         truth = self.truth(shape)
@@ -140,10 +173,9 @@ class Example:
     def _check_size(self, size: Shape, source: object, shape: Shape) -> None:
         height, width = shape[:2]
         if size != (width, height):
-            hint = " when upright, which is how it must be marked" * (size == (height, width))
-            raise InputError(
-                f"{source} is {size[0]}×{size[1]}, but {self} is {width}×{height}{hint}"
-            )
+            sizes = f"{source} is {size[0]}×{size[1]}, but {self} is {width}×{height}"
+            is_unrotated = size == (height, width) and self._is_turned_photo()
+            raise InputError(f"{sizes}: it {UNROTATED}" if is_unrotated else sizes)
 
     def _check_sides(self, prompt: Prompt, marks: Labels) -> None:
         if prompt.box or prompt.prior is not None or not self.has_marks:
@@ -158,42 +190,3 @@ class Example:
             raise InputError(f"{self}: every click is background; click on the object too")
         if not self.trimap and no_foreground:
             raise InputError(f"{self.scribbles}: no stroke is foreground (index 1, light or green)")
-
-
-def object_prompts(shared: Prompt, boxes: list[Box]) -> list[Prompt]:
-    """One for each box, or just one. Scribbles that are all lone pixels are clicks."""
-    if shared.scribbles is not None and (clicks := lone_pixels(shared.scribbles, only=True)):
-        shared = replace(shared, scribbles=None, clicks=clicks + shared.clicks)
-    return [_for_box(shared, box, boxes) for box in boxes] or [shared]
-
-
-def _read_boxes(path: Path) -> Boxes:
-    if path.suffix.lower() != ".json":
-        return read_box_picture(path)
-    entries = list(read_box_json(path).values())
-    if len(entries) != 1 or not (entries[0].objects or entries[0].error):
-        raise InputError(f"{path}: expected the boxes of one picture")
-    return entries[0]
-
-
-def _for_box(prompt: Prompt, box: Box, boxes: list[Box]) -> Prompt:
-    """Foreground marks that lie only in other boxes belong to those objects."""
-    if len(boxes) == 1:
-        return replace(prompt, box=box)
-    scribbles = prompt.scribbles
-    if scribbles is not None:
-        foreign = np.zeros(scribbles.shape, bool)
-        for other in [*boxes, box]:
-            x0, y0, x1, y1 = (max(side, 0) for side in other)
-            foreign[y0:y1, x0:x1] = other != box
-        scribbles = np.where(foreign & (scribbles == FOREGROUND), np.uint8(UNKNOWN), scribbles)
-    clicks = tuple(
-        click
-        for click in prompt.clicks
-        if _holds(box, click) or not any(_holds(other, click) for other in boxes)
-    )
-    return replace(prompt, box=box, scribbles=scribbles, clicks=clicks)
-
-
-def _holds(box: Box, click: Click) -> bool:
-    return box.x0 <= click.x < box.x1 and box.y0 <= click.y < box.y1

@@ -6,21 +6,38 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
 
-from segcli.errors import InputError, naming
-from segcli.files.raster import ENDINGS
+from segcli.errors import naming
+from segcli.files.formats import ENDINGS, USUAL_ENDINGS
 
-_SUFFIX = re.compile(
-    r"[-_. ](anno|annotation|alpha|box|boxes|gt|labels?|mask|matte|pred|prior|prob|rect"
-    r"|scribbles?|seg|segmentation|trimap)$"
-)
+# What a partner may add to its picture's name, with the defaults of Cellpose and ilastik.
+_SUFFIXES = {
+    "mask": "alpha|anno|annotation|(cp_)?masks?|gt|labels?|matte|pred|seg"
+    "|((simple|multicut)[ _])?segmentation|object[ _](predictions|identities)",
+    "trimap": "trimap",
+    "box": "box|boxes|rect",
+    "scribbles": "anno|annotation|labels?|scribbles?",
+    "prior": "pred|prior|prob|(object[ _])?probabilities",
+}
+_BY_PRODUCTS = "cp_output|(cp_)?outlines|(cp_)?flows|dp|cellprob|uncertainty|features"
 _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
+
+
+def _suffix(words: str) -> re.Pattern[str]:
+    return re.compile(rf"[-_. ]({words})( stage \d)?$")
+
+
+_ANY_SUFFIX, _BY_PRODUCT = _suffix("|".join(_SUFFIXES.values())), _suffix(_BY_PRODUCTS)
+_OWN_SUFFIX = {part: _suffix(words) for part, words in _SUFFIXES.items()}
 
 
 def visible_files(folder: Path) -> list[Path]:
-    """Sorted. A broken link is listed, so that reading it fails aloud."""
+    """Sorted. A broken link is listed, so that it can be named."""
     with naming(folder), os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if entry.is_file() or not Path(entry).exists()]
+        names = [entry.name for entry in entries if not Path(entry).exists() or entry.is_file()]
     return [
         folder / name
         for name in sorted(names)
@@ -34,15 +51,29 @@ def with_ending(files: Iterable[Path], endings: Collection[str] = ENDINGS) -> li
 
 def name_pictures(files: Collection[Path]) -> dict[str, Path]:
     """By name, sorted: the stem, or the whole file name where two would share one."""
-    taken = Counter(fold(name) for file in files for name in (file.stem, file.name))
-    named = {file.stem if taken[fold(file.stem)] == 1 else file.name: file for file in files}
-    return dict(sorted(named.items()))
+
+    def taken(among: Iterable[Path]) -> Counter[str]:
+        return Counter(fold(name) for file in among for name in (file.stem, file.name))
+
+    by_usual, by_all = taken(with_ending(files, USUAL_ENDINGS)), taken(files)
+    rivals = {file: (by_all if _is_unusual(file) else by_usual)[fold(file.stem)] for file in files}
+    return dict(sorted((file.stem if rivals[file] <= 1 else file.name, file) for file in files))
 
 
 def without_partners(files: Collection[Path]) -> list[Path]:
     """Of a folder that holds both `a.jpg` and `a_trimap.png`, the pictures alone."""
-    stems = {fold(file.stem) for file in files}
-    return [file for file in files if stems.isdisjoint(list(_stems(file))[1:])]
+    stems = {stem for file in files for stem in (fold(file.stem), _without_img(file))}
+
+    def owners(file: Path) -> list[str]:
+        made_from = [_BY_PRODUCT.sub("", fold(file.stem))] if is_by_product(file) else []
+        return [*_stems(file)][1:] + made_from
+
+    return [file for file in files if stems.isdisjoint(owners(file))]
+
+
+def is_by_product(file: Path) -> bool:
+    """What Cellpose and ilastik write beside their masks."""
+    return _BY_PRODUCT.search(fold(file.stem)) is not None
 
 
 def fold(name: str) -> str:
@@ -50,11 +81,27 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def path_parts(text: str) -> list[str]:
+    """Of a path or address from any system."""
+    return re.split(r"/\?d=|[/\\]", text)
+
+
+class Offer(NamedTuple):
+    """A file that could be a picture's partner, after what counts against it, gravest first."""
+
+    is_foreign: bool  # its suffix is that of another part
+    is_unusual: bool
+    is_shared: bool
+    has_suffix: bool
+    file: Path
+
+
 class Pictures:
     """The pictures of a folder, found by any name that a partner file or a table may use."""
 
     def __init__(self, files: Collection[Path]) -> None:
         self.paths = name_pictures(files)
+        self.folder = next((file.parent for file in files), Path())
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, path in self.paths.items():
@@ -63,44 +110,49 @@ class Pictures:
                 self._loose[fold(key)].append(name)
             if re.fullmatch(r"0[0-9]+", path.stem):  # a spreadsheet saves 007 as 7
                 self._loose[f"/{int(path.stem)}"].append(name)
+            self._loose[f"//{_without_img(path)}"].append(name)
 
     def called(self, text: str) -> list[str]:
-        """The names that a table's entry may mean: it can have a folder, and any ending."""
-        file = re.split(r"[/\\]", text)[-1]
-        stem, ending = os.path.splitext(file)  # noqa: PTH122 (a Path refuses some entries)
-        stem = stem if ending.lower() in ENDINGS else file
-        return self._find(file) or self._find(stem) or self._loose.get(f"/{file}", [])
+        """The names that a table's entry may mean, whatever its folder and its ending."""
+        given = path_parts(text)[-1]
+        for file in (given, unquote(given), _UPLOAD_PREFIX.sub("", unquote(given))):
+            stem, ending = os.path.splitext(file)  # noqa: PTH122 (a Path refuses some entries)
+            stem = stem if ending.lower() in ENDINGS else file
+            if names := self._find(file) or self._find(stem) or self._loose.get(f"/{file}"):
+                return names
+        return []
 
-    def pair(self, files: Iterable[Path]) -> tuple[dict[str, list[Path]], list[Path]]:
-        """The files that fit each name best, and those that fit no picture."""
-        offers: dict[str, list[tuple[int, Path]]] = defaultdict(list)
+    def pair(self, files: Iterable[Path], part: str) -> tuple[dict[str, list[Offer]], list[Path]]:
+        """The files that could be each name's `part`, and those that fit no picture."""
+        offers: dict[str, list[Offer]] = defaultdict(list)
         unpaired = []
         for file in files:
             for strips, stem in enumerate(_stems(file)):
-                if names := self._find(stem):
+                if names := self._find(stem) or (strips and self._loose.get(f"//{stem}")):
+                    is_foreign = strips > 0 and not _OWN_SUFFIX[part].search(fold(file.stem))
+                    offer = Offer(is_foreign, _is_unusual(file), len(names) > 1, strips > 0, file)
                     for name in names:
-                        offers[name].append((2 * (len(names) > 1) + (strips > 0), file))
+                        offers[name].append(offer)
                     break
             else:
                 unpaired.append(file)
-        best = {
-            name: [file for rank, file in offer if rank == min(offer)[0]]
-            for name, offer in offers.items()
-        }
-        return best, unpaired
+        return dict(offers), unpaired
 
     def _find(self, key: str) -> list[str]:
         return self._exact.get(key) or self._loose.get(fold(key), [])
 
 
-def only(files: list[Path], picture: Path) -> Path:
-    if len(files) > 1:
-        raise InputError(f"{picture}: both {files[0]} and {files[1]} pair with it; keep one")
-    return files[0]
+def _is_unusual(file: Path) -> bool:
+    return file.suffix.lower() in ENDINGS - USUAL_ENDINGS
+
+
+def _without_img(file: Path) -> str:
+    """Cellpose trains on `a_img.tif` with `a_masks.tif`."""
+    return fold(file.stem).removesuffix("_img")
 
 
 def _stems(file: Path) -> Iterator[str]:
     yield file.stem
     stem = fold(file.stem)
-    while (shorter := _SUFFIX.sub("", stem)) != stem:
+    while (shorter := _ANY_SUFFIX.sub("", stem)) != stem:
         yield (stem := shorter)

@@ -8,6 +8,7 @@ import numpy as np
 
 from segcli.errors import InputError
 from segcli.files.atomic import write_text
+from segcli.files.overwriting import move_aside
 from segcli.files.text import parse_json
 from segcli.learning.descent import Estimate
 
@@ -18,9 +19,10 @@ class Journal:
     """`run` identifies the settings and data: steps of any other run are refused."""
 
     def __init__(self, model: Path, run: str) -> None:
-        self.path = model.with_name(f"{model.name}.partial")
+        self.path = model.parent / f"{model.name}.partial"
         self.estimates: list[Estimate] = []
         self._run, self._saved = run, time.monotonic()
+        self._is_ours = False  # whatever lies at `path`
 
     def load(self) -> None:
         """Without a journal there is nothing to replay, and training starts afresh."""
@@ -34,7 +36,7 @@ class Journal:
             raise InputError(f"{self.path}: damaged; train without --resume") from error
         if run != self._run:
             raise InputError(f"{self.path}: other settings or data made it; train without --resume")
-        self.estimates = estimates
+        self.estimates, self._is_ours = estimates, True
 
     def add(self, estimate: Estimate) -> None:
         self.estimates.append(estimate)
@@ -44,9 +46,13 @@ class Journal:
     def save(self) -> None:
         if not self.estimates:
             return
+        if not self._is_ours and self.path.is_file():
+            move_aside(self.path)
+        self._is_ours = True
         steps = [[loss, gradient.tolist()] for loss, gradient in self.estimates]
         write_text(self.path, json.dumps({"run": self._run, "steps": steps}))
         self._saved = time.monotonic()
 
     def discard(self) -> None:
-        self.path.unlink(missing_ok=True)
+        if self._is_ours:
+            self.path.unlink(missing_ok=True)

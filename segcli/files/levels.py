@@ -1,6 +1,8 @@
 """What the label readers share: which grey levels a map was painted in, before JPEG or a blur."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ from PIL import Image
 
 from segcli.arrays import Bools, Ints, Labels
 from segcli.errors import InputError
+from segcli.files.decoding import read_raster
 from segcli.files.raster import Raster, full_scale, rescale
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
 
@@ -16,6 +19,28 @@ NEAR = 24
 """Levels closer than this are one paint."""
 MAX_CODE = 40
 """Values up to this are class numbers: as greys, nobody could tell them from black."""
+
+
+def read_labels(path: Path) -> Raster:
+    """A mask's or a prompt's numbers. Errors give the cause alone: call it inside `naming`."""
+    raster = read_raster(path)
+    if raster.other_channels and raster.values.ndim == 2:
+        raise InputError("it has two channels, and neither is alpha; save the labels alone")
+    return without_idle_alpha(raster)
+
+
+def without_idle_alpha(raster: Raster) -> Raster:
+    """Drop transparency that would only hide what a map's greys say."""
+    if raster.alpha is None or (raster.alpha.any() and not raster.keyed):
+        return raster
+    grey = grey_of(raster)
+    if grey is None:
+        return raster
+    if raster.alpha.any():  # black means "nothing here" already
+        is_idle = not grey[raster.alpha == 0].any()
+    else:  # labels under an alpha that was never set, unlike an empty layer or cutout
+        is_idle = len(present(eight_bits(grey))) in (2, 3)
+    return replace(raster, alpha=None) if is_idle else raster
 
 
 def grey_of(raster: Raster) -> NDArray[Any] | None:
@@ -41,7 +66,7 @@ def whole(values: NDArray[Any]) -> Ints:
     if not np.isfinite(values).all() or values.min() < 0:
         raise InputError("labels cannot be negative, infinite or NaN")
     if values.dtype.kind == "f" and values.max() < 1.5 and (values % 1).any():
-        return rescale(values, 0, 1)
+        return np.asarray(rescale(values, 0, 1))
     return values.round().astype(np.uint8 if values.max() <= 255 else np.uint32)
 
 
@@ -49,7 +74,7 @@ def eight_bits(values: NDArray[Any]) -> Labels:
     values = whole(values)
     if values.dtype == np.uint8:
         return np.asarray(values, np.uint8)
-    return rescale(values, 0, full_scale(int(values.max())))
+    return np.asarray(rescale(values, 0, full_scale(int(values.max()))))
 
 
 def histogram(grey: Labels) -> Ints:

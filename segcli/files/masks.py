@@ -7,10 +7,11 @@ import numpy as np
 
 from segcli.arrays import Ints, Labels
 from segcli.errors import InputError, naming
-from segcli.files import levels
-from segcli.files.raster import Raster, full_scale, read_raster
+from segcli.files import instances, levels
+from segcli.files.raster import Raster, full_scale
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
 
+_FEW = 16
 _VOID = 255
 _VOID_COLOUR = (224, 224, 192)
 _SETTLE = "name the foreground's values with --foreground"
@@ -19,7 +20,22 @@ _SETTLE = "name the foreground's values with --foreground"
 def read_mask(path: Path, foreground: Sequence[int] = ()) -> Labels:
     """`foreground` lists the stored values that are foreground, where the user has named them."""
     with naming(path):
-        return decode_mask(read_raster(path), foreground)
+        return decode_mask(levels.read_labels(path), foreground)
+
+
+def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Labels:
+    """Another tool's mask. `foreground` applies only where it cannot be read without."""
+    with naming(path):
+        raster = levels.read_labels(path)
+        # ilastik numbers its classes from 1, so a picture of nothing but 1 may well be empty.
+        if foreground and raster.palette is None and (raster.values == 1).all():
+            return decode_mask(raster, foreground)
+        try:
+            return decode_mask(raster)
+        except InputError:
+            if not foreground:
+                raise
+            return decode_mask(raster, foreground)
 
 
 def decode_mask(raster: Raster, foreground: Sequence[int] = ()) -> Labels:
@@ -68,30 +84,34 @@ def _from_grey(values: Ints) -> Labels:
     top = int(values.max())
     grey = levels.eight_bits(values)
     found = levels.present(grey)
-    if found in ([0, 127], [0, 128]):
-        raise InputError(f"it has no foreground unless {top} is a class, not 'mixed'; {_SETTLE}")
-    if set(found) <= {0, 127, 128, 255} and full_scale(top) in (255, 65535):
-        return levels.snap(grey, {0: BACKGROUND, 128: UNKNOWN, 255: FOREGROUND})
-    if _numbers_objects(values, top, len(found)):
+    # Scaling to 8 bits must not have lost any small numbers.
+    is_exact = values.dtype == np.uint8 or np.count_nonzero(grey) == np.count_nonzero(values)
+    if is_exact and full_scale(top) in (255, 65535):
+        if found in ([0, 127], [0, 128]):
+            raise InputError(
+                f"it has no foreground unless {top} is a class, not 'mixed'; {_SETTLE}"
+            )
+        if set(found) <= {0, 127, 128, 255}:
+            return levels.snap(grey, {0: BACKGROUND, 128: UNKNOWN, 255: FOREGROUND})
+    if _numbers_objects(values, top):
         return levels.labels_of(values > 0)
-    if found[-1] < 128 or (len(found) <= 16 and _has_classes(grey, found)):
+    if found[-1] < 128 or (len(found) <= _FEW and _has_classes(grey, found)):
         raise InputError(f"the values {levels.listed(found)} look like classes; {_SETTLE}")
     return levels.labels_of(grey >= 128)
 
 
-def _numbers_objects(values: Ints, top: int, distinct: int) -> bool:
+def _numbers_objects(values: Ints, top: int) -> bool:
     """Whether 0 is background and every other number a class or an object."""
-    if values.min() > 0:
-        return top == 1
-    if top <= levels.MAX_CODE or distinct == 2:
+    numbers = instances.distinct(values)
+    if numbers[0] == 0 and (top <= levels.MAX_CODE or len(numbers) == 2):
         return True
-    # Unlike the levels of a soft mask, many objects each border on 0, and the last is as small
-    # as the others.
-    left, right = values[:, :-1], values[:, 1:]
-    borders = left != right
-    on_zero = borders & ((left == 0) | (right == 0))
-    is_small = 10 * np.count_nonzero(values == top) < np.count_nonzero(values)
-    return bool(distinct > 16 and is_small and 2 * on_zero.sum() >= borders.sum())
+    if len(numbers) <= _FEW:  # in 8 bits a few objects cannot be told from flat greys
+        is_deep = top > 255 and numbers[0] == 0 and (numbers % 257).any()
+        return top == 1 or bool(is_deep and instances.are_instances(values, numbers))
+    are_instances = instances.are_instances(values, numbers)
+    if are_instances and top in (_VOID, 65535) and numbers[-2] < 0.9 * top:
+        raise InputError(f"beside its numbered objects, {top} could be void; {_SETTLE}")
+    return are_instances
 
 
 def _has_classes(grey: Labels, found: list[int]) -> bool:
@@ -123,11 +143,15 @@ def _from_palette(raster: Raster) -> Labels:
     used = levels.present(raster.values)
     colours = {index: tuple(raster.palette[index]) for index in used}
     background = [index for index in used if max(colours[index]) <= levels.NEAR] or [0]
+    are_many = len(used) > _FEW and instances.are_instances(raster.values, np.array(used))
+    if are_many:  # some object is bound to be dark
+        background = [min(background, key=lambda index: max(colours.get(index, [0])))]
     if background[0] not in used and not _is_voc(raster.palette):
         raise InputError(f"no class is black or numbered 0, to be the background; {_SETTLE}")
     meanings = dict.fromkeys(used, FOREGROUND) | dict.fromkeys(background, BACKGROUND)
     for index in set(used) - set(background):
-        if colours[index] == _VOID_COLOUR or (index == _VOID and len(used) > 2):
+        is_void = colours[index] == _VOID_COLOUR or (index == _VOID and len(used) > 2)
+        if is_void and not (are_many and _VOID - 1 in used):
             meanings[index] = UNKNOWN
     return levels.snap(raster.values, meanings)
 
@@ -136,15 +160,15 @@ def _index_colours(raster: Raster) -> Raster:
     """A class map saved as RGB gets a palette back, with VOC's numbers for VOC's colours."""
     rgb = levels.eight_bits(raster.values)
     packed = _pack(rgb)
-    # Runs of one colour are long, so their starts are few and hold every colour.
-    colours = np.unique(np.concatenate([packed[:, 0], packed[:, 1:][np.diff(packed) != 0]]))
+    colours = instances.distinct(packed)
     palette = _voc_palette()
     numbers = {colour: number for number, colour in enumerate(_pack(palette))}
     if all(colour in numbers for colour in colours):
         indices = np.array([numbers[colour] for colour in colours], np.uint8)
         return Raster(indices[np.searchsorted(colours, packed)], palette=palette)
     brightest = rgb.max(axis=2)
-    if colours[0] == 0 and len(colours) <= 32 and not raster.lossy:
+    is_flat = not raster.lossy and colours[0] == 0
+    if is_flat and (len(colours) <= 32 or instances.are_instances(packed, colours)):
         return Raster(levels.labels_of(brightest > 0))
     paint = int(np.median(brightest[brightest > brightest.max() // 2]))
     blended = (brightest > paint // 4) & (brightest < paint * 3 // 4)

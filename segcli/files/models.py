@@ -1,8 +1,10 @@
 """Model files: small, versioned JSON. The format is described in docs/models.md."""
 
+import hashlib
 import json
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
 from segcli.vision.cascade import Stage
 from segcli.vision.features import FEATURES
+from segcli.vision.sam_network import checkpoint_version
 from segcli.vision.scene import Cue
 from segcli.vision.segmenter import Fit, Segmenter
 
@@ -66,6 +69,30 @@ def read_model(model: str | PathLike[str]) -> Segmenter:
 
 
 def save_model(segmenter: Segmenter, path: Path) -> None:
+    write_text(path, model_text(segmenter))
+
+
+def model_text(segmenter: Segmenter) -> str:
+    return json.dumps(_document(segmenter), indent=1, allow_nan=False) + "\n"
+
+
+@lru_cache(maxsize=4)
+def model_digest(segmenter: Segmenter) -> str:
+    """Changes with all that changes its results, and not with the record of its training."""
+    document = _document(segmenter)
+    for fit in document["prompts"].values():
+        del fit["training"]
+    saved = checkpoint_version(segmenter.checkpoint) if "checkpoint" in document else None
+    return hashlib.sha256(json.dumps([document, saved], sort_keys=True).encode()).hexdigest()
+
+
+def model_files(model: str, checkpoint: str | None = None) -> list[Path]:
+    """All that loading it may read."""
+    weights = Path(checkpoint).glob("*") if checkpoint else ()
+    return [*([] if model in FEATURES else [Path(model)]), *BUNDLED.iterdir(), *weights]
+
+
+def _document(segmenter: Segmenter) -> dict[str, Any]:
     document: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     document["features"] = segmenter.features
     if segmenter.features == "sam":
@@ -73,7 +100,7 @@ def save_model(segmenter: Segmenter, path: Path) -> None:
     document["prompts"] = {
         kind: _fit_document(fit, segmenter.stages(kind)) for kind, fit in segmenter.fits.items()
     }
-    write_text(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+    return document
 
 
 def _fit_document(fit: Fit, stages: Sequence[Stage]) -> dict[str, Any]:

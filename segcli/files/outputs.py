@@ -1,17 +1,13 @@
-"""Encoding results, and making sure that writing them destroys nothing."""
+"""Encoding masks, maps and pictures."""
 
 import io
-import os
 import zlib
-from collections.abc import Iterable
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from segcli.arrays import Bools, Floats, Labels, Picture
-from segcli.errors import InputError
 from segcli.files.scribbles import PALETTE
 from segcli.vision.prompt import BACKGROUND, FOREGROUND
 
@@ -42,36 +38,6 @@ def scribbles_png(scribbles: Labels) -> bytes:
     image = Image.fromarray(indices)
     image.putpalette(np.ravel(PALETTE).tolist())
     return _encode(image, "PNG")
-
-
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Refuse an output that is an input, by any path or link, or that is named twice."""
-    taken = {_identity(path) for path in inputs} - {None}
-    seen = set()
-    for path in outputs:
-        if _identity(path) in taken:
-            raise InputError(f"{path}: is an input, and will not be overwritten")
-        if (place := os.path.realpath(path)) in seen:
-            raise InputError(f"{path}: two outputs would be written to this one file")
-        seen.add(place)
-
-
-def check_output_folders(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Results among the inputs would be taken for pictures or prompts by the next run."""
-    taken = {_identity(path) for path in inputs} - {None}
-    for folder in outputs:
-        if folder.exists() and not folder.is_dir():
-            raise InputError(f"{folder}: is a file, where a folder is needed")
-        if _identity(folder) in taken:
-            raise InputError(f"{folder}: holds inputs, which will not be overwritten or added to")
-
-
-def _identity(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _encode(image: Image.Image, format: str, **options: object) -> bytes:

@@ -10,7 +10,7 @@ from PIL import Image
 from segcli.arrays import Ints, Labels
 from segcli.errors import InputError, naming
 from segcli.files import levels
-from segcli.files.raster import Raster, read_raster
+from segcli.files.raster import Raster
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN, Click
 
 PALETTE = ((0, 0, 0), (255, 255, 207), (219, 0, 0))
@@ -24,7 +24,7 @@ _COLOURS = "draw foreground light or green and background dark or red, on a tran
 def read_scribbles(path: Path, values: tuple[int, int] | None = None) -> Labels:
     """`values` are those of (background, foreground) strokes, where the user has named them."""
     with naming(path):
-        raster = read_raster(path)
+        raster = levels.read_labels(path)
         return decode_scribbles(raster) if values is None else levels.named_marks(raster, values)
 
 

@@ -10,7 +10,7 @@ EDITS = "edits"
 """The editor's own folder in a data folder."""
 
 # Ours, then GrabCut as published, then GrabCut as mirrored.
-_LAYOUTS = {
+LAYOUTS = {
     "images": ("images", "data_GT", "data"),
     "masks": ("masks", "boundary_GT", "segmentation"),
     "trimaps": ("trimaps", "boundary_GT_lasso", "lasso"),
@@ -34,6 +34,7 @@ class Sources:
     split: str = "all"
     foreground: tuple[int, ...] = ()
     prompt_values: tuple[int, int] | None = None
+    prior_channel: int | None = None
 
     @property
     def is_sample(self) -> bool:
@@ -46,7 +47,7 @@ class Sources:
             return self
         if not data.is_dir():
             raise InputError(f"{data}: no such folder")
-        found = {part: getattr(self, part) or _find(data, part) for part in _LAYOUTS}
+        found = {part: getattr(self, part) or _find(data, part) for part in LAYOUTS}
         found["images"] = found["images"] or data  # photos, with masks/ among them
         return replace(self, data=data, **found)  # type: ignore[arg-type]
 
@@ -63,6 +64,6 @@ def sample_folder() -> Path:
 
 
 def _find(data: Path, part: str) -> Path | None:
-    places = [data / name for name in _LAYOUTS[part]]
+    places = [data / name for name in LAYOUTS[part]]
     filled = (place for place in places if place.is_file() or any(place.glob("[!.]*")))
     return next(filled, None)

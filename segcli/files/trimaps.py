@@ -7,7 +7,7 @@ import numpy as np
 from segcli.arrays import Labels
 from segcli.errors import InputError, naming
 from segcli.files import levels
-from segcli.files.raster import Raster, read_raster
+from segcli.files.raster import Raster
 from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
 
 _OPENCV = {0: BACKGROUND, 1: FOREGROUND, 2: UNKNOWN, 3: UNKNOWN}
@@ -18,7 +18,7 @@ _SETTLE = "name the values of sure background and foreground with --prompt-value
 def read_trimap(path: Path, values: tuple[int, int] | None = None) -> Labels:
     """`values` are those of sure (background, foreground), where the user has named them."""
     with naming(path):
-        raster = read_raster(path)
+        raster = levels.read_labels(path)
         return decode_trimap(raster) if values is None else levels.named_marks(raster, values)
 
 
@@ -48,6 +48,8 @@ def _grey(raster: Raster) -> Labels:
 
 def _flatten(grey: Labels, alpha: Labels) -> Labels:
     """Transparency stands for the one paint that a layer lacks."""
+    if not alpha.any():
+        raise InputError("it is transparent throughout, and so marks nothing")
     visible = grey[alpha >= alpha.max() // 2]
     if np.ptp(visible) <= levels.NEAR:
         return alpha

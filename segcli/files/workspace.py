@@ -5,15 +5,15 @@ import json
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 
 from segcli.errors import InputError, naming
+from segcli.files.annotations.boxes import Boxes
 from segcli.files.atomic import write_bytes
-from segcli.files.boxes import Boxes
 from segcli.files.dataset import Dataset, gather_all
 from segcli.files.edits import Start
 from segcli.files.example import Example
+from segcli.files.overwriting import numbered
 from segcli.files.sources import EDITS, Sources
 from segcli.vision.prompt import Box
 from segcli.vision.raster import Shape
@@ -22,13 +22,13 @@ _FOLDERS = {"mask": "masks", "scribbles": "scribbles", "box": "boxes"}
 
 
 class Workspace:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, prior_channel: int | None = None) -> None:
         if root.is_file():
             raise InputError(f"{root}: is a file; give the folder that holds it")
-        self.root = root
+        self.root, self._prior_channel = root, prior_channel
 
     def scan(self) -> Dataset:
-        return gather_all(Sources(data=self.root).located())
+        return gather_all(Sources(data=self.root, prior_channel=self._prior_channel).located())
 
     def inside(self, path: Path) -> Path:
         """The same path, unless links lead it out of the folder."""
@@ -103,8 +103,7 @@ class Workspace:
 
     def _keep(self, path: Path) -> str:
         data, folder = path.read_bytes(), self.root / EDITS / "originals" / path.parent.name
-        names = (path.name if n == 1 else f"{path.stem}.{n}{path.suffix}" for n in count(1))
-        copies = (self.inside(folder / name) for name in names)
+        copies = map(self.inside, numbered(folder / path.name))
         copy = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == data)
         write_bytes(copy, data)
         return copy.relative_to(self.root).as_posix()
@@ -119,7 +118,7 @@ class Workspace:
 
 
 def labelled(boxes: Boxes) -> dict[Box, str]:
-    return {box: category.name for box, category in boxes.objects if box is not None}
+    return {each.box: each.category.name for each in boxes.objects if each.box}
 
 
 def boxes_json(example: Example, boxes: Mapping[Box, str], size: tuple[int, int] | None) -> bytes:

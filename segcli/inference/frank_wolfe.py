@@ -49,12 +49,13 @@ def frank_wolfe(
 ) -> Iterator[Estimate]:
     """Yields an estimate for each oracle call, until one is within `gap` or has used `max_calls`.
 
-    `start` must lie inside the polytope and off its faces. By default the oracle finds one.
+    `start` must lie inside the polytope and off its faces. By default the oracle finds one; if that
+    takes all the calls, the one estimate has an infinite gap.
     """
     scores = np.asarray(scores, float)
     if not (scores < np.inf).all() or not 0 <= penalty < np.inf:
         raise InputError("scores must be finite or -inf, and the penalty finite and not negative")
-    start, calls = interior(scores, oracle, entropy) if start is None else (start, 0)
+    start, calls = interior(scores, oracle, entropy, max_calls) if start is None else (start, 0)
     terms: list[Term] = [entropy, _SquaredNorm(penalty)] if penalty else [entropy]
     certified = oracle.exact and entropy.bounds_log_z and not penalty
     allowed = scores > -np.inf
@@ -64,6 +65,10 @@ def frank_wolfe(
     move = step(marginals)
     for call in count(calls + 1):
         objective = float(linear @ marginals) + sum(term.value(marginals) for term in terms)
+        if call > max(max_calls, 1):
+            unknown = np.inf if certified else None
+            yield Estimate(marginals.reshape(scores.shape), objective, np.inf, unknown, calls)
+            return
         gradient = sum((term.gradient(marginals) for term in terms), linear)
         vertex = oracle(np.where(allowed, gradient.reshape(scores.shape), -np.inf)).ravel()
         # A concave F lies below its tangent, and the vertex is the tangent's highest point.
@@ -77,7 +82,9 @@ def frank_wolfe(
         marginals = move(marginals, gradient, vertex, search)
 
 
-def interior(scores: Floats, oracle: Oracle, entropy: Entropy) -> tuple[Floats, int]:
+def interior(
+    scores: Floats, oracle: Oracle, entropy: Entropy, max_calls: int
+) -> tuple[Floats, int]:
     """A mean of vertices that uses every entry that any vertex uses, and the calls it took."""
     # Entries outside the entropy may stay at zero, so a graph cut is never asked to repel.
     wanted = entropy.gradient(np.full(scores.size, 0.5)).reshape(scores.shape) != 0
@@ -86,7 +93,7 @@ def interior(scores: Floats, oracle: Oracle, entropy: Entropy) -> tuple[Floats, 
         vertex = oracle(np.where(scores > -np.inf, wanted, -np.inf))
         total, calls = total + vertex, calls + 1
         found = wanted & (vertex > 0)
-        if not found.any():
+        if not found.any() or calls >= max_calls:
             return total / calls, calls
         wanted &= ~found
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import entr
+from scipy.special import entr, softmax
 
 from segcli.arrays import Floats
 from segcli.errors import InputError
 from segcli.inference import oracles
 from segcli.inference.entropies import reweighted
 from segcli.inference.forests import even_appearance, heaviest_forest, is_forest
-from segcli.inference.frank_wolfe import Estimate, frank_wolfe
+from segcli.inference.frank_wolfe import Estimate, frank_wolfe, interior
 from segcli.inference.network import MarkovNetwork, decode, uniform
-from segcli.inference.oracles.base import inner
+from segcli.inference.oracles.base import ImpossibleError, inner
 from segcli.inference.oracles.elimination import Elimination
 from segcli.inference.oracles.integer_program import branch_and_cut
 from segcli.inference.oracles.local_polytope import consistency
@@ -44,6 +44,12 @@ class Relaxation(NamedTuple):
 
 def best_labels(network: MarkovNetwork, *, seconds: float = np.inf) -> Labelling:
     """The MAP labelling, or the best found if the integer program runs out of `seconds`."""
+    *_, best = labellings(network, seconds)
+    return best
+
+
+def labellings(network: MarkovNetwork, seconds: float) -> Iterator[Labelling]:
+    """Each is better than the one before. A quick guess precedes the integer program."""
     rest = network
     if network.is_binary_pairwise:
         # Some optimum keeps every label that roof duality decides.
@@ -51,17 +57,18 @@ def best_labels(network: MarkovNetwork, *, seconds: float = np.inf) -> Labelling
         rest = network.given({i: labels[0] for i, labels in enumerate(sets) if len(labels) == 1})
     plan = Elimination(rest, _BEATS_INTEGER)
     if plan.affordable:
-        return _labelling(network, plan.oracle()(rest.scores), optimal=True)
+        yield _labelling(network, plan.oracle()(rest.scores), optimal=True)
+        return
+    guess = _labelling(network, oracles.max_product(rest).maximise(rest.scores), optimal=False)
+    if guess.score > -np.inf:
+        yield guess
     result = branch_and_cut(rest.scores, consistency(rest), seconds)
-    if result.success:
-        return _labelling(network, result.x, optimal=True)
     # HiGHS's first labellings are poor, and it may have none yet.
-    guesses = result.x, oracles.max_product(rest).maximise(rest.scores)
-    found = [_labelling(network, guess, optimal=False) for guess in guesses if guess is not None]
-    best = max(found, key=lambda labelling: labelling.score)
-    if best.score == -np.inf:
+    found = guess if result.x is None else _labelling(network, result.x, optimal=result.success)
+    if max(found.score, guess.score) == -np.inf:
         raise InputError(f"no possible labelling was found in {seconds:g} seconds")
-    return best
+    if found.optimal or found.score >= guess.score:
+        yield found
 
 
 def _labelling(network: MarkovNetwork, vertex: Floats, *, optimal: bool) -> Labelling:
@@ -91,10 +98,19 @@ def marginals(
     `exact` insists on exact MAP where it is dear, which tightens frustrated networks.
     """
     gap = default_gap(network) if gap is None else gap
-    solve = partial(frank_wolfe, network.scores, _oracle(network, exact))
-    appearance = even_appearance(network)
-    start = uniform(network) if np.isfinite(network.scores).all() else None
-    calls, bound = 0, np.inf
+    oracle, appearance = _oracle(network, exact), even_appearance(network)
+    solve = partial(frank_wolfe, network.scores, oracle)
+    start, calls, bound = uniform(network), 0, np.inf
+    if not np.isfinite(network.scores).all():
+        entropy = reweighted(network, appearance, bounds_log_z=True)
+        start, calls = interior(network.scores, oracle, entropy, max_calls)
+        if calls >= max_calls:
+            objective, bound = (
+                inner(network.scores, start) + entropy.value(start),
+                _ceiling(network),
+            )
+            yield Estimate(start, objective, max(bound - objective, 0), bound, calls)
+            return
     for round_, (slack, share) in enumerate([*([] if is_forest(network) else _TUNING), (1, 1)]):
         entropy = reweighted(network, appearance, bounds_log_z=True)
         allowance = int(share * (max_calls - calls))
@@ -106,6 +122,25 @@ def marginals(
             return
         forest = heaviest_forest(network, _mutual_information(network, start))
         appearance = appearance + (forest - appearance) * 2 / (round_ + 6)
+
+
+def rough_marginals(network: MarkovNetwork) -> Estimate:
+    """An answer before any oracle call: each variable follows its own table alone."""
+    tables, count = network.tables(network.scores), len(network.sizes)
+    if (bound := _ceiling(network)) == -np.inf:
+        raise ImpossibleError
+    nodes = [softmax(table) for table in tables[:count]]
+    joints = [reduce(np.multiply.outer, [nodes[i] for i in scope]) for scope in network.scopes]
+    independent = np.concatenate([joint.ravel() for joint in joints])
+    objective = inner(network.scores, independent) + float(entr(np.concatenate(nodes)).sum())
+    return Estimate(independent, objective, max(bound - objective, 0), bound, 0)
+
+
+def _ceiling(network: MarkovNetwork) -> float:
+    """A bound on log Z, and on every objective: with each larger factor always at its best."""
+    starts, count = network.offsets[:-1], len(network.sizes)
+    sums, peaks = (each.reduceat(network.scores, starts) for each in (np.logaddexp, np.maximum))
+    return float(sums[:count].sum() + peaks[count:].sum())
 
 
 def default_gap(network: MarkovNetwork) -> float:

@@ -11,17 +11,18 @@ import numpy as np
 
 from segcli.arrays import Bools, Labels, Picture
 from segcli.errors import InputError, naming
-from segcli.files.dataset import Dataset, find_partners
+from segcli.files.dataset import Dataset
 from segcli.files.example import Example
-from segcli.files.folders import only
 from segcli.files.levels import labels_of
-from segcli.files.masks import read_mask
+from segcli.files.masks import read_prediction
+from segcli.files.origin import stamped
 from segcli.files.outputs import mask_png
-from segcli.jobs.objects import Union, joint_marks, segment_objects
-from segcli.jobs.predict import write_files
+from segcli.files.partners import find_partners
+from segcli.jobs.objects import Union, caution_if_empty, joint_marks, segment_objects
 from segcli.jobs.scores import Evaluation, Row, Scores
 from segcli.jobs.thumbnails import Thumbnails, thumbnails
 from segcli.jobs.workers import Failure, Workers
+from segcli.jobs.writing import origin_of, write_files
 from segcli.vision.clicks import clicks_to_reach
 from segcli.vision.losses import Truth, resolve_loss
 from segcli.vision.prompt import BACKGROUND, UNKNOWN, Click, Prompt
@@ -75,12 +76,20 @@ class Scorer:
             example.name,
             scores,
             mostly_mixed=bool(3 * np.sum(labels == UNKNOWN) > np.sum(labels != BACKGROUND)),
-            files={path: mask_png(masks[row]) for row, path in task.targets.items()},
+            files={
+                path: self._file(row, example, masks[row]) for row, path in task.targets.items()
+            },
             thumbnails=thumbnails(picture, marks, truth, masks) if self.illustrate else None,
         )
 
+    def _file(self, row: str, example: Example, mask: Bools) -> bytes:
+        """The true mask is behind a prediction only where the prompt was made from it."""
+        simulated = "clicks" if self.kind == "clicks" else example.simulated
+        example = replace(example, simulated=simulated, mask=example.mask if simulated else None)
+        return stamped(mask_png(mask), origin_of(row, self.models[row], example))
+
     def _results(
-        self, task: Task, picture: Picture, prompts: list[Prompt], labels: Labels
+        self, task: Task, picture: Picture, prompts: Sequence[Prompt], labels: Labels
     ) -> Iterator[tuple[str, tuple[Union, Scores]]]:
         for row, model in self.models.items():
             with naming(task):
@@ -88,9 +97,11 @@ class Scorer:
                     outcome = self._click(model, picture, prompts[0], labels)
                 else:
                     outcome = segment_objects(model, picture, prompts, confidence=self.brier), {}
+            caution_if_empty(task, outcome[0])
             yield row, outcome
         for row, path in task.predictions.items():
-            mask = task.example.fitted(read_mask(path), path, picture.shape) >= UNKNOWN
+            theirs = read_prediction(path, task.example.foreground)
+            mask = task.example.fitted(theirs, path, picture.shape) >= UNKNOWN
             yield row, (Union(mask), {})
 
     def _click(
@@ -142,16 +153,15 @@ def plan(
     dataset: Dataset, predictions: Mapping[str, Path], folders: Mapping[str, Path]
 ) -> list[Task]:
     """A task for each example. One that lacks a prediction joins `dataset.left_out` instead."""
-    others = Dataset(pictures=dataset.pictures)  # their folders may hold more than this split
-    found = {row: find_partners(others, path, "mask") for row, path in predictions.items()}
-    dataset.inputs += others.inputs
+    found = {
+        row: find_partners(dataset.pictures, path, "prediction")
+        for row, path in predictions.items()
+    }
+    dataset.inputs += [file for each in found.values() for file in each.files]
     tasks = []
     for example in dataset.examples:
         try:
-            for row, path in predictions.items():
-                if example.name not in found[row]:
-                    raise InputError(f"{example}: found no prediction for it in {path}")
-            masks = {row: only(found[row][example.name], example.image) for row in predictions}
+            masks = {row: found[row].of(example.name, example.image, "prediction") for row in found}
         except InputError as error:
             dataset.left_out.append(str(error))
             continue

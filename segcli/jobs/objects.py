@@ -1,6 +1,6 @@
 """Several objects in one picture: each prompt is segmented alone, and the mask is their union."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from segcli.arrays import Bools, Floats, Labels, Picture
+from segcli.cautions import caution
 from segcli.vision.prompt import Prompt
 from segcli.vision.segmenter import Segmenter
 
@@ -16,25 +17,38 @@ class Union(NamedTuple):
     mask: Bools
     confidence: Floats | None = None
     undecided: int = 0
+    empty: int = 0  # objects of which no pixel was found
 
 
 def segment_objects(
     segmenter: Segmenter,
     picture: Picture,
-    prompts: Sequence[Prompt],
+    prompts: Iterable[Prompt],
     *,
     confidence: bool = False,
-    each: Callable[[Bools], None] | None = None,
+    each: Callable[[Prompt, Bools, Floats], None] | None = None,
 ) -> Union:
-    """`each` is shown every object's mask, so that hundreds of them need not be held at once."""
+    """`each` is shown every object's mask and confidence, so that none need be held."""
 
     def alone(prompt: Prompt) -> Union:
         result = segmenter.segment(picture, prompt)
-        if each:
-            each(result.mask)
-        return Union(result.mask, result.confidence() if confidence else None, result.undecided)
+        chance = result.confidence() if confidence or each else None
+        if each and chance is not None:
+            each(prompt, result.mask, chance)
+        return Union(
+            result.mask,
+            chance if confidence else None,
+            result.undecided,
+            int(not result.mask.any()),
+        )
 
     return reduce(_join, map(alone, prompts))
+
+
+def caution_if_empty(place: object, union: Union) -> None:
+    if union.empty:
+        what = "the mask of an object" if union.mask.any() else "the mask"
+        caution(place, f"{what} came out empty; check that the prompt was read as you meant it")
 
 
 def sample_objects(
@@ -52,4 +66,9 @@ def _join(first: Union, second: Union) -> Union:
     confidence = None
     if first.confidence is not None and second.confidence is not None:
         confidence = np.maximum(first.confidence, second.confidence)
-    return Union(first.mask | second.mask, confidence, first.undecided + second.undecided)
+    return Union(
+        first.mask | second.mask,
+        confidence,
+        first.undecided + second.undecided,
+        first.empty + second.empty,
+    )

@@ -3,7 +3,7 @@
 Workers read and compute; only this process writes, so a dead worker leaves nothing behind.
 """
 
-import errno
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,19 +11,24 @@ from typing import Any
 
 import numpy as np
 
-from segcli.arrays import Bools, Labels, Picture
+from segcli.arrays import Bools, Floats, Labels, Picture
 from segcli.errors import InputError, naming
-from segcli.files import coco, outputs
-from segcli.files.atomic import remove_drafts, write_bytes
+from segcli.files import outputs
+from segcli.files.annotations import coco_output as coco
+from segcli.files.atomic import remove_drafts, utf8
+from segcli.files.decoding import read_raster
 from segcli.files.example import Example
-from segcli.files.pictures import picture_of
-from segcli.files.raster import Raster, read_raster, rescale
-from segcli.jobs.objects import sample_objects, segment_objects
+from segcli.files.origin import Origin, read_origin, stamped
+from segcli.files.overwriting import is_editors
+from segcli.files.pictures import read_with_raster
+from segcli.files.raster import Raster
+from segcli.jobs.objects import caution_if_empty, sample_objects, segment_objects
 from segcli.jobs.workers import Failure, Workers
-from segcli.vision.doubt import doubt
+from segcli.jobs.writing import origin_of, write_files
+from segcli.vision.doubt import confidence_in, doubt
+from segcli.vision.prompt import FOREGROUND, Prompt
+from segcli.vision.raster import window_of
 from segcli.vision.segmenter import Segmenter
-
-_OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.EFBIG, errno.EINVAL, errno.EILSEQ)
 
 
 @dataclass(frozen=True)
@@ -60,91 +65,153 @@ class Targets:
 
 @dataclass(frozen=True)
 class Task:
+    """Where the editor's mask is left alone it is the example's, and the other outputs show it."""
+
     example: Example
     targets: Targets
 
     def __str__(self) -> str:
         return str(self.example)
 
+    @classmethod
+    def of(cls, example: Example, targets: Targets) -> "Task":
+        kept = targets.mask.absolute() if is_editors(targets.mask) else None
+        return cls(replace(example, mask=kept), targets)
+
 
 @dataclass(frozen=True)
 class Prediction:
     name: str
+    origin: Origin
     files: Mapping[Path, bytes] = field(default_factory=dict)
     doubt: float | None = None  # with a confidence map
     entry: coco.CocoImage | None = None  # for a COCO file
     resumed: bool = False
+    kept: bool = False  # the mask is the editor's
 
 
 @dataclass(frozen=True)
 class Predictor:
-    """What a worker does with one task."""
+    """What a worker does with one task. `name` is what the user calls the model."""
 
     segmenter: Segmenter
     seed: int = 0
     with_coco: bool = False
+    name: str = "model"
 
     def __call__(self, task: Task) -> Prediction:
         example, targets = task.example, task.targets
-        with naming(example):
-            raster = read_raster(example.image)
-            picture = picture_of(raster)
+        picture, raster = read_with_raster(example.image)
         prompts = example.prompts(picture.shape)
+        origin = origin_of(self.name, self.segmenter, example)
+        mask, confidence, annotations = self._segment(task, picture, prompts)
         # A generator of the picture's own keeps its samples apart from the rest of the batch.
         rng = example.rng(self.seed)
-        annotations: list[dict[str, Any]] = []
         with naming(example):
-            mask, confidence, _ = segment_objects(
-                self.segmenter,
-                picture,
-                prompts,
-                confidence=targets.confidence is not None,
-                each=(lambda one: annotations.append(coco.annotation(one)))
-                if self.with_coco
-                else None,
-            )
             files = {
                 path: outputs.mask_png(sample_objects(self.segmenter, picture, prompts, rng))
                 for path in targets.sample_paths
             }
-        how_unsure = None
+        how_unsure = entry = None
         if targets.confidence and confidence is not None:
             levels = outputs.confidence_levels(confidence, mask)
             files[targets.confidence], how_unsure = outputs.png(levels), _doubt(levels)
         files |= _illustrations(targets, raster, picture, mask)
         files[targets.mask] = outputs.mask_png(mask)  # last: with it, the picture is done
-        entry = _coco_image(example, mask.shape, annotations) if self.with_coco else None
-        return Prediction(example.name, files, how_unsure, entry)
+        if self.with_coco:
+            entry = _coco_image(example, mask.shape, annotations)
+        score = annotations[0]["score"] if len(annotations) == 1 else None
+        origins = self._origins(task, replace(origin, score=score))
+        files = {path: stamped(files[path], origins[path]) for path in files if path in origins}
+        return Prediction(example.name, origin, files, how_unsure, entry)
+
+    def recall(self, task: Task) -> Prediction | None:
+        """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
+        example, targets = task.example, task.targets
+        try:
+            origin = origin_of(self.name, self.segmenter, example)
+            wanted = self._origins(task, origin)
+            if any(read_origin(path) != each for path, each in wanted.items()):
+                return None
+            how_unsure = entry = None
+            if targets.confidence:
+                how_unsure = _doubt(read_raster(targets.confidence).values)
+            if self.with_coco:
+                # There is no score with a union, which does not tell its objects apart.
+                earlier = read_origin(targets.mask)
+                if earlier is None or earlier.score is None:
+                    return None
+                mask = read_raster(targets.mask).values > 0
+                entry = _coco_image(example, mask.shape, [coco.annotation(mask, earlier.score)])
+        except (OSError, InputError):
+            return None
+        return Prediction(example.name, origin, doubt=how_unsure, entry=entry, resumed=True)
+
+    def _origins(self, task: Task, origin: Origin) -> dict[Path, Origin]:
+        """Of each file that is to be written."""
+        targets, samples = task.targets, enumerate(task.targets.sample_paths, 1)
+        roles = {getattr(targets, role): role for role in ("cutout", "overlay", "confidence")}
+        roles |= {path: f"sample {number} of seed {self.seed}" for number, path in samples}
+        roles |= {} if task.example.mask else {targets.mask: "mask"}
+        return {path: replace(origin, output=role) for path, role in roles.items() if path}
+
+    def _segment(
+        self, task: Task, picture: Picture, prompts: Sequence[Prompt]
+    ) -> tuple[Bools, Floats | None, list[dict[str, Any]]]:
+        """The mask, and if they are wanted its confidence and each object's COCO annotation."""
+        example, annotations = task.example, []
+        kept = example.truth(picture.shape) == FOREGROUND if example.mask else None
+
+        def annotate(prompt: Prompt, mask: Bools, chance: Floats) -> None:
+            if kept is not None:
+                window = window_of(prompt.box) if prompt.box and len(prompts) > 1 else np.s_[:, :]
+                mask = np.zeros_like(kept)
+                mask[window] = kept[window]
+                chance = confidence_in(mask, chance)
+            annotations.append(coco.annotation(mask, round(1 - doubt(chance), 4)))
+
+        with naming(example):
+            union = segment_objects(
+                self.segmenter,
+                picture,
+                prompts,
+                confidence=task.targets.confidence is not None,
+                each=annotate if self.with_coco else None,
+            )
+        if kept is None:
+            caution_if_empty(example, union)
+            return union.mask, union.confidence, annotations
+        chance = None if union.confidence is None else confidence_in(kept, union.confidence)
+        return kept, chance, annotations
 
 
 def predict(
     predictor: Predictor, tasks: Sequence[Task], workers: Workers, *, resume: bool = False
 ) -> Iterator[Prediction | Failure]:
-    """One outcome a task, once its files are written. Those that `resume` skips come first."""
+    """One outcome a task, once its files are written. Those that are skipped come first."""
     remove_drafts(path for task in tasks for path in task.targets.paths)
     waiting = []
     for task in tasks:
-        if resume and (earlier := _recall(task, predictor.with_coco)):
-            yield earlier
+        kept = task.example.mask is not None
+        is_idle = kept and task.targets.paths == [task.targets.mask]
+        if (resume or is_idle) and (earlier := predictor.recall(task)):
+            yield replace(earlier, kept=kept)
         else:
             waiting.append(task)
-    for outcome in workers.map(predictor, waiting):
+    for task, outcome in zip(waiting, workers.map(predictor, waiting), strict=True):
         if isinstance(outcome, Failure):
             yield outcome
-        else:
-            yield write_files(outcome.files) or replace(outcome, files={})
+        else:  # the editor may have saved a mask in the meantime
+            kept = is_editors(task.targets.mask)
+            yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
 
 
-def write_files(files: Mapping[Path, bytes]) -> Failure | None:
-    """A name that cannot be written costs its picture. A disk that takes nothing ends the batch."""
-    try:
-        for path, data in files.items():
-            write_bytes(path, data)
-    except OSError as error:
-        if error.errno not in _OF_ONE_FILE:
-            raise
-        return Failure(f"{error.filename}: {error.strerror}")
-    return None
+def coco_file(predictions: Sequence[Prediction]) -> bytes:
+    origins = [each.origin for each in predictions]
+    inputs = hashlib.sha256("".join(origin.inputs for origin in origins).encode()).hexdigest()
+    prompt = ", ".join(sorted({origin.prompt for origin in origins}))
+    text = coco.coco_text([each.entry for each in predictions if each.entry])
+    return stamped(utf8(text), replace(origins[0], prompt=prompt, inputs=inputs, output="coco"))
 
 
 def _illustrations(
@@ -152,20 +219,16 @@ def _illustrations(
 ) -> dict[Path, bytes]:
     files = {}
     if targets.cutout:
+        from segcli.files.cutouts import cutout_file
         from segcli.vision.cutout import cutout
 
-        rgba = cutout(picture, mask)
-        if (alpha := raster.alpha) is not None:  # what was transparent stays so
-            alpha = alpha if alpha.dtype == np.uint8 else rescale(alpha, 0, float(alpha.max()))
-            np.minimum(rgba[..., 3], alpha, out=rgba[..., 3])
-        files[targets.cutout] = outputs.png(rgba, raster.profile)
+        files[targets.cutout] = cutout_file(targets.cutout, cutout(picture, mask), raster)
     if targets.overlay:
         from segcli.vision.overlay import overlay
 
-        encode = (
-            outputs.jpeg if targets.overlay.suffix.lower() in (".jpg", ".jpeg") else outputs.png
-        )
-        files[targets.overlay] = encode(overlay(picture, mask), raster.profile)
+        is_jpeg = targets.overlay.suffix.lower() in (".jpg", ".jpeg")
+        encode = outputs.jpeg if is_jpeg else outputs.png
+        files[targets.overlay] = encode(overlay(picture, mask), raster.rgb_profile)
     return files
 
 
@@ -177,25 +240,4 @@ def _doubt(levels: Labels) -> float:
 def _coco_image(
     example: Example, shape: tuple[int, ...], annotations: list[dict[str, Any]]
 ) -> coco.CocoImage:
-    boxes = example.boxes(shape)
-    objects = list(zip((each.category for each in boxes.objects), annotations, strict=True))
-    return coco.CocoImage(example.image.name, shape, boxes.image_id, objects)
-
-
-def _recall(task: Task, with_coco: bool) -> Prediction | None:
-    """What an earlier run made of this task, unless it must be done again."""
-    example, targets = task.example, task.targets
-    try:
-        if not all(path.stat().st_size for path in targets.paths):
-            return None
-        how_unsure = entry = None
-        if targets.confidence:
-            how_unsure = _doubt(read_raster(targets.confidence).values)
-        if with_coco:
-            mask = read_raster(targets.mask).values > 0
-            if mask.ndim != 2 or len(example.boxes(mask.shape).objects) > 1:
-                return None  # a union does not tell its objects apart
-            entry = _coco_image(example, mask.shape, [coco.annotation(mask)])
-    except (OSError, InputError):
-        return None
-    return Prediction(example.name, doubt=how_unsure, entry=entry, resumed=True)
+    return coco.CocoImage(example.image.name, shape, example.boxes(shape), annotations)

@@ -1,16 +1,14 @@
 """Worker processes on this machine."""
 
 import os
-import signal
-import threading
-import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
 from typing import Any
 
 from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+
+from segcli.jobs.children import deaf_to_ctrl_c, follow
 
 # loky replaces a worker whose memory has grown, as after a large photo, and warns of doing so.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs")
@@ -35,9 +33,9 @@ class Processes:
             except BrokenProcessPool:
                 del self._latest[executor]
         executor = ProcessPoolExecutor(
-            1, initializer=_follow, initargs=(os.getpid(),), env=self._environment
+            1, initializer=follow, initargs=(os.getpid(),), env=self._environment
         )
-        with _deaf_to_ctrl_c():
+        with deaf_to_ctrl_c():
             self._latest[executor] = executor.submit(function, *arguments)
         return self._latest[executor]
 
@@ -47,29 +45,3 @@ class Processes:
     def close(self) -> None:
         for executor, last in self._latest.items():
             executor.shutdown(kill_workers=not last.done())
-
-
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """A process started inside inherits the deafness, so only the parent answers Ctrl-C."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-def _follow(parent: int) -> None:
-    """End this worker when its parent is killed, or it would wait for tasks for ever."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=watch, daemon=True).start()

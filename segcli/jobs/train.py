@@ -26,6 +26,7 @@ from segcli.learning.posteriors import Product
 from segcli.vision.cascade import first_decisive
 from segcli.vision.confidence import fit_temperatures
 from segcli.vision.features import FEATURES
+from segcli.vision.losses import loss_files
 from segcli.vision.segmenter import Fit, Segmenter
 
 Item = TypeVar("Item")
@@ -78,6 +79,9 @@ def start_from(config: Config, checkpoint: str | None) -> Segmenter:
 def fingerprint(planned: Sequence[Lesson], start: Segmenter) -> str:
     """Changes with the settings, the starting model and the files."""
     times = [[file.stat().st_mtime_ns for file in lesson.example.files] for lesson in planned]
+    times += [
+        [file.stat().st_mtime_ns] for file in loss_files({each.config.loss for each in planned})
+    ]
     weights = [each.mean.tolist() for fit in start.fits.values() for each in fit.posteriors]
     return hashlib.sha256(ascii((planned, times, weights, start.checkpoint)).encode()).hexdigest()
 

@@ -16,9 +16,17 @@ def label_sets(answer: Mapping[str, Any]) -> str:
 
 
 def marginals(answer: Mapping[str, Any]) -> str:
-    summary = "log Z <= {log_z_bound:.6f}, gap {gap:.3g}, oracle calls {oracle_calls}"
+    summary = f"log Z <= {answer['log_z_bound']:.6f}, {progress(answer)}"
     rows = (" ".join(f"{p:.4f}" for p in node) for node in answer["marginals"])
-    return _text(summary.format(**answer), "probability of each label", rows)
+    return _text(summary, "probability of each label", rows)
+
+
+def progress(answer: Mapping[str, Any]) -> str:
+    return f"gap {gap(answer)}, oracle calls {answer['oracle_calls']}"
+
+
+def gap(answer: Mapping[str, Any]) -> str:
+    return "unknown" if answer["gap"] is None else f"{answer['gap']:.3g}"
 
 
 def _text(summary: str, heading: str, rows: Iterable[str]) -> str:

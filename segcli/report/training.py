@@ -54,6 +54,7 @@ def _certificate(certificate: Certificate, config: Config, prior: str) -> str:
 
 def curve_image(curves: Sequence[Sequence[float]], loss: str, image_format: str) -> bytes:
     """Each step sees one image, so the line is a running mean over a tenth of the steps."""
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
@@ -69,5 +70,8 @@ def curve_image(curves: Sequence[Sequence[float]], loss: str, image_format: str)
     if len(curves) > 1:
         axes.legend(frameon=False)
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=image_format, dpi=130)
+    # Without a date or random ids the same run gives the same file, which need not be kept twice.
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(image_format)
+    with rc_context({"svg.hashsalt": "segcli"}):
+        figure.savefig(buffer, format=image_format, dpi=130, metadata=undated)
     return buffer.getvalue()

@@ -31,11 +31,6 @@ def boundary_trimap(mask: Bools) -> Labels:
     return raster.as_labels(mask, band)
 
 
-def confidence_in(mask: Bools, chance: Floats) -> Floats:
-    """A model's P(foreground), for a mask made elsewhere: about ½ where the two disagree."""
-    return np.where(mask, chance.clip(0.502, 1), chance.clip(0, 0.498))
-
-
 def _trimap(mask: Bools, strokes: Labels, contradicted: Bools) -> Labels:
     """Background strokes open foreground only, and foreground strokes background only."""
     shape = raster.shape_within(mask.shape, _PLANNING_PIXELS)

@@ -16,8 +16,9 @@ _NOISE = 3 * 12.0**2
 def cutout(picture: Picture, mask: Bools) -> NDArray[np.uint8]:
     """(height, width, 4) with straight alpha, at least 128 on the mask and 0 off it.
 
-    A fringe has two causes. Rim pixels are blends with the old background, so they are unmixed.
-    And resizing an image blends in transparent pixels, so those take the object's colour.
+    Opaque pixels are the picture's own. A fringe has two other causes. Translucent pixels are
+    blends with the old background, so they are unmixed. And resizing an image blends in
+    transparent pixels, so those take the object's colour.
     """
     rgba = np.empty((*mask.shape, 4), np.uint8)
     rgba[..., :3] = picture[mask][::17].mean(axis=0) if mask.any() else 255
@@ -32,6 +33,7 @@ def cutout(picture: Picture, mask: Bools) -> NDArray[np.uint8]:
             tile = np.s_[y : y + _TILE, x : x + _TILE]
             edge, near = _edge(picture[window], mask[window], rim)
             np.copyto(rgba[window][tile], edge[tile], where=near[tile][..., None])
+    np.copyto(rgba[..., :3], picture, where=rgba[..., 3:] == 255)
     return rgba
 
 

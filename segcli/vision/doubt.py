@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segcli.arrays import Floats
+from segcli.arrays import Bools, Floats
 
 
 def doubt(probability: Floats) -> float:
@@ -11,3 +11,8 @@ def doubt(probability: Floats) -> float:
     missed = probability.sum(where=~mask, dtype=float)
     extra = np.count_nonzero(mask) - probability.sum(where=mask, dtype=float)
     return float((missed + extra) / (np.count_nonzero(mask) + missed)) if mask.any() else 1.0
+
+
+def confidence_in(mask: Bools, chance: Floats) -> Floats:
+    """A model's P(foreground), for a mask made elsewhere: about ½ where the two disagree."""
+    return np.where(mask, chance.clip(0.502, 1), chance.clip(0, 0.498))

@@ -9,9 +9,10 @@ import importlib
 import inspect
 import numbers
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -67,6 +68,12 @@ def resolve_loss(name: str) -> Loss:
     except Exception as error:  # the user's module may raise anything
         raise InputError(f"cannot load the loss {name}: {error}") from error
     return loss
+
+
+def loss_files(names: Iterable[str]) -> list[Path]:
+    """The modules of these losses."""
+    modules = (sys.modules.get(name.partition(":")[0]) for name in names if ":" in name)
+    return [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
 
 
 @cache

@@ -138,6 +138,11 @@ def islands_holding(mask: Bools, seeds: Bools) -> Bools:
     return kept
 
 
+def window_of(box: Box) -> Window:
+    x0, y0, x1, y1 = (max(side, 0) for side in box)
+    return np.s_[y0:y1, x0:x1]
+
+
 def bounds(mask: Bools, margin: float = 0.0) -> Window:
     """The smallest window that holds a mask, widened by a share of its longer side."""
     spans = [np.flatnonzero(mask.any(axis))[[0, -1]] for axis in (1, 0)]

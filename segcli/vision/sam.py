@@ -15,6 +15,8 @@ from segcli.vision.sam_network import decode, embed
 _MAP = (256, 256)
 _POINTS = 3
 _LARGEST_LOGIT = 8.0
+_WHOLE_PICTURE = 0.9  # of its area
+_INSETS = (0.02, 0.05, 0.1)  # of its sides
 _TOLERANCE = 0.15
 """The share of contradicted marks at which the answer counts half."""
 
@@ -43,11 +45,47 @@ def sam_logits(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str)
     inside = inside or _points(small == FOREGROUND, _POINTS, marks.shape, True)
     points = [] if box else inside
     first = ask(box, points)
+    if box and not inside and _is_background(first, box, marks.shape):
+        box, first = _look_inside(embedding, checkpoint, first, marks.shape)
     if box and inside and _contradiction(first, small) > _TOLERANCE:
         # In a box that fills the picture, SAM may have taken the background for the object.
         points, first = inside, ask(box, inside)
     clicks = [click for click in prompt.clicks if click not in points]
     return ask(box, [*points, *clicks, *_corrections(first, prompt, marks.shape)], first)
+
+
+def _is_background(logits: Floats, box: Box, shape: raster.Shape) -> bool:
+    """Given a box round the whole picture, SAM mostly answers with all but the object."""
+    inside = np.zeros(shape[:2], bool)
+    inside[raster.window_of(box)] = True
+    if inside.mean() < _WHOLE_PICTURE:
+        return False
+    return _rim_share(logits[raster.bounds(raster.resize_mask(inside, _MAP))]) > 0.25
+
+
+def _look_inside(
+    embedding: list[Floats], checkpoint: str, background: Floats, shape: raster.Shape
+) -> tuple[Box, Floats]:
+    """The best of some smaller boxes, with its answer. One fits the background's largest hole."""
+    from scipy.ndimage import label
+
+    least, size = _INSETS[0], np.tile([shape[1], shape[0]], 2)
+    shares = [np.array([inset, inset, 1 - inset, 1 - inset]) for inset in _INSETS]
+    holes, count = label(np.pad(~raster.dilate(background > 0, 2)[4:-4, 4:-4], 4))
+    if count:
+        largest = raster.dilate(holes == 1 + np.bincount(holes.ravel())[1:].argmax(), 2)
+        rows, columns = raster.bounds(largest)
+        corners = np.array([columns.start, rows.start, columns.stop, rows.stop]) / _MAP[0]
+        shares.append(corners.clip(least, 1 - least))
+    boxes = [Box(*(share * size).round().astype(int).tolist()) for share in shares]
+    answers = [decode(embedding, checkpoint, shape, box, []) for box in boxes]
+    best = int(np.argmax([ious[0] - _rim_share(maps[0]) for maps, ious in answers]))
+    return boxes[best], answers[best][0][0]
+
+
+def _rim_share(logits: Floats) -> float:
+    """How much of a map's rim is foreground, just inside its blurred outermost cells."""
+    return float(np.mean(np.concatenate([logits[3], logits[-4], logits[:, 3], logits[:, -4]]) > 0))
 
 
 def _corrections(logits: Floats, prompt: Prompt, shape: raster.Shape) -> list[Click]:

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from segcli.errors import InputError
-from segcli.files.box_table import read_box_table
-from segcli.files.boxes import read_box_json, read_box_picture
+from segcli.files.annotations.picture import read_box_picture
+from segcli.files.annotations.readers import read_box_json
+from segcli.files.annotations.table import read_box_table
 from tests.scenes import save
 
 BOX, OTHER = (10, 5, 40, 30), (50, 35, 70, 55)

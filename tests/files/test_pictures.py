@@ -4,7 +4,8 @@ import tifffile
 from PIL import Image, ImageOps
 
 from segcli.errors import InputError
-from segcli.files.pictures import read_picture, read_prior
+from segcli.files.pictures import read_picture
+from segcli.files.priors import read_prior
 from tests.scenes import raw_png, save, scene
 
 PICTURE = scene().picture

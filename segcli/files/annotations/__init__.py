@@ -1,0 +1,1 @@
+"""Files of boxes, a format a module."""
