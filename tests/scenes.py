@@ -46,7 +46,7 @@ def load(path):
         return np.array(image)
 
 
-def raw_png(width, height, depth, colour_type, rows):
+def raw_png(width, height, depth, colour_type, rows, *extra):
     """For the PNGs that Pillow does not write: 16-bit colour, or a header that lies."""
 
     def chunk(data):
@@ -54,7 +54,19 @@ def raw_png(width, height, depth, colour_type, rows):
 
     header = struct.pack(">IIBBBBB", width, height, depth, colour_type, 0, 0, 0)
     pixels = zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR" + header) + chunk(b"IDAT" + pixels) + chunk(b"IEND")
+    chunks = [b"IHDR" + header, *extra, b"IDAT" + pixels, b"IEND"]
+    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
+
+
+def save_turned(path, picture):
+    """Stored on its side, with the EXIF orientation that stands it up."""
+    stored = Image.fromarray(np.rot90(picture))
+    stored.getexif()[0x0112] = 6
+    return save(path, stored, exif=stored.getexif())
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def write_folder(root, names):

@@ -1,4 +1,6 @@
+import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -38,6 +40,22 @@ def test_the_wheel_works_away_from_the_checkout(tmp_path):
     pages = [path.relative_to(ROOT) for path in ROOT.glob("segcli/editor/**/*.js")]
     assert pages
     assert all((tmp_path / page).exists() for page in pages)
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="no make on PATH")
+@pytest.mark.parametrize("version", [(3, 10), (3, 14)])
+def test_make_names_the_pythons_that_work_before_it_installs(tmp_path, version):
+    for name in ("Makefile", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "sitecustomize.py").write_text(
+        f"import sys, platform; sys.version_info = {version}"
+    )
+    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(tmp_path)}, "text": True}
+    result = subprocess.run(
+        ["make", "demo", f"PYTHON={sys.executable}"], capture_output=True, **options
+    )
+    assert result.returncode and "3.11, 3.12 or 3.13" in result.stderr
+    assert not (tmp_path / ".venv").exists()
 
 
 def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from segcli.cautions import collecting, summarise
 from segcli.cli.options import PATH, checkpoint_option, model_option, prior_channel_option
 
 
@@ -48,8 +49,9 @@ def edit(
     from segcli.files.workspace import Workspace
 
     album = Album(Workspace(folder, prior_channel), load_model(model, checkpoint=checkpoint))
-    dataset = album.scan()
-    warn(*dataset.warnings, *dataset.left_out)
+    with collecting() as cautions:
+        dataset = album.scan()
+    warn(*summarise(cautions), *dataset.warnings, *dataset.left_out)
     with listen(port) as listener:
         if album.segmenter.features == "sam":
             note("Loading SAM...")

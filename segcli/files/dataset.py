@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from segcli.cautions import some
+from segcli.cautions import Caution, some, summarise
 from segcli.errors import InputError, naming
 from segcli.files.decoding import UNREAD
 from segcli.files.entries import match_entries
@@ -154,6 +154,7 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
         dataset.warnings += _broken_links(visible_files(sources.data))
     if sources.split not in ("all", "odd", "even"):
         dataset.inputs.append(Path(sources.split))
+    missed: list[Caution] = []  # why a partner that a picture can do without was not taken
     for name in _split(pictures, sources.split):
         image = pictures.paths[name]
         try:
@@ -162,8 +163,11 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
         except InputError as error:
             dataset.left_out.append(str(error))
             continue
+        for part in parts.keys() - partners.keys():
+            missed += found[part].why_not.get(name, [])
         settings = {key: getattr(sources, key) for key in _SETTINGS}
         dataset.examples.append(Example(name, image, **settings, **partners))
+    dataset.warnings += summarise(missed)
     return dataset
 
 

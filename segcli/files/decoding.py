@@ -100,7 +100,7 @@ def _pillow_scrambles(image: ImageFile.ImageFile) -> bool:
     in_planes = tags.get(_TAG.PlanarConfiguration) == 2 and tags.get(_TAG.SamplesPerPixel, 1) > 1
     return (
         (in_planes and (is_deep or bool(extras)))
-        or (is_deep and tiff.PREMULTIPLIED in extras)
+        or (tiff.PREMULTIPLIED in extras and (is_deep or image.mode != "RGBA"))
         or (is_deep and tags.get(_TAG.PhotometricInterpretation) == tiff.WHITE_IS_ZERO)
         or mode == "I;32N"
         or (mode.endswith(("BS", "BF")) and image.info["compression"] != "raw")
@@ -108,9 +108,12 @@ def _pillow_scrambles(image: ImageFile.ImageFile) -> bool:
 
 
 def _as_tagged(raster: Raster, tags: dict[int, Any]) -> Raster:
-    """Pillow takes a fourth sample for alpha even where a TIFF does not say that it is."""
+    """Pillow changes the type of signed samples, and takes any untagged fourth one for alpha."""
     extras = np.atleast_1d(tags.get(_TAG.ExtraSamples, ())).tolist()
     raster = replace(raster, turned=is_turned(tags.get(_TAG.Orientation)))
+    if tiff.SIGNED in np.atleast_1d(tags.get(_TAG.SampleFormat, ())):
+        signed = f"int{np.max(tags[_TAG.BitsPerSample])}"
+        raster = replace(raster, values=raster.values.astype(signed, copy=False))
     if raster.alpha is not None and not extras:
         return replace(raster, alpha=None, other_channels=True)
     return replace(raster, other_channels=tiff.UNSPECIFIED in extras)

@@ -115,7 +115,8 @@ class Example:
             return [self._simulate(self.simulated, shape)]
         boxes = self.boxes(shape)
         if not boxes.objects:
-            raise InputError(f"{self}: found no box for it ({boxes.why_none()})")
+            reason = "".join(f"; {place}: {cause}" for place, cause in boxes.cautions[:1])
+            raise InputError(f"{self}: found no box for it in {boxes.source}{reason}")
         prompts = object_prompts(
             self.layers(shape), [each.box for each in boxes.objects if each.box]
         )
@@ -137,7 +138,7 @@ class Example:
             self._check_size(boxes.size, source, shape)
         if boxes.source:  # typed boxes are taken at their word
             boxes = boxes.fitted((shape[1], shape[0]), self._is_turned_photo)
-        for each in boxes.cautions * bool(boxes.objects):  # or else `prompts` fails with the cause
+        for each in boxes.cautions:
             caution(*each)
         return boxes
 

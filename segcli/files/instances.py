@@ -13,39 +13,50 @@ def distinct(values: Ints) -> Ints:
 
 
 def are_instances(values: Ints, numbers: Ints) -> bool:
-    """`numbers` are its distinct values. Any one of three signs is enough."""
-    return _count_up(numbers) or _stand_apart(values, numbers) or _are_blobs(values, numbers)
+    """`numbers` are its distinct values, of which there are at least three."""
+    top, white = int(numbers[-1]), full_scale(int(numbers[-1]))
+    count_up = 2 * len(numbers) > top - int(numbers[1])
+    # Ranks make the tests below the same for any way of numbering.
+    ranks = np.searchsorted(numbers, values).astype(np.int32)
+    areas = np.bincount(ranks.ravel())[1:]
+    is_patchy = _is_patchy(ranks, len(numbers) - 1)
+    reaches_white = top <= 255 or 0.9 * min(white, 2**15) <= top <= 65535
+    if count_up and not reaches_white and (is_patchy or areas.max() < 4):
+        return True
+    low, high = _borders(ranks)
+    on_background = (low == 0) & (numbers[0] == 0)
+    if 2 * on_background.sum() >= len(low) and 10 * areas[-1] < areas.sum():
+        return True  # each stands alone, and the last is no larger than the others
+    is_faint = white in (255, 4095, 65535) and numbers[1] < top / 10
+    is_solid = 2 * areas[numbers[1:] >= 0.9 * white].sum() > areas.sum()
+    if (is_faint and is_solid and not count_up) or not is_patchy:
+        return False
+    # A soft mask falls to 0 through its low levels, in small steps. An object ends at once.
+    steps = (high[on_background], high - low)
+    if any(len(each) and np.median(each) > len(numbers) / 4 for each in steps):
+        return True
+    return count_up and _are_blobs(ranks, areas)
 
 
-def _count_up(numbers: Ints) -> bool:
-    """Most numbers are there, up to one that is no white of any bit depth."""
-    top = int(numbers[-1])
-    is_dense = 2 * len(numbers) > top - int(numbers[min(1, len(numbers) - 1)])
-    return is_dense and top > 255 and (top > 65535 or top < 0.9 * min(full_scale(top), 2**15))
+def _borders(ranks: Ints) -> tuple[Ints, Ints]:
+    """The lower and the higher of each two neighbours that differ."""
+    pairs = ((ranks[:, :-1], ranks[:, 1:]), (ranks[:-1], ranks[1:]))
+    first, second = np.hstack([[a[a != b], b[a != b]] for a, b in pairs])
+    return np.minimum(first, second), np.maximum(first, second)
 
 
-def _stand_apart(values: Ints, numbers: Ints) -> bool:
-    """Each object borders on 0, and the last is as small as the others."""
-    left, right = values[:, :-1], values[:, 1:]
-    borders = left != right
-    on_zero = borders & ((left == 0) | (right == 0))
-    is_small = 10 * np.count_nonzero(values == numbers[-1]) < np.count_nonzero(values)
-    return bool(is_small and 2 * on_zero.sum() >= borders.sum())
+def _is_patchy(ranks: Ints, top: int) -> bool:
+    """Whether the levels between the extremes form patches, and are not scattered along an edge."""
+    inner = ranks[:-1, :-1]
+    has_twin = (inner == ranks[:-1, 1:]) & (inner == ranks[1:, :-1])
+    between = (inner > 0) & (inner < top)
+    return bool(6 * np.count_nonzero(has_twin & between) > np.count_nonzero(between))
 
 
-def _are_blobs(values: Ints, numbers: Ints) -> bool:
-    """An object fills much of its bounding box. A soft mask's level runs along the whole edge."""
+def _are_blobs(ranks: Ints, areas: Ints) -> bool:
+    """An object fills much of its bounding box. A soft mask's level runs round the whole object."""
     from scipy.ndimage import find_objects
 
-    ranks = np.searchsorted(numbers, values).astype(np.int32)
     sides = np.array([[span.stop - span.start for span in box] for box in find_objects(ranks)])
-    if not len(sides):
-        return False
-    areas = np.bincount(ranks.ravel())[1:]
     is_blob = (5 * areas >= sides.prod(axis=1)) & (sides.max(axis=1) <= 10 * sides.min(axis=1))
-    is_blob &= sides.min(axis=1) > 1
-    # A soft mask that was enlarged has blobs too, but most of it is white or nearly so.
-    is_white = numbers[1:] >= 0.9 * full_scale(int(numbers[-1]))
-    fades = len(numbers) < numbers[-1] / 2 and 2 * areas[is_white].sum() > areas.sum()
-    is_scaled = full_scale(int(numbers[-1])) in (255, 65535) and numbers[1] < numbers[-1] / 10
-    return bool(is_blob.mean() > 0.5 and not (fades and is_scaled))
+    return bool(is_blob.mean() > 0.75)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from segcli.cautions import caution, some
+from segcli.cautions import Caution, caution, some
 from segcli.errors import InputError
 from segcli.files.annotations.boxes import Boxes
 from segcli.files.annotations.readers import TABLE_ENDINGS, read_entries
@@ -34,13 +34,15 @@ class Partners:
     source: Path
     files: list[Path]  # all that were seen, used or not
     found: dict[str, list[Any]] = field(default_factory=dict)
-    why_not: dict[str, str] = field(default_factory=dict)  # where one came close
+    why_not: dict[str, list[Caution]] = field(default_factory=dict)  # where one came close
     warnings: list[str] = field(default_factory=list)
 
     def of(self, name: str, picture: Path, what: str) -> Any:
         """The picture's one partner: a path, or its boxes."""
         if name not in self.found:
-            reason = f" ({self.why_not[name]})" if name in self.why_not else ""
+            reason = "".join(
+                f"; {place}: {cause}" for place, cause in self.why_not.get(name, [])[:1]
+            )
             raise InputError(f"{picture}: found no {what} for it in {self.source}{reason}")
         first, *others = self.found[name]
         if others:
@@ -66,12 +68,13 @@ def _in_folder(pictures: Pictures, folder: Path, part: str) -> Partners:
     partners = Partners(folder, with_ending(listing, endings))
     own = {path.absolute() for path in pictures.paths.values()}
     candidates = (file for file in partners.files if file.absolute() not in own)
-    offers, unpaired = pictures.pair(candidates, "mask" if part == "prediction" else part)
+    kind = "mask" if part == "prediction" else part
+    offers, unpaired = pictures.pair(candidates, kind)
     partners.found = {name: _best(each, is_truth=part == "mask") for name, each in offers.items()}
     if unpaired := [file for file in unpaired if not is_by_product(file)]:
         partners.warnings.append(f"{some(unpaired)}: no picture has this name")
-    unread, _ = pictures.pair(with_ending(listing, (UNREAD_ENDINGS | {".npy"}) - endings), "mask")
-    partners.why_not = {name: f"{each[0].file.name}: {UNREAD}" for name, each in unread.items()}
+    unread, _ = pictures.pair(with_ending(listing, (UNREAD_ENDINGS | {".npy"}) - endings), kind)
+    partners.why_not = {name: [Caution(str(each[0].file), UNREAD)] for name, each in unread.items()}
     return partners
 
 
@@ -91,15 +94,16 @@ def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
         own = {name: [*entries] for name in pictures.paths}
         caution(table, f"names {some(entries)}, which is taken to have been renamed")
     for name, texts in namesakes.items():
-        partners.why_not[name] = (
-            f"{texts[0]} is in another folder; if it is this picture, take the folder off its name"
+        cause = (
+            f"lies in another folder than {pictures.folder}; if not, take the folder off its name"
         )
+        partners.why_not[name] = [Caution(texts[0], cause)]
     for name, texts in own.items():
         boxes = _merged({text: entries[text] for text in texts}, pictures.folder)
         if boxes.objects or boxes.error:
             partners.found[name] = [boxes]
         else:
-            partners.why_not[name] = boxes.why_none()
+            partners.why_not[name] = boxes.cautions
     used = {text for texts in own.values() for text in texts}
     if absent := [text for text, each in entries.items() if text not in used and each.objects]:
         partners.warnings.append(f"{table}: no picture here is called {some(absent)}")

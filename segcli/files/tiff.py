@@ -16,6 +16,8 @@ UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 """What the ExtraSamples tag can say of a channel: the last two are kinds of alpha."""
 WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
 """Of the PhotometricInterpretation tag."""
+SIGNED = 2
+"""Of the SampleFormat tag."""
 
 
 def is_tiff(file: BinaryIO) -> bool:

@@ -1,5 +1,9 @@
 import json
 import math
+import os
+import signal
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -71,6 +75,46 @@ def test_stopping_early_warns_on_standard_error(infer):
     assert "the gap is still" in result.stderr
 
 
+@pytest.fixture
+def glass(tmp_path):
+    """A spin glass on 60 variables, all joined: one exact oracle call would take hours."""
+    pairs = [(i, j) for i in range(60) for j in range(i)]
+    scopes = "".join(f"2 {i} {j}\n" for i, j in pairs)
+    couplings = np.exp(np.random.default_rng(0).normal(size=len(pairs)))
+    tables = "".join(f"4 {agree} 1 1 {agree}\n" for agree in couplings)
+    (tmp_path / "glass.uai").write_text(f"MARKOV 60 {'2 ' * 60} {len(pairs)}\n{scopes}{tables}")
+
+
+def test_the_time_limit_ends_an_oracle_call(segcli, glass):
+    result = segcli(
+        *["infer", "glass.uai", "--task", "mar", "--exact", "--time-limit", "0.5", "--json", "-"]
+    )
+    answer = json.loads(result.stdout)
+    assert not answer["converged"] and np.sum(answer["marginals"]) == pytest.approx(60)
+    assert "raise --time-limit" in result.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
+def test_ctrl_c_ends_an_oracle_call_and_gives_the_answer_so_far(glass):
+    reader, terminal = os.openpty()
+    options = {"stdout": subprocess.PIPE, "stderr": terminal, "start_new_session": True}
+    options["env"] = os.environ | {"TERM": "xterm"}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    line = [
+        sys.executable,
+        *["-m", "segcli", "infer", "glass.uai", "--task", "mar", "--exact", "--json", "-"],
+    ]
+    with subprocess.Popen(line, **options) as process:
+        os.close(terminal)
+        shown = b""
+        while b"oracle calls" not in shown:
+            shown += os.read(reader, 4096)
+        os.killpg(process.pid, signal.SIGINT)
+        printed, _ = process.communicate(timeout=60)  # ends only once the solver has ended too
+    os.close(reader)
+    assert process.returncode == 130 and len(json.loads(printed)["marginals"]) == 60
+
+
 @pytest.mark.parametrize("task", ["map", "lp", "mar"])
 def test_impossible_evidence_names_both_files(infer, task):
     result = infer(f"--task {task} --evidence impossible", status=1)
@@ -81,6 +125,8 @@ def test_a_missing_file_is_a_failed_input(infer):
     assert "absent: No such file" in infer("--task map --evidence absent", status=1).stderr
 
 
-@pytest.mark.parametrize("options", ["", "--task mar --gap nan", "--task map --exact"])
+@pytest.mark.parametrize(
+    "options", ["", "--task mar --gap nan", "--task map --exact", "--task lp --time-limit 1"]
+)
 def test_wrong_usage(infer, options):
     assert "Usage" in infer(options, status=2).stderr

@@ -8,7 +8,8 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
-from tests.scenes import BOX, load, save, scene
+from segcli.files.models import BUNDLED
+from tests.scenes import BOX, load, save, save_turned, scene
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 TYPED_BOX = ",".join(map(str, BOX))
@@ -54,12 +55,53 @@ def test_every_output_agrees_with_the_mask(predict):
 
 
 def test_prompts_and_outputs_are_upright(predict):
-    stored = Image.fromarray(np.rot90(scene().picture))
-    stored.getexif()[0x0112] = 6
-    save(Path("turned.png"), stored, exif=stored.getexif())
+    save_turned(Path("turned.png"), scene().picture)
     predict("turned.png --trimap trimaps/a.png -o turned-mask.png")
     predict("images/a.png --trimap trimaps/a.png -o mask.png")
     assert (load("turned-mask.png") == load("mask.png")).all()
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "--trimap stored.png",
+        "--box stored.png",
+        "--box bare.csv",
+        "--box sized.csv",
+        "--box a.json",
+    ],
+)
+@pytest.mark.parametrize("photo", ["a.jpg", "a.tif"])
+def test_marks_on_the_unrotated_photo_are_named(predict, photo, prompt):
+    save_turned(Path(photo), scene().picture)
+    save(Path("stored.png"), np.rot90(scene().trimap))
+    Path("bare.csv").write_text("a,6,18,52,70")
+    Path("sized.csv").write_text("name,width,height,x0,y0,x1,y1\na,60,80,6,18,52,50")
+    shapes = [{"points": [[6, 18], [52, 50]]}]
+    Path("a.json").write_text(json.dumps({"imageWidth": 60, "imageHeight": 80, "shapes": shapes}))
+    assert "EXIF orientation" in predict(f"{photo} {prompt} -o m.png", status=1).stderr
+
+
+def test_empty_masks_get_one_warning(predict):
+    for name in "ab":
+        save(Path(f"trimaps/{name}.png"), 0 * scene().trimap)
+    _, warning = predict("images --trimap trimaps -o out").stderr.splitlines()
+    assert "a.png, images/b.png: the mask came out empty" in warning
+
+
+def test_boxes_that_miss_the_picture_cost_only_themselves(predict):
+    Path("boxes.csv").write_text(f"a,{TYPED_BOX}\na,90,0,99,9\na,70,50,200,200")
+    said = predict("images/a.png --box boxes.csv -o m.png").stderr
+    assert "box 90,0,99,9: left out" in said and "box 70,50,200,200: lies well outside" in said
+    assert load("m.png")[28, 36]
+
+
+def test_the_prior_channel_is_named(predict):
+    np.save("p.npy", np.dstack([scene().mask == 0, scene().mask > 0]).astype(np.float32))
+    line = "images/a.png --prior p.npy -o m.png --model local"
+    assert "--prior-channel" in predict(line, status=1).stderr
+    predict(f"{line} --prior-channel 2")
+    assert (load("m.png") != scene().mask).mean() < 0.01
 
 
 def test_a_trimap_without_unknowns_is_the_answer(predict):
@@ -141,6 +183,30 @@ def test_resume_after_a_full_disk(predict, monkeypatch):
     assert "2 written, 1 already there" in resumed.stderr and resumed.stdout == whole.stdout
     assert contents("cut/m") == contents("whole/m")
     assert Path("cut/coco.json").read_text() == Path("whole/coco.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("flags", "change", "skipped"),
+    [
+        ("", lambda: None, 3),
+        ("--model same.json", lambda: shutil.copy(BUNDLED / "paper.json", "same.json"), 3),
+        ("--model local", lambda: None, 0),
+        ("--click 36,28", lambda: None, 0),
+        ("--seed 1", lambda: None, 0),
+        ("--cutout cutouts", lambda: None, 0),
+        ("--coco c.json", lambda: None, 0),
+        ("", lambda: Path("boxes.csv").write_text(f"a,9,6,62,52\nb,{TYPED_BOX}\nc,{TYPED_BOX}"), 2),
+        ("", lambda: shutil.copy("images/c.png", "images/a.png"), 2),
+        ("", lambda: shutil.copy("masks/a.png", "out/a.png"), 2),
+        ("", lambda: shutil.copy("out/b.png", "out/a.png"), 2),
+        ("", lambda: shutil.copy("out/a-sample-1.png", "out/a.png"), 2),
+    ],
+)
+def test_resume_skips_only_what_this_model_and_prompt_made(predict, flags, change, skipped):
+    line = "images --box boxes.csv -o out --samples 1"
+    predict(line)
+    change()
+    assert f": {3 - skipped} written" in predict(f"{line} --resume {flags}").stderr
 
 
 def test_the_least_sure_picture_is_listed_first(predict):

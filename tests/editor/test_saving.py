@@ -11,7 +11,7 @@ from segcli.files.models import read_model
 from segcli.files.workspace import Workspace
 from segcli.vision.drawing import TOOLS
 from tests.editor.gestures import CLEAR, OFF_DISC, ON_DISC, QUICKLY, box, click, contents, stroke
-from tests.scenes import BOX, SHAPE, load, save, scene
+from tests.scenes import BOX, SHAPE, load, save, scene, snapshot
 
 PROMPTS = {
     "box": [box()],
@@ -173,6 +173,40 @@ def test_a_mask_changed_by_another_program_is_shown_before_it_is_replaced(window
     assert np.array_equal(page.mask(), scene(2).mask > 0)
     page.post("save")
     assert (photos / "edits/originals/masks/a.png").read_bytes() == theirs
+
+
+@pytest.mark.parametrize("prompt", [[], ["--box", "14,6,62,52"]])
+def test_predict_leaves_saved_masks_alone_and_shows_them(window, segcli, folder, prompt):
+    line = ["predict", folder, "-o", folder / "masks", "--model", "paper", "--jobs", 1, *prompt]
+    segcli(*line)
+    window(folder, "b.png").post("save")  # accepted as it is
+    page = window(folder, "a.png")
+    page.draw(stroke("background", (26, 28), (46, 28)))
+    page.post("save")
+    saved = [(folder / f"masks/{name}.png").read_bytes() for name in "ab"]
+
+    assert "1 written, 2 saved in the editor and left alone" in segcli(*line).stderr
+    extras = ["--cutout", folder / "cut", "--confidence", folder / "p", "--coco", folder / "c.json"]
+    assert "2 saved in the editor" in segcli(*line, *extras).stderr
+    one = segcli("predict", folder / "images/a.png", "--click", "36,28", "-o", folder / "masks")
+    assert "left alone" in one.stderr
+    assert [(folder / f"masks/{name}.png").read_bytes() for name in "ab"] == saved
+    mask = load(folder / "masks/a.png") > 0
+    assert not mask[28, 36] and ((load(folder / "cut/a.png")[..., 3] > 0) == mask).all()
+    assert ((load(folder / "p/a.png") >= 128) == mask).all()
+    assert json.loads((folder / "c.json").read_text())["annotations"][0]["area"] == mask.sum()
+
+
+def test_a_mask_saved_in_format_1_is_left_alone(segcli, tmp_path):
+    folder = shutil.copytree(Path(__file__).with_name("saved-1"), tmp_path / "saved")
+    before = snapshot(folder)
+    assert "1 saved in the editor" in segcli("predict", folder, "-o", folder / "masks").stderr
+    assert snapshot(folder) == before
+
+
+def test_opening_a_picture_says_what_was_left_out(window, folder):
+    (folder / "boxes.csv").write_text("a,14,6,62,52\na,9,9,9,20")
+    assert "line 2: left out, since it has no area" in window(folder, "a.png").opened.json["note"]
 
 
 def test_a_stale_window_cannot_drop_a_newer_ones_strokes(window, photos):

@@ -1,5 +1,6 @@
 import pickle
 import shutil
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -92,6 +93,12 @@ def test_splits(tmp_path):
         ("a.jpg", "a.jpg.png"),
         ("my cat [1].v2.jpg", "my cat [1].v2_trimap.png"),
         ("caf\u00e9 猫.jpg", "cafe\u0301 猫.png"),
+        ("a.tif", "a_cp_masks.png"),
+        ("a.tif", "a_masks.tif"),
+        ("well_img.tif", "well_masks.tif"),
+        ("a.tif", "a_Simple Segmentation.tiff"),
+        ("a.tif", "a_Simple Segmentation Stage 2.png"),
+        ("a.tif", "a_Object Identities.tif"),
         ("gas_mask.jpg", "gas_mask_mask.png"),
     ],
 )
@@ -123,6 +130,67 @@ def test_pictures_that_share_a_stem_keep_their_endings(folder):
     assert names(dataset) == ["a.jpg", "a.png", "b", "c"] and dataset.examples[0].mask == own
 
 
+def test_what_cellpose_and_ilastik_leave_among_the_pictures(tmp_path):
+    made = ["cp_masks", "cp_output", "flows", "outlines", "dP", "Probabilities", "Uncertainty"]
+    for name in ["a", *(f"a_{each}" for each in made)]:
+        save(tmp_path / f"{name}.tif", scene().mask)
+    dataset = load_dataset(Sources(images=tmp_path, masks=tmp_path, priors=tmp_path))
+    (example,) = dataset.examples
+    assert (example.mask.stem, example.prior.stem) == ("a_cp_masks", "a_Probabilities")
+    assert not dataset.warnings and not dataset.left_out
+
+
+@pytest.mark.parametrize("name", ["a_seg.npy", "a_Simple Segmentation.h5"])
+def test_a_partner_that_cannot_be_read_is_named(folder, name):
+    (folder / "masks/a.png").rename(folder / "masks" / name)
+    assert f"{name}: this format is not read" in load_dataset(Sources(folder)).left_out[0]
+
+
+def test_a_namesake_in_a_rarer_format_changes_nothing(folder):
+    save(folder / "images/a.tga", scene().picture)
+    save(folder / "masks/b.pgm", scene().mask)
+    a, _, b, _ = load_dataset(Sources(folder)).examples
+    assert (a.name, a.image.name, b.mask.name) == ("a", "a.png", "b.png")
+
+
+def test_no_photo_is_passed_over_in_silence(folder):
+    for name in ("a.ARW", "d.cr3", "e.czi"):
+        (folder / "images" / name).touch()
+    for name, target in {"f.jpg": "gone.jpg", "more": "gone", "loop": "loop"}.items():
+        (folder / "images" / name).symlink_to(target)
+    dataset = load_pictures(Sources(images=folder / "images"), has_prompt=True)
+    raw, links = dataset.warnings
+    assert "a.ARW: passed over" in raw and "loop, " in links and "more: a broken link" in links
+    assert "d.cr3: this format" in dataset.left_out[0] and "e.czi" in dataset.left_out[1]
+    with pytest.raises(InputError, match=r"f\.jpg: a broken link, to gone\.jpg"):
+        dataset.examples[-1].picture()
+
+
+def test_many_strays_get_one_warning(folder):
+    for number in range(9):
+        shutil.copy(folder / "masks/a.png", folder / f"masks/z{number}.png")
+    with (folder / "boxes.csv").open("a") as table:
+        table.writelines(f"\nz{number},1,1,9,9" for number in range(300))
+    masks, rows = load_dataset(Sources(folder), "box").warnings
+    assert "and 4 more: no picture" in masks and "z4 and 295 more" in rows
+
+
+def test_boxes_that_training_could_do_without_are_not_dropped_in_silence(folder):
+    (folder / "boxes.csv").write_text("a,.1,.1,.5,.5\nb,.2,.2,.9,.9")
+    (warning,) = load_dataset(Sources(folder), "box", need_prompt=False).warnings
+    assert "line 1" in warning and "line 2" in warning and "fractions" in warning
+
+
+def test_a_prompt_is_made_only_when_it_is_asked_for(folder):
+    (folder / "boxes.csv").write_text("\n".join(f"a,{x % 50},6,62,52" for x in range(500)))
+    example = load_dataset(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
+    example.prompts(SHAPE)  # so that what it imports is not counted
+    tracemalloc.start()
+    prompts = example.prompts(SHAPE)
+    assert sum(prompt.scribbles.size for prompt in prompts) > 5 * tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+
+
 def test_partners_may_lie_among_the_pictures(folder):
     images = folder / "images"
     for name in "abc":
@@ -131,21 +199,11 @@ def test_partners_may_lie_among_the_pictures(folder):
     assert names(dataset) == ["a", "b", "c"] and not dataset.left_out
 
 
-def test_names_in_a_table(tmp_path):
-    folder = write_folder(tmp_path, ["007", "b", "c"])
-    rows = ["7", r"C:\photos\B.JPG", "left/c.png", "right/c.png"]
-    (folder / "boxes.csv").write_text("\n".join(f"{name},14,6,62,52" for name in rows))
-    bond, b, c = load_dataset(Sources(folder), "box").examples
-    assert bond.prompts(SHAPE)[0].box == b.prompts(SHAPE)[0].box == BOX
-    with pytest.raises(InputError, match="both match one picture"):
-        c.prompts(SHAPE)
-
-
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         (lambda trimap: trimap[:50], "is 80×50, but .* is 80×60"),
-        (lambda trimap: trimap.T, "when upright"),
+        (lambda trimap: trimap.T, "is 60×80, but .* is 80×60$"),
         (lambda trimap: np.minimum(trimap, 128), "no sure foreground"),
         (lambda trimap: np.maximum(trimap, 128), "no sure background"),
     ],

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from scipy.ndimage import binary_dilation, gaussian_filter
+from scipy.ndimage import binary_dilation, distance_transform_edt, gaussian_filter
 
 from segcli.errors import InputError
-from segcli.files.masks import decode_mask, read_mask
+from segcli.files.masks import decode_mask, read_mask, read_prediction
 from segcli.files.raster import Raster
 from tests.scenes import save, scene
 
@@ -89,10 +89,73 @@ def test_numbered_instances(tmp_path, count):
     assert (read_mask(path, [50]) == 255 * (cells == 50)).all()
 
 
+def tissue(count):
+    """Touching cells, numbered in no order, inside a thin rim of background."""
+    side = max(40, int(6 * count**0.5))
+    seeds = np.zeros((side, side), np.int32)
+    seeds.flat[np.random.default_rng(0).choice(seeds.size, count, replace=False)] = range(
+        1, count + 1
+    )
+    return np.pad(seeds[tuple(distance_transform_edt(seeds == 0, return_indices=True)[1])], 2)
+
+
+def tiles(count):
+    """Touching squares that count up along the rows, as evenly as a ramp."""
+    numbers = np.minimum(np.arange(1, -(-count // 16) * 16 + 1), count).reshape(-1, 16)
+    return np.pad(numbers.repeat(3, 0).repeat(3, 1), 2)
+
+
+@pytest.mark.parametrize("layout", [tissue, tiles])
+@pytest.mark.parametrize("count", [41, 128, 255, 256, 1023, 4095, 70_000])
+def test_touching_instances_are_not_soft_alpha(layout, count):
+    cells = layout(count)
+    colours = np.random.default_rng(0).integers(1, 256, (count + 1, 3), np.uint8)
+    forms = [cells.astype(np.min_scalar_type(count)), cells.astype(np.float32)]
+    forms += [np.where(cells, 3 * cells + 26_000, 0), colours[cells] * (cells > 0)[..., None]]
+    for form in forms:
+        assert (decode_mask(Raster(form)) == 255 * (cells > 0)).all()
+
+
+def test_instances_under_a_palette_may_be_dark_or_numbered_255(tmp_path):
+    cells, palette = (
+        tissue(255).astype(np.uint8),
+        [(number, 0, number // 2) for number in range(256)],
+    )
+    assert (read_mask(save(tmp_path / "a.png", cells, palette)) == 255 * (cells > 0)).all()
+
+
+@pytest.mark.parametrize("white", [np.uint8(255), np.uint16(4095), np.uint16(65535)])
+@pytest.mark.parametrize(
+    "soft",
+    [
+        gaussian_filter(INSIDE * 1.0, 0.6),
+        gaussian_filter(INSIDE * 1.0, 5),
+        gaussian_filter(INSIDE * 1.0, 2).repeat(4, 0).repeat(4, 1),
+        np.tile(np.linspace(0, 1, 600), (50, 1)),
+    ],
+    ids=["antialiased", "blurred", "enlarged", "ramp"],
+)
+def test_soft_alpha_is_not_instances(soft, white):
+    labels = decode_mask(Raster((soft * white).round().astype(white.dtype)))
+    assert (labels == 255 * (soft > 0.5))[abs(soft - 0.5) > 0.01].all()
+
+
+def test_foreground_reaches_only_the_predictions_that_need_it(tmp_path):
+    ilastik, nothing = MASK // 255 + 1, np.ones_like(MASK)
+    for stored, wanted in ((ilastik, MASK), (nothing, 0), (MASK, MASK)):
+        assert (read_prediction(save(tmp_path / "a.png", stored), [2]) == wanted).all()
+
+
 @pytest.mark.parametrize(
     "pixels",
-    [MASK // 255 * 128, CLASSES, MASK // 255 + 1, np.where(LEFT, MASK // 3, MASK)],
-    ids=["128 alone", "void or foreground", "no zero", "grey classes"],
+    [
+        np.pad(tissue(90), 1, constant_values=255).astype(np.uint8),
+        MASK // 255 * 128,
+        CLASSES,
+        MASK // 255 + 1,
+        np.where(LEFT, MASK // 3, MASK),
+    ],
+    ids=["void beside instances", "128 alone", "void or foreground", "no zero", "grey classes"],
 )
 def test_ambiguous_values_name_the_option(tmp_path, pixels):
     with pytest.raises(InputError, match=r"a\.png: .*--foreground"):

@@ -5,7 +5,6 @@ from PIL import Image, ImageOps
 
 from segcli.errors import InputError
 from segcli.files.pictures import read_picture
-from segcli.files.priors import read_prior
 from tests.scenes import raw_png, save, scene
 
 PICTURE = scene().picture
@@ -29,6 +28,24 @@ def distance(found, wanted):
         ("a.jpeg", "CMYK", 7),
         ("a.webp", "RGB", 7),
         ("a.png", "P", 20),
+        ("a.avif", "RGB", 7),
+        ("a.jpe", "RGB", 7),
+        *(
+            (f"a.{ending}", "RGB", 0)
+            for ending in [
+                "apng",
+                "jp2",
+                "j2k",
+                "ppm",
+                "pnm",
+                "qoi",
+                "dds",
+                "dib",
+                "pcx",
+                "sgi",
+                "tga",
+            ]
+        ),
     ],
 )
 def test_formats_and_modes(tmp_path, name, mode, error):
@@ -89,8 +106,13 @@ def test_deep_pngs_keep_their_low_bytes(tmp_path, white, colour_type, channels):
 
 @pytest.mark.parametrize(
     "values",
-    [GREY.astype(np.uint16) + 30000, GREY.astype(np.int16) - 100, GREY / np.float32(1e5)],
-    ids=["offset", "signed", "tiny"],
+    [
+        GREY.astype(np.uint16) + 30000,
+        GREY.astype(np.int16) - 100,
+        (GREY - 128).view(np.int8),
+        GREY / np.float32(1e5),
+    ],
+    ids=["offset", "signed", "signed bytes", "tiny"],
 )
 def test_data_that_would_vanish_or_clip_is_stretched(tmp_path, values):
     tifffile.imwrite(tmp_path / "a.tif", values)
@@ -140,29 +162,3 @@ def test_a_stack_is_refused(tmp_path, dtype):
     tifffile.imwrite(tmp_path / "a.tif", np.array([GREY] * 5, dtype))
     with pytest.raises(InputError, match="stack"):
         read_picture(tmp_path / "a.tif")
-
-
-def test_priors(tmp_path):
-    chance = (GREY / 255).astype(np.float32)
-    np.save(tmp_path / "a.npy", chance[None, None])
-    forms = {"a.png": GREY, "b.png": GREY * np.uint16(257), "c.tif": chance}
-    forms["d.png"] = np.dstack([PICTURE, GREY])
-    for path in [tmp_path / "a.npy", *(save(tmp_path / n, each) for n, each in forms.items())]:
-        prior = read_prior(path)
-        assert prior.dtype == np.float32 and np.allclose(prior, chance)
-    assert read_prior(save(tmp_path / "e.png", scene().mask // 255)).max() == 1
-
-
-@pytest.mark.parametrize(
-    ("values", "cause"),
-    [
-        (GREY - 99.0, r"lie in \[0, 1\]"),
-        (GREY * np.nan, r"lie in \[0, 1\]"),
-        (PICTURE, "shape"),
-        (np.array([{}]), "not a NumPy array"),
-    ],
-)
-def test_priors_that_are_no_probabilities(tmp_path, values, cause):
-    np.save(tmp_path / "a.npy", values)
-    with pytest.raises(InputError, match=cause):
-        read_prior(tmp_path / "a.npy")

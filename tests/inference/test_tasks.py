@@ -42,6 +42,12 @@ def test_running_out_of_time_is_reported():
     assert labelling.score == pytest.approx(network.scores @ network.vertex(labelling.labels))
 
 
+def test_a_guess_comes_before_the_integer_program(monkeypatch):
+    monkeypatch.setattr(tasks, "_BEATS_INTEGER", 0)
+    guess, best = tasks.labellings(general(0), np.inf)
+    assert best.optimal and not guess.optimal and -np.inf < guess.score <= best.score
+
+
 def test_an_impossible_guess_is_not_an_answer():
     everyone_differs = [
         (pair, np.where(np.eye(3), -np.inf, 0)) for pair in combinations(range(20), 2)
@@ -90,9 +96,24 @@ def test_tuning_the_weights_lowers_the_bound():
     assert exact_log_z(network) <= tuned.log_z_bound < untuned.objective - 1
 
 
-@pytest.mark.parametrize("calls", [1, 7, 100])
-def test_the_calls_are_limited(calls):
-    assert last(tasks.marginals(binary(0), gap=0, max_calls=calls)).oracle_calls == calls
+@pytest.mark.parametrize("network", [binary(0), binary(2, zeros=0.2), general(2, zeros=0.2)])
+@pytest.mark.parametrize("calls", [1, 2, 3, 7, 100])
+def test_the_calls_are_limited(network, calls, monkeypatch):
+    made, call = [], oracles.Oracle.__call__
+    monkeypatch.setattr(oracles.Oracle, "__call__", lambda *given: made.append(1) or call(*given))
+    estimate = last(tasks.marginals(network, gap=0, max_calls=calls))
+    assert estimate.oracle_calls == len(made) == calls
+    assert truth(network)[1] - 1e-9 <= estimate.log_z_bound < np.inf
+
+    oracle, entropy = oracles.local_polytope(network), entropies.tree_reweighted(network)
+    estimate = last(frank_wolfe(network.scores, oracle, entropy, gap=0, max_calls=calls))
+    assert estimate.oracle_calls == len(made) - calls <= calls
+
+
+@pytest.mark.parametrize("network", SMALL)
+def test_the_answer_before_any_call_brackets_log_z(network):
+    rough = tasks.rough_marginals(network)
+    assert rough.objective - 1e-9 <= truth(network)[1] <= rough.log_z_bound + 1e-9
 
 
 @pytest.mark.parametrize("coupling", [5, 15])

@@ -25,8 +25,9 @@ def test_alpha_follows_the_mask(mask):
 
 
 def test_the_inside_is_untouched():
-    core = scene().trimap == 255
-    assert (cutout(PICTURE, MASK)[core] == np.insert(PICTURE[core], 3, 255, axis=1)).all()
+    rgba = cutout(PICTURE, MASK)
+    opaque = rgba[..., 3] == 255
+    assert opaque[scene().trimap == 255].all() and (rgba[opaque, :3] == PICTURE[opaque]).all()
 
 
 def test_tiles_leave_no_seams(monkeypatch):

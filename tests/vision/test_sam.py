@@ -43,6 +43,32 @@ def test_every_prompt_finds_the_disc_from_one_embedding(cache):
 
 
 @needs_sam
+@pytest.mark.parametrize("box", [Box(0, 0, 80, 60), Box(1, 1, 79, 59), Box(-9, -9, 999, 999)])
+def test_a_box_round_the_whole_picture_finds_the_disc(box):
+    mask = load_model("sam").segment(SCENE.picture, Prompt(box=box)).mask
+    assert np.mean(mask != (SCENE.mask > 0)) < 0.005
+
+
+@needs_sam
+def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch):
+    import huggingface_hub
+
+    sam_network.load_network(sam_network.CHECKPOINT)
+    load, asked = sam_network.load_network.__wrapped__, []
+
+    def unreachable(url, **options):
+        asked.append(url)
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
+    monkeypatch.setattr(huggingface_hub.file_download, "get_hf_file_metadata", unreachable)
+    assert load(sam_network.CHECKPOINT).config.model_type.startswith("sam2") and not asked
+    with pytest.raises(InputError, match=r"the connection.*no route"):
+        load("nobody/never-fetched")
+    assert len(asked) == 1
+
+
+@needs_sam
 def test_the_cache_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setenv("SEGCLI_CACHE", str(tmp_path))
     monkeypatch.setattr(sam_network, "_CACHE_LIMIT", "250K")

@@ -52,10 +52,6 @@ class Boxes:
     def leave_out(self, place: str, reason: str) -> None:
         self.cautions.append(Caution(f"{self.source}, {place}", f"left out, since {reason}"))
 
-    def why_none(self) -> str:
-        """For boxes that have no objects."""
-        return ": ".join(self.cautions[0]) if self.cautions else f"{self.source} has none for it"
-
     def fitted(self, size: Size, is_turned: Callable[[], bool]) -> "Boxes":
         """Without the boxes that miss a picture of this size. EXIF may have turned the picture."""
         boxes = [each.box for each in self.objects if each.box]
