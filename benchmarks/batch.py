@@ -52,18 +52,8 @@ def resident_bytes(pid: str) -> int:
     return pages * os.sysconf("SC_PAGE_SIZE") + sum(map(resident_bytes, " ".join(lists).split()))
 
 
-def measure(folder: Path, model: str, jobs: int) -> tuple[float, float]:
-    """Seconds and peak megabytes of one whole run."""
-    arguments = [
-        "predict",
-        folder,
-        "-o",
-        folder / f"masks-{jobs}",
-        "--model",
-        model,
-        "--jobs",
-        jobs,
-    ]
+def measure(*arguments: object) -> tuple[float, float]:
+    """Seconds and peak megabytes of one whole run of segcli."""
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", "segcli", *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -92,7 +82,9 @@ def main(images: int, model: str) -> None:
         for count in (few, images):
             link_batch(root, root / str(count), count)
             for jobs in (1, 2):
-                seconds, peak = results[count, jobs] = measure(root / str(count), model, jobs)
+                folder = root / str(count)
+                options = ("-o", folder / f"masks-{jobs}", "--model", model, "--jobs", jobs)
+                seconds, peak = results[count, jobs] = measure("predict", folder, *options)
                 print(f"| {count} | {jobs} | {seconds:.1f} | {peak:.0f} |", flush=True)
     speedup = results[images, 1][0] / results[images, 2][0]
     growth = max(results[images, jobs][1] / results[few, jobs][1] for jobs in (1, 2))

@@ -100,7 +100,7 @@ def _history(document: Any) -> History:
         raise ValueError("not a file of segcli's edits")
     if document["version"] != VERSION:
         raise InputError(
-            f"it has format version {document['version']}, and this segcli reads "
+            f"it has format version {document['version']!r}, and this segcli reads "
             f"version {VERSION}; upgrade segcli"
         )
     width, height = map(int, document["size"])

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -77,8 +78,10 @@ def is_by_product(file: Path) -> bool:
 
 
 def fold(name: str) -> str:
-    """Equal for names that differ in case, or in how an accent is encoded."""
-    return unicodedata.normalize("NFC", name).casefold()
+    """Equal for names that differ in case, or in how an accent or a space is encoded."""
+    with suppress(UnicodeError):  # under an ASCII locale, a file's name comes as escaped bytes
+        name = name.encode("utf-8", "surrogateescape").decode()
+    return unicodedata.normalize("NFC", name).casefold().replace("\xa0", " ")
 
 
 def path_parts(text: str) -> list[str]:
@@ -115,7 +118,8 @@ class Pictures:
     def called(self, text: str) -> list[str]:
         """The names that a table's entry may mean, whatever its folder and its ending."""
         given = path_parts(text)[-1]
-        for file in (given, unquote(given), _UPLOAD_PREFIX.sub("", unquote(given))):
+        plain = _UPLOAD_PREFIX.sub("", unquote(given)).removesuffix(".0")  # pandas saves 7 as 7.0
+        for file in dict.fromkeys((given, unquote(given), plain)):
             stem, ending = os.path.splitext(file)  # noqa: PTH122 (a Path refuses some entries)
             stem = stem if ending.lower() in ENDINGS else file
             if names := self._find(file) or self._find(stem) or self._loose.get(f"/{file}"):

@@ -1,10 +1,12 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
 from segcli.cautions import collecting
 from segcli.errors import InputError
 from segcli.files.dataset import load_dataset, load_pictures
+from segcli.files.folders import Pictures
 from segcli.files.sources import Sources
 from tests.scenes import SHAPE, save, scene
 
@@ -29,6 +31,7 @@ def used(tmp_path):
     ("folder", "name"),
     [
         ("val", "7"),
+        ("val", "7.0"),
         ("val", "./007.JPG"),
         ("val", "images/007.png"),
         ("val", r"C:\photos\007.png"),
@@ -80,6 +83,11 @@ def test_a_file_that_is_really_there_settles_it(used, tmp_path):
     assert used("copied", "images/007.png") == ["images/007.png"]
     save(tmp_path / "images/007.png", scene(1).picture)
     assert used("copied", "images/007.png") == []
+
+
+@pytest.mark.parametrize("on_disk", ["pêche 1", "pe\u0302che 1", "p\udcc3\udcaache 1"])
+def test_a_name_is_found_however_it_is_encoded(on_disk):
+    assert Pictures([Path(f"{on_disk}.png")]).called("Pêche\xa01.png") == [on_disk]
 
 
 def test_folders_count_in_a_split_too(folder):

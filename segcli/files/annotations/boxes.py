@@ -122,8 +122,12 @@ def raised_flag(*attributes: object) -> str | None:
 
 
 def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
-    known = entry.get(width) and entry.get(height)
-    return (int(float(entry[width])), int(float(entry[height]))) if known else None
+    """None where a file leaves it open, as with 0 or null."""
+    try:
+        size = int(float(entry[width])), int(float(entry[height]))
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+    return size if min(size) > 0 else None
 
 
 def _named(box: Box) -> str:

@@ -131,6 +131,8 @@ def _layouts(keys: list[str]) -> list[Layout]:
 def _box(header: Cells, rows: Sequence[Cells]) -> Layout:
     """Of two sizes, the larger is the picture's. Two sets of corners must agree."""
     layouts = _layouts(_keys(header))
+    places = [place for layout in layouts for place in layout.places]
+    rows = [row for row in rows if all(is_number(row[place]) for place in places)]
 
     def yields_to(other: Layout, layout: Layout, row: Cells) -> bool:
         ours, theirs = _numbers(row, layout.places), _numbers(row, other.places)

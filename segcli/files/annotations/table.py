@@ -127,7 +127,7 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
     corners = _corners(cells, columns.box)
     if corners[2] < corners[0] or corners[3] < corners[1]:
         box_of(corners)  # raises: the picture's other rows may be in the wrong form too
-    label = "" if columns.label is None else cells[columns.label]
+    label = "" if columns.label is None else cells[columns.label].replace("\xa0", " ")
     boxes.add(place, corners, Object(None, Category(label) if label else Category()))
     if columns.size and all(cells[column].isdecimal() for column in columns.size):
         boxes.size = int(cells[columns.size[0]]), int(cells[columns.size[1]])

@@ -122,6 +122,11 @@ def test_the_name_is_chosen_from_the_whole_header(table, columns, name, label, o
     assert corners(entries) == {name: [BOX]} and entries[name].objects[0].category.name == label
 
 
+def test_a_bad_cell_does_not_sway_the_choice_of_columns(table):
+    entries = table("name,width,height,x,y,w,h\na,80,60,10,5,30,25\nb,n/a,60,50,35,20,20")
+    assert corners(entries) == {"a": [BOX], "b": [OTHER]}
+
+
 @pytest.mark.parametrize("column", ["folder", "split"])
 def test_a_column_may_tell_namesakes_apart(table, column):
     entries = table(f"{column},name,x0,y0,x1,y1\ntrain,a,10,5,40,30\nval,a,50,35,70,55")
