@@ -15,8 +15,12 @@ from click.core import ParameterSource
 from segcli.cli.options import PATH
 
 Answer = dict[str, Any]
-_TASKS_OF_OPTION = {"gap": ["mar"], "max_calls": ["mar"], "exact": ["mar"]}
-_TASKS_OF_OPTION["time_limit"] = ["map", "mar"]
+_TASKS_OF_OPTION = {
+    "gap": ["mar"],
+    "max_calls": ["mar"],
+    "exact": ["mar"],
+    "time_limit": ["map", "mar"],
+}
 _MAP_SECONDS = 60
 _INTERRUPTED = 130  # the status by which a shell knows Ctrl-C
 
@@ -82,23 +86,17 @@ def infer(
         check_outputs([json_file], [model, *filter(None, [evidence])])
         check_writable(json_file)
     with job.opened(model, evidence) as network:
-        seconds = math.inf
-        if task == "map":  # HiGHS keeps this limit itself, and hands over its best labels
-            solver, as_text = (
-                partial(job.best_labels, network, time_limit or _MAP_SECONDS),
-                report.labels,
-            )
-        elif task == "lp":
-            solver, as_text = partial(job.label_sets, network), report.label_sets
-        else:
-            solver, as_text = (
-                partial(job.marginals, network, gap, max_calls, exact),
-                report.marginals,
-            )
-            seconds = time_limit or seconds
-        answer, interrupted = _last(answers_within(seconds, solver))
+        solvers = {
+            "map": partial(job.best_labels, network, time_limit or _MAP_SECONDS),
+            "lp": partial(job.label_sets, network),
+            "mar": partial(job.marginals, network, gap, max_calls, exact),
+        }
+        # For map, HiGHS keeps the limit itself, so that it can hand over its best labels.
+        seconds = time_limit if time_limit and task == "mar" else math.inf
+        answer, interrupted = _last(answers_within(seconds, solvers[task]))
     _warn_if_unfinished(answer, interrupted, max_calls)
 
+    as_text = {"map": report.labels, "lp": report.label_sets, "mar": report.marginals}[task]
     as_json = json.dumps(answer, allow_nan=False)
     if json_file:
         write_output(json_file, utf8(as_json + "\n"))

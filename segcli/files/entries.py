@@ -7,7 +7,6 @@
 import filecmp
 import os
 import re
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -29,33 +28,53 @@ class Matches(NamedTuple):
 
 def match_entries(pictures: Pictures, entries: Collection[str], source: Path) -> Matches:
     """`source` is the file that holds the entries."""
-    here = {pictures.folder.absolute(), pictures.folder.resolve()}
-    places = [_telling(Path(os.path.normpath(folder)).parts) for folder in here]
-    folders = {text: _telling(path_parts(text)[:-1]) for text in entries}
-    depths = {each: max(_shared(each, place) for place in places) for each in {*folders.values()}}
-    deepest = max(depths.values(), default=0)
-
-    def leads_here(text: str) -> bool:
-        theirs = folders[text]
-        if depths[theirs] == len(theirs):
-            return True
-        # A path from another machine cannot fit in full. Take the best, unless its split differs.
-        splits = _split_of(theirs), _split_of(places[0])
-        agrees = None in splits or splits[0] == splits[1]
-        return bool(_FROM_ELSEWHERE.match(text)) and depths[theirs] == deepest and agrees
-
-    matches = Matches(defaultdict(list), defaultdict(list))
+    here, matches = _Folder(pictures.folder, entries), Matches({}, {})
     for text in entries:
         for name in pictures.called(text):
             is_own = _is_on_disk(source.parent, text, pictures.paths[name])
-            if is_own is None:
-                is_own = leads_here(text)
-                if is_own and folders[text] and not depths[folders[text]]:
+            if is_own is None and here.is_named_by(text):
+                is_own = True
+            elif is_own is None and here.may_have_been(text):
+                is_own = True
+                if not here.depth(_folders_of(text)):
                     caution(
-                        source, f"no folder in it is {pictures.folder}, so file names alone count"
+                        source, f"it does not name {pictures.folder}, so file names alone count"
                     )
-            (matches.own if is_own else matches.namesakes)[name].append(text)
-    return Matches(dict(matches.own), dict(matches.namesakes))
+            (matches.own if is_own else matches.namesakes).setdefault(name, []).append(text)
+    return matches
+
+
+class _Folder:
+    """The pictures' folder, beside the folders that all the entries name."""
+
+    def __init__(self, path: Path, entries: Iterable[str]) -> None:
+        spellings = (Path(os.path.normpath(path.absolute())), path.resolve())
+        self._spellings = [_telling(each.parts) for each in spellings]
+        named = set(map(_folders_of, entries))
+        self._deepest = max(map(self.depth, named), default=0)
+        # The files of one folder may have been copied into a data folder's `images`.
+        self._is_copy = len(named) == 1 and not _telling([spellings[0].name])
+
+    def depth(self, folders: Sequence[str]) -> int:
+        """How many of these folders are its own, from the innermost outwards."""
+        return max(_shared(folders, spelling) for spelling in self._spellings)
+
+    def is_named_by(self, text: str) -> bool:
+        return self.depth(_folders_of(text)) == len(_folders_of(text))
+
+    def may_have_been(self, text: str) -> bool:
+        """A path from before a move cannot fit in full. The closest will do, if its split fits."""
+        folders = _folders_of(text)
+        theirs, ours = _split_of(folders), _split_of(self._spellings[0])
+        if _FROM_ELSEWHERE.match(text):
+            return self.depth(folders) == self._deepest and (
+                not theirs or not ours or theirs == ours
+            )
+        return self._is_copy and not theirs and bool(_telling(path_parts(text)[-2:-1]))
+
+
+def _folders_of(text: str) -> tuple[str, ...]:
+    return _telling(path_parts(text)[:-1])
 
 
 def _telling(folders: Iterable[str]) -> tuple[str, ...]:

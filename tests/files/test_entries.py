@@ -71,6 +71,13 @@ def test_a_namesake_in_another_folder_is_another_picture(used, folder, own, othe
     assert used(folder, other, own) == [own] and used(folder, other) == []
 
 
+def test_one_folder_may_have_been_copied_into_images(used):
+    with collecting() as cautions:
+        assert used("images", "frames/007.png") == ["frames/007.png"] and len(cautions) == 1
+    assert used("images", "frames/007.png", "stills/008.png") == []
+    assert used("images", "train/007.png") == used("day2/images", "day1/images/007.png") == []
+
+
 def test_of_paths_from_elsewhere_the_closest_is_taken(used):
     assert used("day2", "/old/day1/007.png", "/old/day2/007.png") == ["/old/day2/007.png"]
     assert used("day2", "/old/day1/007.png", "/old/day2/008.png") == []
