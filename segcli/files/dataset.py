@@ -12,6 +12,7 @@ from segcli.files.entries import match_entries
 from segcli.files.example import Example
 from segcli.files.folders import Pictures, fold, visible_files, with_ending, without_partners
 from segcli.files.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.files.origin import read_origin
 from segcli.files.partners import find_partners
 from segcli.files.sources import EDITS, Sources
 from segcli.files.text import read_text
@@ -74,6 +75,12 @@ def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool
             replace(each, scribbles=None) if each.kind() == "clicks" else each
             for each in dataset.examples
         ]
+    if unreviewed := [
+        each.mask for each in dataset.examples if each.mask and read_origin(each.mask)
+    ]:
+        dataset.warnings.append(
+            f"{some(unreviewed)}: taken as the truth, but an unreviewed prediction"
+        )
     dataset.kind = kind
     for path in filter(None, (_path(located, part) for part in _PARTS)):  # unused prompts too
         (dataset.folders if path.is_dir() else dataset.inputs).append(path)

@@ -101,16 +101,17 @@ def _pillow_scrambles(image: ImageFile.ImageFile) -> bool:
     return (
         (in_planes and (is_deep or bool(extras)))
         or (tiff.PREMULTIPLIED in extras and (is_deep or image.mode != "RGBA"))
-        or (is_deep and tags.get(_TAG.PhotometricInterpretation) == tiff.WHITE_IS_ZERO)
         or mode == "I;32N"
         or (mode.endswith(("BS", "BF")) and image.info["compression"] != "raw")
     )
 
 
 def _as_tagged(raster: Raster, tags: dict[int, Any]) -> Raster:
-    """Pillow changes the type of signed samples, and takes any untagged fourth one for alpha."""
+    """Pillow inverts some samples, retypes signed ones, and takes an untagged fourth for alpha."""
     extras = np.atleast_1d(tags.get(_TAG.ExtraSamples, ())).tolist()
     raster = replace(raster, turned=is_turned(tags.get(_TAG.Orientation)))
+    if tags.get(_TAG.PhotometricInterpretation) == tiff.WHITE_IS_ZERO:
+        raster = replace(raster, inverted=raster.values.dtype == np.uint8)
     if tiff.SIGNED in np.atleast_1d(tags.get(_TAG.SampleFormat, ())):
         signed = f"int{np.max(tags[_TAG.BitsPerSample])}"
         raster = replace(raster, values=raster.values.astype(signed, copy=False))

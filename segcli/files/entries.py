@@ -37,11 +37,17 @@ def match_entries(pictures: Pictures, entries: Collection[str], source: Path) ->
             elif is_own is None and here.may_have_been(text):
                 is_own = True
                 if not here.depth(_folders_of(text)):
-                    caution(
-                        source, f"it does not name {pictures.folder}, so file names alone count"
-                    )
+                    caution(source, "its paths lead elsewhere, so pictures are found by file name")
             (matches.own if is_own else matches.namesakes).setdefault(name, []).append(text)
     return matches
+
+
+def bears_on(folder: Path, values: Collection[str]) -> bool:
+    """Whether some of these folders or paths name this folder, or another split than its own."""
+    ours = _telling(Path(os.path.normpath(folder.absolute())).parts[-2:])
+    theirs = {each for value in values for each in _telling(path_parts(value))[-2:]}
+    is_split = _split_of(ours) and any(map(_SPLIT.fullmatch, theirs))
+    return bool(is_split or (ours and ours[-1] in theirs))
 
 
 class _Folder:

@@ -119,7 +119,8 @@ class Pictures:
         """The names that a table's entry may mean, whatever its folder and its ending."""
         given = path_parts(text)[-1]
         plain = _UPLOAD_PREFIX.sub("", unquote(given)).removesuffix(".0")  # pandas saves 7 as 7.0
-        for file in dict.fromkeys((given, unquote(given), plain)):
+        title = given.partition(":")[0]  # ImageJ adds the name of a region
+        for file in dict.fromkeys((given, unquote(given), plain, title)):
             stem, ending = os.path.splitext(file)  # noqa: PTH122 (a Path refuses some entries)
             stem = stem if ending.lower() in ENDINGS else file
             if names := self._find(file) or self._find(stem) or self._loose.get(f"/{file}"):

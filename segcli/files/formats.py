@@ -8,7 +8,7 @@ FORMATS = {
     "BMP": ".bmp",
     "GIF": ".gif",
     "PPM": ".pbm .pgm .ppm .pnm .pfm",
-    "TIFF": ".tif .tiff",
+    "TIFF": ".tif .tiff .btf .tf2 .tf8",
     "WEBP": ".webp",
     "AVIF": ".avif .avifs",
     "JPEG2000": ".jp2 .j2k .j2c .jpc .jpf .jpx",
@@ -31,7 +31,7 @@ USUAL_ENDINGS = frozenset(
 """These outrank a namesake such as `a.psd`. The editor's folders rely on this set not changing."""
 
 _CAMERAS = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .kdc .mrw .nef .nrw .orf .pef .raf .raw .rw2"
-_CAMERAS += " .rwl .sr2 .srf .srw .x3f .heic .heif .hif"
+_CAMERAS += " .dcr .fff .gpr .mef .mos .rwl .sr2 .srf .srw .x3f .heic .heif .hif"
 _INSTRUMENTS = ".czi .dcm .dm3 .dm4 .fit .fits .h5 .hdf5 .ims .lif .lsm .mrc .nd2 .ndpi .nii .oib"
 _INSTRUMENTS += " .oir .svs .vsi"
 _OTHERS = ".exr .hdr .jxl .jxr .kra .ora .pam .psb .xcf"

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from segcli.arrays import Bools, Ints, Labels
+from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.files.decoding import read_raster
 from segcli.files.raster import Raster, full_scale, rescale
@@ -26,10 +27,21 @@ def read_labels(path: Path) -> Raster:
     raster = read_raster(path)
     if raster.other_channels and raster.values.ndim == 2:
         raise InputError("it has two channels, and neither is alpha; save the labels alone")
-    return without_idle_alpha(raster)
+    return as_map(raster, path)
 
 
-def without_idle_alpha(raster: Raster) -> Raster:
+def as_map(raster: Raster, path: Path) -> Raster:
+    """A map means the numbers that it stores, however a viewer would show them."""
+    if raster.inverted:  # as tifffile saves booleans, and ImageJ its masks
+        caution(path, "shows 0 as white, but is read by its stored values")
+        raster = replace(raster, values=255 - raster.values)
+    raster = _without_idle_alpha(raster)
+    if raster.keyed and raster.alpha is not None and raster.values.ndim == 2:
+        caution(path, "one of its greys is transparent, so it is read as a painted layer")
+    return raster
+
+
+def _without_idle_alpha(raster: Raster) -> Raster:
     """Drop transparency that would only hide what a map's greys say."""
     if raster.alpha is None or (raster.alpha.any() and not raster.keyed):
         return raster

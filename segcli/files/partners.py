@@ -24,6 +24,7 @@ from segcli.files.folders import (
 from segcli.files.formats import ENDINGS, UNREAD_ENDINGS
 from segcli.files.origin import read_origin
 
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _MORE_ENDINGS = {"box": {".json"}, "prior": {".npy"}}
 
 
@@ -52,6 +53,8 @@ class Partners:
 
 def find_partners(pictures: Pictures, source: Path, part: str, *, alone: bool = False) -> Partners:
     """A picture that is given `alone` takes a file as it is."""
+    if source.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{source}: a workbook is not read; save the sheet as CSV UTF-8")
     if source.is_dir() or not (alone or (part == "box" and _is_table(source))):
         return _in_folder(pictures, source, part)
     if part == "box" and _is_table(source):
@@ -87,7 +90,7 @@ def _best(offers: list[Offer], is_truth: bool) -> list[Path]:
 
 
 def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
-    entries = read_entries(table, pictures.called)
+    entries = read_entries(table, pictures)
     own, namesakes = match_entries(pictures, entries, table)
     partners = Partners(table, [table])
     if alone and table.suffix.lower() == ".json" and len(entries) == 1 and not (own or namesakes):
@@ -105,7 +108,9 @@ def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
         else:
             partners.why_not[name] = boxes.cautions
     used = {text for texts in own.values() for text in texts}
-    if absent := [text for text, each in entries.items() if text not in used and each.objects]:
+    if absent := [
+        text for text, each in entries.items() if text not in used and (each.objects or each.error)
+    ]:
         partners.warnings.append(f"{table}: no picture here is called {some(absent)}")
     return partners
 

@@ -33,19 +33,21 @@ def read_prior(path: Path, channel: int | None = None) -> Floats:
 def _only_map(path: Path) -> NDArray[Any]:
     """A grey image, or a cutout's alpha."""
     try:
-        raster = levels.without_idle_alpha(read_raster(path))
+        raster = levels.as_map(read_raster(path), path)
     except StackError:
         raise InputError(f"it has several channels; {_SETTLE}") from None
     values = levels.grey_of(raster) if raster.alpha is None else raster.alpha
-    if values is None or raster.other_channels or _sums_to_one(raster):
+    if values is None or raster.other_channels or _alpha_is_a_class(raster):
         raise InputError(f"it is not grey, but has several channels; {_SETTLE}")
     return values
 
 
-def _sums_to_one(raster: Raster) -> bool:
-    """ilastik saves two or four classes as if the last were alpha."""
+def _alpha_is_a_class(raster: Raster) -> bool:
+    """ilastik and tifffile save the last of two or four classes as if it were alpha."""
     if raster.alpha is None or raster.palette is not None or raster.keyed:
         return False
+    if raster.alpha.dtype.kind == "f":
+        return True
     channels = np.dstack([raster.values, raster.alpha])
     return bool(np.allclose(channels.sum(axis=2, dtype=np.float32), opaque(channels), rtol=0.02))
 

@@ -30,6 +30,7 @@ class Raster:
     colour_space: bytes = b""  # a PNG's chunks that stand in for a profile
     keyed: bool = False  # `alpha` only says which one colour is transparent
     other_channels: bool = False  # the file has more, which are neither colour nor alpha
+    inverted: bool = False  # `values` are as a viewer shows them: 255 less those stored
     turned: bool = False  # its width and height were swapped to make it upright
 
     def upright(self, orientation: object) -> Self:

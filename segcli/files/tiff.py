@@ -37,9 +37,6 @@ def read_tiff(file: BinaryIO) -> Raster:
         samples = page.asarray()
         samples = np.moveaxis(samples, 0, -1) if page.axes.startswith("S") else samples
         raster = _split(np.atleast_3d(samples), page.extrasamples)
-        if page.photometric == WHITE_IS_ZERO:
-            white = 2**page.bitspersample - 1 if samples.dtype.kind == "u" else opaque(samples)
-            raster = replace(raster, values=(white - raster.values).astype(samples.dtype))
         raster = replace(raster, profile=page.tags.valueof("InterColorProfile"))
         return raster.upright(page.tags.valueof("Orientation"))
 

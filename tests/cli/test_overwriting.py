@@ -161,7 +161,9 @@ def test_predicting_into_masks_for_review(run, folder):
     run("predict . -o masks --model paper --jobs 1")
     assert (load(f"masks/{ASIDE}/a.png") == scene().mask).all() and read_origin(Path("masks/c.png"))
     assert Path("theirs/c.png").read_bytes() == Path(f"masks/{ASIDE}/c.png").read_bytes()
-    masks = [each.mask.name for each in load_dataset(Sources(folder)).examples]
+    dataset = load_dataset(Sources(folder))
+    assert "c.png: taken as the truth, but an unreviewed prediction" in dataset.warnings[0]
+    masks = [each.mask.name for each in dataset.examples]
     assert masks == ["a.png", "b_mask.png", "c.png"]  # a prediction does not hide a drawn mask
 
 

@@ -175,6 +175,13 @@ def test_many_strays_get_one_warning(folder):
     assert "and 4 more: no picture" in masks and "z4 and 295 more" in rows
 
 
+def test_a_bad_row_for_an_absent_picture_is_named(folder):
+    (folder / "boxes.csv").write_text("a,14,6,62,52\nz,14,6,62,")
+    assert "no picture here is called z" in load_dataset(Sources(folder), "box").warnings[0]
+    with pytest.raises(InputError, match="save the sheet as CSV"):
+        load_dataset(Sources(folder, boxes=folder / "boxes.xlsx"))
+
+
 def test_boxes_that_training_could_do_without_are_not_dropped_in_silence(folder):
     (folder / "boxes.csv").write_text("a,.1,.1,.5,.5\nb,.2,.2,.9,.9")
     (warning,) = load_dataset(Sources(folder), "box", need_prompt=False).warnings

@@ -35,6 +35,7 @@ CHANNELS = {
     "imagej.tif": tiff(PAIR, imagej=True, metadata={"axes": "CYX"}),
     "six.tif": tiff(np.tile(LAST, 3), planarconfig="contig"),
     "called-alpha.tif": tiff(LAST, planarconfig="contig", extrasamples=["unassalpha"]),
+    "four.tif": tiff(np.tile(LAST, 2), photometric="rgb"),
     "called-alpha.png": lambda path: save(path, np.dstack([255 - GREY, GREY])),
     "rgb.png": lambda path: save(path, np.dstack([255 - GREY, GREY, 0 * GREY])),
     "first.npy": lambda path: np.save(path, PAIR[None]),

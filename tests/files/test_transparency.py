@@ -72,10 +72,11 @@ def test_a_mask_of_two_channels_is_refused(tmp_path):
         read_mask(path)
 
 
-@pytest.mark.parametrize("white", WHITES)
-def test_tiffs_in_which_zero_is_white(tmp_path, white):
-    tifffile.imwrite(tmp_path / "a.tif", (MASK == 0) * white, photometric="miniswhite")
+@pytest.mark.parametrize("white", [np.True_, *WHITES])
+def test_a_map_that_shows_zero_as_white_means_what_it_stores(tmp_path, white):
+    tifffile.imwrite(tmp_path / "a.tif", (MASK > 0) * white, photometric="miniswhite")
     assert (read_mask(tmp_path / "a.tif") == MASK).all()
+    assert (read_prior(tmp_path / "a.tif") == (MASK > 0)).all()
 
 
 @pytest.mark.parametrize(

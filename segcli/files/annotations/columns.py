@@ -2,17 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
 from segcli.errors import InputError
 from segcli.files.annotations.boxes import bounds, is_flag
+from segcli.files.entries import bears_on
+from segcli.files.folders import Pictures
 from segcli.files.formats import ENDINGS
 
 Cells = Sequence[str]
 Places = tuple[int, ...]
-Called = Callable[[str], list[str]]
 EXPECTED = "expected the columns name,x0,y0,x1,y1"
 
 # Each list is in order of preference. A title may start with one of the prefixes.
@@ -32,6 +33,8 @@ _FOLDERS = ["path", "imagepath", "filepath", "folder", "directory", "dir", "spli
 _PICTURE = "(image|img|picture|pic|photo|frame)"
 _FILE_TITLE = re.compile(rf"{_PICTURE}?(file|f)?(name|path|url)(?<!^name)|{_PICTURE}?file")
 _PICTURE_TITLE = re.compile(rf"{_PICTURE}(id|no|nr|number)?|name")
+_INDEX = re.compile(r"$|unnamed\d")  # the row numbers that pandas and ImageJ write
+_FURTHER_BOX = re.compile(r"(w|width|xmin|left)\d")
 _UNIT = re.compile(r"%|\b(percent|norm\w*|rel(ative)?|frac\w*|[mcuµμn]m|microns?|in(ch\w*)?$)")
 
 
@@ -54,37 +57,46 @@ class Columns(NamedTuple):
     name: int
     box: Layout
     label: int | None = None
-    folder: int | None = None  # only where it tells namesakes apart
+    folder: int | None = None  # only where it says which pictures are here
     size: Places = ()  # the picture's width and height
     flags: Places = ()
     rotation: int | None = None
+
+
+def names_pictures(title: str) -> bool:
+    (key,) = _keys([title])
+    return bool(_FILE_TITLE.fullmatch(key) or _PICTURE_TITLE.fullmatch(key))
 
 
 def is_header(cells: Cells) -> bool:
     return bool(_layouts(_keys(cells)))
 
 
-def choose_columns(header: Cells, rows: Sequence[Cells], called: Called) -> Columns:
-    """`rows` are at least as wide as the header. `called` finds the pictures of a name."""
+def choose_columns(header: Cells, rows: Sequence[Cells], pictures: Pictures) -> Columns:
+    """`rows` are at least as wide as the header."""
     keys = _keys(header)
     box = _box(header, rows)
     if twice := [keys[place] for place in box.places if keys.count(keys[place]) > 1]:
         raise InputError(f"two columns are called {twice[0]}")
+    for place in (place for place, key in enumerate(keys) if _FURTHER_BOX.fullmatch(key)):
+        if any(row[place] for row in rows):
+            raise InputError(f"{header[place]} suggests several boxes a row; give each its own")
     check_units([header[place] for place in box.places])
     if "originalwidth" in keys and all(max(_numbers(row, box.places)) <= 100 for row in rows):
         raise InputError("beside original_width, Label Studio's boxes are percent; export as COCO")
-    name = _name(header, rows, box.places, called)
+    name = _name(header, rows, box.places, pictures)
     labels = [keys.index(key) for key in _LABELS if key in keys and keys.index(key) != name]
     # Of a class's number and its name, the name says more.
     label = min(labels, key=lambda place: all(is_number(row[place]) for row in rows), default=None)
+    angles = () if "bx" in keys else ("rotation", "angle")  # ImageJ's is that of a fitted ellipse
     return Columns(
         name,
         box,
         label,
-        folder=_folder(keys, rows, name),
+        folder=_folder(keys, rows, name, pictures),
         size=_picture_size(keys, rows, box),
         flags=tuple(place for place, key in enumerate(keys) if is_flag(key)),
-        rotation=next((keys.index(key) for key in ("rotation", "angle") if key in keys), None),
+        rotation=next((keys.index(key) for key in angles if key in keys), None),
     )
 
 
@@ -147,19 +159,27 @@ def _box(header: Cells, rows: Sequence[Cells]) -> Layout:
     raise InputError(f"both {first} and {second} could be the box; remove or rename one set")
 
 
-def _name(header: Cells, rows: Sequence[Cells], taken: Places, called: Called) -> int:
-    """File names beat other names; then a column that fits the pictures; then a plainer title."""
-    merits = {}
-    for place, key in enumerate(_keys(header)):
-        if place in taken:
-            continue
-        cells = {row[place] for row in rows}
-        title = 2 if _FILE_TITLE.fullmatch(key) else 1 if _PICTURE_TITLE.fullmatch(key) else 0
-        fits = any(map(called, cells))
-        has_endings = any(PurePath(cell).suffix.lower() in ENDINGS for cell in cells)
-        is_files = (title == 2 and key != "path") or (has_endings and (fits or title > 0))
-        if is_files or title or (key and key not in _LABELS):
-            merits[place] = (is_files, is_files or title > 0, fits, title)
+def _merit(key: str, cells: set[str], pictures: Pictures, is_first: bool) -> tuple[int, ...]:
+    """How well a column names the pictures; empty if it cannot.
+
+    File names come first, then a title that speaks of pictures, then cells that fit them.
+    """
+    title = 2 if _FILE_TITLE.fullmatch(key) else 1 if _PICTURE_TITLE.fullmatch(key) else 0
+    # Any count or area may happen to fit numbered pictures, so that needs a title to back it.
+    fits = any(map(pictures.called, cells)) and (title > 0 or not all(map(is_number, cells)))
+    has_endings = any(PurePath(cell).suffix.lower() in ENDINGS for cell in cells)
+    if not (title or fits or has_endings or (is_first and key not in _LABELS)):
+        return ()
+    is_files = (title == 2 and key != "path") or (has_endings and (fits or title > 0))
+    return is_files, is_files or title > 0, fits, title, has_endings
+
+
+def _name(header: Cells, rows: Sequence[Cells], taken: Places, pictures: Pictures) -> int:
+    keys, called, merits = _keys(header), pictures.called, {}
+    others = [at for at, key in enumerate(keys) if at not in taken and not _INDEX.match(key)]
+    for place in others:
+        if merit := _merit(keys[place], {row[place] for row in rows}, pictures, place == others[0]):
+            merits[place] = merit
     if not merits:
         raise InputError(f"no column names the picture: {EXPECTED}")
     first, *rivals = (place for place in merits if merits[place] == max(merits.values()))
@@ -173,12 +193,14 @@ def _name(header: Cells, rows: Sequence[Cells], taken: Places, called: Called) -
     return first
 
 
-def _folder(keys: list[str], rows: Sequence[Cells], name: int) -> int | None:
-    for place in (keys.index(key) for key in _FOLDERS if key in keys):
+def _folder(keys: list[str], rows: Sequence[Cells], name: int, pictures: Pictures) -> int | None:
+    """Such a column is often stale, or splits pictures that share a folder. Then it is ignored."""
+    for place in (keys.index(key) for key in _FOLDERS if key in keys and key != keys[name]):
         folders = defaultdict(set)
         for row in rows:
             folders[row[name]].add(row[place])
-        if any(len(each - {""}) > 1 for each in folders.values()):
+        has_namesakes = any(len(each - {""}) > 1 for each in folders.values())
+        if has_namesakes or bears_on(pictures.folder, {row[place] for row in rows}):
             return place
     return None
 

@@ -1,6 +1,5 @@
 """Choosing the reader for a file of boxes."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from segcli.errors import InputError, naming
@@ -9,15 +8,16 @@ from segcli.files.annotations.coco import read_coco
 from segcli.files.annotations.labelme import read_labelme
 from segcli.files.annotations.picture import read_box_picture
 from segcli.files.annotations.table import read_box_table
+from segcli.files.folders import Pictures
 from segcli.files.text import parse_json, read_text
 
 TABLE_ENDINGS = frozenset({".csv", ".tsv", ".txt", ".prn", ".json"})
 _JSON_READERS = {"shapes": read_labelme, "annotations": read_coco}  # by a key that only it has
 
 
-def read_entries(path: Path, called: Callable[[str], list[str]]) -> dict[str, Boxes]:
-    """By the name that the file gives each picture. `called` finds the pictures of a name."""
-    return read_box_json(path) if path.suffix.lower() == ".json" else read_box_table(path, called)
+def read_entries(path: Path, pictures: Pictures) -> dict[str, Boxes]:
+    """By the name that the file gives each picture."""
+    return read_box_json(path) if path.suffix.lower() == ".json" else read_box_table(path, pictures)
 
 
 def read_boxes(path: Path) -> Boxes:

@@ -3,23 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from segcli.cautions import Caution
+from segcli.cautions import Caution, caution
 from segcli.errors import InputError, naming
 from segcli.files.annotations.boxes import Boxes, Category, Object, box_of, raised_flag
 from segcli.files.annotations.columns import (
     EXPECTED,
-    Called,
     Columns,
-    Layout,
     check_units,
     choose_columns,
     is_header,
     is_number,
+    names_pictures,
 )
+from segcli.files.folders import Pictures
 from segcli.files.text import read_text
 
 Rows = list[tuple[int, list[str]]]
@@ -27,9 +27,10 @@ Rows = list[tuple[int, list[str]]]
 
 _BARE_HEADER = ["name", "x0", "y0", "x1", "y1"]
 _TITLE_ROWS = 50
+_MAYBE_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
-def read_box_table(path: Path, called: Called = lambda name: []) -> dict[str, Boxes]:
+def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
     """By the name that the table gives each picture. Several rows are several objects."""
     with naming(path):
         try:
@@ -38,7 +39,13 @@ def read_box_table(path: Path, called: Called = lambda name: []) -> dict[str, Bo
             raise InputError(f"not a CSV table ({error})") from error
         rows = list(_checked(rows, header))
         with_numbers = [cells for _, cells in rows if sum(map(is_number, cells)) >= 4]
-        columns = choose_columns(header, with_numbers, called)
+        columns = choose_columns(header, with_numbers, pictures)
+    title = header[columns.name]
+    if not names_pictures(title) and any(is_number(cells[columns.name]) for _, cells in rows):
+        caution(
+            path, f"its column {title} is taken to name the pictures; if it does, call it image"
+        )
+    decimal_marks = _decimal_marks(cells[at] for _, cells in rows for at in columns.box.places)
     table: dict[str, Boxes] = {}
     for line, cells in rows:
         name, place = _name(cells, columns), f"line {line}"
@@ -52,6 +59,7 @@ def read_box_table(path: Path, called: Called = lambda name: []) -> dict[str, Bo
             raise InputError(f"{path}, {place}: the box names no picture")
         boxes = table.setdefault(name, Boxes(source=path))
         try:
+            _check_marks(texts, decimal_marks)
             _add(boxes, place, header, cells, columns)
         except InputError as error:
             boxes.error = f"{path}, {place}: {error}"
@@ -124,7 +132,7 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
     if flag := raised_flag({header[column]: cells[column] for column in columns.flags}):
         boxes.leave_out(place, f"it is marked {flag}")
         return
-    corners = _corners(cells, columns.box)
+    corners = columns.box.corners([_number(cells[at]) for at in columns.box.places])
     if corners[2] < corners[0] or corners[3] < corners[1]:
         box_of(corners)  # raises: the picture's other rows may be in the wrong form too
     label = "" if columns.label is None else cells[columns.label].replace("\xa0", " ")
@@ -136,14 +144,16 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
         boxes.cautions.append(Caution(f"{boxes.source}, {place}", cause))
 
 
-def _corners(cells: list[str], layout: Layout) -> list[float]:
-    texts = [cells[column] for column in layout.places]
-    # 1.234 is plainly a decimal only beside another with the same mark, such as 56.7.
-    unclear = [text for text in texts if re.fullmatch(r"[1-9]\d?[.,]\d{3}", text)]
-    for text in unclear:
-        if not any(text[-4] in other for other in texts if other not in unclear):
+def _decimal_marks(texts: Iterable[str]) -> set[str]:
+    """1.234 is plainly a decimal only in a table that has another with that mark, such as 56.7."""
+    plain = (text for text in texts if is_number(text) and not _MAYBE_THOUSANDS.fullmatch(text))
+    return {mark for text in plain for mark in ".," if mark in text}
+
+
+def _check_marks(texts: list[str], decimal_marks: set[str]) -> None:
+    for text in filter(_MAYBE_THOUSANDS.fullmatch, texts):
+        if text[-4] not in decimal_marks:
             raise InputError(f"{text!r} could be thousands or a decimal; write whole pixels")
-    return layout.corners([_number(text) for text in texts])
 
 
 def _number(cell: str) -> float:

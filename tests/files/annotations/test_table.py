@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,9 +7,10 @@ from hypothesis import strategies as st
 from segcli.cautions import collecting
 from segcli.errors import InputError
 from segcli.files.annotations.table import read_box_table
+from segcli.files.folders import Pictures
 
 BOX, OTHER = (10, 5, 40, 30), (50, 35, 70, 55)
-PICTURES = {"a": ["a"], "a.png": ["a"], "1": ["1"], "2": ["2"]}
+PICTURES = Pictures([Path("/val", f"{name}.png") for name in "a12"])
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +19,7 @@ def table(tmp_path_factory):
 
     def read(text, encoding="utf-8", name="boxes.csv"):
         (folder / name).write_bytes(text.encode(encoding))
-        return read_box_table(folder / name, lambda text: PICTURES.get(text, []))
+        return read_box_table(folder / name, PICTURES)
 
     return read
 
@@ -112,7 +115,10 @@ def test_the_box_is_chosen_from_the_whole_header(table, columns, data):
         ("image=a mask=a_mask.png", "a", "object"),
         ("path=photos name=a", "a", "object"),
         ("Nr=7 Bild=a", "a", "object"),
+        ("Nr=1 Bild=absent.png", "absent.png", "object"),
         ("Label=a.png Area=2", "a.png", "object"),
+        ("Label=2.png:0036-0070 Slice=1", "2.png:0036-0070", "object"),
+        ("Label=a Unnamed:0=1", "a", "object"),
     ],
 )
 @pytest.mark.parametrize("order", [1, -1])
@@ -125,6 +131,29 @@ def test_the_name_is_chosen_from_the_whole_header(table, columns, name, label, o
 def test_a_bad_cell_does_not_sway_the_choice_of_columns(table):
     entries = table("name,width,height,x,y,w,h\na,80,60,10,5,30,25\nb,n/a,60,50,35,20,20")
     assert corners(entries) == {"a": [BOX], "b": [OTHER]}
+
+
+def test_a_count_is_not_taken_for_a_numbered_picture(table):
+    with collecting() as cautions:
+        assert corners(table("id,x0,y0,x1,y1,count\n101,10,5,40,30,1")) == {"101": [BOX]}
+    assert "column id is taken" in next(iter(cautions)).cause
+
+
+def test_one_plain_decimal_settles_the_whole_table(table):
+    entries = table("a,10.125,5.000,40.333,30.000\na,50.25,35,70,55")
+    assert corners(entries) == {"a": [BOX, OTHER]}
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "name"),
+    [
+        ("split", "train", "train/a.png"),
+        ("path", "train/a.png", "train/a.png"),
+        ("folder", "Desktop", "a.png"),
+    ],
+)
+def test_a_column_of_folders_counts_if_it_bears_on_this_one(table, column, value, name):
+    assert list(table(f"{column},filename,x0,y0,x1,y1\n{value},a.png,10,5,40,30")) == [name]
 
 
 @pytest.mark.parametrize("column", ["folder", "split"])
@@ -178,6 +207,8 @@ def test_a_rotation_is_not_dropped_in_silence(table):
     [
         ("name,a,b,c,d\na,10,5,40,30", "expected the columns"),
         ("x0,y0,x1,y1,class\n10,5,40,30,cat", "no column names the picture"),
+        ("name,x1,y1,w1,h1,x2,y2,w2,h2\na,1,1,5,5,9,9,5,5", "w1 suggests several boxes"),
+        ("name,xmin,ymin,xmax,ymax,xmin.1\na,1,1,5,5,9", "xmin.1 suggests several boxes"),
         ("name,x0,y0,x1,y1\na,10,5,1,400,30", "line 2 has more cells"),
         ("name,x (%),y (%),w (%),h (%)\na,10,5,40,30", "not in pixels"),
         ("name,x,y,w,h\n,µm,µm,µm,µm\na,10,5,40,30", "line 2: 'µm' is not in pixels"),
