@@ -21,7 +21,8 @@ from segcli.files.sources import Sources
 
 if TYPE_CHECKING:
     from segcli.files.dataset import Dataset
-    from segcli.jobs.predict import Prediction, Targets, Task
+    from segcli.jobs.predict import Prediction
+    from segcli.jobs.targets import Targets, Task
 
 
 @click.command()
@@ -83,10 +84,11 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     from segcli.files.models import load_model, model_files
     from segcli.files.overwriting import check_outputs, write_output
     from segcli.jobs import predict as job
+    from segcli.jobs.targets import Targets
     from segcli.jobs.workers import Workers
 
     extras = {key: given[key] for key in ("cutout", "overlay", "confidence", "samples")}
-    targets = job.Targets(output, **extras)
+    targets = Targets(output, **extras)
     _check_endings(targets, image.is_dir())
     dataset = _dataset(image, given)
     tasks = _tasks(dataset, targets, image.is_dir())
@@ -161,7 +163,7 @@ def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
 
 def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task]":
     from segcli.files.overwriting import check_output_folders
-    from segcli.jobs.predict import Task
+    from segcli.jobs.targets import Task
 
     if is_batch:
         check_output_folders(replace(targets, samples=0).paths, dataset.folders)

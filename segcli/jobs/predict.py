@@ -23,60 +23,13 @@ from segcli.files.overwriting import is_editors
 from segcli.files.pictures import read_with_raster
 from segcli.files.raster import Raster
 from segcli.jobs.objects import caution_if_empty, sample_objects, segment_objects
+from segcli.jobs.targets import Targets, Task
 from segcli.jobs.workers import Failure, Workers
 from segcli.jobs.writing import origin_of, write_files
 from segcli.vision.doubt import confidence_in, doubt
 from segcli.vision.prompt import FOREGROUND, Prompt
 from segcli.vision.raster import window_of
 from segcli.vision.segmenter import Segmenter
-
-
-@dataclass(frozen=True)
-class Targets:
-    """The files to write for one picture."""
-
-    mask: Path
-    cutout: Path | None = None
-    overlay: Path | None = None
-    confidence: Path | None = None
-    samples: int = 0
-
-    @property
-    def sample_paths(self) -> list[Path]:
-        numbers = (f"{n:0{len(str(self.samples))}}" for n in range(1, self.samples + 1))
-        return [self.mask.with_name(f"{self.mask.stem}-sample-{n}.png") for n in numbers]
-
-    @property
-    def paths(self) -> list[Path]:
-        named = (self.mask, self.cutout, self.overlay, self.confidence)
-        return [path for path in named if path] + self.sample_paths
-
-    def named(self, name: str, *, folders: bool) -> "Targets":
-        """NAME.png in each path: in all if they are `folders`, or else in those that look so."""
-
-        def file(path: Path) -> Path:
-            is_folder = folders or path.is_dir() or not (path.suffix or path.exists())
-            return path / f"{name}.png" if is_folder else path
-
-        others = (path and file(path) for path in (self.cutout, self.overlay, self.confidence))
-        cutout, overlay, confidence = others
-        return Targets(file(self.mask), cutout, overlay, confidence, self.samples)
-
-
-@dataclass(frozen=True)
-class Task:
-    """Where the editor's mask is left alone it is the example's, and the other outputs show it."""
-
-    example: Example
-    targets: Targets
-
-    def __str__(self) -> str:
-        return str(self.example)
-
-    @classmethod
-    def of(cls, example: Example, targets: Targets) -> "Task":
-        kept = targets.mask.absolute() if is_editors(targets.mask) else None
-        return cls(replace(example, mask=kept), targets)
 
 
 @dataclass(frozen=True)

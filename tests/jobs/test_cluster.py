@@ -15,7 +15,8 @@ from segcli.files.dataset import load_dataset
 from segcli.files.models import load_model
 from segcli.files.sources import Sources
 from segcli.jobs import cluster
-from segcli.jobs.predict import Predictor, Targets, Task, predict
+from segcli.jobs.predict import Predictor, predict
+from segcli.jobs.targets import Targets, Task
 from segcli.jobs.workers import Failure, Workers
 from tests.scenes import load, write_folder
 
