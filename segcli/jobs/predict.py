@@ -105,7 +105,7 @@ class Predictor:
         targets, samples = task.targets, enumerate(task.targets.sample_paths, 1)
         roles = {getattr(targets, role): role for role in ("cutout", "overlay", "confidence")}
         roles |= {path: f"sample {number} of seed {self.seed}" for number, path in samples}
-        roles |= {} if task.example.mask else {targets.mask: "mask"}
+        roles |= {} if task.kept else {targets.mask: "mask"}
         return {path: replace(origin, output=role) for path, role in roles.items() if path}
 
     def _segment(
@@ -113,7 +113,7 @@ class Predictor:
     ) -> tuple[Bools, Floats | None, list[dict[str, Any]]]:
         """The mask, and if they are wanted its confidence and each object's COCO annotation."""
         example, annotations = task.example, []
-        kept = example.truth(picture.shape) == FOREGROUND if example.mask else None
+        kept = example.truth(picture.shape) == FOREGROUND if task.kept else None
 
         def annotate(prompt: Prompt, mask: Bools, chance: Floats) -> None:
             if kept is not None:
@@ -145,10 +145,9 @@ def predict(
     remove_drafts(path for task in tasks for path in task.targets.paths)
     waiting = []
     for task in tasks:
-        kept = task.example.mask is not None
-        is_idle = kept and task.targets.paths == [task.targets.mask]
+        is_idle = task.kept and task.targets.paths == [task.targets.mask]
         if (resume or is_idle) and (earlier := predictor.recall(task)):
-            yield replace(earlier, kept=kept)
+            yield replace(earlier, kept=task.kept)
         else:
             waiting.append(task)
     for task, outcome in zip(waiting, workers.map(predictor, waiting), strict=True):

@@ -41,15 +41,15 @@ class Targets:
 
 @dataclass(frozen=True)
 class Task:
-    """Where the editor's mask is left alone it is the example's, and the other outputs show it."""
-
     example: Example
     targets: Targets
+    kept: bool = False
+    """The editor's mask is left alone. It is then the example's, and the other outputs show it."""
 
     def __str__(self) -> str:
         return str(self.example)
 
     @classmethod
     def of(cls, example: Example, targets: Targets) -> "Task":
-        kept = targets.mask.absolute() if is_editors(targets.mask) else None
-        return cls(replace(example, mask=kept), targets)
+        kept = is_editors(targets.mask)
+        return cls(replace(example, mask=targets.mask.absolute() if kept else None), targets, kept)
