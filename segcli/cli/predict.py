@@ -17,6 +17,7 @@ from segcli.cli.options import (
     worker_options,
 )
 from segcli.errors import InputError
+from segcli.files.formats import TIFF_ENDINGS
 from segcli.files.sources import Sources
 
 if TYPE_CHECKING:
@@ -130,7 +131,7 @@ def _check_endings(targets: "Targets", is_batch: bool) -> None:
         allowed: tuple[str, ...] = (".png", ".jpg", ".jpeg") if option == "--overlay" else (".png",)
         if is_batch and ending in allowed:
             raise click.UsageError(f"with a folder of pictures, {option} is a folder, not {path}")
-        allowed += (".tif", ".tiff") if option == "--cutout" else ()
+        allowed += TIFF_ENDINGS if option == "--cutout" else ()
         if not is_batch and ending and ending not in allowed:
             raise click.UsageError(f"{option} {path}: the name must end in {' or '.join(allowed)}")
 

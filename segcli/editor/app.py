@@ -3,7 +3,7 @@
 import mimetypes
 from typing import Any
 
-from flask import Blueprint, Flask, Response, current_app, request
+from flask import Blueprint, Flask, Response, current_app, g, request
 from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
 from segcli.cautions import collecting, summarise
@@ -124,10 +124,12 @@ def _posted(key: str) -> tuple[Sheet, Edits]:
 
 
 def _body() -> Json:
+    """Parsed once a request, since it holds every stroke so far."""
     if not request.is_json:
         raise UnsupportedMediaType
-    body = parse_json(request.get_data())
-    return body if isinstance(body, dict) else {}
+    if "body" not in g:
+        g.body = parse_json(request.get_data())
+    return g.body if isinstance(g.body, dict) else {}
 
 
 def _image(data: bytes | None) -> Response:

@@ -83,21 +83,22 @@ class Sheet:
             if self.workspace.digest(self.example, self.shape) != self._files:
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
             # Saving a prediction unchanged makes it the user's, which `predict` then leaves alone.
-            is_prediction = self.example.mask and read_origin(self.example.mask)
+            is_prediction = bool(self.example.mask and read_origin(self.example.mask))
             if edits == self.saved_edits and not is_prediction:
                 return None
-            return self._commit(edits, drawing, mask)
+            return self._commit(edits, drawing, mask, is_prediction)
 
-    def _commit(self, edits: Edits, drawing: Drawing, mask: Bools) -> str | None:
+    def _commit(
+        self, edits: Edits, drawing: Drawing, mask: Bools, was_prediction: bool
+    ) -> str | None:
         workspace, earlier = self.workspace, self.history.saved
         start = earlier.start if earlier else workspace.keep_originals(self.example, self.shape)
-        was_drawn = self.example.mask and not read_origin(self.example.mask)
         table = workspace.box_table()
         self._write_files(drawing, mask)
         self._write(replace(self.history, saved=Save(edits, start, self._files, self._model)))
         if table and not workspace.box_table():
             return f"The boxes of {table.name} were copied to boxes/, which is read from now on."
-        if not earlier and (was_drawn or start.scribbles):
+        if not earlier and (start.scribbles or (start.mask and not was_prediction)):
             return "The earlier files are kept in edits/originals."
         return None
 

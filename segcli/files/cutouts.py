@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from segcli.cautions import caution
 from segcli.files import outputs, png, tiff
+from segcli.files.formats import TIFF_ENDINGS
 from segcli.files.pictures import toned
 from segcli.files.raster import Raster, opaque, rescale
-
-TIFF_ENDINGS = (".tif", ".tiff")
 
 
 def cutout_file(path: Path, rgba: NDArray[np.uint8], raster: Raster) -> bytes:
@@ -48,7 +47,7 @@ def _deep(path: Path, raster: Raster, as_tiff: bool) -> NDArray[Any]:
         "scaled to 16 bits, since PNG cannot hold the picture's values; "
         "a single picture's --cutout keeps them if its name ends in .tif",
     )
-    return np.asarray(toned(values, np.uint16))
+    return toned(values, np.uint16)
 
 
 def _without_background(values: NDArray[Any], mask: NDArray[np.bool_]) -> NDArray[Any]:
@@ -59,10 +58,10 @@ def _without_background(values: NDArray[Any], mask: NDArray[np.bool_]) -> NDArra
 
 def _alpha(ours: NDArray[np.uint8], own: NDArray[Any] | None, dtype: Any) -> NDArray[Any]:
     """What was transparent in the picture stays so."""
-    levels = rescale(ours, 0, 255, np.uint8 if dtype == np.uint8 else np.uint16)
+    levels: NDArray[Any] = ours if dtype == np.uint8 else ours * np.uint16(257)
     if own is not None and own.any():
-        np.minimum(levels, rescale(own, 0, opaque(own), levels.dtype), out=levels)
+        levels = np.minimum(levels, rescale(own, 0, opaque(own), levels.dtype))
     if dtype == levels.dtype:
-        return np.asarray(levels)
+        return levels
     top = 1 if np.dtype(dtype).kind == "f" else min(np.iinfo(dtype).max, 2**32 - 1)
     return np.asarray(levels / 65535 * top, dtype)

@@ -155,8 +155,10 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
     found = {part: find_partners(pictures, path, part, alone=alone) for part, path in parts.items()}
     for each in found.values():
         dataset.inputs += each.files
-        dataset.folders += [each.source] * each.source.is_dir()
-        dataset.warnings += [] if alone else each.warnings
+        if each.source.is_dir():
+            dataset.folders.append(each.source)
+        if not alone:
+            dataset.warnings += each.warnings
     if sources.data and sources.data != sources.images:
         dataset.warnings += _broken_links(visible_files(sources.data))
     if sources.split not in ("all", "odd", "even"):
@@ -199,7 +201,8 @@ def _pictures(images: Path, partner_folders: Collection[Path], dataset: Dataset)
     if not files:
         cause = f"{some([each.name for each in unread])}: {UNREAD}" if unread else "no picture"
         raise InputError(f"{images}: holds {cause}")
-    _name_unread(unread, files, dataset)
+    if unread:
+        _name_unread(unread, files, dataset)
     dataset.warnings += _broken_links(set(listing) - {*files, *unread})
     pictures = Pictures(files)
     if renamed := [path for name, path in pictures.paths.items() if name != path.stem]:

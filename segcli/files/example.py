@@ -20,6 +20,7 @@ from segcli.files.annotations.readers import read_boxes
 from segcli.files.decoding import read_raster
 from segcli.files.masks import read_mask
 from segcli.files.object_prompts import object_prompts
+from segcli.files.partners import no_partner
 from segcli.files.pictures import read_picture
 from segcli.files.priors import read_prior
 from segcli.files.scribbles import lone_pixels, read_scribbles
@@ -115,8 +116,7 @@ class Example:
             return [self._simulate(self.simulated, shape)]
         boxes = self.boxes(shape)
         if not boxes.objects:
-            reason = "".join(f"; {place}: {cause}" for place, cause in boxes.cautions[:1])
-            raise InputError(f"{self}: found no box for it in {boxes.source}{reason}")
+            raise no_partner(self.image, "box", boxes.source, boxes.cautions)
         prompts = object_prompts(
             self.layers(shape), [each.box for each in boxes.objects if each.box]
         )

@@ -24,6 +24,7 @@ _SUFFIXES = {
 }
 _BY_PRODUCTS = "cp_output|(cp_)?outlines|(cp_)?flows|dp|cellprob|uncertainty|features"
 _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
+_UNUSUAL_ENDINGS = ENDINGS - USUAL_ENDINGS
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
 
 
@@ -38,12 +39,17 @@ _OWN_SUFFIX = {part: _suffix(words) for part, words in _SUFFIXES.items()}
 def visible_files(folder: Path) -> list[Path]:
     """Sorted. A broken link is listed, so that it can be named."""
     with naming(folder), os.scandir(folder) as entries:
-        names = [entry.name for entry in entries if not Path(entry).exists() or entry.is_file()]
+        names = [entry.name for entry in entries if _is_file_or_broken(entry)]
     return [
         folder / name
         for name in sorted(names)
         if not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_FILES
     ]
+
+
+def _is_file_or_broken(entry: os.DirEntry[str]) -> bool:
+    """The listing itself tells what all but a link is, which spares a call to the disk."""
+    return (entry.is_symlink() and not Path(entry).exists()) or entry.is_file()
 
 
 def with_ending(files: Iterable[Path], endings: Collection[str] = ENDINGS) -> list[Path]:
@@ -148,7 +154,7 @@ class Pictures:
 
 
 def _is_unusual(file: Path) -> bool:
-    return file.suffix.lower() in ENDINGS - USUAL_ENDINGS
+    return file.suffix.lower() in _UNUSUAL_ENDINGS
 
 
 def _without_img(file: Path) -> str:

@@ -78,7 +78,7 @@ def whole(values: NDArray[Any]) -> Ints:
     if not np.isfinite(values).all() or values.min() < 0:
         raise InputError("labels cannot be negative, infinite or NaN")
     if values.dtype.kind == "f" and values.max() < 1.5 and (values % 1).any():
-        return np.asarray(rescale(values, 0, 1))
+        return rescale(values, 0, 1)
     return values.round().astype(np.uint8 if values.max() <= 255 else np.uint32)
 
 
@@ -86,7 +86,7 @@ def eight_bits(values: NDArray[Any]) -> Labels:
     values = whole(values)
     if values.dtype == np.uint8:
         return np.asarray(values, np.uint8)
-    return np.asarray(rescale(values, 0, full_scale(int(values.max()))))
+    return rescale(values, 0, full_scale(int(values.max())))
 
 
 def histogram(grey: Labels) -> Ints:

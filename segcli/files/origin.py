@@ -1,7 +1,7 @@
 """The record that a prediction carries in its own file: which model and prompt made it.
 
-The record ends with a digest of the rest of the file. A prediction that someone has since painted
-on is therefore no longer taken for ours, even if their program kept the record.
+The record ends with a digest of the rest of the file. A prediction that someone has painted on
+therefore counts as theirs, even if their program kept the record.
 """
 
 import hashlib

@@ -41,14 +41,16 @@ class Partners:
     def of(self, name: str, picture: Path, what: str) -> Any:
         """The picture's one partner: a path, or its boxes."""
         if name not in self.found:
-            reason = "".join(
-                f"; {place}: {cause}" for place, cause in self.why_not.get(name, [])[:1]
-            )
-            raise InputError(f"{picture}: found no {what} for it in {self.source}{reason}")
+            raise no_partner(picture, what, self.source, self.why_not.get(name, []))
         first, *others = self.found[name]
         if others:
             raise InputError(f"{picture}: both {first} and {others[0]} pair with it; keep one")
         return first
+
+
+def no_partner(picture: Path, what: str, source: object, why_not: list[Caution]) -> InputError:
+    reason = "".join(f"; {place}: {cause}" for place, cause in why_not[:1])
+    return InputError(f"{picture}: found no {what} for it in {source}{reason}")
 
 
 def find_partners(pictures: Pictures, source: Path, part: str, *, alone: bool = False) -> Partners:
@@ -102,7 +104,7 @@ def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
         )
         partners.why_not[name] = [Caution(texts[0], cause)]
     for name, texts in own.items():
-        boxes = _merged({text: entries[text] for text in texts}, pictures.folder)
+        boxes = _merged({text: entries[text] for text in texts})
         if boxes.objects or boxes.error:
             partners.found[name] = [boxes]
         else:
@@ -115,7 +117,7 @@ def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
     return partners
 
 
-def _merged(spellings: Mapping[str, Boxes], folder: Path) -> Boxes:
+def _merged(spellings: Mapping[str, Boxes]) -> Boxes:
     """`a` and `images/A.jpg` are one picture. With two folders or two endings they may be two."""
     first, *others = spellings.values()
     if not others:

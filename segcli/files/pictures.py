@@ -28,7 +28,7 @@ def read_with_raster(path: Path) -> tuple[Picture, Raster]:
     return picture, raster
 
 
-def toned(values: NDArray[Any], dtype: Any = np.uint8) -> Any:
+def toned(values: NDArray[Any], dtype: Any = np.uint8) -> NDArray[Any]:
     """Scale by the bit depth; stretch data that would be clipped, or left with few levels."""
     is_float = values.dtype.kind == "f"
     if is_float and not (finite := np.isfinite(values)).all():
@@ -44,7 +44,7 @@ def toned(values: NDArray[Any], dtype: Any = np.uint8) -> Any:
 
 
 def _picture_of(raster: Raster) -> Picture:
-    values = raster.values if raster.palette is None else raster.palette[raster.values]
+    values = raster.colours
     if values.dtype != np.uint8:
         values = toned(values)
     if values.ndim == 2:

@@ -66,8 +66,7 @@ def _image_channels(path: Path) -> NDArray[Any]:
         if tiff.is_tiff(file):
             return tiff.read_channels(file)
     raster = read_raster(path)
-    colours = raster.values if raster.palette is None else raster.palette[raster.values]
-    return np.dstack([colours] if raster.alpha is None else [colours, raster.alpha])
+    return np.dstack([raster.colours] if raster.alpha is None else [raster.colours, raster.alpha])
 
 
 def _array_channels(path: Path) -> NDArray[Any]:

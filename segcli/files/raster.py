@@ -40,6 +40,11 @@ class Raster:
         return replace(self, values=values, alpha=alpha, turned=is_turned(orientation))
 
     @property
+    def colours(self) -> NDArray[Any]:
+        """The values, looked up in the palette if there is one."""
+        return self.values if self.palette is None else self.palette[self.values]
+
+    @property
     def rgb_profile(self) -> bytes | None:
         """The profile, unless it is one of greys."""
         return self.profile if self.profile and self.profile[16:20] != b"GRAY" else None
@@ -78,10 +83,13 @@ def opaque(alpha: NDArray[Any]) -> float:
     return 1 if alpha.dtype.kind in "bf" and top <= 1 else full_scale(top)
 
 
-def rescale(values: NDArray[Any], black: float, white: float, dtype: Any = np.uint8) -> Any:
+def rescale(
+    values: NDArray[Any], black: float, white: float, dtype: Any = np.uint8
+) -> NDArray[Any]:
     """Map `black`..`white` to the whole range of an unsigned `dtype`."""
     top = np.iinfo(dtype).max
     scaled = np.subtract(values, black, dtype=np.result_type(values, np.float32))
     scaled *= top / (white - black)
     scaled += 0.5
-    return np.clip(scaled, 0, top, out=scaled).astype(dtype)
+    result: NDArray[Any] = np.clip(scaled, 0, top, out=scaled).astype(dtype)
+    return result

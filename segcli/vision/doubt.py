@@ -14,5 +14,5 @@ def doubt(probability: Floats) -> float:
 
 
 def confidence_in(mask: Bools, chance: Floats) -> Floats:
-    """A model's P(foreground), for a mask made elsewhere: about ½ where the two disagree."""
+    """P(foreground), made to agree with a mask: about ½ where the two disagree."""
     return np.where(mask, chance.clip(0.502, 1), chance.clip(0, 0.498))

@@ -45,7 +45,7 @@ def sam_logits(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str)
     inside = inside or _points(small == FOREGROUND, _POINTS, marks.shape, True)
     points = [] if box else inside
     first = ask(box, points)
-    if box and not inside and _is_background(first, box, marks.shape):
+    if box and not inside and _is_background(first, box, marks):
         box, first = _look_inside(embedding, checkpoint, first, marks.shape)
     if box and inside and _contradiction(first, small) > _TOLERANCE:
         # In a box that fills the picture, SAM may have taken the background for the object.
@@ -54,12 +54,12 @@ def sam_logits(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str)
     return ask(box, [*points, *clicks, *_corrections(first, prompt, marks.shape)], first)
 
 
-def _is_background(logits: Floats, box: Box, shape: raster.Shape) -> bool:
+def _is_background(logits: Floats, box: Box, marks: Labels) -> bool:
     """Given a box round the whole picture, SAM mostly answers with all but the object."""
-    inside = np.zeros(shape[:2], bool)
-    inside[raster.window_of(box)] = True
-    if inside.mean() < _WHOLE_PICTURE:
+    if marks[raster.window_of(box)].size / marks.size < _WHOLE_PICTURE:
         return False
+    inside = np.zeros(marks.shape, bool)
+    inside[raster.window_of(box)] = True
     return _rim_share(logits[raster.bounds(raster.resize_mask(inside, _MAP))]) > 0.25
 
 

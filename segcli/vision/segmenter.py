@@ -12,6 +12,7 @@ from segcli.errors import InputError
 from segcli.learning.posteriors import Point, Product
 from segcli.vision import confidence, raster
 from segcli.vision.cascade import Cut, Region, Stage, first_decisive
+from segcli.vision.doubt import confidence_in
 from segcli.vision.features import FEATURES
 from segcli.vision.prompt import FOREGROUND, UNKNOWN, Prompt
 from segcli.vision.sam import sam_prior
@@ -57,7 +58,7 @@ class Segmentation:
         if self._cuts:
             pooled = confidence.probability(self._cuts, self._temperatures)
             soft = raster.resize(pooled, result[self._window].shape)
-            sided = np.where(self.mask[self._window], soft.clip(0.502, 1), soft.clip(0, 0.498))
+            sided = confidence_in(self.mask[self._window], soft)
             np.copyto(result[self._window], sided, where=self._marks[self._window] == UNKNOWN)
         return result
 

@@ -16,7 +16,7 @@ Size = tuple[int, int]
 FRACTIONS = "is in fractions of the picture; give it in pixels"
 UNROTATED = "fits only the unrotated photo, whose EXIF orientation turns it; mark it upright"
 _LEFT_OUT_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
-_SLACK = 2  # pixels by which labelling tools let a box cross the frame
+SLACK = 2  # pixels by which labelling tools let a box cross the frame
 
 
 class Category(NamedTuple):
@@ -50,7 +50,11 @@ class Boxes:
             self.objects.append(details._replace(box=box_of(corners)))
 
     def leave_out(self, place: str, reason: str) -> None:
-        self.cautions.append(Caution(f"{self.source}, {place}", f"left out, since {reason}"))
+        self.remark(place, f"left out, since {reason}")
+
+    def remark(self, place: str, cause: str) -> None:
+        """Kept, not raised: it is shown only if this picture is used."""
+        self.cautions.append(Caution(f"{self.source}, {place}", cause))
 
     def fitted(self, size: Size, is_turned: Callable[[], bool]) -> "Boxes":
         """Without the boxes that miss a picture of this size. EXIF may have turned the picture."""
@@ -71,7 +75,7 @@ class Boxes:
                 continue
             if share < 0.5 or (share < 1 and (box.x1 - box.x0, box.y1 - box.y0) == size):
                 cause = "lies well outside the picture; check the columns, and the picture's size"
-                fitted.cautions.append(Caution(f"{self.source}, {place}", cause))
+                fitted.remark(place, cause)
             fitted.objects.append(each)
         return fitted
 
@@ -135,7 +139,7 @@ def _named(box: Box) -> str:
 
 
 def _fits(box: Box, size: Sequence[int]) -> bool:
-    return box.x1 <= size[0] + _SLACK and box.y1 <= size[1] + _SLACK
+    return box.x1 <= size[0] + SLACK and box.y1 <= size[1] + SLACK
 
 
 def _share_inside(box: Box, size: Size) -> float:

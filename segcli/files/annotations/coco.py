@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from segcli.cautions import Caution, caution
+from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.files.annotations.boxes import Boxes, Category, Object, bounds, raised_flag, size_of
 
@@ -57,7 +57,7 @@ def _add(boxes: Boxes, place: str, annotation: Any, details: Object) -> None:
     if is_brushed and annotation.get("iscrowd"):
         annotation = annotation | {"iscrowd": 0}
         cause = "taken for one object, since CVAT marks every brushed mask iscrowd"
-        boxes.cautions.append(Caution(f"{boxes.source}, {place}", cause))
+        boxes.remark(place, cause)
     if flag := raised_flag(annotation, attributes):
         boxes.leave_out(place, f"it is marked {flag}")
         return

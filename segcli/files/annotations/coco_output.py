@@ -61,7 +61,7 @@ def _entries(image: CocoImage) -> list[Entry]:
     return [each | size for each in image.boxes.coco_images or [{"file_name": image.file_name}]]
 
 
-def _listed(images: Sequence[CocoImage]) -> tuple[list[Any], list[Entry]]:
+def _listed(images: Sequence[CocoImage]) -> tuple[list[Any], dict[Category, Entry]]:
     """The licences and categories of the COCO files behind these images, used or not."""
     licences: list[Any] = []
     categories: dict[Category, Entry] = {}
@@ -71,14 +71,14 @@ def _listed(images: Sequence[CocoImage]) -> tuple[list[Any], list[Entry]]:
             document = parse_json(read_text(source))
         licences = licences or document.get("licenses") or []
         categories |= {category_of(each): each for each in document.get("categories") or []}
-    return licences, list(categories.values())
+    return licences, categories
 
 
 def _categories(
-    images: Sequence[CocoImage], listed: list[Entry]
+    images: Sequence[CocoImage], listed: dict[Category, Entry]
 ) -> tuple[list[Entry], dict[Category, Any]]:
     """The entries, and each category's id. One that came without an id gets a free number."""
-    entries = {category_of(each): each for each in listed}
+    entries = dict(listed)
     for category in (each.category for image in images for each in image.boxes.objects):
         entries.setdefault(category, {"id": category.id, "name": category.name})
     given = [category.id for category in entries if category.id is not None]

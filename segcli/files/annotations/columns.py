@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from segcli.errors import InputError
-from segcli.files.annotations.boxes import bounds, is_flag
+from segcli.files.annotations.boxes import SLACK, bounds, is_flag
 from segcli.files.entries import bears_on
 from segcli.files.folders import Pictures
 from segcli.files.formats import ENDINGS
@@ -210,7 +210,7 @@ def _picture_size(keys: list[str], rows: Sequence[Cells], box: Layout) -> Places
     corners = [box.corners(_numbers(row, box.places)) for row in rows]
     for places in _found(keys, _PICTURE_SIZES, [""]):
         pairs = list(zip(corners, (_numbers(row, places) for row in rows), strict=True))
-        holds = all(x1 <= w + 2 and y1 <= h + 2 for (_, _, x1, y1), (w, h) in pairs)
-        if holds and any(w > x1 - x0 + 2 for (x0, _, x1, _), (w, _) in pairs):
+        holds = all(x1 <= w + SLACK and y1 <= h + SLACK for (_, _, x1, y1), (w, h) in pairs)
+        if holds and any(w > x1 - x0 + SLACK for (x0, _, x1, _), (w, _) in pairs):
             return places
     return ()

@@ -34,8 +34,7 @@ def read_box_picture(path: Path) -> Boxes:
 def _inside(raster: Raster) -> Bools:
     values = levels.grey_of(raster) if raster.alpha is None else raster.alpha
     if values is None:
-        colours = raster.values if raster.palette is None else raster.palette[raster.values]
-        values = colours.max(axis=2)
+        values = raster.colours.max(axis=2)
     grey = levels.eight_bits(values)
     top = int(grey.max())
     levels.refuse_lossy_codes(raster, top)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from segcli.cautions import Caution, caution
+from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.files.annotations.boxes import Boxes, Category, Object, box_of, raised_flag
 from segcli.files.annotations.columns import (
@@ -19,7 +19,7 @@ from segcli.files.annotations.columns import (
     is_number,
     names_pictures,
 )
-from segcli.files.folders import Pictures
+from segcli.files.folders import Pictures, path_parts
 from segcli.files.text import read_text
 
 Rows = list[tuple[int, list[str]]]
@@ -125,7 +125,7 @@ def _name(cells: list[str], columns: Columns) -> str:
     name, folder = cells[columns.name], "" if columns.folder is None else cells[columns.folder]
     if not folder:
         return name
-    return folder if re.split(r"[/\\]", folder)[-1] == name else f"{folder}/{name}"
+    return folder if path_parts(folder)[-1] == name else f"{folder}/{name}"
 
 
 def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns: Columns) -> None:
@@ -141,7 +141,7 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
         boxes.size = int(cells[columns.size[0]]), int(cells[columns.size[1]])
     if columns.rotation is not None and re.search("[1-9]", cells[columns.rotation]):
         cause = f"its {header[columns.rotation]} is not applied; give the upright box round it"
-        boxes.cautions.append(Caution(f"{boxes.source}, {place}", cause))
+        boxes.remark(place, cause)
 
 
 def _decimal_marks(texts: Iterable[str]) -> set[str]:
