@@ -11,9 +11,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets, peers
 from segcli import Prompt, load_model
-from segcli.vision import raster, sam, sam_network
-from segcli.vision.clicks import clicks_to_reach
-from segcli.vision.losses import grabcut, pascal
+from segcli.appearance import sam, sam_network
+from segcli.imaging.resize import resize
+from segcli.prompts.marks import impose_marks
+from segcli.training.clicks import clicks_to_reach
+from segcli.training.losses import grabcut, pascal
 
 
 def ours(name):
@@ -32,7 +34,7 @@ def opencv(picture, prompt, marks):
 def sam_alone(picture, prompt, marks):
     """The very logits that the sam model weighs, cut at zero, with the marks imposed."""
     logits = sam.sam_logits(picture, prompt, marks, sam_network.CHECKPOINT)
-    return raster.obey(marks, raster.resize(logits, marks.shape) > 0)
+    return impose_marks(marks, resize(logits, marks.shape) > 0)
 
 
 def measure(tool, cases):

@@ -9,13 +9,13 @@ from functools import partial
 import click
 
 from benchmarks import datasets
-from segcli.files.config import Config
-from segcli.files.models import BUNDLED, read_model, save_model
-from segcli.jobs import methods
-from segcli.jobs.train import Trainer
-from segcli.jobs.workers import Failure, Workers
-from segcli.vision.features import FEATURES
-from segcli.vision.segmenter import Segmenter
+from segcli.io.config import Config
+from segcli.io.models.file import BUNDLED, read_model, save_model
+from segcli.model.features import FEATURES
+from segcli.model.segmenter import Segmenter
+from segcli.training import methods
+from segcli.training.trainer import Trainer
+from segcli.workers.pool import Failure, Workers
 
 REAL = {"trimap": ["lasso"], "box": ["box"], "scribbles": ["scribbles", "scribbles-dense"]}
 SETTINGS = {

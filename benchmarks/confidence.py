@@ -12,8 +12,8 @@ from scipy.stats import spearmanr
 from benchmarks import datasets
 from segcli import load_model
 from segcli.inference import in_face
-from segcli.vision.doubt import doubt
-from segcli.vision.losses import grabcut, pascal
+from segcli.model.doubt import doubt
+from segcli.training.losses import grabcut, pascal
 
 WORST, REVIEWED = 5, 8
 

@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli import load_model
-from segcli.jobs.workers import Workers
-from segcli.vision.cascade import Cut
-from segcli.vision.losses import grabcut, pascal
+from segcli.model.cascade import Cut
+from segcli.training.losses import grabcut, pascal
+from segcli.workers.pool import Workers
 
 LOSSES = {"lasso": grabcut, "box": grabcut, "scribbles": pascal}
 

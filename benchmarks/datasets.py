@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from segcli.files.config import Config
-from segcli.files.dataset import load_dataset
-from segcli.files.sources import Sources
-from segcli.jobs.lessons import Lesson
+from segcli.io.config import Config
+from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.sources import Sources
+from segcli.training.examples import Lesson
 
 data_option = click.option(
     "--data",

@@ -24,10 +24,11 @@ import numpy as np
 from PIL import Image, ImageOps
 from skimage import data
 
-from segcli.files.edits import edits_document
-from segcli.files.pictures import read_picture
-from segcli.vision.drawing import Drawing, Edit
-from segcli.vision.prompt import BACKGROUND, FOREGROUND, Box, Prompt
+from segcli.arrays import BACKGROUND, FOREGROUND
+from segcli.io.datasets.edits import edits_document
+from segcli.io.images.pictures import read_picture
+from segcli.prompts.drawing import Drawing, Edit
+from segcli.prompts.prompt import Box, Prompt
 
 SMALL, LARGE = (640, 480), (5657, 4243)
 EDITS = (  # on the small picture: the cup and its saucer

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 
 from benchmarks import inference_models as models
 from benchmarks.inference_models import exact_log_z, perturb_and_map, spin_glass, sum_product
-from segcli.files.uai import read_network
 from segcli.inference import entropies, oracles, steps, tasks
 from segcli.inference.frank_wolfe import frank_wolfe
 from segcli.inference.network import uniform
 from segcli.inference.oracles.elimination import Elimination
+from segcli.io.uai import read_network
 
 SAMPLES = 200
 

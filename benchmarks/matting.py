@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import bundle, datasets, peers
 from segcli import load_model
-from segcli.vision.losses import grabcut
+from segcli.training.losses import grabcut
 
 
 @click.command()

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from segcli.vision.prompt import BACKGROUND, FOREGROUND, UNKNOWN
-from segcli.vision.raster import obey
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN
+from segcli.prompts.marks import impose_marks
 
 
 def opencv(picture, marks, strokes=False):
@@ -24,14 +24,14 @@ def random_walker(picture, marks):
     from skimage.segmentation import random_walker
 
     seeds = np.select([marks == FOREGROUND, marks == BACKGROUND], [1, 2])
-    return obey(marks, random_walker(picture / 255, seeds, mode="bf", channel_axis=-1) == 1)
+    return impose_marks(marks, random_walker(picture / 255, seeds, mode="bf", channel_axis=-1) == 1)
 
 
 def closed_form(picture, marks):
     """pymatting's closed-form matte, cut at a half."""
     from pymatting import estimate_alpha_cf
 
-    return obey(marks, estimate_alpha_cf(picture / 255, marks / 255) > 0.5)
+    return impose_marks(marks, estimate_alpha_cf(picture / 255, marks / 255) > 0.5)
 
 
 def midline(picture, marks):

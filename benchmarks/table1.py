@@ -13,14 +13,14 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.datasets import table
-from segcli.files.config import read_config
-from segcli.files.dataset import load_dataset
-from segcli.files.sources import Sources
-from segcli.jobs import methods
-from segcli.jobs.lessons import Lesson
-from segcli.jobs.train import Trainer, plan, start_from
-from segcli.jobs.workers import Failure, Workers
-from segcli.vision.losses import LOSSES, Truth
+from segcli.io.config import read_config
+from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.sources import Sources
+from segcli.training import methods
+from segcli.training.examples import Lesson
+from segcli.training.losses import LOSSES, Truth
+from segcli.training.trainer import Trainer, plan, start_from
+from segcli.workers.pool import Failure, Workers
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 MEASURES = ("grabcut", "pascal")

@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from segcli.files.atomic import write_bytes, write_text
-from segcli.files.outputs import jpeg, mask_png, png, scribbles_png
-from segcli.vision import simulate
+from segcli.io.atomic import write_bytes, write_text
+from segcli.io.images.encoding import jpeg, mask_png, png, scribbles_png
+from segcli.prompts import simulate
 
 SHAPE = (150, 200)
 SCENES = 24

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from segcli.errors import InputError
-    from segcli.files.models import load_model
-    from segcli.vision.prompt import Box, Click, Prompt
+    from segcli.io.models.file import load_model
+    from segcli.prompts.prompt import Box, Click, Prompt
 
 __all__ = ["Box", "Click", "InputError", "Prompt", "load_model"]
 
-_HOMES = {"InputError": "errors", "load_model": "files.models"}
+_HOMES = {"InputError": "errors", "load_model": "io.models.file"}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `segcli --help` does not wait for NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'segcli' has no attribute {name!r}")
-    return getattr(import_module(f"segcli.{_HOMES.get(name, 'vision.prompt')}"), name)
+    return getattr(import_module(f"segcli.{_HOMES.get(name, 'prompts.prompt')}"), name)

@@ -14,3 +14,7 @@ Picture: TypeAlias = NDArray[np.uint8]
 
 Labels: TypeAlias = NDArray[np.uint8]
 """(height, width): 0 background, 255 foreground, 128 unknown (in a truth: mixed)."""
+BACKGROUND, UNKNOWN, FOREGROUND = 0, 128, 255
+
+Shape: TypeAlias = tuple[int, ...]
+Window: TypeAlias = tuple[slice, slice]

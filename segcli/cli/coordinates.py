@@ -9,7 +9,7 @@ import click
 from segcli.errors import InputError
 
 if TYPE_CHECKING:
-    from segcli.vision.prompt import Box, Click
+    from segcli.prompts.prompt import Box, Click
 
 _NUMBER = r"\s*[-+]?(?:\d{1,9}(?:\.\d*)?|\.\d+)\s*"
 
@@ -38,7 +38,7 @@ def _means_coordinates(text: str) -> bool:
 
 
 def _box(text: str) -> "Box":
-    from segcli.files.annotations.boxes import box_of
+    from segcli.io.annotations.boxes import box_of
 
     if not re.fullmatch(",".join([_NUMBER] * 4), text):
         raise click.BadParameter(f"{text!r} is not four numbers X0,Y0,X1,Y1")
@@ -49,7 +49,7 @@ def _box(text: str) -> "Box":
 
 
 def _click(text: str) -> "Click":
-    from segcli.vision.prompt import Click
+    from segcli.prompts.prompt import Click
 
     match = re.fullmatch(rf"({_NUMBER}),({_NUMBER})(?:,\s*([fb]g)\s*)?", text.lower())
     if match is None:

@@ -42,13 +42,13 @@ def edit(
     import webbrowser
 
     from segcli.cli.terminal import note, warn
-    from segcli.editor.album import Album
     from segcli.editor.app import create_app
+    from segcli.editor.picture_list import PictureList
     from segcli.editor.server import HOST, listen, server_for
-    from segcli.files.models import load_model
-    from segcli.files.workspace import Workspace
+    from segcli.io.datasets.workspace import Workspace
+    from segcli.io.models.file import load_model
 
-    album = Album(Workspace(folder, prior_channel), load_model(model, checkpoint=checkpoint))
+    album = PictureList(Workspace(folder, prior_channel), load_model(model, checkpoint=checkpoint))
     with collecting() as cautions:
         dataset = album.scan()
     warn(*summarise(cautions), *dataset.warnings, *dataset.left_out)

@@ -9,13 +9,13 @@ import click
 
 from segcli.cli.options import PATH, checkpoint_option, data_options, worker_options
 from segcli.errors import InputError
-from segcli.files.sources import PROMPT_KINDS, Sources
+from segcli.io.datasets.sources import PROMPT_KINDS, Sources
 
 if TYPE_CHECKING:
-    from segcli.files.dataset import Dataset
-    from segcli.files.example import Example
-    from segcli.jobs.scores import Evaluation
-    from segcli.vision.segmenter import Segmenter
+    from segcli.io.datasets.dataset import Dataset
+    from segcli.io.datasets.example import Example
+    from segcli.model.segmenter import Segmenter
+    from segcli.training.scores import Evaluation
 
 _STDOUT = Path("-")
 
@@ -67,13 +67,13 @@ def evaluate(
     \b
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
+    from segcli.batch import evaluate as job
     from segcli.cli.terminal import Failures, prepare, progress, warn
-    from segcli.files.atomic import check_writable
-    from segcli.files.models import load_model, model_files
-    from segcli.files.overwriting import check_output_folders, check_outputs
-    from segcli.jobs import evaluate as job
-    from segcli.jobs.workers import Workers
-    from segcli.vision.losses import loss_files
+    from segcli.io.atomic import check_writable
+    from segcli.io.models.file import load_model, model_files
+    from segcli.io.overwriting import check_output_folders, check_outputs
+    from segcli.training.losses import loss_files
+    from segcli.workers.pool import Workers
 
     reports = {kind: given[kind] for kind in ("json", "csv", "html") if given[kind]}
     if list(reports.values()).count(_STDOUT) > 1:
@@ -116,7 +116,7 @@ def evaluate(
 
 
 def _losses(extra: Sequence[str]) -> list[str]:
-    from segcli.vision.losses import LOSSES, resolve_loss
+    from segcli.training.losses import LOSSES, resolve_loss
 
     for name in extra:
         try:
@@ -134,7 +134,7 @@ def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "Dataset":
     Other tools' masks can be scored without any: then every pixel is unknown.
     """
     from segcli.cli.terminal import note
-    from segcli.files.dataset import first_kind, lacks_prompts, load_dataset
+    from segcli.io.datasets.dataset import first_kind, lacks_prompts, load_dataset
 
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
@@ -171,8 +171,8 @@ def _overlaps(segmenters: "Mapping[str, Segmenter]", examples: "Sequence[Example
 
 def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named: bool) -> None:
     from segcli.cli.terminal import show, warn
-    from segcli.files.atomic import utf8
-    from segcli.files.overwriting import write_output
+    from segcli.io.atomic import utf8
+    from segcli.io.overwriting import write_output
     from segcli.report.page import page_html
     from segcli.report.scores import csv_text, json_text, table_text
 

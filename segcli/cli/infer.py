@@ -75,11 +75,11 @@ def infer(
 ) -> None:
     """Find the best labels or the marginals of a Markov network."""
     _refuse_options_of_other_tasks(task)
-    from segcli.files.atomic import check_writable, utf8
-    from segcli.files.overwriting import check_outputs, write_output
-    from segcli.jobs import infer as job
-    from segcli.jobs.anytime import answers_within
+    from segcli.batch import infer as job
+    from segcli.io.atomic import check_writable, utf8
+    from segcli.io.overwriting import check_outputs, write_output
     from segcli.report import inference as report
+    from segcli.workers.anytime import answers_within
 
     json_file = None if json_path == Path("-") else json_path
     if json_file:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from segcli.files.sources import Sources
+from segcli.io.datasets.sources import Sources
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)

@@ -17,13 +17,13 @@ from segcli.cli.options import (
     worker_options,
 )
 from segcli.errors import InputError
-from segcli.files.formats import TIFF_ENDINGS
-from segcli.files.sources import Sources
+from segcli.io.datasets.sources import Sources
+from segcli.io.images.formats import TIFF_ENDINGS
 
 if TYPE_CHECKING:
-    from segcli.files.dataset import Dataset
-    from segcli.jobs.predict import Prediction
-    from segcli.jobs.targets import Targets, Task
+    from segcli.batch.predict import Prediction
+    from segcli.batch.targets import Targets, Task
+    from segcli.io.datasets.dataset import Dataset
 
 
 @click.command()
@@ -80,13 +80,13 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
       segcli predict photo.jpg --box 40,30,400,380 -o mask.png --cutout object.png
       segcli predict photos --trimap trimaps -o masks
     """
+    from segcli.batch import predict as job
+    from segcli.batch.targets import Targets
     from segcli.cli.terminal import Failures, prepare, progress, warn
-    from segcli.files.atomic import check_writable
-    from segcli.files.models import load_model, model_files
-    from segcli.files.overwriting import check_outputs, write_output
-    from segcli.jobs import predict as job
-    from segcli.jobs.targets import Targets
-    from segcli.jobs.workers import Workers
+    from segcli.io.atomic import check_writable
+    from segcli.io.models.file import load_model, model_files
+    from segcli.io.overwriting import check_outputs, write_output
+    from segcli.workers.pool import Workers
 
     extras = {key: given[key] for key in ("cutout", "overlay", "confidence", "samples")}
     targets = Targets(output, **extras)
@@ -137,8 +137,8 @@ def _check_endings(targets: "Targets", is_batch: bool) -> None:
 
 
 def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
-    from segcli.files.annotations.boxes import Boxes, Object
-    from segcli.files.dataset import load_pictures
+    from segcli.io.annotations.boxes import Boxes, Object
+    from segcli.io.datasets.dataset import load_pictures
 
     boxes, clicks = given["boxes"], given["clicks"]
     box_file, boxes = (boxes, ()) if isinstance(boxes, Path) else (None, boxes)
@@ -163,8 +163,8 @@ def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
 
 
 def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task]":
-    from segcli.files.overwriting import check_output_folders
-    from segcli.jobs.targets import Task
+    from segcli.batch.targets import Task
+    from segcli.io.overwriting import check_output_folders
 
     if is_batch:
         check_output_folders(replace(targets, samples=0).paths, dataset.folders)

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 import click
 
-from segcli.files.example import Example
-from segcli.jobs.workers import Failure
-from segcli.vision.segmenter import Segmenter
+from segcli.io.datasets.example import Example
+from segcli.model.segmenter import Segmenter
+from segcli.workers.pool import Failure
 
 Item = TypeVar("Item")
 

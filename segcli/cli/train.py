@@ -10,14 +10,14 @@ import click
 
 from segcli.cli.options import PATH, checkpoint_option, data_options, worker_options
 from segcli.errors import InputError
-from segcli.files.config import CHOICES, Config, read_config
-from segcli.files.sources import Sources
+from segcli.io.config import CHOICES, Config, read_config
+from segcli.io.datasets.sources import Sources
 
 if TYPE_CHECKING:
     from segcli.cli.terminal import Failures
-    from segcli.files.dataset import Dataset
-    from segcli.jobs.lessons import Lesson
-    from segcli.jobs.workers import Workers
+    from segcli.io.datasets.dataset import Dataset
+    from segcli.training.examples import Lesson
+    from segcli.workers.pool import Workers
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
@@ -74,14 +74,14 @@ def train(
       segcli train cells --prompt box --loss pascal -o cells.json
     """
     from segcli.cli.terminal import Failures, note, progress, show, warn
-    from segcli.files.atomic import utf8
-    from segcli.files.journal import Journal
-    from segcli.files.models import model_text, save_model
-    from segcli.files.overwriting import write_output
-    from segcli.jobs import methods
-    from segcli.jobs import train as job
-    from segcli.jobs.workers import Workers
+    from segcli.io.atomic import utf8
+    from segcli.io.journal import Journal
+    from segcli.io.models.file import model_text, save_model
+    from segcli.io.overwriting import write_output
     from segcli.report.training import curve_image, summary_text
+    from segcli.training import methods
+    from segcli.training import trainer as job
+    from segcli.workers.pool import Workers
 
     _check_names(output, plot)
     config = methods.settled(_config(config_file, flags))
@@ -136,10 +136,10 @@ def _check_outputs(
     model: Path, others: list[Path], inputs: list[Path], config: Config, checkpoint: str
 ) -> None:
     """Now, and not after the work."""
-    from segcli.files.atomic import check_writable
-    from segcli.files.models import model_files
-    from segcli.files.overwriting import check_outputs
-    from segcli.vision.losses import loss_files
+    from segcli.io.atomic import check_writable
+    from segcli.io.models.file import model_files
+    from segcli.io.overwriting import check_outputs
+    from segcli.training.losses import loss_files
 
     for path in (model, *others):
         check_writable(path)
@@ -152,7 +152,7 @@ def _check_outputs(
 
 
 def _config(path: Path | None, flags: dict[str, Any]) -> Config:
-    from segcli.vision.losses import LOSSES, resolve_loss
+    from segcli.training.losses import LOSSES, resolve_loss
 
     if flags["loss"] not in (None, *LOSSES) and ":" not in flags["loss"]:
         choices = f"{', '.join(LOSSES)} or package.module:function"
@@ -164,7 +164,7 @@ def _config(path: Path | None, flags: dict[str, Any]) -> Config:
 
 def _dataset(sources: Sources, kind: str | None) -> "Dataset":
     from segcli.cli.terminal import note, warn
-    from segcli.files.dataset import load_dataset
+    from segcli.io.datasets.dataset import load_dataset
 
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
@@ -178,7 +178,7 @@ def _usable(
 ) -> "tuple[str, list[Lesson]]":
     """The lessons whose files read well and whose prompts leave something to decide."""
     from segcli.cli.terminal import note, progress, warn
-    from segcli.jobs.lessons import check
+    from segcli.training.examples import check
 
     by_kind: dict[str, list[Lesson]] = defaultdict(list)
     outcomes = progress(workers.map(check, planned), len(planned), "Reading")

@@ -8,19 +8,19 @@ from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
 from segcli.cautions import collecting, summarise
 from segcli.editor import layers
-from segcli.editor.album import Album
 from segcli.editor.guard import guard
-from segcli.editor.sheet import ConflictError, Sheet
+from segcli.editor.open_picture import ConflictError, OpenPicture
+from segcli.editor.picture_list import PictureList
 from segcli.errors import InputError
-from segcli.files.edits import Edits, edits_document, parse_edits
-from segcli.files.scribbles import lone_pixels
-from segcli.files.text import parse_json
+from segcli.io.datasets.edits import Edits, edits_document, parse_edits
+from segcli.io.text import parse_json
+from segcli.prompts.objects import lone_pixels
 
 Json = dict[str, Any]
 pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
 
 
-def create_app(album: Album, model_name: str) -> Flask:
+def create_app(album: PictureList, model_name: str) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain
     app = Flask(__name__)
     app.config.update(ALBUM=album, MODEL_NAME=model_name)
@@ -113,12 +113,12 @@ def save(key: str) -> Json:
     return {"note": sheet.save(edits)}
 
 
-def _album() -> Album:
-    album: Album = current_app.config["ALBUM"]
+def _album() -> PictureList:
+    album: PictureList = current_app.config["ALBUM"]
     return album
 
 
-def _posted(key: str) -> tuple[Sheet, Edits]:
+def _posted(key: str) -> tuple[OpenPicture, Edits]:
     edits, sheet = _body().get("edits"), _album().sheet(key)
     return sheet, parse_edits(edits, sheet.history.size)
 

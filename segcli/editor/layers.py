@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
-from segcli.arrays import Bools, Floats, Labels, Picture
-from segcli.files import outputs
-from segcli.vision import raster
-from segcli.vision.prompt import BACKGROUND, FOREGROUND
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Labels, Picture
+from segcli.imaging.resize import resize_mask, resize_picture, shape_within
+from segcli.io.images import encoding
+from segcli.prompts.marks import shrink_marks
 
 _MOST_PIXELS = 32_000_000  # browsers refuse much larger bitmaps
 _THUMBNAIL = (96, 96)
@@ -20,26 +20,26 @@ _DOUBT = [(120, 60, 220, 0), (170, 60, 220, 170), (255, 80, 150, 230), (255, 240
 
 def photo(picture: Picture, *, lossless: bool) -> bytes:
     """The pixels that the model sees: upright, and in a format that every browser reads."""
-    shown = raster.resize_picture(picture, raster.shape_within(picture.shape, _MOST_PIXELS))
-    return outputs.png(shown) if lossless else outputs.jpeg(shown)
+    shown = resize_picture(picture, shape_within(picture.shape, _MOST_PIXELS))
+    return encoding.png(shown) if lossless else encoding.jpeg(shown)
 
 
 def thumbnail(picture: Picture) -> bytes:
     image = ImageOps.fit(Image.fromarray(picture), _THUMBNAIL, Image.Resampling.BOX)
-    return outputs.jpeg(np.asarray(image))
+    return encoding.jpeg(np.asarray(image))
 
 
 def mask(foreground: Bools) -> bytes:
     """Opaque on the object."""
-    shown = raster.resize_mask(foreground, raster.shape_within(foreground.shape, _MOST_PIXELS))
+    shown = resize_mask(foreground, shape_within(foreground.shape, _MOST_PIXELS))
     return _indexed(shown.view(np.uint8), [_CLEAR, (255, 255, 255, 255)])
 
 
 def strokes(scribbles: Labels) -> bytes:
     palette = np.zeros((256, 4))
     palette[FOREGROUND], palette[BACKGROUND] = _FOREGROUND, _BACKGROUND
-    shape = raster.shape_within(scribbles.shape, _MOST_PIXELS)
-    return _indexed(raster.shrink_marks(scribbles, shape), palette)
+    shape = shape_within(scribbles.shape, _MOST_PIXELS)
+    return _indexed(shrink_marks(scribbles, shape), palette)
 
 
 def doubt(confidence: Floats) -> bytes:
@@ -47,7 +47,7 @@ def doubt(confidence: Floats) -> bytes:
     unsure = 1 - np.abs(np.linspace(-1, 1, 256))
     stops = np.linspace(0, 1, len(_DOUBT))
     palette = np.transpose([np.interp(unsure, stops, channel) for channel in np.transpose(_DOUBT)])
-    return _indexed(outputs.confidence_levels(confidence, confidence > 0.5), palette)
+    return _indexed(encoding.confidence_levels(confidence, confidence > 0.5), palette)
 
 
 def _indexed(indices: Labels, palette: ArrayLike) -> bytes:

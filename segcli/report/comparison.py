@@ -3,8 +3,8 @@
 import math
 from html import escape
 
-from segcli.jobs.scores import Evaluation
 from segcli.report.scores import shown, title
+from segcli.training.scores import Evaluation
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _WIDTH, _HEIGHT, _LEFT, _TOP = 1100, 260, 64, 12

@@ -5,11 +5,11 @@ from html import escape
 from importlib.resources import files
 from string import Template
 
-from segcli.jobs.scores import Evaluation
-from segcli.jobs.thumbnails import Thumbnails
+from segcli.batch.thumbnails import Thumbnails
+from segcli.imaging import overlay
 from segcli.report.comparison import colour, comparison_svg
 from segcli.report.scores import caption, cell, shown, title
-from segcli.vision import overlay
+from segcli.training.scores import Evaluation
 
 
 def page_html(evaluation: Evaluation) -> str:

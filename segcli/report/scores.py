@@ -5,7 +5,7 @@ import io
 import json
 from typing import Any
 
-from segcli.jobs.scores import Evaluation, Row
+from segcli.training.scores import Evaluation, Row
 
 _TITLES = {
     "grabcut": "GrabCut %",

@@ -8,9 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from segcli.files.config import Config
-from segcli.jobs.train import Trained
+from segcli.io.config import Config
 from segcli.learning.bound import Certificate
+from segcli.training.trainer import Trained
 
 
 def summary_text(trained: Trained, config: Config) -> str:

@@ -12,13 +12,13 @@ from PIL import Image, PngImagePlugin
 
 from segcli.cli import main
 from segcli.cli.options import PATH
-from segcli.files.dataset import load_dataset
-from segcli.files.models import BUNDLED
-from segcli.files.origin import read_origin
-from segcli.files.overwriting import ASIDE
-from segcli.files.sources import Sources
-from segcli.jobs import train
-from segcli.vision.losses import resolve_loss
+from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.sources import Sources
+from segcli.io.models.file import BUNDLED
+from segcli.io.origin import read_origin
+from segcli.io.overwriting import ASIDE
+from segcli.training import trainer as train
+from segcli.training.losses import resolve_loss
 from tests.scenes import load, save, scene, snapshot
 
 PREDICT = "predict images/a.png --box boxes.csv --scribbles scribbles/a.png --model mine.json"
@@ -61,7 +61,7 @@ each_output = pytest.mark.parametrize(
 def run(segcli, folder, monkeypatch):
     monkeypatch.chdir(folder)
     monkeypatch.setattr(train, "_CERTIFICATE_DRAWS", 1)
-    monkeypatch.setattr("segcli.files.journal._SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("segcli.io.journal._SECONDS_BETWEEN_SAVES", 0)
     shutil.copytree("masks", "theirs")
     shutil.copy(BUNDLED / "paper.json", "mine.json")
     texts = {"names": "a", "my.toml": 'features = "paper"\niterations = 1', "seen": "0"}

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from segcli.files.config import CHOICES, Config
-from segcli.files.dataset import load_dataset
-from segcli.files.models import read_model
-from segcli.files.sources import Sources
-from segcli.jobs import lessons, train
+from segcli.io.config import CHOICES, Config
+from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.sources import Sources
+from segcli.io.models.file import read_model
 from segcli.learning.pac_bayes import PacBayes
+from segcli.training import examples as lessons
+from segcli.training import trainer as train
 from tests.scenes import load, save
 
 DATA = Path(__file__).parents[2] / "data"

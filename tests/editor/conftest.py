@@ -4,16 +4,16 @@ from contextlib import contextmanager
 
 import pytest
 
-from segcli.editor.album import Album
 from segcli.editor.app import create_app
+from segcli.editor.picture_list import PictureList
 from segcli.editor.server import listen, server_for
-from segcli.files.models import load_model
-from segcli.files.workspace import Workspace
+from segcli.io.datasets.workspace import Workspace
+from segcli.io.models.file import load_model
 from tests.scenes import load, save, scene
 
 
 def app_for(folder):
-    return create_app(Album(Workspace(folder), load_model()), "local")
+    return create_app(PictureList(Workspace(folder), load_model()), "local")
 
 
 class Window:

@@ -5,8 +5,8 @@ import json
 import numpy as np
 import pytest
 
-from segcli.files.models import read_model
-from segcli.files.scribbles import read_scribbles
+from segcli.io.labels.scribbles import read_scribbles
+from segcli.io.models.file import read_model
 from tests.editor.gestures import QUICKLY, contents
 from tests.scenes import BOX, load, save, scene
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from segcli.editor import sheet
-from segcli.files.models import read_model
-from segcli.files.workspace import Workspace
-from segcli.vision.drawing import TOOLS
+from segcli.editor import open_picture as sheet
+from segcli.io.datasets.workspace import Workspace
+from segcli.io.models.file import read_model
+from segcli.prompts.drawing import TOOLS
 from tests.editor.gestures import CLEAR, OFF_DISC, ON_DISC, QUICKLY, box, click, contents, stroke
 from tests.scenes import BOX, SHAPE, load, save, scene, snapshot
 

@@ -7,10 +7,10 @@ import pytest
 from benchmarks.inference import published
 from benchmarks.inference_models import exact_log_z, spin_glass
 from segcli.errors import InputError
-from segcli.files.uai import read_network
 from segcli.inference import entropies, oracles, tasks
 from segcli.inference.frank_wolfe import frank_wolfe
 from segcli.inference.network import MarkovNetwork
+from segcli.io.uai import read_network
 from tests.inference.networks import best_score, binary, forest, general, odd_cycle, truth
 
 SMALL = [make(k, zeros=0.1 * k) for make in (binary, forest, general) for k in range(3)]

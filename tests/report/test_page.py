@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segcli.jobs import evaluate
+from segcli.batch import evaluate
 from tests.scenes import save, scene, write_folder
 
 WORST = "<img src=x onerror=alert(1)> $a$ 猫 \"'&"

@@ -1,4 +1,4 @@
-// What a list of edits leaves on the picture. It follows segcli/vision/drawing.py.
+// What a list of edits leaves on the picture. It follows segcli/prompts/drawing.py.
 
 export function marksOf({ start, edits, strokes: layer }) {
   const clicks = start.clicks.map(([x, y, isForeground]) => ({

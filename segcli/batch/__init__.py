@@ -1,0 +1,1 @@
+"""Jobs over the files of a folder. Nothing here prints."""

@@ -1,0 +1,194 @@
+"""Predicting masks for one picture or thousands.
+
+Workers read and compute; only this process writes, so a dead worker leaves nothing behind.
+"""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from segcli.arrays import FOREGROUND, Bools, Floats, Labels, Picture
+from segcli.batch.targets import Targets, Task
+from segcli.batch.writing import origin_of, write_files
+from segcli.errors import InputError, naming
+from segcli.io.annotations import coco_output as coco
+from segcli.io.atomic import remove_drafts, utf8
+from segcli.io.datasets.example import Example
+from segcli.io.images import encoding
+from segcli.io.images.decoding import read_raster
+from segcli.io.images.pictures import read_with_raster
+from segcli.io.images.raster import Raster
+from segcli.io.origin import Origin, read_origin, stamped
+from segcli.io.overwriting import is_editors
+from segcli.model.doubt import confidence_in, doubt
+from segcli.model.segmentation import caution_if_empty, sample_objects, segment_objects
+from segcli.model.segmenter import Segmenter
+from segcli.prompts.prompt import Prompt, window_of
+from segcli.workers.pool import Failure, Workers
+
+
+@dataclass(frozen=True)
+class Prediction:
+    name: str
+    origin: Origin
+    files: Mapping[Path, bytes] = field(default_factory=dict)
+    doubt: float | None = None  # with a confidence map
+    entry: coco.CocoImage | None = None  # for a COCO file
+    resumed: bool = False
+    kept: bool = False  # the mask is the editor's
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """What a worker does with one task. `name` is what the user calls the model."""
+
+    segmenter: Segmenter
+    seed: int = 0
+    with_coco: bool = False
+    name: str = "model"
+
+    def __call__(self, task: Task) -> Prediction:
+        example, targets = task.example, task.targets
+        picture, raster = read_with_raster(example.image)
+        prompts = example.prompts(picture.shape)
+        origin = origin_of(self.name, self.segmenter, example)
+        mask, confidence, annotations = self._segment(task, picture, prompts)
+        # A generator of the picture's own keeps its samples apart from the rest of the batch.
+        rng = example.rng(self.seed)
+        with naming(example):
+            files = {
+                path: encoding.mask_png(sample_objects(self.segmenter, picture, prompts, rng))
+                for path in targets.sample_paths
+            }
+        how_unsure = entry = None
+        if targets.confidence and confidence is not None:
+            levels = encoding.confidence_levels(confidence, mask)
+            files[targets.confidence], how_unsure = encoding.png(levels), _doubt(levels)
+        files |= _illustrations(targets, raster, picture, mask)
+        files[targets.mask] = encoding.mask_png(mask)  # last: with it, the picture is done
+        if self.with_coco:
+            entry = _coco_image(example, mask.shape, annotations)
+        score = annotations[0]["score"] if len(annotations) == 1 else None
+        origins = self._origins(task, replace(origin, score=score))
+        files = {path: stamped(files[path], origins[path]) for path in files if path in origins}
+        return Prediction(example.name, origin, files, how_unsure, entry)
+
+    def recall(self, task: Task) -> Prediction | None:
+        """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
+        example, targets = task.example, task.targets
+        try:
+            origin = origin_of(self.name, self.segmenter, example)
+            wanted = self._origins(task, origin)
+            if any(read_origin(path) != each for path, each in wanted.items()):
+                return None
+            how_unsure = entry = None
+            if targets.confidence:
+                how_unsure = _doubt(read_raster(targets.confidence).values)
+            if self.with_coco:
+                # There is no score with a union, which does not tell its objects apart.
+                earlier = read_origin(targets.mask)
+                if earlier is None or earlier.score is None:
+                    return None
+                mask = read_raster(targets.mask).values > 0
+                entry = _coco_image(example, mask.shape, [coco.annotation(mask, earlier.score)])
+        except (OSError, InputError):
+            return None
+        return Prediction(example.name, origin, doubt=how_unsure, entry=entry, resumed=True)
+
+    def _origins(self, task: Task, origin: Origin) -> dict[Path, Origin]:
+        """Of each file that is to be written."""
+        targets, samples = task.targets, enumerate(task.targets.sample_paths, 1)
+        roles = {getattr(targets, role): role for role in ("cutout", "overlay", "confidence")}
+        roles |= {path: f"sample {number} of seed {self.seed}" for number, path in samples}
+        roles |= {} if task.kept else {targets.mask: "mask"}
+        return {path: replace(origin, output=role) for path, role in roles.items() if path}
+
+    def _segment(
+        self, task: Task, picture: Picture, prompts: Sequence[Prompt]
+    ) -> tuple[Bools, Floats | None, list[dict[str, Any]]]:
+        """The mask, and if they are wanted its confidence and each object's COCO annotation."""
+        example, annotations = task.example, []
+        kept = example.truth(picture.shape) == FOREGROUND if task.kept else None
+
+        def annotate(prompt: Prompt, mask: Bools, chance: Floats) -> None:
+            if kept is not None:
+                window = window_of(prompt.box) if prompt.box and len(prompts) > 1 else np.s_[:, :]
+                mask = np.zeros_like(kept)
+                mask[window] = kept[window]
+                chance = confidence_in(mask, chance)
+            annotations.append(coco.annotation(mask, round(1 - doubt(chance), 4)))
+
+        with naming(example):
+            union = segment_objects(
+                self.segmenter,
+                picture,
+                prompts,
+                confidence=task.targets.confidence is not None,
+                each=annotate if self.with_coco else None,
+            )
+        if kept is None:
+            caution_if_empty(example, union)
+            return union.mask, union.confidence, annotations
+        chance = None if union.confidence is None else confidence_in(kept, union.confidence)
+        return kept, chance, annotations
+
+
+def predict(
+    predictor: Predictor, tasks: Sequence[Task], workers: Workers, *, resume: bool = False
+) -> Iterator[Prediction | Failure]:
+    """One outcome a task, once its files are written. Those that are skipped come first."""
+    remove_drafts(path for task in tasks for path in task.targets.paths)
+    waiting = []
+    for task in tasks:
+        is_idle = task.kept and task.targets.paths == [task.targets.mask]
+        if (resume or is_idle) and (earlier := predictor.recall(task)):
+            yield replace(earlier, kept=task.kept)
+        else:
+            waiting.append(task)
+    for task, outcome in zip(waiting, workers.map(predictor, waiting), strict=True):
+        if isinstance(outcome, Failure):
+            yield outcome
+        else:  # the editor may have saved a mask in the meantime
+            kept = is_editors(task.targets.mask)
+            yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
+
+
+def coco_file(predictions: Sequence[Prediction]) -> bytes:
+    origins = [each.origin for each in predictions]
+    inputs = hashlib.sha256("".join(origin.inputs for origin in origins).encode()).hexdigest()
+    prompt = ", ".join(sorted({origin.prompt for origin in origins}))
+    text = coco.coco_text([each.entry for each in predictions if each.entry])
+    return stamped(utf8(text), replace(origins[0], prompt=prompt, inputs=inputs, output="coco"))
+
+
+def _illustrations(
+    targets: Targets, raster: Raster, picture: Picture, mask: Bools
+) -> dict[Path, bytes]:
+    files = {}
+    if targets.cutout:
+        from segcli.imaging.cutout import cutout
+        from segcli.io.images.cutouts import cutout_file
+
+        files[targets.cutout] = cutout_file(targets.cutout, cutout(picture, mask), raster)
+    if targets.overlay:
+        from segcli.imaging.overlay import overlay
+
+        is_jpeg = targets.overlay.suffix.lower() in (".jpg", ".jpeg")
+        encode = encoding.jpeg if is_jpeg else encoding.png
+        files[targets.overlay] = encode(overlay(picture, mask), raster.rgb_profile)
+    return files
+
+
+def _doubt(levels: Labels) -> float:
+    """From the map as it is saved, so that a resumed run ranks the pictures alike."""
+    return doubt(levels / np.float32(255))
+
+
+def _coco_image(
+    example: Example, shape: tuple[int, ...], annotations: list[dict[str, Any]]
+) -> coco.CocoImage:
+    return coco.CocoImage(example.image.name, shape, example.boxes(shape), annotations)

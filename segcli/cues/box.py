@@ -1,0 +1,62 @@
+"""Cues for a box, which marks no foreground: the object fills much of it and stands out."""
+
+import numpy as np
+
+from segcli.arrays import BACKGROUND, Floats, Window
+from segcli.cues.colour import WIDE, colours, textures
+from segcli.cues.geodesic import barrier, enclosure
+from segcli.cues.scene import Scene, once
+from segcli.imaging.filters import sigmoid
+from segcli.imaging.morphology import bounds
+
+
+def _box(scene: Scene) -> Window:
+    return bounds(scene.marks != BACKGROUND)
+
+
+@once
+def _offsets(scene: Scene) -> Floats:
+    """(2, nodes): 0 at the box's centre, 1 at its sides."""
+    places = np.divmod(scene.grid.nodes, scene.shape[1])
+    offsets = [
+        (2 * place + 1 - span.start - span.stop) / (span.stop - span.start)
+        for place, span in zip(places, _box(scene), strict=True)
+    ]
+    return np.abs(np.array(offsets, np.float32))
+
+
+def box_centre(scene: Scene) -> Floats:
+    centre: Floats = 2 * (0.65 - (_offsets(scene) ** 2).sum(axis=0))
+    return centre
+
+
+@once
+def central_colour(scene: Scene) -> Floats:
+    """For colours that are more common at the centre of the box than along its sides."""
+    centre = np.exp(-3 * (_offsets(scene) ** 2).sum(axis=0))
+    sides = 1 - _offsets(scene).max(axis=0) ** 8
+    return colours(scene).log_odds(scene.as_map(centre), 1 - scene.as_map(sides)) / 2
+
+
+@once
+def _guess(scene: Scene) -> Floats:
+    """A first P(foreground), from shape alone, to fit colours on."""
+    return scene.as_map(sigmoid(barrier(scene) + enclosure(scene) + box_centre(scene)))
+
+
+@once
+def guessed_colour(scene: Scene) -> Floats:
+    return colours(scene).log_odds(_guess(scene), 1 - _guess(scene), WIDE) / 2
+
+
+@once
+def guessed_texture(scene: Scene) -> Floats:
+    return textures(scene).log_odds(_guess(scene), 1 - _guess(scene), WIDE) / 2
+
+
+def unfilled(scene: Scene) -> Floats:
+    """For the box's rows and columns that the last cut left empty: people draw boxes tight."""
+    mask = scene.previous > 0.5
+    empty = 2 - mask.max(axis=1, keepdims=True).astype(np.float32) - mask.max(axis=0)
+    pull: Floats = 3 * scene.at_nodes(empty) * np.maximum(0.8 - _offsets(scene).max(axis=0) ** 2, 0)
+    return pull

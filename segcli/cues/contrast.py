@@ -1,0 +1,69 @@
+"""Edge cues: what it costs to put the boundary between two neighbouring pixels."""
+
+import numpy as np
+
+from segcli.arrays import Floats
+from segcli.cues.colour import blurred_lab, lab
+from segcli.cues.paper import relative, squared_steps
+from segcli.cues.scene import Scene, once
+from segcli.imaging.filters import blur
+
+
+@once
+def steps(scene: Scene) -> Floats:
+    return squared_steps(scene, lab(scene))
+
+
+@once
+def length(scene: Scene) -> Floats:
+    """The same everywhere: diagonal edges count less, so that the sum measures length."""
+    return 1 / scene.grid.lengths
+
+
+@once
+def _slopes(scene: Scene) -> Floats:
+    return relative(steps(scene) * length(scene) ** 2)
+
+
+def slow_fall(scene: Scene, change: Floats) -> Floats:
+    prices: Floats = 4 * length(scene) / (1 + change)
+    return prices
+
+
+def _fast_fall(scene: Scene, change: Floats) -> Floats:
+    prices: Floats = 4 * length(scene) * np.exp(-np.minimum(change, 30))
+    return prices
+
+
+@once
+def faint_contrast(scene: Scene) -> Floats:
+    """Dear only where the picture is flat."""
+    return 2 * slow_fall(scene, 30 * _slopes(scene))
+
+
+@once
+def contrast(scene: Scene) -> Floats:
+    return _fast_fall(scene, 3 * _slopes(scene))
+
+
+@once
+def strong_contrast(scene: Scene) -> Floats:
+    return slow_fall(scene, _slopes(scene))
+
+
+@once
+def soft_contrast(scene: Scene) -> Floats:
+    """On the blurred picture, where fine texture offers no cheap path."""
+    slopes = relative(squared_steps(scene, blurred_lab(scene)) * length(scene) ** 2)
+    return slow_fall(scene, 6 * slopes)
+
+
+@once
+def salient_contrast(scene: Scene) -> Floats:
+    """Cheap where an edge stands out from those around it, however faint or busy they are."""
+    first, second = scene.grid.pairs
+    sums = [np.bincount(first, values, scene.marks.size) for values in (_slopes(scene), None)]
+    total, count = blur(np.array(sums, np.float32).reshape(2, *scene.shape), 7)
+    usual = np.abs(total) / np.maximum(count, 1e-3)
+    salience = _slopes(scene) / (usual.take(first) + usual.take(second) + 0.02)
+    return _fast_fall(scene, 1.5 * salience)

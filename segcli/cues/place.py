@@ -1,0 +1,52 @@
+"""Cues from where a pixel lies, whatever it looks like."""
+
+import numpy as np
+
+from segcli.arrays import FOREGROUND, Bools, Floats
+from segcli.cues.scene import Scene, once, seeds
+from segcli.imaging.filters import blur
+
+
+def grow(scene: Scene) -> Floats:
+    """Weights are positive, so a bias takes two cues."""
+    return np.full(len(scene.grid.nodes), 0.5, np.float32)
+
+
+def shrink(scene: Scene) -> Floats:
+    return -grow(scene)
+
+
+@once
+def remoteness(scene: Scene) -> Floats:
+    """Distance from the foreground marks, in units of the background marks' distance from them."""
+    from scipy.ndimage import distance_transform_edt
+
+    front, back = seeds(scene)
+    distance = distance_transform_edt(~front)
+    unit = np.median(distance[back]) + 1 if back.any() else max(scene.shape)
+    score: Floats = 1.5 - 3 * np.log1p(scene.at_nodes(distance / unit))
+    return score
+
+
+def previous(scene: Scene) -> Floats:
+    return 2 * scene.at_nodes(scene.previous) - 1
+
+
+def previous_shape(scene: Scene) -> Floats:
+    """The last cut, widely blurred: it lets the mask spread nearby and not far away."""
+    size = 1 + 2 * round(scene.marks.size**0.5 / 25)
+    return 2 * scene.at_nodes(blur(scene.previous, size)) - 1
+
+
+def stray(scene: Scene) -> Floats:
+    """Against the last cut's islands that hold no mark; in a box, only against small ones."""
+    from scipy.ndimage import label
+
+    islands, _ = label(scene.previous > 0.5)
+    sizes = np.bincount(islands.ravel())
+    marked = islands[scene.marks == FOREGROUND]
+    held: Bools = np.isin(np.arange(len(sizes)), marked)
+    if scene.is_box or not len(marked):
+        held |= sizes >= sizes[1:].max(initial=0) / 2
+    held[0] = True
+    return -3 * scene.at_nodes(~held[islands])

@@ -1,0 +1,105 @@
+"""A picture and what is known of it, at one resolution: all that a cue may look at."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+
+import numpy as np
+
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture, Window
+from segcli.imaging.grid import Grid
+from segcli.imaging.morphology import dilate
+
+_FEW = 0.001
+"""Marks on less of the scene than this, such as clicks, show too little of their side."""
+
+T = TypeVar("T")
+Arguments = ParamSpec("Arguments")
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    picture: Picture
+    marks: Labels
+    prior: Floats
+    """Another model's log-odds of foreground; zero where there is none."""
+    previous: Floats
+    """The stage before's mask, soft where it was enlarged; the foreground marks at first."""
+    is_box: bool = False
+    """Whether the open pixels fill a box, and so are themselves mostly the object."""
+    memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.marks.shape
+
+    @property
+    def grid(self) -> Grid:
+        return _grid(self)
+
+    def crop(self, window: Window) -> "Scene":
+        picture, marks = self.picture[window].copy(), self.marks[window].copy()
+        return Scene(picture, marks, self.prior[window].copy(), self.previous[window].copy())
+
+    def at_nodes(self, values: Floats | Bools) -> Floats:
+        return values.take(self.grid.nodes).astype(np.float32, copy=False)
+
+    def as_map(self, chances: Floats) -> Floats:
+        """P(foreground) everywhere, given its values at the nodes."""
+        everywhere: Floats = (self.marks == FOREGROUND).astype(np.float32)
+        everywhere.put(self.grid.nodes, chances)
+        return everywhere
+
+    def paint(self, labels: Bools) -> Bools:
+        """The mask that gives the open pixels these labels."""
+        mask: Bools = self.marks == FOREGROUND
+        mask.put(self.grid.nodes, labels)
+        return mask
+
+
+Cue: TypeAlias = Callable[[Scene], Floats]
+"""One value a node, higher for foreground; or one value an edge, the price of cutting it."""
+
+
+def once(
+    compute: Callable[Concatenate[Scene, Arguments], T],
+) -> Callable[Concatenate[Scene, Arguments], T]:
+    """Share a result between cues and stages. It must not depend on `scene.previous`."""
+
+    @wraps(compute)
+    def remembered(scene: Scene, /, *args: Arguments.args, **named: Arguments.kwargs) -> T:
+        key = (compute, *args, *named.items())
+        if key not in scene.memory:
+            scene.memory[key] = compute(scene, *args, **named)
+        result: T = scene.memory[key]
+        return result
+
+    return remembered
+
+
+@once
+def _grid(scene: Scene) -> Grid:
+    return Grid.of(scene.marks)
+
+
+def frame(scene: Scene) -> Bools:
+    """The outermost pixels, unless marked foreground: background more often than not."""
+    edge = np.ones(scene.shape, bool)
+    edge[1:-1, 1:-1] = False
+    edge &= scene.marks != FOREGROUND
+    return edge
+
+
+@once
+def seeds(scene: Scene) -> tuple[Bools, Bools]:
+    """Where to learn each side's look: its marks and, if few, a guess that binds nothing."""
+    front, back = scene.marks == FOREGROUND, scene.marks == BACKGROUND
+    is_open, few = scene.marks == UNKNOWN, _FEW * scene.marks.size
+    if scene.is_box or not front.any():
+        front = front | is_open  # a mark in a box corrects one place, and does not show the object
+    elif np.count_nonzero(front) < few:
+        front = front | (dilate(front, 2) & is_open)
+    if np.count_nonzero(back) < few:
+        back = back | (dilate(back, 2) & is_open) | frame(scene)
+    return front, back

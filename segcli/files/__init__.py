@@ -1,1 +1,0 @@
-"""Reading and writing: pictures, label maps, data folders, configs and models."""

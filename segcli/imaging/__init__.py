@@ -1,0 +1,1 @@
+"""Operations on pictures and maps of pixels. Nothing here knows of prompts."""

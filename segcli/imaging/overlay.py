@@ -1,0 +1,45 @@
+"""Masks, prompts and errors drawn on the picture, for a person to look at."""
+
+import numpy as np
+
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Labels, Picture
+from segcli.imaging.morphology import dilate, outline
+
+Colour = tuple[int, int, int]
+
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
+OUTLINE: Colour = (240, 228, 66)
+MARKED: Colour = (0, 158, 115)
+MISSED: Colour = (0, 114, 178)
+SURPLUS: Colour = (213, 94, 0)
+_SHADE: Colour = (16, 20, 40)
+
+
+def overlay(picture: Picture, mask: Bools) -> Picture:
+    """The object as it is, outlined, on a dimmed background."""
+    result = picture.copy()
+    _tint(result, ~mask, _SHADE, 0.6)
+    result[dilate(outline(mask), max(mask.shape) // 1000)] = OUTLINE
+    return result
+
+
+def show_marks(picture: Picture, marks: Labels) -> Picture:
+    """What the prompt decided, tinted by side. What it left open is as it was."""
+    result = picture.copy()
+    _tint(result, marks == BACKGROUND, SURPLUS, 0.6)
+    _tint(result, marks == FOREGROUND, MARKED, 0.6)
+    return result
+
+
+def show_errors(picture: Picture, missed: Bools, surplus: Bools) -> Picture:
+    result = picture.copy()
+    _tint(result, np.ones(missed.shape, bool), (255, 255, 255), 0.75)
+    result[missed], result[surplus] = MISSED, SURPLUS
+    return result
+
+
+def _tint(picture: Picture, where: Bools, colour: Colour, strength: float) -> None:
+    """In place, through a table for each channel, so that a large photo is never held as floats."""
+    for channel, level in enumerate(colour):
+        table = (np.arange(256) * (1 - strength) + level * strength).astype(np.uint8)
+        np.copyto(picture[..., channel], table[picture[..., channel]], where=where)

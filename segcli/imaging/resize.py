@@ -1,0 +1,41 @@
+"""Resizing pictures, maps and masks."""
+
+import math
+
+import numpy as np
+from PIL import Image
+
+from segcli.arrays import Bools, Floats, Labels, Picture, Shape
+
+
+def shape_within(shape: Shape, pixels: int) -> Shape:
+    """The height and width, shrunk if need be to about this many pixels."""
+    factor = min(1.0, math.sqrt(pixels / (shape[0] * shape[1])))
+    return tuple(max(1, round(side * factor)) for side in shape[:2])
+
+
+def resize_picture(picture: Picture, shape: Shape) -> Picture:
+    if picture.shape[:2] == shape:
+        return picture
+    return np.asarray(Image.fromarray(picture).resize((shape[1], shape[0]), Image.Resampling.BOX))
+
+
+def resize(values: Floats | Bools, shape: Shape) -> Floats:
+    """Bilinear, and averaging where it shrinks."""
+    floats = values.astype(np.float32, copy=False)
+    if values.shape == shape:
+        return floats
+    image = Image.fromarray(floats)
+    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def resize_mask(mask: Bools, shape: Shape) -> Bools:
+    if mask.shape == shape:
+        return mask
+    image = Image.fromarray(mask * np.uint8(255))
+    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR)) > 127
+
+
+def resize_labels(labels: Labels, shape: Shape) -> Labels:
+    image = Image.fromarray(labels)
+    return np.array(image.resize((shape[1], shape[0]), Image.Resampling.NEAREST))

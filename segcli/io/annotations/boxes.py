@@ -1,0 +1,148 @@
+"""What any file of boxes says of one picture, and what makes a box usable."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from segcli.cautions import Caution
+from segcli.errors import InputError
+from segcli.prompts.prompt import Box
+
+Size = tuple[int, int]
+"""A width and a height."""
+
+FRACTIONS = "is in fractions of the picture; give it in pixels"
+UNROTATED = "fits only the unrotated photo, whose EXIF orientation turns it; mark it upright"
+_LEFT_OUT_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
+SLACK = 2  # pixels by which labelling tools let a box cross the frame
+
+
+class Category(NamedTuple):
+    name: str = "object"
+    id: Any = None  # COCO's
+
+
+class Object(NamedTuple):
+    box: Box | None
+    category: Category = Category()
+    id: Any = None  # COCO's, as is the next
+    image_id: Any = None
+
+
+@dataclass
+class Boxes:
+    objects: list[Object] = field(default_factory=list)
+    size: Size | None = None  # that the file believes the picture has
+    source: Path | None = None  # None for boxes that were typed
+    coco_images: list[dict[str, Any]] = field(default_factory=list)  # its entries, as they came
+    cautions: list[Caution] = field(default_factory=list)
+    error: str | None = None  # a bad entry costs its own picture, not the whole table
+
+    def add(self, place: str, corners: Sequence[float], details: Object) -> None:
+        """Take a shape's x0, y0, x1, y1. One that makes no box costs only itself."""
+        if not (all(map(math.isfinite, corners)) and has_area(corners)):
+            self.leave_out(place, "it has no area")
+        elif is_in_fractions(corners) or max(corners) <= 1:
+            self.leave_out(place, f"it {FRACTIONS}")
+        else:
+            self.objects.append(details._replace(box=box_of(corners)))
+
+    def leave_out(self, place: str, reason: str) -> None:
+        self.remark(place, f"left out, since {reason}")
+
+    def remark(self, place: str, cause: str) -> None:
+        """Kept, not raised: it is shown only if this picture is used."""
+        self.cautions.append(Caution(f"{self.source}, {place}", cause))
+
+    def fitted(self, size: Size, is_turned: Callable[[], bool]) -> "Boxes":
+        """Without the boxes that miss a picture of this size. EXIF may have turned the picture."""
+        boxes = [each.box for each in self.objects if each.box]
+        strays = [box for box in boxes if not _fits(box, size)]
+        if (
+            strays
+            and not self.size
+            and all(_fits(box, size[::-1]) for box in boxes)
+            and is_turned()
+        ):
+            raise InputError(f"{self.source}, {_named(strays[0])}: it {UNROTATED}")
+        fitted = replace(self, objects=[], cautions=[*self.cautions])
+        for each, box in zip(self.objects, boxes, strict=True):
+            place, share = _named(box), _share_inside(box, size)
+            if not share:
+                fitted.leave_out(place, "it holds no pixel of the picture")
+                continue
+            if share < 0.5 or (share < 1 and (box.x1 - box.x0, box.y1 - box.y0) == size):
+                cause = "lies well outside the picture; check the columns, and the picture's size"
+                fitted.remark(place, cause)
+            fitted.objects.append(each)
+        return fitted
+
+
+def box_of(corners: Sequence[float]) -> Box:
+    """The nearest whole pixels to (x0, y0, x1, y1)."""
+    shown = ",".join(f"{value:g}" for value in corners)
+    if not all(map(math.isfinite, corners)):
+        raise InputError(f"the box {shown} is not made of finite numbers")
+    if is_in_fractions(corners):
+        raise InputError(f"the box {shown} {FRACTIONS}")
+    if not has_area(corners):
+        raise InputError(f"the box {shown} is empty: it is X0,Y0,X1,Y1, not a width and height")
+    x0, y0, x1, y1 = (math.floor(value + 0.5) for value in corners)
+    return Box(x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))
+
+
+def has_area(corners: Sequence[float]) -> bool:
+    return corners[0] < corners[2] and corners[1] < corners[3]
+
+
+def is_in_fractions(corners: Sequence[float]) -> bool:
+    """Up to 2, since a centre that is taken for a corner has a whole width added to it."""
+    return max(corners) <= 2 and any(value % 1 for value in corners)
+
+
+def bounds(points: Iterable[Sequence[Any]]) -> list[float]:
+    """The x0, y0, x1, y1 round some points. Without any, or with a NaN, they have no area."""
+    pairs = [(float(x), float(y)) for x, y in points]
+    if not pairs or any(math.isnan(x + y) for x, y in pairs):
+        return [0, 0, 0, 0]
+    xs, ys = zip(*pairs, strict=True)
+    return [min(xs), min(ys), max(xs), max(ys)]
+
+
+def is_flag(key: object) -> bool:
+    """Whether a key, if it is set, says that a shape is no single object to be cut out."""
+    return str(key).casefold().replace("_", "") in _LEFT_OUT_FLAGS
+
+
+def raised_flag(*attributes: object) -> str | None:
+    """The first such key that is set in any of these mappings."""
+    pairs = (pair for each in attributes if isinstance(each, Mapping) for pair in each.items())
+    is_set = ("1", "1.0", "true", "yes")
+    return next(
+        (key for key, value in pairs if is_flag(key) and str(value).lower() in is_set), None
+    )
+
+
+def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
+    """None where a file leaves it open, as with 0 or null."""
+    try:
+        size = int(float(entry[width])), int(float(entry[height]))
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
+    return size if min(size) > 0 else None
+
+
+def _named(box: Box) -> str:
+    return "box " + ",".join(map(str, box))
+
+
+def _fits(box: Box, size: Sequence[int]) -> bool:
+    return box.x1 <= size[0] + SLACK and box.y1 <= size[1] + SLACK
+
+
+def _share_inside(box: Box, size: Size) -> float:
+    width = max(min(box.x1, size[0]) - max(box.x0, 0), 0)
+    height = max(min(box.y1, size[1]) - max(box.y0, 0), 0)
+    return width * height / ((box.x1 - box.x0) * (box.y1 - box.y0))

@@ -1,0 +1,115 @@
+"""Writing masks as a COCO data set. They are run-length encoded, since polygons lose holes."""
+
+import json
+from collections.abc import Sequence
+from itertools import count
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segcli.arrays import Bools
+from segcli.errors import naming
+from segcli.io.annotations.boxes import Boxes, Category
+from segcli.io.annotations.coco import category_of, id_key
+from segcli.io.text import parse_json, read_text
+
+Entry = dict[str, Any]
+
+
+class CocoImage(NamedTuple):
+    file_name: str
+    shape: tuple[int, ...]
+    boxes: Boxes
+    annotations: list[Entry]  # one for each of the boxes' objects
+
+
+def annotation(mask: Bools, score: float) -> Entry:
+    """The keys of a COCO annotation that follow from its mask."""
+    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+    box = [columns[0], rows[0], np.ptp(columns) + 1, np.ptp(rows) + 1] if len(rows) else [0] * 4
+    return {
+        "segmentation": {"size": list(mask.shape), "counts": _compress(_runs(mask))},
+        "area": int(np.count_nonzero(mask)),
+        "bbox": [int(value) for value in box],
+        "iscrowd": 0,
+        "score": score,
+    }
+
+
+def coco_text(images: Sequence[CocoImage]) -> str:
+    """What came from a COCO file goes back as it came, so the result can be scored against it."""
+    licences, listed = _listed(images)
+    categories, category_ids = _categories(images, listed)
+    keeps_ids = _are_unique([each.get("id") for image in images for each in _entries(image)])
+    entries: list[Entry] = []
+    annotations: list[Entry] = []
+    for number, image in enumerate(images, 1):
+        own = _entries(image) if keeps_ids else [_entries(image)[0] | {"id": number}]
+        entries += own
+        for each, keys in zip(image.boxes.objects, image.annotations, strict=True):
+            ids = {"id": each.id, "image_id": each.image_id if keeps_ids else number}
+            annotations.append(ids | {"category_id": category_ids[each.category]} | keys)
+    if not _are_unique([each["id"] for each in annotations]):
+        annotations = [each | {"id": number} for number, each in enumerate(annotations, 1)]
+    document = {"info": {"description": "Masks from segcli"}, "licenses": licences}
+    document |= {"images": entries, "categories": categories, "annotations": annotations}
+    return json.dumps(document) + "\n"
+
+
+def _entries(image: CocoImage) -> list[Entry]:
+    size = {"width": image.shape[1], "height": image.shape[0]}
+    return [each | size for each in image.boxes.coco_images or [{"file_name": image.file_name}]]
+
+
+def _listed(images: Sequence[CocoImage]) -> tuple[list[Any], dict[Category, Entry]]:
+    """The licences and categories of the COCO files behind these images, used or not."""
+    licences: list[Any] = []
+    categories: dict[Category, Entry] = {}
+    for source in dict.fromkeys(each.boxes.source for each in images if each.boxes.coco_images):
+        assert source is not None
+        with naming(source):
+            document = parse_json(read_text(source))
+        licences = licences or document.get("licenses") or []
+        categories |= {category_of(each): each for each in document.get("categories") or []}
+    return licences, categories
+
+
+def _categories(
+    images: Sequence[CocoImage], listed: dict[Category, Entry]
+) -> tuple[list[Entry], dict[Category, Any]]:
+    """The entries, and each category's id. One that came without an id gets a free number."""
+    entries = dict(listed)
+    for category in (each.category for image in images for each in image.boxes.objects):
+        entries.setdefault(category, {"id": category.id, "name": category.name})
+    given = [category.id for category in entries if category.id is not None]
+    if not _are_unique(given):  # several files number their categories differently
+        entries, given = {key: each | {"id": None} for key, each in entries.items()}, []
+    taken = set(map(id_key, given))
+    free = (number for number in count(1) if id_key(number) not in taken)
+    ids = {key: next(free) if each["id"] is None else each["id"] for key, each in entries.items()}
+    return [each | {"id": ids[key]} for key, each in entries.items()], ids
+
+
+def _are_unique(ids: list[Any]) -> bool:
+    return None not in ids and len(set(map(id_key, ids))) == len(ids)
+
+
+def _runs(mask: Bools) -> list[int]:
+    """Lengths down the columns, starting with background."""
+    flat = mask.ravel("F")
+    changes = np.flatnonzero(np.diff(flat, prepend=False))
+    runs: list[int] = np.diff(changes, prepend=0, append=flat.size).tolist()
+    return runs
+
+
+def _compress(runs: list[int]) -> str:
+    """COCO's text form: each run less the one two before, as signed 5-bit groups from '0'."""
+    characters = []
+    for place, run in enumerate(runs):
+        rest = run - runs[place - 2] if place > 2 else run
+        more = True
+        while more:
+            group, rest = rest & 31, rest >> 5
+            more = rest != (-1 if group & 16 else 0)
+            characters.append(chr(48 + group + 32 * more))
+    return "".join(characters)

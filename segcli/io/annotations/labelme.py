@@ -1,0 +1,59 @@
+"""Reading the shapes of labelme's JSON as boxes."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from segcli.io.annotations.boxes import (
+    Boxes,
+    Category,
+    Object,
+    bounds,
+    has_area,
+    raised_flag,
+    size_of,
+)
+
+_NOT_OBJECTS = ("__ignore__", "_background_")  # the labels that labelme's exporters reserve
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
+
+
+def read_labelme(document: Any, path: Path) -> dict[str, Boxes]:
+    """Shapes that share a label and a `group_id` are the parts of one object."""
+    boxes = Boxes(size=size_of(document, "imageWidth", "imageHeight"), source=path)
+    groups: dict[tuple[str, object], tuple[str, list[list[float]]]] = {}
+    for number, shape in enumerate(document["shapes"], 1):
+        place, label = f"shape {number}", str(shape.get("label") or "object")
+        if reason := _why_no_object(shape, label):
+            boxes.leave_out(place, reason)
+        elif not has_area(corners := _corners(shape)):
+            boxes.leave_out(place, "it has no area")
+        else:
+            group = number if shape.get("group_id") in (None, "") else str(shape["group_id"])
+            groups.setdefault((label, group), (place, []))[1].extend([corners[:2], corners[2:]])
+    for (label, _), (place, points) in groups.items():
+        boxes.add(place, bounds(points), Object(None, Category(label)))
+    return {str(document.get("imagePath") or path.stem): boxes}
+
+
+def _why_no_object(shape: Any, label: str) -> str | None:
+    if label in _NOT_OBJECTS:
+        return f"its label is {label}"
+    if flag := raised_flag(shape, shape.get("flags"), shape.get("attributes")):
+        return f"it is marked {flag}"
+    return "a point or a line makes no box" if shape.get("shape_type") in _WITHOUT_AREA else None
+
+
+def _corners(shape: Any) -> list[float]:
+    try:
+        points = [(float(x), float(y)) for x, y in shape["points"]]
+        if shape.get("shape_type") == "circle":  # its centre, and a point on it
+            (x, y), radius = points[0], math.dist(*points)
+            points = [(x - radius, y - radius), (x + radius, y + radius)]
+        elif shape.get("shape_type") == "mask":  # the first and the last pixel of its patch
+            points.append((points[1][0] + 1, points[1][1] + 1))
+        elif shape.get("shape_type") == "polygon" and len(points) < 3:
+            points = []
+    except (KeyError, IndexError, TypeError, ValueError):
+        points = []
+    return bounds(points)

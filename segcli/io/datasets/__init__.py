@@ -1,0 +1,1 @@
+"""Data folders: which files belong to which picture."""

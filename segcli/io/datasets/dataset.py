@@ -1,0 +1,244 @@
+"""From folders to examples: which pictures, and which partner files go with each."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from segcli.cautions import Caution, some, summarise
+from segcli.errors import InputError, naming
+from segcli.io.datasets.entries import match_entries
+from segcli.io.datasets.example import Example
+from segcli.io.datasets.folders import Pictures, fold, visible_files, with_ending, without_partners
+from segcli.io.datasets.partners import find_partners
+from segcli.io.datasets.sources import EDITS, Sources
+from segcli.io.images.decoding import UNREAD
+from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.origin import read_origin
+from segcli.io.text import read_text
+
+# For each field of an Example: its field in Sources, and the option that names it.
+_PARTS = {
+    "mask": ("masks", "--masks"),
+    "trimap": ("trimaps", "--trimaps"),
+    "box": ("boxes", "--boxes"),
+    "scribbles": ("scribbles", "--scribbles"),
+    "prior": ("priors", "--prior"),
+}
+_SETTINGS = ("foreground", "prompt_values", "prior_channel")
+
+
+@dataclass
+class Dataset:
+    """`examples` are sorted by name. Each line of `left_out` and `warnings` names a file."""
+
+    kind: str | None = None  # of prompt; None where the folder has none and none was asked for
+    examples: list[Example] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # pictures that lack a partner
+    warnings: list[str] = field(default_factory=list)  # files that lack a picture, and the like
+    inputs: list[Path] = field(default_factory=list)  # every file seen, used or not
+    folders: list[Path] = field(default_factory=list)  # and those that they were listed in
+    pictures: Pictures = field(default_factory=lambda: Pictures([]))  # of every split
+
+
+def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool = True) -> Dataset:
+    """Pictures with their masks, and with prompts of `kind`: by default the first that there is.
+
+    Without `need_prompt`, a picture that has no such prompt is kept, and its `has_marks` is false.
+    Strokes join a box only where their folder was named, since benchmarks hold both side by side.
+    """
+    located = sources.located()
+    is_edited = located.data is not None and (located.data / EDITS).is_dir()
+    kind = kind or first_kind(replace(sources, priors=None))
+    kind = kind or (_commonest_kind(located) if is_edited else None) or first_kind(located)
+    wanted = {"mask": True, "prior": kind == "prior" or located.priors is not None}
+    if kind in ("trimap", "box", "scribbles"):
+        wanted[kind] = need_prompt
+    elif kind is None and need_prompt:
+        raise InputError(f"{located.images}: found no trimaps, boxes, scribbles or priors for it")
+    if kind == "box" and sources.scribbles:
+        wanted["scribbles"] = False
+    parts = {part: path for part in wanted if (path := _path(located, part))}
+    needed = [part for part, is_needed in wanted.items() if is_needed]
+    if missing := [part for part in needed if part not in parts]:
+        name, option = _PARTS[missing[0]]
+        raise InputError(
+            f"{located.data or located.images}: found no {name}; name them with {option}"
+        )
+    dataset = gather(located, parts, () if is_edited else needed)
+    if is_edited:
+        _keep_finished(dataset, needed, lambda each: all(getattr(each, part) for part in needed))
+    if not dataset.examples:
+        raise InputError(f"no picture is usable: {(dataset.left_out or dataset.warnings[-1:])[0]}")
+    if kind == "scribbles" and not need_prompt:  # one run trains the weights of one kind
+        dataset.examples = [
+            replace(each, scribbles=None) if each.kind() == "clicks" else each
+            for each in dataset.examples
+        ]
+    if unreviewed := [
+        each.mask for each in dataset.examples if each.mask and read_origin(each.mask)
+    ]:
+        dataset.warnings.append(
+            f"{some(unreviewed)}: taken as the truth, but an unreviewed prediction"
+        )
+    dataset.kind = kind
+    for path in filter(None, (_path(located, part) for part in _PARTS)):  # unused prompts too
+        (dataset.folders if path.is_dir() else dataset.inputs).append(path)
+    return dataset
+
+
+def load_pictures(sources: Sources, *, has_prompt: bool = False) -> Dataset | None:
+    """Pictures to segment, with every prompt that `sources` names; None if they have no prompt.
+
+    Where none is named, and the caller `has_prompt` of no other sort, `sources.images` may be a
+    data folder, whose first kind of prompt is used. Beside a box, strokes are corrections, which
+    not every picture needs. Where the editor has been, each picture has the prompts that it showed.
+    """
+    images = sources.images
+    assert images is not None
+    prompts = [part for part in _PARTS if part != "mask" and _path(sources, part)]
+    if images.is_dir():
+        located = replace(sources, data=images, images=None).located()
+        if not (prompts or has_prompt) and (kind := first_kind(located)):
+            if (images / EDITS).is_dir():
+                dataset = gather_all(replace(located, masks=None))
+                _keep_finished(dataset, ["prompt"], lambda each: each.has_marks or each.prior)
+                return dataset
+            sources, prompts = located, [kind, "prior"] if located.priors else [kind]
+        elif not with_ending(visible_files(images)):
+            sources = replace(sources, images=located.images)
+    if not (prompts or has_prompt):
+        return None
+    parts = {part: path for part in prompts if (path := _path(sources, part))}
+    optional = {"scribbles"} if has_prompt or {"box", "trimap"} & set(parts) else set()
+    return gather(sources, parts, [part for part in parts if part not in optional])
+
+
+def gather_all(sources: Sources) -> Dataset:
+    """Every picture, with whatever partners it has."""
+    return gather(sources, {part: path for part in _PARTS if (path := _path(sources, part))}, ())
+
+
+def _keep_finished(
+    dataset: Dataset, needed: Collection[str], is_finished: Callable[[Example], object]
+) -> None:
+    """A folder in the editor is marked bit by bit, so a picture not yet reached is no failure."""
+    waiting = [each for each in dataset.examples if not is_finished(each)]
+    dataset.examples = list(filter(is_finished, dataset.examples))
+    if waiting:
+        others = f" and {len(waiting) - 1} more" * (len(waiting) > 1)
+        dataset.warnings.append(f"{waiting[0]}{others}: no {' and '.join(needed)} saved; left out")
+
+
+def _commonest_kind(sources: Sources) -> str | None:
+    """The way of marking that the editor's user favours is the one worth learning."""
+    kinds = Counter(filter(None, (each.kind() for each in gather_all(sources).examples)))
+    return max(kinds, key=kinds.__getitem__, default=None)
+
+
+def first_kind(sources: Sources) -> str | None:
+    kinds = ("trimap", "box", "scribbles", "prior")
+    return next((kind for kind in kinds if _path(sources, kind)), None)
+
+
+def lacks_prompts(sources: Sources, kind: str) -> bool:
+    """Whether this kind of prompt could come from files, or be simulated, and has no files."""
+    return kind in ("trimap", "box", "scribbles") and not _path(sources, kind)
+
+
+def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str]) -> Dataset:
+    """Pair `sources.images`, a folder or one picture, with the `parts` of an Example."""
+    assert sources.images is not None
+    dataset = Dataset()
+    pictures = dataset.pictures = _pictures(sources.images, parts.values(), dataset)
+    alone = not sources.images.is_dir()
+    found = {part: find_partners(pictures, path, part, alone=alone) for part, path in parts.items()}
+    for each in found.values():
+        dataset.inputs += each.files
+        if each.source.is_dir():
+            dataset.folders.append(each.source)
+        if not alone:
+            dataset.warnings += each.warnings
+    if sources.data and sources.data != sources.images:
+        dataset.warnings += _broken_links(visible_files(sources.data))
+    if sources.split not in ("all", "odd", "even"):
+        dataset.inputs.append(Path(sources.split))
+    missed: list[Caution] = []  # why a partner that a picture can do without was not taken
+    for name in _split(pictures, sources.split):
+        image = pictures.paths[name]
+        try:
+            present = [part for part in parts if part in needed or name in found[part].found]
+            partners = {part: found[part].of(name, image, part) for part in present}
+        except InputError as error:
+            dataset.left_out.append(str(error))
+            continue
+        for part in parts.keys() - partners.keys():
+            missed += found[part].why_not.get(name, [])
+        settings = {key: getattr(sources, key) for key in _SETTINGS}
+        dataset.examples.append(Example(name, image, **settings, **partners))
+    dataset.warnings += summarise(missed)
+    return dataset
+
+
+def _path(sources: Sources, part: str) -> Path | None:
+    path: Path | None = getattr(sources, _PARTS[part][0])
+    return path
+
+
+def _pictures(images: Path, partner_folders: Collection[Path], dataset: Dataset) -> Pictures:
+    if not images.is_dir():
+        if not (images.exists() or images.is_symlink()):
+            raise InputError(f"{images}: no such file or folder")
+        dataset.inputs.append(images)
+        return Pictures([images])
+    listing = visible_files(images)
+    files = with_ending(listing, ENDINGS | UNREAD_ENDINGS)
+    dataset.inputs += files
+    dataset.folders.append(images)
+    if any(folder.exists() and folder.samefile(images) for folder in partner_folders):
+        files = without_partners(files)
+    files, unread = with_ending(files), with_ending(files, UNREAD_ENDINGS)
+    if not files:
+        cause = f"{some([each.name for each in unread])}: {UNREAD}" if unread else "no picture"
+        raise InputError(f"{images}: holds {cause}")
+    if unread:
+        _name_unread(unread, files, dataset)
+    dataset.warnings += _broken_links(set(listing) - {*files, *unread})
+    pictures = Pictures(files)
+    if renamed := [path for name, path in pictures.paths.items() if name != path.stem]:
+        dataset.warnings.append(f"{some(renamed)}: shares its stem, so its name keeps its ending")
+    return pictures
+
+
+def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> None:
+    """A raw file beside its JPEG is no failure, and nor is what a tool made of a picture."""
+    stems = {fold(picture.stem) for picture in pictures}
+    lone = {file for file in without_partners([*pictures, *unread]) if fold(file.stem) not in stems}
+    dataset.left_out += [f"{file}: {UNREAD}" for file in unread if file in lone]
+    if others := [file for file in unread if file not in lone]:
+        dataset.warnings.append(f"{some(others)}: passed over, since this format is not read")
+
+
+def _broken_links(files: Iterable[Path]) -> list[str]:
+    broken = sorted(file for file in files if not file.exists())
+    return [f"{some(broken)}: a broken link"] if broken else []
+
+
+def _split(pictures: Pictures, split: str) -> list[str]:
+    names = list(pictures.paths)
+    halves = {"all": names, "odd": names[::2], "even": names[1::2]}
+    chosen = halves[split] if split in halves else _listed(pictures, Path(split))
+    if not chosen:
+        raise InputError(f"the split {split} holds no picture")
+    return chosen
+
+
+def _listed(pictures: Pictures, path: Path) -> list[str]:
+    with naming(path):
+        if not path.exists():
+            raise InputError("a split is all, odd, even or a file of names")
+        lines = list(filter(None, map(str.strip, read_text(path).split("\n"))))
+        own = match_entries(pictures, lines, path).own
+        if unknown := sorted(set(lines).difference(*own.values())):
+            raise InputError(f"no picture is called {some(unknown)}")
+        return sorted(own)

@@ -1,0 +1,109 @@
+"""Which pictures the names in a table or a list mean, when the names have folders.
+
+`train/1.png` is not `val/1.png`. But data gets moved, and `C:\\photos\\1.png` may now lie in
+`images`, so only folders that say something count.
+"""
+
+import filecmp
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from segcli.cautions import caution
+from segcli.io.datasets.folders import Pictures, fold, path_parts
+
+_SAYS_NOTHING = re.compile(r"\.*|\w:|(jpeg)?images?|imgs?|photos?|pictures?|pics|data(set|_gt)?")
+_SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
+_FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
+
+
+class Matches(NamedTuple):
+    """By a picture's name: the entries that mean it, and those that mean a namesake."""
+
+    own: dict[str, list[str]]
+    namesakes: dict[str, list[str]]
+
+
+def match_entries(pictures: Pictures, entries: Collection[str], source: Path) -> Matches:
+    """`source` is the file that holds the entries."""
+    here, matches = _Folder(pictures.folder, entries), Matches({}, {})
+    for text in entries:
+        for name in pictures.called(text):
+            is_own = _is_on_disk(source.parent, text, pictures.paths[name])
+            if is_own is None and here.is_named_by(text):
+                is_own = True
+            elif is_own is None and here.may_have_been(text):
+                is_own = True
+                if not here.depth(_folders_of(text)):
+                    caution(source, "its paths lead elsewhere, so pictures are found by file name")
+            (matches.own if is_own else matches.namesakes).setdefault(name, []).append(text)
+    return matches
+
+
+def bears_on(folder: Path, values: Collection[str]) -> bool:
+    """Whether some of these folders or paths name this folder, or another split than its own."""
+    ours = _telling(Path(os.path.normpath(folder.absolute())).parts[-2:])
+    theirs = {each for value in values for each in _telling(path_parts(value))[-2:]}
+    is_split = _split_of(ours) and any(map(_SPLIT.fullmatch, theirs))
+    return bool(is_split or (ours and ours[-1] in theirs))
+
+
+class _Folder:
+    """The pictures' folder, beside the folders that all the entries name."""
+
+    def __init__(self, path: Path, entries: Iterable[str]) -> None:
+        spellings = (Path(os.path.normpath(path.absolute())), path.resolve())
+        self._spellings = [_telling(each.parts) for each in spellings]
+        named = set(map(_folders_of, entries))
+        self._deepest = max(map(self.depth, named), default=0)
+        # The files of one folder may have been copied into a data folder's `images`.
+        self._is_copy = len(named) == 1 and not _telling([spellings[0].name])
+
+    def depth(self, folders: Sequence[str]) -> int:
+        """How many of these folders are its own, from the innermost outwards."""
+        return max(_shared(folders, spelling) for spelling in self._spellings)
+
+    def is_named_by(self, text: str) -> bool:
+        return self.depth(_folders_of(text)) == len(_folders_of(text))
+
+    def may_have_been(self, text: str) -> bool:
+        """A path from before a move cannot fit in full. The closest will do, if its split fits."""
+        folders = _folders_of(text)
+        theirs, ours = _split_of(folders), _split_of(self._spellings[0])
+        if _FROM_ELSEWHERE.match(text):
+            return self.depth(folders) == self._deepest and (
+                not theirs or not ours or theirs == ours
+            )
+        return self._is_copy and not theirs and bool(_telling(path_parts(text)[-2:-1]))
+
+
+def _folders_of(text: str) -> tuple[str, ...]:
+    return _telling(path_parts(text)[:-1])
+
+
+def _telling(folders: Iterable[str]) -> tuple[str, ...]:
+    names = (fold(folder).strip("/\\") for folder in folders)
+    return tuple(name for name in names if not _SAYS_NOTHING.fullmatch(name))
+
+
+def _shared(first: Sequence[str], second: Sequence[str]) -> int:
+    """How many of their innermost folders are the same."""
+    return len(os.path.commonprefix([list(first[::-1]), list(second[::-1])]))  # noqa: RUF071
+
+
+def _split_of(folders: Sequence[str]) -> str | None:
+    found = (_SPLIT.fullmatch(folder) for folder in folders[:-3:-1])
+    return next((match[1] for match in found if match), None)
+
+
+def _is_on_disk(base: Path, text: str, picture: Path) -> bool | None:
+    """True if the entry is the picture's path, False if it is another's, and otherwise None."""
+    path = base / text.replace("\\", "/")
+    # Unlike a Path's own test, this one takes a name that is too long for the disk.
+    if len(path_parts(text)) < 2 or not (os.path.isfile(path) and picture.exists()):  # noqa: PTH113
+        return None
+    if path.parent.samefile(picture.parent) or path.samefile(picture):
+        return True
+    return None if filecmp.cmp(path, picture, shallow=False) else False

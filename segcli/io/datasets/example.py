@@ -1,0 +1,192 @@
+"""One picture and its partner files, read on demand."""
+
+import hashlib
+import os
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Labels, Picture, Shape
+from segcli.cautions import caution
+from segcli.errors import InputError, naming
+from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
+from segcli.io.annotations.readers import read_boxes
+from segcli.io.datasets.partners import no_partner
+from segcli.io.images.decoding import read_raster
+from segcli.io.images.pictures import read_picture
+from segcli.io.labels.masks import read_mask
+from segcli.io.labels.priors import read_prior
+from segcli.io.labels.scribbles import read_scribbles
+from segcli.io.labels.trimaps import read_trimap
+from segcli.prompts.objects import lone_pixels, object_prompts
+from segcli.prompts.prompt import KINDS, Click, Prompt
+from segcli.prompts.simulate import simulate
+
+Layer = TypeVar("Layer", bound=NDArray[Any])
+
+
+@dataclass(frozen=True)
+class Example:
+    """Small and picklable. Methods that take the picture's `shape` check their file against it."""
+
+    name: str
+    image: Path
+    mask: Path | None = None
+    trimap: Path | None = None
+    box: Path | Boxes | None = None  # a file of its own, or its entry in a table
+    scribbles: Path | None = None
+    prior: Path | None = None
+    clicks: tuple[Click, ...] = ()
+    foreground: tuple[int, ...] = ()  # the mask's values, where the user named them
+    prompt_values: tuple[int, int] | None = None  # likewise: background, foreground
+    prior_channel: int | None = None  # likewise, counted from 1
+    simulated: str | None = None  # the kind of prompt to make up from the mask, in place of marks
+    draw: tuple[int, int] = (0, 0)  # which of those: a seed and a variant
+
+    def __str__(self) -> str:
+        return str(self.image)
+
+    @property
+    def has_marks(self) -> bool:
+        """Whether a trimap, box, stroke or click comes with it. A prior is none of those."""
+        return bool(self.trimap or self.box or self.scribbles or self.clicks)
+
+    @property
+    def hint(self) -> str:
+        """The kind of weights that it needs, told without reading. Clicks need no file."""
+        given = (kind for kind in KINDS if getattr(self, kind) or kind == self.simulated)
+        return next(given, "clicks")
+
+    @property
+    def files(self) -> list[Path]:
+        sources = (self.image, self.mask, self.trimap, self.box, self.scribbles, self.prior)
+        return [source for source in sources if isinstance(source, Path)]
+
+    def kind(self) -> str | None:
+        """Of its marks. Only reading the scribbles tells whether they are clicks."""
+        if self.trimap or self.box:
+            return "trimap" if self.trimap else "box"
+        if self.scribbles is None:
+            return "clicks" if self.clicks else None
+        try:
+            strokes = read_scribbles(self.scribbles, self.prompt_values)
+        except InputError:
+            return "scribbles"  # `prompts` will say what is wrong with them
+        return "clicks" if lone_pixels(strokes, only=True) else "scribbles"
+
+    def rng(self, seed: int, *purpose: int) -> Generator:
+        """Seeded by the picture's name, so it does not depend on order or on workers."""
+        return np.random.default_rng([seed, zlib.crc32(os.fsencode(self.name)), *purpose])
+
+    def digest(self) -> str:
+        """Changes with its files' contents and how they are read, but not with their paths."""
+        typed = [each.box for each in self.box.objects] if isinstance(self.box, Boxes) else None
+        settings = (typed, self.clicks, self.prompt_values, self.prior_channel)
+        digest = hashlib.sha256(repr(settings).encode())
+        for path in self.files:
+            with naming(path), path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def count_boxes(self) -> int:
+        try:
+            boxes = self._given_boxes()
+        except InputError:
+            return 1  # `prompts` will say what is wrong with them
+        return len(boxes.objects) if boxes else 0
+
+    def picture(self) -> Picture:
+        return read_picture(self.image)
+
+    def truth(self, shape: Shape) -> Labels:
+        if self.mask is None:
+            raise InputError(f"{self}: it has no mask")
+        return self.fitted(read_mask(self.mask, self.foreground), self.mask, shape)
+
+    def prompts(self, shape: Shape) -> Sequence[Prompt]:
+        """One for each box, or just one. It is an empty `Prompt` where no file says anything."""
+        if self.simulated:
+            return [self._simulate(self.simulated, shape)]
+        boxes = self.boxes(shape)
+        if not boxes.objects:
+            raise no_partner(self.image, "box", boxes.source, boxes.cautions)
+        prompts = object_prompts(
+            self.layers(shape), [each.box for each in boxes.objects if each.box]
+        )
+        for prompt in prompts:
+            with naming(self):
+                marks = prompt.marks(shape)
+            self._check_sides(prompt, marks)
+        return prompts
+
+    def boxes(self, shape: Shape) -> Boxes:
+        """Its objects, in the order of `prompts`. Without a box there is one, with none."""
+        boxes = self._given_boxes()
+        if boxes is None:
+            return Boxes([Object(None)])
+        if boxes.error:
+            raise InputError(boxes.error)
+        if boxes.size is not None:
+            source = self.box if isinstance(self.box, Path) else f"its entry in {boxes.source}"
+            self._check_size(boxes.size, source, shape)
+        if boxes.source:  # typed boxes are taken at their word
+            boxes = boxes.fitted((shape[1], shape[0]), self._is_turned_photo)
+        for each in boxes.cautions:
+            caution(*each)
+        return boxes
+
+    def fitted(self, layer: Layer, source: Path, shape: Shape) -> Layer:
+        self._check_size(layer.shape[::-1], source, shape)
+        return layer
+
+    def layers(self, shape: Shape) -> Prompt:
+        """All that its objects share: everything but the boxes."""
+        trimap = scribbles = prior = None
+        if self.trimap:
+            trimap = self.fitted(read_trimap(self.trimap, self.prompt_values), self.trimap, shape)
+        if self.scribbles:
+            strokes = read_scribbles(self.scribbles, self.prompt_values)
+            scribbles = self.fitted(strokes, self.scribbles, shape)
+        if self.prior:
+            prior = self.fitted(read_prior(self.prior, self.prior_channel), self.prior, shape)
+        return Prompt(trimap=trimap, scribbles=scribbles, prior=prior, clicks=self.clicks)
+
+    def _given_boxes(self) -> Boxes | None:
+        return read_boxes(self.box) if isinstance(self.box, Path) else self.box
+
+    def _is_turned_photo(self) -> bool:
+        with naming(self):
+            return read_raster(self.image).turned
+
+    def _simulate(self, kind: str, shape: Shape) -> Prompt:
+        truth = self.truth(shape)
+        with naming(self.mask):
+            prompt = simulate(kind, truth, self.rng(*self.draw))
+        return replace(prompt, prior=self.layers(shape).prior) if self.prior else prompt
+
+    def _check_size(self, size: Shape, source: object, shape: Shape) -> None:
+        height, width = shape[:2]
+        if size != (width, height):
+            sizes = f"{source} is {size[0]}×{size[1]}, but {self} is {width}×{height}"
+            is_unrotated = size == (height, width) and self._is_turned_photo()
+            raise InputError(f"{sizes}: it {UNROTATED}" if is_unrotated else sizes)
+
+    def _check_sides(self, prompt: Prompt, marks: Labels) -> None:
+        if prompt.box or prompt.prior is not None or not self.has_marks:
+            return
+        no_foreground, no_background = marks.max() < FOREGROUND, marks.min() > BACKGROUND
+        if self.trimap and (no_foreground or no_background) and (marks == UNKNOWN).any():
+            side = (
+                "foreground; if it shows a box, give it as one" if no_foreground else "background"
+            )
+            raise InputError(f"{self.trimap}: the trimap marks no sure {side}")
+        if not (self.trimap or self.scribbles) and no_foreground:
+            raise InputError(f"{self}: every click is background; click on the object too")
+        if not self.trimap and no_foreground:
+            raise InputError(f"{self.scribbles}: no stroke is foreground (index 1, light or green)")

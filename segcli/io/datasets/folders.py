@@ -1,0 +1,169 @@
+"""Listing folders, and pairing the files in one with the pictures in another."""
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from segcli.errors import naming
+from segcli.io.images.formats import ENDINGS, USUAL_ENDINGS
+
+# What a partner may add to its picture's name, with the defaults of Cellpose and ilastik.
+_SUFFIXES = {
+    "mask": "alpha|anno|annotation|(cp_)?masks?|gt|labels?|matte|pred|seg"
+    "|((simple|multicut)[ _])?segmentation|object[ _](predictions|identities)",
+    "trimap": "trimap",
+    "box": "box|boxes|rect",
+    "scribbles": "anno|annotation|labels?|scribbles?",
+    "prior": "pred|prior|prob|(object[ _])?probabilities",
+}
+_BY_PRODUCTS = "cp_output|(cp_)?outlines|(cp_)?flows|dp|cellprob|uncertainty|features"
+_SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
+_UNUSUAL_ENDINGS = ENDINGS - USUAL_ENDINGS
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
+
+
+def _suffix(words: str) -> re.Pattern[str]:
+    return re.compile(rf"[-_. ]({words})( stage \d)?$")
+
+
+_ANY_SUFFIX, _BY_PRODUCT = _suffix("|".join(_SUFFIXES.values())), _suffix(_BY_PRODUCTS)
+_OWN_SUFFIX = {part: _suffix(words) for part, words in _SUFFIXES.items()}
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """Sorted. A broken link is listed, so that it can be named."""
+    with naming(folder), os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if _is_file_or_broken(entry)]
+    return [
+        folder / name
+        for name in sorted(names)
+        if not name.startswith((".", "~$")) and name.lower() not in _SYSTEM_FILES
+    ]
+
+
+def _is_file_or_broken(entry: os.DirEntry[str]) -> bool:
+    """The listing itself tells what all but a link is, which spares a call to the disk."""
+    return (entry.is_symlink() and not Path(entry).exists()) or entry.is_file()
+
+
+def with_ending(files: Iterable[Path], endings: Collection[str] = ENDINGS) -> list[Path]:
+    return [file for file in files if file.suffix.lower() in endings]
+
+
+def name_pictures(files: Collection[Path]) -> dict[str, Path]:
+    """By name, sorted: the stem, or the whole file name where two would share one."""
+
+    def taken(among: Iterable[Path]) -> Counter[str]:
+        return Counter(fold(name) for file in among for name in (file.stem, file.name))
+
+    by_usual, by_all = taken(with_ending(files, USUAL_ENDINGS)), taken(files)
+    rivals = {file: (by_all if _is_unusual(file) else by_usual)[fold(file.stem)] for file in files}
+    return dict(sorted((file.stem if rivals[file] <= 1 else file.name, file) for file in files))
+
+
+def without_partners(files: Collection[Path]) -> list[Path]:
+    """Of a folder that holds both `a.jpg` and `a_trimap.png`, the pictures alone."""
+    stems = {stem for file in files for stem in (fold(file.stem), _without_img(file))}
+
+    def owners(file: Path) -> list[str]:
+        made_from = [_BY_PRODUCT.sub("", fold(file.stem))] if is_by_product(file) else []
+        return [*_stems(file)][1:] + made_from
+
+    return [file for file in files if stems.isdisjoint(owners(file))]
+
+
+def is_by_product(file: Path) -> bool:
+    """What Cellpose and ilastik write beside their masks."""
+    return _BY_PRODUCT.search(fold(file.stem)) is not None
+
+
+def fold(name: str) -> str:
+    """Equal for names that differ in case, or in how an accent or a space is encoded."""
+    with suppress(UnicodeError):  # under an ASCII locale, a file's name comes as escaped bytes
+        name = name.encode("utf-8", "surrogateescape").decode()
+    return unicodedata.normalize("NFC", name).casefold().replace("\xa0", " ")
+
+
+def path_parts(text: str) -> list[str]:
+    """Of a path or address from any system."""
+    return re.split(r"/\?d=|[/\\]", text)
+
+
+class Offer(NamedTuple):
+    """A file that could be a picture's partner, after what counts against it, gravest first."""
+
+    is_foreign: bool  # its suffix is that of another part
+    is_unusual: bool
+    is_shared: bool
+    has_suffix: bool
+    file: Path
+
+
+class Pictures:
+    """The pictures of a folder, found by any name that a partner file or a table may use."""
+
+    def __init__(self, files: Collection[Path]) -> None:
+        self.paths = name_pictures(files)
+        self.folder = next((file.parent for file in files), Path())
+        self._exact: dict[str, list[str]] = defaultdict(list)
+        self._loose: dict[str, list[str]] = defaultdict(list)
+        for name, path in self.paths.items():
+            for key in (path.name, path.stem):
+                self._exact[key].append(name)
+                self._loose[fold(key)].append(name)
+            if re.fullmatch(r"0[0-9]+", path.stem):  # a spreadsheet saves 007 as 7
+                self._loose[f"/{int(path.stem)}"].append(name)
+            self._loose[f"//{_without_img(path)}"].append(name)
+
+    def called(self, text: str) -> list[str]:
+        """The names that a table's entry may mean, whatever its folder and its ending."""
+        given = path_parts(text)[-1]
+        plain = _UPLOAD_PREFIX.sub("", unquote(given)).removesuffix(".0")  # pandas saves 7 as 7.0
+        title = given.partition(":")[0]  # ImageJ adds the name of a region
+        for file in dict.fromkeys((given, unquote(given), plain, title)):
+            stem, ending = os.path.splitext(file)  # noqa: PTH122 (a Path refuses some entries)
+            stem = stem if ending.lower() in ENDINGS else file
+            if names := self._find(file) or self._find(stem) or self._loose.get(f"/{file}"):
+                return names
+        return []
+
+    def pair(self, files: Iterable[Path], part: str) -> tuple[dict[str, list[Offer]], list[Path]]:
+        """The files that could be each name's `part`, and those that fit no picture."""
+        offers: dict[str, list[Offer]] = defaultdict(list)
+        unpaired = []
+        for file in files:
+            for strips, stem in enumerate(_stems(file)):
+                if names := self._find(stem) or (strips and self._loose.get(f"//{stem}")):
+                    is_foreign = strips > 0 and not _OWN_SUFFIX[part].search(fold(file.stem))
+                    offer = Offer(is_foreign, _is_unusual(file), len(names) > 1, strips > 0, file)
+                    for name in names:
+                        offers[name].append(offer)
+                    break
+            else:
+                unpaired.append(file)
+        return dict(offers), unpaired
+
+    def _find(self, key: str) -> list[str]:
+        return self._exact.get(key) or self._loose.get(fold(key), [])
+
+
+def _is_unusual(file: Path) -> bool:
+    return file.suffix.lower() in _UNUSUAL_ENDINGS
+
+
+def _without_img(file: Path) -> str:
+    """Cellpose trains on `a_img.tif` with `a_masks.tif`."""
+    return fold(file.stem).removesuffix("_img")
+
+
+def _stems(file: Path) -> Iterator[str]:
+    yield file.stem
+    stem = fold(file.stem)
+    while (shorter := _ANY_SUFFIX.sub("", stem)) != stem:
+        yield (stem := shorter)

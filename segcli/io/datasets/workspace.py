@@ -1,0 +1,132 @@
+"""A folder as the editor uses it: read as `train` reads it, and written without losing a file."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from segcli.arrays import Shape
+from segcli.errors import InputError, naming
+from segcli.io.annotations.boxes import Boxes
+from segcli.io.atomic import write_bytes
+from segcli.io.datasets.dataset import Dataset, gather_all
+from segcli.io.datasets.edits import Start
+from segcli.io.datasets.example import Example
+from segcli.io.datasets.sources import EDITS, Sources
+from segcli.io.overwriting import numbered
+from segcli.prompts.prompt import Box
+
+_FOLDERS = {"mask": "masks", "scribbles": "scribbles", "box": "boxes"}
+
+
+class Workspace:
+    def __init__(self, root: Path, prior_channel: int | None = None) -> None:
+        if root.is_file():
+            raise InputError(f"{root}: is a file; give the folder that holds it")
+        self.root, self._prior_channel = root, prior_channel
+
+    def scan(self) -> Dataset:
+        return gather_all(Sources(data=self.root, prior_channel=self._prior_channel).located())
+
+    def inside(self, path: Path) -> Path:
+        """The same path, unless links lead it out of the folder."""
+        try:
+            is_inside = path.resolve().is_relative_to(self.root.resolve())
+        except (RuntimeError, ValueError) as error:  # a loop of links, a null byte
+            raise InputError(f"{path}: {error}") from error
+        if not is_inside:
+            raise InputError(f"{path}: leads outside {self.root}, where the editor does not go")
+        return path
+
+    def history_path(self, example: Example) -> Path:
+        return self.inside(self.root / EDITS / f"{example.name}.json")
+
+    def digest(self, example: Example, shape: Shape) -> str:
+        """Changes with the picture's mask or any of its prompts."""
+        digest = hashlib.sha256(json.dumps([*labelled(example.boxes(shape)).items()]).encode())
+        for path in (example.mask, example.scribbles, example.trimap, example.prior):
+            with naming(path):
+                digest.update(hashlib.sha256(path.read_bytes() if path else b"").digest())
+        return digest.hexdigest()
+
+    def keep_originals(self, example: Example, shape: Shape) -> Start:
+        """Copy each file that a save may replace."""
+        if isinstance(example.box, Path):
+            self._keep(example.box)
+        layers = (example.mask, example.scribbles)
+        mask, scribbles = (self._keep(path) if path else None for path in layers)
+        return Start(mask, scribbles, labelled(example.boxes(shape)))
+
+    def put(self, example: Example, part: str, data: bytes | None) -> None:
+        """Make `data` the picture's mask, scribbles or box file. None leaves it without one."""
+        folder = self._folder(part)
+        name = f"{example.name}.{'json' if part == 'box' else 'png'}"
+        target = self.inside(folder / name)
+        # Pictures that share a stem may share a file too, which then stays for the others.
+        examples = self.scan().examples
+        old = next(getattr(each, part) for each in examples if each.name == example.name)
+        is_shared = sum(getattr(each, part) == old for each in examples) > 1
+        if target.resolve() in {each.image.resolve() for each in examples}:
+            raise InputError(f"{target}: is one of the photos, and will not be overwritten")
+        if data is not None:
+            if target.is_symlink():
+                target.unlink()
+            write_bytes(target, data)
+        if old and old.exists() and not is_shared and (data is None or not old.samefile(target)):
+            old.unlink()
+
+    def box_table(self) -> Path | None:
+        """The one file that holds every picture's boxes, if they are kept so."""
+        boxes = Sources(data=self.root).located().boxes
+        return boxes if boxes and boxes.is_file() else None
+
+    def _folder(self, part: str) -> Path:
+        if part == "box" and self.box_table():
+            self._unfold_table()
+        found: Path | None = getattr(Sources(data=self.root).located(), _FOLDERS[part])
+        return found or self.root / _FOLDERS[part]
+
+    def _unfold_table(self) -> None:
+        """A table is never rewritten. `boxes/` is read in its place, so all its boxes go there."""
+        draft = self.inside(self.root / EDITS / ".boxes")
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir(parents=True)
+        for example in self.scan().examples:
+            if isinstance(boxes := example.box, Boxes):
+                if boxes.error:
+                    raise InputError(f"{boxes.error}; mend that before saving a new box")
+                data = boxes_json(example, labelled(boxes), boxes.size)
+                write_bytes(draft / f"{example.name}.json", data)
+        draft.replace(self.root / _FOLDERS["box"])
+
+    def _keep(self, path: Path) -> str:
+        data, folder = path.read_bytes(), self.root / EDITS / "originals" / path.parent.name
+        copies = map(self.inside, numbered(folder / path.name))
+        copy = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == data)
+        write_bytes(copy, data)
+        return copy.relative_to(self.root).as_posix()
+
+    def at_start(self, example: Example, start: Start) -> Example:
+        """The example with the mask and scribbles that it had before its first save."""
+        mask, scribbles = (
+            self.inside(self.root / path) if path else None
+            for path in (start.mask, start.scribbles)
+        )
+        return replace(example, mask=mask, scribbles=scribbles)
+
+
+def labelled(boxes: Boxes) -> dict[Box, str]:
+    return {each.box: each.category.name for each in boxes.objects if each.box}
+
+
+def boxes_json(example: Example, boxes: Mapping[Box, str], size: tuple[int, int] | None) -> bytes:
+    """In labelme's form, which unlike a picture of boxes can hold labels and overlaps."""
+    shapes = [
+        {"label": label, "shape_type": "rectangle", "points": [box[:2], box[2:]]}
+        for box, label in boxes.items()
+    ]
+    width, height = size or (None, None)
+    picture = {"imagePath": example.image.name, "imageWidth": width, "imageHeight": height}
+    return (json.dumps(picture | {"shapes": shapes}) + "\n").encode()

@@ -1,0 +1,1 @@
+"""Image files: decoding pictures, and encoding results."""

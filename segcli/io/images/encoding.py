@@ -1,0 +1,45 @@
+"""Encoding masks, maps and pictures."""
+
+import io
+import zlib
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Labels, Picture
+from segcli.io.labels.scribbles import PALETTE
+
+
+def png(pixels: NDArray[np.uint8], profile: bytes | None = None) -> bytes:
+    """Run-length matching alone is several times faster, and on filtered rows as small."""
+    return _encode(Image.fromarray(pixels), "PNG", compress_type=zlib.Z_RLE, icc_profile=profile)
+
+
+def jpeg(picture: Picture, profile: bytes | None = None) -> bytes:
+    image = Image.fromarray(picture)
+    return _encode(image, "JPEG", quality=85, subsampling=0, icc_profile=profile)
+
+
+def mask_png(mask: Bools) -> bytes:
+    return png(mask * np.uint8(255))
+
+
+def confidence_levels(probability: Floats, mask: Bools) -> Labels:
+    """255 × P(foreground), rounded so that it is at least 128 exactly on the mask."""
+    levels = (probability * 255 + 0.5).astype(np.uint8)
+    return np.where(mask, np.maximum(levels, 128), np.minimum(levels, 127))
+
+
+def scribbles_png(scribbles: Labels) -> bytes:
+    """As palette indices 0/1/2, which read back unchanged however much is painted."""
+    indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
+    image = Image.fromarray(indices)
+    image.putpalette(np.ravel(PALETTE).tolist())
+    return _encode(image, "PNG")
+
+
+def _encode(image: Image.Image, format: str, **options: object) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()

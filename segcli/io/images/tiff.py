@@ -1,0 +1,106 @@
+"""The TIFFs that Pillow has no mode for, such as float colour and channels that are not colours."""
+
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segcli.errors import InputError
+from segcli.io.images.raster import Raster, StackError, check_size, opaque, telling, upright
+
+UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
+"""What the ExtraSamples tag can say of a channel: the last two are kinds of alpha."""
+WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
+"""Of the PhotometricInterpretation tag."""
+SIGNED = 2
+"""Of the SampleFormat tag."""
+
+
+def is_tiff(file: BinaryIO) -> bool:
+    file.seek(0)
+    return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+
+def read_tiff(file: BinaryIO) -> Raster:
+    with _parsed(file) as tiff:
+        page = tiff.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        is_many = page.samplesperpixel > 4 and page.photometric != _RGB
+        if is_many or tiff.series[0].size > page.size or page.imagedepth > 1:
+            raise StackError
+        if page.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
+            raise InputError("at this depth only grey and RGB are read; save it as one of those")
+        samples = page.asarray()
+        samples = np.moveaxis(samples, 0, -1) if page.axes.startswith("S") else samples
+        raster = _split(np.atleast_3d(samples), page.extrasamples)
+        raster = replace(raster, profile=page.tags.valueof("InterColorProfile"))
+        return raster.upright(page.tags.valueof("Orientation"))
+
+
+def read_channels(file: BinaryIO) -> NDArray[Any]:
+    """(height, width, channels), whether it keeps them as samples or as pages."""
+    with _parsed(file) as tiff:
+        series, page = tiff.series[0], tiff.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        if series.size > page.size:
+            samples = series.asarray().reshape(-1, *page.shape)
+        else:  # each page may be a series of its own
+            samples = np.array([each.asarray() for each in tiff.pages if each.shape == page.shape])
+        samples = np.moveaxis(samples, [1 + page.axes.index(axis) for axis in "YX"], [0, 1])
+        return upright(samples.reshape(*samples.shape[:2], -1), page.tags.valueof("Orientation"))
+
+
+def tiff_with_alpha(samples: NDArray[Any], profile: bytes | None) -> bytes:
+    """Of (height, width, 2 or 4) numbers of any type."""
+    import tifffile
+
+    buffer = io.BytesIO()
+    tifffile.imwrite(
+        buffer,
+        samples,
+        photometric="rgb" if samples.shape[2] == 4 else "minisblack",
+        planarconfig="contig",
+        extrasamples=[STRAIGHT],
+        iccprofile=profile,
+        compression="zlib",
+    )
+    return buffer.getvalue()
+
+
+@contextmanager
+def _parsed(file: BinaryIO) -> Iterator[Any]:
+    import tifffile
+
+    tifffile.logger().disabled = True  # it logs what it then raises
+    file.seek(0)
+    with tifffile.TiffFile(file) as tiff:
+        yield tiff
+
+
+def _split(samples: NDArray[Any], extras: tuple[int, ...]) -> Raster:
+    """`extras` describes the last samples. Three channels or more are taken as RGB."""
+    kinds = [UNSPECIFIED] * (samples.shape[2] - len(extras)) + list(extras)
+    channels = [place for place, kind in enumerate(kinds) if kind == UNSPECIFIED]
+    shown = channels[:3] if len(channels) >= 3 else channels[:1]
+    values, alpha = samples[..., shown], None
+    if place := next((place for place, kind in enumerate(kinds) if kind != UNSPECIFIED), None):
+        alpha = samples[..., place]
+        if kinds[place] == PREMULTIPLIED:
+            values = _straightened(values, alpha[..., None])
+    return Raster(
+        values if len(shown) == 3 else values[..., 0],
+        None if alpha is None else telling(alpha),
+        other_channels=len(channels) > len(shown),
+    )
+
+
+def _straightened(values: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
+    """Colours that were stored multiplied by their alpha, as they were before."""
+    straight = values * (opaque(alpha) / np.where(alpha > 0, alpha, np.inf))
+    if values.dtype.kind != "f":
+        straight = straight.round().clip(max=np.iinfo(values.dtype).max)
+    return np.asarray(straight, values.dtype)

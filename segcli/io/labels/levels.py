@@ -1,0 +1,174 @@
+"""What the label readers share: which grey levels a map was painted in, before JPEG or a blur."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from segcli.arrays import Bools, Ints, Labels
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.io.images.decoding import read_raster
+from segcli.io.images.raster import Raster, full_scale, rescale
+from segcli.prompts.marks import as_labels
+
+NEAR = 24
+"""Levels closer than this are one paint."""
+MAX_CODE = 40
+"""Values up to this are class numbers: as greys, nobody could tell them from black."""
+
+
+def read_labels(path: Path) -> Raster:
+    """A mask's or a prompt's numbers. Errors give the cause alone: call it inside `naming`."""
+    raster = read_raster(path)
+    if raster.other_channels and raster.values.ndim == 2:
+        raise InputError("it has two channels, and neither is alpha; save the labels alone")
+    return as_map(raster, path)
+
+
+def as_map(raster: Raster, path: Path) -> Raster:
+    """A map means the numbers that it stores, however a viewer would show them."""
+    if raster.inverted:  # as tifffile saves booleans, and ImageJ its masks
+        caution(path, "shows 0 as white, but is read by its stored values")
+        raster = replace(raster, values=255 - raster.values)
+    raster = _without_idle_alpha(raster)
+    if raster.keyed and raster.alpha is not None and raster.values.ndim == 2:
+        caution(path, "one of its greys is transparent, so it is read as a painted layer")
+    return raster
+
+
+def _without_idle_alpha(raster: Raster) -> Raster:
+    """Drop transparency that would only hide what a map's greys say."""
+    if raster.alpha is None or (raster.alpha.any() and not raster.keyed):
+        return raster
+    grey = grey_of(raster)
+    if grey is None:
+        return raster
+    if raster.alpha.any():  # black means "nothing here" already
+        is_idle = not grey[raster.alpha == 0].any()
+    else:  # labels under an alpha that was never set, unlike an empty layer or cutout
+        is_idle = len(present(eight_bits(grey))) in (2, 3)
+    return replace(raster, alpha=None) if is_idle else raster
+
+
+def grey_of(raster: Raster) -> NDArray[Any] | None:
+    """The one value that each pixel holds, or None where the image has colours."""
+    values = raster.values
+    if raster.palette is not None:
+        used = raster.palette[present(values)]
+        if len(used) > 1 and (used == used[0]).all():
+            return values  # indices saved without a palette
+        return raster.palette[:, 1][values] if np.ptp(used, axis=1).max() <= 8 else None
+    if values.ndim == 2:
+        return values
+    red, green, blue = np.moveaxis(values, 2, 0)
+    spread = np.maximum(np.maximum(red, green), blue) - np.minimum(np.minimum(red, green), blue)
+    tolerance = float(values.max()) / (8 if raster.lossy else 32)
+    return None if spread.max() > tolerance else np.asarray(green)
+
+
+def whole(values: NDArray[Any]) -> Ints:
+    """As whole numbers from 0; fractions of 1 become greys."""
+    if values.dtype == np.uint8:
+        return values
+    if not np.isfinite(values).all() or values.min() < 0:
+        raise InputError("labels cannot be negative, infinite or NaN")
+    if values.dtype.kind == "f" and values.max() < 1.5 and (values % 1).any():
+        return rescale(values, 0, 1)
+    return values.round().astype(np.uint8 if values.max() <= 255 else np.uint32)
+
+
+def eight_bits(values: NDArray[Any]) -> Labels:
+    values = whole(values)
+    if values.dtype == np.uint8:
+        return np.asarray(values, np.uint8)
+    return rescale(values, 0, full_scale(int(values.max())))
+
+
+def histogram(grey: Labels) -> Ints:
+    # Pillow counts bytes in place; NumPy would first widen each to eight.
+    return np.array(Image.fromarray(np.atleast_2d(grey)).histogram())
+
+
+def present(grey: Labels) -> list[int]:
+    return [int(level) for level in np.flatnonzero(histogram(grey))]
+
+
+def is_mid(level: int) -> bool:
+    return NEAR < level < 255 - NEAR
+
+
+def plateaus(grey: Labels, share: float) -> list[int]:
+    """Mid greys that fill areas, and hold at least `share` of all mid-grey pixels.
+
+    A soft edge passes through every level between its two sides, but is flat at none.
+    """
+    needed = max(share * histogram(grey)[NEAR + 1 : -NEAR - 1].sum(), 4)
+    centre = grey[2:-2, 2:-2].astype(np.int16)
+    flat = np.ones(centre.shape, bool)
+    for side in (grey[:-4, 2:-2], grey[4:, 2:-2], grey[2:-2, :-4], grey[2:-2, 4:]):
+        flat &= np.abs(centre - side) <= 3
+    counts = np.bincount(centre[flat], minlength=256)
+    counts[: NEAR + 1] = counts[-NEAR - 1 :] = 0
+    found = []
+    while counts.any():
+        level = int(counts.argmax())
+        if counts[level - 3 : level + 4].sum() >= needed:
+            found.append(level)
+        counts[level - NEAR : level + NEAR + 1] = 0
+    return sorted(found)
+
+
+def snap(grey: Labels, meanings: dict[int, int]) -> Labels:
+    """Give each pixel the meaning of the nearest level."""
+    levels = np.array(sorted(meanings))
+    nearest = np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)
+    table = [meanings[level] for level in levels[nearest]]
+    return np.array(Image.fromarray(grey).point(table))
+
+
+def despeckle(labels: Labels) -> Labels:
+    """Undo JPEG's ringing: a pixel unlike all four neighbours takes their median label."""
+    padded = np.pad(labels, 1, mode="edge")
+    sides = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
+    alone = np.logical_and.reduce([side != labels for side in sides])
+    labels[alone] = np.sort([side[alone] for side in sides], axis=0)[1]
+    return labels
+
+
+def holds(raster: Raster, wanted: Sequence[int]) -> Bools:
+    """Where the file stores one of the values that the user named: a palette index or a grey."""
+    grey = grey_of(raster)
+    if raster.palette is not None:
+        by_index = np.isin(raster.values, wanted)
+        if grey is None or (max(wanted) <= MAX_CODE and any(wanted)):
+            return by_index
+    if grey is None:
+        raise InputError("values name greys or palette indices, but this image holds RGB colours")
+    values = whole(grey)
+    if max(wanted) <= 255 and values.max() >= 0xFF00:
+        values = eight_bits(values)  # 16-bit greys, named as a viewer shows them
+    if not raster.lossy:
+        return np.isin(values, wanted)
+    grey = eight_bits(values)
+    others = [v for v in (0, *plateaus(grey, 0.02), 255) if min(abs(v - w) for w in wanted) > NEAR]
+    return despeckle(snap(grey, dict.fromkeys(others, 0) | dict.fromkeys(wanted, 1))) > 0
+
+
+def named_marks(raster: Raster, values: tuple[int, int]) -> Labels:
+    """Marks by the user's own (background, foreground) values. All else is unknown."""
+    background, foreground = (holds(raster, [value]) for value in values)
+    return as_labels(foreground, ~(background | foreground))
+
+
+def refuse_lossy_codes(raster: Raster, top: int) -> None:
+    if raster.lossy and 0 < top <= MAX_CODE:
+        raise InputError("lossy compression has blurred its small label numbers; save it as PNG")
+
+
+def listed(levels: Sequence[int]) -> str:
+    return ", ".join(map(str, levels[:8])) + (", ..." if len(levels) > 8 else "")

@@ -1,0 +1,1 @@
+"""Model files, in every format that was released, and the bundled models."""

@@ -1,0 +1,62 @@
+"""The record that a prediction carries in its own file: which model and prompt made it.
+
+The record ends with a digest of the rest of the file. A prediction that someone has painted on
+therefore counts as theirs, even if their program kept the record.
+"""
+
+import hashlib
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from segcli.io.images import png
+from segcli.io.text import parse_json
+
+_RECORD = re.compile(rb'\{"segcli": 1, .{0,4000}?"sha256": "[0-9a-f]{64}"\}')
+_JPEG_START, _JPEG_COMMENT, _JFIF_BYTES = b"\xff\xd8", b"\xff\xfe", 20
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Equal for two files that the same work would give."""
+
+    model: str = field(compare=False)  # as the user called it
+    weights: str  # a digest
+    prompt: str  # its kind
+    inputs: str  # a digest of the picture and of all that was said about it
+    output: str = "mask"
+    score: float | None = field(default=None, compare=False)  # kept for a resumed COCO file
+
+
+def stamped(data: bytes, origin: Origin) -> bytes:
+    """A PNG, JPEG, TIFF or COCO file with the record in it."""
+    fields = {key: value for key, value in asdict(origin).items() if value is not None}
+    record = json.dumps({"segcli": 1, **fields, "sha256": hashlib.sha256(data).hexdigest()})
+    place, wrapped = _wrapped(data, record.encode())
+    return data[:place] + wrapped + data[place:]
+
+
+def read_origin(path: Path) -> Origin | None:
+    """None unless the file is a prediction, and just as it was written."""
+    try:
+        data = path.read_bytes() if path.is_file() else b""
+        if not (found := _RECORD.search(data)):
+            return None
+        fields = parse_json(found[0])
+        origin = Origin(**{key: fields[key] for key in fields.keys() - {"segcli", "sha256"}})
+        bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
+    except (OSError, ValueError, TypeError):
+        return None
+    return origin if hashlib.sha256(bare).hexdigest() == fields["sha256"] else None
+
+
+def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:
+    """Where the record goes in a file of this format, and in what form."""
+    if png.is_png(data):
+        return png.HEADER_BYTES, png.chunk(b"tEXt", b"segcli\0" + record)
+    if data.startswith(_JPEG_START):
+        return _JFIF_BYTES, _JPEG_COMMENT + (len(record) + 2).to_bytes(2) + record
+    if data.startswith(opening := b'{"info": {'):
+        return len(opening), b'"origin": ' + record + b", "
+    return len(data), record  # a TIFF's readers follow its offsets, and never look past its end

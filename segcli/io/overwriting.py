@@ -1,0 +1,101 @@
+"""Writing results without destroying anything. Every command's outputs go through here.
+
+An output that is an input is refused before the work. Of what else stands in the way, an untouched
+prediction is replaced, a mask that is the editor's is left alone, and the rest is moved aside.
+"""
+
+import os
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+from pathlib import Path
+
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.io.atomic import is_stream, write_bytes
+from segcli.io.datasets.folders import fold
+from segcli.io.datasets.sources import EDITS, LAYOUTS
+from segcli.io.origin import read_origin
+
+ASIDE = "replaced-by-segcli"
+"""The folder, beside an output, for the files that were in its way."""
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
+    """Refuse an output that is an input, by any path or link, or that is named twice."""
+    identities = {_identity(path) for path in inputs} - {None}
+    places = {os.path.realpath(path) for path in inputs if path.exists()}
+    # Names that differ only in case are one file on Windows and macOS, and on whatever disk the
+    # results are copied to. Only inputs that already differ so are let through.
+    key = fold if len(set(map(fold, places))) == len(places) else str
+    taken, seen = set(map(key, places)), set()
+    for path in outputs:
+        place = key(os.path.realpath(path))
+        if _identity(path) in identities:
+            raise InputError(f"{path}: is an input, and will not be overwritten")
+        if place in taken:
+            raise InputError(f"{path}: differs from an input only in case; choose another name")
+        if place in seen and not is_stream(path):
+            raise InputError(f"{path}: two outputs would be written to this one file")
+        seen.add(place)
+    for folder in {os.path.dirname(place) for place in seen} & seen:  # noqa: PTH120
+        raise InputError(f"{folder}: is named both as a file and as a folder to write in")
+
+
+def check_output_folders(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Results among the inputs would be taken for pictures or prompts by the next run."""
+    taken = {_identity(path) for path in inputs} - {None}
+    for folder in outputs:
+        if folder.exists() and not folder.is_dir():
+            raise InputError(f"{folder}: is a file, where a folder is needed")
+        if _identity(folder) in taken:
+            raise InputError(f"{folder}: holds inputs, which will not be overwritten or added to")
+
+
+def is_editors(path: Path) -> bool:
+    """Whether this is a person's mask of a picture that they have worked on in the editor."""
+    places = (path.absolute(), Path(os.path.realpath(path)))
+    masks = (place for place in places if fold(place.parent.name) in map(fold, LAYOUTS["masks"]))
+    has_edits = any((mask.parents[1] / EDITS / f"{mask.stem}.json").is_file() for mask in masks)
+    return has_edits and path.is_file() and read_origin(path) is None
+
+
+def write_prediction(path: Path, data: bytes) -> None:
+    if is_editors(path):
+        caution(path, "left alone, since it was saved in the editor")
+    else:
+        write_output(path, data)
+
+
+def write_output(path: Path, data: bytes) -> None:
+    size = path.stat().st_size if path.is_file() and not is_stream(path) else 0
+    if size and not (size == len(data) and path.read_bytes() == data) and not read_origin(path):
+        move_aside(path)
+    write_bytes(path, data)
+
+
+def move_aside(path: Path) -> None:
+    aside = next(
+        each for each in numbered(path.parent / ASIDE / path.name) if not os.path.lexists(each)
+    )
+    aside.parent.mkdir(exist_ok=True)
+    if path.is_symlink():  # the file that it leads to may serve others, and stays as it is
+        shutil.copy2(path, aside)
+        path.unlink()
+    else:
+        path.rename(aside)
+    caution(aside, "moved here, out of the way of a new file")
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """`a.png`, `a.2.png`, `a.3.png` and so on."""
+    yield path
+    yield from (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(2))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -1,1 +1,0 @@
-"""Train, evaluate and predict, spread over workers. Nothing here prints."""

@@ -1,0 +1,1 @@
+"""What a user can say about a picture. Nothing here knows of models."""

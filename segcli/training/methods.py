@@ -1,0 +1,82 @@
+"""What each `--method` means: a learner, a schedule and a posterior to start from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from segcli.arrays import Floats
+from segcli.errors import InputError
+from segcli.io.config import Config
+from segcli.learning import posteriors
+from segcli.learning.descent import Adam, Learner, Schedule, plain
+from segcli.learning.pac_bayes import PacBayes
+from segcli.learning.perturb_and_map import perturb_and_map
+from segcli.learning.posteriors import Point, Posterior, Product
+from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
+from segcli.model.cascade import Stage
+
+_BASELINES = {
+    "ssvm-hamming": ssvm_hamming,
+    "ssvm-zero": ssvm_zero,
+    "perturb-and-map": perturb_and_map,
+}
+_ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
+_MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
+
+GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
+"""The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
+
+
+def settled(config: Config) -> Config:
+    """With the defaults that depend on other settings filled in."""
+    start = config.start or ("equal" if config.features == "paper" else config.features)
+    if config.update == "paper":
+        draws, rate, delay = 1, 1.0, 25.0
+    else:  # weights that are already good want smaller steps
+        draws, rate, delay = 4, 0.1 if start == "equal" else 0.05, max(config.iterations / 2, 1)
+    relaxed = config.method == "pac-bayes-lp"
+    return replace(
+        config,
+        start=start,
+        iterations=0 if config.method == "fixed" else config.iterations,
+        edge_posterior=config.edge_posterior or ("gaussian" if relaxed else "gamma"),
+        draws=config.draws or draws,
+        rate=config.rate or rate,
+        delay=config.delay or delay,
+    )
+
+
+def is_bayesian(config: Config) -> bool:
+    return config.method.startswith("pac-bayes")
+
+
+def is_scale_free(config: Config) -> bool:
+    return is_bayesian(config) and config.unary_posterior == config.edge_posterior == "gamma"
+
+
+def learner(config: Config) -> Learner:
+    return _BASELINES.get(config.method) or PacBayes(config.kl_weight, config.draws or 1)
+
+
+def schedule(config: Config) -> Schedule:
+    assert config.rate and config.delay
+    rule = plain if config.update == "paper" else Adam
+    return rule(config.rate, config.delay)
+
+
+def first_posterior(config: Config, stage: Stage, mean: Floats, prior_mean: Floats) -> Product:
+    mean = GMMRF if config.method == "fixed" else mean
+    families = (config.unary_posterior, config.edge_posterior or "gamma")
+    means, prior_means = (np.split(each, [len(stage.unaries)]) for each in (mean, prior_mean))
+    blocks = zip(families, means, prior_means, strict=True)
+    return Product(tuple(_posterior(config, *block) for block in blocks))
+
+
+def _posterior(config: Config, family: str, mean: Floats, prior_mean: Floats) -> Posterior:
+    if is_bayesian(config) and family in _ADDITIVE:
+        return _ADDITIVE[family](mean, prior_mean, config.spread)
+    if (mean <= 0).any():
+        raise InputError(f"{config.start}: has negative weights, so this method cannot start there")
+    if is_bayesian(config):
+        return _MULTIPLICATIVE[config.gamma_prior](mean, prior_mean, config.shape)
+    return Point(mean)

@@ -1,1 +1,0 @@
-"""Prompts, cues, energies, losses and the segmenter: arrays in, arrays out."""

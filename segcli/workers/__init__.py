@@ -1,0 +1,1 @@
+"""Running functions in other processes, or on other machines."""

@@ -1,0 +1,185 @@
+"""Mapping a function over tasks: in this process, on worker processes, or on a Dask cluster."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import Any, Protocol, Self, TypeVar
+
+from segcli.cautions import Caution, caution, collecting
+from segcli.errors import InputError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What stands in for a task's result. The message is one line, and names the file."""
+
+    message: str
+
+
+class Pool(Protocol):
+    """Runs calls elsewhere. A future raises only where the worker that had it died."""
+
+    def size(self) -> int: ...
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
+    def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]: ...
+    def close(self) -> None: ...
+
+
+class Workers:
+    """Use it in a `with` block: processes start when first needed, and serve every `map`.
+
+    `jobs` defaults to all cores. Numerical libraries get one thread a task, so that results do
+    not depend on `jobs`; `inner_threads` lifts that, for a network that runs best alone.
+    """
+
+    def __init__(
+        self, jobs: int | None = None, scheduler: str | None = None, *, inner_threads: bool = False
+    ) -> None:
+        self._jobs = jobs or (1 if inner_threads else None)
+        self._scheduler = scheduler
+        self._inner_threads = inner_threads
+        self._pool: Pool | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool is not None:
+            self._pool.close()
+            self._pool = None
+
+    def map(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result | Failure]:
+        """One result a task, in task order. Only a few tasks and results are held at a time."""
+        remaining = iter(tasks)
+        first = list(islice(remaining, 2))
+        tasks = chain(first, remaining)
+        if first and self._pool is None and (self._scheduler or len(first) > 1):
+            self._pool = self._start()
+        if self._pool is not None:
+            yield from _spread(self._pool, function, tasks)
+            return
+        with nullcontext() if self._inner_threads else _one_thread():
+            for task in tasks:
+                yield _attempt(function, task)
+
+    def _start(self) -> Pool | None:
+        if self._scheduler:
+            from segcli.workers.cluster import Cluster
+
+            return Cluster(self._scheduler)
+        jobs = self._jobs or _cores()
+        if jobs == 1:
+            return None
+        from segcli.workers.processes import Processes
+
+        return Processes(jobs, ONE_THREAD)
+
+
+def _attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure:
+    try:
+        return function(task)
+    except InputError as error:
+        return Failure(str(error))
+    except MemoryError:
+        return Failure(f"{task}: out of memory; try fewer --jobs")
+    except Exception as error:  # a bug that one picture meets must not cost the batch
+        return Failure(f"{task}: {type(error).__name__}: {' '.join(str(error).split())}")
+
+
+def _attempt_elsewhere(
+    function: Callable[[Task], Result], task: Task
+) -> tuple[Result | Failure, list[Caution]]:
+    with collecting() as cautions:
+        return _attempt(function, task), list(cautions)
+
+
+def _spread(
+    pool: Pool, function: Callable[[Task], Result], tasks: Iterable[Task]
+) -> Iterator[Result | Failure]:
+    numbered = enumerate(tasks)
+    running: dict[Future[Any], tuple[int, Task]] = {}
+    finished: dict[int, tuple[Future[Any], Task]] = {}
+    due = 0
+    try:
+        while True:
+            # Run ahead of a slow task, but not so far that results pile up.
+            room = pool.size() - len(running) if len(finished) < 8 * pool.size() else 0
+            for number, task in islice(numbered, max(room, 0)):
+                running[pool.submit(_attempt_elsewhere, function, task)] = number, task
+            if due in finished:
+                future, task = finished.pop(due)
+                if _is_suspect(future):
+                    future = _run_alone(pool, function, task, running)
+                yield _outcome(future, task)
+                due += 1
+            elif running:
+                for future in pool.wait(running):
+                    number, task = running.pop(future)
+                    finished[number] = future, task
+            else:
+                return
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _is_suspect(future: Future[Any]) -> bool:
+    """Dask blames a worker's death on every task that it held, those in waiting too."""
+    return type(future.exception()).__name__ == "KilledWorker"
+
+
+def _run_alone(
+    pool: Pool, function: Callable[[Task], Result], task: Task, others: Iterable[Future[Any]]
+) -> Future[Any]:
+    for future in others:
+        pool.wait([future])
+    return pool.wait([pool.submit(_attempt_elsewhere, function, task)]).pop()
+
+
+def _outcome(
+    future: Future[tuple[Result | Failure, list[Caution]]], task: object
+) -> Result | Failure:
+    error = future.exception()
+    if error is None:
+        result, cautions = future.result()
+        for each in cautions:
+            caution(*each)
+        return result
+    if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):
+        return Failure(f"{task}: its worker died, perhaps out of memory; try fewer --jobs")
+    return Failure(f"{task}: its worker failed ({str(error).strip().splitlines()[0]})")
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1:
+        return 1  # spares joblib's import time
+    from joblib import cpu_count
+
+    return int(cpu_count())  # minds a container's quota
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """threadpoolctl limits the libraries that are loaded, the environment those to come."""
+    from threadpoolctl import threadpool_limits
+
+    unset = ONE_THREAD.keys() - os.environ.keys()
+    os.environ.update({key: ONE_THREAD[key] for key in unset})
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        for key in unset:
+            os.environ.pop(key, None)

@@ -1,0 +1,100 @@
+"""These run the real checkpoint where the sam extra is installed."""
+
+import importlib.util
+import sys
+
+import numpy as np
+import pytest
+
+from segcli import Box, Click, InputError, Prompt, load_model
+from segcli.appearance import sam, sam_network
+from segcli.imaging.resize import resize
+from tests.scenes import BOX, scene
+
+SCENE = scene()
+needs_sam = pytest.mark.skipif(
+    not (importlib.util.find_spec("torch") and importlib.util.find_spec("transformers")),
+    reason="the sam extra is not installed",
+)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEGCLI_CACHE", str(folder))
+        yield folder
+
+
+@needs_sam
+def test_every_prompt_finds_the_disc_from_one_embedding(cache):
+    prompts = [
+        Prompt(trimap=SCENE.trimap),
+        Prompt(box=Box(*BOX)),
+        Prompt(scribbles=np.uint8([128, 255, 0])[SCENE.strokes]),
+        Prompt(clicks=(Click(36, 28), Click(3, 3, False))),
+    ]
+    for prompt in prompts:
+        marks = prompt.marks(SCENE.mask.shape)
+        alone = sam.sam_prior(SCENE.picture, prompt, marks, sam_network.CHECKPOINT) > 0
+        ours = load_model("sam").segment(SCENE.picture, prompt).mask
+        assert np.mean(alone != (SCENE.mask > 0)) < 0.02
+        assert np.mean(ours != (SCENE.mask > 0)) < 0.005
+    assert len(list(cache.rglob("output.pkl"))) == 1
+
+
+@needs_sam
+@pytest.mark.parametrize("box", [Box(0, 0, 80, 60), Box(1, 1, 79, 59), Box(-9, -9, 999, 999)])
+def test_a_box_round_the_whole_picture_finds_the_disc(box):
+    mask = load_model("sam").segment(SCENE.picture, Prompt(box=box)).mask
+    assert np.mean(mask != (SCENE.mask > 0)) < 0.005
+
+
+@needs_sam
+def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch):
+    import huggingface_hub
+
+    sam_network.load_network(sam_network.CHECKPOINT)
+    load, asked = sam_network.load_network.__wrapped__, []
+
+    def unreachable(url, **options):
+        asked.append(url)
+        raise ConnectionError("no route")
+
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
+    monkeypatch.setattr(huggingface_hub.file_download, "get_hf_file_metadata", unreachable)
+    assert load(sam_network.CHECKPOINT).config.model_type.startswith("sam2") and not asked
+    with pytest.raises(InputError, match=r"the connection.*no route"):
+        load("nobody/never-fetched")
+    assert len(asked) == 1
+
+
+@needs_sam
+def test_the_cache_is_bounded(tmp_path, monkeypatch):
+    monkeypatch.setenv("SEGCLI_CACHE", str(tmp_path))
+    monkeypatch.setattr(sam_network, "_CACHE_LIMIT", "250K")
+    monkeypatch.setattr(sam_network, "_encode", lambda picture, *_: [np.zeros(100_000, np.uint8)])
+    for seed in range(6):
+        sam_network.embed(scene(seed).picture, "any")
+    assert len(list(tmp_path.rglob("output.pkl"))) == 3
+
+
+@needs_sam
+def test_a_folder_with_no_checkpoint_says_what_to_do(tmp_path):
+    with pytest.raises(InputError, match="--checkpoint"):
+        load_model("sam", checkpoint=str(tmp_path)).prepare()
+
+
+def test_without_the_extra_one_line_says_what_to_do(segcli, folder, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    sam_network.load_network.cache_clear()
+    result = segcli("predict", folder, "--model", "sam", "-o", tmp_path / "out", status=1)
+    assert result.stderr.count("\n") == 1
+    assert 'pip install ".[sam]"' in result.stderr
+
+
+def test_an_answer_that_contradicts_the_marks_is_all_but_ignored(monkeypatch):
+    inverted = resize(np.where(SCENE.mask > 0, -8.0, 8.0), (256, 256))
+    monkeypatch.setattr(sam, "sam_logits", lambda *_: inverted)
+    mask = load_model("sam").segment(SCENE.picture, Prompt(trimap=SCENE.trimap)).mask
+    assert np.mean(mask != (SCENE.mask > 0)) < 0.005

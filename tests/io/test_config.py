@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import pytest
+
+from segcli.errors import InputError
+from segcli.io.config import CHOICES, Config, read_config
+from segcli.model.features import FEATURES
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+
+
+def test_a_flag_overrides_the_file_which_overrides_the_default(tmp_path):
+    path = tmp_path / "a.toml"
+    path.write_text("seed = 3\r\niterations = 9\r\nshape = 5", "utf-8-sig")
+    assert read_config(path, {"seed": 0, "iterations": None}) == Config(iterations=9, shape=5.0)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("iteration = 5", "unknown key 'iteration'; did you mean iterations"),
+        ("[train]\nseed = 1", "unknown key 'train'"),
+        ('seed = "1"', "seed must be a whole number"),
+        ("seed = true", "seed must be a whole number"),
+        ("rate = nan", "rate must be from"),
+        ("iterations = -1", "iterations must be from 0"),
+        ('method = "svm"', "method must be one of"),
+        ("loss = pascal", "line 1"),
+        ('edge_posterior = "gaussian"', "graph cut cannot take"),
+        ('method = "fixed"\nfeatures = "local"', "paper's features"),
+    ],
+)
+def test_a_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
+    path = tmp_path / "a.toml"
+    path.write_text(text)
+    with pytest.raises(InputError, match=f"a.toml: .*{cause}"):
+        read_config(path, {})
+
+
+def test_every_method_has_its_config():
+    found = {path.stem: read_config(path, {}).method for path in CONFIGS.glob("*.toml")}
+    assert found == {method: method for method in CHOICES["method"]}
+
+
+def test_every_feature_set_can_be_chosen():
+    assert set(CHOICES["features"]) == set(FEATURES)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from segcli.errors import InputError
+from segcli.io.annotations.readers import read_box_json
+from segcli.io.config import read_config
+from segcli.io.datasets.edits import read_history
+from segcli.io.journal import Journal
+from segcli.io.labels.priors import read_prior
+from segcli.io.models.file import load_model
+from segcli.io.text import parse_json, read_text
+
+
+@pytest.fixture(scope="module")
+def file(tmp_path_factory):
+    return tmp_path_factory.mktemp("text") / "file"
+
+
+@given(st.text(st.characters(exclude_characters="\r\ufeff", exclude_categories=["Cs"])))
+@example("name,x0\nقطة.png,6")
+@example("20° 猫dogкот")
+def test_unicode_is_never_taken_for_a_code_page(file, text):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        file.write_bytes(text.encode(encoding))
+        assert read_text(file) == text
+
+
+@given(st.binary())
+def test_any_bytes_are_some_text(file, data):
+    file.write_bytes(data)
+    assert "\r" not in read_text(file)
+
+
+@pytest.mark.parametrize("depth", [100, 900, 5000])
+@pytest.mark.parametrize(
+    ("template", "read"),
+    [
+        ("seed = {}", lambda path: read_config(path, {})),
+        ('{{"shapes": [], "flags": {}}}', read_box_json),
+        ('{{"format": "segcli-model", "version": {}}}', load_model),
+        ('{{"format": "segcli-edits", "version": {}}}', read_history),
+        (
+            '{{"run": "", "steps": [], "more": {}}}',
+            lambda path: Journal(path.with_suffix(""), "").load(),
+        ),
+    ],
+    ids=["config", "boxes", "model", "edits", "journal"],
+)
+def test_every_reader_refuses_deep_nesting(tmp_path, template, read, depth):
+    path = tmp_path / "file.partial"
+    path.write_text(template.format("[" * depth + "]" * depth))
+    with pytest.raises(
+        InputError, match=r"^[^\n]*file\.partial: [^\n]*(nested|damaged)[^\n]{0,80}$"
+    ):
+        read(path)
+
+
+def test_deep_keys_and_array_headers_are_refused_too(tmp_path):
+    (tmp_path / "a.toml").write_text("seed" + ".a" * 2000 + " = 1")
+    with pytest.raises(InputError, match="nested"):
+        read_config(tmp_path / "a.toml", {})
+    header = b"[" * 5000 + b"\n"
+    (tmp_path / "a.npy").write_bytes(
+        np.lib.format.magic(1, 0) + len(header).to_bytes(2, "little") + header
+    )
+    with pytest.raises(InputError, match="not a NumPy array"):
+        read_prior(tmp_path / "a.npy")
+
+
+def test_a_key_with_two_values_is_refused():
+    assert parse_json('{"a": 1, "a": 1}') == {"a": 1}
+    with pytest.raises(InputError, match="'shapes' has two values"):
+        parse_json('{"shapes": [1], "shapes": []}')
