@@ -14,7 +14,7 @@ from segcli import Prompt, load_model
 from segcli.appearance import sam, sam_network
 from segcli.imaging.resize import resize
 from segcli.prompts.marks import impose_marks
-from segcli.training.clicks import clicks_to_reach
+from segcli.training.clicking import clicks_to_reach
 from segcli.training.losses import grabcut, pascal
 
 

@@ -9,13 +9,13 @@ from functools import partial
 import click
 
 from benchmarks import datasets
-from segcli.io.config import Config
-from segcli.io.models.file import BUNDLED, read_model, save_model
-from segcli.model.features import FEATURES
+from segcli.io.models.file import BUNDLED
 from segcli.model.segmenter import Segmenter
 from segcli.training import methods
+from segcli.training.config import Config
 from segcli.training.trainer import Trainer
-from segcli.workers.pool import Failure, Workers
+from segcli.workers.monitor import Failure
+from segcli.workers.pool import Workers
 
 REAL = {"trimap": ["lasso"], "box": ["box"], "scribbles": ["scribbles", "scribbles-dense"]}
 SETTINGS = {

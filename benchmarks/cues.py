@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli import load_model
-from segcli.model.cascade import Cut
+from segcli.model.region import Cut
 from segcli.training.losses import grabcut, pascal
 from segcli.workers.pool import Workers
 

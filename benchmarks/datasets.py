@@ -5,10 +5,9 @@ from pathlib import Path
 
 import click
 
-from segcli.io.config import Config
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.training.examples import Lesson
+from segcli.training.config import Config
 
 data_option = click.option(
     "--data",

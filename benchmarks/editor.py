@@ -25,10 +25,10 @@ from PIL import Image, ImageOps
 from skimage import data
 
 from segcli.arrays import BACKGROUND, FOREGROUND
-from segcli.io.datasets.edits import edits_document
 from segcli.io.images.pictures import read_picture
+from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import Drawing, Edit
-from segcli.prompts.prompt import Box, Prompt
+from segcli.prompts.prompt import Prompt
 
 SMALL, LARGE = (640, 480), (5657, 4243)
 EDITS = (  # on the small picture: the cup and its saucer

@@ -16,11 +16,12 @@ from benchmarks.datasets import table
 from segcli.io.config import read_config
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
+from segcli.io.models.file import start_from
 from segcli.training import methods
-from segcli.training.examples import Lesson
 from segcli.training.losses import LOSSES, Truth
-from segcli.training.trainer import Trainer, plan, start_from
-from segcli.workers.pool import Failure, Workers
+from segcli.training.trainer import Trainer
+from segcli.workers.monitor import Failure
+from segcli.workers.pool import Workers
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 MEASURES = ("grabcut", "pascal")

@@ -7,17 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from segcli.api import evaluate, train
     from segcli.errors import InputError
     from segcli.io.models.file import load_model
-    from segcli.prompts.prompt import Box, Click, Prompt
+    from segcli.prompts.boxes import Box
+    from segcli.prompts.prompt import Click, Prompt
 
-__all__ = ["Box", "Click", "InputError", "Prompt", "load_model"]
+__all__ = ["Box", "Click", "InputError", "Prompt", "evaluate", "load_model", "train"]
 
-_HOMES = {"InputError": "errors", "load_model": "io.models.file"}
+_HOMES = {"Box": "prompts.boxes", "Click": "prompts.prompt", "Prompt": "prompts.prompt"}
+_HOMES |= {
+    "InputError": "errors",
+    "load_model": "io.models.file",
+    "evaluate": "api",
+    "train": "api",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `segcli --help` does not wait for NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'segcli' has no attribute {name!r}")
-    return getattr(import_module(f"segcli.{_HOMES.get(name, 'prompts.prompt')}"), name)
+    return getattr(import_module(f"segcli.{_HOMES[name]}"), name)

@@ -1,9 +1,13 @@
 """Names for the array types that the packages hand to each other."""
 
+import reprlib
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from segcli.errors import InputError
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -18,3 +22,11 @@ BACKGROUND, UNKNOWN, FOREGROUND = 0, 128, 255
 
 Shape: TypeAlias = tuple[int, ...]
 Window: TypeAlias = tuple[slice, slice]
+
+
+def numbers(given: Any, expected: str) -> NDArray[Any]:
+    """A caller's value as an array. `expected` says what it must be, for the error."""
+    with suppress(ValueError, TypeError):
+        if (array := np.asarray(given)).dtype.kind in "biuf":
+            return array
+    raise InputError(f"{expected}, not {reprlib.repr(given)}")

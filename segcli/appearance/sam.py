@@ -4,14 +4,18 @@ SAM does worse when given many points at once, background ones above all. So it 
 first with the box or a few foreground points, then with its own answer and a correction.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from segcli.appearance.sam_network import decode, embed
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture, Shape
+from segcli.appearance.sam_network import decode, embed, load_network
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape
 from segcli.imaging.morphology import bounds, depth, dilate
 from segcli.imaging.resize import resize, resize_mask
+from segcli.imaging.view import View
+from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.marks import shrink_marks
-from segcli.prompts.prompt import Box, Click, Prompt, window_of
+from segcli.prompts.prompt import Click, Prompt
 
 _MAP = (256, 256)
 _POINTS = 3
@@ -22,17 +26,24 @@ _TOLERANCE = 0.15
 """The share of contradicted marks at which the answer counts half."""
 
 
-def sam_prior(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
-    """SAM's log-odds for each pixel, faded by how much they contradict the marks."""
-    logits = sam_logits(picture, prompt, marks, checkpoint)
-    doubt = _contradiction(logits, shrink_marks(marks, _MAP))
-    trust = np.float32(1 / (1 + (doubt / _TOLERANCE) ** 2))
-    return trust * np.clip(resize(logits, marks.shape), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+@dataclass(frozen=True)
+class Sam:
+    checkpoint: str
+
+    def prepare(self) -> None:
+        load_network(self.checkpoint)
+
+    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
+        """SAM's own, faded by how much they contradict the marks."""
+        logits = sam_logits(view, prompt, marks, self.checkpoint)
+        doubt = _contradiction(logits, shrink_marks(marks, _MAP))
+        trust = np.float32(1 / (1 + (doubt / _TOLERANCE) ** 2))
+        return trust * np.clip(resize(logits, marks.shape), -_LARGEST_LOGIT, _LARGEST_LOGIT)
 
 
-def sam_logits(picture: Picture, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
+def sam_logits(view: View, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
     """On SAM's own 256×256 grid."""
-    embedding, small = embed(picture, checkpoint), shrink_marks(marks, _MAP)
+    embedding, small = embed(view, checkpoint), shrink_marks(marks, _MAP)
 
     def ask(box: Box | None, points: list[Click], hint: Floats | None = None) -> Floats:
         is_ambiguous = hint is None and bool(points)

@@ -1,23 +1,20 @@
 """Segment Anything 2 (Ravi et al., 2024), through transformers. PyTorch loads on first use."""
 
-import os
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
+from segcli.appearance.storage import checkpoint_version, is_downloaded, through_disk_cache
 from segcli.arrays import Floats, Picture
 from segcli.errors import InputError
-from segcli.prompts.prompt import Box, Click
+from segcli.imaging.view import View, cached
+from segcli.prompts.boxes import Box
+from segcli.prompts.prompt import Click
 
-CHECKPOINT = "facebook/sam2.1-hiera-tiny"
 _SIDE = 1024
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_CACHE_LIMIT = "2G"
-_CHECKPOINT_FILES = ("config.json", "model.safetensors")
-_HUB_SECONDS = 5
 
 
 @cache
@@ -32,7 +29,7 @@ def load_network(checkpoint: str) -> Any:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
-        is_here = _is_here(checkpoint)
+        is_here = is_downloaded(checkpoint)
         network, report = transformers.Sam2Model.from_pretrained(
             checkpoint, output_loading_info=True, local_files_only=is_here
         )
@@ -47,40 +44,10 @@ def load_network(checkpoint: str) -> Any:
     return network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
 
 
-def _is_here(checkpoint: str) -> bool:
-    """Whether it needs no download. If it does and the hub is out of reach, this raises.
-
-    Left to itself, transformers asks the hub even for a cached file, and retries for minutes.
-    """
-    import huggingface_hub as hub
-
-    if Path(checkpoint).is_dir():
-        return True
-    cached = (hub.try_to_load_from_cache(checkpoint, name) for name in _CHECKPOINT_FILES)
-    if all(isinstance(path, str) for path in cached):
-        return True
-    if not hub.constants.HF_HUB_OFFLINE:
-        hub.get_hf_file_metadata(hub.hf_hub_url(checkpoint, "config.json"), timeout=_HUB_SECONDS)
-    return False
-
-
-def embed(picture: Picture, checkpoint: str) -> list[Floats]:
-    """The encoder's feature maps, computed once a picture and then read from a bounded cache."""
-    from joblib import Memory
-
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    memory = Memory(os.environ.get("SEGCLI_CACHE") or home / "segcli", verbose=0)
-    encode = memory.cache(_encode)
-    key = (np.ascontiguousarray(picture), checkpoint, checkpoint_version(checkpoint))
-    if not encode.check_call_in_cache(*key):
-        memory.reduce_size(_CACHE_LIMIT)
-    embedding: list[Floats] = encode(*key)
-    return embedding
-
-
-def checkpoint_version(checkpoint: str) -> list[float]:
-    """Changes when a local checkpoint is saved again, so its old embeddings are not used."""
-    return sorted(file.stat().st_mtime for file in Path(checkpoint).glob("*.safetensors"))
+@cached
+def embed(view: View, checkpoint: str) -> list[Floats]:
+    """The encoder's feature maps."""
+    return through_disk_cache(_encode, view.picture, checkpoint, checkpoint_version(checkpoint))
 
 
 def _encode(picture: Picture, checkpoint: str, version: list[float]) -> list[Floats]:

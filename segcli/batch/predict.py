@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, Bools, Floats, Labels, Picture
+from segcli.arrays import FOREGROUND, Bools, Labels, Picture
 from segcli.batch.targets import Targets, Task
 from segcli.batch.writing import origin_of, write_files
 from segcli.errors import InputError, naming
 from segcli.io.annotations import coco_output as coco
 from segcli.io.atomic import remove_drafts, utf8
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.example import FileExample
 from segcli.io.images import encoding
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_with_raster
@@ -25,10 +25,15 @@ from segcli.io.images.raster import Raster
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
 from segcli.model.doubt import confidence_in, doubt
-from segcli.model.segmentation import caution_if_empty, sample_objects, segment_objects
+from segcli.model.segmentation import Segmentation, union
 from segcli.model.segmenter import Segmenter
-from segcli.prompts.prompt import Prompt, window_of
-from segcli.workers.pool import Failure, Workers
+from segcli.model.session import Session
+from segcli.prompts.boxes import window_of
+from segcli.prompts.objects import object_prompts
+from segcli.prompts.prompt import Prompt
+from segcli.training.examples import rng_for
+from segcli.workers.monitor import Failure
+from segcli.workers.pool import Workers
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ class Prediction:
 class Predictor:
     """What a worker does with one task. `name` is what the user calls the model."""
 
-    segmenter: Segmenter
+    model: Segmenter
     seed: int = 0
     with_coco: bool = False
     name: str = "model"
@@ -54,19 +59,20 @@ class Predictor:
     def __call__(self, task: Task) -> Prediction:
         example, targets = task.example, task.targets
         picture, raster = read_with_raster(example.image)
-        prompts = example.prompts(picture.shape)
-        origin = origin_of(self.name, self.segmenter, example)
-        mask, confidence, annotations = self._segment(task, picture, prompts)
+        session, prompt = self.model.open(picture), example.prompt(picture.shape)
+        origin = origin_of(self.name, self.model, example)
+        result, annotations = self._segment(task, session, prompt)
+        mask = result.mask
         # A generator of the picture's own keeps its samples apart from the rest of the batch.
-        rng = example.rng(self.seed)
+        rng = rng_for(example, self.seed)
         with naming(example):
             files = {
-                path: encoding.mask_png(sample_objects(self.segmenter, picture, prompts, rng))
+                path: encoding.mask_png(session.sample(prompt, rng))
                 for path in targets.sample_paths
             }
         how_unsure = entry = None
-        if targets.confidence and confidence is not None:
-            levels = encoding.confidence_levels(confidence, mask)
+        if targets.confidence:
+            levels = encoding.confidence_levels(result.confidence(), mask)
             files[targets.confidence], how_unsure = encoding.png(levels), _doubt(levels)
         files |= _illustrations(targets, raster, picture, mask)
         files[targets.mask] = encoding.mask_png(mask)  # last: with it, the picture is done
@@ -81,7 +87,7 @@ class Predictor:
         """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
         example, targets = task.example, task.targets
         try:
-            origin = origin_of(self.name, self.segmenter, example)
+            origin = origin_of(self.name, self.model, example)
             wanted = self._origins(task, origin)
             if any(read_origin(path) != each for path, each in wanted.items()):
                 return None
@@ -108,33 +114,31 @@ class Predictor:
         return {path: replace(origin, output=role) for path, role in roles.items() if path}
 
     def _segment(
-        self, task: Task, picture: Picture, prompts: Sequence[Prompt]
-    ) -> tuple[Bools, Floats | None, list[dict[str, Any]]]:
-        """The mask, and if they are wanted its confidence and each object's COCO annotation."""
+        self, task: Task, session: Session, prompt: Prompt
+    ) -> tuple[Segmentation, list[dict[str, Any]]]:
+        """The picture's result and, if they are wanted, its objects' COCO annotations."""
         example, annotations = task.example, []
-        kept = example.truth(picture.shape) == FOREGROUND if task.kept else None
+        kept = example.truth(session.view.shape) == FOREGROUND if task.kept else None
 
-        def annotate(prompt: Prompt, mask: Bools, chance: Floats) -> None:
+        def annotated(found: Segmentation, own: Prompt) -> Segmentation:
+            mask, chance = found.mask, found.confidence()
             if kept is not None:
-                window = window_of(prompt.box) if prompt.box and len(prompts) > 1 else np.s_[:, :]
+                window = window_of(own.boxes[0]) if len(prompt.boxes) > 1 else np.s_[:, :]
                 mask = np.zeros_like(kept)
                 mask[window] = kept[window]
-                chance = confidence_in(mask, chance)
-            annotations.append(coco.annotation(mask, round(1 - doubt(chance), 4)))
+            score = round(1 - doubt(confidence_in(mask, chance)), 4)
+            annotations.append(coco.annotation(mask, score))
+            return replace(found, find_confidence=lambda: chance)
 
+        objects = session.objects(prompt)
+        if self.with_coco:
+            objects = map(annotated, objects, object_prompts(prompt))
         with naming(example):
-            union = segment_objects(
-                self.segmenter,
-                picture,
-                prompts,
-                confidence=task.targets.confidence is not None,
-                each=annotate if self.with_coco else None,
-            )
+            result = union(objects, confidence=task.targets.confidence is not None)
         if kept is None:
-            caution_if_empty(example, union)
-            return union.mask, union.confidence, annotations
-        chance = None if union.confidence is None else confidence_in(kept, union.confidence)
-        return kept, chance, annotations
+            result.caution_if_empty(example)
+            return result, annotations
+        return Segmentation(kept, lambda: confidence_in(kept, result.confidence())), annotations
 
 
 def predict(
@@ -189,6 +193,6 @@ def _doubt(levels: Labels) -> float:
 
 
 def _coco_image(
-    example: Example, shape: tuple[int, ...], annotations: list[dict[str, Any]]
+    example: FileExample, shape: tuple[int, ...], annotations: list[dict[str, Any]]
 ) -> coco.CocoImage:
     return coco.CocoImage(example.image.name, shape, example.boxes(shape), annotations)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.example import FileExample
 from segcli.io.overwriting import is_editors
 
 
@@ -41,7 +41,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Task:
-    example: Example
+    example: FileExample
     targets: Targets
     kept: bool = False
     """The editor's mask is left alone. It is then the example's, and the other outputs show it."""
@@ -50,6 +50,6 @@ class Task:
         return str(self.example)
 
     @classmethod
-    def of(cls, example: Example, targets: Targets) -> "Task":
+    def of(cls, example: FileExample, targets: Targets) -> "Task":
         kept = is_editors(targets.mask)
         return cls(replace(example, mask=targets.mask.absolute() if kept else None), targets, kept)

@@ -1,16 +1,15 @@
 """Small JPEGs of one scored picture, made where it was scored."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Labels, Picture
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools
 from segcli.imaging.overlay import overlay, show_errors, show_marks
 from segcli.io.images.encoding import jpeg
 from segcli.prompts.marks import as_labels
-from segcli.training.losses import Truth
+from segcli.training.scoring import Comparison
 
 _SIDE = 320
 
@@ -21,10 +20,8 @@ class Thumbnails(NamedTuple):
     rows: dict[str, tuple[bytes, bytes]]  # each row's mask and errors
 
 
-def thumbnails(
-    picture: Picture, marks: Labels, truth: Truth, masks: Mapping[str, Bools]
-) -> Thumbnails:
-    image = Image.fromarray(picture)
+def thumbnails(comparison: Comparison) -> Thumbnails:
+    image, marks, truth = Image.fromarray(comparison.picture), comparison.marks, comparison.truth
     image.thumbnail((_SIDE, _SIDE))
     small = np.asarray(image)
 
@@ -39,5 +36,5 @@ def thumbnails(
         return jpeg(overlay(small, shrink(mask, 0.5))), jpeg(errors)
 
     small_marks = as_labels(shrink(marks == FOREGROUND), ~shrink(marks != UNKNOWN))
-    rows = {row: drawn(mask) for row, mask in masks.items()}
+    rows = {row: drawn(mask) for row, mask in comparison.masks.items()}
     return Thumbnails(jpeg(small), jpeg(show_marks(small, small_marks)), rows)

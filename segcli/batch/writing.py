@@ -4,22 +4,22 @@ import errno
 from collections.abc import Mapping
 from pathlib import Path
 
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.example import FileExample
 from segcli.io.models.file import model_digest
 from segcli.io.origin import Origin
 from segcli.io.overwriting import write_prediction
 from segcli.model.segmenter import Segmenter
-from segcli.prompts.prompt import KINDS
-from segcli.workers.pool import Failure
+from segcli.workers.monitor import Failure
 
 _OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.EFBIG, errno.EINVAL, errno.EILSEQ)
 
 
-def origin_of(name: str, segmenter: Segmenter, example: Example) -> Origin:
+def origin_of(
+    name: str, model: Segmenter, example: FileExample, simulated: str | None = None
+) -> Origin:
     """`name` is the model's. The example's mask counts as an input, if it has one."""
-    given = [kind for kind in KINDS if getattr(example, kind)]
-    prompt = " + ".join(given + [f"simulated {example.simulated}"] * bool(example.simulated))
-    return Origin(Path(name).name, model_digest(segmenter), prompt, example.digest())
+    prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated))
+    return Origin(Path(name).name, model_digest(model), prompt, example.digest())
 
 
 def write_files(files: Mapping[Path, bytes]) -> Failure | None:

@@ -9,7 +9,8 @@ import click
 from segcli.errors import InputError
 
 if TYPE_CHECKING:
-    from segcli.prompts.prompt import Box, Click
+    from segcli.prompts.boxes import Box
+    from segcli.prompts.prompt import Click
 
 _NUMBER = r"\s*[-+]?(?:\d{1,9}(?:\.\d*)?|\.\d+)\s*"
 
@@ -38,7 +39,7 @@ def _means_coordinates(text: str) -> bool:
 
 
 def _box(text: str) -> "Box":
-    from segcli.io.annotations.boxes import box_of
+    from segcli.prompts.boxes import box_of
 
     if not re.fullmatch(",".join([_NUMBER] * 4), text):
         raise click.BadParameter(f"{text!r} is not four numbers X0,Y0,X1,Y1")

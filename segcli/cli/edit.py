@@ -48,15 +48,19 @@ def edit(
     from segcli.io.datasets.workspace import Workspace
     from segcli.io.models.file import load_model
 
-    album = PictureList(Workspace(folder, prior_channel), load_model(model, checkpoint=checkpoint))
+    workspace, segmenter = (
+        Workspace(folder, prior_channel),
+        load_model(model, checkpoint=checkpoint),
+    )
+    pictures = PictureList(workspace, segmenter)
     with collecting() as cautions:
-        dataset = album.scan()
+        dataset = pictures.scan()
     warn(*summarise(cautions), *dataset.warnings, *dataset.left_out)
     with listen(port) as listener:
-        if album.segmenter.features == "sam":
-            note("Loading SAM...")
-        album.segmenter.prepare()
-        server = server_for(create_app(album, Path(model).name), listener)
+        for network in segmenter.checkpoints:
+            note(f"Loading {network}...")
+        segmenter.prepare(segmenter.all_fits)
+        server = server_for(create_app(pictures, Path(model).name), listener)
         address = f"http://{HOST}:{server.port}/"
         click.echo(address)
         note(f"Editing {folder}. Every stroke is kept as you draw it; Ctrl+C stops.")

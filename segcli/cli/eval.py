@@ -1,21 +1,20 @@
 """`segcli eval`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cli.options import PATH, checkpoint_option, data_options, worker_options
-from segcli.errors import InputError
-from segcli.io.datasets.sources import PROMPT_KINDS, Sources
+from segcli.cli.options import PATH, checkpoint_option, data_options, named_loss, worker_options
+from segcli.io.datasets.sources import Sources
+from segcli.prompts.kinds import KINDS, kind_of
+from segcli.training.config import CHOICES
 
 if TYPE_CHECKING:
+    from segcli.batch.evaluation import Evaluation
     from segcli.io.datasets.dataset import Dataset
-    from segcli.io.datasets.example import Example
     from segcli.model.segmenter import Segmenter
-    from segcli.training.scores import Evaluation
 
 _STDOUT = Path("-")
 
@@ -31,13 +30,11 @@ _STDOUT = Path("-")
 @click.option(
     "--predictions", multiple=True, metavar="DIR", help="Another tool's masks; repeatable."
 )
-@click.option(
-    "--prompt", type=click.Choice(PROMPT_KINDS), help="[default: the first kind that DATA has]"
-)
+@click.option("--prompt", type=click.Choice(KINDS), help="[default: the first kind that DATA has]")
 @data_options
 @click.option(
     "--mixed",
-    type=click.Choice(["ignore", "background", "foreground"]),
+    type=click.Choice(CHOICES["mixed"]),
     default="ignore",
     show_default=True,
     help="How to count the true masks' mixed pixels (128).",
@@ -68,11 +65,13 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch import evaluate as job
-    from segcli.cli.terminal import Failures, prepare, progress, warn
+    from segcli.cli.terminal import Terminal, prepare, warn
     from segcli.io.atomic import check_writable
+    from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_output_folders, check_outputs
-    from segcli.training.losses import loss_files
+    from segcli.training.losses import LOSSES
+    from segcli.training.scoring import Scorer
     from segcli.workers.pool import Workers
 
     reports = {kind: given[kind] for kind in ("json", "csv", "html") if given[kind]}
@@ -81,55 +80,43 @@ def evaluate(
     models = models or ([] if predictions else ["local"])
     if given["output"] and not models:
         raise click.UsageError("-o writes a model's masks, so it needs --model")
-    losses = _losses(given["losses"])
+    losses = {name: named_loss(name) for name in [*LOSSES, *given["losses"]]}
     names = job.row_names([*models, *predictions])
     loaded = (load_model(model, checkpoint=given["checkpoint"]) for model in models)
     segmenters = dict(zip(names, loaded, strict=False))
     others = [Path(each).absolute() if given["scheduler"] else Path(each) for each in predictions]
-    dataset = _dataset(sources, given["prompt"], bool(models))
+    dataset, simulated = _dataset(sources, given["prompt"], bool(models))
     folders = job.mask_folders(given["output"], list(segmenters))
     tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)
     check_output_folders(folders.values(), [*dataset.folders, *others])
     masks = [path for task in tasks for path in task.targets.values()]
     files = [path for path in reports.values() if path != _STDOUT]
     for model, segmenter in zip(models, segmenters.values(), strict=True):
-        dataset.inputs += model_files(model, segmenter.checkpoint)
+        dataset.inputs += model_files(model, segmenter)
     check_outputs([*masks, *files], [*dataset.inputs, *loss_files(losses)])
     for path in files:
         check_writable(path)  # now, and not after the work
-    examples = [task.example for task in tasks]
+    hints = {task.example.name: [*task.example.hints, simulated or ""] for task in tasks}
+    kinds = {name: kind for name, each in hints.items() if (kind := kind_of(each))}
     for row, segmenter in segmenters.items():
-        prepare(row, segmenter, examples)
+        prepare(row, segmenter, set(kinds.values()))
 
-    warn(*dataset.warnings, *_overlaps(segmenters, examples))
-    failures = Failures(dataset.left_out)
-    mixed, brier = given["mixed"], given["brier"]
-    scorer = job.Scorer(segmenters, dataset.kind, mixed, losses, brier, "html" in reports)
-    network = any(segmenter.features == "sam" for segmenter in segmenters.values())
+    warn(*dataset.warnings, *_overlaps(segmenters, kinds))
+    terminal = Terminal(dataset.left_out)
+    scorer = Scorer(segmenters, losses, simulated, given["mixed"], given["brier"])
+    network = any(segmenter.checkpoints for segmenter in segmenters.values())
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
-        outcomes = progress(job.score(scorer, tasks, workers), len(tasks), "Scoring")
-        evaluation = job.collect(failures.sift(outcomes), _prompt_name(dataset), mixed)
-    evaluation.failures = failures.messages
+        outcomes = job.score(scorer, tasks, workers, illustrate="html" in reports)
+        results = terminal.results(outcomes, len(tasks), "Scoring")
+        evaluation = job.collect(results, _prompt_name(dataset, simulated), scorer.mixed)
+    evaluation.failures = terminal.failures
     if evaluation.rows:
         _report(evaluation, reports, classes_named=bool(sources.foreground))
-    failures.exit_if_any()
+    terminal.exit_if_failed()
 
 
-def _losses(extra: Sequence[str]) -> list[str]:
-    from segcli.training.losses import LOSSES, resolve_loss
-
-    for name in extra:
-        try:
-            resolve_loss(name)
-        except InputError as error:
-            if ":" in name:
-                raise
-            raise click.BadParameter(str(error), param_hint="--loss") from error
-    return list(dict.fromkeys([*LOSSES, *extra]))
-
-
-def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "Dataset":
-    """Where the folder has no such prompts, models get simulated ones.
+def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "tuple[Dataset, str | None]":
+    """With the kind of prompt to simulate: clicks always, and others if the folder has none.
 
     Other tools' masks can be scored without any: then every pixel is unknown.
     """
@@ -141,28 +128,27 @@ def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "Dataset":
     located = sources.located()
     wanted = kind or first_kind(located) or "trimap"
     if not (has_models and lacks_prompts(located, wanted)):
-        return load_dataset(sources, kind, need_prompt=bool(kind or first_kind(located)))
+        dataset = load_dataset(sources, kind, need_prompt=bool(kind or first_kind(located)))
+        return dataset, "clicks" if dataset.kind == "clicks" else None
     note(f"Found no {wanted} prompts: simulating them from the masks.")
-    dataset = load_dataset(sources, wanted, need_prompt=False)
-    dataset.examples = [replace(example, simulated=wanted) for example in dataset.examples]
-    return dataset
+    return load_dataset(sources, wanted, need_prompt=False), wanted
 
 
-def _prompt_name(dataset: "Dataset") -> str:
+def _prompt_name(dataset: "Dataset", simulated: str | None) -> str:
     extras = ("scribbles", "prior")
     used = [part for part in extras if any(getattr(each, part) for each in dataset.examples)]
     name = " + ".join(dict.fromkeys([dataset.kind or "none", *used]))
-    return f"simulated {name}" if dataset.examples[0].simulated else name
+    return name if simulated in (None, "clicks") else f"simulated {name}"
 
 
-def _overlaps(segmenters: "Mapping[str, Segmenter]", examples: "Sequence[Example]") -> list[str]:
-    names = [example.name for example in examples]
+def _overlaps(segmenters: "Mapping[str, Segmenter]", kinds: Mapping[str, str]) -> list[str]:
+    """`kinds` holds each picture's kind of prompt, by its name."""
     seen = {
-        row: [each.name for each in examples if each.name in segmenter.fit(each.hint).seen]
+        row: [name for name, kind in kinds.items() if name in segmenter.fit_for(kind).seen]
         for row, segmenter in segmenters.items()
     }
     return [
-        f"{row} was trained on {len(both)} of these {len(names)} images (such as {both[0]}), "
+        f"{row} was trained on {len(both)} of these {len(kinds)} images (such as {both[0]}), "
         "so its scores flatter it; hold images out with --split"
         for row, both in seen.items()
         if both

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 
 Command = Callable[..., None]
@@ -119,3 +120,15 @@ def data_options(command: Command) -> Command:
         command(sources=sources.absolute() if options.get("scheduler") else sources, **options)
 
     return _data_options(with_sources)
+
+
+def named_loss(name: str) -> Callable[..., float]:
+    """For `--loss`. A name that can mean nothing is wrong usage, and a broken module bad input."""
+    from segcli.io.losses import load_loss
+
+    try:
+        return load_loss(name)
+    except InputError as error:
+        if ":" in name:
+            raise
+        raise click.BadParameter(str(error), param_hint="--loss") from error

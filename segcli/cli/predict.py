@@ -19,6 +19,7 @@ from segcli.cli.options import (
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import TIFF_ENDINGS
+from segcli.prompts.kinds import kind_of
 
 if TYPE_CHECKING:
     from segcli.batch.predict import Prediction
@@ -82,7 +83,7 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     """
     from segcli.batch import predict as job
     from segcli.batch.targets import Targets
-    from segcli.cli.terminal import Failures, prepare, progress, warn
+    from segcli.cli.terminal import Terminal, prepare, warn
     from segcli.io.atomic import check_writable
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_outputs, write_output
@@ -95,29 +96,30 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     tasks = _tasks(dataset, targets, image.is_dir())
     paths = [path for task in tasks for path in task.targets.paths]
     segmenter = load_model(model, checkpoint=given["checkpoint"])
-    inputs = [*dataset.inputs, *model_files(model, segmenter.checkpoint)]
+    inputs = [*dataset.inputs, *model_files(model, segmenter)]
     check_outputs([*paths, coco] if coco else paths, inputs)
     if coco:
         check_writable(coco)  # now, and not after the work
-    if targets.samples and not all(segmenter.fit(e.hint).is_random for e in dataset.examples):
+    kinds = {kind for each in dataset.examples if (kind := kind_of(each.hints))}
+    if targets.samples and not all(segmenter.fit_for(kind).is_random for kind in kinds):
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
-    prepare(model, segmenter, dataset.examples)
+    prepare(model, segmenter, kinds)
 
     warn(*dataset.warnings)
-    failures = Failures(dataset.left_out)
+    terminal = Terminal(dataset.left_out)
     predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None, name=model)
-    network = segmenter.features == "sam"
+    network = bool(segmenter.checkpoints)
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
         outcomes = job.predict(predictor, tasks, workers, resume=given["resume"])
-        done = list(failures.sift(progress(outcomes, len(tasks), "Predicting")))
+        done = list(terminal.results(outcomes, len(tasks), "Predicting"))
     done.sort(key=lambda prediction: prediction.name)
     if coco and done:
         write_output(coco, job.coco_file(done))
     if image.is_dir():
-        _summarise(done, len(failures.messages), output)
+        _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
         warn(f"{tasks[0].targets.mask}: left alone, since it was saved in the editor")
-    failures.exit_if_any()
+    terminal.exit_if_failed()
 
 
 def _check_endings(targets: "Targets", is_batch: bool) -> None:

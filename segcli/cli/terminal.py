@@ -1,14 +1,13 @@
 """Results on standard output; progress, warnings and failures on standard error."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import TypeVar
 
 import click
 
-from segcli.io.datasets.example import Example
 from segcli.model.segmenter import Segmenter
-from segcli.workers.pool import Failure
+from segcli.workers.monitor import Failure, Monitor
 
 Item = TypeVar("Item")
 
@@ -28,13 +27,11 @@ def warn(*messages: str) -> None:
         note(f"Warning: {message}")
 
 
-def prepare(name: str, segmenter: Segmenter, examples: Sequence[Example]) -> None:
+def prepare(name: str, model: Segmenter, kinds: Collection[str]) -> None:
     """Before a batch: fail once if the model cannot serve it, and say where it was not trained."""
-    for kind in sorted({example.hint for example in examples}):
-        segmenter.fit(kind)
-        if kind in segmenter.borrowed:
-            warn(f"{name} was not trained for {kind} prompts, so the bundled weights are used")
-    segmenter.prepare()
+    model.prepare(kinds)
+    for kind in sorted(set(kinds) - model.fits.keys()):
+        warn(f"{name} was not trained for {kind} prompts, so the bundled weights are used")
 
 
 def printable(text: str) -> str:
@@ -42,46 +39,41 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c in "\u3000\xa0" else ascii(c)[1:-1] for c in text)
 
 
-def progress(items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
-    """Pass `items` through, with a bar and the time left where standard error is a terminal."""
-    if total < 2 or not sys.stderr.isatty():
-        yield from items
-        return
-    from rich import progress as bars
-    from rich.console import Console
-
-    columns = (
-        label,
-        bars.BarColumn(),
-        bars.MofNCompleteColumn(),
-        bars.TimeRemainingColumn(),
-        "left",
-    )
-    console = Console(stderr=True, soft_wrap=True)
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        yield from bar.track(items, total)
-
-
-class Failures:
+class Terminal(Monitor):
     """Names each failure as it happens, and sets the exit status once the rest is done."""
 
-    def __init__(self, messages: Sequence[str] = ()) -> None:
-        self.messages: list[str] = []
-        for message in messages:
-            self.add(message)
+    def __init__(self, left_out: Iterable[str] = ()) -> None:
+        self.failures: list[str] = []
+        for message in left_out:
+            self.fail(Failure(message))
 
-    def add(self, message: str) -> None:
-        self.messages.append(message)
-        note(f"Error: {message}")
+    def track(self, items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
+        """With a bar and the time left, where standard error is a terminal."""
+        if total < 2 or not sys.stderr.isatty():
+            yield from items
+            return
+        from rich import progress
+        from rich.console import Console
 
-    def sift(self, outcomes: Iterable[Item | Failure]) -> Iterator[Item]:
-        """The results among `outcomes`."""
-        for outcome in outcomes:
-            if isinstance(outcome, Failure):
-                self.add(outcome.message)
-            else:
-                yield outcome
+        counts = (progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left")
+        console = Console(stderr=True, soft_wrap=True)
+        with progress.Progress(
+            label,
+            progress.BarColumn(),
+            *counts,
+            console=console,
+            transient=True,
+            redirect_stdout=False,
+        ) as bar:
+            yield from bar.track(items, total)
 
-    def exit_if_any(self) -> None:
-        if self.messages:
+    def note(self, message: str) -> None:
+        note(message)
+
+    def fail(self, failure: Failure) -> None:
+        self.failures.append(failure.message)
+        note(f"Error: {failure.message}")
+
+    def exit_if_failed(self) -> None:
+        if self.failures:
             raise click.exceptions.Exit(1)

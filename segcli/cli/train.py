@@ -1,23 +1,18 @@
 """`segcli train`."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cli.options import PATH, checkpoint_option, data_options, worker_options
-from segcli.errors import InputError
-from segcli.io.config import CHOICES, Config, read_config
+from segcli.cli.options import PATH, checkpoint_option, data_options, named_loss, worker_options
 from segcli.io.datasets.sources import Sources
+from segcli.training.config import CHOICES, Config
 
 if TYPE_CHECKING:
-    from segcli.cli.terminal import Failures
-    from segcli.io.datasets.dataset import Dataset
-    from segcli.training.examples import Lesson
-    from segcli.workers.pool import Workers
+    from segcli.model.segmenter import Segmenter
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
@@ -73,50 +68,57 @@ def train(
     \b
       segcli train cells --prompt box --loss pascal -o cells.json
     """
-    from segcli.cli.terminal import Failures, note, progress, show, warn
+    from segcli.cli.terminal import Terminal, note, show, warn
     from segcli.io.atomic import utf8
-    from segcli.io.journal import Journal
-    from segcli.io.models.file import model_text, save_model
+    from segcli.io.config import read_config
+    from segcli.io.datasets.dataset import load_dataset
+    from segcli.io.journal import Journal, fingerprint
+    from segcli.io.losses import load_loss
+    from segcli.io.models.file import model_text, start_from
     from segcli.io.overwriting import write_output
     from segcli.report.training import curve_image, summary_text
-    from segcli.training import methods
-    from segcli.training import trainer as job
+    from segcli.training.methods import settled
+    from segcli.training.trainer import Trainer
     from segcli.workers.pool import Workers
 
     _check_names(output, plot)
-    config = methods.settled(_config(config_file, flags))
-    dataset = _dataset(sources, config.prompt)
+    config = settled(read_config(config_file, flags))
+    loss = (named_loss if flags["loss"] else load_loss)(config.loss)
+    if sources.is_sample:
+        note("No DATA given: using the bundled synthetic sample.")
+    dataset = load_dataset(sources, config.prompt, need_prompt=False)
+    warn(*dataset.warnings)
     config = replace(config, prompt=dataset.kind or "trimap")
-    start = job.start_from(config, checkpoint)
-    planned = job.plan(dataset.examples, config)
-    journal = Journal(output, job.fingerprint(planned, start))
+    start = start_from(config, checkpoint)
+    journal = Journal(output, fingerprint(dataset.examples, config, start))
     inputs = [*dataset.inputs, *filter(None, [config_file])]
-    _check_outputs(output, [journal.path, *filter(None, [plot])], inputs, config, start.checkpoint)
-    start.prepare()
+    _check_outputs(output, [journal.path, *filter(None, [plot])], inputs, config, start)
     if resume:
         journal.load()
     elif journal.path.exists():
         warn(f"{journal.path} holds an interrupted run; without --resume it will be set aside")
 
-    failures = Failures(dataset.left_out)
-    with Workers(jobs, scheduler, inner_threads=config.features == "sam") as workers:
-        kind, usable = _usable(planned, workers, failures)
-        try:
-            trained = job.Trainer(config, start, workers, progress, journal).train(kind, usable)
-        except KeyboardInterrupt:
-            journal.save()
-            note("Interrupted. The same command with --resume goes on from here.")
-            raise
+    terminal = Terminal(dataset.left_out)
+    try:
+        with Workers(jobs, scheduler, inner_threads=bool(start.checkpoints)) as workers:
+            trained = Trainer(config, start, loss, workers, terminal, journal).train(
+                dataset.examples
+            )
+    except KeyboardInterrupt:
+        journal.save()
+        note("Interrupted. The same command with --resume goes on from here.")
+        raise
+    model = start.with_fit(trained.kind, trained.fit)
     if _is_start(output, config):
-        save_model(trained.segmenter, output)
+        model.save(output)
     else:
-        write_output(output, utf8(model_text(trained.segmenter)))
+        write_output(output, utf8(model_text(model)))
     journal.discard()
     show(summary_text(trained, config))
     if plot:
         write_output(plot, curve_image(trained.curves, config.loss, plot.suffix[1:].lower()))
     note(f"Wrote {output}")
-    failures.exit_if_any()
+    terminal.exit_if_failed()
 
 
 def _check_names(output: Path, plot: Path | None) -> None:
@@ -133,70 +135,20 @@ def _is_start(output: Path, config: Config) -> bool:
 
 
 def _check_outputs(
-    model: Path, others: list[Path], inputs: list[Path], config: Config, checkpoint: str
+    model: Path, others: list[Path], inputs: list[Path], config: Config, start: "Segmenter"
 ) -> None:
     """Now, and not after the work."""
     from segcli.io.atomic import check_writable
+    from segcli.io.losses import loss_files
     from segcli.io.models.file import model_files
     from segcli.io.overwriting import check_outputs
-    from segcli.training.losses import loss_files
 
     for path in (model, *others):
         check_writable(path)
-    inputs = [*inputs, *loss_files([config.loss]), *model_files(config.features, checkpoint)]
+    inputs = [*inputs, *loss_files([config.loss]), *model_files(config.features, start)]
     check_outputs([model, *others], inputs)
     if config.start not in (None, "equal"):
         check_outputs(
-            others if _is_start(model, config) else [model, *others], model_files(config.start)
+            others if _is_start(model, config) else [model, *others],
+            model_files(config.start, start),
         )
-
-
-def _config(path: Path | None, flags: dict[str, Any]) -> Config:
-    from segcli.training.losses import LOSSES, resolve_loss
-
-    if flags["loss"] not in (None, *LOSSES) and ":" not in flags["loss"]:
-        choices = f"{', '.join(LOSSES)} or package.module:function"
-        raise click.BadParameter(f"{flags['loss']!r} is not {choices}", param_hint="--loss")
-    config = read_config(path, flags)
-    resolve_loss(config.loss)
-    return config
-
-
-def _dataset(sources: Sources, kind: str | None) -> "Dataset":
-    from segcli.cli.terminal import note, warn
-    from segcli.io.datasets.dataset import load_dataset
-
-    if sources.is_sample:
-        note("No DATA given: using the bundled synthetic sample.")
-    dataset = load_dataset(sources, kind, need_prompt=False)
-    warn(*dataset.warnings)
-    return dataset
-
-
-def _usable(
-    planned: "Sequence[Lesson]", workers: "Workers", failures: "Failures"
-) -> "tuple[str, list[Lesson]]":
-    """The lessons whose files read well and whose prompts leave something to decide."""
-    from segcli.cli.terminal import note, progress, warn
-    from segcli.training.examples import check
-
-    by_kind: dict[str, list[Lesson]] = defaultdict(list)
-    outcomes = progress(workers.map(check, planned), len(planned), "Reading")
-    for lesson, outcome in zip(planned, outcomes, strict=True):
-        if isinstance(outcome, str):
-            by_kind[outcome].append(lesson)
-        elif outcome is None:
-            warn(f"{lesson}: left out, since its prompt leaves nothing unknown")
-        elif outcome.message not in failures.messages:
-            failures.add(outcome.message)
-    if not by_kind:
-        raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
-    kind, usable = max(by_kind.items(), key=lambda entry: len(entry[1]))
-    for other in by_kind.keys() - {kind}:
-        warn(
-            *(f"{lesson}: left out, since it has {other}, not {kind}" for lesson in by_kind[other])
-        )
-    if simulated := {lesson.example.name for lesson in usable if lesson.simulated}:
-        prompt = usable[0].config.prompt
-        note(f"Simulating {prompt} prompts from the masks of {len(simulated)} pictures.")
-    return kind, usable

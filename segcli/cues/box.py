@@ -5,16 +5,18 @@ import numpy as np
 from segcli.arrays import BACKGROUND, Floats, Window
 from segcli.cues.colour import WIDE, colours, textures
 from segcli.cues.geodesic import barrier, enclosure
-from segcli.cues.scene import Scene, once
+from segcli.cues.registry import unary_cue
+from segcli.cues.scene import Scene
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.morphology import bounds
+from segcli.imaging.view import cached
 
 
 def _box(scene: Scene) -> Window:
     return bounds(scene.marks != BACKGROUND)
 
 
-@once
+@cached
 def _offsets(scene: Scene) -> Floats:
     """(2, nodes): 0 at the box's centre, 1 at its sides."""
     places = np.divmod(scene.grid.nodes, scene.shape[1])
@@ -25,12 +27,14 @@ def _offsets(scene: Scene) -> Floats:
     return np.abs(np.array(offsets, np.float32))
 
 
+@unary_cue
 def box_centre(scene: Scene) -> Floats:
     centre: Floats = 2 * (0.65 - (_offsets(scene) ** 2).sum(axis=0))
     return centre
 
 
-@once
+@unary_cue
+@cached
 def central_colour(scene: Scene) -> Floats:
     """For colours that are more common at the centre of the box than along its sides."""
     centre = np.exp(-3 * (_offsets(scene) ** 2).sum(axis=0))
@@ -38,22 +42,25 @@ def central_colour(scene: Scene) -> Floats:
     return colours(scene).log_odds(scene.as_map(centre), 1 - scene.as_map(sides)) / 2
 
 
-@once
+@cached
 def _guess(scene: Scene) -> Floats:
     """A first P(foreground), from shape alone, to fit colours on."""
     return scene.as_map(sigmoid(barrier(scene) + enclosure(scene) + box_centre(scene)))
 
 
-@once
+@unary_cue
+@cached
 def guessed_colour(scene: Scene) -> Floats:
     return colours(scene).log_odds(_guess(scene), 1 - _guess(scene), WIDE) / 2
 
 
-@once
+@unary_cue
+@cached
 def guessed_texture(scene: Scene) -> Floats:
     return textures(scene).log_odds(_guess(scene), 1 - _guess(scene), WIDE) / 2
 
 
+@unary_cue
 def unfilled(scene: Scene) -> Floats:
     """For the box's rows and columns that the last cut left empty: people draw boxes tight."""
     mask = scene.previous > 0.5

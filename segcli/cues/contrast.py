@@ -3,24 +3,27 @@
 import numpy as np
 
 from segcli.arrays import Floats
-from segcli.cues.colour import blurred_lab, lab
 from segcli.cues.paper import relative, squared_steps
-from segcli.cues.scene import Scene, once
+from segcli.cues.registry import edge_cue
+from segcli.cues.scene import Scene
+from segcli.imaging.colour import blurred_lab, lab
 from segcli.imaging.filters import blur
+from segcli.imaging.view import cached
 
 
-@once
+@cached
 def steps(scene: Scene) -> Floats:
-    return squared_steps(scene, lab(scene))
+    return squared_steps(scene, lab(scene.view))
 
 
-@once
+@edge_cue
+@cached
 def length(scene: Scene) -> Floats:
     """The same everywhere: diagonal edges count less, so that the sum measures length."""
     return 1 / scene.grid.lengths
 
 
-@once
+@cached
 def _slopes(scene: Scene) -> Floats:
     return relative(steps(scene) * length(scene) ** 2)
 
@@ -35,30 +38,35 @@ def _fast_fall(scene: Scene, change: Floats) -> Floats:
     return prices
 
 
-@once
+@edge_cue
+@cached
 def faint_contrast(scene: Scene) -> Floats:
     """Dear only where the picture is flat."""
     return 2 * slow_fall(scene, 30 * _slopes(scene))
 
 
-@once
+@edge_cue
+@cached
 def contrast(scene: Scene) -> Floats:
     return _fast_fall(scene, 3 * _slopes(scene))
 
 
-@once
+@edge_cue
+@cached
 def strong_contrast(scene: Scene) -> Floats:
     return slow_fall(scene, _slopes(scene))
 
 
-@once
+@edge_cue
+@cached
 def soft_contrast(scene: Scene) -> Floats:
     """On the blurred picture, where fine texture offers no cheap path."""
-    slopes = relative(squared_steps(scene, blurred_lab(scene)) * length(scene) ** 2)
+    slopes = relative(squared_steps(scene, blurred_lab(scene.view)) * length(scene) ** 2)
     return slow_fall(scene, 6 * slopes)
 
 
-@once
+@edge_cue
+@cached
 def salient_contrast(scene: Scene) -> Floats:
     """Cheap where an edge stands out from those around it, however faint or busy they are."""
     first, second = scene.grid.pairs

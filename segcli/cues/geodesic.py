@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Ints
-from segcli.cues.colour import blurred_lab
 from segcli.cues.contrast import steps
-from segcli.cues.scene import Scene, frame, once
+from segcli.cues.registry import unary_cue
+from segcli.cues.scene import Scene, frame
+from segcli.imaging.colour import blurred_lab
+from segcli.imaging.view import cached
 
 _FAR = 1e3
 
@@ -19,7 +21,7 @@ class _Paths(NamedTuple):
     """For each pixel, the next one on the way there; at the end of the way, itself."""
 
 
-@once
+@cached
 def _costs(scene: Scene) -> Floats:
     """More than linear in the colour step: one real edge outweighs a stretch of texture."""
     step = np.sqrt(steps(scene))
@@ -43,7 +45,7 @@ def _paths(scene: Scene, sources: Bools) -> _Paths:
 
 def _barrier(scene: Scene, paths: _Paths) -> Floats:
     """The range of colours met on each node's path. Unlike its length, texture does not add up."""
-    high = low = blurred_lab(scene)
+    high = low = blurred_lab(scene.view)
     ahead = paths.towards
     for _ in range(7):  # each pass doubles the stretch seen
         high = np.maximum(high, high.take(ahead, axis=1))
@@ -52,18 +54,18 @@ def _barrier(scene: Scene, paths: _Paths) -> Floats:
     return scene.at_nodes(np.linalg.norm(high - low, axis=0))
 
 
-@once
+@cached
 def _to_foreground(scene: Scene) -> _Paths:
     return _paths(scene, scene.marks == FOREGROUND)
 
 
-@once
+@cached
 def _to_background(scene: Scene) -> _Paths:
     marked = scene.marks == BACKGROUND
     return _paths(scene, marked if marked.any() else frame(scene))
 
 
-@once
+@cached
 def _to_outside(scene: Scene) -> _Paths:
     """To the background marks or the frame, whichever is closer."""
     return _paths(scene, (scene.marks == BACKGROUND) | frame(scene))
@@ -80,35 +82,42 @@ def _log_share(values: Floats, floor: float) -> Floats:
     return shares
 
 
+@unary_cue
 def geodesic(scene: Scene) -> Floats:
     return _balance(_to_foreground(scene), _to_background(scene))
 
 
+@unary_cue
 def geodesic_with_frame(scene: Scene) -> Floats:
     return _balance(_to_foreground(scene), _to_outside(scene))
 
 
+@unary_cue
 def near_foreground(scene: Scene) -> Floats:
     """Lets a mark claim the smooth patch that it lies in, whatever the colours say."""
     return 4 / (1 + _to_foreground(scene).distance ** 2 / 4)
 
 
+@unary_cue
 def near_background(scene: Scene) -> Floats:
     return -4 / (1 + _to_background(scene).distance ** 2 / 4)
 
 
-@once
+@unary_cue
+@cached
 def barrier_ratio(scene: Scene) -> Floats:
     front, back = (_barrier(scene, paths(scene)) for paths in (_to_foreground, _to_outside))
     return np.log((back + 2) / (front + 2))
 
 
+@unary_cue
 def enclosure(scene: Scene) -> Floats:
     """How far a pixel lies from the outside. It needs no foreground mark."""
     return _log_share(_to_outside(scene).distance, 0.3)
 
 
-@once
+@unary_cue
+@cached
 def barrier(scene: Scene) -> Floats:
     """How high a wall of colour parts a pixel from the background. It needs no foreground mark."""
     return 2 * _log_share(_barrier(scene, _to_background(scene)), 1)

@@ -1,33 +1,39 @@
-"""Cues from another model's probability map."""
+"""Cues from an appearance model's logits. Models call them `prior`, after the first such map."""
 
 import numpy as np
 
 from segcli.arrays import Floats
 from segcli.cues.colour import AROUND, TRUST, colours
 from segcli.cues.contrast import slow_fall
-from segcli.cues.scene import Scene, once
+from segcli.cues.registry import edge_cue, unary_cue
+from segcli.cues.scene import Scene
 from segcli.imaging.filters import blur, sigmoid
+from segcli.imaging.view import cached
 
 
+@unary_cue
 def prior(scene: Scene) -> Floats:
-    return scene.at_nodes(scene.prior)
+    return scene.at_nodes(scene.logits)
 
 
-@once
+@unary_cue
+@cached
 def prior_shape(scene: Scene) -> Floats:
     """The map's verdicts, blurred: sure deep inside either side, and silent on the boundary."""
     size = 1 + 2 * max(1, round(scene.marks.size**0.5 / 80))
-    return 4 * scene.at_nodes(blur(np.tanh(scene.prior), size))
+    return 4 * scene.at_nodes(blur(np.tanh(scene.logits), size))
 
 
-@once
+@unary_cue
+@cached
 def prior_colour(scene: Scene) -> Floats:
-    chance = sigmoid(scene.prior)
+    chance = sigmoid(scene.logits)
     return TRUST * colours(scene).log_odds(chance, 1 - chance, AROUND)
 
 
-@once
+@edge_cue
+@cached
 def prior_contrast(scene: Scene) -> Floats:
     """Cheap where the map changes its mind."""
-    first, second = sigmoid(scene.prior).take(scene.grid.pairs)
+    first, second = sigmoid(scene.logits).take(scene.grid.pairs)
     return slow_fall(scene, 100 * (first - second) ** 2) / 2

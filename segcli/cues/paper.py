@@ -3,9 +3,12 @@
 import numpy as np
 
 from segcli.arrays import UNKNOWN, Bools, Floats
-from segcli.cues.scene import Scene, once, seeds
+from segcli.cues.registry import edge_cue, unary_cue
+from segcli.cues.scene import Scene, seeds
+from segcli.imaging.colour import rgb
 from segcli.imaging.mixture import Mixture
 from segcli.imaging.morphology import dilate
+from segcli.imaging.view import cached
 
 _COMPONENTS, _SAMPLES, _VARIANCE_FLOOR = 8, 1500, 4.0
 _STRIP = 0.02
@@ -13,16 +16,11 @@ _STRIP = 0.02
 _MAX_LOG_ODDS = 20
 
 
-@once
-def rgb(scene: Scene) -> Floats:
-    return np.ascontiguousarray(scene.picture.reshape(-1, 3).T, np.float32)
-
-
 def mixture_log_odds(scene: Scene, front: Bools, back: Bools) -> Floats:
     """log p(colour | foreground) − log p(colour | background), at the nodes."""
     if not (front.any() and back.any()):
         return np.zeros(len(scene.grid.nodes), np.float32)
-    colours = rgb(scene).take(scene.grid.nodes, axis=1)
+    colours = rgb(scene.view).take(scene.grid.nodes, axis=1)
     for_front, for_back = (_fit(scene, side).log_density(colours) for side in (front, back))
     return np.clip(for_front - for_back, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
 
@@ -30,22 +28,24 @@ def mixture_log_odds(scene: Scene, front: Bools, back: Bools) -> Floats:
 def _fit(scene: Scene, side: Bools) -> Mixture:
     pixels = np.flatnonzero(side)
     sample = pixels[np.linspace(0, len(pixels) - 1, min(len(pixels), _SAMPLES)).astype(int)]
-    return Mixture.fit(rgb(scene)[:, sample], _COMPONENTS, _VARIANCE_FLOOR)
+    return Mixture.fit(rgb(scene.view)[:, sample], _COMPONENTS, _VARIANCE_FLOOR)
 
 
-@once
+@cached
 def marks_log_odds(scene: Scene) -> Floats:
     strip = dilate(scene.marks == UNKNOWN, 1 + round(_STRIP * scene.marks.size**0.5))
     front, back = seeds(scene)
     return mixture_log_odds(scene, front & strip, back & strip)
 
 
+@unary_cue
 def foreground(scene: Scene) -> Floats:
     """log P(foreground | colour), which a pixel scores if it is foreground."""
     score: Floats = -np.log1p(np.exp(-marks_log_odds(scene)))
     return score
 
 
+@unary_cue
 def background(scene: Scene) -> Floats:
     """−log P(background | colour), which a pixel saves if it is foreground."""
     saving: Floats = np.log1p(np.exp(marks_log_odds(scene)))
@@ -66,10 +66,10 @@ def relative(steps: Floats) -> Floats:
     return steps / np.float32(2 * steps.sum() / max(len(steps), 1) + 1e-6)
 
 
-@once
+@cached
 def _contrast(scene: Scene) -> Floats:
     """With labels ±1, cutting an edge J·yᵢyⱼ costs 2J."""
-    return 2 * np.exp(-np.minimum(relative(squared_steps(scene, rgb(scene))), 50))
+    return 2 * np.exp(-np.minimum(relative(squared_steps(scene, rgb(scene.view))), 50))
 
 
 def _along(scene: Scene, angle: int) -> Floats:
@@ -77,17 +77,21 @@ def _along(scene: Scene, angle: int) -> Floats:
     return prices
 
 
+@edge_cue
 def edge_0(scene: Scene) -> Floats:
     return _along(scene, 0)
 
 
+@edge_cue
 def edge_90(scene: Scene) -> Floats:
     return _along(scene, 90)
 
 
+@edge_cue
 def edge_45(scene: Scene) -> Floats:
     return _along(scene, 45)
 
 
+@edge_cue
 def edge_135(scene: Scene) -> Floats:
     return _along(scene, -45)

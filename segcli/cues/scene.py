@@ -1,37 +1,44 @@
 """A picture and what is known of it, at one resolution: all that a cue may look at."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture, Window
+from segcli.arrays import (
+    BACKGROUND,
+    FOREGROUND,
+    UNKNOWN,
+    Bools,
+    Floats,
+    Labels,
+    Shape,
+    Window,
+)
 from segcli.imaging.grid import Grid
 from segcli.imaging.morphology import dilate
+from segcli.imaging.view import View, cached
 
 _FEW = 0.001
 """Marks on less of the scene than this, such as clicks, show too little of their side."""
 
-T = TypeVar("T")
-Arguments = ParamSpec("Arguments")
-
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    picture: Picture
+    view: View
     marks: Labels
-    prior: Floats
-    """Another model's log-odds of foreground; zero where there is none."""
+    logits: Floats
+    """The appearance model's log-odds of foreground; zero where there is none."""
     previous: Floats
     """The stage before's mask, soft where it was enlarged; the foreground marks at first."""
     is_box: bool = False
     """Whether the open pixels fill a box, and so are themselves mostly the object."""
-    memory: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    """Shared by stages that differ only in `previous`, so nothing here may depend on that."""
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Shape:
         return self.marks.shape
 
     @property
@@ -39,8 +46,8 @@ class Scene:
         return _grid(self)
 
     def crop(self, window: Window) -> "Scene":
-        picture, marks = self.picture[window].copy(), self.marks[window].copy()
-        return Scene(picture, marks, self.prior[window].copy(), self.previous[window].copy())
+        view, marks = View(self.view.picture[window].copy()), self.marks[window].copy()
+        return Scene(view, marks, self.logits[window].copy(), self.previous[window].copy())
 
     def at_nodes(self, values: Floats | Bools) -> Floats:
         return values.take(self.grid.nodes).astype(np.float32, copy=False)
@@ -58,27 +65,7 @@ class Scene:
         return mask
 
 
-Cue: TypeAlias = Callable[[Scene], Floats]
-"""One value a node, higher for foreground; or one value an edge, the price of cutting it."""
-
-
-def once(
-    compute: Callable[Concatenate[Scene, Arguments], T],
-) -> Callable[Concatenate[Scene, Arguments], T]:
-    """Share a result between cues and stages. It must not depend on `scene.previous`."""
-
-    @wraps(compute)
-    def remembered(scene: Scene, /, *args: Arguments.args, **named: Arguments.kwargs) -> T:
-        key = (compute, *args, *named.items())
-        if key not in scene.memory:
-            scene.memory[key] = compute(scene, *args, **named)
-        result: T = scene.memory[key]
-        return result
-
-    return remembered
-
-
-@once
+@cached
 def _grid(scene: Scene) -> Grid:
     return Grid.of(scene.marks)
 
@@ -91,7 +78,7 @@ def frame(scene: Scene) -> Bools:
     return edge
 
 
-@once
+@cached
 def seeds(scene: Scene) -> tuple[Bools, Bools]:
     """Where to learn each side's look: its marks and, if few, a guess that binds nothing."""
     front, back = scene.marks == FOREGROUND, scene.marks == BACKGROUND

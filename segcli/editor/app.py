@@ -3,6 +3,7 @@
 import mimetypes
 from typing import Any
 
+import msgspec
 from flask import Blueprint, Flask, Response, current_app, g, request
 from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
@@ -12,18 +13,18 @@ from segcli.editor.guard import guard
 from segcli.editor.open_picture import ConflictError, OpenPicture
 from segcli.editor.picture_list import PictureList
 from segcli.errors import InputError
-from segcli.io.datasets.edits import Edits, edits_document, parse_edits
+from segcli.io.datasets.edits import Edits, parse_edits
 from segcli.io.text import parse_json
-from segcli.prompts.objects import lone_pixels
+from segcli.prompts.clicks import lone_pixels
 
 Json = dict[str, Any]
 pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
 
 
-def create_app(album: PictureList, model_name: str) -> Flask:
+def create_app(picture_list: PictureList, model_name: str) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain
     app = Flask(__name__)
-    app.config.update(ALBUM=album, MODEL_NAME=model_name)
+    app.config.update(PICTURES=picture_list, MODEL_NAME=model_name)
     guard(app)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.register_blueprint(pictures)
@@ -34,93 +35,93 @@ def create_app(album: PictureList, model_name: str) -> Flask:
 
 @pictures.get("")
 def listing() -> Json:
-    folder, model = _album().workspace.root.resolve().name, current_app.config["MODEL_NAME"]
-    return {"folder": folder, "model": model, "pictures": _album().listing()}
+    folder, model = _pictures().workspace.root.resolve().name, current_app.config["MODEL_NAME"]
+    return {"folder": folder, "model": model, "pictures": _pictures().listing()}
 
 
 @pictures.get("/<key>")
 def open_picture(key: str) -> Json:
-    _album().scan()
+    _pictures().scan()
     with collecting() as cautions:
-        sheet = _album().open(key)
-    history, start, given = sheet.history, sheet.full.start, sheet.full.given
+        opened = _pictures().open(key)
+    history, start, given = opened.history, opened.full.start, opened.full.given
     return {
         "note": "\n".join(summarise(cautions)),
         "size": history.size,
-        "isLarge": sheet.is_large,
+        "isLarge": opened.is_large,
         "revision": history.revision,
-        "edits": edits_document(history.edits),
-        "saved": None if sheet.saved_edits is None else edits_document(sheet.saved_edits),
+        "edits": msgspec.to_builtins(history.edits),
+        "saved": msgspec.to_builtins(opened.saved_edits),
         "start": {
             "boxes": [*start.boxes],
             "clicks": [] if start.scribbles is None else lone_pixels(start.scribbles),
             "hasMask": start.mask is not None,
-            "given": [name for name in ("trimap", "prior") if getattr(given, name) is not None],
+            "given": given.hints,
         },
     }
 
 
 @pictures.get("/<key>/photo")
 def photo(key: str) -> Response:
-    sheet = _album().sheet(key)
-    return _image(layers.photo(sheet.full.picture, lossless=not sheet.is_large))
+    opened = _pictures().opened(key)
+    return _image(layers.photo(opened.full.session.view.picture, lossless=not opened.is_large))
 
 
 @pictures.get("/<key>/strokes")
 def strokes(key: str) -> Response:
-    scribbles = _album().sheet(key).full.start.scribbles
+    scribbles = _pictures().opened(key).full.start.scribbles
     return _image(None if scribbles is None else layers.strokes(scribbles))
 
 
 @pictures.get("/<key>/thumbnail")
 def thumbnail(key: str) -> Response:
-    example = _album().example(key)
-    _album().workspace.inside(example.image)
+    example = _pictures().example(key)
+    _pictures().workspace.inside(example.image)
     return _image(layers.thumbnail(example.picture()))
 
 
 @pictures.get("/<key>/doubt")
 def doubt(key: str) -> Json:
-    return {"doubt": _album().doubt(key)}
+    return {"doubt": _pictures().doubt(key)}
 
 
 @pictures.post("/<key>/<any(mask, preview):size>")
 def mask(key: str, size: str) -> Response:
-    sheet, edits = _posted(key)
-    found = sheet.mask(edits, preview=size == "preview")
+    opened, edits = _posted(key)
+    found = opened.mask(edits, preview=size == "preview")
     return _image(None if found is None else layers.mask(found))
 
 
 @pictures.post("/<key>/confidence")
 def confidence(key: str) -> Response:
-    sheet, edits = _posted(key)
-    found = sheet.confidence(edits)
-    return _image(None if found is None else layers.doubt(found))
+    opened, edits = _posted(key)
+    found = opened.confidence(edits)
+    return _image(None if found is None else layers.confidence(found))
 
 
 @pictures.post("/<key>/draft")
 def draft(key: str) -> Json:
-    sheet, edits = _posted(key)
+    opened, edits = _posted(key)
     if not isinstance(revision := _body().get("revision"), int):
         raise InputError("the request has no revision")
-    sheet.store(revision, edits)
+    opened.store(revision, edits)
     return {}
 
 
 @pictures.post("/<key>/save")
 def save(key: str) -> Json:
-    sheet, edits = _posted(key)
-    return {"note": sheet.save(edits)}
+    opened, edits = _posted(key)
+    return {"note": opened.save(edits)}
 
 
-def _album() -> PictureList:
-    album: PictureList = current_app.config["ALBUM"]
-    return album
+def _pictures() -> PictureList:
+    picture_list: PictureList = current_app.config["PICTURES"]
+    return picture_list
 
 
 def _posted(key: str) -> tuple[OpenPicture, Edits]:
-    edits, sheet = _body().get("edits"), _album().sheet(key)
-    return sheet, parse_edits(edits, sheet.history.size)
+    edits, opened = _body().get("edits"), _pictures().opened(key)
+    return opened, parse_edits(edits, opened.history.size)
 
 
 def _body() -> Json:

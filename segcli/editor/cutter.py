@@ -1,19 +1,21 @@
 """A picture with all that is known of it, at one size: edits in, a mask out."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
 from segcli.io.datasets.edits import Edits
 from segcli.model.correction import boundary_trimap, correct
 from segcli.model.doubt import confidence_in
-from segcli.model.segmentation import Union, segment_objects
-from segcli.model.segmenter import Segmenter
-from segcli.prompts.drawing import Drawing, scaled_box
+from segcli.model.segmentation import Segmentation, union
+from segcli.model.session import Session
+from segcli.prompts.boxes import scaled_box
+from segcli.prompts.clicks import with_strokes
+from segcli.prompts.drawing import Drawing
 from segcli.prompts.marks import impose_marks, shrink_marks
 from segcli.prompts.objects import object_prompts
 from segcli.prompts.prompt import Prompt
@@ -21,14 +23,13 @@ from segcli.prompts.prompt import Prompt
 
 @dataclass(frozen=True, eq=False)
 class Cutter:
-    segmenter: Segmenter
-    picture: Picture
+    session: Session
     given: Prompt  # the folder's trimap and prior, which the editor has no tool for
     start: Drawing
     scale: float = 1.0  # of this picture, against the one that edits are drawn on
 
     def shrunk(self, pixels: int) -> Self:
-        shape = shape_within(self.picture.shape, pixels)
+        shape = shape_within(self.start.shape, pixels)
         scale = min(np.divide(shape, self.start.shape))
 
         def marks(layer: Labels | None) -> Labels | None:
@@ -39,8 +40,7 @@ class Cutter:
         mask = None if mask is None else resize_mask(mask == FOREGROUND, shape) * np.uint8(255)
         boxes = {scaled_box(box, scale): label for box, label in self.start.boxes.items()}
         return type(self)(
-            self.segmenter,
-            resize_picture(self.picture, shape),
+            self.session.model.open(resize_picture(self.session.view.picture, shape)),
             Prompt(trimap=marks(self.given.trimap), prior=prior),
             Drawing(shape, boxes, marks(self.start.scribbles), mask),
             float(scale),
@@ -49,16 +49,13 @@ class Cutter:
     def drawing(self, edits: Edits) -> Drawing:
         return self.start.after(edit.scaled(self.scale) for edit in edits)
 
-    def cut(self, edits: Edits, *, confidence: bool = False) -> Union | None:
+    def cut(self, edits: Edits) -> Segmentation | None:
         """None until something says where the object is."""
         drawing = self.drawing(edits)
         if drawing.mask is not None:
             mask = self._corrected(drawing, drawing.mask == FOREGROUND)
-            return Union(mask, self._review(drawing, mask) if confidence else None)
-        if not self.has_prompt(drawing):
-            return None
-        prompts = self._prompts(drawing)
-        return segment_objects(self.segmenter, self.picture, prompts, confidence=confidence)
+            return Segmentation(mask, partial(self._review, drawing, mask))
+        return self.session.segment(self._prompt(drawing)) if self.has_prompt(drawing) else None
 
     def has_prompt(self, drawing: Drawing) -> bool:
         """Background strokes alone are none."""
@@ -66,20 +63,20 @@ class Cutter:
         is_stroked = drawing.scribbles is not None and drawing.scribbles.max() == FOREGROUND
         return bool(is_given or drawing.boxes or is_stroked)
 
-    def _prompts(self, drawing: Drawing) -> Sequence[Prompt]:
-        return object_prompts(replace(self.given, scribbles=drawing.scribbles), [*drawing.boxes])
+    def _prompt(self, drawing: Drawing) -> Prompt:
+        return with_strokes(replace(self.given, box=[*drawing.boxes] or None), drawing.scribbles)
 
     def _review(self, drawing: Drawing, mask: Bools) -> Floats:
         is_prompted = self.has_prompt(self.start) and self.has_prompt(drawing)
-        prompts = self._prompts(drawing) if is_prompted else [Prompt(trimap=boundary_trimap(mask))]
-        chance = segment_objects(self.segmenter, self.picture, prompts, confidence=True).confidence
-        assert chance is not None
-        return confidence_in(mask, chance)
+        prompt = self._prompt(drawing) if is_prompted else Prompt(trimap=boundary_trimap(mask))
+        return confidence_in(
+            mask, union(self.session.objects(prompt), confidence=True).confidence()
+        )
 
     def _corrected(self, drawing: Drawing, mask: Bools) -> Bools:
-        if drawing.uncut:
-            prompts = (prompt for prompt in self._prompts(drawing) if prompt.box in drawing.uncut)
-            mask = mask | segment_objects(self.segmenter, self.picture, prompts).mask
+        for prompt in object_prompts(self._prompt(drawing)) if drawing.uncut else ():
+            if prompt.boxes[0] in drawing.uncut:
+                mask = mask | self.session.segment(prompt).mask
         if drawing.scribbles is None:
             return mask
         strokes = drawing.scribbles
@@ -87,4 +84,4 @@ class Cutter:
             # The folder's own strokes may be at odds with its mask, but ask for no change.
             is_old = (strokes == self.start.scribbles) & (impose_marks(strokes, mask) != mask)
             strokes = np.where(is_old, np.uint8(UNKNOWN), strokes)
-        return correct(self.segmenter, self.picture, mask, strokes)
+        return correct(self.session, mask, strokes)

@@ -42,12 +42,12 @@ def strokes(scribbles: Labels) -> bytes:
     return _indexed(shrink_marks(scribbles, shape), palette)
 
 
-def doubt(confidence: Floats) -> bytes:
+def confidence(chances: Floats) -> bytes:
     """Clear where the model is sure of either side, and brightest at even odds."""
     unsure = 1 - np.abs(np.linspace(-1, 1, 256))
     stops = np.linspace(0, 1, len(_DOUBT))
     palette = np.transpose([np.interp(unsure, stops, channel) for channel in np.transpose(_DOUBT)])
-    return _indexed(encoding.confidence_levels(confidence, confidence > 0.5), palette)
+    return _indexed(encoding.confidence_levels(chances, chances > 0.5), palette)
 
 
 def _indexed(indices: Labels, palette: ArrayLike) -> bytes:

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from segcli.editor.cutter import Cutter
 from segcli.errors import InputError, naming
 from segcli.imaging.morphology import dilate
 from segcli.io.datasets.edits import Edits, History, Save, read_history, write_history
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.workspace import Workspace, boxes_json, labelled
 from segcli.io.images import encoding
+from segcli.io.models import format_1
 from segcli.io.origin import read_origin
-from segcli.model.segmentation import Union
+from segcli.model.segmentation import Segmentation
 from segcli.model.segmenter import Segmenter
+from segcli.prompts.checks import checked_prompt
 from segcli.prompts.drawing import Drawing
 from segcli.prompts.marks import as_labels
 from segcli.prompts.prompt import Prompt
@@ -32,7 +35,7 @@ class ConflictError(InputError):
 
 
 class OpenPicture:
-    def __init__(self, workspace: Workspace, example: Example, segmenter: Segmenter) -> None:
+    def __init__(self, workspace: Workspace, example: FileExample, segmenter: Segmenter) -> None:
         for path in example.files:
             workspace.inside(path)
         self.workspace, self.example, self._model = workspace, example, _digest(segmenter)
@@ -42,10 +45,10 @@ class OpenPicture:
         with _writing:
             self._files = workspace.digest(example, self.shape)
             self.history = self._resumed()
-            self.full = Cutter(segmenter, picture, *self._start())
+            self.full = Cutter(segmenter.open(picture), *self._start())
         self.is_large = self.shape[0] * self.shape[1] > LARGE
         self.preview = self.full.shrunk(PREVIEW_PIXELS) if self.is_large else self.full
-        self._latest: dict[Cutter, tuple[Edits, Union | None]] = {}
+        self._latest: dict[Cutter, tuple[Edits, Segmentation | None]] = {}
 
     @property
     def saved_edits(self) -> Edits | None:
@@ -62,8 +65,9 @@ class OpenPicture:
         return result.mask if result else None
 
     def confidence(self, edits: Edits) -> Floats | None:
-        result = self._cut(self.preview, edits, confidence=True)
-        return result.confidence if result else None
+        result = self._cut(self.preview, edits)
+        with naming(self.example):
+            return result.confidence() if result else None
 
     def store(self, revision: int, edits: Edits) -> None:
         """Keep a draft. The folder's masks and prompts change only with `save`."""
@@ -106,7 +110,7 @@ class OpenPicture:
     def _resumed(self) -> History:
         """A history outlives a save while the same edits would give the same files again."""
         size = (self.shape[1], self.shape[0])
-        history = read_history(self._path) or History(size)
+        history = read_history(self._path) or History(size, 0, ())
         if history.size != size:
             cause = "drawn on a {}×{} picture".format(*history.size)
             raise InputError(f"{self._path}: {cause}; move it away to start afresh")
@@ -120,20 +124,21 @@ class OpenPicture:
     def _start(self) -> tuple[Prompt, Drawing]:
         example, boxes = self.example, labelled(self.example.boxes(self.shape))
         if saved := self.history.saved:
-            example, boxes = self.workspace.at_start(example, saved.start), dict(saved.start.boxes)
+            example = self.workspace.at_start(example, saved.start)
+            boxes = {each.box: each.label for each in saved.start.boxes}
         with naming(example):
-            for box in boxes:
-                Prompt(box=box).marks(self.shape)
+            checked_prompt(Prompt(box=[*boxes] or None), self.shape)
         layers = example.layers(self.shape)
         mask = example.truth(self.shape) if example.mask else None
         return replace(layers, scribbles=None), Drawing(self.shape, boxes, layers.scribbles, mask)
 
-    def _cut(self, easel: Cutter, edits: Edits, *, confidence: bool = False) -> Union | None:
-        cut_for, result = self._latest.get(easel, (None, None))
-        if cut_for != edits or (confidence and result and result.confidence is None):
+    def _cut(self, cutter: Cutter, edits: Edits) -> Segmentation | None:
+        cut_for, result = self._latest.get(cutter, (None, None))
+        if cut_for != edits:
             with naming(self.example):
-                result = easel.cut(edits, confidence=confidence)
-            self._latest[easel] = edits, result
+                result = cutter.cut(edits)
+            result = result and replace(result, find_confidence=cache(result.confidence))
+            self._latest[cutter] = edits, result
         return result
 
     def _write_files(self, drawing: Drawing, mask: Bools) -> None:
@@ -186,9 +191,8 @@ def _same(first: Labels | None, second: Labels | None) -> bool:
     return first is second if first is None or second is None else np.array_equal(first, second)
 
 
-def _digest(segmenter: Segmenter) -> str:
-    fits = sorted(segmenter.fits.items())
-    weights = [[posterior.mean.tolist() for posterior in fit.posteriors] for _, fit in fits]
-    return hashlib.sha256(
-        repr((segmenter.features, segmenter.checkpoint, weights)).encode()
-    ).hexdigest()
+def _digest(model: Segmenter) -> str:
+    """Saved histories hold this, so for a model of format 1 it must never change."""
+    checkpoint = next(iter(model.checkpoints), format_1.CHECKPOINT)
+    weights = [[each.tolist() for each in fit.weights()] for fit in model.all_fits.values()]
+    return hashlib.sha256(repr((model.features, checkpoint, weights)).encode()).hexdigest()

@@ -8,7 +8,7 @@ from segcli.editor.open_picture import OpenPicture
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import Dataset
 from segcli.io.datasets.edits import read_history
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.workspace import Workspace
 from segcli.model.doubt import doubt
 from segcli.model.segmenter import Segmenter
@@ -19,8 +19,8 @@ _KEPT_OPEN = 2
 class PictureList:
     def __init__(self, workspace: Workspace, segmenter: Segmenter) -> None:
         self.workspace, self.segmenter = workspace, segmenter
-        self._examples: dict[str, Example] = {}
-        self._sheets: dict[str, OpenPicture] = {}
+        self._examples: dict[str, FileExample] = {}
+        self._open: dict[str, OpenPicture] = {}
 
     def scan(self) -> Dataset:
         dataset = self.workspace.scan()
@@ -34,7 +34,7 @@ class PictureList:
             for key, example in self._examples.items()
         ]
 
-    def example(self, key: str) -> Example:
+    def example(self, key: str) -> FileExample:
         if key not in self._examples:
             self.scan()
         if key not in self._examples:
@@ -43,28 +43,28 @@ class PictureList:
 
     def open(self, key: str) -> OpenPicture:
         """Read its files afresh."""
-        sheet = OpenPicture(self.workspace, self.example(key), self.segmenter)
-        others = [item for item in self._sheets.items() if item[0] != key]
-        self._sheets = dict([*others, (key, sheet)][-_KEPT_OPEN:])
-        return sheet
+        opened = OpenPicture(self.workspace, self.example(key), self.segmenter)
+        others = [item for item in self._open.items() if item[0] != key]
+        self._open = dict([*others, (key, opened)][-_KEPT_OPEN:])
+        return opened
 
-    def sheet(self, key: str) -> OpenPicture:
-        if key not in self._sheets:
+    def opened(self, key: str) -> OpenPicture:
+        if key not in self._open:
             self.scan()
             return self.open(key)
-        return self._sheets[key]
+        return self._open[key]
 
     def doubt(self, key: str) -> float | None:
         """None for a picture that has no mask to doubt."""
         example = self.example(key)
-        sheet = self._sheets.get(key)
-        if sheet is None and self._state(example) == "new":
+        opened = self._open.get(key)
+        if opened is None and self._state(example) == "new":
             return None
-        sheet = sheet or OpenPicture(self.workspace, example, self.segmenter)
-        confidence = sheet.confidence(sheet.history.edits)
+        opened = opened or OpenPicture(self.workspace, example, self.segmenter)
+        confidence = opened.confidence(opened.history.edits)
         return None if confidence is None else doubt(confidence)
 
-    def _state(self, example: Example) -> str:
+    def _state(self, example: FileExample) -> str:
         try:
             history = read_history(self.workspace.history_path(example))
         except InputError:
@@ -76,6 +76,6 @@ class PictureList:
         return "draft" if example.has_marks or example.prior else "new"
 
 
-def _key(example: Example) -> str:
+def _key(example: FileExample) -> str:
     """Of the whole path, so that a page left open cannot draw on another folder's namesake."""
     return hashlib.sha256(os.fsencode(example.image.absolute())).hexdigest()[:16]

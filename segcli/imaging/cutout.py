@@ -1,12 +1,11 @@
 """The object alone, on transparency, with none of the old background in its rim."""
 
-from itertools import product
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from segcli.arrays import Bools, Floats, Picture
+from segcli.imaging.tiles import tiles
 
 _TILE = 256
 _NOISE = 3 * 12.0**2
@@ -25,14 +24,10 @@ def cutout(picture: Picture, mask: Bools) -> NDArray[np.uint8]:
     np.copyto(rgba[..., :3], picture, where=mask[..., None])
     rgba[..., 3] = mask * np.uint8(255)
     rim = 2 + max(mask.shape) // 2000
-    margin = 5 * rim
-    for top, left in product(range(0, mask.shape[0], _TILE), range(0, mask.shape[1], _TILE)):
-        y, x = min(top, margin), min(left, margin)
-        window = np.s_[top - y : top + _TILE + margin, left - x : left + _TILE + margin]
-        if mask[window].any() and not mask[window].all():
-            tile = np.s_[y : y + _TILE, x : x + _TILE]
-            edge, near = _edge(picture[window], mask[window], rim)
-            np.copyto(rgba[window][tile], edge[tile], where=near[tile][..., None])
+    for tile, padded, core in tiles(mask.shape, _TILE, 5 * rim):
+        if mask[padded].any() and not mask[padded].all():
+            edge, near = _edge(picture[padded], mask[padded], rim)
+            np.copyto(rgba[tile], edge[core], where=near[core][..., None])
     np.copyto(rgba[..., :3], picture, where=rgba[..., 3:] == 255)
     return rgba
 

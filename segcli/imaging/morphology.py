@@ -34,15 +34,15 @@ def islands(mask: Bools) -> tuple[Ints, int]:
     """The 8-connected parts of a mask, numbered from 1, and how many there are."""
     from scipy.ndimage import label
 
-    numbers, count = label(mask, np.ones((3, 3)))
-    return numbers, count
+    numbered, count = label(mask, np.ones((3, 3)))
+    return numbered, count
 
 
 def islands_holding(mask: Bools, seeds: Bools) -> Bools:
-    numbers, count = islands(mask)
+    numbered, count = islands(mask)
     held = np.zeros(count + 1, bool)
-    held[numbers[seeds & mask]] = True
-    return held[numbers]
+    held[numbered[seeds & mask]] = True
+    return held[numbered]
 
 
 def bounds(mask: Bools, margin: float = 0.0) -> Window:

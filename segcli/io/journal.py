@@ -1,16 +1,23 @@
 """The steps of an unfinished training run, kept beside its model so that it can resume."""
 
+import hashlib
 import json
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
+from segcli.io.datasets.example import FileExample
+from segcli.io.losses import loss_files
+from segcli.io.models.file import model_digest
 from segcli.io.overwriting import move_aside
-from segcli.io.text import parse_json
-from segcli.learning.descent import Estimate
+from segcli.io.text import parse_json, typed
+from segcli.learning.descent import SampledGradient
+from segcli.model.segmenter import Segmenter
+from segcli.training.config import Config
 
 _SECONDS_BETWEEN_SAVES = 2.0
 
@@ -20,7 +27,7 @@ class Journal:
 
     def __init__(self, model: Path, run: str) -> None:
         self.path = model.parent / f"{model.name}.partial"
-        self.estimates: list[Estimate] = []
+        self.steps: list[SampledGradient] = []
         self._run, self._saved = run, time.monotonic()
         self._is_ours = False  # whatever lies at `path`
 
@@ -30,29 +37,38 @@ class Journal:
             return
         try:
             document = parse_json(self.path.read_bytes())
-            run, steps = document["run"], document["steps"]
-            estimates = [Estimate(float(loss), np.array(slope, float)) for loss, slope in steps]
-        except (ValueError, KeyError, TypeError) as error:
+            run, steps = typed(document, tuple[str, list[tuple[float, list[float]]]])
+        except InputError as error:
             raise InputError(f"{self.path}: damaged; train without --resume") from error
         if run != self._run:
             raise InputError(f"{self.path}: other settings or data made it; train without --resume")
-        self.estimates, self._is_ours = estimates, True
+        self.steps = [SampledGradient(loss, np.array(gradient)) for loss, gradient in steps]
+        self._is_ours = True
 
-    def add(self, estimate: Estimate) -> None:
-        self.estimates.append(estimate)
+    def add(self, step: SampledGradient) -> None:
+        self.steps.append(step)
         if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save(self) -> None:
-        if not self.estimates:
+        if not self.steps:
             return
         if not self._is_ours and self.path.is_file():
             move_aside(self.path)
         self._is_ours = True
-        steps = [[loss, gradient.tolist()] for loss, gradient in self.estimates]
-        write_text(self.path, json.dumps({"run": self._run, "steps": steps}))
+        steps = [[loss, gradient.tolist()] for loss, gradient in self.steps]
+        write_text(self.path, json.dumps([self._run, steps]))
         self._saved = time.monotonic()
 
     def discard(self) -> None:
         if self._is_ours:
             self.path.unlink(missing_ok=True)
+
+
+def fingerprint(examples: Sequence[FileExample], config: Config, start: Segmenter) -> str:
+    """Of a run. It changes with the settings, the starting model and the files."""
+    files = [*(file for example in examples for file in example.files), *loss_files([config.loss])]
+    times = [file.stat().st_mtime_ns if file.exists() else None for file in files]
+    return hashlib.sha256(
+        ascii((examples, config, times, model_digest(start))).encode()
+    ).hexdigest()

@@ -3,13 +3,17 @@
 import io
 import json
 import math
-import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, TypeVar, cast
+
+import msgspec
+from msgspec import Meta
 
 from segcli.cautions import caution
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
+
+T = TypeVar("T")
 
 _UNICODE = ["utf_8", "utf_16"]
 _CODE_PAGES = ["cp1252", "mac_roman", "cp850"]  # Excel's "CSV", "Macintosh" and "MS-DOS"
@@ -38,8 +42,32 @@ def parse_json(text: str | bytes) -> Any:
 
 def read_toml(path: Path) -> dict[str, Any]:
     """TOML is UTF-8 by its specification."""
+    import tomllib
+
     table: dict[str, Any] = _parse("TOML", lambda: tomllib.loads(path.read_text("utf-8-sig")))
     return table
+
+
+def typed(document: Any, schema: type[T], **options: Any) -> T:
+    """Parsed JSON or TOML as a `schema`. If it does not fit, the error says where."""
+    try:
+        return cast(T, msgspec.convert(document, schema, **options))
+    except msgspec.ValidationError as error:
+        cause, _, place = str(error).replace("`", "").partition(" - at $")
+        cause = cause[0].lower() + cause[1:]
+        raise InputError(f"{place.lstrip('.')}: {cause}" if place else cause) from error
+
+
+def version_of(document: Any, format: str, newest: int) -> int:
+    """Of one of segcli's own files, which say what they are."""
+    if not isinstance(document, dict) or document.get("format") != format:
+        raise InputError(f"not a {format.replace('-', ' ')} file")
+    with naming("damaged: version"):
+        version: int = typed(document.get("version"), Annotated[int, Meta(ge=1)], strict=False)  # type: ignore[arg-type]
+    if version > newest:
+        cause = f"it has format version {version}, and this segcli reads up to {newest}"
+        raise InputError(f"{cause}; upgrade segcli")
+    return version
 
 
 def _parse(language: str, load: Callable[[], Any]) -> Any:

@@ -16,21 +16,21 @@ P = TypeVar("P", bound=Posterior)
 _FURTHEST = 20
 
 
-class Estimate(NamedTuple):
+class SampledGradient(NamedTuple):
     """What one visit to one example says: the loss there, and the objective's gradient."""
 
     loss: float
     gradient: Floats
 
 
-Learner: TypeAlias = Callable[[Posterior, Problem, Generator], Estimate]
+Learner: TypeAlias = Callable[[Posterior, Problem, Generator], SampledGradient]
 Schedule: TypeAlias = Callable[[int, Floats], Floats]
 """From the step's number and gradient to the change of the posterior's coordinates."""
 
 
 @dataclass(frozen=True)
 class Step(Generic[P]):
-    estimate: Estimate
+    estimate: SampledGradient
     posterior: P
     """The answer if learning stopped here: the average iterate, once half the steps are taken."""
 
@@ -63,7 +63,7 @@ def descend(
     problems: Sequence[Problem],
     iterations: int,
     rng: Generator,
-    replay: Sequence[Estimate] = (),
+    replay: Sequence[SampledGradient] = (),
 ) -> Iterator[Step[P]]:
     """Visit one example a step, in shuffled passes.
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from segcli.learning.descent import Estimate
+from segcli.learning.descent import SampledGradient
 from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem
 
@@ -21,11 +21,11 @@ class PacBayes:
     kl_weight: float
     draws: int
 
-    def __call__(self, posterior: Posterior, problem: Problem, rng: Generator) -> Estimate:
+    def __call__(self, posterior: Posterior, problem: Problem, rng: Generator) -> SampledGradient:
         samples = [posterior.sample(rng) for _ in range(self.draws)]
         losses = np.array([problem.loss(problem.decode(sample)) for sample in samples])
         baselines = (losses.sum() - losses) / max(self.draws - 1, 1)
         scores = np.array([posterior.score(sample) for sample in samples])
         risk_gradient = (losses - baselines) @ scores / self.draws
         gradient = risk_gradient + self.kl_weight * posterior.kl_gradient()
-        return Estimate(float(losses.mean()), gradient)
+        return SampledGradient(float(losses.mean()), gradient)

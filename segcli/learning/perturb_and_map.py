@@ -2,15 +2,15 @@
 
 from numpy.random import Generator
 
-from segcli.learning.descent import Estimate
+from segcli.learning.descent import SampledGradient
 from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem
 
 
-def perturb_and_map(posterior: Posterior, problem: Problem, rng: Generator) -> Estimate:
+def perturb_and_map(posterior: Posterior, problem: Problem, rng: Generator) -> SampledGradient:
     """Moves a sample's features towards the truth's, in the logarithm of the weights."""
     weights, truth = posterior.mean, problem.truth
     # Each label gets its own Gumbel variable; the difference of two is logistic.
     sample = problem.decode(weights, bonus=rng.logistic(size=len(truth)))
     gradient = (problem.features(sample) - problem.features(truth)) / max(len(truth), 1)
-    return Estimate(problem.loss(sample), weights * gradient)
+    return SampledGradient(problem.loss(sample), weights * gradient)

@@ -1,137 +1,105 @@
-"""Coarse to fine: a few cuts in a row, each told what the one before it found."""
+"""What a model does for one kind of prompt: a few cuts from coarse to fine, and their weights."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, Self
 
-import numpy as np
+from msgspec import Meta, Struct
+from numpy.random import Generator
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture, Shape, Window
-from segcli.cues.scene import Cue, Scene
-from segcli.imaging.morphology import bounds, dilate, outline
-from segcli.imaging.resize import resize, resize_picture, shape_within
+from segcli.arrays import Floats
+from segcli.cues.registry import EDGE_CUES, UNARY_CUES
+from segcli.cues.scene import Scene
+from segcli.errors import InputError
+from segcli.learning.posteriors import Point, Product
 from segcli.model.energy import Energy
-from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
 
-WORKING_PIXELS = 600_000
-"""The size at which the last stage runs. Beyond it only the boundary is cut again, in tiles."""
-_MARGIN = 0.15
-_TILE, _TILE_OVERLAP, _TILE_BAND = 640, 16, 6
+Pixels = Annotated[int, Meta(ge=1, le=10**9)]
+Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
 class Stage:
-    """The cues of one cut, and where it is made."""
+    """The cues of one cut, by name, and where it is made."""
 
-    unaries: tuple[Cue, ...]
-    edges: tuple[Cue, ...]
-    pixels: int = WORKING_PIXELS
+    unaries: tuple[str, ...]
+    edges: tuple[str, ...]
+    pixels: int
+    """A larger scene is shrunk to this many."""
     band: float | None = None
     """How far the boundary may move, as a share of the scene's side. None: anywhere open."""
 
     @property
-    def names(self) -> list[str]:
-        return [cue.__name__ for cue in (*self.unaries, *self.edges)]
+    def cues(self) -> tuple[str, ...]:
+        """In the order of the weights."""
+        return self.unaries + self.edges
 
     def energy(self, scene: Scene) -> Energy:
-        unaries, edges = ([cue(scene) for cue in cues] for cues in (self.unaries, self.edges))
-        return Energy.of(scene.grid, unaries, edges)
+        unaries = [UNARY_CUES[name](scene) for name in self.unaries]
+        return Energy.of(scene.grid, unaries, [EDGE_CUES[name](scene) for name in self.edges])
 
 
-def first_decisive(stages: Sequence[Stage]) -> int:
-    """The last stage to see every open pixel. Those before it only advise."""
-    return max(index for index, stage in enumerate(stages) if stage.band is None)
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    """Whatever else changes a mask. docs/models.md explains each."""
+
+    margin: Share
+    tile: Pixels
+    tile_overlap: Pixels
+    tile_band: Pixels
+    marked_islands_only: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
-    """One stage's answer. `labels` has one entry an open pixel, ½ where undecided."""
-
-    scene: Scene
-    energy: Energy
-    weights: Floats
-    labels: Floats
-
-    @classmethod
-    def of(cls, stage: Stage, scene: Scene, weights: Floats) -> Self:
-        energy = stage.energy(scene)
-        return cls(scene, energy, weights, energy.decode(weights))
+class Cascade:
+    stages: tuple[Stage, ...]
+    settings: Settings
+    appearance: str | None = None
+    """Which of the model's appearance models gives the scene its logits."""
 
     @property
-    def mask(self) -> Bools:
-        """An undecided pixel follows its own cues."""
-        leaning = self.energy.potentials(self.weights)[0] > 0
-        return self.scene.paint(np.where(self.labels == 0.5, leaning, self.labels == 1))
+    def first_decisive(self) -> int:
+        """The last stage to see every open pixel. Those before it only advise."""
+        return max(index for index, stage in enumerate(self.stages) if stage.band is None)
+
+    def with_cues(self, names: Sequence[str]) -> Self:
+        """Every stage weighs these too."""
+        known = UNARY_CUES | EDGE_CUES
+        for name in set(names) - known.keys():
+            raise InputError(f"there is no cue {name!r}; the cues are {', '.join(sorted(known))}")
+
+        def more(own: tuple[str, ...], sort: Collection[str]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys([*own, *(name for name in names if name in sort)]))
+
+        stages = (
+            replace(each, unaries=more(each.unaries, UNARY_CUES), edges=more(each.edges, EDGE_CUES))
+            for each in self.stages
+        )
+        return replace(self, stages=tuple(stages))
 
 
 @dataclass(frozen=True, eq=False)
-class Region:
-    """The part of a picture that holds its open pixels, at full size."""
+class Fit:
+    """A cascade with what was learned for it: a posterior and a temperature for each stage."""
 
-    window: Window
-    picture: Picture
-    marks: Labels
-    prior: Floats | None
-    is_box: bool
+    cascade: Cascade
+    posteriors: tuple[Product, ...]
+    temperatures: tuple[float, ...]
+    record: Mapping[str, Any] = field(default_factory=dict)
+    """How it was trained: the config, the images and the certificate, as plain data."""
 
-    @classmethod
-    def of(
-        cls, picture: Picture, marks: Labels, prior: Floats | None = None, is_box: bool = False
-    ) -> Self:
-        window = bounds(marks == UNKNOWN, _MARGIN)
-        prior = None if prior is None else prior[window]
-        return cls(window, picture[window], marks[window], prior, is_box)
+    @property
+    def is_random(self) -> bool:
+        return not isinstance(self.posteriors[0].parts[0], Point)
 
-    def scene(self, stage: Stage, before: Cut | None) -> Scene:
-        shape = shape_within(self.marks.shape, stage.pixels)
-        if before is None:
-            return self._scaled(shape)
-        scene = before.scene if before.scene.shape == shape else self._scaled(shape)
-        scene = replace(scene, previous=resize(before.mask, shape))
-        if stage.band is None:
-            return scene
-        return _near_boundary(scene, max(2, round(stage.band * scene.marks.size**0.5)))
+    @property
+    def seen(self) -> frozenset[str]:
+        """The names of the images behind these weights, or behind those they started from."""
+        return frozenset([*self.record.get("images", ()), *self.record.get("start_images", ())])
 
-    def cuts(self, stages: Sequence[Stage], weights: Sequence[Floats]) -> Iterator[Cut]:
-        cut = None
-        for stage, stage_weights in zip(stages, weights, strict=True):
-            cut = Cut.of(stage, self.scene(stage, cut), stage_weights)
-            yield cut
+    def weights(self, rng: Generator | None = None) -> list[Floats]:
+        """For each stage, the posterior's mean or, given a generator, a draw from it."""
+        return [each.mean if rng is None else each.sample(rng) for each in self.posteriors]
 
-    def enlarge(self, mask: Bools, stage: Stage, weights: Floats) -> Bools:
-        """Bring a mask to full size, cutting its boundary again at each tripling of the side."""
-        while mask.shape != self.marks.shape:
-            scene = self._scaled(shape_within(self.marks.shape, 9 * mask.size))
-            scene = replace(scene, previous=resize(mask, scene.shape))
-            mask = _cut_in_tiles(_near_boundary(scene, _TILE_BAND), stage, weights)
-        return mask
-
-    def _scaled(self, shape: Shape) -> Scene:
-        marks = shrink_marks(self.marks, shape)
-        prior = np.zeros(shape, np.float32) if self.prior is None else self.prior
-        picture = resize_picture(self.picture, shape)
-        previous = (marks == FOREGROUND).astype(np.float32)
-        return Scene(picture, marks, resize(prior, shape), previous, self.is_box)
-
-
-def _near_boundary(scene: Scene, radius: int) -> Scene:
-    """Take the previous mask as marked, but for a band along its boundary and the prior's."""
-    mask = impose_marks(scene.marks, scene.previous > 0.5)
-    boundaries = outline(mask) | outline(scene.prior > 0)
-    band = dilate(boundaries, radius - 1) & (scene.marks == UNKNOWN)
-    return replace(scene, marks=as_labels(mask, band), is_box=False, memory={})
-
-
-def _cut_in_tiles(scene: Scene, stage: Stage, weights: Floats) -> Bools:
-    mask: Bools = scene.marks == FOREGROUND
-    for top in range(0, scene.shape[0], _TILE):
-        for left in range(0, scene.shape[1], _TILE):
-            core = np.s_[top : top + _TILE, left : left + _TILE]
-            if not (scene.marks[core] == UNKNOWN).any():
-                continue
-            above, before = min(top, _TILE_OVERLAP), min(left, _TILE_OVERLAP)
-            reach = _TILE + _TILE_OVERLAP
-            tile = np.s_[top - above : top + reach, left - before : left + reach]
-            cut = Cut.of(stage, scene.crop(tile), weights).mask
-            mask[core] = cut[above : above + _TILE, before : before + _TILE]
-    return mask
+    def weights_by_cue(self, stage: int) -> dict[str, float]:
+        means = self.posteriors[stage].mean.tolist()
+        return dict(zip(self.cascade.stages[stage].cues, means, strict=True))

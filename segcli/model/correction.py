@@ -5,10 +5,10 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels
 from segcli.imaging.morphology import dilate, islands, islands_holding, outline
 from segcli.imaging.resize import resize_mask, shape_within
-from segcli.model.segmenter import Segmenter
+from segcli.model.session import Session
 from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
 from segcli.prompts.prompt import Prompt
 
@@ -16,13 +16,13 @@ _PLANNING_PIXELS = 100_000
 _LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.12, 0.35, 0.02  # shares of the picture's side
 
 
-def correct(segmenter: Segmenter, picture: Picture, mask: Bools, strokes: Labels) -> Bools:
+def correct(session: Session, mask: Bools, strokes: Labels) -> Bools:
     """The mask obeys every stroke, and changes only in regions that join a contradicting one."""
     contradicted = impose_marks(strokes, mask) != mask
     if not contradicted.any():
         return mask
     trimap = _trimap(mask, strokes, contradicted)
-    cut = segmenter.segment(picture, Prompt(trimap=trimap)).mask
+    cut = session.segment(Prompt(trimap=trimap)).mask
     corrected: Bools = mask ^ islands_holding(cut != mask, contradicted)
     return corrected
 

@@ -1,74 +1,41 @@
-"""Several objects in one picture: each prompt is segmented alone, and the mask is their union."""
+"""A mask, with a confidence map that is worked out only when it is asked for."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import Bools, Floats, Labels, Picture
+from segcli.arrays import Bools, Floats
 from segcli.cautions import caution
-from segcli.model.segmenter import Segmenter
-from segcli.prompts.prompt import Prompt
 
 
-class Union(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Segmentation:
     mask: Bools
-    confidence: Floats | None = None
+    """(height, width): True on the object."""
+    find_confidence: Callable[[], Floats] | None = field(default=None, repr=False)
     undecided: int = 0
-    empty: int = 0  # objects of which no pixel was found
+    """Pixels that the last cut left with both labels. Only relaxed models leave any."""
+    empty: int = 0
+    """Objects of which no pixel was found."""
+
+    def confidence(self) -> Floats:
+        """P(foreground) for each pixel. It is above ½ exactly on the mask."""
+        return self.find_confidence() if self.find_confidence else self.mask.astype(np.float32)
+
+    def caution_if_empty(self, place: object) -> None:
+        if self.empty:
+            what = "the mask of an object" if self.mask.any() else "the mask"
+            caution(place, f"{what} came out empty; check that the prompt was read as you meant it")
 
 
-def segment_objects(
-    segmenter: Segmenter,
-    picture: Picture,
-    prompts: Iterable[Prompt],
-    *,
-    confidence: bool = False,
-    each: Callable[[Prompt, Bools, Floats], None] | None = None,
-) -> Union:
-    """`each` is shown every object's mask and confidence, so that none need be held."""
-
-    def alone(prompt: Prompt) -> Union:
-        result = segmenter.segment(picture, prompt)
-        chance = result.confidence() if confidence or each else None
-        if each and chance is not None:
-            each(prompt, result.mask, chance)
-        return Union(
-            result.mask,
-            chance if confidence else None,
-            result.undecided,
-            int(not result.mask.any()),
-        )
-
-    return reduce(_join, map(alone, prompts))
-
-
-def caution_if_empty(place: object, union: Union) -> None:
-    if union.empty:
-        what = "the mask of an object" if union.mask.any() else "the mask"
-        caution(place, f"{what} came out empty; check that the prompt was read as you meant it")
-
-
-def sample_objects(
-    segmenter: Segmenter, picture: Picture, prompts: Sequence[Prompt], rng: Generator
-) -> Bools:
-    return reduce(np.logical_or, (segmenter.sample(picture, prompt, rng) for prompt in prompts))
-
-
-def joint_marks(prompts: Sequence[Prompt], shape: tuple[int, ...]) -> Labels:
-    """A pixel is foreground if any prompt says so, and background only if all do."""
-    return reduce(np.maximum, (prompt.marks(shape) for prompt in prompts))
-
-
-def _join(first: Union, second: Union) -> Union:
-    confidence = None
-    if first.confidence is not None and second.confidence is not None:
-        confidence = np.maximum(first.confidence, second.confidence)
-    return Union(
-        first.mask | second.mask,
-        confidence,
-        first.undecided + second.undecided,
-        first.empty + second.empty,
-    )
+def union(objects: Iterable[Segmentation], *, confidence: bool = False) -> Segmentation:
+    """Objects are not held, so their confidence is asked for now or never."""
+    mask: Any = False
+    chance: Any = np.float32(0)
+    undecided = empty = 0
+    for each in objects:
+        mask, undecided, empty = mask | each.mask, undecided + each.undecided, empty + each.empty
+        chance = np.maximum(chance, each.confidence()) if confidence else chance
+    return Segmentation(mask, chance.copy if confidence else None, undecided, empty)

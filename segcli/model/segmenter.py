@@ -1,123 +1,75 @@
-"""A feature set with its learned weights: pictures and prompts in, masks out."""
+"""A cascade and its weights for each kind of prompt: pictures and prompts in, masks out."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
-import numpy as np
 from numpy.random import Generator
 
-from segcli.appearance.sam import sam_prior
-from segcli.appearance.sam_network import CHECKPOINT, load_network
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture, Window
+from segcli.appearance.protocol import Appearance
+from segcli.arrays import Bools
 from segcli.errors import InputError
-from segcli.imaging.morphology import islands_holding
-from segcli.imaging.resize import resize
-from segcli.learning.posteriors import Point, Product
-from segcli.model import confidence
-from segcli.model.cascade import Cut, Region, Stage, first_decisive
-from segcli.model.doubt import confidence_in
-from segcli.model.features import FEATURES
+from segcli.model.cascade import Fit
+from segcli.model.segmentation import Segmentation
+from segcli.model.session import Session
 from segcli.prompts.prompt import Prompt
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """What was learned for one kind of prompt: a posterior and a temperature for each stage."""
-
-    posteriors: tuple[Product, ...]
-    temperatures: tuple[float, ...]
-    record: Mapping[str, Any] = field(default_factory=dict)
-    """How: the config, the images and the certificate, as plain data."""
-
-    @property
-    def is_random(self) -> bool:
-        return not isinstance(self.posteriors[0].parts[0], Point)
-
-    @property
-    def seen(self) -> frozenset[str]:
-        """The names of the images behind these weights, or behind those they started from."""
-        return frozenset([*self.record.get("images", ()), *self.record.get("start_images", ())])
-
-
-@dataclass(frozen=True, eq=False)
-class Segmentation:
-    mask: Bools
-    """(height, width): True on the object."""
-    _marks: Labels = field(repr=False)
-    _window: Window = field(default=np.s_[:, :], repr=False)
-    _cuts: Sequence[Cut] = field(default=(), repr=False)
-    _temperatures: Sequence[float] = field(default=(), repr=False)
-
-    @property
-    def undecided(self) -> int:
-        """How many pixels the last cut left with both labels. Only relaxed models leave any."""
-        return int(np.count_nonzero(self._cuts[-1].labels == 0.5)) if self._cuts else 0
-
-    def confidence(self) -> Floats:
-        """P(foreground) for each pixel. It is above ½ exactly on the mask."""
-        result = self.mask.astype(np.float32)
-        if self._cuts:
-            pooled = confidence.probability(self._cuts, self._temperatures)
-            soft = resize(pooled, result[self._window].shape)
-            sided = confidence_in(self.mask[self._window], soft)
-            np.copyto(result[self._window], sided, where=self._marks[self._window] == UNKNOWN)
-        return result
-
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Segmenter:
     features: str
+    """The bundled model whose cues it began with."""
     fits: Mapping[str, Fit]
-    checkpoint: str = CHECKPOINT
-    borrowed: frozenset[str] = frozenset()
-    """The kinds of prompt that it was not trained for, and answers with the bundled weights."""
+    """By the kind of prompt."""
+    appearances: Mapping[str, Appearance] = field(default_factory=dict)
+    borrowed: Mapping[str, Fit] = field(default_factory=dict)
+    """The bundled model's fits, which answer the kinds that it was not trained for."""
 
-    def segment(self, picture: Picture, prompt: Prompt) -> Segmentation:
-        """Cut at the posterior's mean. `picture` is (height, width, 3) RGB in uint8."""
-        weights = [posterior.mean for posterior in self.fit(prompt.kind).posteriors]
-        return self._segment(picture, prompt, weights)
+    def __repr__(self) -> str:
+        return f"<segcli model with {self.features} features, trained for {', '.join(self.fits)}>"
 
-    def sample(self, picture: Picture, prompt: Prompt, rng: Generator) -> Bools:
+    def open(self, picture: Any) -> Session:
+        """For several prompts on one picture, which is a PIL image or an array."""
+        return Session(self, picture)
+
+    def segment(self, picture: Any, prompt: Prompt) -> Segmentation:
+        """Cut at the posterior's mean."""
+        return self.open(picture).segment(prompt)
+
+    def sample(self, picture: Any, prompt: Prompt, rng: Generator) -> Bools:
         """The mask of one draw from the posterior."""
-        weights = [posterior.sample(rng) for posterior in self.fit(prompt.kind).posteriors]
-        return self._segment(picture, prompt, weights).mask
+        return self.open(picture).sample(prompt, rng)
 
-    def prepare(self) -> None:
-        """Load the network now, if there is one, so that a batch fails once and not each time."""
-        if self.features == "sam":
-            load_network(self.checkpoint)
+    def fit_for(self, kind: str) -> Fit:
+        if fit := self.fits.get(kind) or self.borrowed.get(kind):
+            return fit
+        raise InputError(f"the {self.features} features take no {kind}; use local")
 
-    def stages(self, kind: str) -> tuple[Stage, ...]:
-        if kind not in FEATURES[self.features]:
-            raise InputError(f"the {self.features} features take no {kind}; use local")
-        return FEATURES[self.features][kind]
+    def appearance_for(self, kind: str) -> Appearance | None:
+        name = self.fit_for(kind).cascade.appearance
+        return None if name is None else self.appearances[name]
 
-    def region(self, picture: Picture, prompt: Prompt, marks: Labels) -> Region:
-        prior = None
-        if prompt.prior is not None:
-            chance = prompt.prior.astype(np.float32).clip(0.01, 0.99)
-            prior = np.log(chance / (1 - chance))
-        elif self.features == "sam":
-            prior = sam_prior(picture, prompt, marks, self.checkpoint)
-        return Region.of(picture, marks, prior, prompt.box is not None and prompt.trimap is None)
+    @property
+    def all_fits(self) -> dict[str, Fit]:
+        return dict(sorted({**self.borrowed, **self.fits}.items()))
 
-    def fit(self, kind: str) -> Fit:
-        self.stages(kind)
-        return self.fits[kind]
+    @property
+    def checkpoints(self) -> list[str]:
+        """Of the networks that it can run."""
+        return [each.checkpoint for each in self.appearances.values() if each.checkpoint]
 
-    def _segment(self, picture: Picture, prompt: Prompt, weights: Sequence[Floats]) -> Segmentation:
-        if picture.ndim != 3 or picture.shape[2] != 3 or picture.dtype != np.uint8:
-            found = f"{picture.shape} {picture.dtype}"
-            raise InputError(f"a picture must be (height, width, 3) uint8, not {found}")
-        marks = prompt.marks(picture.shape)
-        mask: Bools = marks == FOREGROUND
-        if not (marks == UNKNOWN).any():
-            return Segmentation(mask, marks)
-        stages, region = self.stages(prompt.kind), self.region(picture, prompt, marks)
-        cuts = list(region.cuts(stages, weights))
-        mask[region.window] = region.enlarge(cuts[-1].mask, stages[-1], weights[-1])
-        if prompt.kind == "clicks" and self.features != "sam":  # colour alone finds look-alikes
-            mask = islands_holding(mask, marks == FOREGROUND)
-        first, temperatures = first_decisive(stages), self.fit(prompt.kind).temperatures
-        return Segmentation(mask, marks, region.window, cuts[first:], temperatures[first:])
+    def with_fit(self, kind: str, fit: Fit) -> Self:
+        return replace(self, fits={**self.fits, kind: fit})
+
+    def with_checkpoint(self, checkpoint: str) -> Self:
+        """Where it runs a network, it runs this one instead."""
+        appearances = {
+            name: replace(each, checkpoint=checkpoint) if each.checkpoint else each
+            for name, each in self.appearances.items()
+        }
+        return replace(self, appearances=appearances)
+
+    def prepare(self, kinds: Iterable[str]) -> None:
+        """Fail now if it cannot answer these kinds of prompt, and not once for each picture."""
+        for appearance in filter(None, map(self.appearance_for, kinds)):
+            appearance.prepare()

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
+from msgspec import Struct
 from PIL import Image, ImageDraw
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Labels, Shape
-from segcli.prompts.prompt import Box
+from segcli.prompts.boxes import Box, scaled_box, window_of
 
 BRUSHES = {"foreground": FOREGROUND, "background": BACKGROUND, "erase": UNKNOWN}
 CLICKS = {"foreground-click": FOREGROUND, "background-click": BACKGROUND}
@@ -16,7 +17,7 @@ BOXES = ("box", "extra-box")
 TOOLS = (*BRUSHES, *CLICKS, *BOXES, "clear")
 
 
-class Edit(NamedTuple):
+class Edit(Struct, frozen=True, omit_defaults=True):
     """One gesture. The centre of the top left pixel is (0.5, 0.5)."""
 
     tool: str
@@ -80,15 +81,9 @@ class Drawing:
 
     def _inside(self, boxes: Iterable[Box]) -> Labels:
         inside = np.zeros(self.shape, np.uint8)
-        for x0, y0, x1, y1 in np.clip([*boxes], 0, None):
-            inside[y0:y1, x0:x1] = 1
+        for box in boxes:
+            inside[window_of(box)] = 1
         return inside
-
-
-def scaled_box(box: Box, factor: float) -> Box:
-    """Rounded outwards, so that it is never empty."""
-    corners = np.multiply(box, factor)
-    return Box(*map(int, np.floor(corners[:2])), *map(int, np.ceil(corners[2:])))
 
 
 def _paint(layer: Image.Image, edit: Edit) -> None:

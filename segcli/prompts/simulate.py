@@ -11,8 +11,9 @@ from segcli.errors import InputError
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.morphology import bounds, dilate
 from segcli.imaging.resize import resize, resize_labels, shape_within
+from segcli.prompts.boxes import Box
 from segcli.prompts.marks import as_labels
-from segcli.prompts.prompt import Box, Click, Prompt, resize_prompt
+from segcli.prompts.prompt import Click, Prompt
 
 _CANVAS_PIXELS = 600_000
 
@@ -21,8 +22,8 @@ def simulate(kind: str, truth: Labels, rng: Generator) -> Prompt:
     """On a large picture it is drawn small and enlarged, as a person would draw it."""
     small = resize_labels(truth, shape_within(truth.shape, _CANVAS_PIXELS))
     if small.max() < FOREGROUND or small.min() > BACKGROUND:
-        raise InputError("it is all one label, so no prompt can be simulated")
-    return resize_prompt(_draw(kind, small, rng), small.shape, truth.shape)
+        raise InputError("its mask is all one label, so no prompt can be simulated")
+    return _draw(kind, small, rng).resized(small.shape, truth.shape)
 
 
 def _draw(kind: str, truth: Labels, rng: Generator) -> Prompt:

@@ -3,9 +3,9 @@
 import csv
 import io
 import json
-from typing import Any
 
-from segcli.training.scores import Evaluation, Row
+from segcli.batch.evaluation import Evaluation
+from segcli.training.scores import Row
 
 _TITLES = {
     "grabcut": "GrabCut %",
@@ -30,7 +30,9 @@ def cell(row: Row, measure: str) -> tuple[str, str]:
     """The mean, and its interval."""
     if measure not in row.measures:
         return "-", ""
-    mean, low, high = (shown(measure, value) for value in row.estimate(measure))
+    mean, low, high = (
+        shown(measure, value) for value in (row.mean(measure), *row.interval(measure))
+    )
     return mean, f"[{low}, {high}]"
 
 
@@ -63,7 +65,7 @@ def json_text(evaluation: Evaluation) -> str:
     document = {
         "prompt": evaluation.prompt,
         "mixed": evaluation.mixed,
-        "rows": [_row_document(row) for row in evaluation.rows],
+        "rows": [row.document() for row in evaluation.rows],
         "failures": evaluation.failures,
     }
     return json.dumps(document, indent=1) + "\n"
@@ -81,17 +83,6 @@ def csv_text(evaluation: Evaluation) -> str:
             names = _inert(row.name), _inert(image)
             writer.writerow([*names, *values, evaluation.prompt, evaluation.mixed])
     return text.getvalue()
-
-
-def _row_document(row: Row) -> dict[str, Any]:
-    estimates = {measure: row.estimate(measure) for measure in row.measures}
-    return {
-        "name": row.name,
-        "images": len(row.per_image),
-        **{measure: estimate.mean for measure, estimate in estimates.items()},
-        "intervals": {measure: [each.low, each.high] for measure, each in estimates.items()},
-        "per_image": row.per_image,
-    }
 
 
 def _inert(name: str) -> str:

@@ -8,41 +8,39 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from segcli.io.config import Config
 from segcli.learning.bound import Certificate
+from segcli.model.cascade import Fit
+from segcli.training.config import Config
 from segcli.training.trainer import Trained
 
 
 def summary_text(trained: Trained, config: Config) -> str:
     console = Console(file=io.StringIO(), width=120, markup=False, highlight=False, record=True)
     console.print(f"{config.features} features, {trained.kind} prompts, {config.method}\n")
-    console.print(_weights(trained))
+    console.print(_weights(trained.fit))
     if trained.certificate:
-        console.print(_certificate(trained.certificate, config, trained.prior))
-        if trained.segmenter.fit(trained.kind).record["simulated"]:
+        console.print(_certificate(trained.certificate, config, trained.prior_is_start))
+        if trained.fit.record["simulated"]:
             console.print("Both are for prompts like the simulated ones; people's may differ.")
     else:
         console.print(f"\nNo certificate: {config.method} has no posterior.")
     return console.export_text()
 
 
-def _weights(trained: Trained) -> Table:
-    stages = trained.segmenter.stages(trained.kind)
-    posteriors = trained.segmenter.fits[trained.kind].posteriors
-    columns = [
-        dict(zip(stage.names, posterior.mean, strict=True))
-        for stage, posterior in zip(stages, posteriors, strict=True)
-    ]
+def _weights(fit: Fit) -> Table:
+    stages = fit.cascade.stages
+    columns = [fit.weights_by_cue(index) for index in range(len(stages))]
     table = Table("cue", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number in range(1, len(stages) + 1):
         table.add_column(f"stage {number}" if len(stages) > 1 else "weight", justify="right")
     cues = [cue for s in stages for cue in s.unaries] + [cue for s in stages for cue in s.edges]
-    for name in dict.fromkeys(cue.__name__ for cue in cues):
+    for name in dict.fromkeys(cues):
         table.add_row(name, *(f"{each[name]:.3f}" if name in each else "" for each in columns))
     return table
 
 
-def _certificate(certificate: Certificate, config: Config, prior: str) -> str:
+def _certificate(certificate: Certificate, config: Config, prior_is_start: bool) -> str:
+    prior = f"the model {config.start}" if prior_is_start else "equal weights"
     return (
         f"\nRandomised risk  {certificate.risk:7.2%}  {config.loss} loss, {certificate.draws} draws"
         f" on {certificate.examples} training images, mixed pixels: {config.mixed}"

@@ -1,119 +1,79 @@
-"""What a learner practises on: one picture under one prompt, real or simulated."""
+"""What there is to learn from, or to score on: pictures with true masks, read when needed."""
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, UNKNOWN, Floats, Labels, Picture
-from segcli.imaging.resize import resize_labels, resize_picture, shape_within
-from segcli.io.config import Config
-from segcli.io.datasets.example import Example
-from segcli.model import confidence
-from segcli.model.cascade import Cut, first_decisive
-from segcli.model.segmenter import Segmenter
-from segcli.prompts.prompt import Prompt, resize_prompt
-from segcli.training.losses import Truth, resolve_loss
-from segcli.training.problem import CutProblem
-
-_BYTES_HELD = 700_000_000
-_PIXELS = 2_000_000
-"""A larger picture would teach the same, more slowly."""
+from segcli.arrays import Labels, Picture, Shape
+from segcli.errors import naming
+from segcli.imaging.pictures import as_picture
+from segcli.prompts.checks import checked_mask, checked_prompt
+from segcli.prompts.prompt import Prompt
+from segcli.prompts.simulate import simulate
 
 
-class Case(NamedTuple):
-    picture: Picture
-    prompt: Prompt
-    marks: Labels
-    truth: Truth
+class Example(Protocol):
+    """Small and picklable. Its `str` names it in messages."""
+
+    @property
+    def name(self) -> str: ...
+
+    def picture(self) -> Picture: ...
+
+    def truth(self, shape: Shape) -> Labels: ...
+
+    def prompt(self, shape: Shape) -> Prompt:
+        """Checked against the picture. It is empty where nothing was said."""
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """Small and picklable. Its prompt is the example's own unless it names one to simulate."""
+class ArrayExample:
+    """One index of three sequences, which may load each item only when it is asked for."""
 
-    example: Example
-    config: Config
-    simulated: str | None = None
-    variant: int = 0
+    pictures: Sequence[Any]
+    masks: Sequence[Any]
+    prompts: Sequence[Prompt | None]
+    index: int
 
     def __str__(self) -> str:
-        return str(self.example)
+        return f"picture {self.index}"
 
-    def case(self, pixels: int | None = None) -> Case:
-        """Shrunk to `pixels`, if it has more."""
-        seed = self.config.seed
-        example = replace(self.example, simulated=self.simulated, draw=(seed, self.variant))
-        picture = example.picture()
-        labels, prompts = example.truth(picture.shape), example.prompts(picture.shape)
-        prompt = prompts[example.rng(seed).permutation(len(prompts))[self.variant % len(prompts)]]
-        shape = shape_within(labels.shape, pixels or labels.size)
-        prompt = resize_prompt(prompt, labels.shape, shape)
-        labels, marks = resize_labels(labels, shape), prompt.marks(shape)
-        if len(prompts) > 1:  # the other objects are not this box's to find
-            labels = np.where(marks == BACKGROUND, marks, labels)
-        truth = Truth.of(labels, marks, self.config.mixed)
-        return Case(resize_picture(picture, shape), prompt, marks, truth)
+    @property
+    def name(self) -> str:
+        return str(self.index)
 
+    def picture(self) -> Picture:
+        with naming(self):
+            return as_picture(self.pictures[self.index])
 
-def check(lesson: Lesson) -> str | None:
-    """Reads every file. The kind of weights that the lesson trains; None if it leaves no choice."""
-    case = lesson.case(_PIXELS)
-    return case.prompt.kind if (case.marks == UNKNOWN).any() else None
+    def truth(self, shape: Shape) -> Labels:
+        with naming(self):
+            return checked_mask(self.masks[self.index], shape)
+
+    def prompt(self, shape: Shape) -> Prompt:
+        with naming(self):
+            given = self.prompts[self.index]
+            return checked_prompt(Prompt() if given is None else given, shape)
 
 
-def pose(segmenter: Segmenter, earlier: Sequence[Floats], lesson: Lesson) -> CutProblem:
-    """The problem of the stage that follows those whose weights are `earlier`."""
-    picture, prompt, marks, truth = lesson.case(_PIXELS)
-    stages, region = segmenter.stages(prompt.kind), segmenter.region(picture, prompt, marks)
-    before: Cut | None = [None, *region.cuts(stages[: len(earlier)], earlier)][-1]
-    stage, loss = stages[len(earlier)], resolve_loss(lesson.config.loss)
-    scene = region.scene(stage, before)
-    return CutProblem.of(stage.energy(scene), scene, region, marks, truth, loss)
+def rng_for(example: Example, *seeds: int) -> Generator:
+    """Seeded by the picture's name too, so it does not depend on order or on workers."""
+    return np.random.default_rng([seeds[0], zlib.crc32(os.fsencode(example.name)), *seeds[1:]])
 
 
-def evidence(segmenter: Segmenter, lesson: Lesson) -> confidence.Evidence:
-    """What the temperatures are fitted on."""
-    picture, prompt, marks, truth = lesson.case(_PIXELS)
-    stages, region = segmenter.stages(prompt.kind), segmenter.region(picture, prompt, marks)
-    weights = [posterior.mean for posterior in segmenter.fit(prompt.kind).posteriors]
-    cuts = list(region.cuts(stages, weights))
-    return confidence.evidence(cuts[first_decisive(stages) :], truth, region.window)
-
-
-def drawn_loss(segmenter: Segmenter, task: tuple[int, Sequence[Lesson]]) -> float:
-    """One draw of the randomised predictor on a picture, at full size.
-
-    The prompt is drawn too: any of the picture's boxes, or a fresh simulation.
-    """
-    number, lessons = task
-    rng = lessons[0].example.rng(lessons[0].config.seed, number, 1)
-    lesson = replace(lessons[int(rng.integers(len(lessons)))], variant=int(rng.integers(2**31)))
-    picture, prompt, _, truth = lesson.case()
-    return truth.score(resolve_loss(lesson.config.loss), segmenter.sample(picture, prompt, rng))
-
-
-class Problems(Sequence[CutProblem]):
-    """Holds as many as fit in a fixed budget of memory, and poses the rest again when asked."""
-
-    def __init__(
-        self,
-        lessons: Sequence[Lesson],
-        posed: Iterable[CutProblem],
-        pose_one: Callable[[Lesson], CutProblem],
-    ) -> None:
-        self._lessons, self._pose = lessons, pose_one
-        self._held: list[CutProblem] = []
-        size = 0
-        for problem in posed:
-            size += problem.nbytes
-            if size > _BYTES_HELD:
-                break
-            self._held.append(problem)
-
-    def __len__(self) -> int:
-        return len(self._lessons)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._held[index] if index < len(self._held) else self._pose(self._lessons[index])
+def read_example(
+    example: Example, simulated: str | None = None, seed: int = 0, variant: int = 0
+) -> tuple[Picture, Labels, Prompt]:
+    """A `simulated` kind of prompt is made up from the mask, and replaces all but the prior."""
+    picture = example.picture()
+    labels, prompt = example.truth(picture.shape), example.prompt(picture.shape)
+    if simulated:
+        with naming(example):
+            made_up = simulate(simulated, labels, rng_for(example, seed, variant))
+        prompt = replace(made_up, prior=prompt.prior)
+    return picture, labels, prompt

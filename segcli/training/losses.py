@@ -5,14 +5,10 @@ A loss is a function of boolean arrays `(mask, truth)`. If it has a parameter ca
 pixels `truth` agrees with `mask`, so they are never errors.
 """
 
-import importlib
 import inspect
-import numbers
-import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
+from numbers import Real
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -52,32 +48,8 @@ def _ratio(part: Bools, whole: Bools) -> float:
 LOSSES: dict[str, Loss] = {"grabcut": grabcut, "pascal": pascal, "boundary": boundary}
 
 
-@cache
-def resolve_loss(name: str) -> Loss:
-    """A built-in loss, or `package.module:function`, installed or in the current folder."""
-    if name in LOSSES:
-        return LOSSES[name]
-    module, _, function = name.partition(":")
-    if not (module and function):
-        raise InputError(f"no loss {name!r}: use {', '.join(LOSSES)} or package.module:function")
-    sys.path.append("")
-    try:
-        loss: Loss = getattr(importlib.import_module(module), function)
-        _extras(loss)
-    except Exception as error:  # the user's module may raise anything
-        raise InputError(f"cannot load the loss {name}: {error}") from error
-    return loss
-
-
-def loss_files(names: Iterable[str]) -> list[Path]:
-    """The modules of these losses."""
-    modules = (sys.modules.get(name.partition(":")[0]) for name in names if ":" in name)
-    return [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
-
-
-@cache
-def _extras(loss: Loss) -> frozenset[str]:
-    return frozenset(inspect.signature(loss).parameters) & {"unknown", "ignored"}
+def extra_parameters(loss: Loss) -> set[str]:
+    return inspect.signature(loss).parameters.keys() & {"unknown", "ignored"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +75,12 @@ class Truth:
         name = getattr(loss, "__name__", repr(loss))
         truth = self.foreground | (mask & self.ignored)
         # Copies, because a user's function may work in place.
-        extras = {key: getattr(self, key).copy() for key in _extras(loss)}
+        extras = {key: getattr(self, key).copy() for key in extra_parameters(loss)}
         try:
             value = loss(mask.copy(), truth, **extras)
         except Exception as error:  # the user's function may raise anything
             raise InputError(f"the loss {name} failed: {error!r}") from error
-        if not isinstance(value, numbers.Real | np.bool_) or not 0 <= value <= 1:
+        if not isinstance(value, Real | np.bool_) or not 0 <= value <= 1:
             shown = value if np.ndim(value) == 0 else "an array"
             raise InputError(f"the loss {name} returned {shown}; it must be a number in [0, 1]")
         return float(value)

@@ -6,7 +6,6 @@ import numpy as np
 
 from segcli.arrays import Floats
 from segcli.errors import InputError
-from segcli.io.config import Config
 from segcli.learning import posteriors
 from segcli.learning.descent import Adam, Learner, Schedule, plain
 from segcli.learning.pac_bayes import PacBayes
@@ -14,6 +13,7 @@ from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Point, Posterior, Product
 from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
 from segcli.model.cascade import Stage
+from segcli.training.config import Config
 
 _BASELINES = {
     "ssvm-hamming": ssvm_hamming,

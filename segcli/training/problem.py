@@ -1,16 +1,15 @@
 """A stage's cut on one picture, posed as a problem for a learner."""
 
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, Bools, Floats, Ints, Labels, Window
-from segcli.cues.scene import Scene
-from segcli.imaging.resize import resize, resize_mask
-from segcli.model.cascade import Region
+from segcli.arrays import FOREGROUND, Bools, Floats, Ints
+from segcli.imaging.resize import resize
 from segcli.model.energy import Energy
-from segcli.prompts.marks import impose_marks
+from segcli.model.region import Placement, Region
 from segcli.training.losses import Loss, Truth
 
 
@@ -23,22 +22,22 @@ class CutProblem:
     nodes: Ints
     marked: Bools
     """The scene's foreground outside its open pixels."""
-    marks: Labels
-    window: Window
+    placement: Placement
     answer: Truth
     measure: Loss
 
     @classmethod
-    def of(
-        cls, energy: Energy, scene: Scene, region: Region, marks: Labels, answer: Truth, loss: Loss
-    ) -> Self:
-        truth = scene.at_nodes(resize(answer.soft(region.window), scene.shape))
+    def of(cls, region: Region, earlier: Sequence[Floats], answer: Truth, loss: Loss) -> Self:
+        """For the stage that follows those whose weights are `earlier`."""
+        scene, placement = region.scene_after(region.cuts(earlier)), region.placement
+        energy = region.cascade.stages[len(earlier)].energy(scene)
+        truth = scene.at_nodes(resize(answer.soft(placement.window), scene.shape))
         marked = scene.marks == FOREGROUND
-        return cls(energy, truth, scene.grid.nodes, marked, marks, region.window, answer, loss)
+        return cls(energy, truth, scene.grid.nodes, marked, placement, answer, loss)
 
     @property
     def nbytes(self) -> int:
-        parts = (self, self.energy, self.answer)
+        parts = (self, self.energy, self.placement, self.answer)
         return sum(getattr(value, "nbytes", 0) for part in parts for value in vars(part).values())
 
     def decode(self, weights: Floats, bonus: Floats | None = None) -> Floats:
@@ -58,6 +57,28 @@ class CutProblem:
     def _mask(self, labels: Bools) -> Bools:
         cut = self.marked.copy()
         cut.put(self.nodes, labels)
-        mask = np.zeros(self.marks.shape, bool)
-        mask[self.window] = resize_mask(cut, mask[self.window].shape)
-        return impose_marks(self.marks, mask)
+        return self.placement.whole_mask(cut)
+
+
+class Problems(Sequence[CutProblem]):
+    """Holds as many as fit in `memory` bytes, and poses the rest again each time."""
+
+    def __init__(
+        self,
+        count: int,
+        posed: Iterable[CutProblem],
+        pose: Callable[[int], CutProblem],
+        memory: int,
+    ) -> None:
+        self._count, self._pose = count, pose
+        self._held: list[CutProblem] = []
+        for problem in posed:
+            if (memory := memory - problem.nbytes) < 0:
+                break
+            self._held.append(problem)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._held[index] if index < len(self._held) else self._pose(index)

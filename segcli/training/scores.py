@@ -1,28 +1,20 @@
-"""The result of an evaluation, and its statistics."""
+"""One model's scores on some pictures, and their statistics."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from segcli.batch.thumbnails import Thumbnails
-
 Scores: TypeAlias = dict[str, float]
-"""One row's measures on one picture."""
+"""The measures of one mask."""
 
 _RESAMPLES = 2000
 
 
-class Estimate(NamedTuple):
-    """A mean over pictures, and its 95% percentile bootstrap interval."""
-
-    mean: float
-    low: float
-    high: float
-
-
 @dataclass
 class Row:
+    """Every picture has the same measures."""
+
     name: str
     per_image: dict[str, Scores] = field(default_factory=dict)
 
@@ -30,37 +22,28 @@ class Row:
     def measures(self) -> list[str]:
         return list(next(iter(self.per_image.values())))
 
-    def estimate(self, measure: str) -> Estimate:
-        """Every row and measure is resampled alike, so a table is reproducible."""
-        values = np.array([scores[measure] for scores in self.per_image.values()], float)
-        rng = np.random.default_rng(0)
-        means = [
-            values[rng.integers(len(values), size=len(values))].mean() for _ in range(_RESAMPLES)
-        ]
-        low, high = np.quantile(means, [0.025, 0.975])
-        return Estimate(float(values.mean()), float(low), float(high))
+    def mean(self, measure: str) -> float:
+        return float(np.mean(self._values(measure)))
 
+    def interval(self, measure: str) -> list[float]:
+        """The mean's 95% percentile bootstrap interval. All are resampled alike, so it repeats."""
+        values = self._values(measure)
+        if len(set(values)) == 1:  # which SciPy refuses, or warns of
+            return [values[0]] * 2
+        from scipy.stats import bootstrap
 
-@dataclass
-class Evaluation:
-    """All rows cover the same pictures."""
+        options = {"n_resamples": _RESAMPLES, "batch": 100, "method": "percentile", "rng": 0}
+        return [*map(float, bootstrap([values], np.mean, **options).confidence_interval)]
 
-    prompt: str
-    mixed: str
-    rows: list[Row] = field(default_factory=list)
-    gallery: dict[str, Thumbnails] = field(default_factory=dict)  # worst first
-    mostly_mixed: list[str] = field(default_factory=list)  # where 128 may really be a class
-    failures: list[str] = field(default_factory=list)
+    def document(self) -> dict[str, Any]:
+        """As plain data, the same for Python and for JSON."""
+        return {
+            "name": self.name,
+            "images": len(self.per_image),
+            **{measure: self.mean(measure) for measure in self.measures},
+            "intervals": {measure: self.interval(measure) for measure in self.measures},
+            "per_image": self.per_image,
+        }
 
-    @property
-    def headline(self) -> str:
-        """The loss that the field ranks by: GrabCut's needs a prompt that bounds the object."""
-        return "grabcut" if self.prompt.startswith(("trimap", "box")) else "pascal"
-
-    @property
-    def measures(self) -> list[str]:
-        """The columns. Only relaxed models leave pixels undecided, so that one is often dropped."""
-        measures = dict.fromkeys(measure for row in self.rows for measure in row.measures)
-        if not any(each["undecided"] for row in self.rows for each in row.per_image.values()):
-            del measures["undecided"]
-        return list(measures)
+    def _values(self, measure: str) -> list[float]:
+        return [float(scores[measure]) for scores in self.per_image.values()]

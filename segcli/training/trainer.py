@@ -1,195 +1,190 @@
 """Training: learn each stage in turn, fit the temperatures, then certify the whole cascade."""
 
-import hashlib
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from segcli.errors import InputError
-from segcli.io.config import Config
-from segcli.io.datasets.example import Example
-from segcli.io.journal import Journal
-from segcli.io.models.file import load_model, read_model
 from segcli.learning.bound import Certificate, certify, tightest
-from segcli.learning.descent import descend
+from segcli.learning.descent import SampledGradient, descend
 from segcli.learning.posteriors import Product
-from segcli.model.cascade import first_decisive
-from segcli.model.confidence import fit_temperatures
-from segcli.model.features import FEATURES
-from segcli.model.segmenter import Fit, Segmenter
-from segcli.training import examples as lessons
+from segcli.model.cascade import Fit
+from segcli.model.segmenter import Segmenter
 from segcli.training import methods
-from segcli.training.examples import Lesson
-from segcli.training.losses import loss_files
-from segcli.workers.pool import Failure, Workers
+from segcli.training.calibration import Evidence, evidence, fit_temperatures
+from segcli.training.config import Config
+from segcli.training.examples import Example, rng_for
+from segcli.training.losses import Loss
+from segcli.training.planning import PromptedExample, plan
+from segcli.training.problem import CutProblem, Problems
+from segcli.workers.monitor import Monitor
+from segcli.workers.pool import Workers
 
 Item = TypeVar("Item")
 Task = TypeVar("Task")
 
-_SIMULATIONS, _BOXES = 3, 10
 _CERTIFICATE_DRAWS = 100
-_CALIBRATION_LESSONS = 30
+_CALIBRATION_CASES = 30
 
 
-class Watch(Protocol):
-    """Sees each long loop go by, to show progress."""
+class StepLog(Protocol):
+    """The steps taken so far. A run replays those that it finds here, and adds its own."""
 
-    def __call__(self, items: Iterable[Item], total: int, label: str, /) -> Iterable[Item]: ...
+    steps: list[SampledGradient]
+
+    def add(self, step: SampledGradient) -> None: ...
 
 
 @dataclass(frozen=True)
 class Trained:
-    segmenter: Segmenter
     kind: str
+    fit: Fit
     certificate: Certificate | None
-    prior: str
-    """Where the prior sits, in words."""
+    prior_is_start: bool
+    """Whether the PAC-Bayes prior sits at the starting weights, or else at equal ones."""
     curves: list[list[float]]
     """For each stage, the loss seen at each step."""
 
 
-def plan(examples: Sequence[Example], config: Config) -> list[Lesson]:
-    """Each picture's own prompt, and simulated ones where it has none or the config asks."""
-    planned = []
-    for example in examples:
-        is_prompted = bool(getattr(example, config.prompt or "trimap"))
-        own = min(max(example.count_boxes(), 1), _BOXES) if is_prompted else 0
-        simulated = config.simulations or (0 if is_prompted else _SIMULATIONS)
-        kinds = [None] * own + [config.prompt] * (simulated if config.prompt != "prior" else 0)
-        planned += [Lesson(example, config, kind, variant) for variant, kind in enumerate(kinds)]
-    return planned
-
-
-def start_from(config: Config, checkpoint: str | None) -> Segmenter:
-    """The model whose weights training begins with. It has none where they begin equal."""
-    if config.start in (None, "equal"):
-        return Segmenter(config.features, {}, checkpoint or Segmenter.checkpoint)
-    start = load_model(config.start, checkpoint=checkpoint)
-    if start.features != config.features:
-        raise InputError(f"{config.start}: has {start.features} features, not {config.features}")
-    return start
-
-
-def fingerprint(planned: Sequence[Lesson], start: Segmenter) -> str:
-    """Changes with the settings, the starting model and the files."""
-    times = [[file.stat().st_mtime_ns for file in lesson.example.files] for lesson in planned]
-    times += [
-        [file.stat().st_mtime_ns] for file in loss_files({each.config.loss for each in planned})
-    ]
-    weights = [each.mean.tolist() for fit in start.fits.values() for each in fit.posteriors]
-    return hashlib.sha256(ascii((planned, times, weights, start.checkpoint)).encode()).hexdigest()
-
-
 @dataclass
 class Trainer:
+    """`start` gives the cascade and, unless the config asks for equal ones, the first weights."""
+
     config: Config
     start: Segmenter
+    loss: Loss
     workers: Workers
-    watch: Watch = lambda items, total, label: items
-    journal: Journal | None = None
-    _curves: list[list[float]] = field(default_factory=list)
+    monitor: Monitor = field(default_factory=Monitor)
+    log: StepLog | None = None
+    memory: int = 700_000_000
+    """Bytes for the cues of one stage. Those that do not fit are computed at each visit."""
 
-    def learn(self, kind: str, planned: Sequence[Lesson]) -> Segmenter:
-        """The weights alone. Every lesson must be of this `kind`, as `lessons.check` tells."""
-        self._curves = []
-        learned: list[Product] = []
-        for first in self._first_posteriors(kind, self._start_is_prior(kind, planned)):
-            learned.append(self._descend(first, learned, planned))
-        return self._with(kind, Fit(tuple(learned), (1.0,) * len(learned)))
+    def train(self, examples: Sequence[Example]) -> Trained:
+        if self.start.features != self.config.features:
+            found, wanted = self.start.features, self.config.features
+            raise InputError(f"{self.config.start}: has {found} features, not {wanted}")
+        kind, planned = plan(examples, self.config, self.workers, self.monitor)
+        self.start.prepare([kind])
+        return self.fit(kind, planned)
 
-    def train(self, kind: str, planned: Sequence[Lesson]) -> Trained:
+    def fit(self, kind: str, planned: Sequence[PromptedExample]) -> Trained:
         """The weights, with their temperatures and their certificate."""
         learned = self.learn(kind, planned)
-        fit = replace(learned.fit(kind), temperatures=self._temperatures(learned, kind, planned))
-        certificate = self._certify(kind, fit, planned)
+        model = self.start.with_fit(kind, learned.fit)
+        temperatures = self._temperatures(model, kind, planned)
+        certificate = self._certify(model, kind, planned)
         record = {
             "config": asdict(self.config),
-            "images": sorted({lesson.example.name for lesson in planned}),
-            "simulated": any(lesson.simulated for lesson in planned),
-            "start_images": sorted(self.start.fits[kind].seen) if self.start.fits else [],
+            "images": sorted({each.example.name for each in planned}),
+            "simulated": any(each.simulated for each in planned),
+            "start_images": sorted(self.start.fit_for(kind).seen) if self._is_warm else [],
             "certificate": certificate and asdict(certificate),
         }
-        segmenter = self._with(kind, replace(fit, record=record))
-        is_start = self._start_is_prior(kind, planned)
-        prior = f"the model {self.config.start}" if is_start else "equal weights"
-        return Trained(segmenter, kind, certificate, prior, self._curves)
+        fit = replace(learned.fit, temperatures=temperatures, record=record)
+        return replace(learned, fit=fit, certificate=certificate)
 
-    def _with(self, kind: str, fit: Fit) -> Segmenter:
-        """A model that started from the user's own keeps that one's other prompts."""
-        start = self.config.start
-        kept = {} if start is None or start in ("equal", *FEATURES) else read_model(start).fits
-        return Segmenter(self.start.features, {**kept, kind: fit}, self.start.checkpoint)
+    def learn(self, kind: str, planned: Sequence[PromptedExample]) -> Trained:
+        """The weights alone."""
+        start = self.start.fit_for(kind)
+        # A prior must precede the data, so a start that has seen these images cannot be one.
+        is_prior = self._is_warm and start.seen.isdisjoint(each.example.name for each in planned)
+        fit, curves = Fit(start.cascade.with_cues(self.config.extra_cues), (), ()), []
+        for index, stage in enumerate(fit.cascade.stages):
+            known = start.weights_by_cue(index) if self._is_warm else {}
+            mean = np.array([known.get(cue, 1.0) for cue in stage.cues])
+            prior_mean = mean if is_prior else np.ones(len(mean))
+            first = methods.first_posterior(self.config, stage, mean, prior_mean)
+            posterior, curve = self._descend(first, self.start.with_fit(kind, fit), kind, planned)
+            fit = Fit(fit.cascade, (*fit.posteriors, posterior), (*fit.temperatures, 1.0))
+            curves.append(curve)
+        return Trained(kind, fit, None, is_prior, curves)
 
-    def _start_is_prior(self, kind: str, planned: Sequence[Lesson]) -> bool:
-        """A prior must precede the data, so a start that has seen these images cannot be one."""
-        names = (lesson.example.name for lesson in planned)
-        return bool(self.start.fits) and self.start.fit(kind).seen.isdisjoint(names)
-
-    def _first_posteriors(self, kind: str, prior_at_start: bool) -> Iterator[Product]:
-        fit = self.start.fits.get(kind)
-        for index, stage in enumerate(self.start.stages(kind)):
-            equal = np.ones(len(stage.names))
-            mean = fit.posteriors[index].mean if fit else equal
-            prior_mean = mean if prior_at_start else equal
-            yield methods.first_posterior(self.config, stage, mean, prior_mean)
+    @property
+    def _is_warm(self) -> bool:
+        return self.config.start != "equal"
 
     def _descend(
-        self, posterior: Product, earlier: Sequence[Product], planned: Sequence[Lesson]
-    ) -> Product:
-        config, done, label = self.config, len(earlier) * self.config.iterations, len(earlier) + 1
-        replay = self.journal.estimates[done : done + config.iterations] if self.journal else []
-        pose = partial(lessons.pose, self.start, [each.mean for each in earlier])
-        posing = planned if len(replay) < config.iterations else []
-        problems = lessons.Problems(planned, self._map(pose, posing, f"Cues, stage {label}"), pose)
-        rng = np.random.default_rng([config.seed, len(earlier)])
+        self, posterior: Product, model: Segmenter, kind: str, planned: Sequence[PromptedExample]
+    ) -> tuple[Product, list[float]]:
+        """Learn the first stage that `model` has no weights for."""
+        config, index = self.config, len(model.fits[kind].posteriors)
+        steps, label = config.iterations, f"stage {index + 1}"
+        replay = self.log.steps[index * steps : (index + 1) * steps] if self.log else []
+        pose = partial(_pose, model, self.loss)
+        posed = self._map(pose, planned if len(replay) < steps else [], f"Cues, {label}")
+        problems = Problems(len(planned), posed, lambda at: pose(planned[at]), self.memory)
+        rng = np.random.default_rng([config.seed, index])
         learner, schedule = methods.learner(config), methods.schedule(config)
-        steps = descend(learner, schedule, posterior, problems, config.iterations, rng, replay)
+        descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
         curve: list[float] = []
         with threadpool_limits(1):  # as on the workers, so sums round the same way
-            for step in self.watch(steps, config.iterations, f"Learning, stage {label}"):
+            for step in self.monitor.track(descent, steps, f"Learning, {label}"):
                 posterior = step.posterior
-                if self.journal and len(curve) >= len(replay):
-                    self.journal.add(step.estimate)
+                if self.log and len(curve) >= len(replay):
+                    self.log.add(step.estimate)
                 curve.append(step.estimate.loss)
-        self._curves.append(curve)
-        return tightest(posterior) if curve and methods.is_scale_free(config) else posterior
+        return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
 
     def _temperatures(
-        self, segmenter: Segmenter, kind: str, planned: Sequence[Lesson]
+        self, model: Segmenter, kind: str, planned: Sequence[PromptedExample]
     ) -> tuple[float, ...]:
         rng = np.random.default_rng(self.config.seed)
-        chosen = [planned[i] for i in rng.permutation(len(planned))[:_CALIBRATION_LESSONS]]
-        found = list(self._map(partial(lessons.evidence, segmenter), chosen, "Calibrating"))
+        chosen = [planned[i] for i in rng.permutation(len(planned))[:_CALIBRATION_CASES]]
+        found = list(self._map(partial(_evidence, model), chosen, "Calibrating"))
         with threadpool_limits(1):
-            fitted = fit_temperatures(found)
-        return (*[1.0] * first_decisive(segmenter.stages(kind)), *fitted)
+            return (*[1.0] * model.fits[kind].cascade.first_decisive, *fit_temperatures(found))
 
-    def _certify(self, kind: str, fit: Fit, planned: Sequence[Lesson]) -> Certificate | None:
+    def _certify(
+        self, model: Segmenter, kind: str, planned: Sequence[PromptedExample]
+    ) -> Certificate | None:
         """The examples are the pictures: prompts on one picture are not independent."""
         if not methods.is_bayesian(self.config):
             return None
         by_image = defaultdict(list)
-        for lesson in planned:
-            by_image[lesson.example.image].append(lesson)
+        for each in planned:
+            by_image[str(each)].append(each)
         draws = math.ceil(_CERTIFICATE_DRAWS / len(by_image))
         tasks = list(itertools.product(range(draws), by_image.values()))
-        draw = partial(lessons.drawn_loss, self._with(kind, fit))
-        losses = list(self._map(draw, tasks, "Certifying"))
-        return certify(losses, sum(each.kl() for each in fit.posteriors), len(by_image))
+        losses = list(self._map(partial(_drawn_loss, model, self.loss), tasks, "Certifying"))
+        return certify(
+            losses, sum(each.kl() for each in model.fits[kind].posteriors), len(by_image)
+        )
 
     def _map(
         self, function: Callable[[Task], Item], tasks: Sequence[Task], label: str
     ) -> Iterator[Item]:
-        """The files were checked, so a failure here would change the model: it stops the run."""
-        outcomes: Iterable[Any] = self.watch(self.workers.map(function, tasks), len(tasks), label)
-        for outcome in outcomes:
-            if isinstance(outcome, Failure):
-                raise InputError(outcome.message)
-            yield outcome
+        """The examples were checked, so a failure here would change the model: it ends the run."""
+        outcomes = self.monitor.track(self.workers.map(function, tasks), len(tasks), label)
+        return Monitor().results(outcomes, len(tasks), label)
+
+
+def _pose(model: Segmenter, loss: Loss, prompted: PromptedExample) -> CutProblem:
+    picture, prompt, marks, truth = prompted.case()
+    region = model.open(picture).region(prompt, marks)
+    return CutProblem.of(region, model.fit_for(prompt.kind).weights(), truth, loss)
+
+
+def _evidence(model: Segmenter, prompted: PromptedExample) -> Evidence:
+    picture, prompt, marks, truth = prompted.case()
+    region = model.open(picture).region(prompt, marks)
+    cuts = region.cuts(model.fit_for(prompt.kind).weights())
+    return evidence(cuts[region.cascade.first_decisive :], truth, region.placement.window)
+
+
+def _drawn_loss(model: Segmenter, loss: Loss, task: tuple[int, Sequence[PromptedExample]]) -> float:
+    """One draw of the randomised predictor on a picture, at full size.
+
+    The prompt is drawn too: any of the picture's boxes, or a fresh simulation.
+    """
+    number, choices = task
+    rng = rng_for(choices[0].example, choices[0].config.seed, number, 1)
+    prompted = replace(choices[int(rng.integers(len(choices)))], variant=int(rng.integers(2**31)))
+    picture, prompt, _, truth = prompted.case(None)
+    return truth.score(loss, model.sample(picture, prompt, rng))

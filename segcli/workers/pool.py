@@ -4,12 +4,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any, Protocol, Self, TypeVar
 
 from segcli.cautions import Caution, caution, collecting
 from segcli.errors import InputError
+from segcli.workers.monitor import Failure
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -17,13 +17,6 @@ Result = TypeVar("Result")
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )
-
-
-@dataclass(frozen=True)
-class Failure:
-    """What stands in for a task's result. The message is one line, and names the file."""
-
-    message: str
 
 
 class Pool(Protocol):
@@ -91,18 +84,20 @@ def _attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure
     try:
         return function(task)
     except InputError as error:
-        return Failure(str(error))
+        return Failure(str(error), error.__cause__)
     except MemoryError:
         return Failure(f"{task}: out of memory; try fewer --jobs")
     except Exception as error:  # a bug that one picture meets must not cost the batch
-        return Failure(f"{task}: {type(error).__name__}: {' '.join(str(error).split())}")
+        return Failure(f"{task}: {type(error).__name__}: {' '.join(str(error).split())}", error)
 
 
 def _attempt_elsewhere(
     function: Callable[[Task], Result], task: Task
 ) -> tuple[Result | Failure, list[Caution]]:
     with collecting() as cautions:
-        return _attempt(function, task), list(cautions)
+        result = _attempt(function, task)
+    # Not every exception can be pickled.
+    return Failure(result.message) if isinstance(result, Failure) else result, list(cautions)
 
 
 def _spread(
@@ -164,8 +159,8 @@ def _outcome(
 
 def _cores() -> int:
     if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1:
-        return 1  # spares joblib's import time
-    from joblib import cpu_count
+        return 1  # spares loky's import time
+    from loky import cpu_count
 
     return int(cpu_count())  # minds a container's quota
 

@@ -18,7 +18,6 @@ from segcli.io.models.file import BUNDLED
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import ASIDE
 from segcli.training import trainer as train
-from segcli.training.losses import resolve_loss
 from tests.scenes import load, save, scene, snapshot
 
 PREDICT = "predict images/a.png --box boxes.csv --scribbles scribbles/a.png --model mine.json"

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from segcli.io.config import CHOICES, Config
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.models.file import read_model
 from segcli.learning.pac_bayes import PacBayes
 from segcli.training import examples as lessons
 from segcli.training import trainer as train
+from segcli.training.config import CHOICES, Config
 from tests.scenes import load, save
 
 DATA = Path(__file__).parents[2] / "data"

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from segcli.io.labels.scribbles import read_scribbles
-from segcli.io.models.file import read_model
 from tests.editor.gestures import QUICKLY, contents
 from tests.scenes import BOX, load, save, scene
 

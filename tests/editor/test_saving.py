@@ -8,7 +8,6 @@ from PIL import Image
 
 from segcli.editor import open_picture as sheet
 from segcli.io.datasets.workspace import Workspace
-from segcli.io.models.file import read_model
 from segcli.prompts.drawing import TOOLS
 from tests.editor.gestures import CLEAR, OFF_DISC, ON_DISC, QUICKLY, box, click, contents, stroke
 from tests.scenes import BOX, SHAPE, load, save, scene, snapshot

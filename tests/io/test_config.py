@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.config import CHOICES, Config, read_config
-from segcli.model.features import FEATURES
+from segcli.io.config import read_config
+from segcli.training.config import CHOICES, Config
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

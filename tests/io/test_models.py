@@ -8,8 +8,7 @@ from scipy.ndimage import gaussian_filter
 from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.models.file import BUNDLED, read_model, save_model
-from segcli.model.features import FEATURES
+from segcli.io.models.file import BUNDLED
 from tests.scenes import load
 
 SAVED = Path(__file__).parent / "models-1"

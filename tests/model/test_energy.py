@@ -5,9 +5,8 @@ import pytest
 
 from segcli.cues import paper
 from segcli.imaging.grid import Grid
-from segcli.model.cascade import Region
 from segcli.model.energy import Energy
-from segcli.model.features import FEATURES
+from segcli.model.region import Region
 from segcli.training.losses import Truth, grabcut
 from segcli.training.problem import CutProblem
 

@@ -3,7 +3,7 @@ import pytest
 
 from segcli.prompts.prompt import Click
 from segcli.prompts.simulate import simulate
-from segcli.training.clicks import clicks_to_reach
+from segcli.training.clicking import clicks_to_reach
 from tests.scenes import scene
 
 

@@ -17,7 +17,8 @@ from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.models.file import load_model
 from segcli.workers import cluster
-from segcli.workers.pool import Failure, Workers
+from segcli.workers.monitor import Failure
+from segcli.workers.pool import Workers
 from tests.scenes import load, write_folder
 
 distributed = pytest.importorskip("distributed")

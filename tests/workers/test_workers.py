@@ -6,7 +6,8 @@ import pytest
 
 from segcli.cautions import caution, collecting, summarise
 from segcli.errors import InputError
-from segcli.workers.pool import Failure, Workers
+from segcli.workers.monitor import Failure
+from segcli.workers.pool import Workers
 
 
 def square(number):

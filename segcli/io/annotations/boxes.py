@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 from segcli.cautions import Caution
 from segcli.errors import InputError
-from segcli.prompts.prompt import Box
+from segcli.prompts.boxes import FRACTIONS, Box, box_of, has_area, is_in_fractions
 
 Size = tuple[int, int]
 """A width and a height."""
 
-FRACTIONS = "is in fractions of the picture; give it in pixels"
 UNROTATED = "fits only the unrotated photo, whose EXIF orientation turns it; mark it upright"
 _LEFT_OUT_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
 SLACK = 2  # pixels by which labelling tools let a box cross the frame
@@ -78,28 +77,6 @@ class Boxes:
                 fitted.remark(place, cause)
             fitted.objects.append(each)
         return fitted
-
-
-def box_of(corners: Sequence[float]) -> Box:
-    """The nearest whole pixels to (x0, y0, x1, y1)."""
-    shown = ",".join(f"{value:g}" for value in corners)
-    if not all(map(math.isfinite, corners)):
-        raise InputError(f"the box {shown} is not made of finite numbers")
-    if is_in_fractions(corners):
-        raise InputError(f"the box {shown} {FRACTIONS}")
-    if not has_area(corners):
-        raise InputError(f"the box {shown} is empty: it is X0,Y0,X1,Y1, not a width and height")
-    x0, y0, x1, y1 = (math.floor(value + 0.5) for value in corners)
-    return Box(x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))
-
-
-def has_area(corners: Sequence[float]) -> bool:
-    return corners[0] < corners[2] and corners[1] < corners[3]
-
-
-def is_in_fractions(corners: Sequence[float]) -> bool:
-    """Up to 2, since a centre that is taken for a corner has a whole width added to it."""
-    return max(corners) <= 2 and any(value % 1 for value in corners)
 
 
 def bounds(points: Iterable[Sequence[Any]]) -> list[float]:

@@ -4,15 +4,8 @@ import math
 from pathlib import Path
 from typing import Any
 
-from segcli.io.annotations.boxes import (
-    Boxes,
-    Category,
-    Object,
-    bounds,
-    has_area,
-    raised_flag,
-    size_of,
-)
+from segcli.io.annotations.boxes import Boxes, Category, Object, bounds, raised_flag, size_of
+from segcli.prompts.boxes import has_area
 
 _NOT_OBJECTS = ("__ignore__", "_background_")  # the labels that labelme's exporters reserve
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")

@@ -10,8 +10,8 @@ from segcli.errors import InputError, naming
 from segcli.io.annotations.boxes import Boxes, Object
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
+from segcli.prompts.boxes import Box
 from segcli.prompts.marks import as_labels
-from segcli.prompts.prompt import Box
 
 _MANY, _MOST = 100, 1000
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
-from segcli.io.annotations.boxes import Boxes, Category, Object, box_of, raised_flag
+from segcli.io.annotations.boxes import Boxes, Category, Object, raised_flag
 from segcli.io.annotations.columns import (
     EXPECTED,
     Columns,
@@ -21,6 +21,7 @@ from segcli.io.annotations.columns import (
 )
 from segcli.io.datasets.folders import Pictures, path_parts
 from segcli.io.text import read_text
+from segcli.prompts.boxes import box_of
 
 Rows = list[tuple[int, list[str]]]
 """Each with the number of its line."""

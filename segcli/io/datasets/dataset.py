@@ -2,22 +2,27 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segcli.cautions import Caution, some, summarise
 from segcli.errors import InputError, naming
 from segcli.io.datasets.entries import match_entries
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import Pictures, fold, visible_files, with_ending, without_partners
 from segcli.io.datasets.partners import find_partners
 from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.origin import read_origin
 from segcli.io.text import read_text
+from segcli.prompts.clicks import with_strokes
+from segcli.prompts.kinds import main_hint
+from segcli.prompts.prompt import Prompt
 
-# For each field of an Example: its field in Sources, and the option that names it.
+# For each field of a FileExample: its field in Sources, and the option that names it.
 _PARTS = {
     "mask": ("masks", "--masks"),
     "trimap": ("trimaps", "--trimaps"),
@@ -33,7 +38,7 @@ class Dataset:
     """`examples` are sorted by name. Each line of `left_out` and `warnings` names a file."""
 
     kind: str | None = None  # of prompt; None where the folder has none and none was asked for
-    examples: list[Example] = field(default_factory=list)
+    examples: list[FileExample] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # pictures that lack a partner
     warnings: list[str] = field(default_factory=list)  # files that lack a picture, and the like
     inputs: list[Path] = field(default_factory=list)  # every file seen, used or not
@@ -70,11 +75,6 @@ def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool
         _keep_finished(dataset, needed, lambda each: all(getattr(each, part) for part in needed))
     if not dataset.examples:
         raise InputError(f"no picture is usable: {(dataset.left_out or dataset.warnings[-1:])[0]}")
-    if kind == "scribbles" and not need_prompt:  # one run trains the weights of one kind
-        dataset.examples = [
-            replace(each, scribbles=None) if each.kind() == "clicks" else each
-            for each in dataset.examples
-        ]
     if unreviewed := [
         each.mask for each in dataset.examples if each.mask and read_origin(each.mask)
     ]:
@@ -120,7 +120,7 @@ def gather_all(sources: Sources) -> Dataset:
 
 
 def _keep_finished(
-    dataset: Dataset, needed: Collection[str], is_finished: Callable[[Example], object]
+    dataset: Dataset, needed: Collection[str], is_finished: Callable[[FileExample], object]
 ) -> None:
     """A folder in the editor is marked bit by bit, so a picture not yet reached is no failure."""
     waiting = [each for each in dataset.examples if not is_finished(each)]
@@ -132,13 +132,21 @@ def _keep_finished(
 
 def _commonest_kind(sources: Sources) -> str | None:
     """The way of marking that the editor's user favours is the one worth learning."""
-    kinds = Counter(filter(None, (each.kind() for each in gather_all(sources).examples)))
+    kinds = Counter(_marked_with(each) for each in gather_all(sources).examples if each.has_marks)
     return max(kinds, key=kinds.__getitem__, default=None)
 
 
+def _marked_with(example: FileExample) -> str | None:
+    if example.scribbles and main_hint(example.hints) == "scribbles":
+        with suppress(InputError):  # which the picture's own turn will report
+            return with_strokes(
+                Prompt(), read_scribbles(example.scribbles, example.prompt_values)
+            ).kind
+    return main_hint(example.hints)
+
+
 def first_kind(sources: Sources) -> str | None:
-    kinds = ("trimap", "box", "scribbles", "prior")
-    return next((kind for kind in kinds if _path(sources, kind)), None)
+    return main_hint([part for part in _PARTS if _path(sources, part)])
 
 
 def lacks_prompts(sources: Sources, kind: str) -> bool:
@@ -147,7 +155,7 @@ def lacks_prompts(sources: Sources, kind: str) -> bool:
 
 
 def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str]) -> Dataset:
-    """Pair `sources.images`, a folder or one picture, with the `parts` of an Example."""
+    """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample."""
     assert sources.images is not None
     dataset = Dataset()
     pictures = dataset.pictures = _pictures(sources.images, parts.values(), dataset)
@@ -175,7 +183,7 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
         for part in parts.keys() - partners.keys():
             missed += found[part].why_not.get(name, [])
         settings = {key: getattr(sources, key) for key in _SETTINGS}
-        dataset.examples.append(Example(name, image, **settings, **partners))
+        dataset.examples.append(FileExample(name, image, **settings, **partners))
     dataset.warnings += summarise(missed)
     return dataset
 

@@ -1,15 +1,10 @@
 """One picture and its partner files, read on demand."""
 
 import hashlib
-import os
-import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Labels, Picture, Shape
@@ -24,16 +19,17 @@ from segcli.io.labels.masks import read_mask
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.trimaps import read_trimap
-from segcli.prompts.objects import lone_pixels, object_prompts
-from segcli.prompts.prompt import KINDS, Click, Prompt
-from segcli.prompts.simulate import simulate
+from segcli.prompts.checks import checked_prompt
+from segcli.prompts.clicks import with_strokes
+from segcli.prompts.kinds import KINDS, main_hint
+from segcli.prompts.prompt import Click, Prompt
 
 Layer = TypeVar("Layer", bound=NDArray[Any])
 
 
 @dataclass(frozen=True)
-class Example:
-    """Small and picklable. Methods that take the picture's `shape` check their file against it."""
+class FileExample:
+    """An `Example` on the disk. Methods that take a `shape` check their file against it."""
 
     name: str
     image: Path
@@ -46,43 +42,24 @@ class Example:
     foreground: tuple[int, ...] = ()  # the mask's values, where the user named them
     prompt_values: tuple[int, int] | None = None  # likewise: background, foreground
     prior_channel: int | None = None  # likewise, counted from 1
-    simulated: str | None = None  # the kind of prompt to make up from the mask, in place of marks
-    draw: tuple[int, int] = (0, 0)  # which of those: a seed and a variant
 
     def __str__(self) -> str:
         return str(self.image)
 
     @property
-    def has_marks(self) -> bool:
-        """Whether a trimap, box, stroke or click comes with it. A prior is none of those."""
-        return bool(self.trimap or self.box or self.scribbles or self.clicks)
+    def hints(self) -> list[str]:
+        """As a prompt's, but told without reading: its scribbles may turn out to be clicks."""
+        return [kind for kind in KINDS if getattr(self, kind)]
 
     @property
-    def hint(self) -> str:
-        """The kind of weights that it needs, told without reading. Clicks need no file."""
-        given = (kind for kind in KINDS if getattr(self, kind) or kind == self.simulated)
-        return next(given, "clicks")
+    def has_marks(self) -> bool:
+        """Whether a trimap, box, stroke or click comes with it. A prior is none of those."""
+        return main_hint(self.hints) not in (None, "prior")
 
     @property
     def files(self) -> list[Path]:
         sources = (self.image, self.mask, self.trimap, self.box, self.scribbles, self.prior)
         return [source for source in sources if isinstance(source, Path)]
-
-    def kind(self) -> str | None:
-        """Of its marks. Only reading the scribbles tells whether they are clicks."""
-        if self.trimap or self.box:
-            return "trimap" if self.trimap else "box"
-        if self.scribbles is None:
-            return "clicks" if self.clicks else None
-        try:
-            strokes = read_scribbles(self.scribbles, self.prompt_values)
-        except InputError:
-            return "scribbles"  # `prompts` will say what is wrong with them
-        return "clicks" if lone_pixels(strokes, only=True) else "scribbles"
-
-    def rng(self, seed: int, *purpose: int) -> Generator:
-        """Seeded by the picture's name, so it does not depend on order or on workers."""
-        return np.random.default_rng([seed, zlib.crc32(os.fsencode(self.name)), *purpose])
 
     def digest(self) -> str:
         """Changes with its files' contents and how they are read, but not with their paths."""
@@ -94,13 +71,6 @@ class Example:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
-    def count_boxes(self) -> int:
-        try:
-            boxes = self._given_boxes()
-        except InputError:
-            return 1  # `prompts` will say what is wrong with them
-        return len(boxes.objects) if boxes else 0
-
     def picture(self) -> Picture:
         return read_picture(self.image)
 
@@ -109,25 +79,21 @@ class Example:
             raise InputError(f"{self}: it has no mask")
         return self.fitted(read_mask(self.mask, self.foreground), self.mask, shape)
 
-    def prompts(self, shape: Shape) -> Sequence[Prompt]:
-        """One for each box, or just one. It is an empty `Prompt` where no file says anything."""
-        if self.simulated:
-            return [self._simulate(self.simulated, shape)]
+    def prompt(self, shape: Shape) -> Prompt:
+        """It is empty where no file says anything."""
         boxes = self.boxes(shape)
         if not boxes.objects:
             raise no_partner(self.image, "box", boxes.source, boxes.cautions)
-        prompts = object_prompts(
-            self.layers(shape), [each.box for each in boxes.objects if each.box]
-        )
-        for prompt in prompts:
-            with naming(self):
-                marks = prompt.marks(shape)
-            self._check_sides(prompt, marks)
-        return prompts
+        prompt = replace(self.layers(shape), box=[o.box for o in boxes.objects if o.box] or None)
+        with naming(self):
+            prompt = checked_prompt(with_strokes(prompt, prompt.scribbles), shape)
+        if self.has_marks and not (self.box or self.prior):
+            self._check_sides(prompt.marks(shape))
+        return prompt
 
     def boxes(self, shape: Shape) -> Boxes:
-        """Its objects, in the order of `prompts`. Without a box there is one, with none."""
-        boxes = self._given_boxes()
+        """Its objects, in the order of its boxes. Without a box there is one, with none."""
+        boxes = read_boxes(self.box) if isinstance(self.box, Path) else self.box
         if boxes is None:
             return Boxes([Object(None)])
         if boxes.error:
@@ -157,18 +123,9 @@ class Example:
             prior = self.fitted(read_prior(self.prior, self.prior_channel), self.prior, shape)
         return Prompt(trimap=trimap, scribbles=scribbles, prior=prior, clicks=self.clicks)
 
-    def _given_boxes(self) -> Boxes | None:
-        return read_boxes(self.box) if isinstance(self.box, Path) else self.box
-
     def _is_turned_photo(self) -> bool:
         with naming(self):
             return read_raster(self.image).turned
-
-    def _simulate(self, kind: str, shape: Shape) -> Prompt:
-        truth = self.truth(shape)
-        with naming(self.mask):
-            prompt = simulate(kind, truth, self.rng(*self.draw))
-        return replace(prompt, prior=self.layers(shape).prior) if self.prior else prompt
 
     def _check_size(self, size: Shape, source: object, shape: Shape) -> None:
         height, width = shape[:2]
@@ -177,9 +134,7 @@ class Example:
             is_unrotated = size == (height, width) and self._is_turned_photo()
             raise InputError(f"{sizes}: it {UNROTATED}" if is_unrotated else sizes)
 
-    def _check_sides(self, prompt: Prompt, marks: Labels) -> None:
-        if prompt.box or prompt.prior is not None or not self.has_marks:
-            return
+    def _check_sides(self, marks: Labels) -> None:
         no_foreground, no_background = marks.max() < FOREGROUND, marks.min() > BACKGROUND
         if self.trimap and (no_foreground or no_background) and (marks == UNKNOWN).any():
             side = (

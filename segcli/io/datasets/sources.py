@@ -5,7 +5,6 @@ from pathlib import Path
 
 from segcli.errors import InputError
 
-PROMPT_KINDS = ("trimap", "box", "scribbles", "clicks", "prior")
 EDITS = "edits"
 """The editor's own folder in a data folder."""
 

@@ -12,11 +12,11 @@ from segcli.errors import InputError, naming
 from segcli.io.annotations.boxes import Boxes
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.dataset import Dataset, gather_all
-from segcli.io.datasets.edits import Start
-from segcli.io.datasets.example import Example
+from segcli.io.datasets.edits import LabelledBox, Start
+from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.overwriting import numbered
-from segcli.prompts.prompt import Box
+from segcli.prompts.boxes import Box
 
 _FOLDERS = {"mask": "masks", "scribbles": "scribbles", "box": "boxes"}
 
@@ -40,10 +40,10 @@ class Workspace:
             raise InputError(f"{path}: leads outside {self.root}, where the editor does not go")
         return path
 
-    def history_path(self, example: Example) -> Path:
+    def history_path(self, example: FileExample) -> Path:
         return self.inside(self.root / EDITS / f"{example.name}.json")
 
-    def digest(self, example: Example, shape: Shape) -> str:
+    def digest(self, example: FileExample, shape: Shape) -> str:
         """Changes with the picture's mask or any of its prompts."""
         digest = hashlib.sha256(json.dumps([*labelled(example.boxes(shape)).items()]).encode())
         for path in (example.mask, example.scribbles, example.trimap, example.prior):
@@ -51,15 +51,16 @@ class Workspace:
                 digest.update(hashlib.sha256(path.read_bytes() if path else b"").digest())
         return digest.hexdigest()
 
-    def keep_originals(self, example: Example, shape: Shape) -> Start:
+    def keep_originals(self, example: FileExample, shape: Shape) -> Start:
         """Copy each file that a save may replace."""
         if isinstance(example.box, Path):
             self._keep(example.box)
         layers = (example.mask, example.scribbles)
         mask, scribbles = (self._keep(path) if path else None for path in layers)
-        return Start(mask, scribbles, labelled(example.boxes(shape)))
+        boxes = labelled(example.boxes(shape)).items()
+        return Start(mask, scribbles, tuple(LabelledBox(*each) for each in boxes))
 
-    def put(self, example: Example, part: str, data: bytes | None) -> None:
+    def put(self, example: FileExample, part: str, data: bytes | None) -> None:
         """Make `data` the picture's mask, scribbles or box file. None leaves it without one."""
         folder = self._folder(part)
         name = f"{example.name}.{'json' if part == 'box' else 'png'}"
@@ -108,7 +109,7 @@ class Workspace:
         write_bytes(copy, data)
         return copy.relative_to(self.root).as_posix()
 
-    def at_start(self, example: Example, start: Start) -> Example:
+    def at_start(self, example: FileExample, start: Start) -> FileExample:
         """The example with the mask and scribbles that it had before its first save."""
         mask, scribbles = (
             self.inside(self.root / path) if path else None
@@ -121,7 +122,9 @@ def labelled(boxes: Boxes) -> dict[Box, str]:
     return {each.box: each.category.name for each in boxes.objects if each.box}
 
 
-def boxes_json(example: Example, boxes: Mapping[Box, str], size: tuple[int, int] | None) -> bytes:
+def boxes_json(
+    example: FileExample, boxes: Mapping[Box, str], size: tuple[int, int] | None
+) -> bytes:
     """In labelme's form, which unlike a picture of boxes can hold labels and overlaps."""
     shapes = [
         {"label": label, "shape_type": "rectangle", "points": [box[:2], box[2:]]}

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcli.cautions import caution
+from segcli.imaging.pictures import rescale, toned
 from segcli.io.images import encoding, png, tiff
 from segcli.io.images.formats import TIFF_ENDINGS
-from segcli.io.images.pictures import toned
-from segcli.io.images.raster import Raster, opaque, rescale
+from segcli.io.images.raster import Raster, opaque
 
 
 def cutout_file(path: Path, rgba: NDArray[np.uint8], raster: Raster) -> bytes:

@@ -1,7 +1,6 @@
 """Decoding image files with Pillow, without losing what it drops or converts."""
 
 import io
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from segcli.errors import InputError
 from segcli.io.images import png, tiff
@@ -66,12 +64,12 @@ def _decode(file: BinaryIO) -> Raster:
     check_size(*image.size)
     if is_tiff and _is_stack(image):
         raise StackError
-    if is_tiff and _pillow_scrambles(image):
+    if is_tiff and _is_beyond_pillow(image):
         return tiff.read_tiff(file)
-    lossy, deep = _is_lossy(image, file), _is_deep_colour(image)
+    lossy = _is_lossy(image, file)
     tags = dict(image.getexif()) if is_tiff else {}
     image.load()  # turns a TIFF upright, and drops its orientation tag
-    raster = _indexed(image) if image.mode == "P" else _direct(image, file, deep)
+    raster = _indexed(image) if image.mode == "P" else _direct(image, file)
     raster = replace(
         raster.upright(_orientation(image)),
         lossy=lossy,
@@ -92,18 +90,14 @@ def _is_stack(image: Image.Image) -> bool:
     return same
 
 
-def _pillow_scrambles(image: ImageFile.ImageFile) -> bool:
-    """The TIFFs that it opens, but reads wrongly or not at all."""
-    tags, mode = image.getexif(), _raw_mode(image)
+def _is_beyond_pillow(image: Image.Image) -> bool:
+    """The TIFFs that it opens, but reads wrongly, in part or not at all."""
+    tags = image.getexif()
     extras = np.atleast_1d(tags.get(_TAG.ExtraSamples, ())).tolist()
-    is_deep = int(np.max(tags.get(_TAG.BitsPerSample, 1))) > 8
+    if np.max(tags.get(_TAG.BitsPerSample, 1)) > 8:
+        return not image.mode.startswith(("I;16", "CMYK"))
     in_planes = tags.get(_TAG.PlanarConfiguration) == 2 and tags.get(_TAG.SamplesPerPixel, 1) > 1
-    return (
-        (in_planes and (is_deep or bool(extras)))
-        or (tiff.PREMULTIPLIED in extras and (is_deep or image.mode != "RGBA"))
-        or mode == "I;32N"
-        or (mode.endswith(("BS", "BF")) and image.info["compression"] != "raw")
-    )
+    return (in_planes and bool(extras)) or (tiff.PREMULTIPLIED in extras and image.mode != "RGBA")
 
 
 def _as_tagged(raster: Raster, tags: dict[int, Any]) -> Raster:
@@ -127,11 +121,6 @@ def _is_lossy(image: Image.Image, file: BinaryIO) -> bool:
     return image.format in ("JPEG", "MPO", "AVIF") or "jpeg" in str(image.info.get("compression"))
 
 
-def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
-    is_colour = image.mode in ("RGB", "RGBA")
-    return is_colour and image.format in ("PNG", "TIFF") and ";16" in _raw_mode(image)
-
-
 def _orientation(image: Image.Image) -> object:
     try:
         return image.getexif().get(_TAG.Orientation)
@@ -149,13 +138,14 @@ def _indexed(image: Image.Image) -> Raster:
     return Raster(np.asarray(image), alpha, palette)
 
 
-def _direct(image: Image.Image, file: BinaryIO, deep: bool) -> Raster:
+def _direct(image: Image.Image, file: BinaryIO) -> Raster:
     """Grey or RGB values, with their alpha channel or their one transparent colour."""
-    values = np.asarray(image if deep else _grey_or_rgb(image))
-    if deep:
-        values = values.astype(np.uint16) << 8 | _low_bytes(file)
+    if image.format == "PNG" and image.mode in ("RGB", "RGBA") and png.bit_depth(file) == 16:
+        values = png.read_deep(file)[..., : len(image.mode)]
+    else:
+        values = np.asarray(_grey_or_rgb(image))
     if values.ndim == 3 and values.shape[2] != 3:
-        is_grey = values.shape[2] == 2 or (deep and _is_grey_png(file))
+        is_grey = values.shape[2] == 2
         return Raster(values[..., 0] if is_grey else values[..., :3], telling(values[..., -1]))
     if (key := image.info.get("transparency")) is None:
         return Raster(values)
@@ -163,11 +153,6 @@ def _direct(image: Image.Image, file: BinaryIO, deep: bool) -> Raster:
         key *= 255 // (2**bits - 1)  # Pillow scales these pixels to 8 bits, but not their key
     visible = np.atleast_3d(values != key).any(axis=2)
     return Raster(values, telling(np.where(visible, np.uint8(255), np.uint8(0))), keyed=True)
-
-
-def _is_grey_png(file: BinaryIO) -> bool:
-    """Pillow opens 16-bit grey with alpha as RGBA."""
-    return _raw_mode(Image.open(file, formats=tuple(FORMATS))) == "LA;16B"
 
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:
@@ -181,24 +166,3 @@ def _grey_or_rgb(image: Image.Image) -> Image.Image:
     if image.mode in ("L", "LA", "RGB", "RGBA", "F") or image.mode.startswith("I"):
         return image
     return image.convert({"1": "L", "PA": "RGBA"}.get(image.mode, "RGB"))
-
-
-def _raw_mode(image: ImageFile.ImageFile) -> str:
-    arguments = image.tile[0].args if image.tile else ""
-    return str(arguments[0] if isinstance(arguments, tuple) else arguments)
-
-
-def _low_bytes(file: BinaryIO) -> NDArray[np.uint8]:
-    """What Pillow drops of 16-bit colour: it keeps the other byte if told the other byte order."""
-    image = Image.open(file, formats=tuple(FORMATS))
-    mode = _raw_mode(image)
-    if mode == "LA;16B":  # has no twin of the other order, but its four bytes read as RGBA
-        image.tile = [image.tile[0]._replace(args="RGBA")]
-        return np.asarray(image)[..., [1, 1, 1, 3]]
-    big_endian = mode.endswith("B") or (mode.endswith("N") and sys.byteorder == "big")
-    swapped = mode[:-1] + ("L" if big_endian else "B")
-    image.tile = [
-        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
-        for tile in image.tile
-    ]
-    return np.asarray(image)

@@ -1,8 +1,8 @@
-"""The parts of PNG that Pillow does not offer: raw chunks, and writing 16-bit colour."""
+"""The parts of PNG that Pillow does not offer: raw chunks, and 16-bit colour."""
 
 import struct
 import zlib
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,6 @@ HEADER_BYTES = 33
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_SPACE = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
-_COLOUR_TYPES = {2: 4, 4: 6}  # by the number of channels: grey or RGB, with alpha
 
 
 def is_png(data: bytes) -> bool:
@@ -46,11 +45,15 @@ def bit_depth(file: BinaryIO) -> int:
     return file.read(1)[0]
 
 
+def read_deep(file: BinaryIO) -> NDArray[Any]:
+    from imagecodecs import png_decode
+
+    file.seek(0)
+    return np.asarray(png_decode(file.read()))
+
+
 def deep_png(pixels: NDArray[np.uint16]) -> bytes:
     """Of (height, width, 2 or 4) values, the last channel being alpha."""
-    height, width, channels = pixels.shape
-    header = struct.pack(">IIBBBBB", width, height, 16, _COLOUR_TYPES[channels], 0, 0, 0)
-    rows = pixels.astype(">u2", order="C").reshape(height, -1).view(np.uint8)
-    unfiltered = np.insert(rows, 0, 0, axis=1)  # each row starts with the number of its filter
-    body = chunk(b"IDAT", zlib.compress(unfiltered.data, 1))
-    return _SIGNATURE + chunk(b"IHDR", header) + body + chunk(b"IEND", b"")
+    from imagecodecs import png_encode
+
+    return bytes(png_encode(np.ascontiguousarray(pixels), level=1))

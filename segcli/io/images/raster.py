@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcli.errors import InputError
+from segcli.imaging.pictures import full_scale
 
 MAX_MEGAPIXELS = 250
 
@@ -72,24 +73,7 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"{width}×{height} is over the limit of {MAX_MEGAPIXELS} megapixels")
 
 
-def full_scale(top: float) -> int:
-    """White, in the shallowest usual bit depth that holds `top`: 12 bits are stored in 16."""
-    return next((2**bits - 1 for bits in (8, 10, 12, 14, 16) if top < 2**bits), int(top))
-
-
 def opaque(alpha: NDArray[Any]) -> float:
     """The alpha of a pixel that hides what is behind it."""
     top = float(alpha.max())
     return 1 if alpha.dtype.kind in "bf" and top <= 1 else full_scale(top)
-
-
-def rescale(
-    values: NDArray[Any], black: float, white: float, dtype: Any = np.uint8
-) -> NDArray[Any]:
-    """Map `black`..`white` to the whole range of an unsigned `dtype`."""
-    top = np.iinfo(dtype).max
-    scaled = np.subtract(values, black, dtype=np.result_type(values, np.float32))
-    scaled *= top / (white - black)
-    scaled += 0.5
-    result: NDArray[Any] = np.clip(scaled, 0, top, out=scaled).astype(dtype)
-    return result

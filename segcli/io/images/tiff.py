@@ -1,4 +1,4 @@
-"""The TIFFs that Pillow has no mode for, such as float colour and channels that are not colours."""
+"""The TIFFs that Pillow cannot read whole, such as deep colour, or channels of no colour."""
 
 import io
 from collections.abc import Iterator

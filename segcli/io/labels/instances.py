@@ -3,7 +3,7 @@
 import numpy as np
 
 from segcli.arrays import Ints
-from segcli.io.images.raster import full_scale
+from segcli.imaging.pictures import full_scale
 
 
 def distinct(values: Ints) -> Ints:

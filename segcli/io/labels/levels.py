@@ -12,8 +12,9 @@ from PIL import Image
 from segcli.arrays import Bools, Ints, Labels
 from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.imaging.pictures import full_scale, rescale
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.raster import Raster, full_scale, rescale
+from segcli.io.images.raster import Raster
 from segcli.prompts.marks import as_labels
 
 NEAR = 24

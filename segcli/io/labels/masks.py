@@ -7,7 +7,8 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Ints, Labels
 from segcli.errors import InputError, naming
-from segcli.io.images.raster import Raster, full_scale
+from segcli.imaging.pictures import full_scale
+from segcli.io.images.raster import Raster
 from segcli.io.labels import instances, levels
 from segcli.prompts.marks import as_labels
 

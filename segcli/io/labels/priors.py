@@ -12,7 +12,7 @@ from segcli.io.images import tiff
 from segcli.io.images.decoding import opened, read_raster
 from segcli.io.images.raster import Raster, StackError, opaque
 from segcli.io.labels import levels
-from segcli.prompts.prompt import check_probabilities
+from segcli.prompts.checks import check_probabilities
 
 _SETTLE = "name the object's with --prior-channel, counting from 1"
 

@@ -1,179 +1,94 @@
-"""Model files: small, versioned JSON. The format is described in docs/models.md."""
+"""Loading and saving models. A file of any released format opens as the same model."""
 
 import hashlib
 import json
-import math
-from collections.abc import Mapping, Sequence
+import os
+from dataclasses import replace
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from segcli.appearance.sam_network import checkpoint_version
-from segcli.arrays import Floats
-from segcli.cues.scene import Cue
-from segcli.errors import InputError
+from segcli.appearance.storage import checkpoint_version
+from segcli.errors import InputError, naming
 from segcli.io.atomic import write_text
-from segcli.io.text import parse_json
-from segcli.learning import posteriors
-from segcli.learning.posteriors import Posterior, Product
-from segcli.model.cascade import Stage
-from segcli.model.features import FEATURES
-from segcli.model.segmenter import Fit, Segmenter
+from segcli.io.models import format_1
+from segcli.io.models.schema import FORMAT, VERSION, from_document, to_document
+from segcli.io.text import parse_json, version_of
+from segcli.model.segmenter import Segmenter
+from segcli.training.config import CHOICES, Config
 
-FORMAT, VERSION = "segcli-model", 1
 BUNDLED = Path(__file__).with_name("bundled")
-
-_FAMILIES: dict[str, tuple[Any, str | None]] = {
-    "gamma": (posteriors.Gamma, "shape"),
-    "gamma-half-normal": (posteriors.GammaUnderHalfNormal, "shape"),
-    "gaussian": (posteriors.Gaussian, "spread"),
-    "logistic": (posteriors.Logistic, "spread"),
-    "point": (posteriors.Point, None),
-}
-"""A posterior's name in a file: its class, and the parameter that sets its width."""
-_LARGEST = 1e12
+_NAMES = CHOICES["features"]
 
 
-def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None = None) -> Segmenter:
-    """A bundled model by name, or a file that `segcli train` wrote.
+class Model(Segmenter):
+    """A segmenter that can be saved: what `load_model` and `train` give."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """As one JSON file, which is written whole or not at all."""
+        if path in (*_NAMES, "equal"):
+            raise InputError(f"the name {path} is taken; use {path}.json")
+        write_text(_path(path), model_text(self))
+
+
+def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None = None) -> Model:
+    """A bundled model by name, or a file that `segcli train` or `save` wrote.
 
     Prompts that the file has no weights for get the bundled ones of the same features.
     `checkpoint` replaces the SAM checkpoint: a hub name or a folder.
     """
-    own = read_model(model)
-    fits = {**read_model(own.features).fits, **own.fits}
-    borrowed = frozenset(fits.keys() - own.fits.keys())
-    return Segmenter(own.features, fits, checkpoint or own.checkpoint, borrowed)
+    own = _read(model)
+    bundled = _read(own.features) if own.features in _NAMES and model not in _NAMES else own
+    appearances = {**bundled.appearances, **own.appearances}
+    loaded = Model(own.features, own.fits, appearances, bundled.fits)
+    return loaded.with_checkpoint(os.fspath(checkpoint)) if checkpoint else loaded
 
 
-def read_model(model: str | PathLike[str]) -> Segmenter:
-    """Only what the file holds."""
-    path = BUNDLED / f"{model}.json" if model in FEATURES else Path(model)
-    if not path.is_file():
-        raise InputError(f"{model}: no such model file; the bundled ones are {', '.join(FEATURES)}")
-    try:
-        document = parse_json(path.read_bytes())
-    except InputError as error:
-        raise InputError(f"{path}: damaged, or not a segcli model: {error}") from error
-    try:
-        return _segmenter(document)
-    except KeyError as error:
-        raise InputError(f"{path}: damaged model: {error} is missing or unknown") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
-    except (ValueError, TypeError, AttributeError, OverflowError) as error:
-        raise InputError(f"{path}: damaged model: {error}") from error
+def start_from(config: Config, checkpoint: str | None = None) -> Model:
+    """The model that training begins with. Of its fits, only the user's own are saved again."""
+    name = config.features if config.start in (None, "equal") else str(config.start)
+    start = load_model(name, checkpoint=checkpoint)
+    return replace(start, fits={}) if name in _NAMES else start
 
 
-def save_model(segmenter: Segmenter, path: Path) -> None:
-    write_text(path, model_text(segmenter))
-
-
-def model_text(segmenter: Segmenter) -> str:
-    return json.dumps(_document(segmenter), indent=1, allow_nan=False) + "\n"
+def model_text(model: Segmenter) -> str:
+    return json.dumps(to_document(model), indent=1, allow_nan=False) + "\n"
 
 
 @lru_cache(maxsize=4)
-def model_digest(segmenter: Segmenter) -> str:
+def model_digest(model: Segmenter) -> str:
     """Changes with all that changes its results, and not with the record of its training."""
-    document = _document(segmenter)
-    for fit in document["prompts"].values():
-        del fit["training"]
-    saved = checkpoint_version(segmenter.checkpoint) if "checkpoint" in document else None
-    return hashlib.sha256(json.dumps([document, saved], sort_keys=True).encode()).hexdigest()
+    fits = {kind: replace(fit, record={}) for kind, fit in model.all_fits.items()}
+    described = [
+        to_document(replace(model, fits=fits)),
+        *map(checkpoint_version, model.checkpoints),
+    ]
+    return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
-def model_files(model: str, checkpoint: str | None = None) -> list[Path]:
+def model_files(name: str, model: Segmenter) -> list[Path]:
     """All that loading it may read."""
-    weights = Path(checkpoint).glob("*") if checkpoint else ()
-    return [*([] if model in FEATURES else [Path(model)]), *BUNDLED.iterdir(), *weights]
+    networks = (file for checkpoint in model.checkpoints for file in Path(checkpoint).glob("*"))
+    return [*([] if name in _NAMES else [Path(name)]), *BUNDLED.iterdir(), *networks]
 
 
-def _document(segmenter: Segmenter) -> dict[str, Any]:
-    document: dict[str, Any] = {"format": FORMAT, "version": VERSION}
-    document["features"] = segmenter.features
-    if segmenter.features == "sam":
-        document["checkpoint"] = segmenter.checkpoint
-    document["prompts"] = {
-        kind: _fit_document(fit, segmenter.stages(kind)) for kind, fit in segmenter.fits.items()
-    }
-    return document
+def _read(model: str | PathLike[str]) -> Segmenter:
+    """Only what the file holds."""
+    path = BUNDLED / f"{model}.json" if model in _NAMES else _path(model)
+    if not path.is_file():
+        raise InputError(f"{model}: no such model file; the bundled ones are {', '.join(_NAMES)}")
+    with naming(path):
+        with naming("damaged, or not a segcli model"):
+            document = parse_json(path.read_bytes())
+        version = version_of(document, FORMAT, VERSION)
+        with naming(
+            "damaged" if version == 1 else "damaged, or made by a newer segcli (then upgrade)"
+        ):
+            return from_document(format_1.upgraded(document) if version == 1 else document)
 
 
-def _fit_document(fit: Fit, stages: Sequence[Stage]) -> dict[str, Any]:
-    documents = [
-        {
-            "unaries": _posterior_document(posterior.parts[0], stage.unaries),
-            "edges": _posterior_document(posterior.parts[1], stage.edges),
-            "temperature": temperature,
-        }
-        for stage, posterior, temperature in zip(
-            stages, fit.posteriors, fit.temperatures, strict=True
-        )
-    ]
-    return {"stages": documents, "training": dict(fit.record)}
-
-
-def _posterior_document(posterior: Any, cues: Sequence[Cue]) -> dict[str, Any]:
-    def named(values: Floats) -> dict[str, float]:
-        return {cue.__name__: float(value) for cue, value in zip(cues, values, strict=True)}
-
-    family = next(name for name, (kind, _) in _FAMILIES.items() if type(posterior) is kind)
-    document = {"posterior": family, "mean": named(posterior.mean)}
-    if width := _FAMILIES[family][1]:
-        document |= {width: getattr(posterior, width), "prior_mean": named(posterior.prior_mean)}
-    return document
-
-
-def _segmenter(document: Any) -> Segmenter:
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError("not a segcli model")
-    if _number(document["version"], "version") != VERSION:
-        raise InputError(
-            f"the model has format version {document['version']}, and this segcli reads "
-            f"version {VERSION}; upgrade segcli"
-        )
-    cascades = FEATURES[document["features"]]
-    fits = {kind: _fit(fit, cascades[kind]) for kind, fit in document["prompts"].items()}
-    if not fits:
-        raise ValueError("it holds no weights")
-    checkpoint = str(document.get("checkpoint", Segmenter.checkpoint))
-    return Segmenter(document["features"], fits, checkpoint)
-
-
-def _fit(document: Mapping[str, Any], stages: Sequence[Stage]) -> Fit:
-    if len(document["stages"]) != len(stages):
-        raise ValueError(f"{len(document['stages'])} stages where {len(stages)} belong")
-    products = [
-        Product((_posterior(cut["unaries"], stage.unaries), _posterior(cut["edges"], stage.edges)))
-        for cut, stage in zip(document["stages"], stages, strict=True)
-    ]
-    temperatures = [_number(cut["temperature"], "temperature") for cut in document["stages"]]
-    fit = Fit(tuple(products), tuple(temperatures), dict(document["training"]))
-    if not all(isinstance(name, str) for name in fit.seen):
-        raise ValueError("the names of its training images are not text")
-    return fit
-
-
-def _posterior(document: Mapping[str, Any], cues: Sequence[Cue]) -> Posterior:
-    kind, width = _FAMILIES[document["posterior"]]
-    names = [cue.__name__ for cue in cues]
-
-    def vector(key: str) -> Floats:
-        if strangers := set(document[key]) - set(names):
-            raise KeyError(min(strangers))
-        return np.array([_number(document[key][n], n, signed=width == "spread") for n in names])
-
-    rest = (vector("prior_mean"), _number(document[width], width)) if width else ()
-    posterior: Posterior = kind(vector("mean"), *rest)
-    return posterior
-
-
-def _number(value: Any, name: str, signed: bool = False) -> float:
-    is_number = isinstance(value, int | float) and math.isfinite(value) and abs(value) < _LARGEST
-    if not is_number or not (signed or value > 0):
-        raise ValueError(f"{name} is {value!r}, not a {'' if signed else 'positive '}number")
-    return float(value)
+def _path(given: Any) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"a model's file must be given as a path, not as {type(given).__name__}")
+    return Path(given)

@@ -1,0 +1,127 @@
+"""Training and evaluating from Python, on arrays. The commands run the same code on files."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from segcli.cautions import collecting, summarise
+from segcli.errors import InputError
+from segcli.io.config import read_config
+from segcli.io.losses import load_loss
+from segcli.io.models.file import Model, start_from
+from segcli.prompts.kinds import main_hint
+from segcli.prompts.prompt import Prompt
+from segcli.training.examples import ArrayExample
+from segcli.training.losses import LOSSES, Loss
+from segcli.training.methods import settled
+from segcli.training.scores import Row
+from segcli.training.scoring import Scorer
+from segcli.training.trainer import Trainer
+from segcli.workers.monitor import Monitor
+from segcli.workers.pool import Workers
+
+
+def train(
+    pictures: Sequence[Any],
+    masks: Sequence[Any],
+    prompts: Sequence[Prompt | None] | None = None,
+    **config: Any,
+) -> Model:
+    """Learn a model from pictures and their true masks. Missing prompts are simulated.
+
+    Items are fetched one at a time, so the sequences may load them lazily. `config` takes the keys
+    of the config file; `loss` may also be a function, and `start` a model.
+    """
+    examples = _examples(pictures, masks, prompts)
+    loss, start = config.get("loss"), config.get("start")
+    if isinstance(start, Model):
+        config = {"features": start.features} | config | {"start": repr(start)}
+    if callable(loss):
+        config["loss"] = getattr(loss, "__name__", type(loss).__name__)
+    config["prompt"] = config.get("prompt") or _first_hint(examples) or "trimap"
+    settings = settled(read_config(None, {key: _plain(each) for key, each in config.items()}))
+    model = start if isinstance(start, Model) else start_from(settings)
+    with _in_process(model) as workers:
+        trainer = Trainer(settings, model, _loss(loss or settings.loss), workers)
+        trained = trainer.train(examples)
+    return model.with_fit(trained.kind, trained.fit)
+
+
+def evaluate(
+    model: Model,
+    pictures: Sequence[Any],
+    masks: Sequence[Any],
+    prompts: Sequence[Prompt] | None = None,
+    *,
+    prompt: str | None = None,
+    loss: Loss | str | None = None,
+    mixed: str = "ignore",
+) -> dict[str, Any]:
+    """The model's mean losses, with intervals and each picture's own: a row of `eval`'s JSON.
+
+    Without `prompts`, they are simulated: of the kind `prompt`, or else the one it was trained for.
+    A function as `loss` adds the measure "loss".
+    """
+    if not isinstance(model, Model):
+        raise InputError(f"the model must come from load_model or train, not be {model!r}")
+    examples = _examples(pictures, masks, prompts)
+    read_config(None, {"prompt": prompt, "mixed": mixed})  # which checks them
+    simulated = (prompt or main_hint(model.fits)) if prompts is None else None
+    if simulated == "prior":
+        raise InputError("priors are not simulated; give them in prompts")
+    losses = LOSSES | ({loss if isinstance(loss, str) else "loss": _loss(loss)} if loss else {})
+    scorer, row = Scorer({model.features: model}, losses, simulated, mixed), Row(model.features)
+    with _in_process(model) as workers:
+        compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
+        for example, comparison in zip(examples, compared, strict=True):
+            row.per_image[example.name] = comparison.scores[row.name]
+    return row.document()
+
+
+def _examples(pictures: Any, masks: Any, prompts: Any) -> list[ArrayExample]:
+    given = {"pictures": pictures, "masks": masks} | (
+        {} if prompts is None else {"prompts": prompts}
+    )
+    for name, items in given.items():
+        is_sequence = hasattr(items, "__len__") and hasattr(items, "__getitem__")
+        if not is_sequence or isinstance(items, str | Mapping):
+            raise InputError(
+                f"{name} must be a list or another sequence, not {type(items).__name__}"
+            )
+        if not 0 < len(items) == len(pictures):
+            counts = f"{len(pictures)} pictures and {len(items)} {name}"
+            raise InputError(f"expected as many of each, and at least one, but found {counts}")
+    prompts = [None] * len(pictures) if prompts is None else prompts
+    return [ArrayExample(pictures, masks, prompts, index) for index in range(len(pictures))]
+
+
+def _first_hint(examples: Sequence[ArrayExample]) -> str | None:
+    prompted = (each for each in examples if each.prompts[each.index] is not None)
+    hints = (main_hint(each.prompt(each.picture().shape).hints) for each in prompted)
+    return next(filter(None, hints), None)
+
+
+def _loss(given: Any) -> Loss:
+    loss: Loss = given if callable(given) else load_loss(str(given))
+    return loss
+
+
+def _plain(value: Any) -> Any:
+    """As a config file would hold it."""
+    if isinstance(value, np.generic):
+        return value.item()
+    return os.fspath(value) if isinstance(value, PathLike) else value
+
+
+@contextmanager
+def _in_process(model: Model) -> Iterator[Workers]:
+    """Work in this process, where any function or sequence will do. Cautions become warnings."""
+    with collecting() as cautions:
+        yield Workers(1, inner_threads=bool(model.checkpoints))
+    for line in summarise(cautions):
+        warnings.warn(line, stacklevel=4)

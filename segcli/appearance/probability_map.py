@@ -1,0 +1,26 @@
+"""The user's own model, whose probability map comes with the prompt as its `prior`."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from segcli.arrays import Floats, Labels
+from segcli.errors import InputError
+from segcli.imaging.view import View
+from segcli.prompts.prompt import Prompt
+
+
+@dataclass(frozen=True)
+class ProbabilityMap:
+    checkpoint: ClassVar[None] = None
+
+    def prepare(self) -> None:
+        """There is nothing to load."""
+
+    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
+        if prompt.prior is None:
+            raise InputError("this model needs a prior")
+        chance = prompt.prior.astype(np.float32).clip(0.01, 0.99)
+        logits: Floats = np.log(chance / (1 - chance))
+        return logits

@@ -1,0 +1,31 @@
+"""The result of `eval`: what its reports are made from."""
+
+from dataclasses import dataclass, field
+
+from segcli.batch.thumbnails import Thumbnails
+from segcli.training.scores import Row
+
+
+@dataclass
+class Evaluation:
+    """All rows cover the same pictures."""
+
+    prompt: str
+    mixed: str
+    rows: list[Row] = field(default_factory=list)
+    gallery: dict[str, Thumbnails] = field(default_factory=dict)  # worst first
+    mostly_mixed: list[str] = field(default_factory=list)  # where 128 may really be a class
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        """The loss that the field ranks by: GrabCut's needs a prompt that bounds the object."""
+        return "grabcut" if self.prompt.startswith(("trimap", "box")) else "pascal"
+
+    @property
+    def measures(self) -> list[str]:
+        """The columns. Only relaxed models leave pixels undecided, so that one is often dropped."""
+        measures = dict.fromkeys(measure for row in self.rows for measure in row.measures)
+        if not any(each["undecided"] for row in self.rows for each in row.per_image.values()):
+            del measures["undecided"]
+        return list(measures)

@@ -1,0 +1,38 @@
+"""Colour spaces. Each function gives (channels, pixels)."""
+
+import numpy as np
+
+from segcli.arrays import Floats
+from segcli.imaging.filters import blur
+from segcli.imaging.view import View, cached
+
+_LEVELS = np.arange(256, dtype=np.float32) / 255
+_LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
+_TO_XYZ = np.array([[0.434, 0.376, 0.19], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]], np.float32)
+_TO_LAB = np.array([[0, 0.4 * 116, 0], [500, -500, 0], [0, 200, -200]], np.float32)
+
+
+@cached
+def rgb(view: View) -> Floats:
+    return np.ascontiguousarray(view.picture.reshape(-1, 3).T, np.float32)
+
+
+@cached
+def lab(view: View) -> Floats:
+    """Close to CIELAB. Lightness counts less, because shading changes it most."""
+    linear = _LINEAR.take(view.picture.reshape(-1, 3))
+    colours: Floats = _TO_LAB @ np.cbrt(_TO_XYZ @ linear.T + np.float32(0.004))
+    return colours
+
+
+@cached
+def blurred_lab(view: View) -> Floats:
+    return blur(lab(view).reshape(3, *view.shape), 3).reshape(3, -1)
+
+
+@cached
+def lab_and_roughness(view: View) -> Floats:
+    """Mean colour with roughness, on a scale where doubling it is a clear change of colour."""
+    detail = ((lab(view) - blurred_lab(view)) ** 2).sum(axis=0).reshape(view.shape)
+    roughness = 12 * np.log(np.sqrt(np.abs(blur(detail, 5))) + 0.5)
+    return np.vstack([blurred_lab(view), roughness.ravel()])

@@ -1,0 +1,180 @@
+"""Model format 2, and how it maps to a `Segmenter`. docs/models.md describes each key.
+
+A key that is not known here may change a mask, so it is refused and never passed over.
+"""
+
+from collections.abc import Collection
+from dataclasses import asdict, fields
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from segcli.appearance import APPEARANCES
+from segcli.appearance.protocol import Appearance
+from segcli.arrays import Floats
+from segcli.cues.registry import EDGE_CUES, UNARY_CUES
+from segcli.errors import InputError, naming
+from segcli.io.text import typed
+from segcli.learning import posteriors
+from segcli.learning.posteriors import Posterior, Product
+from segcli.model.cascade import Cascade, Fit, Pixels, Settings, Share, Stage
+from segcli.model.segmenter import Segmenter
+from segcli.prompts.kinds import KINDS
+
+FORMAT, VERSION = "segcli-model", 2
+
+_FAMILIES: dict[str, tuple[Any, str | None]] = {
+    "gamma": (posteriors.Gamma, "shape"),
+    "gamma-half-normal": (posteriors.GammaUnderHalfNormal, "shape"),
+    "gaussian": (posteriors.Gaussian, "spread"),
+    "logistic": (posteriors.Logistic, "spread"),
+    "point": (posteriors.Point, None),
+}
+"""A posterior's name in a file: its class, and the parameter that sets its width."""
+
+_Number = Annotated[float, Meta(gt=-1e12, lt=1e12)]
+_Positive = Annotated[float, Meta(gt=0, lt=1e12)]
+
+
+class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class _Weights(_Entry):
+    cues: Annotated[tuple[str, ...], Meta(min_length=1)]
+    posterior: str
+    mean: dict[str, _Number]
+    prior_mean: dict[str, _Number] | None = None
+    shape: _Positive | None = None
+    spread: _Positive | None = None
+
+
+class _Stage(_Entry):
+    pixels: Pixels
+    band: Share | None
+    temperature: _Positive
+    unaries: _Weights
+    edges: _Weights
+
+
+class _Fit(_Entry):
+    appearance: str | None
+    settings: Settings
+    stages: Annotated[list[_Stage], Meta(min_length=1)]
+    training: dict[str, Any]
+
+
+class _Model(_Entry):
+    format: str
+    version: int
+    features: str
+    prompts: Annotated[dict[str, _Fit], Meta(min_length=1)]
+    appearances: dict[str, dict[str, Any]]
+
+
+class _Array(_Entry):
+    dtype: Annotated[str, Meta(pattern=r"^[<|](b1|[iu][1248]|f[248])$")]
+    shape: tuple[Annotated[int, Meta(ge=0)], ...]
+    data: bytes  # base64 in the file
+
+
+def to_document(model: Segmenter) -> dict[str, Any]:
+    fits = {kind: _fit_entry(fit) for kind, fit in model.fits.items()}
+    appearances = {name: asdict(each) for name, each in model.appearances.items()}
+    entry = _Model(FORMAT, VERSION, model.features, fits, appearances)
+    document: dict[str, Any] = msgspec.to_builtins(entry, enc_hook=_array_entry)
+    return document
+
+
+def from_document(document: Any) -> Segmenter:
+    entry = typed(document, _Model)
+    appearances = {name: _appearance(name, each) for name, each in entry.appearances.items()}
+    for kind, fit in entry.prompts.items():
+        if kind not in KINDS:
+            raise InputError(f"there is no kind of prompt {kind!r}")
+        if fit.appearance not in (None, *appearances):
+            raise InputError(f"appearances lacks {fit.appearance!r}")
+    return Segmenter(
+        entry.features, {k: _fit(fit) for k, fit in entry.prompts.items()}, appearances
+    )
+
+
+def _fit_entry(fit: Fit) -> _Fit:
+    cascade, stages = fit.cascade, []
+    for stage, product, heat in zip(cascade.stages, fit.posteriors, fit.temperatures, strict=True):
+        unaries, edges = map(_weights_entry, (stage.unaries, stage.edges), product.parts)
+        stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges))
+    return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record))
+
+
+def _fit(entry: _Fit) -> Fit:
+    if entry.stages[0].band is not None:
+        raise InputError("its first stage has a band, but no earlier cut for it to follow")
+    for key in ("images", "start_images"):
+        with naming(key):
+            typed(entry.training.get(key, []), list[str])
+    stages = (Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band) for s in entry.stages)
+    products = (
+        Product((_posterior(each.unaries, UNARY_CUES), _posterior(each.edges, EDGE_CUES)))
+        for each in entry.stages
+    )
+    cascade = Cascade(tuple(stages), entry.settings, entry.appearance)
+    return Fit(cascade, tuple(products), tuple(s.temperature for s in entry.stages), entry.training)
+
+
+def _weights_entry(cues: tuple[str, ...], posterior: Any) -> _Weights:
+    def by_cue(values: Floats) -> dict[str, float]:
+        return dict(zip(cues, values.tolist(), strict=True))
+
+    family = next(name for name, (kind, _) in _FAMILIES.items() if type(posterior) is kind)
+    entry = _Weights(cues, family, by_cue(posterior.mean))
+    if width := _FAMILIES[family][1]:
+        entry.prior_mean = by_cue(posterior.prior_mean)
+        setattr(entry, width, getattr(posterior, width))
+    return entry
+
+
+def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
+    for cue in sorted({*entry.cues, *entry.mean}.difference(registry)):
+        raise InputError(f"there is no cue {cue!r}")
+    if entry.posterior not in _FAMILIES:
+        raise InputError(f"there is no posterior {entry.posterior!r}")
+    kind, width = _FAMILIES[entry.posterior]
+
+    def vector(key: str) -> Floats:
+        weights = getattr(entry, key) or {}
+        if sorted(weights) != sorted(entry.cues):
+            raise InputError(
+                f"a {key} does not hold one weight for each of {', '.join(entry.cues)}"
+            )
+        if width != "spread" and weights[lowest := min(weights, key=weights.__getitem__)] <= 0:
+            raise InputError(f"the {key} of {lowest} is not positive")
+        return np.array([weights[cue] for cue in entry.cues])
+
+    if width and getattr(entry, width) is None:
+        raise InputError(f"a {entry.posterior} posterior lacks its {width}")
+    rest = (vector("prior_mean"), getattr(entry, width)) if width else ()
+    posterior: Posterior = kind(vector("mean"), *rest)
+    return posterior
+
+
+def _appearance(name: str, entry: dict[str, Any]) -> Appearance:
+    if name not in APPEARANCES:
+        raise InputError(f"there is no appearance model {name!r}")
+    for key in entry.keys() - {each.name for each in fields(APPEARANCES[name])}:
+        raise InputError(f"{name} has no setting {key!r}")
+    with naming(name):
+        return typed(entry, APPEARANCES[name], dec_hook=lambda _, each: _array(each))
+
+
+def _array_entry(array: NDArray[Any]) -> _Array:
+    portable = array.astype(array.dtype.newbyteorder("<"))
+    return _Array(portable.dtype.str, portable.shape, portable.tobytes())
+
+
+def _array(document: Any) -> NDArray[Any]:
+    entry = typed(document, _Array)
+    return np.frombuffer(entry.data, entry.dtype).reshape(entry.shape)

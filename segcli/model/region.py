@@ -1,0 +1,118 @@
+"""Running a cascade on the part of a picture that one object's prompt leaves open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Window
+from segcli.cues.scene import Scene
+from segcli.imaging.morphology import dilate, islands_holding, outline
+from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
+from segcli.imaging.tiles import tiles
+from segcli.imaging.view import View
+from segcli.model.cascade import Cascade, Stage
+from segcli.model.energy import Energy
+from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """One stage's answer. `labels` has one entry an open pixel, ½ where undecided."""
+
+    scene: Scene
+    energy: Energy
+    weights: Floats
+    labels: Floats
+
+    @classmethod
+    def of(cls, stage: Stage, scene: Scene, weights: Floats) -> Self:
+        energy = stage.energy(scene)
+        return cls(scene, energy, weights, energy.decode(weights))
+
+    @property
+    def mask(self) -> Bools:
+        """An undecided pixel follows its own cues."""
+        leaning = self.energy.potentials(self.weights)[0] > 0
+        return self.scene.paint(np.where(self.labels == 0.5, leaning, self.labels == 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Placement:
+    """Where a region lies in its picture. It holds no pixels, so training can keep many."""
+
+    marks: Labels
+    """Of the whole picture."""
+    window: Window
+    marked_islands_only: bool
+
+    def whole_mask(self, region_mask: Bools) -> Bools:
+        """The picture's mask, from the region's at any resolution."""
+        mask: Bools = self.marks == FOREGROUND
+        marks = self.marks[self.window]
+        mask[self.window] = impose_marks(marks, resize_mask(region_mask, marks.shape))
+        return islands_holding(mask, self.marks == FOREGROUND) if self.marked_islands_only else mask
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """`view` and `logits` cover the placement's window, at full size."""
+
+    cascade: Cascade
+    placement: Placement
+    view: View
+    logits: Floats | None
+    is_box: bool
+
+    def cuts(self, weights: Sequence[Floats]) -> list[Cut]:
+        """Run as many stages as there are weights for."""
+        cuts: list[Cut] = []
+        for stage, stage_weights in zip(self.cascade.stages, weights, strict=False):
+            cuts.append(Cut.of(stage, self.scene_after(cuts), stage_weights))
+        return cuts
+
+    def scene_after(self, cuts: Sequence[Cut]) -> Scene:
+        """What the next stage sees."""
+        stage = self.cascade.stages[len(cuts)]
+        shape = shape_within(self.view.shape, stage.pixels)
+        is_same_size = cuts and cuts[-1].scene.shape == shape
+        scene = cuts[-1].scene if is_same_size else self._scene(self.view.scaled(shape))
+        if cuts:
+            scene = replace(scene, previous=resize(cuts[-1].mask, shape))
+        if stage.band is None:
+            return scene
+        return _near_boundary(scene, max(2, round(stage.band * scene.marks.size**0.5)))
+
+    def whole_mask(self, last: Cut) -> Bools:
+        """Enlarge the last cut, and cut its boundary again at each tripling of the side."""
+        mask = last.mask
+        while mask.shape != self.view.shape:
+            shape = shape_within(self.view.shape, 9 * mask.size)
+            scene = self._scene(View(resize_picture(self.view.picture, shape)))  # too large to keep
+            scene = replace(scene, previous=resize(mask, shape))
+            mask = self._cut_in_tiles(_near_boundary(scene, self.cascade.settings.tile_band), last)
+        return self.placement.whole_mask(mask)
+
+    def _scene(self, view: View) -> Scene:
+        marks = shrink_marks(self.placement.marks[self.placement.window], view.shape)
+        logits = np.zeros(view.shape, np.float32) if self.logits is None else self.logits
+        previous = (marks == FOREGROUND).astype(np.float32)
+        return Scene(view, marks, resize(logits, view.shape), previous, self.is_box)
+
+    def _cut_in_tiles(self, scene: Scene, last: Cut) -> Bools:
+        side, overlap = self.cascade.settings.tile, self.cascade.settings.tile_overlap
+        mask: Bools = scene.marks == FOREGROUND
+        for tile, padded, core in tiles(scene.shape, side, overlap):
+            if (scene.marks[tile] == UNKNOWN).any():
+                cut = Cut.of(self.cascade.stages[-1], scene.crop(padded), last.weights)
+                mask[tile] = cut.mask[core]
+        return mask
+
+
+def _near_boundary(scene: Scene, radius: int) -> Scene:
+    """Fix every pixel except those within `radius` of the last cut's boundary, or the logits'."""
+    mask = impose_marks(scene.marks, scene.previous > 0.5)
+    boundaries = outline(mask) | outline(scene.logits > 0)
+    band = dilate(boundaries, radius - 1) & (scene.marks == UNKNOWN)
+    return replace(scene, marks=as_labels(mask, band), is_box=False, cache={})

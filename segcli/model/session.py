@@ -1,0 +1,87 @@
+"""One picture, open for any number of prompts. Every cut, in training too, starts here."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.random import Generator
+
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Labels, Window
+from segcli.errors import InputError
+from segcli.imaging.morphology import bounds
+from segcli.imaging.pictures import as_picture
+from segcli.imaging.view import View
+from segcli.model.confidence import confidence_map
+from segcli.model.region import Placement, Region
+from segcli.model.segmentation import Segmentation, union
+from segcli.prompts.checks import checked_prompt
+from segcli.prompts.kinds import main_hint
+from segcli.prompts.objects import object_prompts
+from segcli.prompts.prompt import Prompt
+
+if TYPE_CHECKING:
+    from segcli.model.segmenter import Segmenter
+
+
+class Session:
+    """Keeps what depends on the picture alone: its embedding, smaller copies and colour spaces."""
+
+    def __init__(self, model: "Segmenter", picture: Any) -> None:
+        self.model, self.view = model, View(as_picture(picture))
+        self._last_crop: tuple[Window, View] | None = None
+
+    def segment(self, prompt: Prompt) -> Segmentation:
+        """Cut at the posterior's mean. Several boxes give the union of their objects."""
+        prompt = checked_prompt(prompt, self.view.shape)
+        if len(prompt.boxes) < 2:
+            return self._cut(prompt)
+        # The cuts of a thousand objects would fill the memory, so a confidence map repeats them.
+        return replace(
+            union(self.objects(prompt)),
+            find_confidence=lambda: union(self.objects(prompt), confidence=True).confidence(),
+        )
+
+    def sample(self, prompt: Prompt, rng: Generator) -> Bools:
+        """The mask for weights that are drawn from the posterior."""
+        if not hasattr(rng, "gamma"):
+            raise InputError(f"rng must be a NumPy generator, such as default_rng(0), not {rng!r}")
+        return union(self.objects(prompt, rng)).mask
+
+    def objects(self, prompt: Prompt, rng: Generator | None = None) -> Iterator[Segmentation]:
+        """One for each box, or just one."""
+        for each in object_prompts(checked_prompt(prompt, self.view.shape)):
+            yield self._cut(each, rng)
+
+    def region(self, prompt: Prompt, marks: Labels) -> Region:
+        """For one object, whose `marks` must leave something open."""
+        cascade = self.model.fit_for(prompt.kind).cascade
+        window = bounds(marks == UNKNOWN, cascade.settings.margin)
+        placement = Placement(marks, window, cascade.settings.marked_islands_only)
+        appearance = self.model.appearance_for(prompt.kind)
+        logits = appearance.logits(self.view, prompt, marks)[window] if appearance else None
+        is_box = main_hint(prompt.hints) == "box"
+        return Region(cascade, placement, self._crop(window), logits, is_box)
+
+    def _cut(self, prompt: Prompt, rng: Generator | None = None) -> Segmentation:
+        fit, marks = self.model.fit_for(prompt.kind), prompt.marks(self.view.shape)
+        weights = fit.weights(rng)
+        if not (marks == UNKNOWN).any():
+            return Segmentation(marks == FOREGROUND, empty=int(not marks.any()))
+        region = self.region(prompt, marks)
+        cuts, first = region.cuts(weights), fit.cascade.first_decisive
+        mask = region.whole_mask(cuts[-1])
+        return Segmentation(
+            mask,
+            partial(confidence_map, mask, region.placement, cuts[first:], fit.temperatures[first:]),
+            undecided=int(np.count_nonzero(cuts[-1].labels == 0.5)),
+            empty=int(not mask.any()),
+        )
+
+    def _crop(self, window: Window) -> View:
+        """Strokes seldom move the window, so the last one is kept, with all in its cache."""
+        last = self._last_crop
+        if last is None or last[0] != window:
+            last = self._last_crop = window, View(self.view.picture[window])
+        return last[1]

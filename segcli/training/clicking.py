@@ -1,0 +1,40 @@
+"""The field's simulated user, who clicks the centre of the largest error (Xu et al., 2016)."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from segcli.arrays import Bools
+from segcli.imaging.morphology import depth
+from segcli.model.segmentation import Segmentation
+from segcli.prompts.prompt import Click, Prompt
+from segcli.training.losses import Truth, pascal
+
+_TARGETS = {"clicks_85": 0.85, "clicks_90": 0.90}
+_MOST_CLICKS = 20
+
+
+def next_click(mask: Bools, truth: Truth) -> Click:
+    """The point that lies deepest in a missed or a surplus region."""
+    missed = depth(truth.foreground & ~mask)
+    surplus = depth(mask & ~truth.foreground & ~truth.ignored)
+    foreground = bool(missed.max() >= surplus.max())
+    y, x = divmod(int(np.argmax(missed if foreground else surplus)), mask.shape[1])
+    return Click(x, y, foreground)
+
+
+def clicks_to_reach(
+    segment: Callable[[Prompt], Segmentation], prompt: Prompt, truth: Truth
+) -> tuple[dict[str, int], Segmentation]:
+    """How many clicks, added to `prompt`, first give each target IoU; and the last result."""
+    result = Segmentation(np.zeros(truth.foreground.shape, bool))
+    ious = [1 - truth.score(pascal, result.mask)]
+    while len(ious) <= _MOST_CLICKS and ious[-1] < max(_TARGETS.values()):
+        prompt = replace(prompt, clicks=(*prompt.clicks, next_click(result.mask, truth)))
+        result = segment(prompt)
+        ious.append(1 - truth.score(pascal, result.mask))
+    return {
+        name: next((count for count, iou in enumerate(ious) if iou >= target), _MOST_CLICKS)
+        for name, target in _TARGETS.items()
+    }, result

@@ -1,0 +1,61 @@
+"""How to train: the settings, with their defaults and limits. `--help` imports this."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from segcli.errors import InputError
+from segcli.prompts.kinds import KINDS
+
+_POSTERIORS = ("gamma", "gaussian", "logistic")
+CHOICES = {
+    "prompt": KINDS,
+    "features": ("paper", "local", "sam"),
+    "method": (
+        "pac-bayes", "ssvm-hamming", "ssvm-zero", "perturb-and-map", "fixed", "pac-bayes-lp",
+    ),
+    "mixed": ("ignore", "background", "foreground"),
+    "unary_posterior": _POSTERIORS,
+    "edge_posterior": _POSTERIORS,
+    "gamma_prior": ("gamma", "half-normal"),
+    "update": ("adam", "paper"),
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Config:
+    """docs/train.md explains each key. None means that the other settings decide."""
+
+    prompt: str | None = None
+    features: str = "local"
+    extra_cues: tuple[str, ...] = ()
+    method: str = "pac-bayes"
+    loss: str = "grabcut"
+    mixed: str = "ignore"
+    iterations: Annotated[int, Meta(ge=0, le=10**6)] = 250
+    seed: Annotated[int, Meta(ge=0)] = 0
+    start: str | None = None
+    simulations: Annotated[int, Meta(ge=0, le=100)] | None = None
+    unary_posterior: str = "gamma"
+    edge_posterior: str | None = None
+    gamma_prior: str = "gamma"
+    shape: Annotated[float, Meta(ge=0.1, le=1e6)] = 10.0
+    spread: Annotated[float, Meta(ge=1e-6, le=1e6)] = 0.3
+    update: str = "adam"
+    draws: Annotated[int, Meta(ge=1, le=1000)] | None = None
+    rate: Annotated[float, Meta(ge=1e-9, le=1e3)] | None = None
+    delay: Annotated[float, Meta(ge=1, le=1e9)] | None = None
+    kl_weight: Annotated[float, Meta(ge=0, le=1e6)] = 1e-5
+
+    def __post_init__(self) -> None:
+        for key, choices in CHOICES.items():
+            if (value := getattr(self, key)) not in (None, *choices):
+                raise InputError(f"{key} must be one of {', '.join(choices)}, not {value!r}")
+        if self.edge_posterior not in (None, "gamma") and self.method != "pac-bayes-lp":
+            raise InputError(
+                f"a {self.edge_posterior} edge_posterior draws negative edge weights, which a "
+                "graph cut cannot take; use gamma, or the method pac-bayes-lp"
+            )
+        if self.method == "fixed" and (self.features != "paper" or self.extra_cues):
+            raise InputError("the method fixed has weights for the paper's features alone")

@@ -1,0 +1,99 @@
+"""Choosing what to train on: each picture under a few prompts, its own or simulated."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from segcli.arrays import BACKGROUND, UNKNOWN, Labels, Picture
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.prompts.objects import object_prompts
+from segcli.prompts.prompt import Prompt
+from segcli.training.config import Config
+from segcli.training.examples import Example, read_example, rng_for
+from segcli.training.losses import Truth
+from segcli.workers.monitor import Monitor
+from segcli.workers.pool import Workers
+
+_SIMULATIONS, _MOST_BOXES = 3, 10
+_PIXELS = 2_000_000
+"""A larger picture would teach the same, more slowly."""
+
+
+class Case(NamedTuple):
+    picture: Picture
+    prompt: Prompt
+    marks: Labels
+    truth: Truth
+
+
+@dataclass(frozen=True)
+class PromptedExample:
+    """One object of a picture under one prompt: its own, unless a kind to simulate is named."""
+
+    example: Example
+    config: Config
+    simulated: str | None = None
+    variant: int = 0
+
+    def __str__(self) -> str:
+        return str(self.example)
+
+    def case(self, pixels: int | None = _PIXELS) -> Case:
+        """Its arrays, shrunk to `pixels` if they have more."""
+        example, seed = self.example, self.config.seed
+        picture, labels, whole = read_example(example, self.simulated, seed, self.variant)
+        objects = object_prompts(whole)
+        order = rng_for(example, seed).permutation(len(objects))
+        shape = shape_within(labels.shape, pixels or labels.size)
+        prompt = objects[order[self.variant % len(objects)]].resized(labels.shape, shape)
+        labels, marks = resize_labels(labels, shape), prompt.marks(shape)
+        if len(objects) > 1:  # the other objects are not this box's to find
+            labels = np.where(marks == BACKGROUND, marks, labels)
+        truth = Truth.of(labels, marks, self.config.mixed)
+        return Case(resize_picture(picture, shape), prompt, marks, truth)
+
+
+def plan(
+    examples: Sequence[Example], config: Config, workers: Workers, monitor: Monitor
+) -> tuple[str, list[PromptedExample]]:
+    """The kind of prompt to train for, and all that can teach it. It reads every example."""
+    by_kind: dict[str, list[PromptedExample]] = defaultdict(list)
+    outcomes = workers.map(partial(_usable_prompts, config), examples)
+    for usable in monitor.results(outcomes, len(examples), "Reading"):
+        for kind, prompted in usable:
+            by_kind[kind].append(prompted)
+    if not by_kind:
+        raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
+    kind = max(by_kind, key=lambda each: len(by_kind[each]))
+    for other in by_kind.keys() - {kind}:
+        for prompted in by_kind[other]:
+            caution(prompted, f"left out, since it has {other}, not {kind}")
+    if simulated := {each.example.name for each in by_kind[kind] if each.simulated}:
+        monitor.note(
+            f"Simulating {config.prompt} prompts from the masks of {len(simulated)} pictures."
+        )
+    return kind, by_kind[kind]
+
+
+def _usable_prompts(config: Config, example: Example) -> list[tuple[str, PromptedExample]]:
+    """Its own, and simulated ones where it has none or the config asks; each with its kind."""
+    given = example.prompt(example.picture().shape)
+    own = min(len(object_prompts(given)), _MOST_BOXES) if config.prompt in given.hints else 0
+    if config.prompt == "prior" and not own:
+        raise InputError(f"{example}: it has no prior, and those are not simulated")
+    count = 0 if config.prompt == "prior" else config.simulations or (0 if own else _SIMULATIONS)
+    usable = []
+    for variant, simulated in enumerate([None] * own + [config.prompt] * count):
+        prompted = PromptedExample(example, config, simulated, variant)
+        case = prompted.case()
+        if (case.marks == UNKNOWN).any():
+            usable.append((case.prompt.kind, prompted))
+        else:
+            caution(example, "left out, since its prompt leaves nothing unknown")
+    return usable
