@@ -11,11 +11,16 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets, peers
 from segcli import Prompt, load_model
-from segcli.appearance import sam, sam_network
+from segcli.appearance.sam import sam_logits
+from segcli.appearance.sam_network import embed
 from segcli.imaging.resize import resize
+from segcli.imaging.view import View
+from segcli.model.segmentation import Segmentation
 from segcli.prompts.marks import impose_marks
 from segcli.training.clicking import clicks_to_reach
 from segcli.training.losses import grabcut, pascal
+
+SAM = load_model("sam").appearances["sam"]
 
 
 def ours(name):
@@ -33,7 +38,7 @@ def opencv(picture, prompt, marks):
 
 def sam_alone(picture, prompt, marks):
     """The very logits that the sam model weighs, cut at zero, with the marks imposed."""
-    logits = sam.sam_logits(picture, prompt, marks, sam_network.CHECKPOINT)
+    logits = sam_logits(View(picture), prompt, marks, SAM.checkpoint)
     return impose_marks(marks, resize(logits, marks.shape) > 0)
 
 
@@ -55,14 +60,13 @@ def cell(rows):
 
 def clicks(tool, data):
     counts = []
-    for example in datasets.examples(data, "lasso", "even"):
-        picture = example.picture()
+    for prompted in datasets.prompted(data, "lasso", "even"):
+        picture, _, _, truth = prompted.case()
 
-        def segment(clicks, picture=picture):
-            prompt = Prompt(clicks=clicks)
-            return tool(picture, prompt, prompt.marks(picture.shape))
+        def segment(prompt, picture=picture):
+            return Segmentation(tool(picture, prompt, prompt.marks(picture.shape)))
 
-        counts.append(clicks_to_reach(segment, example.truth(picture.shape))[0])
+        counts.append([*clicks_to_reach(segment, Prompt(), truth)[0].values()])
     return "{:.2f} / {:.2f}".format(*np.mean(counts, axis=0))
 
 
@@ -74,13 +78,13 @@ def main(data, with_sam):
     tools |= {"random walker": peer(peers.random_walker), "pymatting": peer(peers.closed_form)}
     if with_sam:
         tools = {"sam": ours("sam"), "SAM alone": sam_alone}
-        sam_network.load_network(sam_network.CHECKPOINT)
+        SAM.prepare()
     rows = []
     with threadpool_limits(1):
         for task in datasets.TASKS:
-            cases = [lesson.case() for lesson in datasets.lessons(data, task, "even")]
+            cases = [prompted.case() for prompted in datasets.prompted(data, task, "even")]
             for case in cases if with_sam else ():
-                sam_network.embed(case.picture, sam_network.CHECKPOINT)
+                embed(View(case.picture), SAM.checkpoint)
             # Those two need both sides marked, and take many seconds where little is.
             unfit = () if datasets.TASKS[task][1] == "trimap" else ("random walker", "pymatting")
             found = {

@@ -1,20 +1,21 @@
 """Train the bundled models, on the `odd` halves alone.
 
 python -m benchmarks.bundle [--data DIR] [paper|local|sam[:PROMPT]]...
+
+Each keeps the stages and cues that its file names, and learns their weights from equal ones.
 """
 
-from dataclasses import replace
 from functools import partial
 
 import click
 
 from benchmarks import datasets
-from segcli.io.models.file import BUNDLED
-from segcli.model.segmenter import Segmenter
+from segcli.io.models.file import BUNDLED, load_model, start_from
 from segcli.training import methods
 from segcli.training.config import Config
+from segcli.training.losses import LOSSES
 from segcli.training.trainer import Trainer
-from segcli.workers.monitor import Failure
+from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
 REAL = {"trimap": ["lasso"], "box": ["box"], "scribbles": ["scribbles", "scribbles-dense"]}
@@ -38,13 +39,13 @@ def curriculum(data, config, matting="odd"):
     """Real prompts where there are any, and simulated ones so as not to learn their habits."""
     kind = config.prompt
     real = [
-        each for task in REAL.get(kind, []) for each in datasets.lessons(data, task, "odd", config)
+        each for task in REAL.get(kind, []) for each in datasets.prompted(data, task, "odd", config)
     ]
     if config.features == "paper":
         return real or datasets.simulated(data, "grabcut", "odd", config, 2)
     count = (3 if real else 4) - (2 if config.features == "sam" else 0)
     if kind == "trimap":  # twice, or fur and holes would hardly count
-        real += 2 * datasets.lessons(data, "matting", matting, config)
+        real += 2 * datasets.prompted(data, "matting", matting, config)
     return [
         *real,
         *datasets.simulated(data, "grabcut", "odd", config, count),
@@ -53,12 +54,12 @@ def curriculum(data, config, matting="odd"):
 
 
 def trainer(config):
-    return Trainer(config, Segmenter(config.features, {}), Workers(1))
+    return Trainer(config, start_from(config), LOSSES[config.loss], Workers(1))
 
 
 def train(data, job):
     config = config_for(*job)
-    return trainer(config).train(config.prompt, curriculum(data, config)).segmenter
+    return trainer(config).fit(config.prompt, curriculum(data, config))
 
 
 @click.command()
@@ -68,17 +69,14 @@ def train(data, job):
 def main(data, jobs, models):
     wanted = [
         (features, kind)
-        for features, _, only in (model.partition(":") for model in models or FEATURES)
-        for kind in ([only] if only else FEATURES[features])
+        for features, _, only in (model.partition(":") for model in models or SETTINGS)
+        for kind in ([only] if only else load_model(features).fits)
     ]
     with Workers(jobs) as workers:
-        for job, model in zip(wanted, workers.map(partial(train, data), wanted), strict=True):
-            if isinstance(model, Failure):
-                raise click.ClickException(model.message)
-            path = BUNDLED / f"{model.features}.json"
-            fits = {**(read_model(path).fits if path.exists() else {}), **model.fits}
-            save_model(replace(model, fits=dict(sorted(fits.items()))), path)
-            click.echo(f"{':'.join(job)} {model.fits[job[1]].record['certificate']}")
+        results = Monitor().results(workers.map(partial(train, data), wanted), len(wanted), "")
+        for (features, kind), trained in zip(wanted, results, strict=True):
+            load_model(features).with_fit(kind, trained.fit).save(BUNDLED / f"{features}.json")
+            click.echo(f"{features}:{kind} {trained.certificate}")
 
 
 if __name__ == "__main__":

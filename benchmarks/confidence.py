@@ -18,19 +18,19 @@ from segcli.training.losses import grabcut, pascal
 WORST, REVIEWED = 5, 8
 
 
-def measure(model, lesson):
-    picture, prompt, _, truth = lesson.case()
+def measure(model, prompted):
+    picture, prompt, _, truth = prompted.case()
     result = model.segment(picture, prompt)
     with patch.object(in_face, "graph_cut", wraps=in_face.graph_cut) as counted:
         chances = result.confidence()
-    cuts = counted.call_count + len(model.stages(prompt.kind))
+    cuts = counted.call_count + len(model.fit_for(prompt.kind).cascade.stages)
     hard, loss = (truth.score(each, result.mask) for each in (grabcut, pascal))
     return truth.brier(chances), hard, cuts, doubt(chances), loss
 
 
 def row(data, name, task):
     model = load_model(name)
-    found = [measure(model, lesson) for lesson in datasets.lessons(data, task, "even")]
+    found = [measure(model, prompted) for prompted in datasets.prompted(data, task, "even")]
     brier, hard, cuts, doubts, losses = np.transpose(found)
     caught = set(np.argsort(losses)[-WORST:]) & set(np.argsort(doubts)[-REVIEWED:])
     return [

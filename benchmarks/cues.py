@@ -12,27 +12,24 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli import load_model
-from segcli.model.region import Cut
 from segcli.training.losses import grabcut, pascal
 from segcli.workers.pool import Workers
 
 LOSSES = {"lasso": grabcut, "box": grabcut, "scribbles": pascal}
 
 
-def losses_without(loss, lesson):
+def losses_without(loss, prompted):
     """By the cue left out; None leaves out nothing."""
-    picture, prompt, marks, truth = lesson.case()
+    picture, prompt, marks, truth = prompted.case()
     model = load_model("local")
-    stages, region = model.stages(prompt.kind), model.region(picture, prompt, marks)
-    first, found = region.scene(stages[0], None), {}
-    for cue in [None, *dict.fromkeys(name for stage in stages for name in stage.names)]:
-        cut = None
-        for stage, posterior in zip(stages, model.fit(prompt.kind).posteriors, strict=True):
-            weights = posterior.mean * [name != cue for name in stage.names]
-            cut = Cut.of(stage, region.scene(stage, cut) if cut else first, weights)
-        mask = marks == 255
-        mask[region.window] = region.enlarge(cut.mask, stage, weights)
-        found[cue] = 100 * truth.score(loss, mask)
+    fit, region = model.fit_for(prompt.kind), model.open(picture).region(prompt, marks)
+    stages, found = fit.cascade.stages, {}
+    for cue in [None, *dict.fromkeys(name for stage in stages for name in stage.cues)]:
+        weights = [
+            mean * [name != cue for name in stage.cues]
+            for stage, mean in zip(stages, fit.weights(), strict=True)
+        ]
+        found[cue] = 100 * truth.score(loss, region.whole_mask(region.cuts(weights)[-1]))
     return found
 
 
@@ -42,8 +39,8 @@ def main(data):
     columns = {}
     with Workers() as workers:
         for task, loss in LOSSES.items():
-            lessons = datasets.lessons(data, task, "odd")
-            found = list(workers.map(partial(losses_without, loss), lessons))
+            examples = datasets.prompted(data, task, "odd")
+            found = list(workers.map(partial(losses_without, loss), examples))
             columns[task] = {cue: np.mean([each[cue] for each in found]) for cue in found[0]}
     rows = [["all cues", *(f"{column[None]:.2f}" for column in columns.values())]]
     for cue in filter(None, dict.fromkeys(cue for column in columns.values() for cue in column)):

@@ -8,6 +8,7 @@ import click
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.training.config import Config
+from segcli.training.planning import PromptedExample
 
 data_option = click.option(
     "--data",
@@ -34,19 +35,21 @@ def examples(data, task, split):
     return load_dataset(sources, kind).examples
 
 
-def lessons(data, task, split, config=None):
+def prompted(data, task, split, config=None):
     """One a picture. `lopsided` simulates its trimaps, and `box` leaves out the one with no box."""
     config = config or Config()
     simulated = "trimap" if task == "lopsided" else None
     chosen = [each for each in examples(data, task, split) if (task, each.name) != ("box", "cross")]
-    return [Lesson(each, config, simulated) for each in chosen]
+    return [PromptedExample(each, config, simulated) for each in chosen]
 
 
 def simulated(data, folder, split, config, count):
     """`count` simulated prompts of the config's kind for each picture."""
     pictures = load_dataset(Sources(data / folder, split=split)).examples
     bare = [replace(each, trimap=None) for each in pictures]
-    return [Lesson(each, config, config.prompt, n + 1) for each in bare for n in range(count)]
+    return [
+        PromptedExample(each, config, config.prompt, n + 1) for each in bare for n in range(count)
+    ]
 
 
 def table(header, rows):

@@ -20,6 +20,7 @@ from urllib.request import ProxyHandler, Request, build_opener
 
 import click
 import cv2
+import msgspec
 import numpy as np
 from PIL import Image, ImageOps
 from skimage import data
@@ -80,7 +81,7 @@ def stroke_times(send, edits, rounds):
     """The box is not timed. Each request differs from the last, so none is answered from memory."""
 
     def stroke(count, revision):
-        body = {"edits": edits_document(edits[:count]), "revision": revision}
+        body = {"edits": msgspec.to_builtins(edits[:count]), "revision": revision}
         send("/draft", body)
         send("/preview", body)
 
@@ -113,7 +114,7 @@ def large_picture(folder, model):
     with editor(folder, model) as send:
         print(f"24 MP, opening: {timed(send, '') + timed(send, '/photo'):.2f} s")
         print(f"24 MP, stroke to preview: {median(stroke_times(send, edits, 1)):.2f} s")
-        body = {"edits": edits_document(edits)}
+        body = {"edits": msgspec.to_builtins(edits)}
         print(f"24 MP, full-size mask: {timed(send, '/mask', body):.2f} s")
         print(f"24 MP, saving it: {timed(send, '/save', body):.2f} s")
     with Image.open(folder / "masks/cup.png") as mask:

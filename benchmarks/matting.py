@@ -17,14 +17,15 @@ from segcli.training.losses import grabcut
 @datasets.data_option
 def main(data):
     config = bundle.config_for("local", "trimap")
-    twin = bundle.trainer(config).learn("trimap", bundle.curriculum(data, config, matting="even"))
+    learned = bundle.trainer(config).learn("trimap", bundle.curriculum(data, config, "even"))
+    twin = load_model("local").with_fit("trimap", learned.fit)
     rows = []
     for split, model in (("even", load_model("local")), ("odd", twin)):
-        for lesson in datasets.lessons(data, "matting", split):
-            picture, prompt, marks, truth = lesson.case()
+        for prompted in datasets.prompted(data, "matting", split):
+            picture, prompt, marks, truth = prompted.case()
             masks = [model.segment(picture, prompt).mask]
             masks += [tool(picture, marks) for tool in (peers.opencv, peers.closed_form)]
-            rows.append([lesson.example.name, *(100 * truth.score(grabcut, m) for m in masks)])
+            rows.append([prompted.example.name, *(100 * truth.score(grabcut, m) for m in masks)])
     rows = [*sorted(rows), ["mean", *np.mean([row[1:] for row in rows], axis=0)]]
     shown = [[name, *(f"{loss:.2f}" for loss in losses)] for name, *losses in rows]
     print(datasets.table(["Photo", "local", "OpenCV", "pymatting"], shown))

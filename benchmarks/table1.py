@@ -19,6 +19,7 @@ from segcli.io.datasets.sources import Sources
 from segcli.io.models.file import start_from
 from segcli.training import methods
 from segcli.training.losses import LOSSES, Truth
+from segcli.training.planning import PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
@@ -45,7 +46,7 @@ def score(folder, segment):
     """Mean losses on `even` under each convention, and the share of undecided pixels."""
     found = defaultdict(list)
     for example in half(folder, "even"):
-        picture, prompt, marks, truth = Lesson(example, read_config(None, {})).case()
+        picture, prompt, marks, truth = PromptedExample(example, read_config(None, {})).case()
         mask, undecided = segment(picture, prompt, marks)
         found["undecided"].append(undecided / truth.unknown.sum())
         for mixed in CONVENTIONS:
@@ -63,9 +64,9 @@ def run(folder, job):
     config = methods.settled(
         read_config(CONFIGS / f"{row.replace('untrained', 'pac-bayes')}.toml", flags)
     )
-    with Workers(1) as workers:
-        trainer = Trainer(config, start_from(config, None), workers)
-        segmenter = trainer.learn("trimap", plan(half(folder, "odd"), config))
+    trainer = Trainer(config, start_from(config), LOSSES[config.loss], Workers(1))
+    learned = trainer.learn("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
+    segmenter = trainer.start.with_fit("trimap", learned.fit)
 
     def segment(picture, prompt, _):
         result = segmenter.segment(picture, prompt)

@@ -1,6 +1,7 @@
 """Fixtures for all tests. Scenes with known answers are in `tests/scenes.py`."""
 
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ from tests.scenes import write_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
+
+# A background job inherits an ignored SIGINT, and would pass it on to the processes under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).parents[2] / "shared"
 

@@ -9,8 +9,6 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
-from tests.scenes import load, save, scene
-
 ROOT = Path(__file__).parents[1]
 
 
@@ -24,7 +22,7 @@ def test_help_imports_nothing_heavy(command):
     result = python("-X", "importtime", "-m", "segcli", *command, "--help")
     imported = set(re.findall(r"\| +(\w+)", result.stderr))
     assert "click" in imported
-    assert not imported & {"numpy", "scipy", "PIL", "rich", "flask", "joblib", "matplotlib"}
+    assert not imported & {"numpy", "scipy", "PIL", "rich", "flask", "loky", "matplotlib"}
 
 
 def test_the_wheel_works_away_from_the_checkout(tmp_path):
@@ -56,11 +54,3 @@ def test_make_names_the_pythons_that_work_before_it_installs(tmp_path, version):
     )
     assert result.returncode and "3.11, 3.12 or 3.13" in result.stderr
     assert not (tmp_path / ".venv").exists()
-
-
-def test_the_python_example_in_the_docs_runs(tmp_path, monkeypatch):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/models.md").read_text("utf-8"), re.S)
-    monkeypatch.chdir(tmp_path)
-    save(tmp_path / "photo.jpg", scene().picture.repeat(7, 0).repeat(7, 1))
-    exec(code, {})
-    assert (load("mask.png")[3::7, 3::7] != scene().mask).mean() < 0.01

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import time
+from time import monotonic
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,7 +28,7 @@ class Journal:
     def __init__(self, model: Path, run: str) -> None:
         self.path = model.parent / f"{model.name}.partial"
         self.steps: list[SampledGradient] = []
-        self._run, self._saved = run, time.monotonic()
+        self._run, self._saved = run, monotonic()
         self._is_ours = False  # whatever lies at `path`
 
     def load(self) -> None:
@@ -47,7 +47,7 @@ class Journal:
 
     def add(self, step: SampledGradient) -> None:
         self.steps.append(step)
-        if time.monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
+        if monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save(self) -> None:
@@ -58,7 +58,7 @@ class Journal:
         self._is_ours = True
         steps = [[loss, gradient.tolist()] for loss, gradient in self.steps]
         write_text(self.path, json.dumps([self._run, steps]))
-        self._saved = time.monotonic()
+        self._saved = monotonic()
 
     def discard(self) -> None:
         if self._is_ours:

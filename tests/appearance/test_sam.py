@@ -8,10 +8,12 @@ import pytest
 
 from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.appearance import sam, sam_network
+from segcli.appearance.storage import through_disk_cache
 from segcli.imaging.resize import resize
+from segcli.imaging.view import View
 from tests.scenes import BOX, scene
 
-SCENE = scene()
+SCENE, SAM = scene(), load_model("sam").appearances["sam"]
 needs_sam = pytest.mark.skipif(
     not (importlib.util.find_spec("torch") and importlib.util.find_spec("transformers")),
     reason="the sam extra is not installed",
@@ -36,7 +38,7 @@ def test_every_prompt_finds_the_disc_from_one_embedding(cache):
     ]
     for prompt in prompts:
         marks = prompt.marks(SCENE.mask.shape)
-        alone = sam.sam_prior(SCENE.picture, prompt, marks, sam_network.CHECKPOINT) > 0
+        alone = SAM.logits(View(SCENE.picture), prompt, marks) > 0
         ours = load_model("sam").segment(SCENE.picture, prompt).mask
         assert np.mean(alone != (SCENE.mask > 0)) < 0.02
         assert np.mean(ours != (SCENE.mask > 0)) < 0.005
@@ -54,7 +56,7 @@ def test_a_box_round_the_whole_picture_finds_the_disc(box):
 def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch):
     import huggingface_hub
 
-    sam_network.load_network(sam_network.CHECKPOINT)
+    sam_network.load_network(SAM.checkpoint)
     load, asked = sam_network.load_network.__wrapped__, []
 
     def unreachable(url, **options):
@@ -63,26 +65,28 @@ def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch
 
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
     monkeypatch.setattr(huggingface_hub.file_download, "get_hf_file_metadata", unreachable)
-    assert load(sam_network.CHECKPOINT).config.model_type.startswith("sam2") and not asked
+    assert load(SAM.checkpoint).config.model_type.startswith("sam2") and not asked
     with pytest.raises(InputError, match=r"the connection.*no route"):
         load("nobody/never-fetched")
     assert len(asked) == 1
 
 
+def noise(seed):
+    return np.random.default_rng(seed).bytes(100_000)
+
+
 @needs_sam
 def test_the_cache_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setenv("SEGCLI_CACHE", str(tmp_path))
-    monkeypatch.setattr(sam_network, "_CACHE_LIMIT", "250K")
-    monkeypatch.setattr(sam_network, "_encode", lambda picture, *_: [np.zeros(100_000, np.uint8)])
     for seed in range(6):
-        sam_network.embed(scene(seed).picture, "any")
+        through_disk_cache(noise, seed, limit="250K")
     assert len(list(tmp_path.rglob("output.pkl"))) == 3
 
 
 @needs_sam
 def test_a_folder_with_no_checkpoint_says_what_to_do(tmp_path):
     with pytest.raises(InputError, match="--checkpoint"):
-        load_model("sam", checkpoint=str(tmp_path)).prepare()
+        load_model("sam", checkpoint=str(tmp_path)).prepare(["box"])
 
 
 def test_without_the_extra_one_line_says_what_to_do(segcli, folder, tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from tests.processes import running
 from tests.scenes import load, write_folder
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
@@ -25,8 +26,8 @@ def test_an_interrupted_batch_resumes(segcli, tmp_path, how):
     # A pipe that nobody reads holds the run up at its third mask.
     output.mkdir()
     os.mkfifo(output / "c.png")
-    options = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
-    with subprocess.Popen(command(folder, output, 2), **options) as process:
+    options = {"stderr": subprocess.PIPE, "text": True}
+    with running(command(folder, output, 2), **options) as process:
         while not (output / "b.png").exists():
             assert process.poll() is None
             time.sleep(0.05)

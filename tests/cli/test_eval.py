@@ -98,7 +98,7 @@ def test_a_class_of_128_is_pointed_out(evaluate):
 def test_training_images_are_pointed_out(evaluate):
     paper = load_model("paper")
     fit = replace(paper.fits["trimap"], record={"images": ["a", "z"]})
-    save_model(replace(paper, fits={"trimap": fit}), Path("mine.json"))
+    paper.with_fit("trimap", fit).save("mine.json")
     assert "mine was trained on 1 of these 3" in evaluate(". --model mine.json").stderr
     assert not evaluate(". --model mine.json --split even").stderr
 

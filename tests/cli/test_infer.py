@@ -8,6 +8,8 @@ import sys
 import numpy as np
 import pytest
 
+from tests.processes import running
+
 # Rain, a sprinkler with three settings, and wet grass, which never happens without either.
 GARDEN = """BAYES
 3
@@ -97,14 +99,13 @@ def test_the_time_limit_ends_an_oracle_call(segcli, glass):
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and terminals")
 def test_ctrl_c_ends_an_oracle_call_and_gives_the_answer_so_far(glass):
     reader, terminal = os.openpty()
-    options = {"stdout": subprocess.PIPE, "stderr": terminal, "start_new_session": True}
+    options = {"stdout": subprocess.PIPE, "stderr": terminal}
     options["env"] = os.environ | {"TERM": "xterm"}
-    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
     line = [
         sys.executable,
         *["-m", "segcli", "infer", "glass.uai", "--task", "mar", "--exact", "--json", "-"],
     ]
-    with subprocess.Popen(line, **options) as process:
+    with running(line, **options) as process:
         os.close(terminal)
         shown = b""
         while b"oracle calls" not in shown:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,6 @@ from segcli.io.datasets.sources import Sources
 from segcli.io.models.file import BUNDLED
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import ASIDE
-from segcli.training import trainer as train
 from tests.scenes import load, save, scene, snapshot
 
 PREDICT = "predict images/a.png --box boxes.csv --scribbles scribbles/a.png --model mine.json"
@@ -59,11 +59,14 @@ each_output = pytest.mark.parametrize(
 @pytest.fixture
 def run(segcli, folder, monkeypatch):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr(train, "_CERTIFICATE_DRAWS", 1)
-    monkeypatch.setattr("segcli.io.journal._SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr("segcli.io.journal.monotonic", count(0, 60).__next__)  # every step is saved
     shutil.copytree("masks", "theirs")
     shutil.copy(BUNDLED / "paper.json", "mine.json")
-    texts = {"names": "a", "my.toml": 'features = "paper"\niterations = 1', "seen": "0"}
+    texts = {
+        "names": "a",
+        "my.toml": 'features = "paper"\nmethod = "ssvm-zero"\niterations = 1',
+        "seen": "0",
+    }
     texts |= {"net.uai": "MARKOV 1 2 1 1 0 2 1 2"}
     texts |= {"my_losses.py": "def area(mask, truth):\n    return mask.mean()"}
     for name, text in texts.items():
@@ -72,7 +75,6 @@ def run(segcli, folder, monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     yield lambda line, status=0: segcli(*line.split(), status=status)
     sys.modules.pop("my_losses", None)
-    resolve_loss.cache_clear()
 
 
 def test_every_option_that_takes_a_path_is_accounted_for():

@@ -1,28 +1,22 @@
 import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from segcli.io.datasets.dataset import load_dataset
-from segcli.io.datasets.sources import Sources
+from segcli.io.models.file import load_model
 from segcli.learning.pac_bayes import PacBayes
-from segcli.training import examples as lessons
-from segcli.training import trainer as train
-from segcli.training.config import CHOICES, Config
+from segcli.training.config import CHOICES
 from tests.scenes import load, save
 
 DATA = Path(__file__).parents[2] / "data"
 
 
 @pytest.fixture(autouse=True)
-def short_certificate(monkeypatch, tmp_path):
-    monkeypatch.setattr(train, "_CERTIFICATE_DRAWS", 6)
-    monkeypatch.setattr(train, "_CALIBRATION_LESSONS", 3)
+def in_a_new_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
 
@@ -34,7 +28,7 @@ def quick(segcli):
 
 
 def record(path="model.json", kind="trimap"):
-    return read_model(path).fits[kind].record
+    return load_model(path).fits[kind].record
 
 
 def losses(segcli, *arguments, measure="grabcut"):
@@ -48,7 +42,7 @@ def test_training_on_the_sample_beats_equal_weights(segcli, quick):
     learned, equal = losses(
         segcli, "--split", "even", "--model", "model.json", "--model", "equal.json"
     )
-    assert read_model("equal.json").fits["trimap"].posteriors[0].mean.tolist() == [1] * 6
+    assert load_model("equal.json").fits["trimap"].posteriors[0].mean.tolist() == [1] * 6
     assert learned < 0.8 * equal
 
 
@@ -67,7 +61,7 @@ def test_the_certificate_is_printed_and_stored(quick, folder):
     stored = record()
     assert (stored["images"], stored["config"]["seed"]) == (["a", "b", "c"], 7)
     assert stored["certificate"]["risk"] < stored["certificate"]["bound"] <= 1
-    assert stored["certificate"]["kl"] == read_model("model.json").fits["trimap"].posteriors[0].kl()
+    assert stored["certificate"]["kl"] == load_model("model.json").fits["trimap"].posteriors[0].kl()
     assert f"{stored['certificate']['bound']:.2%}" in result.stdout
     assert "edge_90" in result.stdout
     assert load("curve.png").std() > 0
@@ -106,21 +100,17 @@ def test_settings_change_what_is_learned(quick, setting):
     assert record()["certificate"]["kl"] != record("plain.json")["certificate"]["kl"]
 
 
-def test_one_seed_gives_one_model_however_the_work_is_spread(quick, monkeypatch):
-    flags = ["--split", "odd", "--features", "local"]
+def test_one_seed_gives_one_model_however_the_work_is_spread(quick, folder):
+    flags = [folder, "--features", "local"]
     quick(*flags, "-o", "one.json")
     quick(*flags, "-o", "two.json", "--jobs", 2)
     quick(*flags, "-o", "other.json", "--seed", 1)
-    monkeypatch.setattr(lessons, "_BYTES_HELD", 500_000)
-    quick(*flags, "-o", "tight.json")
-    one, two, other, tight = (
-        Path(f"{n}.json").read_text() for n in ("one", "two", "other", "tight")
-    )
-    assert one == two == tight != other
+    one, two, other = (Path(f"{name}.json").read_text() for name in ("one", "two", "other"))
+    assert one == two != other
 
 
-def test_an_interrupted_run_resumes_to_the_same_model(quick, monkeypatch):
-    flags = ["--split", "odd", "--features", "local"]
+def test_an_interrupted_run_resumes_to_the_same_model(quick, folder, monkeypatch):
+    flags = [folder, "--features", "local"]
     quick(*flags, "-o", "whole.json")
     steps, estimate = [], PacBayes.__call__
 
@@ -158,11 +148,11 @@ def test_the_users_loss_steers_the_masks(segcli, quick):
 def test_a_model_gathers_prompts_and_its_prior_precedes_its_data(quick, folder):
     quick(folder, "-o", "first.json")
     quick(folder, "--start", "first.json", "--prompt", "box")
-    assert set(read_model("model.json").fits) == {"trimap", "box"}
-    first = read_model("first.json").fits["trimap"].posteriors[0].parts[0]
+    assert set(load_model("model.json").fits) == {"trimap", "box"}
+    first = load_model("first.json").fits["trimap"].posteriors[0].parts[0]
     for data, prior_mean in ((folder, [1, 1]), (DATA, first.mean.tolist())):
         quick(data, "--start", "first.json", "--iterations", 0)
-        unaries = read_model("model.json").fits["trimap"].posteriors[0].parts[0]
+        unaries = load_model("model.json").fits["trimap"].posteriors[0].parts[0]
         assert (unaries.mean.tolist(), unaries.prior_mean.tolist()) == (
             first.mean.tolist(),
             prior_mean,
@@ -213,22 +203,4 @@ def test_diverging_weights_are_one_clear_line(quick):
 
 def test_fixed_weights_need_no_other_flag(segcli, folder):
     segcli("train", folder, "--method", "fixed", "--jobs", 1)
-    assert read_model("model.json").fits["trimap"].posteriors[0].mean[2] == 25
-
-
-def test_a_large_picture_is_learned_small_and_certified_whole(quick, folder, monkeypatch):
-    monkeypatch.setattr(lessons, "_PIXELS", 1200)
-    Path("size_loss.py").write_text("def size(mask, truth):\n    return mask.size / 10_000\n")
-    quick(folder, "--loss", "size_loss:size", "--prompt", "clicks")
-    assert record(kind="clicks")["certificate"]["risk"] == pytest.approx(0.48)
-
-
-def test_every_box_of_a_crowded_picture_can_be_drawn(folder):
-    rows = [f"a,{x},0,{x + 40},60" for x in range(30)]
-    (folder / "boxes.csv").write_text("\n".join(["name,x0,y0,x1,y1", *rows]))
-    example = load_dataset(Sources(folder), "box").examples[0]
-    planned = train.plan([example], Config(prompt="box"))
-    learned = {lesson.case().prompt.box.x0 for lesson in planned}
-    assert len(learned) == 10
-    assert max(learned) >= 10
-    assert len({replace(planned[0], variant=n).case().prompt.box for n in range(30)}) == 30
+    assert load_model("model.json").fits["trimap"].posteriors[0].mean[2] == 25

@@ -12,8 +12,8 @@ from segcli.io.models.file import load_model
 from tests.scenes import load, save, scene
 
 
-def app_for(folder):
-    return create_app(PictureList(Workspace(folder), load_model()), "local")
+def app_for(folder, model="local"):
+    return create_app(PictureList(Workspace(folder), load_model(model)), "local")
 
 
 class Window:
@@ -52,7 +52,7 @@ class Window:
 @pytest.fixture
 def window():
     """Opens a picture on a newly started server."""
-    return lambda folder, name: Window(app_for(folder).test_client(), name)
+    return lambda folder, name, model="local": Window(app_for(folder, model).test_client(), name)
 
 
 @pytest.fixture

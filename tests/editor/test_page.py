@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from segcli.io.labels.scribbles import read_scribbles
+from segcli.io.models.file import load_model
 from tests.editor.gestures import QUICKLY, contents
 from tests.scenes import BOX, load, save, scene
 
@@ -83,7 +84,7 @@ def test_draw_correct_undo_save_reload_and_train(user, serving, photos, segcli, 
     assert np.mean(mask != scene().mask) < 0.03
     assert originals.items() <= contents(photos).items()
     segcli("train", photos, "-o", tmp_path / "mine.json", *QUICKLY)
-    assert read_model(tmp_path / "mine.json").fits["box"].record["images"] == ["a"]
+    assert load_model(tmp_path / "mine.json").fits["box"].record["images"] == ["a"]
 
 
 def test_a_zoomed_click_lands_on_its_pixel(user, serving, photos):

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from segcli.editor import open_picture as sheet
+from segcli.editor import open_picture
 from segcli.io.datasets.workspace import Workspace
+from segcli.io.models.file import load_model
 from segcli.prompts.drawing import TOOLS
 from tests.editor.gestures import CLEAR, OFF_DISC, ON_DISC, QUICKLY, box, click, contents, stroke
 from tests.scenes import BOX, SHAPE, load, save, scene, snapshot
@@ -50,14 +51,14 @@ def test_train_learns_the_commonest_prompt(window, photos, segcli, tmp_path, pro
     save(photos / "unmarked.png", scene().picture)
     result = segcli("train", photos, "-o", tmp_path / "mine.json", *QUICKLY)
     assert "unmarked.png: no mask saved" in result.stderr
-    assert read_model(tmp_path / "mine.json").fits[kind].record["images"] == ["a", "b", "c"]
+    assert load_model(tmp_path / "mine.json").fits[kind].record["images"] == ["a", "b", "c"]
 
 
 def test_clicks_are_read_back_as_clicks(window, photos):
     page = window(photos, "a.png")
     page.draw(*PROMPTS["clicks"])
     page.post("save")
-    [prompt] = Workspace(photos).scan().examples[0].prompts(SHAPE)
+    prompt = Workspace(photos).scan().examples[0].prompt(SHAPE)
     assert (prompt.kind, prompt.clicks) == ("clicks", ((36, 28, True), (70, 50, False)))
 
 
@@ -135,7 +136,7 @@ def test_a_new_box_leaves_the_table_and_the_other_pictures_boxes(window, folder)
     page = window(folder, "a.png")
     page.draw(box((10, 5, 60, 50)))
     assert "boxes.csv" in page.post("save").json["note"]
-    boxes = [each.prompts(SHAPE)[0].box for each in Workspace(folder).scan().examples]
+    boxes = [each.prompt(SHAPE).boxes[0] for each in Workspace(folder).scan().examples]
     assert boxes == [(10, 5, 60, 50), BOX, BOX]
     assert (folder / "boxes.csv").read_bytes() == table
 
@@ -148,7 +149,7 @@ def test_starting_over_drops_the_mask_and_the_prompts(window, folder):
     page.draw(ON_DISC)
     page.post("save")
     first, second, _ = Workspace(folder).scan().examples
-    assert (first.box, second.prompts(SHAPE)[0].box) == (None, BOX)
+    assert (first.box, second.prompt(SHAPE).boxes[0]) == (None, BOX)
 
 
 def test_an_extra_box_adds_its_object_to_an_existing_mask(window, photos):
@@ -247,8 +248,8 @@ def test_a_rotated_photo_is_marked_upright(window, tmp_path):
 
 
 def test_a_large_picture_is_previewed_small_and_saved_whole(window, photos, monkeypatch):
-    monkeypatch.setattr(sheet, "LARGE", 2000)
-    monkeypatch.setattr(sheet, "PREVIEW_PIXELS", 1200)
+    monkeypatch.setattr(open_picture, "LARGE", 2000)
+    monkeypatch.setattr(open_picture, "PREVIEW_PIXELS", 1200)
     page = window(photos, "a.png")
     page.draw(box(), ON_DISC)
     assert np.mean(page.mask("preview") != (scene().mask[::2, ::2] > 0)) < 0.05
@@ -276,15 +277,14 @@ def test_edits_that_cannot_be_used_are_named_and_left_alone(window, photos, text
     assert (photos / "edits/a.json").read_text() == text
 
 
-def test_a_folder_saved_in_format_1_still_opens(window, tmp_path, monkeypatch):
+def test_a_folder_saved_in_format_1_still_opens(window, tmp_path):
     folder = shutil.copytree(Path(__file__).with_name("saved-1"), tmp_path / "saved")
     unsaved = [stroke("background", (36, 14), (36, 20))]
     page = window(folder, "a.png")  # with another model than the one that saved it
     assert (page.edits, page.opened.json["start"]["hasMask"]) == (unsaved, True)
     assert np.array_equal(page.mask()[35:], load(folder / "masks/a.png")[35:] > 0)
 
-    monkeypatch.setattr(sheet, "_digest", lambda segmenter: "the model that saved it")
-    page = window(folder, "a.png")
+    page = window(folder, "a.png", Path(__file__).parents[1] / "io/models-1/local.json")
     assert {edit["tool"] for edit in page.edits} == set(TOOLS)
     assert page.opened.json["start"]["boxes"] == [list(BOX)]
     assert page.mask()[30, 36]

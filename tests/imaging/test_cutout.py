@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from segcli.imaging import cutout as module
 from segcli.imaging.cutout import cutout
 from segcli.imaging.overlay import OUTLINE, overlay
 from tests.scenes import scene
@@ -30,10 +29,11 @@ def test_the_inside_is_untouched():
     assert opaque[scene().trimap == 255].all() and (rgba[opaque, :3] == PICTURE[opaque]).all()
 
 
-def test_tiles_leave_no_seams(monkeypatch):
-    whole = cutout(PICTURE, MASK)
-    monkeypatch.setattr(module, "_TILE", 16)
-    assert np.abs(cutout(PICTURE, MASK).astype(int) - whole).max() <= 1
+def test_tiles_leave_no_seams():
+    """Some of these copies lie across a tile's edge."""
+    copies = cutout(np.tile(PICTURE, (6, 5, 1)), np.tile(MASK, (6, 5))).astype(int)
+    whole = np.tile(cutout(PICTURE, MASK), (6, 5, 1))
+    assert np.abs(copies - whole)[whole[..., 3] > 0].max() <= 1
 
 
 def test_overlay_dims_the_background_and_outlines_the_object():

@@ -10,6 +10,7 @@ from segcli.errors import InputError
 from segcli.inference import entropies, oracles, tasks
 from segcli.inference.frank_wolfe import frank_wolfe
 from segcli.inference.network import MarkovNetwork
+from segcli.inference.oracles.elimination import Elimination
 from segcli.io.uai import read_network
 from tests.inference.networks import best_score, binary, forest, general, odd_cycle, truth
 
@@ -24,8 +25,7 @@ def last(estimates):
 def any_width(request, monkeypatch):
     """Also as if the network were too wide for elimination."""
     if request.param == "wide":
-        for budget in "_NEAR_CUT", "_BEATS_LINEAR", "_BEATS_INTEGER":
-            monkeypatch.setattr(tasks, budget, 0)
+        monkeypatch.setattr(tasks, "Elimination", lambda network, _: Elimination(network, 0))
 
 
 @pytest.mark.parametrize("network", [*SMALL, odd_cycle(), MarkovNetwork([1, 3], [])])
@@ -42,8 +42,8 @@ def test_running_out_of_time_is_reported():
     assert labelling.score == pytest.approx(network.scores @ network.vertex(labelling.labels))
 
 
-def test_a_guess_comes_before_the_integer_program(monkeypatch):
-    monkeypatch.setattr(tasks, "_BEATS_INTEGER", 0)
+@pytest.mark.parametrize("any_width", ["wide"], indirect=True)
+def test_a_guess_comes_before_the_integer_program(any_width):
     guess, best = tasks.labellings(general(0), np.inf)
     assert best.optimal and not guess.optimal and -np.inf < guess.score <= best.score
 

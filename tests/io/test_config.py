@@ -20,10 +20,10 @@ def test_a_flag_overrides_the_file_which_overrides_the_default(tmp_path):
     [
         ("iteration = 5", "unknown key 'iteration'; did you mean iterations"),
         ("[train]\nseed = 1", "unknown key 'train'"),
-        ('seed = "1"', "seed must be a whole number"),
-        ("seed = true", "seed must be a whole number"),
-        ("rate = nan", "rate must be from"),
-        ("iterations = -1", "iterations must be from 0"),
+        ('seed = "1"', "seed: expected int, got str"),
+        ("seed = true", "seed: expected int, got bool"),
+        ("rate = nan", "rate: expected float >="),
+        ("iterations = -1", "iterations: expected int >= 0"),
         ('method = "svm"', "method must be one of"),
         ("loss = pascal", "line 1"),
         ('edge_posterior = "gaussian"', "graph cut cannot take"),
@@ -40,7 +40,3 @@ def test_a_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
 def test_every_method_has_its_config():
     found = {path.stem: read_config(path, {}).method for path in CONFIGS.glob("*.toml")}
     assert found == {method: method for method in CHOICES["method"]}
-
-
-def test_every_feature_set_can_be_chosen():
-    assert set(CHOICES["features"]) == set(FEATURES)

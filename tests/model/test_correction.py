@@ -18,7 +18,7 @@ def corrected(mask, stroke, label):
     colours = np.where(OBJECT[..., None], (220, 150, 60), (25, 40, 90))
     picture = (colours + np.random.default_rng(0).normal(0, 6, colours.shape)).clip(0, 255)
     strokes = np.where(stroke, label, 128).astype(np.uint8)
-    return correct(load_model(), picture.astype(np.uint8), mask, strokes)
+    return correct(load_model().open(picture.astype(np.uint8)), mask, strokes)
 
 
 @pytest.mark.parametrize(
@@ -41,9 +41,9 @@ def test_a_stray_blob_goes_whole_even_if_it_looks_like_the_object():
     other = disc(160, 90, 20)
     picture = np.where((OBJECT | other)[..., None], (220, 150, 60), (25, 40, 90)).astype(np.uint8)
     strokes = np.where(disc(160, 90, 1), 0, 128).astype(np.uint8)
-    assert np.array_equal(correct(load_model(), picture, OBJECT | other, strokes), OBJECT)
+    assert np.array_equal(correct(load_model().open(picture), OBJECT | other, strokes), OBJECT)
     strokes[disc(172, 90, 3)] = 255
-    assert correct(load_model(), picture, OBJECT | other, strokes)[disc(172, 90, 6)].all()
+    assert correct(load_model().open(picture), OBJECT | other, strokes)[disc(172, 90, 6)].all()
 
 
 def test_a_stroke_that_agrees_changes_nothing():

@@ -5,12 +5,13 @@ import pytest
 
 from segcli.cues import paper
 from segcli.imaging.grid import Grid
+from segcli.io.models.file import load_model
 from segcli.model.energy import Energy
-from segcli.model.region import Region
+from segcli.prompts.prompt import Prompt
 from segcli.training.losses import Truth, grabcut
 from segcli.training.problem import CutProblem
 
-(STAGE,) = FEATURES["paper"]["trimap"]
+(STAGE,) = load_model("paper").fits["trimap"].cascade.stages
 STEPS = [(0, 1), (1, 0), (1, -1), (1, 1)]
 
 
@@ -18,13 +19,13 @@ def tiny_scene(seed):
     rng = np.random.default_rng(seed)
     marks = rng.permutation(np.repeat(np.uint8([0, 128, 255]), [4, 8, 4])).reshape(4, 4)
     picture = rng.integers(0, 255, (4, 4, 3), np.uint8)
-    region = Region.of(picture, marks, None)
-    return region, region.scene(STAGE, None), rng.gamma(1, size=6) * [0.2, 0.2, 1, 1, 1, 1]
+    region = load_model("paper").open(picture).region(Prompt(trimap=marks), marks)
+    return region, region.scene_after([]), rng.gamma(1, size=6) * [0.2, 0.2, 1, 1, 1, 1]
 
 
 def printed_score(scene, weights, mask):
     """Section 5 of the paper, pixel by pixel, with labels ±1 and each edge once."""
-    sign, colours = 2 * mask - 1, scene.picture.astype(float)
+    sign, colours = 2 * mask - 1, scene.view.picture.astype(float)
     edges = [
         (angle, (y, x), (y + down, x + right))
         for angle, (down, right) in enumerate(STEPS)
@@ -70,5 +71,5 @@ def test_a_frustrated_triangle_is_undecided():
 def test_an_undecided_pixel_is_half_an_error():
     region, scene, _ = tiny_scene(0)
     truth = Truth.of(np.where(scene.marks > 0, 255, 0), scene.marks)
-    problem = CutProblem.of(STAGE.energy(scene), scene, region, scene.marks, truth, grabcut)
+    problem = CutProblem.of(region, [], truth, grabcut)
     assert problem.loss(np.array([0, 0.5, 0.5, 0.5, 1, 1, 1, 1])) == 2.5 / 8

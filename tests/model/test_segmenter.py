@@ -4,7 +4,6 @@ from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import Box, Click, InputError, Prompt
-from segcli.model import cascade
 from segcli.prompts.simulate import simulate
 from tests.scenes import BOX, SHAPE, scene
 
@@ -98,7 +97,7 @@ def test_a_large_photo_is_cut_at_full_resolution(model, kind):
     picture = np.uint8([[25, 40, 90], [220, 150, 60]])[truth.astype(int)] + noise
     prompt = simulate(kind, truth * np.uint8(255), rng)
     mask = segcli.load_model(model).segment(picture, prompt).mask
-    assert truth.sum() > cascade.WORKING_PIXELS
+    assert truth.sum() > 600_000  # the most that a stage cuts at once
     assert np.count_nonzero(mask != truth) < 30  # of a boundary of 3,000 pixels
 
 

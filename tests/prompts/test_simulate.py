@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from segcli.prompts.prompt import Click
+from segcli.model.segmentation import Segmentation
+from segcli.prompts.prompt import Click, Prompt
 from segcli.prompts.simulate import simulate
 from segcli.training.clicking import clicks_to_reach
+from segcli.training.losses import Truth
 from tests.scenes import scene
 
 
@@ -47,12 +49,14 @@ def test_the_simulated_user_clicks_the_centre_of_the_largest_error():
     surplus[10:25, 40:55] = small_surplus[30:38, 40:48] = True
     seen = []
 
-    def segment(clicks):
-        seen.append(clicks[-1])
-        return [surplus, small_surplus, truth > 0][len(clicks) - 1]
+    def segment(prompt):
+        seen.append(prompt.clicks[-1])
+        return Segmentation([surplus, small_surplus, truth > 0][len(prompt.clicks) - 1])
 
-    counts, mask = clicks_to_reach(segment, truth)
+    answer = Truth.of(truth, truth)
+    counts, result = clicks_to_reach(segment, Prompt(), answer)
     assert seen[:2] == [Click(15, 15, True), Click(47, 17, False)]
-    assert counts == (2, 3)
-    assert (mask == (truth > 0)).all()
-    assert clicks_to_reach(lambda clicks: truth > 255, truth)[0] == (20, 20)
+    assert counts == {"clicks_85": 2, "clicks_90": 3}
+    assert (result.mask == (truth > 0)).all()
+    counts, _ = clicks_to_reach(lambda _: Segmentation(truth > 255), Prompt(), answer)
+    assert set(counts.values()) == {20}

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from segcli.errors import InputError
+from segcli.io.losses import load_loss
 from segcli.model.doubt import doubt
 from segcli.training.losses import Truth, boundary, grabcut, pascal
 
@@ -45,7 +46,7 @@ def test_a_plain_loss_sees_no_error_on_ignored_pixels():
 @pytest.mark.parametrize("name", ["iou", "no_such_module:loss", "math:nothing", "math:pi"])
 def test_a_loss_that_cannot_be_found_is_named(name):
     with pytest.raises(InputError, match=name):
-        resolve_loss(name)
+        load_loss(name)
 
 
 def test_a_loss_that_works_in_place_spoils_nothing():

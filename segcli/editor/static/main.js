@@ -1,11 +1,11 @@
-// Wires the controls to the stage, the open picture and the list, and keeps them up to date.
+// Wires the controls to the drawing area, the open picture and the list, and keeps them up to date.
 
-import { Album, STATES } from "./album.js";
 import { CONFLICT, coalesced, json } from "./api.js";
+import { DrawingArea } from "./drawing-area.js";
 import { bindKeys } from "./keys.js";
 import { marksOf } from "./marks.js";
-import { Sheet } from "./sheet.js";
-import { Stage } from "./stage.js";
+import { OpenPicture } from "./open-picture.js";
+import { PictureList, STATES } from "./picture-list.js";
 
 const HINTS = {
   box: "Drag a box round the object. Hold Shift to add another object.",
@@ -19,21 +19,21 @@ const OPENINGS = { box: "box", foreground: "foreground", "foreground-click": "cl
 const TOAST_MS = 6000;
 
 const $ = (id) => document.getElementById(id);
-const stage = new Stage($("canvas"), update);
-const album = new Album($("pictures"), go, update);
+const area = new DrawingArea($("canvas"), update);
+const list = new PictureList($("pictures"), go, update);
 let current = null;
 let openingTool = "box"; // the next picture is likely begun as the last one was
-let showsDoubt = false;
+let showsConfidence = false;
 let toastTimer = 0;
 
 function go(picture) {
-  if (stage.sheet?.start.hasMask === false) {
-    openingTool = OPENINGS[stage.sheet.edits[0]?.tool] ?? openingTool;
+  if (area.opened?.start.hasMask === false) {
+    openingTool = OPENINGS[area.opened.edits[0]?.tool] ?? openingTool;
   }
   current = picture;
   history.replaceState(null, "", `#${picture.key}`);
-  album.select(picture);
-  stage.show(null);
+  list.select(picture);
+  area.show(null);
   $("problem").hidden = true;
   update();
   load();
@@ -41,29 +41,29 @@ function go(picture) {
 
 const load = coalesced(async () => {
   const picture = current;
-  if (stage.sheet) return;
+  if (area.opened) return;
   try {
-    const sheet = await Sheet.open(picture.key, { changed: update, failed });
-    if (picture !== current) return sheet.close();
-    stage.show(sheet);
-    sheet.begin(showsDoubt);
-    if (sheet.note) toast(sheet.note);
+    const opened = await OpenPicture.open(picture.key, { changed: update, failed });
+    if (picture !== current) return opened.close();
+    area.show(opened);
+    opened.begin(showsConfidence);
+    if (opened.note) toast(opened.note);
     // A box would discard the mask that is there to be corrected.
-    if (stage.tool === "box" && marksOf(sheet).isCorrection) stage.tool = "foreground";
-    else if (sheet.state === "new" && !sheet.start.boxes.length) stage.tool = openingTool;
+    if (area.tool === "box" && marksOf(opened).isCorrection) area.tool = "foreground";
+    else if (opened.state === "new" && !opened.start.boxes.length) area.tool = openingTool;
   } catch (error) {
-    if (error.status) album.setState(picture, "unreadable");
+    if (error.status) list.setState(picture, "unreadable");
     if (picture === current) showProblem(error);
   }
   update();
 });
 
 async function save(thenGoOn) {
-  const [picture, { sheet }] = [current, stage];
+  const [picture, { opened }] = [current, area];
   try {
-    const note = await sheet.save();
-    album.setState(picture, sheet.state);
-    const next = thenGoOn && picture === current && album.beside(picture, 1);
+    const note = await opened.save();
+    list.setState(picture, opened.state);
+    const next = thenGoOn && picture === current && list.beside(picture, 1);
     if (next) go(next);
     if (note) toast(note);
     else if (thenGoOn && next === undefined) toast("Saved. That was the last picture.");
@@ -94,89 +94,89 @@ function toast(message, isError = false) {
 }
 
 function update() {
-  const { sheet } = stage;
-  if (sheet) album.setState(current, sheet.state);
-  updateButtons(sheet);
-  updateTexts(sheet);
-  const isOpening = !sheet && $("problem").hidden;
-  document.body.setAttribute("aria-busy", isOpening || Boolean(sheet?.isBusy));
-  $("legend").hidden = !sheet?.doubt || stage.isBare;
-  stage.redraw();
+  const { opened } = area;
+  if (opened) list.setState(current, opened.state);
+  updateButtons(opened);
+  updateTexts(opened);
+  const isOpening = !opened && $("problem").hidden;
+  document.body.setAttribute("aria-busy", isOpening || Boolean(opened?.isBusy));
+  $("legend").hidden = !opened?.confidence || area.showsPhotoOnly;
+  area.redraw();
 }
 
-function updateButtons(sheet) {
-  const canSave = sheet && !sheet.isSaving && (sheet.mask || sheet.isBusy);
+function updateButtons(opened) {
+  const canSave = opened && !opened.isSaving && (opened.mask || opened.isBusy);
   const enabled = {
-    undo: sheet?.canUndo,
-    redo: sheet?.canRedo,
-    clear: sheet && sheet.state !== "new" && sheet.edits.at(-1)?.tool !== "clear",
+    undo: opened?.canUndo,
+    redo: opened?.canRedo,
+    clear: opened && opened.state !== "new" && opened.edits.at(-1)?.tool !== "clear",
     save: canSave,
     accept: canSave,
-    previous: album.beside(current, -1),
-    next: album.beside(current, 1),
+    previous: list.beside(current, -1),
+    next: list.beside(current, 1),
   };
   for (const [id, isEnabled] of Object.entries(enabled)) $(id).disabled = !isEnabled;
-  const pressed = { confidence: showsDoubt, bare: stage.isBare, order: album.isRanked };
-  for (const tool in HINTS) pressed[tool] = tool === stage.tool;
+  const pressed = { confidence: showsConfidence, bare: area.showsPhotoOnly, order: list.isRanked };
+  for (const tool in HINTS) pressed[tool] = tool === area.tool;
   for (const [id, isPressed] of Object.entries(pressed))
     $(id).setAttribute("aria-pressed", isPressed);
 }
 
-function updateTexts(sheet) {
-  const total = album.pictures.length;
-  const saved = album.pictures.filter(({ state }) => state === "saved").length;
-  const state = sheet?.isUnsent ? "unsent" : (current?.state ?? "new");
+function updateTexts(opened) {
+  const total = list.pictures.length;
+  const saved = list.pictures.filter(({ state }) => state === "saved").length;
+  const state = opened?.isUnsent ? "unsent" : (current?.state ?? "new");
   const texts = {
     name: current?.name,
-    size: sheet?.size.join(" × "),
-    state: sheet?.isSaving ? "Saving…" : STATES[state],
-    hint: sheet && hint(sheet),
-    zoom: sheet && `${Math.round(100 * stage.camera.scale)}%`,
+    size: opened?.size.join(" × "),
+    state: opened?.isSaving ? "Saving…" : STATES[state],
+    hint: opened && hint(opened),
+    zoom: opened && `${Math.round(100 * area.camera.scale)}%`,
     count:
-      album.scored === null ? `${saved} of ${total} saved` : `Ranking ${album.scored}/${total}`,
+      list.scored === null ? `${saved} of ${total} saved` : `Ranking ${list.scored}/${total}`,
   };
   for (const [id, text] of Object.entries(texts)) $(id).textContent = text ?? "";
   $("state").dataset.state = state;
-  $("progress").value = (album.scored ?? saved) / (total || 1);
+  $("progress").value = (list.scored ?? saved) / (total || 1);
   document.title = current ? `${current.name} · segcli` : "segcli";
 }
 
-function hint(sheet) {
-  const { isCorrection } = marksOf(sheet);
-  if (isCorrection && stage.tool === "box")
+function hint(opened) {
+  const { isCorrection } = marksOf(opened);
+  if (isCorrection && area.tool === "box")
     return "A box starts the mask afresh. Hold Shift to add to it.";
-  if (isCorrection) return `${HINTS[stage.tool]} The mask changes only near your marks.`;
-  return [HINTS[stage.tool], ...sheet.start.given.map((name) => `Its ${name} applies too.`)].join(
+  if (isCorrection) return `${HINTS[area.tool]} The mask changes only near your marks.`;
+  return [HINTS[area.tool], ...opened.start.given.map((name) => `Its ${name} applies too.`)].join(
     " ",
   );
 }
 
 function resizeBrush(steps) {
   $("brush").stepUp(steps);
-  stage.brushWidth = $("brush").valueAsNumber;
+  area.brushWidth = $("brush").valueAsNumber;
 }
 
 const actions = {
-  ...Object.fromEntries(Object.keys(HINTS).map((tool) => [tool, () => (stage.tool = tool)])),
+  ...Object.fromEntries(Object.keys(HINTS).map((tool) => [tool, () => (area.tool = tool)])),
   thinner: () => resizeBrush(-1),
   thicker: () => resizeBrush(1),
-  undo: () => stage.sheet.undo(),
-  redo: () => stage.sheet.redo(),
-  clear: () => stage.sheet.add({ tool: "clear" }),
+  undo: () => area.opened.undo(),
+  redo: () => area.opened.redo(),
+  clear: () => area.opened.add({ tool: "clear" }),
   confidence() {
-    showsDoubt = !showsDoubt;
-    stage.sheet?.showDoubt(showsDoubt);
+    showsConfidence = !showsConfidence;
+    area.opened?.showConfidence(showsConfidence);
   },
-  bare: () => (stage.isBare = !stage.isBare),
-  "zoom-in": () => stage.camera.zoom(Math.SQRT2),
-  "zoom-out": () => stage.camera.zoom(Math.SQRT1_2),
-  fit: () => stage.camera.fit(),
-  previous: () => go(album.beside(current, -1)),
-  next: () => go(album.beside(current, 1)),
+  bare: () => (area.showsPhotoOnly = !area.showsPhotoOnly),
+  "zoom-in": () => area.camera.zoom(Math.SQRT2),
+  "zoom-out": () => area.camera.zoom(Math.SQRT1_2),
+  fit: () => area.camera.fit(),
+  previous: () => go(list.beside(current, -1)),
+  next: () => go(list.beside(current, 1)),
   save: () => save(false),
   accept: () => save(true),
   async order() {
-    if (await album.toggleRanking()) go(album.pictures[0]);
+    if (await list.toggleRanking()) go(list.pictures[0]);
   },
   toast: () => ($("toast").hidden = true),
 };
@@ -191,17 +191,17 @@ $("brush").oninput = () => resizeBrush(0);
 resizeBrush(0);
 bindKeys({
   onSpace(isHeld) {
-    stage.isSpaceHeld = isHeld;
-    stage.redraw();
+    area.isSpaceHeld = isHeld;
+    area.redraw();
   },
-  onEscape: () => stage.cancel(),
+  onEscape: () => area.cancel(),
 });
 
 try {
   const { folder, model, pictures } = await json("");
   $("folder").textContent = folder;
   $("model").textContent = model;
-  album.fill(pictures);
+  list.fill(pictures);
   const remembered = pictures.find(({ key }) => location.hash === `#${key}`);
   go(remembered ?? pictures.find(({ state }) => state !== "saved") ?? pictures[0]);
 } catch (error) {

@@ -24,7 +24,7 @@ export class Painter {
     this.camera = camera;
   }
 
-  /** `scene` has a `photo` and may have a `mask`, `doubt`, `marks` and a `brush`. */
+  /** `scene` has a `photo` and may have a `mask`, `confidence`, `marks` and a `brush`. */
   paint(scene) {
     const screen = this.#blank(this.screen);
     if (!scene) return;
@@ -37,18 +37,18 @@ export class Painter {
   }
 
   /** The costly part, which stays the same while a stroke is drawn. */
-  #backdrop({ photo, mask, doubt }) {
+  #backdrop({ photo, mask, confidence }) {
     const { backdrop } = this.#layers;
     const { width, height } = this.screen.canvas;
-    const inputs = [photo, mask, doubt, width, height, this.camera.scale, ...this.camera.offset];
+    const inputs = [photo, mask, confidence, width, height, this.camera.scale, ...this.camera.offset];
     if (inputs.every((input, i) => input === this.#backdropOf[i])) return backdrop.canvas;
     this.#backdropOf = inputs;
     this.#image(this.#blank(backdrop), photo);
-    if (mask) this.#mask(backdrop, mask, doubt);
+    if (mask) this.#mask(backdrop, mask, confidence);
     return backdrop.canvas;
   }
 
-  #mask(target, mask, doubt) {
+  #mask(target, mask, confidence) {
     const shape = this.#blank(this.#layers.mask);
     this.#image(shape, mask);
     const shade = this.#blank(this.#layers.scratch);
@@ -57,10 +57,10 @@ export class Painter {
       shade.fillRect(0, 0, ...this.camera.size);
     });
     shade.globalCompositeOperation = "destination-out";
-    shade.globalAlpha = doubt ? 0.45 : 1;
+    shade.globalAlpha = confidence ? 0.45 : 1;
     shade.drawImage(shape.canvas, 0, 0);
     target.drawImage(shade.canvas, 0, 0);
-    if (doubt) this.#image(target, doubt);
+    if (confidence) this.#image(target, confidence);
     else target.drawImage(this.#outline(shape.canvas), 0, 0);
   }
 

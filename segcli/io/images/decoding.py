@@ -94,9 +94,9 @@ def _is_beyond_pillow(image: Image.Image) -> bool:
     """The TIFFs that it opens, but reads wrongly, in part or not at all."""
     tags = image.getexif()
     extras = np.atleast_1d(tags.get(_TAG.ExtraSamples, ())).tolist()
-    if np.max(tags.get(_TAG.BitsPerSample, 1)) > 8:
-        return not image.mode.startswith(("I;16", "CMYK"))
     in_planes = tags.get(_TAG.PlanarConfiguration) == 2 and tags.get(_TAG.SamplesPerPixel, 1) > 1
+    if np.max(tags.get(_TAG.BitsPerSample, 1)) > 8:
+        return in_planes or not image.mode.startswith(("I;16", "CMYK"))
     return (in_planes and bool(extras)) or (tiff.PREMULTIPLIED in extras and image.mode != "RGBA")
 
 

@@ -9,6 +9,7 @@ import pytest
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import load_dataset, load_pictures
 from segcli.io.datasets.sources import Sources
+from segcli.prompts.objects import object_prompts
 from tests.scenes import BOX, SHAPE, load, save, scene, write_folder
 
 
@@ -19,7 +20,7 @@ def names(dataset):
 def test_examples_read_their_files(folder):
     dataset = load_dataset(Sources(folder))
     example = pickle.loads(pickle.dumps(dataset.examples[1]))
-    (prompt,) = example.prompts(SHAPE)
+    prompt = example.prompt(SHAPE)
     assert (dataset.kind, names(dataset)) == ("trimap", ["a", "b", "c"])
     assert (example.picture() == scene(1).picture).all()
     assert (example.truth(SHAPE) == scene(1).mask).all() and (
@@ -45,14 +46,14 @@ def test_photos_may_lie_in_the_data_folder_itself(folder):
 def test_strokes_join_boxes_only_when_named(folder):
     alone = load_dataset(Sources(folder), "box").examples[0]
     both = load_dataset(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
-    assert alone.prompts(SHAPE)[0].box == both.prompts(SHAPE)[0].box == BOX
-    assert alone.scribbles is None and both.prompts(SHAPE)[0].scribbles is not None
+    assert alone.prompt(SHAPE).boxes[0] == both.prompt(SHAPE).boxes[0] == BOX
+    assert alone.scribbles is None and both.prompt(SHAPE).scribbles is not None
 
 
 def test_each_box_keeps_its_own_strokes(folder):
     (folder / "boxes.csv").write_text("a,14,6,62,52\na.png,64,0,80,20")
     sources = Sources(folder, scribbles=folder / "scribbles")
-    first, second = load_dataset(sources, "box").examples[0].prompts(SHAPE)
+    first, second = object_prompts(load_dataset(sources, "box").examples[0].prompt(SHAPE))
     assert (first.scribbles == 255).any() and not (second.scribbles == 255).any()
 
 
@@ -60,7 +61,7 @@ def test_priors_are_used_when_there(folder):
     shutil.copytree(folder / "masks", folder / "priors")
     for kind, has_marks in (("trimap", True), ("prior", False)):
         example = load_dataset(Sources(folder), kind).examples[0]
-        assert example.prompts(SHAPE)[0].prior.max() == 1 and example.has_marks == has_marks
+        assert example.prompt(SHAPE).prior.max() == 1 and example.has_marks == has_marks
     assert load_dataset(Sources(folder, priors=folder / "masks")).kind == "trimap"
 
 
@@ -191,9 +192,9 @@ def test_boxes_that_training_could_do_without_are_not_dropped_in_silence(folder)
 def test_a_prompt_is_made_only_when_it_is_asked_for(folder):
     (folder / "boxes.csv").write_text("\n".join(f"a,{x % 50},6,62,52" for x in range(500)))
     example = load_dataset(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
-    example.prompts(SHAPE)  # so that what it imports is not counted
+    example.prompt(SHAPE)  # so that what it imports is not counted
     tracemalloc.start()
-    prompts = example.prompts(SHAPE)
+    prompts = object_prompts(example.prompt(SHAPE))
     assert sum(prompt.scribbles.size for prompt in prompts) > 5 * tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
 
@@ -218,7 +219,7 @@ def test_partners_may_lie_among_the_pictures(folder):
 def test_trimaps_that_do_not_fit(folder, change, cause):
     save(folder / "trimaps/a.png", change(scene().trimap))
     with pytest.raises(InputError, match=rf"trimaps.a\.png.*{cause}"):
-        load_dataset(Sources(folder)).examples[0].prompts(SHAPE)
+        load_dataset(Sources(folder)).examples[0].prompt(SHAPE)
 
 
 @pytest.mark.parametrize("part", ["lasso", "rect", "scribbles", "scribbles-dense"])
@@ -231,7 +232,7 @@ def test_the_grabcut_benchmark_is_read_exactly(shared, part):
         truth, stored = load(example.mask), load(example.files[-1])
         wanted = np.array([128, 255, 0])[stored] if example.scribbles else stored * (stored != 64)
         assert (example.truth(truth.shape) == truth).all()
-        assert (example.prompts(truth.shape)[0].marks(truth.shape) == wanted).all()
+        assert (example.prompt(truth.shape).marks(truth.shape) == wanted).all()
 
 
 def test_matting_alphas_are_cut_at_half(shared):

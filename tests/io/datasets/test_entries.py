@@ -21,7 +21,7 @@ def used(tmp_path):
         table.write_text("\n".join(f"{name},{x},6,62,52" for x, name in enumerate(names)))
         dataset = load_pictures(Sources(images=tmp_path / folder, boxes=table))
         return [
-            names[each.box.x0] for example in dataset.examples for each in example.prompts(SHAPE)
+            names[box.x0] for example in dataset.examples for box in example.prompt(SHAPE).boxes
         ]
 
     return rows

@@ -9,11 +9,11 @@ const OPPOSITE = { foreground: "background", background: "foreground", erase: "e
 const LEAST_BOX = 5; // on the screen: anything smaller is a slip of the hand
 const LEAST_STEP = 2;
 
-export class Stage {
-  sheet = null;
+export class DrawingArea {
+  opened = null;
   tool = "box";
   brushWidth = 10; // on the screen, so that zooming in gives a finer brush
-  isBare = false;
+  showsPhotoOnly = false;
   isSpaceHeld = false;
   #gesture = null; // has `move(point)`, and an `edit` once there is one to add
   #pointer = null;
@@ -36,11 +36,11 @@ export class Stage {
     }).observe(canvas);
   }
 
-  show(sheet) {
+  show(opened) {
     this.#release();
-    this.sheet?.close();
-    this.sheet = sheet;
-    if (sheet) this.camera.fit(sheet.size);
+    this.opened?.close();
+    this.opened = opened;
+    if (opened) this.camera.fit(opened.size);
   }
 
   cancel() {
@@ -52,7 +52,7 @@ export class Stage {
     this.canvas.dataset.tool = this.#activeTool;
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
-      this.painter.paint(this.sheet && this.#scene());
+      this.painter.paint(this.opened && this.#scene());
     });
   }
 
@@ -61,17 +61,17 @@ export class Stage {
   }
 
   #scene() {
-    const { photo, mask, doubt } = this.sheet;
+    const { photo, mask, confidence } = this.opened;
     const [tool, edit] = [this.#activeTool, this.#gesture?.edit];
     const isBrush = this.#pointer && BRUSHES.includes(tool);
     const brush = isBrush && { tool, at: this.#pointer, width: this.brushWidth };
-    if (this.isBare) return { photo, brush };
-    const marks = marksOf(this.sheet);
-    return { photo, mask, doubt, brush, marks: edit ? after(marks, edit) : marks };
+    if (this.showsPhotoOnly) return { photo, brush };
+    const marks = marksOf(this.opened);
+    return { photo, mask, confidence, brush, marks: edit ? after(marks, edit) : marks };
   }
 
   #press(event) {
-    if (!this.sheet || !event.isPrimary || event.button > 2) return;
+    if (!this.opened || !event.isPrimary || event.button > 2) return;
     this.canvas.setPointerCapture(event.pointerId);
     const at = this.#place(event);
     const tool = event.button === 1 ? "pan" : this.#activeTool;
@@ -80,7 +80,7 @@ export class Stage {
     else if (tool === "box") this.#gesture = this.#boxing(at, event.shiftKey);
     else if (tool === "click") this.#gesture = this.#clicking(isOpposite);
     else this.#gesture = this.#brushing(isOpposite ? OPPOSITE[tool] : tool);
-    if (tool !== "pan") this.isBare = false;
+    if (tool !== "pan") this.showsPhotoOnly = false;
     this.#gesture.move(at);
     this.onChange();
   }
@@ -95,7 +95,7 @@ export class Stage {
   #release() {
     const edit = this.#gesture?.edit;
     this.cancel();
-    if (edit) this.sheet.add(edit);
+    if (edit) this.opened.add(edit);
   }
 
   #hover(at) {
@@ -121,8 +121,8 @@ export class Stage {
 
   #boxing(from, isExtra) {
     const corner = (at) =>
-      this.camera.toPicture(at).map((value, i) => clamp(Math.round(value), 0, this.sheet.size[i]));
-    const [first, { boxes }] = [corner(from), marksOf(this.sheet)];
+      this.camera.toPicture(at).map((value, i) => clamp(Math.round(value), 0, this.opened.size[i]));
+    const [first, { boxes }] = [corner(from), marksOf(this.opened)];
     const move = (at) => {
       const second = corner(at);
       const [low, high] = [Math.min, Math.max].map((pick) =>
@@ -144,7 +144,7 @@ export class Stage {
   }
 
   #brushing(tool) {
-    const longest = Math.max(...this.sheet.size);
+    const longest = Math.max(...this.opened.size);
     const radius = tenths(clamp(this.brushWidth / 2 / this.camera.scale, 0.5, longest));
     const stroke = { tool, points: [], radius };
     let last = [Infinity, Infinity];
@@ -159,7 +159,7 @@ export class Stage {
   }
 
   #touches(point, radius) {
-    return point.every((value, i) => value > -radius && value < this.sheet.size[i] + radius);
+    return point.every((value, i) => value > -radius && value < this.opened.size[i] + radius);
   }
 
   #place({ clientX, clientY }) {

@@ -5,15 +5,15 @@ import { CONFLICT, bitmap, coalesced, json, pause } from "./api.js";
 const RETRY_MS = 1500;
 const IDLE_MS = 1500;
 
-export class Sheet {
+export class OpenPicture {
   mask = null;
-  doubt = null;
+  confidence = null;
   isSaving = false;
   #refusal = null; // why the last edit is not on the disk yet
   #undone = [];
-  #exact = null; // the edits that `mask` is of, once it is cut at full size
-  #weighed = null; // and those that `doubt` is of
-  #wantsDoubt = false;
+  #fullSizeEdits = null; // the edits that `mask` is of, once it is cut at full size
+  #confidenceEdits = null; // and those that `confidence` is of
+  #wantsConfidence = false;
   #isClosed = false;
 
   /** `listener` has `changed()` and `failed(error)`. */
@@ -23,23 +23,23 @@ export class Sheet {
       bitmap(`/${key}/photo`),
       bitmap(`/${key}/strokes`),
     ]);
-    return Object.assign(new Sheet(), facts, { key, listener, photo, strokes });
+    return Object.assign(new OpenPicture(), facts, { key, listener, photo, strokes });
   }
 
   /** Takes up any edits that had not reached the server when the page was last left. */
-  begin(wantsDoubt) {
+  begin(wantsConfidence) {
     const left = JSON.parse(localStorage.getItem(this.key));
     if (left && left.revision > this.revision) {
       Object.assign(this, left);
       this.#store();
     } else localStorage.removeItem(this.key);
-    this.#wantsDoubt = wantsDoubt;
+    this.#wantsConfidence = wantsConfidence;
     this.#cut();
   }
 
   close() {
     this.#isClosed = true;
-    for (const image of [this.photo, this.strokes, this.mask, this.doubt]) image?.close();
+    for (const image of [this.photo, this.strokes, this.mask, this.confidence]) image?.close();
   }
 
   get canUndo() {
@@ -53,8 +53,8 @@ export class Sheet {
   }
 
   get isBusy() {
-    const isWeighing = this.#wantsDoubt && this.#weighed !== this.edits;
-    return this.isSaving || isWeighing || this.#exact !== this.edits;
+    const isWaiting = this.#wantsConfidence && this.#confidenceEdits !== this.edits;
+    return this.isSaving || isWaiting || this.#fullSizeEdits !== this.edits;
   }
 
   get state() {
@@ -64,23 +64,23 @@ export class Sheet {
 
   add(edit) {
     this.#undone = [];
-    this.#become([...this.edits, edit]);
+    this.#setEdits([...this.edits, edit]);
   }
 
   undo() {
     this.#undone.push(this.edits.at(-1));
-    this.#become(this.edits.slice(0, -1));
+    this.#setEdits(this.edits.slice(0, -1));
   }
 
   redo() {
-    this.#become([...this.edits, this.#undone.pop()]);
+    this.#setEdits([...this.edits, this.#undone.pop()]);
   }
 
-  showDoubt(isWanted) {
-    this.#wantsDoubt = isWanted;
-    this.#weighed = null;
-    this.#replace("doubt", null);
-    this.#weigh();
+  showConfidence(isWanted) {
+    this.#wantsConfidence = isWanted;
+    this.#confidenceEdits = null;
+    this.#replace("confidence", null);
+    this.#fetchConfidence();
   }
 
   /** Resolves to the server's note for the user, if it has one. */
@@ -101,7 +101,7 @@ export class Sheet {
     }
   }
 
-  #become(edits) {
+  #setEdits(edits) {
     this.edits = edits;
     this.revision += 1;
     this.#store();
@@ -131,30 +131,30 @@ export class Sheet {
   #cut = coalesced(async () => {
     const { edits } = this;
     this.#replace("mask", await this.#layer("preview", edits));
-    if (edits === this.edits) this.#weigh();
+    if (edits === this.edits) this.#fetchConfidence();
     if (this.isLarge && this.mask)
       pause(IDLE_MS).then(() => edits === this.edits && this.#refine());
-    else this.#exact = edits;
+    else this.#fullSizeEdits = edits;
     this.listener.changed();
   });
 
   // The confidence map takes several more cuts, so it follows the mask.
-  #weigh = coalesced(async () => {
+  #fetchConfidence = coalesced(async () => {
     const { edits } = this;
-    const doubt = this.#wantsDoubt ? await this.#layer("confidence", edits) : null;
-    this.#replace("doubt", this.#wantsDoubt ? doubt : null);
-    this.#weighed = edits;
+    const confidence = this.#wantsConfidence ? await this.#layer("confidence", edits) : null;
+    this.#replace("confidence", this.#wantsConfidence ? confidence : null);
+    this.#confidenceEdits = edits;
     this.listener.changed();
   });
 
   // A large picture is cut at full size only once the hand rests.
   #refine = coalesced(async () => {
     const { edits } = this;
-    if (this.#exact === edits) return;
+    if (this.#fullSizeEdits === edits) return;
     const mask = await this.#layer("mask", edits);
     if (edits !== this.edits) return mask?.close();
     this.#replace("mask", mask);
-    this.#exact = edits;
+    this.#fullSizeEdits = edits;
     this.listener.changed();
   });
 

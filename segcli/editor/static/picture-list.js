@@ -10,7 +10,7 @@ export const STATES = {
   unsent: "Not stored yet",
 };
 
-export class Album {
+export class PictureList {
   pictures = [];
   isRanked = false;
   scored = null; // while ranking, how many pictures are done
