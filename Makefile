@@ -23,10 +23,10 @@ export CHECK_PYTHON
 demo: .venv/base.installed
 	$(BIN)/segcli train data --split odd --prompt box -o demo/model.json --plot demo/curve.png
 	$(BIN)/segcli eval data --split even --prompt box --model local --model demo/model.json \
-		--html demo/report.html
+		--html demo/report.html --json demo/scores.json
 	$(BIN)/segcli predict data/images --box data/boxes.csv --model demo/model.json \
 		-o demo/masks --overlay demo/overlays --cutout demo/cutouts
-	@echo "Open demo/report.html. The pictures are in demo/overlays, demo/cutouts and demo/masks."
+	@$(BIN)/python scripts/demo_summary.py
 
 test: .venv/test.installed
 	$(BIN)/python -m pytest
