@@ -29,7 +29,7 @@ demo: .venv/base.installed
 	@$(BIN)/python scripts/demo_summary.py
 
 test: .venv/test.installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .

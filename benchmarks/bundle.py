@@ -14,6 +14,7 @@ from segcli.io.models.file import BUNDLED, load_model, start_from
 from segcli.training import methods
 from segcli.training.config import Config
 from segcli.training.losses import LOSSES
+from segcli.training.planning import Plan
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -59,7 +60,7 @@ def trainer(config):
 
 def train(data, job):
     config = config_for(*job)
-    return trainer(config).fit(config.prompt, curriculum(data, config))
+    return trainer(config).fit(Plan(config.prompt, curriculum(data, config)))
 
 
 @click.command()

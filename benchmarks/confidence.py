@@ -12,7 +12,7 @@ from scipy.stats import spearmanr
 from benchmarks import datasets
 from segcli import load_model
 from segcli.inference import in_face
-from segcli.model.doubt import doubt
+from segcli.model.confidence import doubt
 from segcli.training.losses import grabcut, pascal
 
 WORST, REVIEWED = 5, 8

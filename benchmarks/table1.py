@@ -19,7 +19,7 @@ from segcli.io.datasets.sources import Sources
 from segcli.io.models.file import start_from
 from segcli.training import methods
 from segcli.training.losses import LOSSES, Truth
-from segcli.training.planning import PromptedExample
+from segcli.training.planning import Plan, PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
@@ -65,7 +65,9 @@ def run(folder, job):
         read_config(CONFIGS / f"{row.replace('untrained', 'pac-bayes')}.toml", flags)
     )
     trainer = Trainer(config, start_from(config), LOSSES[config.loss], Workers(1))
-    learned = trainer.learn("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
+    learned = trainer.learn(
+        Plan("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
+    )
     segmenter = trainer.start.with_fit("trimap", learned.fit)
 
     def segment(picture, prompt, _):

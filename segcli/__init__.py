@@ -16,16 +16,11 @@ if TYPE_CHECKING:
 __all__ = ["Box", "Click", "InputError", "Prompt", "evaluate", "load_model", "train"]
 
 _HOMES = {"Box": "prompts.boxes", "Click": "prompts.prompt", "Prompt": "prompts.prompt"}
-_HOMES |= {
-    "InputError": "errors",
-    "load_model": "io.models.file",
-    "evaluate": "api",
-    "train": "api",
-}
+_HOMES |= {"InputError": "errors", "load_model": "io.models.file"}
 
 
 def __getattr__(name: str) -> Any:
     """Imports on first use, so that `segcli --help` does not wait for NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'segcli' has no attribute {name!r}")
-    return getattr(import_module(f"segcli.{_HOMES[name]}"), name)
+    return getattr(import_module(f"segcli.{_HOMES.get(name, 'api')}"), name)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from segcli.cautions import collecting, summarise
+from segcli.cautions import collecting, unshown
 from segcli.errors import InputError
 from segcli.io.config import read_config
 from segcli.io.losses import load_loss
@@ -84,15 +84,12 @@ def evaluate(
 
 
 def _examples(pictures: Any, masks: Any, prompts: Any) -> list[ArrayExample]:
-    given = {"pictures": pictures, "masks": masks} | (
-        {} if prompts is None else {"prompts": prompts}
-    )
-    for name, items in given.items():
+    for name, items in {"pictures": pictures, "masks": masks, "prompts": prompts}.items():
+        if name == "prompts" and items is None:
+            continue
         is_sequence = hasattr(items, "__len__") and hasattr(items, "__getitem__")
         if not is_sequence or isinstance(items, str | Mapping):
-            raise InputError(
-                f"{name} must be a list or another sequence, not {type(items).__name__}"
-            )
+            raise InputError(f"{name} must be a list or the like, not {type(items).__name__}")
         if not 0 < len(items) == len(pictures):
             counts = f"{len(pictures)} pictures and {len(items)} {name}"
             raise InputError(f"expected as many of each, and at least one, but found {counts}")
@@ -107,8 +104,7 @@ def _first_hint(examples: Sequence[ArrayExample]) -> str | None:
 
 
 def _loss(given: Any) -> Loss:
-    loss: Loss = given if callable(given) else load_loss(str(given))
-    return loss
+    return given if callable(given) else load_loss(str(given))
 
 
 def _plain(value: Any) -> Any:
@@ -121,7 +117,7 @@ def _plain(value: Any) -> Any:
 @contextmanager
 def _in_process(model: Model) -> Iterator[Workers]:
     """Work in this process, where any function or sequence will do. Cautions become warnings."""
-    with collecting() as cautions:
+    with collecting():
         yield Workers(1, inner_threads=bool(model.checkpoints))
-    for line in summarise(cautions):
-        warnings.warn(line, stacklevel=4)
+        for line in unshown():
+            warnings.warn(line, stacklevel=4)

@@ -19,24 +19,32 @@ class Caution(NamedTuple):
     cause: str
 
 
-_collected: ContextVar[dict[Caution, None] | None] = ContextVar("cautions", default=None)
+_collected: ContextVar[dict[Caution, bool] | None] = ContextVar("cautions", default=None)
 
 
 def caution(place: object, cause: str) -> None:
     """`cause` should read well after one place or several."""
     if (collected := _collected.get()) is not None:
-        collected[Caution(str(place), cause)] = None
+        collected.setdefault(Caution(str(place), cause), False)
 
 
 @contextmanager
 def collecting() -> Iterator[Collection[Caution]]:
     """The cautions raised inside, in order and without repeats."""
-    collected: dict[Caution, None] = {}
+    collected: dict[Caution, bool] = {}
     token = _collected.set(collected)
     try:
         yield collected
     finally:
         _collected.reset(token)
+
+
+def unshown() -> list[str]:
+    """The summary of those collected since the last call. Any that recur are not given again."""
+    collected = _collected.get() or {}
+    fresh = [each for each, is_shown in collected.items() if not is_shown]
+    collected.update(dict.fromkeys(fresh, True))
+    return summarise(fresh)
 
 
 def summarise(cautions: Iterable[Caution]) -> list[str]:

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from segcli.cautions import collecting
 from segcli.cli import main
 from tests.scenes import write_folder
 
@@ -38,6 +39,13 @@ def segcli():
         return result
 
     return run
+
+
+@pytest.fixture
+def cautions():
+    """Collects them, as a command does."""
+    with collecting():
+        yield
 
 
 @pytest.fixture

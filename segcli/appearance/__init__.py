@@ -1,7 +1,28 @@
-"""Appearance models, which say what the object looks like, by the names that model files use."""
+"""Appearance models, which say what the object looks like: their protocol, and their names."""
+
+from typing import Any, ClassVar, Protocol
 
 from segcli.appearance.probability_map import ProbabilityMap
-from segcli.appearance.protocol import Appearance
 from segcli.appearance.sam import Sam
+from segcli.arrays import Floats, Labels
+from segcli.imaging.view import View
+from segcli.prompts.prompt import Prompt
+
+
+class Appearance(Protocol):
+    """Gives logits for a picture. It is a dataclass, whose fields are saved, arrays too."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    @property
+    def checkpoint(self) -> str | None:
+        """The network that it runs, if any: a name on the Hugging Face hub, or a folder."""
+
+    def prepare(self) -> None:
+        """Load what it needs, so that a batch fails once and not for each picture."""
+
+    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
+        """Each pixel's log-odds of foreground. What no prompt changes is `cached` on the view."""
+
 
 APPEARANCES: dict[str, type[Appearance]] = {"prior": ProbabilityMap, "sam": Sam}

@@ -2,7 +2,6 @@
 
 import heapq
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import BACKGROUND, UNKNOWN
-from segcli.batch.evaluation import Evaluation
 from segcli.batch.thumbnails import Thumbnails, thumbnails
 from segcli.batch.writing import origin_of, write_files
+from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.io.datasets.dataset import Dataset
 from segcli.io.datasets.example import FileExample
@@ -22,12 +21,39 @@ from segcli.io.images.encoding import mask_png
 from segcli.io.labels.masks import read_prediction
 from segcli.io.origin import stamped
 from segcli.model.segmentation import Segmentation
+from segcli.model.segmenter import Segmenter
+from segcli.prompts.kinds import kind_of
 from segcli.training.scores import Row, Scores
 from segcli.training.scoring import Scorer
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 
 GALLERY_SIZE = 100
+
+
+@dataclass
+class Evaluation:
+    """What the reports are made from. All rows cover the same pictures."""
+
+    prompt: str
+    mixed: str
+    rows: list[Row] = field(default_factory=list)
+    gallery: dict[str, Thumbnails] = field(default_factory=dict)  # worst first
+    mostly_mixed: list[str] = field(default_factory=list)  # where 128 may really be a class
+    failures: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        """The loss that the field ranks by: GrabCut's needs a prompt that bounds the object."""
+        return "grabcut" if self.prompt.startswith(("trimap", "box")) else "pascal"
+
+    @property
+    def measures(self) -> list[str]:
+        """The columns. Only relaxed models leave pixels undecided, so that one is often dropped."""
+        measures = dict.fromkeys(measure for row in self.rows for measure in row.measures)
+        if not any(each["undecided"] for row in self.rows for each in row.per_image.values()):
+            del measures["undecided"]
+        return list(measures)
 
 
 @dataclass(frozen=True)
@@ -54,12 +80,8 @@ def row_names(sources: Sequence[str]) -> list[str]:
     paths = [Path(source).absolute() for source in sources]
     stems = [path.stem if path.suffix == ".json" else path.name for path in paths]
     names = [s if stems.count(s) == 1 else whole for s, whole in zip(stems, sources, strict=True)]
-    counts: Counter[str] = Counter()
-    numbered = []
-    for name in names:
-        counts[name] += 1
-        numbered.append(name if counts[name] == 1 else f"{name} ({counts[name]})")
-    return numbered
+    counts = [names[: place + 1].count(name) for place, name in enumerate(names)]
+    return [name if n == 1 else f"{name} ({n})" for name, n in zip(names, counts, strict=True)]
 
 
 def mask_folders(output: Path | None, rows: Sequence[str]) -> dict[str, Path]:
@@ -90,8 +112,19 @@ def plan(
     return tasks
 
 
+def prepare(models: Mapping[str, Segmenter], tasks: Sequence[Task], simulated: str | None) -> None:
+    """Fail now if a model cannot answer the prompts, and say where its scores will flatter it."""
+    hints = {task.example.name: [*task.example.hints, simulated or ""] for task in tasks}
+    kinds = {name: kind for name, each in hints.items() if (kind := kind_of(each))}
+    for row, model in models.items():
+        model.prepare(set(kinds.values()), row)
+        if seen := [name for name, kind in kinds.items() if name in model.fit_for(kind).seen]:
+            cause = f"trained on {len(seen)} of these {len(kinds)} images (such as {seen[0]})"
+            caution(row, f"{cause}, so its scores flatter it; hold images out with --split")
+
+
 def score(
-    scorer: Scorer, tasks: Sequence[Task], workers: Workers, *, illustrate: bool = False
+    scorer: Scorer, tasks: Sequence[Task], workers: Workers, illustrate: bool
 ) -> Iterator[Scored | Failure]:
     """One outcome a task, once its masks are written."""
     for outcome in workers.map(partial(_score, scorer, illustrate), tasks):
@@ -108,13 +141,10 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
             scorer.add(comparison, row, Segmentation(theirs >= UNKNOWN))
     # The true mask is behind a prediction only where the prompt was made from it.
     source = example if scorer.simulated else replace(example, mask=None)
-    files = {
-        path: stamped(
-            mask_png(comparison.masks[row]),
-            origin_of(row, scorer.models[row], source, scorer.simulated),
-        )
-        for row, path in task.targets.items()
-    }
+    files = {}
+    for row, path in task.targets.items():
+        origin = origin_of(row, scorer.models[row], source, scorer.simulated)
+        files[path] = stamped(mask_png(comparison.masks[row]), origin)
     mostly_mixed = bool(3 * np.sum(labels == UNKNOWN) > np.sum(labels != BACKGROUND))
     pictures = thumbnails(comparison) if illustrate else None
     return Scored(example.name, comparison.scores, mostly_mixed, files, pictures)

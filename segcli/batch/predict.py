@@ -24,7 +24,7 @@ from segcli.io.images.pictures import read_with_raster
 from segcli.io.images.raster import Raster
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
-from segcli.model.doubt import confidence_in, doubt
+from segcli.model.confidence import confidence_in, doubt
 from segcli.model.segmentation import Segmentation, union
 from segcli.model.segmenter import Segmenter
 from segcli.model.session import Session

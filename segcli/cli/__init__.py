@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from segcli.cautions import collecting, summarise
+from segcli.cautions import collecting, unshown
 from segcli.cli.edit import edit
 from segcli.cli.eval import evaluate
 from segcli.cli.infer import infer
 from segcli.cli.predict import predict
+from segcli.cli.terminal import warn
 from segcli.cli.train import train
 from segcli.errors import InputError
 
@@ -18,14 +19,10 @@ from segcli.errors import InputError
 @contextmanager
 def _showing_cautions() -> Iterator[None]:
     """At the end, however it comes, when the files that share a cause can be counted."""
-    with collecting() as cautions:
-        try:
-            yield
-        finally:
-            if cautions:
-                from segcli.cli.terminal import warn
-
-                warn(*summarise(cautions))
+    try:
+        yield
+    finally:
+        warn(*unshown())
 
 
 class _Commands(click.Group):
@@ -33,7 +30,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with _showing_cautions():
+            with collecting(), _showing_cautions():
                 return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from segcli.cautions import collecting, summarise
+from segcli.cautions import unshown
 from segcli.cli.options import PATH, checkpoint_option, model_option, prior_channel_option
+from segcli.cli.terminal import note, warn
 
 
 @click.command()
@@ -41,7 +42,6 @@ def edit(
     import threading
     import webbrowser
 
-    from segcli.cli.terminal import note, warn
     from segcli.editor.app import create_app
     from segcli.editor.picture_list import PictureList
     from segcli.editor.server import HOST, listen, server_for
@@ -53,9 +53,8 @@ def edit(
         load_model(model, checkpoint=checkpoint),
     )
     pictures = PictureList(workspace, segmenter)
-    with collecting() as cautions:
-        dataset = pictures.scan()
-    warn(*summarise(cautions), *dataset.warnings, *dataset.left_out)
+    left_out = pictures.scan().left_out
+    warn(*unshown(), *left_out)
     with listen(port) as listener:
         for network in segmenter.checkpoints:
             note(f"Loading {network}...")

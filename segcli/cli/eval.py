@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from segcli.cli.options import PATH, checkpoint_option, data_options, named_loss, worker_options
+from segcli.cli.terminal import Terminal, note, show, warn
 from segcli.io.datasets.sources import Sources
-from segcli.prompts.kinds import KINDS, kind_of
+from segcli.prompts.kinds import KINDS
 from segcli.training.config import CHOICES
 
 if TYPE_CHECKING:
-    from segcli.batch.evaluation import Evaluation
+    from segcli.batch.evaluate import Evaluation
     from segcli.io.datasets.dataset import Dataset
-    from segcli.model.segmenter import Segmenter
 
 _STDOUT = Path("-")
 
@@ -65,8 +65,6 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch import evaluate as job
-    from segcli.cli.terminal import Terminal, prepare, warn
-    from segcli.io.atomic import check_writable
     from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_output_folders, check_outputs
@@ -93,15 +91,9 @@ def evaluate(
     files = [path for path in reports.values() if path != _STDOUT]
     for model, segmenter in zip(models, segmenters.values(), strict=True):
         dataset.inputs += model_files(model, segmenter)
-    check_outputs([*masks, *files], [*dataset.inputs, *loss_files(losses)])
-    for path in files:
-        check_writable(path)  # now, and not after the work
-    hints = {task.example.name: [*task.example.hints, simulated or ""] for task in tasks}
-    kinds = {name: kind for name, each in hints.items() if (kind := kind_of(each))}
-    for row, segmenter in segmenters.items():
-        prepare(row, segmenter, set(kinds.values()))
+    check_outputs(files, [*dataset.inputs, *loss_files(losses)], *masks)
+    job.prepare(segmenters, tasks, simulated)
 
-    warn(*dataset.warnings, *_overlaps(segmenters, kinds))
     terminal = Terminal(dataset.left_out)
     scorer = Scorer(segmenters, losses, simulated, given["mixed"], given["brier"])
     network = any(segmenter.checkpoints for segmenter in segmenters.values())
@@ -120,7 +112,6 @@ def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "tuple[Dat
 
     Other tools' masks can be scored without any: then every pixel is unknown.
     """
-    from segcli.cli.terminal import note
     from segcli.io.datasets.dataset import first_kind, lacks_prompts, load_dataset
 
     if sources.is_sample:
@@ -141,23 +132,7 @@ def _prompt_name(dataset: "Dataset", simulated: str | None) -> str:
     return name if simulated in (None, "clicks") else f"simulated {name}"
 
 
-def _overlaps(segmenters: "Mapping[str, Segmenter]", kinds: Mapping[str, str]) -> list[str]:
-    """`kinds` holds each picture's kind of prompt, by its name."""
-    seen = {
-        row: [name for name, kind in kinds.items() if name in segmenter.fit_for(kind).seen]
-        for row, segmenter in segmenters.items()
-    }
-    return [
-        f"{row} was trained on {len(both)} of these {len(kinds)} images (such as {both[0]}), "
-        "so its scores flatter it; hold images out with --split"
-        for row, both in seen.items()
-        if both
-    ]
-
-
 def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named: bool) -> None:
-    from segcli.cli.terminal import show, warn
-    from segcli.io.atomic import utf8
     from segcli.io.overwriting import write_output
     from segcli.report.page import page_html
     from segcli.report.scores import csv_text, json_text, table_text
@@ -176,4 +151,4 @@ def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named
         else:
             # Without the byte-order mark, Excel misreads names in other scripts.
             text = render[kind](evaluation)
-            write_output(path, utf8("\ufeff" * (kind == "csv" and not text.isascii()) + text))
+            write_output(path, "\ufeff" * (kind == "csv" and not text.isascii()) + text)

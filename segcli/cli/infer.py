@@ -13,6 +13,7 @@ import click
 from click.core import ParameterSource
 
 from segcli.cli.options import PATH
+from segcli.cli.terminal import warn
 
 Answer = dict[str, Any]
 _TASKS_OF_OPTION = {
@@ -76,7 +77,6 @@ def infer(
     """Find the best labels or the marginals of a Markov network."""
     _refuse_options_of_other_tasks(task)
     from segcli.batch import infer as job
-    from segcli.io.atomic import check_writable, utf8
     from segcli.io.overwriting import check_outputs, write_output
     from segcli.report import inference as report
     from segcli.workers.anytime import answers_within
@@ -84,7 +84,6 @@ def infer(
     json_file = None if json_path == Path("-") else json_path
     if json_file:
         check_outputs([json_file], [model, *filter(None, [evidence])])
-        check_writable(json_file)
     with job.opened(model, evidence) as network:
         solvers = {
             "map": partial(job.best_labels, network, time_limit or _MAP_SECONDS),
@@ -99,7 +98,7 @@ def infer(
     as_text = {"map": report.labels, "lp": report.label_sets, "mar": report.marginals}[task]
     as_json = json.dumps(answer, allow_nan=False)
     if json_file:
-        write_output(json_file, utf8(as_json + "\n"))
+        write_output(json_file, as_json + "\n")
     click.echo(as_json if json_path and not json_file else as_text(answer))
     if interrupted:
         raise click.exceptions.Exit(_INTERRUPTED)
@@ -128,7 +127,6 @@ def _last(answers: Generator[Answer, None, None]) -> tuple[Answer, bool]:
 
 
 def _warn_if_unfinished(answer: Answer, interrupted: bool, max_calls: int) -> None:
-    from segcli.cli.terminal import warn
     from segcli.report.inference import gap
 
     limit = "--max-calls" if answer.get("oracle_calls") == max_calls else "--time-limit"

@@ -7,15 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from segcli.cli import options
 from segcli.cli.coordinates import parse_boxes, parse_clicks
-from segcli.cli.options import (
-    PATH,
-    checkpoint_option,
-    model_option,
-    prior_channel_option,
-    prompt_values_option,
-    worker_options,
-)
+from segcli.cli.options import PATH
+from segcli.cli.terminal import Terminal, note, printable, show, warn
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import TIFF_ENDINGS
@@ -30,7 +25,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("image", type=PATH, metavar="IMAGE|DIR")
 @click.option("-o", "--output", type=PATH, required=True, help="The mask: a PNG, or a folder.")
-@model_option
+@options.model_option
 @click.option("--trimap", type=PATH, help="Black is background, white foreground, grey unknown.")
 @click.option(
     "--box",
@@ -50,8 +45,8 @@ if TYPE_CHECKING:
     help="A point; repeatable.",
 )
 @click.option("--prior", type=PATH, help="Another model's probability map, to sharpen.")
-@prior_channel_option
-@prompt_values_option
+@options.prior_channel_option
+@options.prompt_values_option
 @click.option("--cutout", type=PATH, help="Also write the object as a transparent PNG.")
 @click.option("--overlay", type=PATH, help="Also write the picture with the object outlined.")
 @click.option(
@@ -69,8 +64,8 @@ if TYPE_CHECKING:
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For --samples.")
 @click.option("--coco", type=PATH, metavar="FILE", help="Also write each object as COCO JSON.")
 @click.option("--resume", is_flag=True, help="Skip what this model and prompt have made.")
-@checkpoint_option
-@worker_options
+@options.checkpoint_option
+@options.worker_options
 def predict(image: Path, output: Path, model: str, coco: Path | None, **given: Any) -> None:
     """Cut the object out of a picture, or out of each picture in a folder.
 
@@ -83,8 +78,6 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     """
     from segcli.batch import predict as job
     from segcli.batch.targets import Targets
-    from segcli.cli.terminal import Terminal, prepare, warn
-    from segcli.io.atomic import check_writable
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_outputs, write_output
     from segcli.workers.pool import Workers
@@ -97,15 +90,12 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     paths = [path for task in tasks for path in task.targets.paths]
     segmenter = load_model(model, checkpoint=given["checkpoint"])
     inputs = [*dataset.inputs, *model_files(model, segmenter)]
-    check_outputs([*paths, coco] if coco else paths, inputs)
-    if coco:
-        check_writable(coco)  # now, and not after the work
+    check_outputs([coco] if coco else [], inputs, *paths)
     kinds = {kind for each in dataset.examples if (kind := kind_of(each.hints))}
     if targets.samples and not all(segmenter.fit_for(kind).is_random for kind in kinds):
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
-    prepare(model, segmenter, kinds)
+    segmenter.prepare(kinds, model)
 
-    warn(*dataset.warnings)
     terminal = Terminal(dataset.left_out)
     predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None, name=model)
     network = bool(segmenter.checkpoints)
@@ -124,9 +114,9 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
 
 def _check_endings(targets: "Targets", is_batch: bool) -> None:
     """A name must not promise another format, or a file where a folder is written."""
-    options = {"-o": targets.mask, "--cutout": targets.cutout}
-    options |= {"--overlay": targets.overlay, "--confidence": targets.confidence}
-    for option, path in options.items():
+    paths = {"-o": targets.mask, "--cutout": targets.cutout}
+    paths |= {"--overlay": targets.overlay, "--confidence": targets.confidence}
+    for option, path in paths.items():
         if path is None or path.is_dir():
             continue
         ending = path.suffix.lower()
@@ -174,7 +164,6 @@ def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task
 
 
 def _summarise(done: "Sequence[Prediction]", failed: int, output: Path) -> None:
-    from segcli.cli.terminal import note, printable, show
 
     kept = sum(each.kept for each in done)
     resumed = sum(each.resumed and not each.kept for each in done)

@@ -1,15 +1,12 @@
 """Results on standard output; progress, warnings and failures on standard error."""
 
 import sys
-from collections.abc import Collection, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterable, Iterator
 
 import click
 
-from segcli.model.segmenter import Segmenter
-from segcli.workers.monitor import Failure, Monitor
-
-Item = TypeVar("Item")
+from segcli.cautions import unshown
+from segcli.workers.monitor import Failure, Item, Monitor
 
 
 def show(text: str) -> None:
@@ -27,13 +24,6 @@ def warn(*messages: str) -> None:
         note(f"Warning: {message}")
 
 
-def prepare(name: str, model: Segmenter, kinds: Collection[str]) -> None:
-    """Before a batch: fail once if the model cannot serve it, and say where it was not trained."""
-    model.prepare(kinds)
-    for kind in sorted(set(kinds) - model.fits.keys()):
-        warn(f"{name} was not trained for {kind} prompts, so the bundled weights are used")
-
-
 def printable(text: str) -> str:
     """On one line, and free of the escape codes that a file's name could hold."""
     return "".join(c if c.isprintable() or c in "\u3000\xa0" else ascii(c)[1:-1] for c in text)
@@ -42,7 +32,11 @@ def printable(text: str) -> str:
 class Terminal(Monitor):
     """Names each failure as it happens, and sets the exit status once the rest is done."""
 
+    note = staticmethod(note)
+
     def __init__(self, left_out: Iterable[str] = ()) -> None:
+        """The work is about to begin, so what is known to be amiss is said now."""
+        warn(*unshown())
         self.failures: list[str] = []
         for message in left_out:
             self.fail(Failure(message))
@@ -55,20 +49,12 @@ class Terminal(Monitor):
         from rich import progress
         from rich.console import Console
 
-        counts = (progress.MofNCompleteColumn(), progress.TimeRemainingColumn(), "left")
-        console = Console(stderr=True, soft_wrap=True)
-        with progress.Progress(
-            label,
-            progress.BarColumn(),
-            *counts,
-            console=console,
-            transient=True,
-            redirect_stdout=False,
-        ) as bar:
+        count, time = progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+        columns = (label, progress.BarColumn(), count, time, "left")
+        screen = Console(stderr=True, soft_wrap=True)
+        bar = progress.Progress(*columns, console=screen, transient=True, redirect_stdout=False)
+        with bar:
             yield from bar.track(items, total)
-
-    def note(self, message: str) -> None:
-        note(message)
 
     def fail(self, failure: Failure) -> None:
         self.failures.append(failure.message)

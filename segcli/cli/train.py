@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from segcli.cli.options import PATH, checkpoint_option, data_options, named_loss, worker_options
+from segcli.cli.terminal import Terminal, note, show, warn
 from segcli.io.datasets.sources import Sources
 from segcli.training.config import CHOICES, Config
-
-if TYPE_CHECKING:
-    from segcli.model.segmenter import Segmenter
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
@@ -68,14 +66,12 @@ def train(
     \b
       segcli train cells --prompt box --loss pascal -o cells.json
     """
-    from segcli.cli.terminal import Terminal, note, show, warn
-    from segcli.io.atomic import utf8
     from segcli.io.config import read_config
     from segcli.io.datasets.dataset import load_dataset
     from segcli.io.journal import Journal, fingerprint
-    from segcli.io.losses import load_loss
-    from segcli.io.models.file import model_text, start_from
-    from segcli.io.overwriting import write_output
+    from segcli.io.losses import load_loss, loss_files
+    from segcli.io.models.file import model_files, model_text, start_from
+    from segcli.io.overwriting import check_outputs, write_output
     from segcli.report.training import curve_image, summary_text
     from segcli.training.methods import settled
     from segcli.training.trainer import Trainer
@@ -87,12 +83,15 @@ def train(
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
     dataset = load_dataset(sources, config.prompt, need_prompt=False)
-    warn(*dataset.warnings)
     config = replace(config, prompt=dataset.kind or "trimap")
     start = start_from(config, checkpoint)
     journal = Journal(output, fingerprint(dataset.examples, config, start))
-    inputs = [*dataset.inputs, *filter(None, [config_file])]
-    _check_outputs(output, [journal.path, *filter(None, [plot])], inputs, config, start)
+    inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files([config.loss])]
+    others, replaces_start = [journal.path, *filter(None, [plot])], _is_start(output, config)
+    check_outputs([output, *others], [*inputs, *model_files(config.features, start)])
+    if config.start and config.start != "equal":
+        spared = others if replaces_start else [output, *others]
+        check_outputs(spared, model_files(config.start, start))
     if resume:
         journal.load()
     elif journal.path.exists():
@@ -101,18 +100,17 @@ def train(
     terminal = Terminal(dataset.left_out)
     try:
         with Workers(jobs, scheduler, inner_threads=bool(start.checkpoints)) as workers:
-            trained = Trainer(config, start, loss, workers, terminal, journal).train(
-                dataset.examples
-            )
+            trainer = Trainer(config, start, loss, workers, terminal, [*journal.steps], journal.add)
+            trained = trainer.train(dataset.examples)
     except KeyboardInterrupt:
         journal.save()
         note("Interrupted. The same command with --resume goes on from here.")
         raise
     model = start.with_fit(trained.kind, trained.fit)
-    if _is_start(output, config):
+    if replaces_start:
         model.save(output)
     else:
-        write_output(output, utf8(model_text(model)))
+        write_output(output, model_text(model))
     journal.discard()
     show(summary_text(trained, config))
     if plot:
@@ -132,23 +130,3 @@ def _is_start(output: Path, config: Config) -> bool:
     """`--start m.json -o m.json` asks for the model to be replaced."""
     is_file = config.start not in (None, "equal", *CHOICES["features"])
     return is_file and output.exists() and output.samefile(str(config.start))
-
-
-def _check_outputs(
-    model: Path, others: list[Path], inputs: list[Path], config: Config, start: "Segmenter"
-) -> None:
-    """Now, and not after the work."""
-    from segcli.io.atomic import check_writable
-    from segcli.io.losses import loss_files
-    from segcli.io.models.file import model_files
-    from segcli.io.overwriting import check_outputs
-
-    for path in (model, *others):
-        check_writable(path)
-    inputs = [*inputs, *loss_files([config.loss]), *model_files(config.features, start)]
-    check_outputs([model, *others], inputs)
-    if config.start not in (None, "equal"):
-        check_outputs(
-            others if _is_start(model, config) else [model, *others],
-            model_files(config.start, start),
-        )

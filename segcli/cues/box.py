@@ -5,7 +5,6 @@ import numpy as np
 from segcli.arrays import BACKGROUND, Floats, Window
 from segcli.cues.colour import WIDE, colours, textures
 from segcli.cues.geodesic import barrier, enclosure
-from segcli.cues.registry import unary_cue
 from segcli.cues.scene import Scene
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.morphology import bounds
@@ -27,13 +26,11 @@ def _offsets(scene: Scene) -> Floats:
     return np.abs(np.array(offsets, np.float32))
 
 
-@unary_cue
 def box_centre(scene: Scene) -> Floats:
     centre: Floats = 2 * (0.65 - (_offsets(scene) ** 2).sum(axis=0))
     return centre
 
 
-@unary_cue
 @cached
 def central_colour(scene: Scene) -> Floats:
     """For colours that are more common at the centre of the box than along its sides."""
@@ -48,19 +45,16 @@ def _guess(scene: Scene) -> Floats:
     return scene.as_map(sigmoid(barrier(scene) + enclosure(scene) + box_centre(scene)))
 
 
-@unary_cue
 @cached
 def guessed_colour(scene: Scene) -> Floats:
     return colours(scene).log_odds(_guess(scene), 1 - _guess(scene), WIDE) / 2
 
 
-@unary_cue
 @cached
 def guessed_texture(scene: Scene) -> Floats:
     return textures(scene).log_odds(_guess(scene), 1 - _guess(scene), WIDE) / 2
 
 
-@unary_cue
 def unfilled(scene: Scene) -> Floats:
     """For the box's rows and columns that the last cut left empty: people draw boxes tight."""
     mask = scene.previous > 0.5

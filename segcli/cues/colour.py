@@ -5,7 +5,6 @@ import numpy as np
 from segcli.arrays import UNKNOWN, Floats
 from segcli.cues.palette import Palette
 from segcli.cues.paper import marks_log_odds, mixture_log_odds
-from segcli.cues.registry import unary_cue
 from segcli.cues.scene import Scene, frame, seeds
 from segcli.imaging.colour import lab, lab_and_roughness
 from segcli.imaging.view import cached
@@ -26,66 +25,55 @@ def textures(scene: Scene) -> Palette:
     return Palette.of(scene, lab_and_roughness(scene.view))
 
 
-@unary_cue
 @cached
 def colour(scene: Scene) -> Floats:
     return TRUST * colours(scene).log_odds(*seeds(scene))
 
 
-@unary_cue
 @cached
 def local_colour(scene: Scene) -> Floats:
     return TRUST * colours(scene).log_odds(*seeds(scene), NEAR)
 
 
-@unary_cue
 @cached
 def regional_colour(scene: Scene) -> Floats:
     return TRUST * colours(scene).log_odds(*seeds(scene), AROUND)
 
 
-@unary_cue
 @cached
 def novel_colour(scene: Scene) -> Floats:
     """Marks show more of the background than of the object, so an unseen colour is the object's."""
     return TRUST * colours(scene).log_odds(scene.marks == UNKNOWN, seeds(scene)[1], AROUND)
 
 
-@unary_cue
 @cached
 def off_frame_colour(scene: Scene) -> Floats:
     """Against colours that are more common on the picture's frame than within it."""
     return TRUST * colours(scene).log_odds(np.ones(scene.shape, bool), frame(scene))
 
 
-@unary_cue
 @cached
 def texture(scene: Scene) -> Floats:
     return TRUST * textures(scene).log_odds(*seeds(scene), WIDE)
 
 
-@unary_cue
 def mixture(scene: Scene) -> Floats:
     """The paper's Gaussian mixtures, which follow a shaded surface beyond the marked shades."""
     return _tempered(marks_log_odds(scene))
 
 
-@unary_cue
 def refit_local_colour(scene: Scene) -> Floats:
     return TRUST * colours(scene).log_odds(scene.previous, 1 - scene.previous, NEAR)
 
 
-@unary_cue
 def refit_colour(scene: Scene) -> Floats:
     return TRUST * colours(scene).log_odds(scene.previous, 1 - scene.previous, AROUND)
 
 
-@unary_cue
 def refit_texture(scene: Scene) -> Floats:
     return TRUST * textures(scene).log_odds(scene.previous, 1 - scene.previous, WIDE)
 
 
-@unary_cue
 def refit_mixture(scene: Scene) -> Floats:
     return _tempered(mixture_log_odds(scene, scene.previous > 0.5, scene.previous < 0.5))
 

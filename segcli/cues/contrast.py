@@ -4,7 +4,6 @@ import numpy as np
 
 from segcli.arrays import Floats
 from segcli.cues.paper import relative, squared_steps
-from segcli.cues.registry import edge_cue
 from segcli.cues.scene import Scene
 from segcli.imaging.colour import blurred_lab, lab
 from segcli.imaging.filters import blur
@@ -16,7 +15,6 @@ def steps(scene: Scene) -> Floats:
     return squared_steps(scene, lab(scene.view))
 
 
-@edge_cue
 @cached
 def length(scene: Scene) -> Floats:
     """The same everywhere: diagonal edges count less, so that the sum measures length."""
@@ -29,35 +27,29 @@ def _slopes(scene: Scene) -> Floats:
 
 
 def slow_fall(scene: Scene, change: Floats) -> Floats:
-    prices: Floats = 4 * length(scene) / (1 + change)
-    return prices
+    return 4 * length(scene) / (1 + change)
 
 
 def _fast_fall(scene: Scene, change: Floats) -> Floats:
-    prices: Floats = 4 * length(scene) * np.exp(-np.minimum(change, 30))
-    return prices
+    return 4 * length(scene) * np.exp(-np.minimum(change, 30))
 
 
-@edge_cue
 @cached
 def faint_contrast(scene: Scene) -> Floats:
     """Dear only where the picture is flat."""
     return 2 * slow_fall(scene, 30 * _slopes(scene))
 
 
-@edge_cue
 @cached
 def contrast(scene: Scene) -> Floats:
     return _fast_fall(scene, 3 * _slopes(scene))
 
 
-@edge_cue
 @cached
 def strong_contrast(scene: Scene) -> Floats:
     return slow_fall(scene, _slopes(scene))
 
 
-@edge_cue
 @cached
 def soft_contrast(scene: Scene) -> Floats:
     """On the blurred picture, where fine texture offers no cheap path."""
@@ -65,7 +57,6 @@ def soft_contrast(scene: Scene) -> Floats:
     return slow_fall(scene, 6 * slopes)
 
 
-@edge_cue
 @cached
 def salient_contrast(scene: Scene) -> Floats:
     """Cheap where an edge stands out from those around it, however faint or busy they are."""

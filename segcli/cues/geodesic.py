@@ -6,7 +6,6 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Ints
 from segcli.cues.contrast import steps
-from segcli.cues.registry import unary_cue
 from segcli.cues.scene import Scene, frame
 from segcli.imaging.colour import blurred_lab
 from segcli.imaging.view import cached
@@ -82,41 +81,34 @@ def _log_share(values: Floats, floor: float) -> Floats:
     return shares
 
 
-@unary_cue
 def geodesic(scene: Scene) -> Floats:
     return _balance(_to_foreground(scene), _to_background(scene))
 
 
-@unary_cue
 def geodesic_with_frame(scene: Scene) -> Floats:
     return _balance(_to_foreground(scene), _to_outside(scene))
 
 
-@unary_cue
 def near_foreground(scene: Scene) -> Floats:
     """Lets a mark claim the smooth patch that it lies in, whatever the colours say."""
     return 4 / (1 + _to_foreground(scene).distance ** 2 / 4)
 
 
-@unary_cue
 def near_background(scene: Scene) -> Floats:
     return -4 / (1 + _to_background(scene).distance ** 2 / 4)
 
 
-@unary_cue
 @cached
 def barrier_ratio(scene: Scene) -> Floats:
     front, back = (_barrier(scene, paths(scene)) for paths in (_to_foreground, _to_outside))
     return np.log((back + 2) / (front + 2))
 
 
-@unary_cue
 def enclosure(scene: Scene) -> Floats:
     """How far a pixel lies from the outside. It needs no foreground mark."""
     return _log_share(_to_outside(scene).distance, 0.3)
 
 
-@unary_cue
 @cached
 def barrier(scene: Scene) -> Floats:
     """How high a wall of colour parts a pixel from the background. It needs no foreground mark."""

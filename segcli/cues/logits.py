@@ -5,18 +5,15 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.cues.colour import AROUND, TRUST, colours
 from segcli.cues.contrast import slow_fall
-from segcli.cues.registry import edge_cue, unary_cue
 from segcli.cues.scene import Scene
 from segcli.imaging.filters import blur, sigmoid
 from segcli.imaging.view import cached
 
 
-@unary_cue
 def prior(scene: Scene) -> Floats:
     return scene.at_nodes(scene.logits)
 
 
-@unary_cue
 @cached
 def prior_shape(scene: Scene) -> Floats:
     """The map's verdicts, blurred: sure deep inside either side, and silent on the boundary."""
@@ -24,14 +21,12 @@ def prior_shape(scene: Scene) -> Floats:
     return 4 * scene.at_nodes(blur(np.tanh(scene.logits), size))
 
 
-@unary_cue
 @cached
 def prior_colour(scene: Scene) -> Floats:
     chance = sigmoid(scene.logits)
     return TRUST * colours(scene).log_odds(chance, 1 - chance, AROUND)
 
 
-@edge_cue
 @cached
 def prior_contrast(scene: Scene) -> Floats:
     """Cheap where the map changes its mind."""

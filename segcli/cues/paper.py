@@ -3,7 +3,6 @@
 import numpy as np
 
 from segcli.arrays import UNKNOWN, Bools, Floats
-from segcli.cues.registry import edge_cue, unary_cue
 from segcli.cues.scene import Scene, seeds
 from segcli.imaging.colour import rgb
 from segcli.imaging.mixture import Mixture
@@ -38,18 +37,14 @@ def marks_log_odds(scene: Scene) -> Floats:
     return mixture_log_odds(scene, front & strip, back & strip)
 
 
-@unary_cue
 def foreground(scene: Scene) -> Floats:
     """log P(foreground | colour), which a pixel scores if it is foreground."""
-    score: Floats = -np.log1p(np.exp(-marks_log_odds(scene)))
-    return score
+    return -np.log1p(np.exp(-marks_log_odds(scene)))
 
 
-@unary_cue
 def background(scene: Scene) -> Floats:
     """−log P(background | colour), which a pixel saves if it is foreground."""
-    saving: Floats = np.log1p(np.exp(marks_log_odds(scene)))
-    return saving
+    return np.log1p(np.exp(marks_log_odds(scene)))
 
 
 def squared_steps(scene: Scene, channels: Floats) -> Floats:
@@ -77,21 +72,17 @@ def _along(scene: Scene, angle: int) -> Floats:
     return prices
 
 
-@edge_cue
 def edge_0(scene: Scene) -> Floats:
     return _along(scene, 0)
 
 
-@edge_cue
 def edge_90(scene: Scene) -> Floats:
     return _along(scene, 90)
 
 
-@edge_cue
 def edge_45(scene: Scene) -> Floats:
     return _along(scene, 45)
 
 
-@edge_cue
 def edge_135(scene: Scene) -> Floats:
     return _along(scene, -45)

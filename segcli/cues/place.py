@@ -3,24 +3,20 @@
 import numpy as np
 
 from segcli.arrays import FOREGROUND, Bools, Floats
-from segcli.cues.registry import unary_cue
 from segcli.cues.scene import Scene, seeds
 from segcli.imaging.filters import blur
 from segcli.imaging.view import cached
 
 
-@unary_cue
 def grow(scene: Scene) -> Floats:
     """Weights are positive, so a bias takes two cues."""
     return np.full(len(scene.grid.nodes), 0.5, np.float32)
 
 
-@unary_cue
 def shrink(scene: Scene) -> Floats:
     return -grow(scene)
 
 
-@unary_cue
 @cached
 def remoteness(scene: Scene) -> Floats:
     """Distance from the foreground marks, in units of the background marks' distance from them."""
@@ -33,19 +29,16 @@ def remoteness(scene: Scene) -> Floats:
     return score
 
 
-@unary_cue
 def previous(scene: Scene) -> Floats:
     return 2 * scene.at_nodes(scene.previous) - 1
 
 
-@unary_cue
 def previous_shape(scene: Scene) -> Floats:
     """The last cut, widely blurred: it lets the mask spread nearby and not far away."""
     size = 1 + 2 * round(scene.marks.size**0.5 / 25)
     return 2 * scene.at_nodes(blur(scene.previous, size)) - 1
 
 
-@unary_cue
 def stray(scene: Scene) -> Floats:
     """Against the last cut's islands that hold no mark; in a box, only against small ones."""
     from scipy.ndimage import label

@@ -8,26 +8,28 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from segcli.arrays import Floats
+from segcli.cues import box, colour, contrast, geodesic, logits, paper, place
 from segcli.cues.scene import Scene
 
 Cue: TypeAlias = Callable[[Scene], Floats]
 
-UNARY_CUES: dict[str, Cue] = {}
-EDGE_CUES: dict[str, Cue] = {}
+UNARY_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
+    paper.foreground, paper.background,
+    colour.colour, colour.local_colour, colour.regional_colour, colour.novel_colour,
+    colour.off_frame_colour, colour.texture, colour.mixture, colour.refit_local_colour,
+    colour.refit_colour, colour.refit_texture, colour.refit_mixture,
+    geodesic.geodesic, geodesic.geodesic_with_frame, geodesic.near_foreground,
+    geodesic.near_background, geodesic.barrier_ratio, geodesic.enclosure, geodesic.barrier,
+    box.box_centre, box.central_colour, box.guessed_colour, box.guessed_texture, box.unfilled,
+    place.grow, place.shrink, place.remoteness, place.previous, place.previous_shape, place.stray,
+    logits.prior, logits.prior_shape, logits.prior_colour,
+)}  # fmt: skip
+"""Each scores the open pixels: the higher, the more like foreground."""
 
-
-def unary_cue(cue: Cue) -> Cue:
-    """Register a function that scores each open pixel: the higher, the more like foreground."""
-    return _register(UNARY_CUES, cue)
-
-
-def edge_cue(cue: Cue) -> Cue:
-    """Register a function that gives each edge a price for being cut, which is never negative."""
-    return _register(EDGE_CUES, cue)
-
-
-def _register(cues: dict[str, Cue], cue: Cue) -> Cue:
-    if cue.__name__ in UNARY_CUES | EDGE_CUES:
-        raise ValueError(f"there is already a cue called {cue.__name__}")
-    cues[cue.__name__] = cue
-    return cue
+EDGE_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
+    paper.edge_0, paper.edge_90, paper.edge_45, paper.edge_135,
+    contrast.length, contrast.faint_contrast, contrast.contrast, contrast.strong_contrast,
+    contrast.soft_contrast, contrast.salient_contrast,
+    logits.prior_contrast,
+)}  # fmt: skip
+"""Each gives every edge a price for being cut, which is never negative."""

@@ -9,8 +9,8 @@ import numpy as np
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
 from segcli.io.datasets.edits import Edits
+from segcli.model.confidence import confidence_in
 from segcli.model.correction import boundary_trimap, correct
-from segcli.model.doubt import confidence_in
 from segcli.model.segmentation import Segmentation, union
 from segcli.model.session import Session
 from segcli.prompts.boxes import scaled_box

@@ -10,7 +10,7 @@ from segcli.io.datasets.dataset import Dataset
 from segcli.io.datasets.edits import read_history
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.workspace import Workspace
-from segcli.model.doubt import doubt
+from segcli.model.confidence import doubt
 from segcli.model.segmenter import Segmenter
 
 _KEPT_OPEN = 2

@@ -3,35 +3,24 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, TypeVar, cast
 
 from segcli.arrays import Picture, Shape
 from segcli.imaging.resize import resize_picture
 
-T = TypeVar("T")
-Owner = TypeVar("Owner", bound="HasCache")
-Arguments = ParamSpec("Arguments")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class HasCache(Protocol):
-    @property
-    def cache(self) -> dict[Hashable, Any]: ...
-
-
-def cached(
-    compute: Callable[Concatenate[Owner, Arguments], T],
-) -> Callable[Concatenate[Owner, Arguments], T]:
-    """Keep a function's result in the cache of its first argument, for as long as that lives."""
+def cached(compute: Function) -> Function:
+    """Keep a function's result in the `cache` of its first argument, for as long as that lives."""
 
     @wraps(compute)
-    def look_up(owner: Owner, /, *args: Arguments.args, **named: Arguments.kwargs) -> T:
-        key = (compute, *args, *named.items())
-        if key not in owner.cache:
-            owner.cache[key] = compute(owner, *args, **named)
-        result: T = owner.cache[key]
-        return result
+    def look_up(owner: Any, *others: Hashable) -> Any:
+        if (key := (compute, *others)) not in owner.cache:
+            owner.cache[key] = compute(owner, *others)
+        return owner.cache[key]
 
-    return look_up
+    return cast(Function, look_up)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from time import monotonic
 from collections.abc import Sequence
 from pathlib import Path
+from time import monotonic
 
 import numpy as np
 

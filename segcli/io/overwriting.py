@@ -12,7 +12,7 @@ from pathlib import Path
 
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.io.atomic import is_stream, write_bytes
+from segcli.io.atomic import check_writable, is_stream, utf8, write_bytes
 from segcli.io.datasets.folders import fold
 from segcli.io.datasets.sources import EDITS, LAYOUTS
 from segcli.io.origin import read_origin
@@ -21,15 +21,20 @@ ASIDE = "replaced-by-segcli"
 """The folder, beside an output, for the files that were in its way."""
 
 
-def check_outputs(outputs: Iterable[Path], inputs: Collection[Path]) -> None:
-    """Refuse an output that is an input, by any path or link, or that is named twice."""
+def check_outputs(reports: Collection[Path], inputs: Collection[Path], *masks: Path) -> None:
+    """Refuse an output that is an input, by any path or link, or that is named twice.
+
+    `reports` come at the end of the work, so one that could not be written is refused too.
+    """
+    for path in reports:
+        check_writable(path)
     identities = {_identity(path) for path in inputs} - {None}
     places = {os.path.realpath(path) for path in inputs if path.exists()}
     # Names that differ only in case are one file on Windows and macOS, and on whatever disk the
     # results are copied to. Only inputs that already differ so are let through.
     key = fold if len(set(map(fold, places))) == len(places) else str
     taken, seen = set(map(key, places)), set()
-    for path in outputs:
+    for path in (*masks, *reports):
         place = key(os.path.realpath(path))
         if _identity(path) in identities:
             raise InputError(f"{path}: is an input, and will not be overwritten")
@@ -67,7 +72,8 @@ def write_prediction(path: Path, data: bytes) -> None:
         write_output(path, data)
 
 
-def write_output(path: Path, data: bytes) -> None:
+def write_output(path: Path, content: bytes | str) -> None:
+    data = utf8(content) if isinstance(content, str) else content
     size = path.stat().st_size if path.is_file() and not is_stream(path) else 0
     if size and not (size == len(data) and path.read_bytes() == data) and not read_origin(path):
         move_aside(path)

@@ -1,4 +1,4 @@
-"""From a cascade's cuts to a probability for each pixel."""
+"""From a cascade's cuts to a probability for each pixel, and one number for the whole mask."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,6 @@ from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.resize import resize
 from segcli.inference.in_face import in_face_logits
-from segcli.model.doubt import confidence_in
 from segcli.model.region import Cut, Placement
 
 _MAX_CUTS = 6
@@ -19,10 +18,8 @@ _CERTAIN = 6.0
 def cut_logits(cut: Cut, ceiling: float = np.inf) -> Floats:
     """For each pixel, how far its unary could fall before the cut gives it up."""
     unary, strength = cut.energy.potentials(cut.weights)
-    nodes = cut.scene.grid.nodes
-    found, _ = in_face_logits(
-        unary, cut.energy.edges, strength, cut.mask.take(nodes), _MAX_CUTS, ceiling
-    )
+    nodes, edges = cut.scene.grid.nodes, cut.energy.edges
+    found, _ = in_face_logits(unary, edges, strength, cut.mask.take(nodes), _MAX_CUTS, ceiling)
     logits: Floats = np.where(cut.scene.marks == FOREGROUND, np.inf, -np.inf)
     logits.put(nodes, found)
     return logits
@@ -33,9 +30,8 @@ def confidence_map(
 ) -> Floats:
     """P(foreground) over the whole picture. The first cut must cover every open pixel."""
     result, window = mask.astype(np.float32), placement.window
-    sided = confidence_in(
-        mask[window], resize(_probability(cuts, temperatures), mask[window].shape)
-    )
+    chance = resize(_probability(cuts, temperatures), mask[window].shape)
+    sided = confidence_in(mask[window], chance)
     np.copyto(result[window], sided, where=placement.marks[window] == UNKNOWN)
     return result
 
@@ -55,3 +51,16 @@ def pooled(chances: Floats, says: Floats | Bools) -> Floats:
     """The mean over the cuts that had a say in each pixel, as the first always has."""
     mean: Floats = (chances[0] + (says * chances)[1:].sum(axis=0)) / (1 + says[1:].sum(axis=0))
     return mean
+
+
+def doubt(probability: Floats) -> float:
+    """The PASCAL loss that a confidence map expects of its own mask."""
+    mask = probability > 0.5
+    missed = probability.sum(where=~mask, dtype=float)
+    extra = np.count_nonzero(mask) - probability.sum(where=mask, dtype=float)
+    return float((missed + extra) / (np.count_nonzero(mask) + missed)) if mask.any() else 1.0
+
+
+def confidence_in(mask: Bools, chance: Floats) -> Floats:
+    """P(foreground), made to agree with a mask: about ½ where the two disagree."""
+    return np.where(mask, chance.clip(0.502, 1), chance.clip(0, 0.498))

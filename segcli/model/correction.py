@@ -23,8 +23,7 @@ def correct(session: Session, mask: Bools, strokes: Labels) -> Bools:
         return mask
     trimap = _trimap(mask, strokes, contradicted)
     cut = session.segment(Prompt(trimap=trimap)).mask
-    corrected: Bools = mask ^ islands_holding(cut != mask, contradicted)
-    return corrected
+    return mask ^ islands_holding(cut != mask, contradicted)
 
 
 def boundary_trimap(mask: Bools) -> Labels:

@@ -1,13 +1,14 @@
 """A cascade and its weights for each kind of prompt: pictures and prompts in, masks out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from numpy.random import Generator
 
-from segcli.appearance.protocol import Appearance
+from segcli.appearance import Appearance
 from segcli.arrays import Bools
+from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.model.cascade import Fit
 from segcli.model.segmentation import Segmentation
@@ -61,15 +62,9 @@ class Segmenter:
     def with_fit(self, kind: str, fit: Fit) -> Self:
         return replace(self, fits={**self.fits, kind: fit})
 
-    def with_checkpoint(self, checkpoint: str) -> Self:
-        """Where it runs a network, it runs this one instead."""
-        appearances = {
-            name: replace(each, checkpoint=checkpoint) if each.checkpoint else each
-            for name, each in self.appearances.items()
-        }
-        return replace(self, appearances=appearances)
-
-    def prepare(self, kinds: Iterable[str]) -> None:
+    def prepare(self, kinds: Collection[str], name: str | None = None) -> None:
         """Fail now if it cannot answer these kinds of prompt, and not once for each picture."""
         for appearance in filter(None, map(self.appearance_for, kinds)):
             appearance.prepare()
+        for kind in sorted(set(kinds) - self.fits.keys()) if name else ():
+            caution(name, f"not trained for {kind} prompts, so the bundled weights are used")

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 
-from segcli.batch.evaluation import Evaluation
+from segcli.batch.evaluate import Evaluation
 from segcli.training.scores import Row
 
 _TITLES = {

@@ -34,7 +34,5 @@ def clicks_to_reach(
         prompt = replace(prompt, clicks=(*prompt.clicks, next_click(result.mask, truth)))
         result = segment(prompt)
         ious.append(1 - truth.score(pascal, result.mask))
-    return {
-        name: next((count for count, iou in enumerate(ious) if iou >= target), _MOST_CLICKS)
-        for name, target in _TARGETS.items()
-    }, result
+    best = np.maximum.accumulate(ious)
+    return {name: min(int(sum(best < iou)), _MOST_CLICKS) for name, iou in _TARGETS.items()}, result

@@ -59,10 +59,14 @@ class PromptedExample:
         return Case(resize_picture(picture, shape), prompt, marks, truth)
 
 
-def plan(
-    examples: Sequence[Example], config: Config, workers: Workers, monitor: Monitor
-) -> tuple[str, list[PromptedExample]]:
-    """The kind of prompt to train for, and all that can teach it. It reads every example."""
+class Plan(NamedTuple):
+    """The kind of prompt to train for, and all that can teach it."""
+
+    kind: str
+    examples: Sequence[PromptedExample]
+
+
+def plan(examples: Sequence[Example], config: Config, workers: Workers, monitor: Monitor) -> Plan:
     by_kind: dict[str, list[PromptedExample]] = defaultdict(list)
     outcomes = workers.map(partial(_usable_prompts, config), examples)
     for usable in monitor.results(outcomes, len(examples), "Reading"):
@@ -75,10 +79,9 @@ def plan(
         for prompted in by_kind[other]:
             caution(prompted, f"left out, since it has {other}, not {kind}")
     if simulated := {each.example.name for each in by_kind[kind] if each.simulated}:
-        monitor.note(
-            f"Simulating {config.prompt} prompts from the masks of {len(simulated)} pictures."
-        )
-    return kind, by_kind[kind]
+        count = len(simulated)
+        monitor.note(f"Simulating {config.prompt} prompts from the masks of {count} pictures.")
+    return Plan(kind, by_kind[kind])
 
 
 def _usable_prompts(config: Config, example: Example) -> list[tuple[str, PromptedExample]]:

@@ -61,24 +61,20 @@ class CutProblem:
 
 
 class Problems(Sequence[CutProblem]):
-    """Holds as many as fit in `memory` bytes, and poses the rest again each time."""
+    """One for each example. Those that do not fit in memory are posed again at each visit."""
 
-    def __init__(
-        self,
-        count: int,
-        posed: Iterable[CutProblem],
-        pose: Callable[[int], CutProblem],
-        memory: int,
-    ) -> None:
-        self._count, self._pose = count, pose
+    def __init__(self, examples: Sequence[Any], pose: Callable[[Any], CutProblem]) -> None:
+        self._examples, self._pose = examples, pose
         self._held: list[CutProblem] = []
+
+    def hold(self, posed: Iterable[CutProblem], memory: int) -> None:
         for problem in posed:
             if (memory := memory - problem.nbytes) < 0:
                 break
             self._held.append(problem)
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._examples)
 
     def __getitem__(self, index: Any) -> Any:
-        return self._held[index] if index < len(self._held) else self._pose(index)
+        return self._held[index] if index < len(self._held) else self._pose(self._examples[index])

@@ -1,12 +1,12 @@
 """Training: learn each stage in turn, fit the temperatures, then certify the whole cascade."""
 
-import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Protocol, TypeVar
+from itertools import product
+from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -22,24 +22,13 @@ from segcli.training.calibration import Evidence, evidence, fit_temperatures
 from segcli.training.config import Config
 from segcli.training.examples import Example, rng_for
 from segcli.training.losses import Loss
-from segcli.training.planning import PromptedExample, plan
+from segcli.training.planning import Plan, PromptedExample, plan
 from segcli.training.problem import CutProblem, Problems
-from segcli.workers.monitor import Monitor
+from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers
-
-Item = TypeVar("Item")
-Task = TypeVar("Task")
 
 _CERTIFICATE_DRAWS = 100
 _CALIBRATION_CASES = 30
-
-
-class StepLog(Protocol):
-    """The steps taken so far. A run replays those that it finds here, and adds its own."""
-
-    steps: list[SampledGradient]
-
-    def add(self, step: SampledGradient) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -62,7 +51,9 @@ class Trainer:
     loss: Loss
     workers: Workers
     monitor: Monitor = field(default_factory=Monitor)
-    log: StepLog | None = None
+    replay: Sequence[SampledGradient] = ()
+    """The steps of an interrupted run, which this one goes on from."""
+    log: Callable[[SampledGradient], None] = field(default=lambda step: None)
     memory: int = 700_000_000
     """Bytes for the cues of one stage. Those that do not fit are computed at each visit."""
 
@@ -70,56 +61,54 @@ class Trainer:
         if self.start.features != self.config.features:
             found, wanted = self.start.features, self.config.features
             raise InputError(f"{self.config.start}: has {found} features, not {wanted}")
-        kind, planned = plan(examples, self.config, self.workers, self.monitor)
-        self.start.prepare([kind])
-        return self.fit(kind, planned)
+        planned = plan(examples, self.config, self.workers, self.monitor)
+        self.start.prepare([planned.kind])
+        return self.fit(planned)
 
-    def fit(self, kind: str, planned: Sequence[PromptedExample]) -> Trained:
+    def fit(self, planned: Plan) -> Trained:
         """The weights, with their temperatures and their certificate."""
-        learned = self.learn(kind, planned)
-        model = self.start.with_fit(kind, learned.fit)
-        temperatures = self._temperatures(model, kind, planned)
-        certificate = self._certify(model, kind, planned)
+        learned, (kind, examples) = self.learn(planned), planned
+        temperatures = self._temperatures(learned.fit, planned)
+        certificate = self._certify(learned.fit, planned)
         record = {
             "config": asdict(self.config),
-            "images": sorted({each.example.name for each in planned}),
-            "simulated": any(each.simulated for each in planned),
+            "images": sorted({each.example.name for each in examples}),
+            "simulated": any(each.simulated for each in examples),
             "start_images": sorted(self.start.fit_for(kind).seen) if self._is_warm else [],
             "certificate": certificate and asdict(certificate),
         }
         fit = replace(learned.fit, temperatures=temperatures, record=record)
         return replace(learned, fit=fit, certificate=certificate)
 
-    def learn(self, kind: str, planned: Sequence[PromptedExample]) -> Trained:
+    def learn(self, planned: Plan) -> Trained:
         """The weights alone."""
-        start = self.start.fit_for(kind)
+        start, names = self.start.fit_for(planned.kind), (e.example.name for e in planned.examples)
         # A prior must precede the data, so a start that has seen these images cannot be one.
-        is_prior = self._is_warm and start.seen.isdisjoint(each.example.name for each in planned)
+        is_prior = self._is_warm and start.seen.isdisjoint(names)
         fit, curves = Fit(start.cascade.with_cues(self.config.extra_cues), (), ()), []
         for index, stage in enumerate(fit.cascade.stages):
             known = start.weights_by_cue(index) if self._is_warm else {}
             mean = np.array([known.get(cue, 1.0) for cue in stage.cues])
             prior_mean = mean if is_prior else np.ones(len(mean))
             first = methods.first_posterior(self.config, stage, mean, prior_mean)
-            posterior, curve = self._descend(first, self.start.with_fit(kind, fit), kind, planned)
+            posterior, curve = self._descend(first, fit, planned)
             fit = Fit(fit.cascade, (*fit.posteriors, posterior), (*fit.temperatures, 1.0))
             curves.append(curve)
-        return Trained(kind, fit, None, is_prior, curves)
+        return Trained(planned.kind, fit, None, is_prior, curves)
 
     @property
     def _is_warm(self) -> bool:
         return self.config.start != "equal"
 
-    def _descend(
-        self, posterior: Product, model: Segmenter, kind: str, planned: Sequence[PromptedExample]
-    ) -> tuple[Product, list[float]]:
-        """Learn the first stage that `model` has no weights for."""
-        config, index = self.config, len(model.fits[kind].posteriors)
+    def _descend(self, posterior: Product, fit: Fit, planned: Plan) -> tuple[Product, list[float]]:
+        """Learn the first stage that `fit` has no weights for."""
+        config, index, (kind, examples) = self.config, len(fit.posteriors), planned
         steps, label = config.iterations, f"stage {index + 1}"
-        replay = self.log.steps[index * steps : (index + 1) * steps] if self.log else []
-        pose = partial(_pose, model, self.loss)
-        posed = self._map(pose, planned if len(replay) < steps else [], f"Cues, {label}")
-        problems = Problems(len(planned), posed, lambda at: pose(planned[at]), self.memory)
+        replay = self.replay[index * steps : (index + 1) * steps]
+        pose = partial(_pose, self.start.with_fit(kind, fit), self.loss)
+        problems = Problems(examples, pose)
+        if len(replay) < steps:
+            problems.hold(self._map(pose, examples, f"Cues, {label}"), self.memory)
         rng = np.random.default_rng([config.seed, index])
         learner, schedule = methods.learner(config), methods.schedule(config)
         descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
@@ -127,41 +116,34 @@ class Trainer:
         with threadpool_limits(1):  # as on the workers, so sums round the same way
             for step in self.monitor.track(descent, steps, f"Learning, {label}"):
                 posterior = step.posterior
-                if self.log and len(curve) >= len(replay):
-                    self.log.add(step.estimate)
+                if len(curve) >= len(replay):
+                    self.log(step.estimate)
                 curve.append(step.estimate.loss)
         return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
 
-    def _temperatures(
-        self, model: Segmenter, kind: str, planned: Sequence[PromptedExample]
-    ) -> tuple[float, ...]:
-        rng = np.random.default_rng(self.config.seed)
-        chosen = [planned[i] for i in rng.permutation(len(planned))[:_CALIBRATION_CASES]]
-        found = list(self._map(partial(_evidence, model), chosen, "Calibrating"))
+    def _temperatures(self, fit: Fit, planned: Plan) -> tuple[float, ...]:
+        order = np.random.default_rng(self.config.seed).permutation(len(planned.examples))
+        chosen = [planned.examples[index] for index in order[:_CALIBRATION_CASES]]
+        gather = partial(_evidence, self.start.with_fit(planned.kind, fit))
+        found = list(self._map(gather, chosen, "Calibrating"))
         with threadpool_limits(1):
-            return (*[1.0] * model.fits[kind].cascade.first_decisive, *fit_temperatures(found))
+            return (*[1.0] * fit.cascade.first_decisive, *fit_temperatures(found))
 
-    def _certify(
-        self, model: Segmenter, kind: str, planned: Sequence[PromptedExample]
-    ) -> Certificate | None:
+    def _certify(self, fit: Fit, planned: Plan) -> Certificate | None:
         """The examples are the pictures: prompts on one picture are not independent."""
         if not methods.is_bayesian(self.config):
             return None
         by_image = defaultdict(list)
-        for each in planned:
+        for each in planned.examples:
             by_image[str(each)].append(each)
-        draws = math.ceil(_CERTIFICATE_DRAWS / len(by_image))
-        tasks = list(itertools.product(range(draws), by_image.values()))
-        losses = list(self._map(partial(_drawn_loss, model, self.loss), tasks, "Certifying"))
-        return certify(
-            losses, sum(each.kl() for each in model.fits[kind].posteriors), len(by_image)
-        )
+        tasks = [*product(range(math.ceil(_CERTIFICATE_DRAWS / len(by_image))), by_image.values())]
+        draw = partial(_drawn_loss, self.start.with_fit(planned.kind, fit), self.loss)
+        losses = list(self._map(draw, tasks, "Certifying"))
+        return certify(losses, sum(each.kl() for each in fit.posteriors), len(by_image))
 
-    def _map(
-        self, function: Callable[[Task], Item], tasks: Sequence[Task], label: str
-    ) -> Iterator[Item]:
+    def _map(self, work: Callable[[Any], Item], tasks: Sequence[Any], label: str) -> Iterator[Item]:
         """The examples were checked, so a failure here would change the model: it ends the run."""
-        outcomes = self.monitor.track(self.workers.map(function, tasks), len(tasks), label)
+        outcomes = self.monitor.track(self.workers.map(work, tasks), len(tasks), label)
         return Monitor().results(outcomes, len(tasks), label)
 
 

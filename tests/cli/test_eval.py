@@ -99,7 +99,7 @@ def test_training_images_are_pointed_out(evaluate):
     paper = load_model("paper")
     fit = replace(paper.fits["trimap"], record={"images": ["a", "z"]})
     paper.with_fit("trimap", fit).save("mine.json")
-    assert "mine was trained on 1 of these 3" in evaluate(". --model mine.json").stderr
+    assert "mine: trained on 1 of these 3" in evaluate(". --model mine.json").stderr
     assert not evaluate(". --model mine.json --split even").stderr
 
 

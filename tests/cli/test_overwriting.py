@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from PIL import Image, PngImagePlugin
 
+from segcli.cautions import unshown
 from segcli.cli import main
 from segcli.cli.options import PATH
 from segcli.io.datasets.dataset import load_dataset
@@ -155,7 +156,7 @@ def test_a_prediction_that_was_painted_on_is_a_persons_work(run):
     assert [Path(ASIDE, name).read_bytes() for name in ("m.png", "m.2.png")] == versions
 
 
-def test_predicting_into_masks_for_review(run, folder):
+def test_predicting_into_masks_for_review(run, folder, cautions):
     Path("masks/b.png").rename("masks/b_mask.png")
     Path("masks/c.png").unlink()
     Path("masks/c.png").symlink_to("../theirs/c.png")
@@ -163,7 +164,7 @@ def test_predicting_into_masks_for_review(run, folder):
     assert (load(f"masks/{ASIDE}/a.png") == scene().mask).all() and read_origin(Path("masks/c.png"))
     assert Path("theirs/c.png").read_bytes() == Path(f"masks/{ASIDE}/c.png").read_bytes()
     dataset = load_dataset(Sources(folder))
-    assert "c.png: taken as the truth, but an unreviewed prediction" in dataset.warnings[0]
+    assert "c.png: taken as the truth, but an unreviewed prediction" in unshown()[0]
     masks = [each.mask.name for each in dataset.examples]
     assert masks == ["a.png", "b_mask.png", "c.png"]  # a prediction does not hide a drawn mask
 

@@ -1,4 +1,4 @@
-"""A new cue is one function and its decorator."""
+"""A new cue is one function, and one entry in the registry."""
 
 from pathlib import Path
 
@@ -7,20 +7,21 @@ import pytest
 
 import segcli
 from segcli import InputError, Prompt
-from segcli.cues.registry import UNARY_CUES, unary_cue
+from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from tests.io.test_models import noisy_case
 from tests.scenes import load
 
 SAVED = Path(__file__).parents[1] / "io"
 
 
+def leftness(scene):
+    return scene.at_nodes(np.tile(np.linspace(4, -4, scene.shape[1]), (scene.shape[0], 1)))
+
+
 @pytest.fixture
 def new_cue():
-    @unary_cue
-    def leftness(scene):
-        return scene.at_nodes(np.tile(np.linspace(4, -4, scene.shape[1]), (scene.shape[0], 1)))
-
-    yield leftness
+    UNARY_CUES["leftness"] = leftness
+    yield
     UNARY_CUES.pop("leftness", None)
 
 
@@ -50,6 +51,5 @@ def test_saved_models_are_blind_to_it(new_cue):
         assert np.mean(mask != (load(path) > 0)) < 0.0005
 
 
-def test_a_name_cannot_be_taken_twice(new_cue):
-    with pytest.raises(ValueError, match="already a cue called leftness"):
-        unary_cue(new_cue)
+def test_no_name_is_that_of_two_cues():
+    assert not UNARY_CUES.keys() & EDGE_CUES.keys()

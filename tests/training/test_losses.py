@@ -3,7 +3,7 @@ import pytest
 
 from segcli.errors import InputError
 from segcli.io.losses import load_loss
-from segcli.model.doubt import doubt
+from segcli.model.confidence import doubt
 from segcli.training.losses import Truth, boundary, grabcut, pascal
 
 LABELS = np.uint8([[255, 255, 255, 128, 128, 0, 0, 0]])

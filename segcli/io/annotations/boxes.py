@@ -79,7 +79,7 @@ class Boxes:
         return fitted
 
 
-def bounds(points: Iterable[Sequence[Any]]) -> list[float]:
+def corners_round(points: Iterable[Sequence[Any]]) -> list[float]:
     """The x0, y0, x1, y1 round some points. Without any, or with a NaN, they have no area."""
     pairs = [(float(x), float(y)) for x, y in points]
     if not pairs or any(math.isnan(x + y) for x, y in pairs):

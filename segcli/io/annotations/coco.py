@@ -6,7 +6,7 @@ from typing import Any
 
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.io.annotations.boxes import Boxes, Category, Object, bounds, raised_flag, size_of
+from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag, size_of
 
 _CORNERS_MODE = 0  # Detectron2's `bbox_mode` for x0, y0, x1, y1
 
@@ -72,7 +72,9 @@ def _add(boxes: Boxes, place: str, annotation: Any, details: Object) -> None:
 def _corners(annotation: Any, attributes: dict[str, Any]) -> list[float]:
     outline = annotation.get("segmentation")
     if not annotation.get("bbox") and outline and isinstance(outline, list):
-        return bounds(xy for ring in outline for xy in zip(ring[::2], ring[1::2], strict=True))
+        return corners_round(
+            xy for ring in outline for xy in zip(ring[::2], ring[1::2], strict=True)
+        )
     x, y, width, height = map(float, annotation.get("bbox"))
     if annotation.get("bbox_mode") == _CORNERS_MODE:
         width, height = width - x, height - y

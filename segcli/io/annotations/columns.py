@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from segcli.errors import InputError
-from segcli.io.annotations.boxes import SLACK, bounds, is_flag
+from segcli.io.annotations.boxes import SLACK, corners_round, is_flag
 from segcli.io.datasets.entries import bears_on
 from segcli.io.datasets.folders import Pictures
 from segcli.io.images.formats import ENDINGS
@@ -46,7 +46,7 @@ class Layout(NamedTuple):
 
     def corners(self, values: Sequence[float]) -> list[float]:
         if len(values) > 4:
-            return bounds(zip(values[::2], values[1::2], strict=True))
+            return corners_round(zip(values[::2], values[1::2], strict=True))
         x, y, width, height = values
         if self.form == "centre":
             x, y = x - width / 2, y - height / 2

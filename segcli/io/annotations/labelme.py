@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from segcli.io.annotations.boxes import Boxes, Category, Object, bounds, raised_flag, size_of
+from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag, size_of
 from segcli.prompts.boxes import has_area
 
 _NOT_OBJECTS = ("__ignore__", "_background_")  # the labels that labelme's exporters reserve
@@ -25,7 +25,7 @@ def read_labelme(document: Any, path: Path) -> dict[str, Boxes]:
             group = number if shape.get("group_id") in (None, "") else str(shape["group_id"])
             groups.setdefault((label, group), (place, []))[1].extend([corners[:2], corners[2:]])
     for (label, _), (place, points) in groups.items():
-        boxes.add(place, bounds(points), Object(None, Category(label)))
+        boxes.add(place, corners_round(points), Object(None, Category(label)))
     return {str(document.get("imagePath") or path.stem): boxes}
 
 
@@ -49,4 +49,4 @@ def _corners(shape: Any) -> list[float]:
             points = []
     except (KeyError, IndexError, TypeError, ValueError):
         points = []
-    return bounds(points)
+    return corners_round(points)

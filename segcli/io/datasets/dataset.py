@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import filterfalse
 from pathlib import Path
 
-from segcli.cautions import Caution, some, summarise
+from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
 from segcli.io.datasets.entries import match_entries
 from segcli.io.datasets.example import FileExample
@@ -35,12 +36,11 @@ _SETTINGS = ("foreground", "prompt_values", "prior_channel")
 
 @dataclass
 class Dataset:
-    """`examples` are sorted by name. Each line of `left_out` and `warnings` names a file."""
+    """`examples` are sorted by name. Each line of `left_out` names a file."""
 
     kind: str | None = None  # of prompt; None where the folder has none and none was asked for
     examples: list[FileExample] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # pictures that lack a partner
-    warnings: list[str] = field(default_factory=list)  # files that lack a picture, and the like
     inputs: list[Path] = field(default_factory=list)  # every file seen, used or not
     folders: list[Path] = field(default_factory=list)  # and those that they were listed in
     pictures: Pictures = field(default_factory=lambda: Pictures([]))  # of every split
@@ -74,13 +74,10 @@ def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool
     if is_edited:
         _keep_finished(dataset, needed, lambda each: all(getattr(each, part) for part in needed))
     if not dataset.examples:
-        raise InputError(f"no picture is usable: {(dataset.left_out or dataset.warnings[-1:])[0]}")
-    if unreviewed := [
-        each.mask for each in dataset.examples if each.mask and read_origin(each.mask)
-    ]:
-        dataset.warnings.append(
-            f"{some(unreviewed)}: taken as the truth, but an unreviewed prediction"
-        )
+        cause = dataset.left_out[0] if dataset.left_out else f"no {' and '.join(needed)} saved"
+        raise InputError(f"no picture is usable: {cause}")
+    for mask in (each.mask for each in dataset.examples if each.mask and read_origin(each.mask)):
+        caution(mask, "taken as the truth, but an unreviewed prediction")
     dataset.kind = kind
     for path in filter(None, (_path(located, part) for part in _PARTS)):  # unused prompts too
         (dataset.folders if path.is_dir() else dataset.inputs).append(path)
@@ -123,11 +120,9 @@ def _keep_finished(
     dataset: Dataset, needed: Collection[str], is_finished: Callable[[FileExample], object]
 ) -> None:
     """A folder in the editor is marked bit by bit, so a picture not yet reached is no failure."""
-    waiting = [each for each in dataset.examples if not is_finished(each)]
+    for waiting in filterfalse(is_finished, dataset.examples):
+        caution(waiting, f"no {' and '.join(needed)} saved; left out")
     dataset.examples = list(filter(is_finished, dataset.examples))
-    if waiting:
-        others = f" and {len(waiting) - 1} more" * (len(waiting) > 1)
-        dataset.warnings.append(f"{waiting[0]}{others}: no {' and '.join(needed)} saved; left out")
 
 
 def _commonest_kind(sources: Sources) -> str | None:
@@ -165,13 +160,12 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
         dataset.inputs += each.files
         if each.source.is_dir():
             dataset.folders.append(each.source)
-        if not alone:
-            dataset.warnings += each.warnings
+        for stray in () if alone else each.strays:
+            caution(*stray)
     if sources.data and sources.data != sources.images:
-        dataset.warnings += _broken_links(visible_files(sources.data))
+        _name_broken_links(visible_files(sources.data))
     if sources.split not in ("all", "odd", "even"):
         dataset.inputs.append(Path(sources.split))
-    missed: list[Caution] = []  # why a partner that a picture can do without was not taken
     for name in _split(pictures, sources.split):
         image = pictures.paths[name]
         try:
@@ -180,11 +174,11 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
         except InputError as error:
             dataset.left_out.append(str(error))
             continue
-        for part in parts.keys() - partners.keys():
-            missed += found[part].why_not.get(name, [])
+        for part in parts.keys() - partners.keys():  # those that it can do without
+            for reason in found[part].why_not.get(name, []):
+                caution(*reason)
         settings = {key: getattr(sources, key) for key in _SETTINGS}
         dataset.examples.append(FileExample(name, image, **settings, **partners))
-    dataset.warnings += summarise(missed)
     return dataset
 
 
@@ -211,10 +205,10 @@ def _pictures(images: Path, partner_folders: Collection[Path], dataset: Dataset)
         raise InputError(f"{images}: holds {cause}")
     if unread:
         _name_unread(unread, files, dataset)
-    dataset.warnings += _broken_links(set(listing) - {*files, *unread})
+    _name_broken_links(set(listing) - {*files, *unread})
     pictures = Pictures(files)
-    if renamed := [path for name, path in pictures.paths.items() if name != path.stem]:
-        dataset.warnings.append(f"{some(renamed)}: shares its stem, so its name keeps its ending")
+    for path in (path for name, path in pictures.paths.items() if name != path.stem):
+        caution(path, "shares its stem, so its name keeps its ending")
     return pictures
 
 
@@ -223,13 +217,13 @@ def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> 
     stems = {fold(picture.stem) for picture in pictures}
     lone = {file for file in without_partners([*pictures, *unread]) if fold(file.stem) not in stems}
     dataset.left_out += [f"{file}: {UNREAD}" for file in unread if file in lone]
-    if others := [file for file in unread if file not in lone]:
-        dataset.warnings.append(f"{some(others)}: passed over, since this format is not read")
+    for file in (file for file in unread if file not in lone):
+        caution(file, "passed over, since this format is not read")
 
 
-def _broken_links(files: Iterable[Path]) -> list[str]:
-    broken = sorted(file for file in files if not file.exists())
-    return [f"{some(broken)}: a broken link"] if broken else []
+def _name_broken_links(files: Iterable[Path]) -> None:
+    for file in sorted(filterfalse(Path.exists, files)):
+        caution(file, "a broken link")
 
 
 def _split(pictures: Pictures, split: str) -> list[str]:

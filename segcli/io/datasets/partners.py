@@ -36,7 +36,7 @@ class Partners:
     files: list[Path]  # all that were seen, used or not
     found: dict[str, list[Any]] = field(default_factory=dict)
     why_not: dict[str, list[Caution]] = field(default_factory=dict)  # where one came close
-    warnings: list[str] = field(default_factory=list)
+    strays: list[Caution] = field(default_factory=list)  # what belongs to no picture
 
     def of(self, name: str, picture: Path, what: str) -> Any:
         """The picture's one partner: a path, or its boxes."""
@@ -76,8 +76,8 @@ def _in_folder(pictures: Pictures, folder: Path, part: str) -> Partners:
     kind = "mask" if part == "prediction" else part
     offers, unpaired = pictures.pair(candidates, kind)
     partners.found = {name: _best(each, is_truth=part == "mask") for name, each in offers.items()}
-    if unpaired := [file for file in unpaired if not is_by_product(file)]:
-        partners.warnings.append(f"{some(unpaired)}: no picture has this name")
+    strays = (file for file in unpaired if not is_by_product(file))
+    partners.strays = [Caution(str(file), "no picture has this name") for file in strays]
     unread, _ = pictures.pair(with_ending(listing, (UNREAD_ENDINGS | {".npy"}) - endings), kind)
     partners.why_not = {name: [Caution(str(each[0].file), UNREAD)] for name, each in unread.items()}
     return partners
@@ -110,10 +110,9 @@ def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
         else:
             partners.why_not[name] = boxes.cautions
     used = {text for texts in own.values() for text in texts}
-    if absent := [
-        text for text, each in entries.items() if text not in used and (each.objects or each.error)
-    ]:
-        partners.warnings.append(f"{table}: no picture here is called {some(absent)}")
+    filled = (text for text, each in entries.items() if each.objects or each.error)
+    if absent := [text for text in filled if text not in used]:
+        partners.strays.append(Caution(str(table), f"no picture here is called {some(absent)}"))
     return partners
 
 

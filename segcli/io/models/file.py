@@ -41,8 +41,10 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     own = _read(model)
     bundled = _read(own.features) if own.features in _NAMES and model not in _NAMES else own
     appearances = {**bundled.appearances, **own.appearances}
-    loaded = Model(own.features, own.fits, appearances, bundled.fits)
-    return loaded.with_checkpoint(os.fspath(checkpoint)) if checkpoint else loaded
+    for name, each in appearances.items():
+        if checkpoint and each.checkpoint:
+            appearances[name] = replace(each, checkpoint=os.fspath(checkpoint))
+    return Model(own.features, own.fits, appearances, bundled.fits)
 
 
 def start_from(config: Config, checkpoint: str | None = None) -> Model:
@@ -60,10 +62,8 @@ def model_text(model: Segmenter) -> str:
 def model_digest(model: Segmenter) -> str:
     """Changes with all that changes its results, and not with the record of its training."""
     fits = {kind: replace(fit, record={}) for kind, fit in model.all_fits.items()}
-    described = [
-        to_document(replace(model, fits=fits)),
-        *map(checkpoint_version, model.checkpoints),
-    ]
+    networks = [*map(checkpoint_version, model.checkpoints)]
+    described = [to_document(replace(model, fits=fits)), networks]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
@@ -82,9 +82,7 @@ def _read(model: str | PathLike[str]) -> Segmenter:
         with naming("damaged, or not a segcli model"):
             document = parse_json(path.read_bytes())
         version = version_of(document, FORMAT, VERSION)
-        with naming(
-            "damaged" if version == 1 else "damaged, or made by a newer segcli (then upgrade)"
-        ):
+        with naming("damaged" if version == 1 else "damaged, or it needs a newer segcli"):
             return from_document(format_1.upgraded(document) if version == 1 else document)
 
 

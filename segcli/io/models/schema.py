@@ -12,8 +12,7 @@ import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
-from segcli.appearance import APPEARANCES
-from segcli.appearance.protocol import Appearance
+from segcli.appearance import APPEARANCES, Appearance
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.errors import InputError, naming
@@ -85,8 +84,7 @@ def to_document(model: Segmenter) -> dict[str, Any]:
     fits = {kind: _fit_entry(fit) for kind, fit in model.fits.items()}
     appearances = {name: asdict(each) for name, each in model.appearances.items()}
     entry = _Model(FORMAT, VERSION, model.features, fits, appearances)
-    document: dict[str, Any] = msgspec.to_builtins(entry, enc_hook=_array_entry)
-    return document
+    return dict(msgspec.to_builtins(entry, enc_hook=_array_entry))
 
 
 def from_document(document: Any) -> Segmenter:
@@ -97,9 +95,8 @@ def from_document(document: Any) -> Segmenter:
             raise InputError(f"there is no kind of prompt {kind!r}")
         if fit.appearance not in (None, *appearances):
             raise InputError(f"appearances lacks {fit.appearance!r}")
-    return Segmenter(
-        entry.features, {k: _fit(fit) for k, fit in entry.prompts.items()}, appearances
-    )
+    fits = {kind: _fit(fit) for kind, fit in entry.prompts.items()}
+    return Segmenter(entry.features, fits, appearances)
 
 
 def _fit_entry(fit: Fit) -> _Fit:
@@ -147,9 +144,7 @@ def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
     def vector(key: str) -> Floats:
         weights = getattr(entry, key) or {}
         if sorted(weights) != sorted(entry.cues):
-            raise InputError(
-                f"a {key} does not hold one weight for each of {', '.join(entry.cues)}"
-            )
+            raise InputError(f"a {key} must hold one weight for each of {', '.join(entry.cues)}")
         if width != "spread" and weights[lowest := min(weights, key=weights.__getitem__)] <= 0:
             raise InputError(f"the {key} of {lowest} is not positive")
         return np.array([weights[cue] for cue in entry.cues])

@@ -6,11 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from segcli.cautions import unshown
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import load_dataset, load_pictures
 from segcli.io.datasets.sources import Sources
 from segcli.prompts.objects import object_prompts
 from tests.scenes import BOX, SHAPE, load, save, scene, write_folder
+
+pytestmark = pytest.mark.usefixtures("cautions")
 
 
 def names(dataset):
@@ -111,7 +114,7 @@ def test_pairing(tmp_path, picture, partner):
         (tmp_path / "masks" / junk).touch()
     dataset = load_dataset(Sources(tmp_path), need_prompt=False)
     assert [each.mask for each in dataset.examples] == [mask]
-    assert not dataset.warnings and not dataset.left_out
+    assert not unshown() and not dataset.left_out
 
 
 def test_unpaired_and_doubly_paired_files_are_named(folder):
@@ -120,7 +123,7 @@ def test_unpaired_and_doubly_paired_files_are_named(folder):
     (folder / "images/d.heic").touch()
     dataset = load_dataset(Sources(folder))
     heic, unmasked, twice = dataset.left_out
-    assert names(dataset) == ["c"] and "z.png: no picture" in dataset.warnings[0]
+    assert names(dataset) == ["c"] and "z.png: no picture" in unshown()[0]
     assert "d.heic" in heic and "a.png: found no mask" in unmasked and "b.bmp and" in twice
 
 
@@ -138,7 +141,7 @@ def test_what_cellpose_and_ilastik_leave_among_the_pictures(tmp_path):
     dataset = load_dataset(Sources(images=tmp_path, masks=tmp_path, priors=tmp_path))
     (example,) = dataset.examples
     assert (example.mask.stem, example.prior.stem) == ("a_cp_masks", "a_Probabilities")
-    assert not dataset.warnings and not dataset.left_out
+    assert not unshown() and not dataset.left_out
 
 
 @pytest.mark.parametrize("name", ["a_seg.npy", "a_Simple Segmentation.h5"])
@@ -160,7 +163,7 @@ def test_no_photo_is_passed_over_in_silence(folder):
     for name, target in {"f.jpg": "gone.jpg", "more": "gone", "loop": "loop"}.items():
         (folder / "images" / name).symlink_to(target)
     dataset = load_pictures(Sources(images=folder / "images"), has_prompt=True)
-    raw, links = dataset.warnings
+    raw, links = unshown()
     assert "a.ARW: passed over" in raw and "loop, " in links and "more: a broken link" in links
     assert "d.cr3: this format" in dataset.left_out[0] and "e.czi" in dataset.left_out[1]
     with pytest.raises(InputError, match=r"f\.jpg: a broken link, to gone\.jpg"):
@@ -172,20 +175,23 @@ def test_many_strays_get_one_warning(folder):
         shutil.copy(folder / "masks/a.png", folder / f"masks/z{number}.png")
     with (folder / "boxes.csv").open("a") as table:
         table.writelines(f"\nz{number},1,1,9,9" for number in range(300))
-    masks, rows = load_dataset(Sources(folder), "box").warnings
+    load_dataset(Sources(folder), "box")
+    masks, rows = unshown()
     assert "and 4 more: no picture" in masks and "z4 and 295 more" in rows
 
 
 def test_a_bad_row_for_an_absent_picture_is_named(folder):
     (folder / "boxes.csv").write_text("a,14,6,62,52\nz,14,6,62,")
-    assert "no picture here is called z" in load_dataset(Sources(folder), "box").warnings[0]
+    load_dataset(Sources(folder), "box")
+    assert "no picture here is called z" in unshown()[0]
     with pytest.raises(InputError, match="save the sheet as CSV"):
         load_dataset(Sources(folder, boxes=folder / "boxes.xlsx"))
 
 
 def test_boxes_that_training_could_do_without_are_not_dropped_in_silence(folder):
     (folder / "boxes.csv").write_text("a,.1,.1,.5,.5\nb,.2,.2,.9,.9")
-    (warning,) = load_dataset(Sources(folder), "box", need_prompt=False).warnings
+    load_dataset(Sources(folder), "box", need_prompt=False)
+    (warning,) = unshown()
     assert "line 1" in warning and "line 2" in warning and "fractions" in warning
 
 
