@@ -45,7 +45,7 @@ class Evaluation:
     @property
     def headline(self) -> str:
         """The loss that the field ranks by: GrabCut's needs a prompt that bounds the object."""
-        return "grabcut" if self.prompt.startswith(("trimap", "box")) else "pascal"
+        return "grabcut" if {"trimap", "box"} & {*self.prompt.split()} else "pascal"
 
     @property
     def measures(self) -> list[str]:

@@ -34,3 +34,9 @@ def test_the_page_in_a_browser(browser, report):
 def test_names_are_escaped(report):
     text = report.read_text("utf-8")
     assert "<img src=x" not in text and "<b>" not in text and "&lt;img src=x" in text
+
+
+def test_simulated_boxes_are_ranked_as_drawn_ones_are(segcli, folder):
+    (folder / "boxes.csv").unlink()
+    page = segcli("eval", folder, "--prompt", "box", "--html", "-", "--jobs", 1).stdout
+    assert "simulated box" in page and "by GrabCut % of local" in page
