@@ -5,7 +5,8 @@ from pathlib import Path
 
 fit = json.loads(Path("demo/model.json").read_bytes())["prompts"]["box"]
 bundled, learned = json.loads(Path("demo/scores.json").read_bytes())["rows"]
-cues = {cue for each in fit["stages"] for sort in ("unaries", "edges") for cue in each[sort]["cues"]}
+sorts = ("unaries", "edges")
+cues = {cue for stage in fit["stages"] for sort in sorts for cue in stage[sort]["cues"]}
 
 print(f"""
 Learned   From {len(fit["training"]["images"])} pictures and their true masks: how far to trust \

@@ -140,6 +140,13 @@ def test_a_tool_that_sorts_the_keys_changes_nothing(tmp_path):
     assert np.array_equal(first.mask, second.mask)
 
 
+def test_a_model_keeps_its_own_checkpoint(tmp_path):
+    model = edited(tmp_path, lambda d: d.update(checkpoint="my/sam"), SAVED / "sam.json")
+    model.save(tmp_path / "new.json")
+    assert model.checkpoints == load_model(tmp_path / "new.json").checkpoints == ["my/sam"]
+    assert load_model(tmp_path / "new.json", checkpoint="other").checkpoints == ["other"]
+
+
 def test_prompts_that_a_file_lacks_get_the_bundled_weights():
     own, bundled = load_model(SAVED / "relaxed.json"), load_model("paper")
     assert (

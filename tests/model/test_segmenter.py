@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import Box, Click, InputError, Prompt
+from segcli.learning.posteriors import Point, Product
+from segcli.model.cascade import Fit, Stage
 from segcli.prompts.simulate import simulate
 from tests.scenes import BOX, SHAPE, scene
 
@@ -127,3 +131,32 @@ def test_samples_vary_with_the_generator_alone():
 def test_bad_arguments_name_the_cause(picture, prompt, cause):
     with pytest.raises(InputError, match=cause):
         segcli.load_model().segment(picture, prompt)
+
+
+def test_the_last_stage_also_looks_along_the_priors_boundary():
+    """The first stage is made to find nothing, and so leaves no boundary of its own."""
+    model = segcli.load_model()
+    fit = model.fits["prior"]
+    blind = Product((Point(np.array([1.0])), Point(np.array([1.0]))))
+    first = Stage(("shrink",), ("length",), 40_000)
+    cascade = replace(fit.cascade, stages=(first, Stage(("prior",), ("length",), 40_000, 0.05)))
+    model = model.with_fit("prior", Fit(cascade, (blind, blind), (1.0, 1.0)))
+    assert model.segment(SCENE.picture, Prompt(prior=TRUTH * 1.0)).mask[TRUTH].mean() > 0.2
+
+
+def test_a_stage_that_only_advises_has_no_say_in_the_confidence():
+    model = segcli.load_model()
+    fit = model.fits["box"]
+    heated = model.with_fit("box", replace(fit, temperatures=(1e3, *fit.temperatures[1:])))
+    first, second = (each.segment(SCENE.picture, PROMPTS["box"]) for each in (model, heated))
+    assert np.array_equal(first.confidence(), second.confidence())
+
+
+def test_undecided_pixels_are_counted_over_all_objects():
+    model = segcli.load_model()
+    cascade = replace(model.fits["box"].cascade, stages=(Stage(("grow",), ("length",), 40_000),))
+    repulsive = Product((Point(np.array([0.01])), Point(np.array([-1.0]))))
+    model = model.with_fit("box", Fit(cascade, (repulsive,), (1.0,)))
+    boxes = [(5, 5, 15, 15), (30, 30, 42, 42)]
+    both, *each = (model.segment(SCENE.picture, Prompt(box=b)).undecided for b in (boxes, *boxes))
+    assert both == sum(each) > 0

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 import segcli
 from segcli import Prompt
@@ -63,3 +64,62 @@ def test_every_box_of_a_crowded_picture_can_be_drawn():
     assert len(learned) == 10
     assert max(learned) >= 10
     assert len({replace(planned[0], variant=n).case().prompt.box for n in range(30)}) == 30
+
+
+def test_the_certificate_counts_pictures_and_every_stage():
+    fit = trained(*DATA[:2], prompt="box")  # three simulated boxes for each
+    first, second = (each.kl() for each in fit.posteriors)
+    assert min(first, second) > 0
+    assert fit.record["certificate"]["kl"] == pytest.approx(first + second)
+    assert fit.record["certificate"]["examples"] == 3
+
+
+def test_the_certified_risk_is_that_of_draws_from_the_posterior():
+    masks = set()
+    trained(iterations=0, loss=lambda mask, truth: masks.add(mask.tobytes()) or 0)
+    assert len(masks) > 20  # the mean gives one for each picture
+
+
+def test_temperatures_are_fitted():
+    model = segcli.train(*DATA, features="paper", iterations=5)
+    unfitted = model.with_fit("box", replace(model.fits["box"], temperatures=(1.0, 1.0)))
+    fitted, plain = (
+        sum(
+            ((each.segment(p, Prompt(box=BOX)).confidence() - SCENE.mask / 255) ** 2).sum()
+            for p in FAINT
+        )
+        for each in (model, unfitted)
+    )
+    assert fitted < plain
+
+
+def test_a_model_remembers_the_pictures_behind_its_start():
+    first = segcli.train(*DATA, features="paper", iterations=0)
+    assert trained(*(each[:1] for each in DATA), start=first).seen == {"0", "1", "2"}
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"mixed": "foreground"},
+        {"simulations": 1},
+        {"draws": 2},
+        {"rate": 0.5},
+        {"delay": 100},
+        {"shape": 3},
+        {"kl_weight": 0.1},
+        {"loss": "boundary"},
+        {"start": "paper"},
+    ],
+    ids=str,
+)
+def test_no_setting_is_ignored(setting):
+    mask = np.where(np.arange(80) > 44, SCENE.mask // 255 * 128, SCENE.mask)
+    data = FAINT[:1], [mask], [Prompt(trimap=SCENE.trimap)]
+    assert weights(trained(*data, **setting)) != weights(trained(*data))
+
+
+def test_a_box_is_not_blamed_for_the_objects_in_other_boxes():
+    picture, mask = (np.hstack([each, each]) for each in (SCENE.picture, SCENE.mask))
+    fit = trained([picture], [mask], [Prompt(box=[BOX, np.add(BOX, [80, 0] * 2)])], loss="pascal")
+    assert fit.record["certificate"]["risk"] < 0.05
