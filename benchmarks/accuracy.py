@@ -44,11 +44,11 @@ def sam_alone(picture, prompt, marks):
 
 def measure(tool, cases):
     """(pictures, 3): GrabCut and PASCAL loss in percent, and CPU seconds."""
-    tool(*cases[0][:3])  # imports and compilation are not timed here
+    tool(cases[0].view.picture, *cases[0][1:3])  # imports and compilation are not timed here
     rows = []
-    for picture, prompt, marks, truth in cases:
+    for view, prompt, marks, truth in cases:
         start = time.process_time()
-        mask = tool(picture, prompt, marks)
+        mask = tool(view.picture, prompt, marks)
         seconds = time.process_time() - start
         rows.append([100 * truth.score(grabcut, mask), 100 * truth.score(pascal, mask), seconds])
     return np.array(rows)
@@ -61,9 +61,9 @@ def cell(rows):
 def clicks(tool, data):
     counts = []
     for prompted in datasets.prompted(data, "lasso", "even"):
-        picture, _, _, truth = prompted.case()
+        view, _, _, truth = prompted.case()
 
-        def segment(prompt, picture=picture):
+        def segment(prompt, picture=view.picture):
             return Segmentation(tool(picture, prompt, prompt.marks(picture.shape)))
 
         counts.append([*clicks_to_reach(segment, Prompt(), truth)[0].values()])
@@ -84,7 +84,7 @@ def main(data, with_sam):
         for task in datasets.TASKS:
             cases = [prompted.case() for prompted in datasets.prompted(data, task, "even")]
             for case in cases if with_sam else ():
-                embed(View(case.picture), SAM.checkpoint)
+                embed(case.view, SAM.checkpoint)
             # Those two need both sides marked, and take many seconds where little is.
             unfit = () if datasets.TASKS[task][1] == "trimap" else ("random walker", "pymatting")
             found = {

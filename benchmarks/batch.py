@@ -56,7 +56,9 @@ def measure(*arguments: object) -> tuple[float, float]:
     """Seconds and peak megabytes of one whole run of segcli."""
     start, peak = time.perf_counter(), 0
     command = [sys.executable, "-m", "segcli", *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as process:
         while True:
             peak = max(peak, resident_bytes(str(process.pid)))
             try:

@@ -19,8 +19,8 @@ WORST, REVIEWED = 5, 8
 
 
 def measure(model, prompted):
-    picture, prompt, _, truth = prompted.case()
-    result = model.segment(picture, prompt)
+    view, prompt, _, truth = prompted.case()
+    result = model.segment(view, prompt)
     with patch.object(in_face, "graph_cut", wraps=in_face.graph_cut) as counted:
         chances = result.confidence()
     cuts = counted.call_count + len(model.fit_for(prompt.kind).cascade.stages)

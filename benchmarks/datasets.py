@@ -15,7 +15,7 @@ data_option = click.option(
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     default="../shared",
     show_default=True,
-    help="The folder that holds grabcut/ and matting/.",
+    help="The folder that holds grabcut/, matting/ and sets/.",
 )
 
 # A task's folder, kind of prompt, and folder of prompts where it is not the usual one.

@@ -23,9 +23,9 @@ def main(data):
     rows = []
     for split, model in (("even", load_model("local")), ("odd", twin)):
         for prompted in datasets.prompted(data, "matting", split):
-            picture, prompt, marks, truth = prompted.case()
-            masks = [model.segment(picture, prompt).mask]
-            masks += [tool(picture, marks) for tool in (peers.opencv, peers.closed_form)]
+            view, prompt, marks, truth = prompted.case()
+            masks = [model.segment(view, prompt).mask]
+            masks += [tool(view.picture, marks) for tool in (peers.opencv, peers.closed_form)]
             rows.append([prompted.example.name, *(100 * truth.score(grabcut, m) for m in masks)])
     rows = [*sorted(rows), ["mean", *np.mean([row[1:] for row in rows], axis=0)]]
     shown = [[name, *(f"{loss:.2f}" for loss in losses)] for name, *losses in rows]

@@ -1,9 +1,9 @@
-"""Other tools, each as a function from a picture and its marks to a mask."""
+"""Other tools, each as a function from a picture, and any marks, to a mask."""
 
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID
 from segcli.prompts.marks import impose_marks
 
 
@@ -37,3 +37,33 @@ def closed_form(picture, marks):
 def midline(picture, marks):
     """The closer mark wins. It never looks at the picture."""
     return distance_transform_edt(marks != FOREGROUND) < distance_transform_edt(marks != BACKGROUND)
+
+
+class Forest:
+    """A random forest on scikit-image's filters, pixel by pixel, as ilastik works."""
+
+    def __init__(self, pictures, class_maps):
+        from sklearn.ensemble import RandomForestClassifier
+
+        rng, inputs, classes = np.random.default_rng(0), [], []
+        for picture, class_map in zip(pictures, class_maps, strict=True):
+            known = np.flatnonzero(class_map != VOID)
+            chosen = rng.choice(known, min(4000, len(known)), replace=False)
+            inputs.append(self._filters(picture)[chosen])
+            classes.append(class_map.take(chosen))
+        self._forest = RandomForestClassifier(50, max_depth=14, max_samples=0.3, random_state=0)
+        self._forest.fit(np.vstack(inputs), np.concatenate(classes))
+
+    def __call__(self, picture):
+        return self._forest.predict(self._filters(picture)).reshape(picture.shape[:2])
+
+    @staticmethod
+    def _filters(picture):
+        """A grey picture is filtered once, not three times."""
+        from skimage.feature import multiscale_basic_features
+
+        channels = picture if np.ptp(picture, axis=2).any() else picture[..., :1]
+        found = multiscale_basic_features(
+            channels, sigma_min=1, sigma_max=16, channel_axis=-1, workers=1
+        )
+        return found.reshape(-1, found.shape[-1])

@@ -18,9 +18,10 @@ from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.models.file import start_from
 from segcli.training import methods
-from segcli.training.losses import LOSSES, Truth
+from segcli.training.losses import LOSSES
 from segcli.training.planning import Plan, PromptedExample
 from segcli.training.trainer import Trainer
+from segcli.training.truth import Truth
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 
@@ -46,11 +47,11 @@ def score(folder, segment):
     """Mean losses on `even` under each convention, and the share of undecided pixels."""
     found = defaultdict(list)
     for example in half(folder, "even"):
-        picture, prompt, marks, truth = PromptedExample(example, read_config(None, {})).case()
-        mask, undecided = segment(picture, prompt, marks)
+        view, prompt, marks, truth = PromptedExample(example, read_config(None, {})).case()
+        mask, undecided = segment(view.picture, prompt, marks)
         found["undecided"].append(undecided / truth.unknown.sum())
         for mixed in CONVENTIONS:
-            answer = Truth.of(example.truth(picture.shape), marks, mixed)
+            answer = Truth.of(example.truth(view.shape), marks, mixed)
             for measure in MEASURES:
                 found[mixed, measure].append(answer.score(LOSSES[measure], mask))
     return {key: 100 * np.mean(values) for key, values in found.items()}

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,14 +14,14 @@ from segcli.errors import InputError
 from segcli.io.config import read_config
 from segcli.io.losses import load_loss
 from segcli.io.models.file import Model, start_from
-from segcli.prompts.kinds import main_hint
+from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
+from segcli.training.classes import Classes
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import LOSSES, Loss
-from segcli.training.methods import settled
+from segcli.training.recipe import Recipe
 from segcli.training.scores import Row
 from segcli.training.scoring import Scorer
-from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -30,26 +30,29 @@ def train(
     pictures: Sequence[Any],
     masks: Sequence[Any],
     prompts: Sequence[Prompt | None] | None = None,
+    classes: Sequence[str] | None = None,
     **config: Any,
 ) -> Model:
     """Learn a model from pictures and their true masks. Missing prompts are simulated.
 
+    With the names of `classes`, the masks hold their numbers, and 255 where they have no label.
+
     Items are fetched one at a time, so the sequences may load them lazily. `config` takes the keys
     of the config file; `loss` may also be a function, and `start` a model.
     """
-    examples = _examples(pictures, masks, prompts)
+    named = Classes() if classes is None else Classes.checked(classes)
+    examples = _examples(pictures, masks, prompts, named)
     loss, start = config.get("loss"), config.get("start")
     if isinstance(start, Model):
         config = {"features": start.features} | config | {"start": repr(start)}
     if callable(loss):
         config["loss"] = getattr(loss, "__name__", type(loss).__name__)
     config["prompt"] = config.get("prompt") or _first_hint(examples) or "trimap"
-    settings = settled(read_config(None, {key: _plain(each) for key, each in config.items()}))
+    settings = read_config(None, {key: _plain(each) for key, each in config.items()})
     model = start if isinstance(start, Model) else start_from(settings)
     with _in_process(model) as workers:
-        trainer = Trainer(settings, model, _loss(loss or settings.loss), workers)
-        trained = trainer.train(examples)
-    return model.with_fit(trained.kind, trained.fit)
+        recipe = Recipe(settings, model, _loss(loss) if loss else None, named, workers)
+        return cast(Model, recipe.train(examples).model)
 
 
 def evaluate(
@@ -65,25 +68,28 @@ def evaluate(
     """The model's mean losses, with intervals and each picture's own: a row of `eval`'s JSON.
 
     Without `prompts`, they are simulated: of the kind `prompt`, or else the one it was trained for.
-    A function as `loss` adds the measure "loss".
+    A model with classes, or with nothing but a look, gets none. A function as `loss` adds the measure "loss".
     """
     if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
-    examples = _examples(pictures, masks, prompts)
+    examples = _examples(pictures, masks, prompts, Classes(model.classes))
     read_config(None, {"prompt": prompt, "mixed": mixed})  # which checks them
-    simulated = (prompt or main_hint(model.fits)) if prompts is None else None
+    own = None if model.classes else main_hint(model.fits)
+    simulated = (prompt or own or NONE) if prompts is None or prompt == NONE else None
+    classes = model.classes if simulated == NONE else ()
     if simulated == "prior":
         raise InputError("priors are not simulated; give them in prompts")
     losses = LOSSES | ({loss if isinstance(loss, str) else "loss": _loss(loss)} if loss else {})
-    scorer, row = Scorer({model.features: model}, losses, simulated, mixed), Row(model.features)
+    scorer = Scorer({model.features: model}, losses, simulated, mixed, classes=classes)
+    row = Row(model.features, classes)
     with _in_process(model) as workers:
         compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
         for example, comparison in zip(examples, compared, strict=True):
-            row.per_image[example.name] = comparison.scores[row.name]
+            row.add(example.name, comparison.scores[row.name], comparison.confusions.get(row.name))
     return row.document()
 
 
-def _examples(pictures: Any, masks: Any, prompts: Any) -> list[ArrayExample]:
+def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list[ArrayExample]:
     for name, items in {"pictures": pictures, "masks": masks, "prompts": prompts}.items():
         if name == "prompts" and items is None:
             continue
@@ -94,12 +100,14 @@ def _examples(pictures: Any, masks: Any, prompts: Any) -> list[ArrayExample]:
             counts = f"{len(pictures)} pictures and {len(items)} {name}"
             raise InputError(f"expected as many of each, and at least one, but found {counts}")
     prompts = [None] * len(pictures) if prompts is None else prompts
-    return [ArrayExample(pictures, masks, prompts, index) for index in range(len(pictures))]
+    return [
+        ArrayExample(pictures, masks, prompts, index, classes) for index in range(len(pictures))
+    ]
 
 
 def _first_hint(examples: Sequence[ArrayExample]) -> str | None:
     prompted = (each for each in examples if each.prompts[each.index] is not None)
-    hints = (main_hint(each.prompt(each.picture().shape).hints) for each in prompted)
+    hints = (main_hint(each.prompt(each.view().shape).hints) for each in prompted)
     return next(filter(None, hints), None)
 
 

@@ -20,6 +20,10 @@ Labels: TypeAlias = NDArray[np.uint8]
 """(height, width): 0 background, 255 foreground, 128 unknown (in a truth: mixed)."""
 BACKGROUND, UNKNOWN, FOREGROUND = 0, 128, 255
 
+ClassMap: TypeAlias = NDArray[np.uint8]
+"""(height, width): each pixel's class, from 0. In a truth, 255 is void: nobody labelled it."""
+VOID = 255
+
 Shape: TypeAlias = tuple[int, ...]
 Window: TypeAlias = tuple[slice, slice]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, UNKNOWN
+from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Ints, Shape
 from segcli.batch.thumbnails import Thumbnails, thumbnails
 from segcli.batch.writing import origin_of, write_files
 from segcli.cautions import caution
@@ -18,11 +18,12 @@ from segcli.io.datasets.dataset import Dataset
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.partners import find_partners
 from segcli.io.images.encoding import mask_png
+from segcli.io.labels.classes import FILE_NAME, read_class_map, read_classes
 from segcli.io.labels.masks import read_prediction
 from segcli.io.origin import stamped
 from segcli.model.segmentation import Segmentation
 from segcli.model.segmenter import Segmenter
-from segcli.prompts.kinds import kind_of
+from segcli.prompts.kinds import NONE, kind_of
 from segcli.training.scores import Row, Scores
 from segcli.training.scoring import Scorer
 from segcli.workers.monitor import Failure
@@ -70,6 +71,7 @@ class Task:
 class Scored:
     name: str
     scores: Mapping[str, Scores]  # by row
+    confusions: Mapping[str, Ints]  # by row, where there are classes
     mostly_mixed: bool
     files: Mapping[Path, bytes] = field(default_factory=dict)
     thumbnails: Thumbnails | None = None
@@ -115,7 +117,7 @@ def plan(
 def prepare(models: Mapping[str, Segmenter], tasks: Sequence[Task], simulated: str | None) -> None:
     """Fail now if a model cannot answer the prompts, and say where its scores will flatter it."""
     hints = {task.example.name: [*task.example.hints, simulated or ""] for task in tasks}
-    kinds = {name: kind for name, each in hints.items() if (kind := kind_of(each))}
+    kinds = {name: kind_of(each) or NONE for name, each in hints.items()}
     for row, model in models.items():
         model.prepare(set(kinds.values()), row)
         if seen := [name for name, kind in kinds.items() if name in model.fit_for(kind).seen]:
@@ -136,28 +138,50 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     example, comparison = task.example, scorer.compare(task.example)
     labels = comparison.labels
     for row, path in task.predictions.items():
-        theirs = example.fitted(read_prediction(path, example.foreground), path, labels.shape)
+        theirs = _read_theirs(example, path, labels.shape, bool(scorer.classes))
         with naming(example):
-            scorer.add(comparison, row, Segmentation(theirs >= UNKNOWN))
+            scorer.add(comparison, row, theirs)
     # The true mask is behind a prediction only where the prompt was made from it.
     source = example if scorer.simulated else replace(example, mask=None)
     files = {}
     for row, path in task.targets.items():
         origin = origin_of(row, scorer.models[row], source, scorer.simulated)
         files[path] = stamped(mask_png(comparison.masks[row]), origin)
-    mostly_mixed = bool(3 * np.sum(labels == UNKNOWN) > np.sum(labels != BACKGROUND))
-    pictures = thumbnails(comparison) if illustrate else None
-    return Scored(example.name, comparison.scores, mostly_mixed, files, pictures)
+    mostly_mixed = not example.classes.names and bool(
+        3 * np.sum(labels == UNKNOWN) > np.sum(labels != BACKGROUND)
+    )
+    pictures = (
+        thumbnails(comparison, bool(example.hints or scorer.simulated)) if illustrate else None
+    )
+    return Scored(
+        example.name, comparison.scores, comparison.confusions, mostly_mixed, files, pictures
+    )
 
 
-def collect(results: Iterable[Scored], prompt: str, mixed: str) -> Evaluation:
+def _read_theirs(example: FileExample, path: Path, shape: Shape, has_classes: bool) -> Segmentation:
+    """Among classes, their values are the true masks' unless their folder has its own list."""
+    if not has_classes:
+        return Segmentation(
+            example.fitted(read_prediction(path, example.foreground), path, shape) >= UNKNOWN
+        )
+    listed = path.with_name(FILE_NAME)
+    classes = read_classes(listed) if listed.is_file() else example.classes
+    example.classes.check_model(str(path.parent), classes.names)
+    labels = example.fitted(read_class_map(path, classes), path, shape)
+    labels[labels == VOID] = 0
+    return Segmentation(labels > 0, class_map=labels)
+
+
+def collect(results: Iterable[Scored], prompt: str, scorer: Scorer) -> Evaluation:
     """Keep every score, but thumbnails only of the pictures that the first row does worst on."""
-    evaluation = Evaluation(prompt, mixed)
+    evaluation = Evaluation(prompt, scorer.mixed)
     rows: dict[str, Row] = {}
     worst: list[tuple[float, str, Thumbnails]] = []
     for result in results:
         for row, scores in result.scores.items():
-            rows.setdefault(row, Row(row)).per_image[result.name] = scores
+            rows.setdefault(row, Row(row, scorer.classes)).add(
+                result.name, scores, result.confusions.get(row)
+            )
         if result.mostly_mixed:
             evaluation.mostly_mixed.append(result.name)
         if result.thumbnails:

@@ -6,16 +6,19 @@ Workers read and compute; only this process writes, so a dead worker leaves noth
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, Bools, Labels, Picture
+from segcli.arrays import FOREGROUND, Bools, ClassMap, Labels, Picture
 from segcli.batch.targets import Targets, Task
 from segcli.batch.writing import origin_of, write_files
 from segcli.errors import InputError, naming
+from segcli.imaging.classes import histogram
 from segcli.io.annotations import coco_output as coco
+from segcli.io.annotations.boxes import Boxes, Category, Object
 from segcli.io.atomic import remove_drafts, utf8
 from segcli.io.datasets.example import FileExample
 from segcli.io.images import encoding
@@ -24,11 +27,12 @@ from segcli.io.images.pictures import read_with_raster
 from segcli.io.images.raster import Raster
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
-from segcli.model.confidence import confidence_in, doubt
+from segcli.model.confidence import class_doubt, confidence_in, doubt
 from segcli.model.segmentation import Segmentation, union
 from segcli.model.segmenter import Segmenter
 from segcli.model.session import Session
 from segcli.prompts.boxes import window_of
+from segcli.prompts.kinds import NONE
 from segcli.prompts.objects import object_prompts
 from segcli.prompts.prompt import Prompt
 from segcli.training.examples import rng_for
@@ -58,11 +62,12 @@ class Predictor:
 
     def __call__(self, task: Task) -> Prediction:
         example, targets = task.example, task.targets
-        picture, raster = read_with_raster(example.image)
-        session, prompt = self.model.open(picture), example.prompt(picture.shape)
+        view, raster = read_with_raster(example.image)
+        session, prompt = self.model.open(view), example.prompt(view.shape)
         origin = origin_of(self.name, self.model, example)
-        result, annotations = self._segment(task, session, prompt)
-        mask = result.mask
+        segment = self._label if prompt.kind == NONE else self._segment
+        result, entry = segment(task, session, prompt)
+        mask = result.written
         # A generator of the picture's own keeps its samples apart from the rest of the batch.
         rng = rng_for(example, self.seed)
         with naming(example):
@@ -70,14 +75,13 @@ class Predictor:
                 path: encoding.mask_png(session.sample(prompt, rng))
                 for path in targets.sample_paths
             }
-        how_unsure = entry = None
+        how_unsure = None
         if targets.confidence:
             levels = encoding.confidence_levels(result.confidence(), mask)
-            files[targets.confidence], how_unsure = encoding.png(levels), _doubt(levels)
-        files |= _illustrations(targets, raster, picture, mask)
+            files[targets.confidence], how_unsure = encoding.png(levels), _doubt(levels, mask)
+        files |= _illustrations(targets, raster, view.picture, mask)
         files[targets.mask] = encoding.mask_png(mask)  # last: with it, the picture is done
-        if self.with_coco:
-            entry = _coco_image(example, mask.shape, annotations)
+        annotations = entry.annotations if entry and example.hints else []
         score = annotations[0]["score"] if len(annotations) == 1 else None
         origins = self._origins(task, replace(origin, score=score))
         files = {path: stamped(files[path], origins[path]) for path in files if path in origins}
@@ -93,9 +97,11 @@ class Predictor:
                 return None
             how_unsure = entry = None
             if targets.confidence:
-                how_unsure = _doubt(read_raster(targets.confidence).values)
+                has_classes = self.model.classes and not (example.hints or task.kept)
+                labels = read_raster(targets.mask).values if has_classes else None
+                how_unsure = _doubt(read_raster(targets.confidence).values, labels)
             if self.with_coco:
-                # There is no score with a union, which does not tell its objects apart.
+                # Only the mask of one prompted object records a score.
                 earlier = read_origin(targets.mask)
                 if earlier is None or earlier.score is None:
                     return None
@@ -113,10 +119,35 @@ class Predictor:
         roles |= {} if task.kept else {targets.mask: "mask"}
         return {path: replace(origin, output=role) for path, role in roles.items() if path}
 
+    def _label(
+        self, task: Task, session: Session, prompt: Prompt
+    ) -> tuple[Segmentation, coco.CocoImage | None]:
+        """With no prompt. In COCO, all of a class's pixels are one annotation."""
+        example, shape = task.example, session.view.shape
+        with naming(example):
+            result = found = session.segment(prompt)
+        if task.kept:
+            kept = example.truth(shape) == FOREGROUND
+            chance = np.where(found.mask, found.sureness(), 1 - found.sureness())
+            result = Segmentation(kept, partial(confidence_in, kept, chance))
+        if not self.with_coco:
+            return result, None
+        names, labels, sureness = self.model.classes[1:], result.labels, result.sureness()
+        categories = [Category(name, number) for number, name in enumerate(names or ["object"], 1)]
+        objects, annotations = [], []
+        for number in np.flatnonzero(histogram(labels)[1:]):
+            own = labels == number + 1
+            right = float(sureness.mean(where=own, dtype=float))
+            objects.append(Object(None, Category() if names and task.kept else categories[number]))
+            annotations.append(coco.annotation(own, round(right / (2 - right), 4)))
+        return result, coco.CocoImage(
+            example.image.name, shape, Boxes(objects), annotations, categories
+        )
+
     def _segment(
         self, task: Task, session: Session, prompt: Prompt
-    ) -> tuple[Segmentation, list[dict[str, Any]]]:
-        """The picture's result and, if they are wanted, its objects' COCO annotations."""
+    ) -> tuple[Segmentation, coco.CocoImage | None]:
+        """The picture's result and, if it is wanted, its entry in a COCO file."""
         example, annotations = task.example, []
         kept = example.truth(session.view.shape) == FOREGROUND if task.kept else None
 
@@ -135,10 +166,11 @@ class Predictor:
             objects = map(annotated, objects, object_prompts(prompt))
         with naming(example):
             result = union(objects, confidence=task.targets.confidence is not None)
+        entry = _coco_image(example, session.view.shape, annotations) if self.with_coco else None
         if kept is None:
             result.caution_if_empty(example)
-            return result, annotations
-        return Segmentation(kept, lambda: confidence_in(kept, result.confidence())), annotations
+            return result, entry
+        return Segmentation(kept, lambda: confidence_in(kept, result.confidence())), entry
 
 
 def predict(
@@ -170,14 +202,14 @@ def coco_file(predictions: Sequence[Prediction]) -> bytes:
 
 
 def _illustrations(
-    targets: Targets, raster: Raster, picture: Picture, mask: Bools
+    targets: Targets, raster: Raster, picture: Picture, mask: Bools | ClassMap
 ) -> dict[Path, bytes]:
     files = {}
     if targets.cutout:
         from segcli.imaging.cutout import cutout
         from segcli.io.images.cutouts import cutout_file
 
-        files[targets.cutout] = cutout_file(targets.cutout, cutout(picture, mask), raster)
+        files[targets.cutout] = cutout_file(targets.cutout, cutout(picture, mask > 0), raster)
     if targets.overlay:
         from segcli.imaging.overlay import overlay
 
@@ -187,9 +219,14 @@ def _illustrations(
     return files
 
 
-def _doubt(levels: Labels) -> float:
+def _doubt(levels: Labels, mask: Bools | ClassMap | None) -> float:
     """From the map as it is saved, so that a resumed run ranks the pictures alike."""
-    return doubt(levels / np.float32(255))
+    chance = levels / np.float32(255)
+    return (
+        doubt(chance)
+        if mask is None or mask.dtype == bool
+        else class_doubt(chance, mask.view(np.uint8))
+    )
 
 
 def _coco_image(

@@ -1,14 +1,17 @@
 """Recording where a picture's results came from, and writing them."""
 
 import errno
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from segcli.io.atomic import is_stream, utf8
 from segcli.io.datasets.example import FileExample
+from segcli.io.labels.classes import FILE_NAME, classes_text
 from segcli.io.models.file import model_digest
 from segcli.io.origin import Origin
 from segcli.io.overwriting import write_prediction
 from segcli.model.segmenter import Segmenter
+from segcli.prompts.kinds import NONE
 from segcli.workers.monitor import Failure
 
 _OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.EFBIG, errno.EINVAL, errno.EILSEQ)
@@ -18,7 +21,7 @@ def origin_of(
     name: str, model: Segmenter, example: FileExample, simulated: str | None = None
 ) -> Origin:
     """`name` is the model's. The example's mask counts as an input, if it has one."""
-    prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated))
+    prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated)) or NONE
     return Origin(Path(name).name, model_digest(model), prompt, example.digest())
 
 
@@ -32,3 +35,9 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
             raise
         return Failure(f"{error.filename}: {error.strerror}")
     return None
+
+
+def class_lists(masks: Iterable[Path], names: Sequence[str]) -> dict[Path, bytes]:
+    """A `classes.txt` for each folder that these masks go in, if they have classes."""
+    folders = {mask.parent for mask in masks if names and not is_stream(mask)}
+    return {folder / FILE_NAME: utf8(classes_text(names)) for folder in sorted(folders)}

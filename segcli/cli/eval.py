@@ -6,17 +6,23 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cli.options import PATH, checkpoint_option, data_options, named_loss, worker_options
+from segcli.cli.options import (
+    PATH,
+    STDOUT,
+    checkpoint_option,
+    data_options,
+    named_loss,
+    worker_options,
+)
 from segcli.cli.terminal import Terminal, note, show, warn
 from segcli.io.datasets.sources import Sources
-from segcli.prompts.kinds import KINDS
+from segcli.prompts.kinds import NONE
 from segcli.training.config import CHOICES
 
 if TYPE_CHECKING:
     from segcli.batch.evaluate import Evaluation
     from segcli.io.datasets.dataset import Dataset
-
-_STDOUT = Path("-")
+    from segcli.model.segmenter import Segmenter
 
 
 @click.command("eval")
@@ -30,7 +36,9 @@ _STDOUT = Path("-")
 @click.option(
     "--predictions", multiple=True, metavar="DIR", help="Another tool's masks; repeatable."
 )
-@click.option("--prompt", type=click.Choice(KINDS), help="[default: the first kind that DATA has]")
+@click.option(
+    "--prompt", type=click.Choice(CHOICES["prompt"]), help="[default: the first kind that DATA has]"
+)
 @data_options
 @click.option(
     "--mixed",
@@ -62,18 +70,20 @@ def evaluate(
     it, the bundled synthetic sample is used.
 
     \b
+      segcli eval held-out --model mine.json --prompt none
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch import evaluate as job
+    from segcli.batch.writing import class_lists
     from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
-    from segcli.io.overwriting import check_output_folders, check_outputs
+    from segcli.io.overwriting import check_output_folders, check_outputs, write_output
     from segcli.training.losses import LOSSES
     from segcli.training.scoring import Scorer
     from segcli.workers.pool import Workers
 
     reports = {kind: given[kind] for kind in ("json", "csv", "html") if given[kind]}
-    if list(reports.values()).count(_STDOUT) > 1:
+    if list(reports.values()).count(STDOUT) > 1:
         raise click.UsageError("only one of --json, --csv and --html can be -")
     models = models or ([] if predictions else ["local"])
     if given["output"] and not models:
@@ -84,25 +94,30 @@ def evaluate(
     segmenters = dict(zip(names, loaded, strict=False))
     others = [Path(each).absolute() if given["scheduler"] else Path(each) for each in predictions]
     dataset, simulated = _dataset(sources, given["prompt"], bool(models))
+    classes = _classes(dataset, segmenters, given["prompt"])
     folders = job.mask_folders(given["output"], list(segmenters))
     tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)
     check_output_folders(folders.values(), [*dataset.folders, *others])
     masks = [path for task in tasks for path in task.targets.values()]
-    files = [path for path in reports.values() if path != _STDOUT]
+    lists = class_lists(masks, classes)
+    files = [path for path in reports.values() if path != STDOUT]
     for model, segmenter in zip(models, segmenters.values(), strict=True):
         dataset.inputs += model_files(model, segmenter)
-    check_outputs(files, [*dataset.inputs, *loss_files(losses)], *masks)
+    check_outputs(files, [*dataset.inputs, *loss_files(losses)], *masks, *lists)
     job.prepare(segmenters, tasks, simulated)
+    for path, text in lists.items():
+        write_output(path, text)
 
     terminal = Terminal(dataset.left_out)
-    scorer = Scorer(segmenters, losses, simulated, given["mixed"], given["brier"])
+    scorer = Scorer(segmenters, losses, simulated, given["mixed"], given["brier"], classes)
     network = any(segmenter.checkpoints for segmenter in segmenters.values())
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
         outcomes = job.score(scorer, tasks, workers, illustrate="html" in reports)
         results = terminal.results(outcomes, len(tasks), "Scoring")
-        evaluation = job.collect(results, _prompt_name(dataset, simulated), scorer.mixed)
+        evaluation = job.collect(results, _prompt_name(dataset, simulated), scorer)
     evaluation.failures = terminal.failures
     if evaluation.rows:
+        dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
         _report(evaluation, reports, classes_named=bool(sources.foreground))
     terminal.exit_if_failed()
 
@@ -125,6 +140,22 @@ def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "tuple[Dat
     return load_dataset(sources, wanted, need_prompt=False), wanted
 
 
+def _classes(
+    dataset: "Dataset", models: "Mapping[str, Segmenter]", prompt: str | None
+) -> tuple[str, ...]:
+    """Those to score. A prompt asks for one object, so under it there are none."""
+    looks = {name: model.classes for name, model in models.items() if NONE in model.fits}
+    if prompt == NONE:
+        for name, own in looks.items():
+            dataset.classes.check_model(name, own)
+        return dataset.classes.names
+    if prompt is None and looks:
+        note(f"To score {next(iter(looks))} with no prompt, add --prompt none.")
+    elif prompt is None and dataset.classes.names:
+        note("Every class but the first is taken as the object. To score each, add --prompt none.")
+    return ()
+
+
 def _prompt_name(dataset: "Dataset", simulated: str | None) -> str:
     extras = ("scribbles", "prior")
     used = [part for part in extras if any(getattr(each, part) for each in dataset.examples)]
@@ -142,11 +173,11 @@ def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named
             f"over a third of the object is 128, read as 'mixed', in {len(odd)} of the masks (such "
             f"as {odd[0]}); if 128 is a class, name the foreground's values with --foreground"
         )
-    if _STDOUT not in reports.values():
+    if STDOUT not in reports.values():
         show(table_text(evaluation))
     render = {"json": json_text, "csv": csv_text, "html": page_html}
     for kind, path in reports.items():
-        if path == _STDOUT:
+        if path == STDOUT:
             show(render[kind](evaluation))
         else:
             # Without the byte-order mark, Excel misreads names in other scripts.

@@ -14,6 +14,7 @@ from segcli.io.datasets.sources import Sources
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)
 """Unchecked: a missing file is a failed input (status 1), not wrong usage (2)."""
+STDOUT = Path("-")
 
 
 class Numbers(click.ParamType):  # type: ignore[type-arg]
@@ -98,6 +99,11 @@ _data_options = _stack(
         help="Which pictures. FILE lists names, one a line.",
     ),
     click.option(
+        "--classes",
+        metavar="FILE|NAME,NAME,...",
+        help="The masks' classes, from 0, if not in DATA/classes.txt. NAME=128 or NAME=#ff0000 names a value.",
+    ),
+    click.option(
         "--foreground",
         type=Numbers(),
         metavar="V[,V...]",
@@ -117,6 +123,8 @@ def data_options(command: Command) -> Command:
         sources = Sources(**{key: value for key, value in given.items() if value is not None})
         if sources.is_sample and sources.masks:
             raise click.UsageError("--masks needs the pictures too: give DATA or --images")
+        if sources.classes and sources.foreground:
+            raise click.UsageError("give --classes or --foreground, not both")
         command(sources=sources.absolute() if options.get("scheduler") else sources, **options)
 
     return _data_options(with_sources)

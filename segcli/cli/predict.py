@@ -14,12 +14,14 @@ from segcli.cli.terminal import Terminal, note, printable, show, warn
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import TIFF_ENDINGS
-from segcli.prompts.kinds import kind_of
+from segcli.prompts.kinds import NONE, kind_of
 
 if TYPE_CHECKING:
     from segcli.batch.predict import Prediction
     from segcli.batch.targets import Targets, Task
     from segcli.io.datasets.dataset import Dataset
+
+_PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 
 
 @click.command()
@@ -52,7 +54,7 @@ if TYPE_CHECKING:
 @click.option(
     "--confidence",
     type=PATH,
-    help="Also write 255 × P(foreground); list a folder least sure first.",
+    help="Also write 255 × P(foreground, or its class); list a folder least sure first.",
 )
 @click.option(
     "--samples",
@@ -69,15 +71,17 @@ if TYPE_CHECKING:
 def predict(image: Path, output: Path, model: str, coco: Path | None, **given: Any) -> None:
     """Cut the object out of a picture, or out of each picture in a folder.
 
-    With a folder, every PATH is a folder too, and files pair by name. Coordinates are pixels of
+    A model that has learned a look needs no prompt. With a folder, every PATH is a folder too, and files pair by name. Coordinates are pixels of
     the upright picture; X1 and Y1 are exclusive.
 
     \b
+      segcli predict thousands --model mine.json -o masks
       segcli predict photo.jpg --box 40,30,400,380 -o mask.png --cutout object.png
       segcli predict photos --trimap trimaps -o masks
     """
     from segcli.batch import predict as job
     from segcli.batch.targets import Targets
+    from segcli.batch.writing import class_lists
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_outputs, write_output
     from segcli.workers.pool import Workers
@@ -85,16 +89,24 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     extras = {key: given[key] for key in ("cutout", "overlay", "confidence", "samples")}
     targets = Targets(output, **extras)
     _check_endings(targets, image.is_dir())
-    dataset = _dataset(image, given)
+    segmenter = load_model(model, checkpoint=given["checkpoint"])
+    dataset = _dataset(image, given, has_look=NONE in segmenter.fits)
     tasks = _tasks(dataset, targets, image.is_dir())
     paths = [path for task in tasks for path in task.targets.paths]
-    segmenter = load_model(model, checkpoint=given["checkpoint"])
+    unprompted = (task.targets.mask for task in tasks if not task.example.hints)
+    lists = class_lists(unprompted, segmenter.classes)
     inputs = [*dataset.inputs, *model_files(model, segmenter)]
-    check_outputs([coco] if coco else [], inputs, *paths)
-    kinds = {kind for each in dataset.examples if (kind := kind_of(each.hints))}
+    check_outputs([coco] if coco else [], inputs, *paths, *lists)
+    kinds = {kind_of(each.hints) or NONE for each in dataset.examples}
     if targets.samples and not all(segmenter.fit_for(kind).is_random for kind in kinds):
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
     segmenter.prepare(kinds, model)
+    if NONE in segmenter.fits and kinds - {NONE} and not any(given[key] for key in _PROMPTS):
+        note(
+            f"Using the prompts in {image}. To do without, give the pictures a folder to themselves."
+        )
+    for path, text in lists.items():
+        write_output(path, text)
 
     terminal = Terminal(dataset.left_out)
     predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None, name=model)
@@ -128,9 +140,10 @@ def _check_endings(targets: "Targets", is_batch: bool) -> None:
             raise click.UsageError(f"{option} {path}: the name must end in {' or '.join(allowed)}")
 
 
-def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
+def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
     from segcli.io.annotations.boxes import Boxes, Object
     from segcli.io.datasets.dataset import load_pictures
+    from segcli.model.segmenter import NO_LOOK
 
     boxes, clicks = given["boxes"], given["clicks"]
     box_file, boxes = (boxes, ()) if isinstance(boxes, Path) else (None, boxes)
@@ -144,10 +157,10 @@ def _dataset(image: Path, given: dict[str, Any]) -> "Dataset":
         prior_channel=given["prior_channel"],
     )
     sources = sources.absolute() if given["scheduler"] else sources
-    dataset = load_pictures(sources, has_prompt=bool(boxes or clicks))
+    dataset = load_pictures(sources, has_prompt=bool(boxes or clicks), has_look=has_look)
     if dataset is None:
         raise click.UsageError(
-            "say what to cut out: --box, --trimap, --scribbles, --click or --prior"
+            f"say what to cut out: --box, --trimap, --scribbles, --click or --prior; {NO_LOOK}"
         )
     typed = Boxes([Object(box) for box in boxes]) if boxes else None
     dataset.examples = [replace(e, box=typed or e.box, clicks=clicks) for e in dataset.examples]

@@ -1,18 +1,45 @@
 """`segcli train`."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cli.options import PATH, checkpoint_option, data_options, named_loss, worker_options
+from segcli.cautions import caution
+from segcli.cli.options import (
+    PATH,
+    STDOUT,
+    checkpoint_option,
+    data_options,
+    named_loss,
+    worker_options,
+)
 from segcli.cli.terminal import Terminal, note, show, warn
 from segcli.io.datasets.sources import Sources
 from segcli.training.config import CHOICES, Config
 
+if TYPE_CHECKING:
+    from segcli.io.datasets.dataset import Dataset
+    from segcli.io.datasets.example import FileExample
+
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
+
+
+class _FolderOrShare(click.ParamType):  # type: ignore[type-arg]
+    name = "folder or share"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> Path | float:
+        if Path(value).is_dir() or not re.fullmatch(r"-?\d*\.?\d+%?", value):
+            return Path(value)
+        share = float(value.rstrip("%")) / (100 if value.endswith("%") else 1)
+        if not 0 < share < 1:
+            self.fail(f"{value} is no folder, and a share lies between 0 and 1", param, ctx)
+        return share
 
 
 def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
@@ -29,10 +56,17 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     "-o", "--output", type=PATH, default="model.json", show_default=True, help="The model file."
 )
 @click.option("--config", "config_file", type=PATH, help="Settings in TOML; flags override them.")
-@_setting("prompt", "[default: the first kind that DATA has, else simulated trimaps]")
+@_setting(
+    "prompt",
+    "What to learn beside the look; none is quickest.  [default: the first kind that DATA has, else simulated trimaps]",
+)
 @_setting("features", "The cues to weigh.")
 @_setting("method", "The learner.")
-@_setting("loss", "grabcut, pascal, boundary or package.module:function.", metavar="LOSS")
+@_setting(
+    "loss",
+    "grabcut, pascal, boundary or package.module:function.  [default: pascal with no prompt, grabcut with one]",
+    metavar="LOSS",
+)
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")
 @_setting("iterations", "Steps for each stage.", type=click.IntRange(0, 10**6), metavar="N")
 @_setting("seed", "One seed, one model.", type=click.IntRange(min=0), metavar="N")
@@ -41,7 +75,15 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     "The weights to begin with.  [default: equal for paper, else the bundled model]",
     metavar="equal|MODEL",
 )
+@click.option("--quick", is_flag=True, default=None, help="A rougher model, in a few seconds.")
 @data_options
+@click.option(
+    "--validate",
+    type=_FolderOrShare(),
+    metavar="DATA|SHARE",
+    help="Score the model on another data folder, or on a share such as 0.2 that is held out.",
+)
+@click.option("--json", type=PATH, metavar="FILE", help="Write the results; - prints them alone.")
 @click.option("--plot", type=PATH, metavar="FILE", help="Draw the learning curve: PNG, SVG or PDF.")
 @click.option("--resume", is_flag=True, help="Go on from where an interrupted run stopped.")
 @checkpoint_option
@@ -50,6 +92,8 @@ def train(
     sources: Sources,
     output: Path,
     config_file: Path | None,
+    validate: Path | float | None,
+    json: Path | None,
     plot: Path | None,
     resume: bool,
     checkpoint: str | None,
@@ -57,37 +101,47 @@ def train(
     scheduler: str | None,
     **flags: Any,
 ) -> None:
-    """Learn a model from pictures and their true masks.
+    """Learn what the object looks like, and how to cut it out, from labelled pictures.
 
-    DATA holds images/ and masks/, and may hold prompts: trimaps/, boxes/ or boxes.csv, or
-    scribbles/. Missing prompts are simulated from the masks. Without DATA, the bundled synthetic
-    sample is used.
+    DATA holds images/ and masks/, or scribbles/ in place of masks; and classes.txt if there are
+    several classes. It may hold prompts: trimaps/, boxes/ or boxes.csv, or scribbles/. Missing
+    prompts are simulated. Without DATA, the bundled synthetic sample is used.
 
     \b
-      segcli train cells --prompt box --loss pascal -o cells.json
+      segcli train labelled --prompt none -o mine.json
+      segcli train cells --prompt box --loss pascal --validate 0.2 -o cells.json
     """
+    from segcli.io.atomic import write_text
     from segcli.io.config import read_config
     from segcli.io.datasets.dataset import load_dataset
     from segcli.io.journal import Journal, fingerprint
     from segcli.io.losses import load_loss, loss_files
     from segcli.io.models.file import model_files, model_text, start_from
     from segcli.io.overwriting import check_outputs, write_output
-    from segcli.report.training import curve_image, summary_text
+    from segcli.report.training import curve_image, summary_json, summary_text
+    from segcli.training.losses import LOSSES
     from segcli.training.methods import settled
-    from segcli.training.trainer import Trainer
+    from segcli.training.recipe import Recipe
+    from segcli.training.validation import Validator
     from segcli.workers.pool import Workers
 
     _check_names(output, plot)
-    config = settled(read_config(config_file, flags))
-    loss = (named_loss if flags["loss"] else load_loss)(config.loss)
+    asked = read_config(config_file, flags)
+    own = (
+        {asked.loss: (named_loss if flags["loss"] else load_loss)(asked.loss)} if asked.loss else {}
+    )
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
-    dataset = load_dataset(sources, config.prompt, need_prompt=False)
-    config = replace(config, prompt=dataset.kind or "trimap")
+    dataset = load_dataset(
+        sources, asked.prompt, need_prompt=False, need_mask=not settled(asked).look
+    )
+    config = replace(asked, prompt=dataset.kind or "trimap")
+    held_out = _hold_out(dataset, validate, sources, config, bool(scheduler))
     start = start_from(config, checkpoint)
     journal = Journal(output, fingerprint(dataset.examples, config, start))
-    inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files([config.loss])]
-    others, replaces_start = [journal.path, *filter(None, [plot])], _is_start(output, config)
+    inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files(own)]
+    others = [journal.path, *(path for path in (plot, json) if path and path != STDOUT)]
+    replaces_start = _is_start(output, config)
     check_outputs([output, *others], [*inputs, *model_files(config.features, start)])
     if config.start and config.start != "equal":
         spared = others if replaces_start else [output, *others]
@@ -97,26 +151,55 @@ def train(
     elif journal.path.exists():
         warn(f"{journal.path} holds an interrupted run; without --resume it will be set aside")
 
-    terminal = Terminal(dataset.left_out)
-    try:
-        with Workers(jobs, scheduler, inner_threads=bool(start.checkpoints)) as workers:
-            trainer = Trainer(config, start, loss, workers, terminal, [*journal.steps], journal.add)
-            trained = trainer.train(dataset.examples)
-    except KeyboardInterrupt:
-        journal.save()
-        note("Interrupted. The same command with --resume goes on from here.")
-        raise
-    model = start.with_fit(trained.kind, trained.fit)
-    if replaces_start:
-        model.save(output)
-    else:
-        write_output(output, model_text(model))
-    journal.discard()
-    show(summary_text(trained, config))
+    terminal, loss = Terminal(dataset.left_out), own.get(str(asked.loss))
+    with Workers(jobs, scheduler, inner_threads=bool(start.checkpoints)) as workers:
+        recipe = Recipe(
+            config, start, loss, dataset.classes, workers, terminal, [*journal.steps], journal.add
+        )
+        try:
+            outcome = recipe.train(dataset.examples)
+        except KeyboardInterrupt:
+            journal.save()
+            note("Interrupted. The same command with --resume goes on from here.")
+            raise
+        (write_text if replaces_start else write_output)(output, model_text(outcome.model))
+        journal.discard()
+        validator = Validator(outcome, LOSSES | own, dataset.classes, workers, terminal)
+        results = outcome, validator.cross_validate(), validator.validate(held_out, asked.prompt)
+    show(summary_json(*results) if json == STDOUT else summary_text(*results))
+    if json and json != STDOUT:
+        write_output(json, summary_json(*results))
     if plot:
-        write_output(plot, curve_image(trained.curves, config.loss, plot.suffix[1:].lower()))
+        write_output(plot, curve_image(outcome.cuts, plot.suffix[1:].lower()))
     note(f"Wrote {output}")
     terminal.exit_if_failed()
+
+
+def _hold_out(
+    dataset: "Dataset",
+    validate: Path | float | None,
+    sources: Sources,
+    config: Config,
+    is_remote: bool,
+) -> "list[FileExample]":
+    """The pictures to validate on. A share of `dataset` is taken out of it."""
+    from segcli.io.datasets.dataset import load_dataset
+    from segcli.training.validation import split
+
+    if not isinstance(validate, Path):
+        dataset.examples, held_out = split(dataset.examples, validate or 0, config.seed)
+        return held_out
+    there = sources.elsewhere(validate.absolute() if is_remote else validate)
+    other = load_dataset(there, config.prompt, need_prompt=False)
+    if other.classes.names:
+        other.classes.check_model("the model", dataset.classes.names)
+    dataset.inputs += other.inputs
+    dataset.left_out += other.left_out
+    seen = {each.image.resolve() for each in dataset.examples}
+    for each in (each for each in other.examples if each.image.resolve() in seen):
+        caution(each, "both learned from and validated on, which flatters the model")
+    classes = other.classes if other.classes.names else dataset.classes
+    return [replace(each, classes=classes) for each in other.examples]
 
 
 def _check_names(output: Path, plot: Path | None) -> None:

@@ -66,3 +66,12 @@ def salient_contrast(scene: Scene) -> Floats:
     usual = np.abs(total) / np.maximum(count, 1e-3)
     salience = _slopes(scene) / (usual.take(first) + usual.take(second) + 0.02)
     return _fast_fall(scene, 1.5 * salience)
+
+
+def faint_step(scene: Scene) -> Floats:
+    """On a fixed scale, not the scene's own, so that it is the same in every tile and picture."""
+    return slow_fall(scene, steps(scene) * length(scene) ** 2 / 4) / 4
+
+
+def strong_step(scene: Scene) -> Floats:
+    return slow_fall(scene, steps(scene) * length(scene) ** 2 / 64) / 4

@@ -1,4 +1,4 @@
-"""Cues from an appearance model's logits. Models call them `prior`, after the first such map."""
+"""Cues from an appearance model's logits. Most are called `prior`, after the first such map."""
 
 import numpy as np
 
@@ -12,6 +12,11 @@ from segcli.imaging.view import cached
 
 def prior(scene: Scene) -> Floats:
     return scene.at_nodes(scene.logits)
+
+
+def look(scene: Scene) -> Floats:
+    """A learned look is right about where the object is, and vague about its outline."""
+    return scene.at_nodes(scene.logits.clip(-4, 4) / 2)
 
 
 @cached

@@ -22,14 +22,14 @@ UNARY_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
     geodesic.near_background, geodesic.barrier_ratio, geodesic.enclosure, geodesic.barrier,
     box.box_centre, box.central_colour, box.guessed_colour, box.guessed_texture, box.unfilled,
     place.grow, place.shrink, place.remoteness, place.previous, place.previous_shape, place.stray,
-    logits.prior, logits.prior_shape, logits.prior_colour,
+    logits.prior, logits.prior_shape, logits.prior_colour, logits.look,
 )}  # fmt: skip
 """Each scores the open pixels: the higher, the more like foreground."""
 
 EDGE_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
     paper.edge_0, paper.edge_90, paper.edge_45, paper.edge_135,
     contrast.length, contrast.faint_contrast, contrast.contrast, contrast.strong_contrast,
-    contrast.soft_contrast, contrast.salient_contrast,
+    contrast.soft_contrast, contrast.salient_contrast, contrast.faint_step, contrast.strong_step,
     logits.prior_contrast,
 )}  # fmt: skip
 """Each gives every edge a price for being cut, which is never negative."""

@@ -16,3 +16,10 @@ def blur(values: Floats, size: int) -> Floats:
 def sigmoid(values: Floats) -> Floats:
     chances: Floats = (1 + np.tanh(values / 2)) / 2
     return chances
+
+
+def softmax(logits: Floats, axis: int) -> Floats:
+    """SciPy's takes longer to import than a picture takes to cut."""
+    chances: Floats = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -60))
+    chances /= chances.sum(axis, keepdims=True)
+    return chances

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, ClassMap, Labels, Picture
+from segcli.imaging.classes import PALETTE, histogram
 from segcli.imaging.morphology import dilate, outline
 
 Colour = tuple[int, int, int]
@@ -15,9 +16,16 @@ SURPLUS: Colour = (213, 94, 0)
 _SHADE: Colour = (16, 20, 40)
 
 
-def overlay(picture: Picture, mask: Bools) -> Picture:
-    """The object as it is, outlined, on a dimmed background."""
+def overlay(picture: Picture, mask: Bools | ClassMap) -> Picture:
+    """The object as it is, outlined, on a dimmed background; or each class in its colour."""
     result = picture.copy()
+    if mask.dtype != bool:
+        for number in np.flatnonzero(histogram(mask.astype(np.uint8, copy=False))[1:VOID]) + 1:
+            own, colour = mask == number, tuple(PALETTE[number].tolist())
+            _tint(result, own, colour, 0.4)
+            result[own & dilate(outline(own), max(mask.shape) // 1000)] = colour
+        return result
+    mask = mask > 0
     _tint(result, ~mask, _SHADE, 0.6)
     result[dilate(outline(mask), max(mask.shape) // 1000)] = OUTLINE
     return result

@@ -8,12 +8,15 @@ from PIL import Image
 
 from segcli.arrays import Picture, numbers
 from segcli.errors import InputError
+from segcli.imaging.view import View
 
 _EXPECTED = "a picture must be a PIL image, or a grey, RGB or RGBA array of uint8 or uint16"
 
 
-def as_picture(given: Any) -> Picture:
+def as_view(given: Any) -> View:
     """A caller's picture. The result is read-only, and shares no memory that they can change."""
+    if isinstance(given, View):
+        return given
     if isinstance(given, Image.Image):
         mode = "RGBA" if given.has_transparency_data else "RGB"
         values = np.asarray(given if given.mode[0] in "IF" else given.convert(mode))
@@ -23,11 +26,22 @@ def as_picture(given: Any) -> Picture:
         raise InputError(f"{_EXPECTED}, of shape (height, width, channels), not {values.shape}")
     values = np.atleast_3d(values.copy() if values.flags.writeable else values)
     if values.shape[2] in (2, 4):
-        return picture_of(values[..., :-1], values[..., -1])
-    return picture_of(values)
+        return view_of(values[..., :-1], values[..., -1])
+    return view_of(values)
 
 
-def picture_of(values: NDArray[Any], alpha: NDArray[Any] | None = None) -> Picture:
+def view_of(values: NDArray[Any], alpha: NDArray[Any] | None = None) -> View:
+    """Toning depends on each picture's own range, so deeper values are kept beside it."""
+    picture = _picture_of(values, alpha)
+    if values.dtype == np.uint8:
+        return View(picture)
+    deep = np.atleast_3d(_finite(values))
+    return View(
+        picture, deep * (alpha[..., None] > 0) if alpha is not None and alpha.any() else deep
+    )
+
+
+def _picture_of(values: NDArray[Any], alpha: NDArray[Any] | None = None) -> Picture:
     values = np.atleast_3d(values if values.dtype == np.uint8 else toned(values))
     if values.shape[2] == 1:
         values = values.repeat(3, axis=2)
@@ -42,17 +56,26 @@ def picture_of(values: NDArray[Any], alpha: NDArray[Any] | None = None) -> Pictu
 
 def toned(values: NDArray[Any], dtype: Any = np.uint8) -> NDArray[Any]:
     """Scale by the bit depth; stretch data that would be clipped, or left with few levels."""
-    is_float = values.dtype.kind == "f"
-    if is_float and not (finite := np.isfinite(values)).all():
-        if not finite.any():
-            raise InputError("no pixel holds a finite number")
-        low, top = values[finite].min(), values[finite].max()
-        values = np.nan_to_num(values, nan=low, neginf=low, posinf=top)
+    values, is_float = _finite(values), values.dtype.kind == "f"
     low, top = float(values.min()), float(values.max())
     white = 1 if is_float and top <= 1 else full_scale(top)
     if low < top and (low < 0 or top - low < white / 8):
         return rescale(values, low, top, dtype)
     return rescale(values, 0, white, dtype)
+
+
+def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind != "f" or (finite := np.isfinite(values)).all():
+        return values
+    if not finite.any():
+        raise InputError("no pixel holds a finite number")
+    low, top = values[finite].min(), values[finite].max()
+    return np.asarray(np.nan_to_num(values, nan=low, neginf=low, posinf=top))
+
+
+def unit_of(values: NDArray[Any]) -> float:
+    """What its type calls white, so that a picture means the same in 8 bits, in 16 and as floats."""
+    return 1.0 if values.dtype.kind in "bf" else 255.0 if values.dtype == np.uint8 else 65535.0
 
 
 def full_scale(top: float) -> int:

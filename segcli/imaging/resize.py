@@ -1,8 +1,10 @@
 """Resizing pictures, maps and masks."""
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from segcli.arrays import Bools, Floats, Labels, Picture, Shape
@@ -27,6 +29,16 @@ def resize(values: Floats | Bools, shape: Shape) -> Floats:
         return floats
     image = Image.fromarray(floats)
     return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+
+
+def resize_values(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    """Like `resize`, for (height, width, channels) of any type. 8-bit colour stays in 8 bits."""
+    if values.shape[:2] == shape:
+        return values
+    if values.dtype == np.uint8 and values.shape[2] == 3:
+        image = Image.fromarray(values)
+        return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    return np.dstack([resize(channel, shape) for channel in np.moveaxis(values, 2, 0)])
 
 
 def resize_mask(mask: Bools, shape: Shape) -> Bools:

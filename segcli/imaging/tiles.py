@@ -14,3 +14,8 @@ def tiles(shape: Shape, side: int, overlap: int) -> Iterator[tuple[Window, Windo
         y, x = min(top, overlap), min(left, overlap)
         padded = np.s_[top - y : top + side + overlap, left - x : left + side + overlap]
         yield np.s_[top : top + side, left : left + side], padded, np.s_[y : y + side, x : x + side]
+
+
+def tile_side(classes: int) -> int:
+    """With many classes, a tile is smaller, so that its logits take no more memory."""
+    return min(640, int((10**7 / classes) ** 0.5))

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from numpy.typing import NDArray
+
 from segcli.arrays import Picture, Shape
 from segcli.imaging.resize import resize_picture
 
@@ -28,11 +30,17 @@ class View:
     """Its cache holds what depends on the pixels alone, and so serves every prompt."""
 
     picture: Picture
+    original: NDArray[Any] | None = field(default=None, repr=False)
+    """The (height, width, 1 or 3) values that it was made from, if it lost depth or size."""
     cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
     def shape(self) -> Shape:
         return self.picture.shape[:2]
+
+    @property
+    def values(self) -> NDArray[Any]:
+        return self.picture if self.original is None else self.original
 
     def scaled(self, shape: Shape) -> "View":
         return self if shape == self.shape else _scaled(self, shape)
@@ -40,4 +48,4 @@ class View:
 
 @cached
 def _scaled(view: View, shape: Shape) -> View:
-    return View(resize_picture(view.picture, shape))
+    return View(resize_picture(view.picture, shape), view.values)

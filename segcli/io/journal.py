@@ -67,7 +67,10 @@ class Journal:
 
 def fingerprint(examples: Sequence[FileExample], config: Config, start: Segmenter) -> str:
     """Of a run. It changes with the settings, the starting model and the files."""
-    files = [*(file for example in examples for file in example.files), *loss_files([config.loss])]
+    files = [
+        *(file for example in examples for file in example.files),
+        *loss_files(filter(None, [config.loss])),
+    ]
     times = [file.stat().st_mtime_ns if file.exists() else None for file in files]
     return hashlib.sha256(
         ascii((examples, config, times, model_digest(start))).encode()

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
+import numpy as np
 from msgspec import Meta, Struct
 from numpy.random import Generator
 
@@ -16,6 +17,8 @@ from segcli.model.energy import Energy
 
 Pixels = Annotated[int, Meta(ge=1, le=10**9)]
 Share = Annotated[float, Meta(ge=0, le=1)]
+LOOK = "look"
+"""The name of the learned look, as an appearance model and as a cue."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,18 @@ class Cascade:
         """The last stage to see every open pixel. Those before it only advise."""
         return max(index for index, stage in enumerate(self.stages) if stage.band is None)
 
+    @property
+    def has_look(self) -> bool:
+        """A model that holds several looks calls the older ones `look:box` and the like."""
+        return str(self.appearance).partition(":")[0] == LOOK
+
+    def with_look(self) -> Self:
+        return replace(self.with_cues([LOOK]), appearance=LOOK)
+
+    def without_look(self) -> Self:
+        kept = (replace(s, unaries=tuple(c for c in s.unaries if c != LOOK)) for s in self.stages)
+        return replace(self, stages=tuple(kept), appearance=None)
+
     def with_cues(self, names: Sequence[str]) -> Self:
         """Every stage weighs these too."""
         known = UNARY_CUES | EDGE_CUES
@@ -99,6 +114,15 @@ class Fit:
     def weights(self, rng: Generator | None = None) -> list[Floats]:
         """For each stage, the posterior's mean or, given a generator, a draw from it."""
         return [each.mean if rng is None else each.sample(rng) for each in self.posteriors]
+
+    def for_cascade(self, cascade: Cascade) -> Self:
+        """Its mean weights on stages that have other cues. A new cue weighs 1."""
+        known = map(self.weights_by_cue, range(len(cascade.stages)))
+        means = (
+            [w.get(cue, 1.0) for cue in s.cues] for w, s in zip(known, cascade.stages, strict=True)
+        )
+        points = tuple(Product((Point(np.array(mean)),)) for mean in means)
+        return replace(self, cascade=cascade, posteriors=points)
 
     def weights_by_cue(self, stage: int) -> dict[str, float]:
         means = self.posteriors[stage].mean.tolist()

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap, Floats
+from segcli.imaging.classes import histogram
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.resize import resize
 from segcli.inference.in_face import in_face_logits
@@ -59,6 +60,15 @@ def doubt(probability: Floats) -> float:
     missed = probability.sum(where=~mask, dtype=float)
     extra = np.count_nonzero(mask) - probability.sum(where=mask, dtype=float)
     return float((missed + extra) / (np.count_nonzero(mask) + missed)) if mask.any() else 1.0
+
+
+def class_doubt(sureness: Floats, labels: ClassMap) -> float:
+    """The same among classes, if each loses to the others as many pixels as it wrongly takes."""
+    sums, areas = np.zeros(256), histogram(labels)
+    for row, chances in zip(labels, sureness, strict=True):  # NumPy would widen both, whole
+        sums += np.bincount(row, chances, 256)
+    right = sums[areas > 0] / areas[areas > 0]
+    return float(1 - np.mean(right / (2 - right)))
 
 
 def confidence_in(mask: Bools, chance: Floats) -> Floats:

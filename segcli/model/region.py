@@ -12,7 +12,7 @@ from segcli.imaging.morphology import dilate, islands_holding, outline
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
 from segcli.imaging.tiles import tiles
 from segcli.imaging.view import View
-from segcli.model.cascade import Cascade, Stage
+from segcli.model.cascade import LOOK, Cascade, Stage
 from segcli.model.energy import Energy
 from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
 
@@ -82,7 +82,7 @@ class Region:
             scene = replace(scene, previous=resize(cuts[-1].mask, shape))
         if stage.band is None:
             return scene
-        return _near_boundary(scene, max(2, round(stage.band * scene.marks.size**0.5)))
+        return _near_boundary(scene, stage, max(2, round(stage.band * scene.marks.size**0.5)))
 
     def whole_mask(self, last: Cut) -> Bools:
         """Enlarge the last cut, and cut its boundary again at each tripling of the side."""
@@ -91,7 +91,8 @@ class Region:
             shape = shape_within(self.view.shape, 9 * mask.size)
             scene = self._scene(View(resize_picture(self.view.picture, shape)))  # too large to keep
             scene = replace(scene, previous=resize(mask, shape))
-            mask = self._cut_in_tiles(_near_boundary(scene, self.cascade.settings.tile_band), last)
+            scene = _near_boundary(scene, self.cascade.stages[-1], self.cascade.settings.tile_band)
+            mask = self._cut_in_tiles(scene, last)
         return self.placement.whole_mask(mask)
 
     def _scene(self, view: View) -> Scene:
@@ -110,9 +111,14 @@ class Region:
         return mask
 
 
-def _near_boundary(scene: Scene, radius: int) -> Scene:
-    """Fix every pixel except those within `radius` of the last cut's boundary, or the logits'."""
+def _near_boundary(scene: Scene, stage: Stage, radius: int) -> Scene:
+    """Fix every pixel except those within `radius` of the last cut's boundary, or the logits'.
+
+    A learned look's boundary is too ragged to be worth following.
+    """
     mask = impose_marks(scene.marks, scene.previous > 0.5)
-    boundaries = outline(mask) | outline(scene.logits > 0)
+    boundaries = (
+        outline(mask) if LOOK in stage.unaries else outline(mask) | outline(scene.logits > 0)
+    )
     band = dilate(boundaries, radius - 1) & (scene.marks == UNKNOWN)
     return replace(scene, marks=as_labels(mask, band), is_box=False, cache={})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from segcli.arrays import Bools, Floats
+from segcli.arrays import Bools, ClassMap, Floats
 from segcli.cautions import caution
 
 
@@ -19,10 +19,29 @@ class Segmentation:
     """Pixels that the last cut left with both labels. Only relaxed models leave any."""
     empty: int = 0
     """Objects of which no pixel was found."""
+    class_map: ClassMap | None = None
+    """Where there are several classes. The object is then every class but the first."""
+
+    @property
+    def labels(self) -> ClassMap:
+        """(height, width): each pixel's class, which without classes is 1 on the object."""
+        return self.mask.astype(np.uint8) if self.class_map is None else self.class_map
+
+    @property
+    def written(self) -> Bools | ClassMap:
+        """What its file holds."""
+        return self.mask if self.class_map is None else self.class_map
 
     def confidence(self) -> Floats:
-        """P(foreground) for each pixel. It is above ½ exactly on the mask."""
-        return self.find_confidence() if self.find_confidence else self.mask.astype(np.float32)
+        """P(foreground), above ½ exactly on the mask; with classes, P(each pixel's class)."""
+        if self.find_confidence:
+            return self.find_confidence()
+        return (self.mask | (self.class_map is not None)).astype(np.float32)
+
+    def sureness(self) -> Floats:
+        """P(each pixel's label is right)."""
+        chance = self.confidence()
+        return np.where(self.mask, chance, 1 - chance) if self.class_map is None else chance
 
     def caution_if_empty(self, place: object) -> None:
         if self.empty:
@@ -36,6 +55,8 @@ def union(objects: Iterable[Segmentation], *, confidence: bool = False) -> Segme
     chance: Any = np.float32(0)
     undecided = empty = 0
     for each in objects:
+        if each.class_map is not None:  # which comes alone
+            return each
         mask, undecided, empty = mask | each.mask, undecided + each.undecided, empty + each.empty
         chance = np.maximum(chance, each.confidence()) if confidence else chance
     return Segmentation(mask, chance.copy if confidence else None, undecided, empty)

@@ -2,18 +2,25 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from numpy.random import Generator
 
 from segcli.appearance import Appearance
-from segcli.arrays import Bools
+from segcli.appearance.look import Look
+from segcli.arrays import Bools, ClassMap
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.model.cascade import Fit
+from segcli.model.cascade import LOOK, Fit
 from segcli.model.segmentation import Segmentation
 from segcli.model.session import Session
+from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
+
+NO_LOOK = (
+    "or do without, by a model that has learned the object's look from your masks: "
+    "segcli train DATA -o mine.json"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -33,22 +40,36 @@ class Segmenter:
         """For several prompts on one picture, which is a PIL image or an array."""
         return Session(self, picture)
 
-    def segment(self, picture: Any, prompt: Prompt) -> Segmentation:
+    def segment(self, picture: Any, prompt: Prompt | None = None) -> Segmentation:
         """Cut at the posterior's mean."""
         return self.open(picture).segment(prompt)
 
-    def sample(self, picture: Any, prompt: Prompt, rng: Generator) -> Bools:
+    def sample(self, picture: Any, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
         """The mask of one draw from the posterior."""
         return self.open(picture).sample(prompt, rng)
 
     def fit_for(self, kind: str) -> Fit:
         if fit := self.fits.get(kind) or self.borrowed.get(kind):
             return fit
+        if kind == NONE:
+            raise InputError(
+                f"no prompt: give a trimap, a box, scribbles, a click or a prior; {NO_LOOK}"
+            )
         raise InputError(f"the {self.features} features take no {kind}; use local")
 
     def appearance_for(self, kind: str) -> Appearance | None:
         name = self.fit_for(kind).cascade.appearance
         return None if name is None else self.appearances[name]
+
+    @property
+    def look(self) -> Look:
+        """What answers when there is no prompt."""
+        return cast(Look, self.appearance_for(NONE))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names for a result's labels; none unless it was trained with classes."""
+        return self.look.classes if NONE in self.fits else ()
 
     @property
     def all_fits(self) -> dict[str, Fit]:
@@ -61,6 +82,9 @@ class Segmenter:
 
     def with_fit(self, kind: str, fit: Fit) -> Self:
         return replace(self, fits={**self.fits, kind: fit})
+
+    def with_look(self, look: Look) -> Self:
+        return replace(self, appearances={**self.appearances, LOOK: look})
 
     def prepare(self, kinds: Collection[str], name: str | None = None) -> None:
         """Fail now if it cannot answer these kinds of prompt, and not once for each picture."""

@@ -8,16 +8,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Labels, Window
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap, Labels, Window
 from segcli.errors import InputError
 from segcli.imaging.morphology import bounds
-from segcli.imaging.pictures import as_picture
+from segcli.imaging.pictures import as_view
 from segcli.imaging.view import View
 from segcli.model.confidence import confidence_map
+from segcli.model.labelling import label_picture
 from segcli.model.region import Placement, Region
 from segcli.model.segmentation import Segmentation, union
 from segcli.prompts.checks import checked_prompt
-from segcli.prompts.kinds import main_hint
+from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.objects import object_prompts
 from segcli.prompts.prompt import Prompt
 
@@ -29,10 +30,10 @@ class Session:
     """Keeps what depends on the picture alone: its embedding, smaller copies and colour spaces."""
 
     def __init__(self, model: "Segmenter", picture: Any) -> None:
-        self.model, self.view = model, View(as_picture(picture))
+        self.model, self.view = model, as_view(picture)
         self._last_crop: tuple[Window, View] | None = None
 
-    def segment(self, prompt: Prompt) -> Segmentation:
+    def segment(self, prompt: Prompt | None = None) -> Segmentation:
         """Cut at the posterior's mean. Several boxes give the union of their objects."""
         prompt = checked_prompt(prompt, self.view.shape)
         if len(prompt.boxes) < 2:
@@ -43,13 +44,15 @@ class Session:
             find_confidence=lambda: union(self.objects(prompt), confidence=True).confidence(),
         )
 
-    def sample(self, prompt: Prompt, rng: Generator) -> Bools:
-        """The mask for weights that are drawn from the posterior."""
+    def sample(self, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
+        """The mask, or the map of classes, for weights that are drawn from the posterior."""
         if not hasattr(rng, "gamma"):
             raise InputError(f"rng must be a NumPy generator, such as default_rng(0), not {rng!r}")
-        return union(self.objects(prompt, rng)).mask
+        return union(self.objects(prompt, rng)).written
 
-    def objects(self, prompt: Prompt, rng: Generator | None = None) -> Iterator[Segmentation]:
+    def objects(
+        self, prompt: Prompt | None, rng: Generator | None = None
+    ) -> Iterator[Segmentation]:
         """One for each box, or just one."""
         for each in object_prompts(checked_prompt(prompt, self.view.shape)):
             yield self._cut(each, rng)
@@ -65,8 +68,11 @@ class Session:
         return Region(cascade, placement, self._crop(window), logits, is_box)
 
     def _cut(self, prompt: Prompt, rng: Generator | None = None) -> Segmentation:
-        fit, marks = self.model.fit_for(prompt.kind), prompt.marks(self.view.shape)
+        fit = self.model.fit_for(prompt.kind)
         weights = fit.weights(rng)
+        if prompt.kind == NONE:
+            return label_picture(self.view, self.model.look, fit, weights[0])
+        marks = prompt.marks(self.view.shape)
         if not (marks == UNKNOWN).any():
             return Segmentation(marks == FOREGROUND, empty=int(not marks.any()))
         region = self.region(prompt, marks)

@@ -7,7 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Floats, Labels, Shape, numbers
+from segcli.arrays import (
+    BACKGROUND,
+    FOREGROUND,
+    UNKNOWN,
+    VOID,
+    ClassMap,
+    Floats,
+    Labels,
+    Shape,
+    numbers,
+)
 from segcli.errors import InputError
 from segcli.prompts.boxes import overlaps
 from segcli.prompts.marks import as_labels
@@ -15,6 +25,8 @@ from segcli.prompts.prompt import Click, Prompt
 
 
 def checked_prompt(prompt: Any, shape: Shape) -> Prompt:
+    if prompt is None:
+        return Prompt()
     if not isinstance(prompt, Prompt):
         raise InputError(f"a prompt must be a segcli.Prompt, not {type(prompt).__name__}")
     for box in prompt.boxes:
@@ -37,6 +49,17 @@ def checked_mask(mask: Any, shape: Shape) -> Labels:
     if np.isin(values, (0, 1)).all():
         return as_labels(values > 0)
     return _labels(values, "a mask must hold booleans, 0 and 1, or 0, 128 (mixed) and 255")
+
+
+def checked_classes(mask: Any, count: int, shape: Shape) -> ClassMap:
+    values = _map(mask, "a mask", shape)
+    known = np.isin(values, [*range(count), VOID])
+    if not known.all():
+        found = values.flat[known.argmin()]
+        raise InputError(
+            f"its mask holds {found}, but the classes are 0 to {count - 1}, and 255 is void"
+        )
+    return values.astype(np.uint8)
 
 
 def check_probabilities(prior: Floats) -> None:

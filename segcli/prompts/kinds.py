@@ -3,6 +3,8 @@
 from collections.abc import Collection
 
 KINDS = ("trimap", "box", "scribbles", "clicks", "prior")
+NONE = "none"
+"""The kind of a prompt that says nothing, which only a model with a look can answer."""
 
 
 def main_hint(hints: Collection[str]) -> str | None:

@@ -11,7 +11,7 @@ from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Floats, Labels, Shape
 from segcli.errors import InputError
 from segcli.imaging.resize import resize, resize_labels
 from segcli.prompts.boxes import Box, box_of, scaled_box, window_of
-from segcli.prompts.kinds import KINDS, kind_of
+from segcli.prompts.kinds import KINDS, NONE, kind_of
 from segcli.prompts.marks import shrink_marks
 
 
@@ -43,9 +43,7 @@ class Prompt:
 
     @property
     def kind(self) -> str:
-        if (kind := kind_of(self.hints)) is None:
-            raise InputError("no prompt: give a trimap, a box, scribbles, a click or a prior")
-        return kind
+        return kind_of(self.hints) or NONE
 
     @cached_property
     def boxes(self) -> tuple[Box, ...]:

@@ -21,9 +21,13 @@ _CANVAS_PIXELS = 600_000
 def simulate(kind: str, truth: Labels, rng: Generator) -> Prompt:
     """On a large picture it is drawn small and enlarged, as a person would draw it."""
     small = resize_labels(truth, shape_within(truth.shape, _CANVAS_PIXELS))
-    if small.max() < FOREGROUND or small.min() > BACKGROUND:
+    if not has_both_sides(small):
         raise InputError("its mask is all one label, so no prompt can be simulated")
     return _draw(kind, small, rng).resized(small.shape, truth.shape)
+
+
+def has_both_sides(truth: Labels) -> bool:
+    return bool(truth.max() == FOREGROUND and truth.min() == BACKGROUND)
 
 
 def _draw(kind: str, truth: Labels, rng: Generator) -> Prompt:

@@ -5,6 +5,7 @@ from base64 import b64encode
 
 from segcli.batch.evaluate import Evaluation
 from segcli.imaging import overlay
+from segcli.imaging.classes import PALETTE
 from segcli.report import scores
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -25,6 +26,7 @@ def page_html(evaluation: Evaluation) -> str:
         ticks=_ticks(100 * max(each[measure] for row in rows for each in row.per_image.values())),
         scores=scores,
         overlay=overlay,
+        palette=[tuple(colour) for colour in PALETTE.tolist()],
     )
 
 

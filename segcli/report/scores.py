@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections.abc import Iterable, Sequence
 
 from segcli.batch.evaluate import Evaluation
 from segcli.training.scores import Row
@@ -40,25 +41,49 @@ def caption(evaluation: Evaluation) -> list[str]:
     count, mixed = len(evaluation.rows[0].per_image), evaluation.mixed
     convention = "ignored" if mixed == "ignore" else f"counted as {mixed}"
     images = "1 image" if count == 1 else f"{count} images"
-    return [
-        f"{images}; prompt: {evaluation.prompt}; mixed pixels {convention}.",
-        "Means, with 95% bootstrap intervals. Lower is better.",
-    ]
+    means = "Means, with 95% bootstrap intervals. Lower is better."
+    if evaluation.rows[0].classes:
+        return [
+            f"{images}; prompt: none; void pixels ignored.",
+            means,
+            "IoU is over all the images' pixels. Higher is better.",
+        ]
+    return [f"{images}; prompt: {evaluation.prompt}; mixed pixels {convention}.", means]
+
+
+def iou_cells(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
+    """For each class and then their mean: its name, and each row's IoU."""
+    lines = [(name, [row.ious[name] for row in rows]) for name in rows[0].classes]
+    lines += [("Mean", [row.mean_iou for row in rows])] * bool(lines)
+    return [(name, ["-" if v is None else shown("iou", v) for v in ious]) for name, ious in lines]
 
 
 def table_text(evaluation: Evaluation) -> str:
+    return rows_text(evaluation.rows, evaluation.measures) + "\n".join(caption(evaluation)) + "\n"
+
+
+def rows_text(rows: Sequence[Row], measures: Sequence[str], heading: str = "Model") -> str:
+    """Their losses and, if they have classes, each one's IoU."""
+    losses = [(row.name, [" ".join(cell(row, each)) for each in measures]) for row in rows]
+    text = _table(heading, map(title, measures), losses)
+    if named := [row for row in rows if row.classes]:
+        text += _table("IoU %", (row.name for row in named), iou_cells(named))
+    return text
+
+
+def _table(heading: str, columns: Iterable[str], lines: Iterable[tuple[str, list[str]]]) -> str:
     """As wide as it needs to be: a table squeezed to fit would cut its numbers short."""
     from rich.console import Console
     from rich.table import Table
 
-    table = Table("Model", box=None, pad_edge=False, padding=(0, 0, 0, 3))
-    for measure in evaluation.measures:
-        table.add_column(title(measure), justify="right")
-    for row in evaluation.rows:
-        table.add_row(row.name, *(" ".join(cell(row, each)) for each in evaluation.measures))
+    table = Table(heading, box=None, pad_edge=False, padding=(0, 0, 0, 3))
+    for column in columns:
+        table.add_column(column, justify="right")
+    for name, cells in lines:
+        table.add_row(name, *cells)
     text = io.StringIO()
     Console(file=text, width=10_000, markup=False, emoji=False, color_system=None).print(table)
-    return text.getvalue() + "\n" + "\n".join(caption(evaluation)) + "\n"
+    return text.getvalue() + "\n"
 
 
 def json_text(evaluation: Evaluation) -> str:

@@ -1,41 +1,138 @@
-"""What `train` shows: the weights, the certificate and the learning curve."""
+"""What `train` shows: the weights, the certificate, held-out losses and the learning curve."""
 
 import io
+import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from segcli.appearance.framing import Framing
 from segcli.learning.bound import Certificate
 from segcli.model.cascade import Fit
+from segcli.model.potts import class_cues
+from segcli.prompts.kinds import NONE
+from segcli.report.scores import rows_text
 from segcli.training.config import Config
+from segcli.training.look.learner import LearnedLook
+from segcli.training.recipe import Outcome
+from segcli.training.scores import Row
 from segcli.training.trainer import Trained
 
+_WORTH_MORE = 0.1
+"""A look that lost this share of its errors to more pictures is still learning."""
 
-def summary_text(trained: Trained, config: Config) -> str:
-    console = Console(file=io.StringIO(), width=120, markup=False, highlight=False, record=True)
-    console.print(f"{config.features} features, {trained.kind} prompts, {config.method}\n")
-    console.print(_weights(trained.fit))
-    if trained.certificate:
-        console.print(_certificate(trained.certificate, config, trained.prior_is_start))
-        if trained.fit.record["simulated"]:
+
+def summary_text(outcome: Outcome, crossed: Row | None, validation: Sequence[Row]) -> str:
+    """The weights, then how good the model is, and last what to do about it."""
+    parts = [_cut_text(cut, outcome) for cut in outcome.cuts]
+    if outcome.look and crossed and crossed.per_image:
+        pictures = _count(crossed, "training picture")
+        heading = f"Cross-validation on {pictures}, with 95% intervals. Lower is better."
+        parts.append(f"{heading}\n\n{_rows_text([crossed])}{_advice(outcome.look, crossed)}\n")
+    if validation:
+        heading = f"Validation on {_count(validation[0], 'held-out picture')}, with 95% intervals."
+        parts.append(f"{heading}\n\n{_rows_text(validation)}".rstrip() + "\n")
+    return "\n".join(parts)
+
+
+def summary_json(outcome: Outcome, crossed: Row | None, validation: Sequence[Row]) -> str:
+    def rows(each: Sequence[Row]) -> dict[str, Any] | None:
+        return {"rows": [row.document() | {"prompt": row.name} for row in each]} if each else None
+
+    document = {
+        "certificate": outcome.cuts[-1].fit.record["certificate"],
+        "validation": rows(validation),
+        "cross_validation": rows([crossed] if crossed and crossed.per_image else []),
+        "gain": outcome.look and outcome.look.gain,
+    }
+    return json.dumps(document, indent=1) + "\n"
+
+
+def _cut_text(cut: Trained, outcome: Outcome) -> str:
+    config = cut.config
+    console = Console(
+        file=io.StringIO(), width=120, markup=False, emoji=False, highlight=False, record=True
+    )
+    prompts = "no prompt" if cut.kind == NONE else f"{cut.kind} prompts"
+    console.print(f"{config.features} features, {prompts}, {config.method}, {config.loss} loss")
+    if outcome.look and cut.kind == NONE:
+        console.print(_framing(outcome.look.look.framing))
+    elif outcome.look and not cut.fit.cascade.has_look:
+        console.print("The look was not shown to help under this prompt, so it is left out here.")
+    console.print("", _weights(cut.fit, outcome.model.classes))
+    if cut.certificate:
+        console.print(_certificate(cut.certificate, config, cut.prior_is_start))
+        if cut.fit.record["simulated"]:
             console.print("Both are for prompts like the simulated ones; people's may differ.")
+    elif cut.fit.cascade.has_look:
+        console.print("\nNo certificate: the look learned from the same pictures as this cut.")
     else:
         console.print(f"\nNo certificate: {config.method} has no posterior.")
     return console.export_text()
 
 
-def _weights(fit: Fit) -> Table:
+def _framing(framing: Framing) -> str:
+    if framing.pixels:
+        return (
+            f"The look sees photos: each is resized to {framing.pixels:,} pixels, and place counts."
+        )
+    return f"The look sees fields of view, at {framing.zoom:.0%} of their size."
+
+
+def _count(row: Row, noun: str) -> str:
+    return f"{len(row.per_image)} {noun}{'s' * (len(row.per_image) != 1)}"
+
+
+def _rows_text(rows: Sequence[Row]) -> str:
+    measures = (measure for row in rows for measure in row.measures if measure != "undecided")
+    return rows_text(rows, [*dict.fromkeys(measures)], "Prompt")
+
+
+def _advice(learned: LearnedLook, crossed: Row) -> str:
+    if learned.folds[0].in_blocks:
+        return (
+            "With so few pictures, only parts of each were held out, which flatters the model.\n"
+            "Label more: at least four, and unlike these."
+        )
+    losses = {name: scores["pascal"] for name, scores in crossed.per_image.items()}
+    worst = ", ".join(sorted(losses, key=lambda name: -losses[name])[:3])
+    lines = [f"The worst are {worst}."]
+    if all(each.is_stroked for each in learned.surveys):
+        lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
+    if learned.gain is not None:
+        pictures = len(learned.surveys) / learned.folds[0].among
+        lines.append(
+            f"Going from {pictures:.0f} to {3 * pictures:.0f} pictures removed "
+            f"{max(learned.gain, 0):.0%} of the look's errors."
+        )
+        lines.append(
+            "To do better, label more pictures like the worst."
+            if learned.gain >= _WORTH_MORE
+            else "So to label more of the same would help little."
+        )
+    return "\n".join(lines)
+
+
+def _weights(fit: Fit, classes: Sequence[str]) -> Table:
     stages = fit.cascade.stages
     columns = [fit.weights_by_cue(index) for index in range(len(stages))]
     table = Table("cue", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number in range(1, len(stages) + 1):
         table.add_column(f"stage {number}" if len(stages) > 1 else "weight", justify="right")
     cues = [cue for s in stages for cue in s.unaries] + [cue for s in stages for cue in s.edges]
+    biases = zip(
+        class_cues(len(classes) or 2)[1:], classes or ("background", "object"), strict=True
+    )
+    titles = {cue: f"bias for {name}" for cue, name in biases}
     for name in dict.fromkeys(cues):
-        table.add_row(name, *(f"{each[name]:.3f}" if name in each else "" for each in columns))
+        table.add_row(
+            titles.get(name, name),
+            *(f"{each[name]:.3f}" if name in each else "" for each in columns),
+        )
     return table
 
 
@@ -50,23 +147,28 @@ def _certificate(certificate: Certificate, config: Config, prior_is_start: bool)
     )
 
 
-def curve_image(curves: Sequence[Sequence[float]], loss: str, image_format: str) -> bytes:
+def curve_image(cuts: Sequence[Trained], image_format: str) -> bytes:
     """Each step sees one image, so the line is a running mean over a tenth of the steps."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for number, curve in enumerate(curves, 1):
+    curves = {
+        f"prompt: {cut.kind}, stage {number}, {cut.config.loss} loss": curve
+        for cut in cuts
+        for number, curve in enumerate(cut.curves, 1)
+    }
+    for label, curve in curves.items():
         window = max(1, len(curve) // 10)
         ends = range(window, len(curve) + 1)
         smooth = [100 * np.mean(curve[end - window : end]) for end in ends]
-        axes.plot(ends, smooth, label=f"stage {number}")
+        axes.plot(ends, smooth, label=label)
     axes.set(xlabel="step", title="Loss of the masks that the learner drew", ylim=(0, None))
-    axes.set_ylabel(f"{loss} loss (%), running mean", parse_math=False)
+    axes.set_ylabel("loss (%), running mean")
     axes.spines[["top", "right"]].set_visible(False)
-    if len(curves) > 1:
-        axes.legend(frameon=False)
+    for text in axes.legend(frameon=False).get_texts():
+        text.set_parse_math(False)
     buffer = io.BytesIO()
     # Without a date or random ids the same run gives the same file, which need not be kept twice.
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(image_format)

@@ -9,7 +9,7 @@ from segcli.arrays import Bools, Floats, Window
 from segcli.imaging.filters import sigmoid
 from segcli.model.confidence import cut_logits, pooled
 from segcli.model.region import Cut
-from segcli.training.losses import Truth
+from segcli.training.truth import Truth
 
 _SAMPLES = 3000
 

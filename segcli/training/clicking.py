@@ -9,7 +9,8 @@ from segcli.arrays import Bools
 from segcli.imaging.morphology import depth
 from segcli.model.segmentation import Segmentation
 from segcli.prompts.prompt import Click, Prompt
-from segcli.training.losses import Truth, pascal
+from segcli.training.losses import pascal
+from segcli.training.truth import Truth
 
 _TARGETS = {"clicks_85": 0.85, "clicks_90": 0.90}
 _MOST_CLICKS = 20

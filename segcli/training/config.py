@@ -6,11 +6,11 @@ from typing import Annotated
 from msgspec import Meta
 
 from segcli.errors import InputError
-from segcli.prompts.kinds import KINDS
+from segcli.prompts.kinds import KINDS, NONE
 
 _POSTERIORS = ("gamma", "gaussian", "logistic")
 CHOICES = {
-    "prompt": KINDS,
+    "prompt": (*KINDS, NONE),
     "features": ("paper", "local", "sam"),
     "method": (
         "pac-bayes", "ssvm-hamming", "ssvm-zero", "perturb-and-map", "fixed", "pac-bayes-lp",
@@ -29,9 +29,12 @@ class Config:
 
     prompt: str | None = None
     features: str = "local"
+    look: bool | None = None
+    photos: bool | None = None
+    quick: bool = False
     extra_cues: tuple[str, ...] = ()
     method: str = "pac-bayes"
-    loss: str = "grabcut"
+    loss: str | None = None
     mixed: str = "ignore"
     iterations: Annotated[int, Meta(ge=0, le=10**6)] = 250
     seed: Annotated[int, Meta(ge=0)] = 0
@@ -59,3 +62,7 @@ class Config:
             )
         if self.method == "fixed" and (self.features != "paper" or self.extra_cues):
             raise InputError("the method fixed has weights for the paper's features alone")
+        if self.features == "paper" and (self.look or self.prompt == NONE):
+            raise InputError("the paper's features have no look, so they need a prompt; use local")
+        if self.prompt == NONE and (self.look is False or self.extra_cues):
+            raise InputError("with no prompt, a model needs its look and takes no extra_cues")

@@ -3,18 +3,22 @@
 import os
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import Labels, Picture, Shape
+from segcli.arrays import ClassMap, Labels, Shape
 from segcli.errors import naming
-from segcli.imaging.pictures import as_picture
-from segcli.prompts.checks import checked_mask, checked_prompt
+from segcli.imaging.classes import as_classes, as_sides
+from segcli.imaging.pictures import as_view
+from segcli.imaging.view import View
+from segcli.prompts.checks import checked_classes, checked_mask, checked_prompt
+from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import simulate
+from segcli.training.classes import Classes
 
 
 class Example(Protocol):
@@ -23,9 +27,13 @@ class Example(Protocol):
     @property
     def name(self) -> str: ...
 
-    def picture(self) -> Picture: ...
+    def view(self) -> View: ...
 
-    def truth(self, shape: Shape) -> Labels: ...
+    def truth(self, shape: Shape) -> Labels:
+        """The object, which among classes is every one but the first."""
+
+    def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
+        """Without classes, the object is class 1, and `mixed` says what its mixed pixels are."""
 
     def prompt(self, shape: Shape) -> Prompt:
         """Checked against the picture. It is empty where nothing was said."""
@@ -39,6 +47,7 @@ class ArrayExample:
     masks: Sequence[Any]
     prompts: Sequence[Prompt | None]
     index: int
+    classes: Classes = field(default_factory=Classes)
 
     def __str__(self) -> str:
         return f"picture {self.index}"
@@ -47,18 +56,25 @@ class ArrayExample:
     def name(self) -> str:
         return str(self.index)
 
-    def picture(self) -> Picture:
+    def view(self) -> View:
         with naming(self):
-            return as_picture(self.pictures[self.index])
+            return as_view(self.pictures[self.index])
 
     def truth(self, shape: Shape) -> Labels:
+        if self.classes.names:
+            return as_sides(self.class_map(shape))
         with naming(self):
             return checked_mask(self.masks[self.index], shape)
 
+    def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
+        if not self.classes.names:
+            return as_classes(self.truth(shape), mixed)
+        with naming(self):
+            return checked_classes(self.masks[self.index], self.classes.count, shape)
+
     def prompt(self, shape: Shape) -> Prompt:
         with naming(self):
-            given = self.prompts[self.index]
-            return checked_prompt(Prompt() if given is None else given, shape)
+            return checked_prompt(self.prompts[self.index], shape)
 
 
 def rng_for(example: Example, *seeds: int) -> Generator:
@@ -68,12 +84,14 @@ def rng_for(example: Example, *seeds: int) -> Generator:
 
 def read_example(
     example: Example, simulated: str | None = None, seed: int = 0, variant: int = 0
-) -> tuple[Picture, Labels, Prompt]:
+) -> tuple[View, Labels, Prompt]:
     """A `simulated` kind of prompt is made up from the mask, and replaces all but the prior."""
-    picture = example.picture()
-    labels, prompt = example.truth(picture.shape), example.prompt(picture.shape)
+    view = example.view()
+    if simulated == NONE:
+        return view, example.truth(view.shape), Prompt()
+    labels, prompt = example.truth(view.shape), example.prompt(view.shape)
     if simulated:
         with naming(example):
             made_up = simulate(simulated, labels, rng_for(example, seed, variant))
         prompt = replace(made_up, prior=prompt.prior)
-    return picture, labels, prompt
+    return view, labels, prompt

@@ -13,6 +13,7 @@ from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Point, Posterior, Product
 from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
 from segcli.model.cascade import Stage
+from segcli.prompts.kinds import NONE
 from segcli.training.config import Config
 
 _BASELINES = {
@@ -22,6 +23,7 @@ _BASELINES = {
 }
 _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
+_QUICK_STEPS = 30
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -30,15 +32,23 @@ GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 def settled(config: Config) -> Config:
     """With the defaults that depend on other settings filled in."""
     start = config.start or ("equal" if config.features == "paper" else config.features)
+    iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
     else:  # weights that are already good want smaller steps
-        draws, rate, delay = 4, 0.1 if start == "equal" else 0.05, max(config.iterations / 2, 1)
+        draws, rate, delay = (
+            4,
+            0.1 if start == "equal" or config.prompt == NONE else 0.05,
+            max(iterations / 2, 1),
+        )
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,
         start=start,
-        iterations=0 if config.method == "fixed" else config.iterations,
+        look=config.features != "paper" if config.look is None else config.look,
+        # With no prompt, counting wrong pixels would reward leaving small objects out.
+        loss=config.loss or ("pascal" if config.prompt == NONE else "grabcut"),
+        iterations=0 if config.method == "fixed" else iterations,
         edge_posterior=config.edge_posterior or ("gaussian" if relaxed else "gamma"),
         draws=config.draws or draws,
         rate=config.rate or rate,

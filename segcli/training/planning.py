@@ -8,15 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, UNKNOWN, Labels, Picture
+from segcli.appearance.look import Look
+from segcli.arrays import BACKGROUND, UNKNOWN, Labels
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.imaging.resize import resize_labels, shape_within
+from segcli.imaging.view import View
+from segcli.model.segmenter import Segmenter
 from segcli.prompts.objects import object_prompts
 from segcli.prompts.prompt import Prompt
+from segcli.prompts.simulate import has_both_sides
 from segcli.training.config import Config
 from segcli.training.examples import Example, read_example, rng_for
-from segcli.training.losses import Truth
+from segcli.training.truth import Truth
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -26,7 +30,7 @@ _PIXELS = 2_000_000
 
 
 class Case(NamedTuple):
-    picture: Picture
+    view: View
     prompt: Prompt
     marks: Labels
     truth: Truth
@@ -40,14 +44,19 @@ class PromptedExample:
     config: Config
     simulated: str | None = None
     variant: int = 0
+    look: Look | None = None
+    """One that never saw this picture. A cut learned on any other would trust it too much."""
 
     def __str__(self) -> str:
         return str(self.example)
 
+    def unseen_by(self, model: Segmenter) -> Segmenter:
+        return model.with_look(self.look) if self.look else model
+
     def case(self, pixels: int | None = _PIXELS) -> Case:
         """Its arrays, shrunk to `pixels` if they have more."""
         example, seed = self.example, self.config.seed
-        picture, labels, whole = read_example(example, self.simulated, seed, self.variant)
+        view, labels, whole = read_example(example, self.simulated, seed, self.variant)
         objects = object_prompts(whole)
         order = rng_for(example, seed).permutation(len(objects))
         shape = shape_within(labels.shape, pixels or labels.size)
@@ -56,7 +65,7 @@ class PromptedExample:
         if len(objects) > 1:  # the other objects are not this box's to find
             labels = np.where(marks == BACKGROUND, marks, labels)
         truth = Truth.of(labels, marks, self.config.mixed)
-        return Case(resize_picture(picture, shape), prompt, marks, truth)
+        return Case(view.scaled(shape), prompt, marks, truth)
 
 
 class Plan(NamedTuple):
@@ -73,7 +82,7 @@ def plan(examples: Sequence[Example], config: Config, workers: Workers, monitor:
         for kind, prompted in usable:
             by_kind[kind].append(prompted)
     if not by_kind:
-        raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
+        return Plan(str(config.prompt), [])
     kind = max(by_kind, key=lambda each: len(by_kind[each]))
     for other in by_kind.keys() - {kind}:
         for prompted in by_kind[other]:
@@ -86,11 +95,14 @@ def plan(examples: Sequence[Example], config: Config, workers: Workers, monitor:
 
 def _usable_prompts(config: Config, example: Example) -> list[tuple[str, PromptedExample]]:
     """Its own, and simulated ones where it has none or the config asks; each with its kind."""
-    given = example.prompt(example.picture().shape)
+    shape = example.view().shape
+    given = example.prompt(shape)
     own = min(len(object_prompts(given)), _MOST_BOXES) if config.prompt in given.hints else 0
     if config.prompt == "prior" and not own:
         raise InputError(f"{example}: it has no prior, and those are not simulated")
     count = 0 if config.prompt == "prior" else config.simulations or (0 if own else _SIMULATIONS)
+    if config.look and count and not has_both_sides(example.truth(shape)):
+        count = 0  # the look learns from it all the same
     usable = []
     for variant, simulated in enumerate([None] * own + [config.prompt] * count):
         prompted = PromptedExample(example, config, simulated, variant)

@@ -8,9 +8,11 @@ import numpy as np
 
 from segcli.arrays import FOREGROUND, Bools, Floats, Ints
 from segcli.imaging.resize import resize
+from segcli.learning.problem import Problem
 from segcli.model.energy import Energy
 from segcli.model.region import Placement, Region
-from segcli.training.losses import Loss, Truth
+from segcli.training.losses import Loss
+from segcli.training.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +62,10 @@ class CutProblem:
         return self.placement.whole_mask(cut)
 
 
-class Problems(Sequence[CutProblem]):
+class Problems(Sequence[Problem]):
     """One for each example. Those that do not fit in memory are posed again at each visit."""
 
-    def __init__(self, examples: Sequence[Any], pose: Callable[[Any], CutProblem]) -> None:
+    def __init__(self, examples: Sequence[Any], pose: Callable[[Any], Problem]) -> None:
         self._examples, self._pose = examples, pose
         self._held: list[CutProblem] = []
 

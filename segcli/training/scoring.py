@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from segcli.arrays import Bools, Labels, Picture
+from segcli.arrays import Bools, ClassMap, Ints, Labels, Picture
 from segcli.errors import naming
+from segcli.imaging.view import View
 from segcli.model.segmentation import Segmentation, union
 from segcli.model.segmenter import Segmenter
 from segcli.training.clicking import clicks_to_reach
 from segcli.training.examples import Example, read_example
-from segcli.training.losses import Loss, Truth
+from segcli.training.losses import Loss
 from segcli.training.scores import Scores
+from segcli.training.truth import ClassTruth, Truth, truth_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +22,9 @@ class Comparison:
     picture: Picture
     labels: Labels
     marks: Labels
-    truth: Truth
-    masks: dict[str, Bools] = field(default_factory=dict)
+    truth: Truth | ClassTruth
+    masks: dict[str, Bools | ClassMap] = field(default_factory=dict)
+    confusions: dict[str, Ints] = field(default_factory=dict)
     scores: dict[str, Scores] = field(default_factory=dict)
 
 
@@ -31,20 +34,24 @@ class Scorer:
     """By the name of their row."""
     losses: Mapping[str, Loss]
     simulated: str | None = None
-    """The kind of prompt to make up. Clicks come one by one, each on the worst error left."""
+    """The kind of prompt to make up, or "none". Clicks come one by one, each on the worst error left."""
     mixed: str = "ignore"
     brier: bool = False
+    classes: tuple[str, ...] = ()
+    """With no prompt, those to tell apart."""
 
     def compare(self, example: Example) -> Comparison:
         is_clicked = self.simulated == "clicks"
-        picture, labels, prompt = read_example(example, None if is_clicked else self.simulated)
-        marks = prompt.marks(picture.shape)
-        comparison = Comparison(picture, labels, marks, Truth.of(labels, marks, self.mixed))
+        view, labels, prompt = read_example(example, None if is_clicked else self.simulated)
+        marks = prompt.marks(view.shape)
+        sides = Truth.of(labels, marks, self.mixed)
+        truth = truth_of(example.class_map(view.shape), self.classes) if self.classes else sides
+        comparison = Comparison(view.picture, labels, marks, truth)
         for row, model in self.models.items():
             with naming(example):
-                session = model.open(picture)
+                session = model.open(View(view.picture, view.original))  # with a cache of its own
                 if is_clicked:
-                    counts, result = clicks_to_reach(session.segment, prompt, comparison.truth)
+                    counts, result = clicks_to_reach(session.segment, prompt, sides)
                 else:
                     counts, result = {}, union(session.objects(prompt), confidence=self.brier)
                 self.add(comparison, row, result)
@@ -54,8 +61,11 @@ class Scorer:
 
     def add(self, comparison: Comparison, row: str, result: Segmentation) -> None:
         truth = comparison.truth
-        scores = {name: truth.score(loss, result.mask) for name, loss in self.losses.items()}
+        mask = result.labels if isinstance(truth, ClassTruth) else result.mask
+        scores = {name: truth.score(loss, mask) for name, loss in self.losses.items()}
+        if isinstance(truth, ClassTruth):
+            comparison.confusions[row] = truth.confusion(result.labels)
         if self.brier:
-            scores["brier"] = truth.brier(result.confidence())
+            scores["brier"] = truth.of_being_right(mask).brier(result.sureness())
         scores["undecided"] = min(result.undecided / max(int(truth.unknown.sum()), 1), 1.0)
-        comparison.masks[row], comparison.scores[row] = result.mask, scores
+        comparison.masks[row], comparison.scores[row] = mask, scores

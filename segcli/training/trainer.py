@@ -11,18 +11,18 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from segcli.errors import InputError
 from segcli.learning.bound import Certificate, certify, tightest
 from segcli.learning.descent import SampledGradient, descend
 from segcli.learning.posteriors import Product
+from segcli.learning.problem import Problem
 from segcli.model.cascade import Fit
 from segcli.model.segmenter import Segmenter
 from segcli.training import methods
 from segcli.training.calibration import Evidence, evidence, fit_temperatures
 from segcli.training.config import Config
-from segcli.training.examples import Example, rng_for
+from segcli.training.examples import rng_for
 from segcli.training.losses import Loss
-from segcli.training.planning import Plan, PromptedExample, plan
+from segcli.training.planning import Plan, PromptedExample
 from segcli.training.problem import CutProblem, Problems
 from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers
@@ -34,6 +34,7 @@ _CALIBRATION_CASES = 30
 @dataclass(frozen=True)
 class Trained:
     kind: str
+    config: Config
     fit: Fit
     certificate: Certificate | None
     prior_is_start: bool
@@ -56,14 +57,6 @@ class Trainer:
     log: Callable[[SampledGradient], None] = field(default=lambda step: None)
     memory: int = 700_000_000
     """Bytes for the cues of one stage. Those that do not fit are computed at each visit."""
-
-    def train(self, examples: Sequence[Example]) -> Trained:
-        if self.start.features != self.config.features:
-            found, wanted = self.start.features, self.config.features
-            raise InputError(f"{self.config.start}: has {found} features, not {wanted}")
-        planned = plan(examples, self.config, self.workers, self.monitor)
-        self.start.prepare([planned.kind])
-        return self.fit(planned)
 
     def fit(self, planned: Plan) -> Trained:
         """The weights, with their temperatures and their certificate."""
@@ -94,7 +87,7 @@ class Trainer:
             posterior, curve = self._descend(first, fit, planned)
             fit = Fit(fit.cascade, (*fit.posteriors, posterior), (*fit.temperatures, 1.0))
             curves.append(curve)
-        return Trained(planned.kind, fit, None, is_prior, curves)
+        return Trained(planned.kind, self.config, fit, None, is_prior, curves)
 
     @property
     def _is_warm(self) -> bool:
@@ -102,13 +95,10 @@ class Trainer:
 
     def _descend(self, posterior: Product, fit: Fit, planned: Plan) -> tuple[Product, list[float]]:
         """Learn the first stage that `fit` has no weights for."""
-        config, index, (kind, examples) = self.config, len(fit.posteriors), planned
+        config, index = self.config, len(fit.posteriors)
         steps, label = config.iterations, f"stage {index + 1}"
         replay = self.replay[index * steps : (index + 1) * steps]
-        pose = partial(_pose, self.start.with_fit(kind, fit), self.loss)
-        problems = Problems(examples, pose)
-        if len(replay) < steps:
-            problems.hold(self._map(pose, examples, f"Cues, {label}"), self.memory)
+        problems = self._problems(fit, planned, f"Cues, {label}", len(replay) == steps)
         rng = np.random.default_rng([config.seed, index])
         learner, schedule = methods.learner(config), methods.schedule(config)
         descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
@@ -121,17 +111,32 @@ class Trainer:
                 curve.append(step.estimate.loss)
         return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
 
-    def _temperatures(self, fit: Fit, planned: Plan) -> tuple[float, ...]:
+    def _problems(
+        self, fit: Fit, planned: Plan, label: str, is_replayed: bool
+    ) -> Sequence[Problem]:
+        pose = partial(_pose, self.start.with_fit(planned.kind, fit), self.loss)
+        problems = Problems(planned.examples, pose)
+        if not is_replayed:
+            problems.hold(self._map(pose, planned.examples, label), self.memory)
+        return problems
+
+    def _some(self, planned: Plan, count: int) -> list[PromptedExample]:
         order = np.random.default_rng(self.config.seed).permutation(len(planned.examples))
-        chosen = [planned.examples[index] for index in order[:_CALIBRATION_CASES]]
+        return [planned.examples[index] for index in order[:count]]
+
+    def _temperatures(self, fit: Fit, planned: Plan) -> tuple[float, ...]:
+        chosen = self._some(planned, _CALIBRATION_CASES)
         gather = partial(_evidence, self.start.with_fit(planned.kind, fit))
         found = list(self._map(gather, chosen, "Calibrating"))
         with threadpool_limits(1):
             return (*[1.0] * fit.cascade.first_decisive, *fit_temperatures(found))
 
     def _certify(self, fit: Fit, planned: Plan) -> Certificate | None:
-        """The examples are the pictures: prompts on one picture are not independent."""
-        if not methods.is_bayesian(self.config):
+        """The examples are the pictures: prompts on one picture are not independent.
+
+        A look was fitted to those very pictures, and the KL does not pay for that.
+        """
+        if not methods.is_bayesian(self.config) or fit.cascade.has_look:
             return None
         by_image = defaultdict(list)
         for each in planned.examples:
@@ -142,20 +147,18 @@ class Trainer:
         return certify(losses, sum(each.kl() for each in fit.posteriors), len(by_image))
 
     def _map(self, work: Callable[[Any], Item], tasks: Sequence[Any], label: str) -> Iterator[Item]:
-        """The examples were checked, so a failure here would change the model: it ends the run."""
-        outcomes = self.monitor.track(self.workers.map(work, tasks), len(tasks), label)
-        return Monitor().results(outcomes, len(tasks), label)
+        return self.monitor.all(self.workers.map(work, tasks), len(tasks), label)
 
 
 def _pose(model: Segmenter, loss: Loss, prompted: PromptedExample) -> CutProblem:
-    picture, prompt, marks, truth = prompted.case()
-    region = model.open(picture).region(prompt, marks)
+    view, prompt, marks, truth = prompted.case()
+    region = prompted.unseen_by(model).open(view).region(prompt, marks)
     return CutProblem.of(region, model.fit_for(prompt.kind).weights(), truth, loss)
 
 
 def _evidence(model: Segmenter, prompted: PromptedExample) -> Evidence:
-    picture, prompt, marks, truth = prompted.case()
-    region = model.open(picture).region(prompt, marks)
+    view, prompt, marks, truth = prompted.case()
+    region = prompted.unseen_by(model).open(view).region(prompt, marks)
     cuts = region.cuts(model.fit_for(prompt.kind).weights())
     return evidence(cuts[region.cascade.first_decisive :], truth, region.placement.window)
 
@@ -168,5 +171,5 @@ def _drawn_loss(model: Segmenter, loss: Loss, task: tuple[int, Sequence[Prompted
     number, choices = task
     rng = rng_for(choices[0].example, choices[0].config.seed, number, 1)
     prompted = replace(choices[int(rng.integers(len(choices)))], variant=int(rng.integers(2**31)))
-    picture, prompt, _, truth = prompted.case(None)
-    return truth.score(loss, model.sample(picture, prompt, rng))
+    view, prompt, _, truth = prompted.case(None)
+    return truth.score(loss, model.sample(view, prompt, rng))

@@ -8,8 +8,9 @@ from segcli.imaging.grid import Grid
 from segcli.io.models.file import load_model
 from segcli.model.energy import Energy
 from segcli.prompts.prompt import Prompt
-from segcli.training.losses import Truth, grabcut
+from segcli.training.losses import grabcut
 from segcli.training.problem import CutProblem
+from segcli.training.truth import Truth
 
 (STAGE,) = load_model("paper").fits["trimap"].cascade.stages
 STEPS = [(0, 1), (1, 0), (1, -1), (1, 1)]

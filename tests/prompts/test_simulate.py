@@ -5,7 +5,7 @@ from segcli.model.segmentation import Segmentation
 from segcli.prompts.prompt import Click, Prompt
 from segcli.prompts.simulate import simulate
 from segcli.training.clicking import clicks_to_reach
-from segcli.training.losses import Truth
+from segcli.training.truth import Truth
 from tests.scenes import scene
 
 

@@ -4,7 +4,8 @@ import pytest
 from segcli.errors import InputError
 from segcli.io.losses import load_loss
 from segcli.model.confidence import doubt
-from segcli.training.losses import Truth, boundary, grabcut, pascal
+from segcli.training.losses import boundary, grabcut, pascal
+from segcli.training.truth import Truth
 
 LABELS = np.uint8([[255, 255, 255, 128, 128, 0, 0, 0]])
 MARKS = np.uint8([[255, 128, 128, 128, 128, 128, 128, 0]])

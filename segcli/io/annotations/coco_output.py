@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from itertools import count
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ class CocoImage(NamedTuple):
     shape: tuple[int, ...]
     boxes: Boxes
     annotations: list[Entry]  # one for each of the boxes' objects
+    categories: Sequence[Category] = ()  # to be listed, even if no object has them
 
 
 def annotation(mask: Bools, score: float) -> Entry:
@@ -79,7 +80,8 @@ def _categories(
 ) -> tuple[list[Entry], dict[Category, Any]]:
     """The entries, and each category's id. One that came without an id gets a free number."""
     entries = dict(listed)
-    for category in (each.category for image in images for each in image.boxes.objects):
+    used = (each.category for image in images for each in image.boxes.objects)
+    for category in chain(*(image.categories for image in images), used):
         entries.setdefault(category, {"id": category.id, "name": category.name})
     given = [category.id for category in entries if category.id is not None]
     if not _are_unique(given):  # several files number their categories differently

@@ -16,12 +16,14 @@ from segcli.io.datasets.partners import find_partners
 from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.labels.classes import FILE_NAME, found_classes, named_classes
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.origin import read_origin
 from segcli.io.text import read_text
 from segcli.prompts.clicks import with_strokes
-from segcli.prompts.kinds import main_hint
+from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
+from segcli.training.classes import Classes
 
 # For each field of a FileExample: its field in Sources, and the option that names it.
 _PARTS = {
@@ -44,19 +46,26 @@ class Dataset:
     inputs: list[Path] = field(default_factory=list)  # every file seen, used or not
     folders: list[Path] = field(default_factory=list)  # and those that they were listed in
     pictures: Pictures = field(default_factory=lambda: Pictures([]))  # of every split
+    classes: Classes = field(default_factory=Classes)
 
 
-def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool = True) -> Dataset:
+def load_dataset(
+    sources: Sources, kind: str | None = None, *, need_prompt: bool = True, need_mask: bool = True
+) -> Dataset:
     """Pictures with their masks, and with prompts of `kind`: by default the first that there is.
 
     Without `need_prompt`, a picture that has no such prompt is kept, and its `has_marks` is false.
+    Without `need_mask`, strokes will do for a picture that has no mask.
     Strokes join a box only where their folder was named, since benchmarks hold both side by side.
     """
     located = sources.located()
     is_edited = located.data is not None and (located.data / EDITS).is_dir()
     kind = kind or first_kind(replace(sources, priors=None))
     kind = kind or (_commonest_kind(located) if is_edited else None) or first_kind(located)
-    wanted = {"mask": True, "prior": kind == "prior" or located.priors is not None}
+    wanted = {
+        "mask": True,
+        "prior": kind == "prior" or (kind != NONE and located.priors is not None),
+    }
     if kind in ("trimap", "box", "scribbles"):
         wanted[kind] = need_prompt
     elif kind is None and need_prompt:
@@ -65,12 +74,15 @@ def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool
         wanted["scribbles"] = False
     parts = {part: path for part in wanted if (path := _path(located, part))}
     needed = [part for part, is_needed in wanted.items() if is_needed]
+    strokes = None if need_mask or is_edited else located.scribbles
+    if strokes and "mask" not in parts:
+        parts, needed = {}, []
     if missing := [part for part in needed if part not in parts]:
         name, option = _PARTS[missing[0]]
         raise InputError(
             f"{located.data or located.images}: found no {name}; name them with {option}"
         )
-    dataset = gather(located, parts, () if is_edited else needed)
+    dataset = gather(located, parts, () if is_edited else needed, strokes)
     if is_edited:
         _keep_finished(dataset, needed, lambda each: all(getattr(each, part) for part in needed))
     if not dataset.examples:
@@ -79,36 +91,61 @@ def load_dataset(sources: Sources, kind: str | None = None, *, need_prompt: bool
     for mask in (each.mask for each in dataset.examples if each.mask and read_origin(each.mask)):
         caution(mask, "taken as the truth, but an unreviewed prediction")
     dataset.kind = kind
+    _name_classes(dataset, located)
     for path in filter(None, (_path(located, part) for part in _PARTS)):  # unused prompts too
         (dataset.folders if path.is_dir() else dataset.inputs).append(path)
     return dataset
 
 
-def load_pictures(sources: Sources, *, has_prompt: bool = False) -> Dataset | None:
+def _name_classes(dataset: Dataset, sources: Sources) -> None:
+    """Predictions have their `classes.txt` among them, and a data folder may have it there too."""
+    places = (folder / FILE_NAME for folder in (sources.data, sources.masks) if folder)
+    file = next(filter(Path.is_file, places), None)
+    if sources.classes:
+        dataset.classes = named_classes(sources.classes)
+    elif file and not sources.foreground:
+        dataset.classes = found_classes(file, (each.mask for each in dataset.examples if each.mask))
+    dataset.inputs += filter(
+        None, [file, Path(dataset.classes.source) if sources.classes else None]
+    )
+    if dataset.classes.count > 2:
+        for each in (each for each in dataset.examples if not each.mask):
+            dataset.left_out.append(
+                f"{each}: strokes tell only two classes; give it a mask, with void"
+            )
+        dataset.examples = [each for each in dataset.examples if each.mask]
+    dataset.examples = [replace(each, classes=dataset.classes) for each in dataset.examples]
+
+
+def load_pictures(
+    sources: Sources, *, has_prompt: bool = False, has_look: bool = False
+) -> Dataset | None:
     """Pictures to segment, with every prompt that `sources` names; None if they have no prompt.
 
     Where none is named, and the caller `has_prompt` of no other sort, `sources.images` may be a
     data folder, whose first kind of prompt is used. Beside a box, strokes are corrections, which
     not every picture needs. Where the editor has been, each picture has the prompts that it showed.
+    For a model that `has_look`, a picture needs none of the folder's prompts.
     """
     images = sources.images
     assert images is not None
     prompts = [part for part in _PARTS if part != "mask" and _path(sources, part)]
+    may_do_without = has_look and not (prompts or has_prompt)
     if images.is_dir():
         located = replace(sources, data=images, images=None).located()
         if not (prompts or has_prompt) and (kind := first_kind(located)):
             if (images / EDITS).is_dir():
                 dataset = gather_all(replace(located, masks=None))
-                _keep_finished(dataset, ["prompt"], lambda each: each.has_marks or each.prior)
+                _keep_finished(dataset, ["prompt"], lambda each: has_look or each.hints)
                 return dataset
             sources, prompts = located, [kind, "prior"] if located.priors else [kind]
         elif not with_ending(visible_files(images)):
             sources = replace(sources, images=located.images)
-    if not (prompts or has_prompt):
+    if not (prompts or has_prompt or has_look):
         return None
     parts = {part: path for part in prompts if (path := _path(sources, part))}
     optional = {"scribbles"} if has_prompt or {"box", "trimap"} & set(parts) else set()
-    return gather(sources, parts, [part for part in parts if part not in optional])
+    return gather(sources, parts, () if may_do_without else parts.keys() - optional)
 
 
 def gather_all(sources: Sources) -> Dataset:
@@ -149,11 +186,21 @@ def lacks_prompts(sources: Sources, kind: str) -> bool:
     return kind in ("trimap", "box", "scribbles") and not _path(sources, kind)
 
 
-def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str]) -> Dataset:
-    """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample."""
+def gather(
+    sources: Sources,
+    parts: Mapping[str, Path],
+    needed: Collection[str],
+    strokes: Path | None = None,
+) -> Dataset:
+    """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample.
+
+    A picture that has no mask but has `strokes` gets those alone.
+    """
     assert sources.images is not None
     dataset = Dataset()
-    pictures = dataset.pictures = _pictures(sources.images, parts.values(), dataset)
+    pictures = dataset.pictures = _pictures(
+        sources.images, [*parts.values(), *filter(None, [strokes])], dataset
+    )
     alone = not sources.images.is_dir()
     found = {part: find_partners(pictures, path, part, alone=alone) for part, path in parts.items()}
     for each in found.values():
@@ -162,15 +209,21 @@ def gather(sources: Sources, parts: Mapping[str, Path], needed: Collection[str])
             dataset.folders.append(each.source)
         for stray in () if alone else each.strays:
             caution(*stray)
+    stroked = find_partners(pictures, strokes, "scribbles") if strokes else None
+    dataset.inputs += stroked.files if stroked else []
     if sources.data and sources.data != sources.images:
         _name_broken_links(visible_files(sources.data))
     if sources.split not in ("all", "odd", "even"):
         dataset.inputs.append(Path(sources.split))
     for name in _split(pictures, sources.split):
         image = pictures.paths[name]
+        has_mask = "mask" in found and name in found["mask"].found
         try:
-            present = [part for part in parts if part in needed or name in found[part].found]
-            partners = {part: found[part].of(name, image, part) for part in present}
+            if stroked and not has_mask and (name in stroked.found or not parts):
+                partners = {"scribbles": stroked.of(name, image, "scribbles")}
+            else:
+                present = [part for part in parts if part in needed or name in found[part].found]
+                partners = {part: found[part].of(name, image, part) for part in present}
         except InputError as error:
             dataset.left_out.append(str(error))
             continue

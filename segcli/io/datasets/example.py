@@ -1,21 +1,23 @@
 """One picture and its partner files, read on demand."""
 
 import hashlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Labels, Picture, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, ClassMap, Labels, Picture, Shape
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
+from segcli.imaging.classes import as_classes
+from segcli.imaging.view import View
 from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
 from segcli.io.annotations.readers import read_boxes
 from segcli.io.datasets.partners import no_partner
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.pictures import read_picture
-from segcli.io.labels.masks import read_mask
+from segcli.io.images.pictures import read_with_raster
+from segcli.io.labels.classes import read_class_map, read_object
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.trimaps import read_trimap
@@ -23,6 +25,7 @@ from segcli.prompts.checks import checked_prompt
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import KINDS, main_hint
 from segcli.prompts.prompt import Click, Prompt
+from segcli.training.classes import Classes
 
 Layer = TypeVar("Layer", bound=NDArray[Any])
 
@@ -42,6 +45,7 @@ class FileExample:
     foreground: tuple[int, ...] = ()  # the mask's values, where the user named them
     prompt_values: tuple[int, int] | None = None  # likewise: background, foreground
     prior_channel: int | None = None  # likewise, counted from 1
+    classes: Classes = field(default_factory=Classes)
 
     def __str__(self) -> str:
         return str(self.image)
@@ -72,12 +76,25 @@ class FileExample:
         return digest.hexdigest()
 
     def picture(self) -> Picture:
-        return read_picture(self.image)
+        return self.view().picture
+
+    def view(self) -> View:
+        return read_with_raster(self.image)[0]
 
     def truth(self, shape: Shape) -> Labels:
+        """Where there is no mask, strokes stand in for one."""
+        if self.mask is None and self.scribbles:
+            return self.fitted(
+                read_scribbles(self.scribbles, self.prompt_values), self.scribbles, shape
+            )
         if self.mask is None:
             raise InputError(f"{self}: it has no mask")
-        return self.fitted(read_mask(self.mask, self.foreground), self.mask, shape)
+        return self.fitted(read_object(self.mask, self.classes, self.foreground), self.mask, shape)
+
+    def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
+        if self.mask and self.classes.names:
+            return self.fitted(read_class_map(self.mask, self.classes), self.mask, shape)
+        return as_classes(self.truth(shape), mixed if self.mask else "ignore")
 
     def prompt(self, shape: Shape) -> Prompt:
         """It is empty where no file says anything."""

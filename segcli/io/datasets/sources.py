@@ -31,6 +31,7 @@ class Sources:
     scribbles: Path | None = None
     priors: Path | None = None
     split: str = "all"
+    classes: str | None = None
     foreground: tuple[int, ...] = ()
     prompt_values: tuple[int, int] | None = None
     prior_channel: int | None = None
@@ -49,6 +50,10 @@ class Sources:
         found = {part: getattr(self, part) or _find(data, part) for part in LAYOUTS}
         found["images"] = found["images"] or data  # photos, with masks/ among them
         return replace(self, data=data, **found)  # type: ignore[arg-type]
+
+    def elsewhere(self, data: Path) -> "Sources":
+        """All of another data folder, whose values are read in the same way."""
+        return replace(self, data=data, split="all", **dict.fromkeys(LAYOUTS))  # type: ignore[arg-type]
 
     def absolute(self) -> "Sources":
         """For workers that have another working directory."""

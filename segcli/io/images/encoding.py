@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, ClassMap, Floats, Labels, Picture
+from segcli.imaging import classes
 from segcli.io.labels.scribbles import PALETTE
 
 
@@ -21,21 +22,30 @@ def jpeg(picture: Picture, profile: bytes | None = None) -> bytes:
     return _encode(image, "JPEG", quality=85, subsampling=0, icc_profile=profile)
 
 
-def mask_png(mask: Bools) -> bytes:
-    return png(mask * np.uint8(255))
+def mask_png(mask: Bools | ClassMap) -> bytes:
+    """Grey, of 0 and 255; or for classes a palette, whose indices they are."""
+    if mask.dtype == bool:
+        return png(mask * np.uint8(255))
+    return _indexed_png(mask.astype(np.uint8, copy=False), classes.PALETTE)
 
 
-def confidence_levels(probability: Floats, mask: Bools) -> Labels:
-    """255 × P(foreground), rounded so that it is at least 128 exactly on the mask."""
+def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Labels:
+    """255 × P(foreground), at least 128 exactly on the mask; or for classes 255 × P(its class)."""
     levels = (probability * 255 + 0.5).astype(np.uint8)
+    if mask.dtype != bool:
+        return levels
     return np.where(mask, np.maximum(levels, 128), np.minimum(levels, 127))
 
 
 def scribbles_png(scribbles: Labels) -> bytes:
     """As palette indices 0/1/2, which read back unchanged however much is painted."""
     indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
+    return _indexed_png(indices, np.array(PALETTE, np.uint8))
+
+
+def _indexed_png(indices: Labels, palette: Labels) -> bytes:
     image = Image.fromarray(indices)
-    image.putpalette(np.ravel(PALETTE).tolist())
+    image.putpalette(palette.tobytes())
     return _encode(image, "PNG")
 
 

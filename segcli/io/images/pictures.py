@@ -5,21 +5,22 @@ from pathlib import Path
 from segcli.arrays import Picture
 from segcli.cautions import caution
 from segcli.errors import naming
-from segcli.imaging.pictures import picture_of
+from segcli.imaging.pictures import view_of
+from segcli.imaging.view import View
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster
 
 
 def read_picture(path: Path) -> Picture:
-    return read_with_raster(path)[0]
+    return read_with_raster(path)[0].picture
 
 
-def read_with_raster(path: Path) -> tuple[Picture, Raster]:
+def read_with_raster(path: Path) -> tuple[View, Raster]:
     """The picture, and the file's own numbers."""
     with naming(path):
         raster = read_raster(path)
-        picture = picture_of(raster.colours, raster.alpha)
+        view = view_of(raster.colours, raster.alpha)
     if raster.other_channels:
         used = "three channels are" if raster.values.ndim == 3 else "channel is"
         caution(path, f"only the first {used} used; the file does not call the others alpha")
-    return picture, raster
+    return view, raster

@@ -12,6 +12,7 @@ from PIL import Image
 from segcli.arrays import Bools, Ints, Labels
 from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.imaging.classes import histogram
 from segcli.imaging.pictures import full_scale, rescale
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster
@@ -88,11 +89,6 @@ def eight_bits(values: NDArray[Any]) -> Labels:
     if values.dtype == np.uint8:
         return np.asarray(values, np.uint8)
     return rescale(values, 0, full_scale(int(values.max())))
-
-
-def histogram(grey: Labels) -> Ints:
-    # Pillow counts bytes in place; NumPy would first widen each to eight.
-    return np.array(Image.fromarray(np.atleast_2d(grey)).histogram())
 
 
 def present(grey: Labels) -> list[int]:

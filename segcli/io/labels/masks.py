@@ -7,6 +7,7 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Ints, Labels
 from segcli.errors import InputError, naming
+from segcli.imaging.classes import histogram
 from segcli.imaging.pictures import full_scale
 from segcli.io.images.raster import Raster
 from segcli.io.labels import instances, levels
@@ -119,7 +120,7 @@ def _has_classes(grey: Labels, found: list[int]) -> bool:
     """Whether a few levels fill areas of their own, which those of a soft edge do not."""
     if len(found) <= 2:
         return found[0] >= 128
-    counts = levels.histogram(grey)
+    counts = histogram(grey)
     void_border = counts[1 : levels.MAX_CODE + 1].sum() > counts[_VOID] / 100 and found[-1] == _VOID
     codes_only = found[-2] <= levels.MAX_CODE and found[0] == 0
     return bool(void_border and codes_only) or bool(levels.plateaus(grey, 0.1))
@@ -160,10 +161,10 @@ def _from_palette(raster: Raster) -> Labels:
 def _index_colours(raster: Raster) -> Raster:
     """A class map saved as RGB gets a palette back, with VOC's numbers for VOC's colours."""
     rgb = levels.eight_bits(raster.values)
-    packed = _pack(rgb)
+    packed = pack(rgb)
     colours = instances.distinct(packed)
-    palette = _voc_palette()
-    numbers = {colour: number for number, colour in enumerate(_pack(palette))}
+    palette = voc_palette()
+    numbers = {colour: number for number, colour in enumerate(pack(palette))}
     if all(colour in numbers for colour in colours):
         indices = np.array([numbers[colour] for colour in colours], np.uint8)
         return Raster(indices[np.searchsorted(colours, packed)], palette=palette)
@@ -178,12 +179,12 @@ def _index_colours(raster: Raster) -> Raster:
     return Raster(as_labels(brightest > paint // 2))
 
 
-def _pack(rgb: Labels) -> Ints:
+def pack(rgb: Labels) -> Ints:
     red, green, blue = (rgb[..., channel].astype(np.int32) for channel in range(3))
     return red << 16 | green << 8 | blue
 
 
-def _voc_palette() -> Labels:
+def voc_palette() -> Labels:
     """PASCAL VOC deals the bits of a class number out to red, green and blue, high bits first."""
     numbers = np.arange(256)[:, None]
     bits = [(numbers >> 3 * place + np.arange(3) & 1) << 7 - place for place in range(3)]
@@ -191,4 +192,4 @@ def _voc_palette() -> Labels:
 
 
 def _is_voc(palette: Labels | None) -> bool:
-    return palette is not None and np.array_equal(palette[:3], _voc_palette()[:3])
+    return palette is not None and np.array_equal(palette[:3], voc_palette()[:3])

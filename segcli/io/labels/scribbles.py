@@ -8,6 +8,7 @@ from PIL import Image
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Ints, Labels
 from segcli.errors import InputError, naming
+from segcli.imaging.classes import histogram
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 
@@ -42,7 +43,7 @@ def _from_indices(raster: Raster, palette: Labels) -> Labels:
     if set(colours) <= set(PALETTE) and len(set(colours)) == len(used) and raster.alpha is None:
         meanings = [_CODES[PALETTE.index(colour)] for colour in colours]
         return levels.snap(raster.values, dict(zip(used, meanings, strict=True)))
-    if raster.alpha is not None or levels.histogram(raster.values).argmax() != 0:
+    if raster.alpha is not None or histogram(raster.values).argmax() != 0:
         return _from_paint(_rgb(raster), raster.alpha)
     first, second = _sides(palette[1:3])
     looks_wrong = 1 in used and first == BACKGROUND and palette[1].max() > levels.NEAR
@@ -58,7 +59,7 @@ def _from_grey(grey: Labels, raster: Raster) -> Labels:
         return levels.snap(grey, _CODES)
     # On black or white there is no telling which side a second grey stands for.
     if 1 < len(found) <= 8:
-        canvas = int(levels.histogram(grey).argmax())
+        canvas = int(histogram(grey).argmax())
         if not levels.is_mid(canvas) and set(found) != {0, 255}:
             raise InputError(f"the values {levels.listed(found)} could mean either side; {_SETTLE}")
     return _from_paint(np.repeat(grey[..., None], 3, axis=2), None)

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from segcli.appearance import APPEARANCES, Appearance
+from segcli.appearance.look import Look
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.errors import InputError, naming
@@ -20,8 +21,9 @@ from segcli.io.text import typed
 from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
 from segcli.model.cascade import Cascade, Fit, Pixels, Settings, Share, Stage
+from segcli.model.potts import class_cues
 from segcli.model.segmenter import Segmenter
-from segcli.prompts.kinds import KINDS
+from segcli.prompts.kinds import KINDS, NONE
 
 FORMAT, VERSION = "segcli-model", 2
 
@@ -91,12 +93,23 @@ def from_document(document: Any) -> Segmenter:
     entry = typed(document, _Model)
     appearances = {name: _appearance(name, each) for name, each in entry.appearances.items()}
     for kind, fit in entry.prompts.items():
-        if kind not in KINDS:
+        if kind not in (*KINDS, NONE):
             raise InputError(f"there is no kind of prompt {kind!r}")
         if fit.appearance not in (None, *appearances):
             raise InputError(f"appearances lacks {fit.appearance!r}")
-    fits = {kind: _fit(fit) for kind, fit in entry.prompts.items()}
-    return Segmenter(entry.features, fits, appearances)
+    fits = {kind: _fit(fit, UNARY_CUES) for kind, fit in entry.prompts.items() if kind != NONE}
+    if unprompted := entry.prompts.get(NONE):
+        fits[NONE] = _unprompted_fit(unprompted, appearances.get(str(unprompted.appearance)))
+    return Segmenter(entry.features, {kind: fits[kind] for kind in entry.prompts}, appearances)
+
+
+def _unprompted_fit(entry: _Fit, look: Appearance | None) -> Fit:
+    if not isinstance(look, Look):
+        raise InputError("its cut for no prompt has no look")
+    cues = class_cues(look.count)
+    if [stage.unaries.cues for stage in entry.stages] != [cues]:
+        raise InputError(f"its cut for no prompt must be one stage that weighs {', '.join(cues)}")
+    return _fit(entry, cues)
 
 
 def _fit_entry(fit: Fit) -> _Fit:
@@ -107,7 +120,7 @@ def _fit_entry(fit: Fit) -> _Fit:
     return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record))
 
 
-def _fit(entry: _Fit) -> Fit:
+def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
     if entry.stages[0].band is not None:
         raise InputError("its first stage has a band, but no earlier cut for it to follow")
     for key in ("images", "start_images"):
@@ -115,7 +128,7 @@ def _fit(entry: _Fit) -> Fit:
             typed(entry.training.get(key, []), list[str])
     stages = (Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band) for s in entry.stages)
     products = (
-        Product((_posterior(each.unaries, UNARY_CUES), _posterior(each.edges, EDGE_CUES)))
+        Product((_posterior(each.unaries, unary_cues), _posterior(each.edges, EDGE_CUES)))
         for each in entry.stages
     )
     cascade = Cascade(tuple(stages), entry.settings, entry.appearance)
@@ -157,12 +170,12 @@ def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
 
 
 def _appearance(name: str, entry: dict[str, Any]) -> Appearance:
-    if name not in APPEARANCES:
+    if (sort := APPEARANCES.get(name.partition(":")[0])) is None:
         raise InputError(f"there is no appearance model {name!r}")
-    for key in entry.keys() - {each.name for each in fields(APPEARANCES[name])}:
+    for key in entry.keys() - {each.name for each in fields(sort)}:
         raise InputError(f"{name} has no setting {key!r}")
     with naming(name):
-        return typed(entry, APPEARANCES[name], dec_hook=lambda _, each: _array(each))
+        return typed(entry, sort, dec_hook=lambda _, each: _array(each))
 
 
 def _array_entry(array: NDArray[Any]) -> _Array:

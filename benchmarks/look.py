@@ -1,0 +1,174 @@
+"""The learned look: with no prompt beside a random forest, under prompts, and at scale.
+
+python -m benchmarks.look [--data DIR] [sets|prompts|scale]...
+
+Commands are timed whole, on all cores. Memory is the peak sum over a command and its workers, read
+from /proc, so this runs on Linux only.
+"""
+
+import json
+import pickle
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import click
+import numpy as np
+from PIL import Image
+
+from benchmarks import datasets, peers
+from benchmarks.batch import measure
+from segcli import load_model
+from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.sources import Sources
+from segcli.learning.posteriors import Point, Product
+
+SETS = ("horses", "blood", "membranes", "streets")
+FOREST_SCRIPT = """
+import pickle, sys
+from multiprocessing.pool import Pool
+from pathlib import Path
+import numpy as np
+from PIL import Image
+forest, images, masks = pickle.loads(Path(sys.argv[1]).read_bytes()), *map(Path, sys.argv[2:])
+def predict(path):
+    labels = forest(np.asarray(Image.open(path).convert("RGB")))
+    Image.fromarray(labels).save(masks / f"{path.stem}.png")
+masks.mkdir()
+with Pool() as pool:
+    pool.map(predict, sorted(images.iterdir()), 1)
+"""
+
+
+def evaluate(*arguments):
+    command = [sys.executable, "-m", "segcli", "eval", *map(str, arguments), "--json", "-"]
+    return json.loads(subprocess.run(command, capture_output=True).stdout)["rows"]
+
+
+def loss(row):
+    """Per picture for two labels, and over the whole set for several."""
+    return f"{100 * (1 - row['mean_iou'] if 'mean_iou' in row else row['pascal']):.1f}"
+
+
+def without_cut(path, target):
+    """Each pixel takes the look's likeliest class."""
+    model = load_model(path)
+    unaries, edges = (part.mean for part in model.fits["none"].posteriors[0].parts)
+    weights = Product((Point(np.ones_like(unaries)), Point(np.full_like(edges, 1e-9))))
+    model.with_fit("none", replace(model.fits["none"], posteriors=(weights,))).save(target)
+
+
+def run_forest(folder, work):
+    """The seconds that it takes to mask the test pictures, as a process with a worker a core."""
+    examples = load_dataset(Sources(folder / "train"), "none").examples
+    pictures = [each.picture() for each in examples]
+    maps = [each.class_map(picture.shape) for each, picture in zip(examples, pictures, strict=True)]
+    (work / "forest.pickle").write_bytes(pickle.dumps(peers.Forest(pictures, maps)))
+    paths, start = (
+        (work / "forest.pickle", folder / "test/images", work / "forest"),
+        time.perf_counter(),
+    )
+    subprocess.run([sys.executable, "-c", FOREST_SCRIPT, *paths], check=True)
+    return time.perf_counter() - start
+
+
+def one_set(folder, work):
+    work.mkdir()
+    full, quick, alone = (work / f"{name}.json" for name in ("full", "quick", "alone"))
+    train = ("train", folder / "train", "--prompt", "none", "-o")
+    seconds = [measure(*train, full)[0], measure(*train, quick, "--quick")[0]]
+    seconds += [
+        measure("predict", folder / "test/images", "--model", full, "-o", work / "masks")[0]
+    ]
+    seconds += [run_forest(folder, work)]
+    without_cut(full, alone)
+    models = ("--model", alone, "--model", full, "--model", quick, "--predictions", work / "forest")
+    *ours, forest = map(loss, evaluate(folder / "test", "--prompt", "none", *models))
+    return [forest, *ours, *(f"{each:.1f}" for each in seconds), f"{full.stat().st_size / 1e6:.2f}"]
+
+
+def sets(data, work):
+    titles = ["Random forest", "The look alone", "With its cut", "`--quick`", "`train`, s"]
+    titles += ["`train --quick`, s", "`predict`, s", "The forest's batch, s", "Model, MB"]
+    columns = [one_set(data / "sets" / name, work / name) for name in SETS]
+    return datasets.table(["", *SETS], zip(titles, *columns, strict=True))
+
+
+def prompts(data, work):
+    """Plain training beside the same with `look = false`, and the bundled model."""
+    (work / "plain.toml").write_text("look = false")
+    horses, grabcut, rows = data / "sets/horses", data / "grabcut", []
+    tasks = [("horses", [horses / "train"], [horses / "test"], "box", "pascal")]
+    for kind in ("trimap", "box", "scribbles", "clicks"):
+        halves = ([grabcut, "--split", half] for half in ("odd", "even"))
+        tasks.append(
+            ("GrabCut", *halves, kind, "grabcut" if kind in ("trimap", "box") else "pascal")
+        )
+    for name, train, test, kind, measured in tasks:
+        plain, looking = (work / f"{name}-{kind}-{each}.json" for each in ("plain", "look"))
+        flags = ("train", *train, "--prompt", kind, "--loss", measured, "-o")
+        measure(*flags, plain, "--config", work / "plain.toml")
+        measure(*flags, looking)
+        found = evaluate(
+            *test, "--prompt", kind, "--model", "local", "--model", plain, "--model", looking
+        )
+        is_used = "yes" if load_model(looking).fits[kind].cascade.has_look else "no"
+        rows.append(
+            [name, kind, measured, *(f"{100 * row[measured]:.2f}" for row in found), is_used]
+        )
+    return datasets.table(
+        ["Set", "Prompt", "Loss", "Bundled", "No look", "Default", "Look used"], rows
+    )
+
+
+def scale(data, work):
+    """Training on 500 pictures, and a 24-megapixel mosaic with the slowest kinds of model."""
+    rows = []
+    for name in ("membranes", "streets"):
+        source, many, model = (
+            data / "sets" / name / "train",
+            work / f"many-{name}",
+            work / f"{name}.json",
+        )
+        for part in ("images", "masks"):
+            (many / part).mkdir(parents=True)
+            files = sorted((source / part).absolute().iterdir())
+            for number in range(500):
+                file = files[number % len(files)]
+                (many / part / f"{number:03}{file.suffix}").symlink_to(file)
+        for file in source.glob("classes.txt"):
+            (many / file.name).symlink_to(file.absolute())
+        rows.append(
+            [f"Training on 500 {name}", *measure("train", many, "--prompt", "none", "-o", model)]
+        )
+        picture = np.asarray(Image.open(min((source / "images").iterdir())).convert("RGB"))
+        Image.fromarray(np.tile(picture, (12, 13, 1))[:4000, :6000]).save(work / "large.jpg")
+        outputs = ("-o", work / name / "mask.png", "--confidence", work / name / "confidence.png")
+        rows.append(
+            [
+                f"24 megapixels of {name}",
+                *measure("predict", work / "large.jpg", "--model", model, *outputs),
+            ]
+        )
+    return datasets.table(
+        ["", "Seconds", "Peak MB"], [[a, f"{b:.0f}", f"{c:.0f}"] for a, b, c in rows]
+    )
+
+
+PARTS = {part.__name__: part for part in (sets, prompts, scale)}
+
+
+@click.command(help=__doc__)
+@datasets.data_option
+@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
+def main(data, parts):
+    for name in parts or PARTS:
+        with tempfile.TemporaryDirectory() as work:
+            print(PARTS[name](data, Path(work)), end="\n\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

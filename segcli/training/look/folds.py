@@ -1,0 +1,48 @@
+"""Splitting the labels into folds, so that each pixel has a perceptron that never saw it."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from segcli.appearance.look import Look
+from segcli.arrays import Floats, Ints
+
+_BLOCKS = 7
+
+
+class Fold(NamedTuple):
+    """A picture's share in `among` folds: all of it in one or, if pictures are few, in blocks."""
+
+    first: int
+    among: int
+    in_blocks: bool
+
+    def at(self, down: Floats, across: Floats) -> Ints:
+        """The fold of pixels at these shares of the frame."""
+        block = (down * _BLOCKS).astype(int) * 3 + (across * _BLOCKS).astype(int)
+        folds: Ints = (self.first + block * self.in_blocks) % self.among
+        return folds
+
+    def held_out(self, look: Look) -> Look:
+        """The look as it would be had it not learned from this picture."""
+        if self.in_blocks:
+            return _Patchwork(**vars(look), fold=self)
+        own = np.s_[self.first : self.first + 1]
+        weights, biases = (
+            tuple(each[own] for each in part) for part in (look.weights, look.biases)
+        )
+        return Look(look.classes, look.framing, weights, biases)
+
+
+def deal(pictures: int, count: int) -> list[Fold]:
+    """In turn, so that every perceptron sees each run of like pictures."""
+    return [Fold(number % count, count, pictures < count) for number in range(pictures)]
+
+
+@dataclass(frozen=True, eq=False)
+class _Patchwork(Look):
+    fold: Fold
+
+    def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
+        return chances[self.fold.at(down, across), :, np.arange(len(down))].T

@@ -1,0 +1,178 @@
+"""From labelled pictures to a look: choose the scale, draw pixels, fit a perceptron for each fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from segcli.appearance.framing import Framing
+from segcli.appearance.look import Look
+from segcli.arrays import Bools, Floats
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.training.classes import Classes
+from segcli.training.config import Config
+from segcli.training.examples import Example
+from segcli.training.look.folds import Fold, deal
+from segcli.training.look.perceptron import Exercise, Perceptron, fit_perceptron
+from segcli.training.look.pixels import Pixels, Sampler, rarity_of
+from segcli.training.look.survey import Survey, choose_framing, suits_photos, survey
+from segcli.workers.monitor import Monitor
+from segcli.workers.pool import Workers
+
+_SAFE_ROUNDING = 0.02
+_NEEDS_CONTEXT = 0.12
+"""A pilot's share of wrong pixels, above which what is near a pixel does not settle its class."""
+_MOST_FAVOUR = 2.0
+"""In log-odds, how far a class may stay favoured for having been drawn more often."""
+
+
+class Effort(NamedTuple):
+    folds: int
+    copies: int
+    pixels: int
+    visits: int
+
+
+_PILOT, _QUICK, _FULL = (
+    Effort(2, 24, 24_000, 100_000),
+    Effort(2, 48, 60_000, 300_000),
+    Effort(4, 240, 240_000, 1_500_000),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedLook:
+    look: Look
+    surveys: Sequence[Survey]
+    folds: Sequence[Fold]
+    """Of each survey's picture."""
+    gain: float | None
+    """The share of its errors that went when its pictures were tripled, if that was measured."""
+
+    def held_out(self) -> dict[str, Look]:
+        """By a picture's name, a look that never saw it."""
+        pairs = zip(self.surveys, self.folds, strict=True)
+        return {each.example.name: fold.held_out(self.look) for each, fold in pairs}
+
+
+@dataclass
+class LookLearner:
+    config: Config
+    classes: Classes
+    workers: Workers
+    monitor: Monitor
+
+    def learn(self, surveys: Sequence[Survey]) -> LearnedLook:
+        framing, effort = self._framing(surveys), _QUICK if self.config.quick else _FULL
+        folds = deal(len(surveys), effort.folds)
+        pixels = self._pixels(surveys, framing, effort, "Filtering")
+        others = [pixels.folds != fold for fold in range(effort.folds)]
+        look = self._fit(pixels, others, framing, effort, "Learning the look")
+        gain = None
+        if not (self.config.quick or folds[0].in_blocks):
+            thirds = [pixels.folds == (fold + 1) % effort.folds for fold in range(effort.folds)]
+            less = effort._replace(visits=effort.visits // 3)
+            before = _error(self._fit(pixels, thirds, framing, less, "Learning from fewer"), pixels)
+            gain = 1 - _error(look, pixels) / before if before else 0.0
+        drawn = np.bincount(pixels.classes, minlength=self.classes.count)
+        return LearnedLook(_fairer(look, drawn, _shares(surveys)), surveys, folds, gain)
+
+    def surveys(self, examples: Sequence[Example]) -> list[Survey]:
+        """Of the pictures that can be learned from."""
+        work = partial(survey, self.classes.count, self.config.mixed)
+        surveys = []
+        for each in self.monitor.results(
+            self.workers.map(work, examples), len(examples), "Reading"
+        ):
+            if each.areas.any():
+                surveys.append(each)
+            else:
+                caution(each.example, "left out, since none of its pixels is labelled")
+        if not surveys:
+            raise InputError("nothing to learn from: no picture is readable and has labels")
+        self.classes.report_absent(_shares(surveys))
+        if np.count_nonzero(_shares(surveys)) < 2:
+            raise InputError("nothing to learn from: the masks hold only one class between them")
+        return surveys
+
+    def _framing(self, surveys: Sequence[Survey]) -> Framing:
+        """A rough look, at a safe scale, shows how much rounding would be lost in the errors."""
+        safe = choose_framing(surveys, _SAFE_ROUNDING, photos=False)
+        some = surveys[:: -(-len(surveys) // _PILOT.copies)]
+        pixels = self._pixels(some, safe, _PILOT, "Choosing the scale")
+        others = [pixels.folds != fold for fold in range(_PILOT.folds)]
+        error = _error(self._fit(pixels, others, safe, _PILOT, "Choosing the scale"), pixels)
+        allowed, photos = max(error / 5, 0.004), self.config.photos
+        fields = choose_framing(surveys, allowed, photos=False)
+        if photos is None:
+            photos = error > _NEEDS_CONTEXT and suits_photos(surveys, fields)
+        return choose_framing(surveys, allowed, photos=True) if photos else fields
+
+    def _pixels(
+        self, surveys: Sequence[Survey], framing: Framing, effort: Effort, label: str
+    ) -> Pixels:
+        """As many from a thousand pictures as from twenty, so memory does not grow."""
+        copies = min(-(-effort.copies // len(surveys)), 24)
+        labelled = sum(each.areas.sum() for each in surveys) * framing.zoom**2
+        count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(surveys)) + 1
+        rarity, config = rarity_of(_shares(surveys)), self.config
+        sampler = Sampler(framing, rarity, copies, count, config.mixed, config.seed)
+        tasks = [
+            *zip((each.example for each in surveys), deal(len(surveys), effort.folds), strict=True)
+        ]
+        return Pixels.joined(
+            [*self.monitor.all(self.workers.map(sampler, tasks), len(tasks), label)]
+        )
+
+    def _fit(
+        self, pixels: Pixels, subsets: Sequence[Bools], framing: Framing, effort: Effort, label: str
+    ) -> Look:
+        """A perceptron for each subset. A few short strokes may leave one empty: it gets all."""
+        visits = min(effort.visits, max(8 * len(pixels.classes), _PILOT.visits))
+        rows = (each if each.any() else ~each for each in subsets)
+        exercises = (
+            Exercise(
+                pixels.inputs[own],
+                pixels.classes[own],
+                self.classes.count,
+                visits,
+                10 * self.config.seed + n,
+            )
+            for n, own in enumerate(rows)
+        )
+        fitted = self.workers.map(fit_perceptron, exercises)
+        return _look(self.classes, framing, [*self.monitor.all(fitted, len(subsets), label)])
+
+
+def _shares(surveys: Sequence[Survey]) -> Floats:
+    """Of each class, where every picture counts the same."""
+    shares: Floats = np.mean([each.areas / each.areas.sum() for each in surveys], axis=0)
+    return shares
+
+
+def _look(classes: Classes, framing: Framing, members: Sequence[Perceptron]) -> Look:
+    weights, biases = (
+        tuple(map(np.array, zip(*part, strict=True))) for part in zip(*members, strict=True)
+    )
+    return Look(classes.names, framing, weights, biases)
+
+
+def _error(look: Look, pixels: Pixels) -> float:
+    """The share of pixels that their own fold's perceptron gets wrong, on copies not turned."""
+    size = look.weights[0].shape[2]
+    upright = np.flatnonzero(~pixels.inputs[:, size:].any(axis=1))
+    rows = upright[:: 1 + len(upright) * look.count // 10**6]
+    guesses = look.chances(pixels.inputs[rows, :size].T.astype(np.float32)).argmax(axis=1)
+    own = guesses[pixels.folds[rows], np.arange(len(rows))]
+    return np.count_nonzero(own != pixels.classes[rows]) / max(len(rows), 1)
+
+
+def _fairer(look: Look, drawn: np.ndarray, shares: Floats) -> Look:
+    """A little favour for rare classes suits most losses. The cut learns how much exactly."""
+    favour = np.log((drawn + 1) / (shares + 1e-9))
+    excess = (favour - favour[shares.argmax()] - _MOST_FAVOUR).clip(0)
+    last = (look.biases[-1] - excess[:, None]).astype(np.float32)
+    return Look(look.classes, look.framing, look.weights, (*look.biases[:-1], last))
