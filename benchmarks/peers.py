@@ -45,6 +45,8 @@ class Forest:
     def __init__(self, pictures, class_maps):
         from sklearn.ensemble import RandomForestClassifier
 
+        # A grey set is filtered once, not three times.
+        self._channels = 3 if any(np.ptp(each, axis=2).any() for each in pictures) else 1
         rng, inputs, classes = np.random.default_rng(0), [], []
         for picture, class_map in zip(pictures, class_maps, strict=True):
             known = np.flatnonzero(class_map != VOID)
@@ -57,12 +59,10 @@ class Forest:
     def __call__(self, picture):
         return self._forest.predict(self._filters(picture)).reshape(picture.shape[:2])
 
-    @staticmethod
-    def _filters(picture):
-        """A grey picture is filtered once, not three times."""
+    def _filters(self, picture):
         from skimage.feature import multiscale_basic_features
 
-        channels = picture if np.ptp(picture, axis=2).any() else picture[..., :1]
+        channels = picture[..., : self._channels]
         found = multiscale_basic_features(
             channels, sigma_min=1, sigma_max=16, channel_axis=-1, workers=1
         )

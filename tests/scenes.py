@@ -79,3 +79,26 @@ def write_folder(root, names):
     lines = ["name,x0,y0,x1,y1", *(",".join(map(str, [name, *BOX])) for name in names)]
     (root / "boxes.csv").write_text("\n".join(lines), "utf-8")
     return root
+
+
+CLASSES = ("ground", "berry", "leaf")
+
+
+def garden(seed, shape=(48, 64), count=4):
+    """Red berries and green leaves, anywhere on grey, with their class numbers."""
+    rng, (rows, columns) = np.random.default_rng(seed), np.indices(shape)
+    classes = np.zeros(shape, np.uint8)
+    for number in range(count):
+        y, x = rng.uniform(0, shape)
+        classes[np.hypot(rows - y, columns - x) < 8] = 1 + number % 2
+    colours = np.array([(110, 110, 120), (200, 60, 50), (60, 170, 70)])[classes]
+    return (colours + rng.normal(0, 12, colours.shape)).clip(0, 255).astype(np.uint8), classes
+
+
+def write_gardens(root, seeds):
+    for seed in seeds:
+        picture, classes = garden(seed)
+        save(root / "images" / f"{seed}.png", picture)
+        save(root / "masks" / f"{seed}.png", classes)
+    (root / "classes.txt").write_text("\n".join(CLASSES), "utf-8")
+    return root

@@ -72,6 +72,7 @@ class Recipe:
         planned = plan(examples, config, self.workers, self.monitor)
         if planned.examples:
             self.start.prepare([planned.kind])
+            self.start.fit_for(planned.kind).cascade.with_cues(config.extra_cues)  # checks them
         elif config.look:
             self.monitor.note(
                 f"No picture can teach {config.prompt} prompts: learning the look alone."

@@ -13,11 +13,13 @@ from segcli.training.config import CHOICES
 from tests.scenes import load, save
 
 DATA = Path(__file__).parents[2] / "data"
+WITHOUT_LOOK = ["--config", "plain.toml"]
 
 
 @pytest.fixture(autouse=True)
 def in_a_new_folder(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    Path("plain.toml").write_text("look = false")
 
 
 @pytest.fixture
@@ -48,7 +50,7 @@ def test_training_on_the_sample_beats_equal_weights(segcli, quick):
 
 def test_masks_alone_are_enough_to_beat_the_bundled_weights(segcli):
     flags = ["--images", DATA / "images", "--masks", DATA / "masks", "--prompt", "box"]
-    result = segcli("train", *flags, "--split", "odd", "--iterations", 100, "--jobs", 1)
+    result = segcli("train", *flags, "--split", "odd", "--iterations", 100, "--jobs", 1, *WITHOUT_LOOK)
     assert "Simulating box prompts from the masks of 12 pictures" in result.stderr
     assert "prompts like the simulated ones" in result.stdout
     models = ["--model", "model.json", "--model", "local"]
@@ -101,7 +103,7 @@ def test_settings_change_what_is_learned(quick, setting):
 
 
 def test_one_seed_gives_one_model_however_the_work_is_spread(quick, folder):
-    flags = [folder, "--features", "local"]
+    flags = [folder, "--features", "local", *WITHOUT_LOOK]
     quick(*flags, "-o", "one.json")
     quick(*flags, "-o", "two.json", "--jobs", 2)
     quick(*flags, "-o", "other.json", "--seed", 1)
@@ -110,7 +112,7 @@ def test_one_seed_gives_one_model_however_the_work_is_spread(quick, folder):
 
 
 def test_an_interrupted_run_resumes_to_the_same_model(quick, folder, monkeypatch):
-    flags = [folder, "--features", "local"]
+    flags = [folder, "--features", "local", *WITHOUT_LOOK]
     quick(*flags, "-o", "whole.json")
     steps, estimate = [], PacBayes.__call__
 
@@ -165,7 +167,7 @@ def test_training_learns_how_far_to_trust_a_prior(segcli):
         fat = np.minimum(gaussian_filter(load(path).astype(float), 3) * 5, 255)
         save(Path("priors", path.name), fat.astype(np.uint8))
     flags = [DATA, "--prior", "priors", "--prompt", "prior"]
-    segcli("train", *flags, "--split", "odd", "--iterations", 80, "--jobs", 1)
+    segcli("train", *flags, "--split", "odd", "--iterations", 80, "--jobs", 1, *WITHOUT_LOOK)
     rivals = ["--model", "model.json", "--model", "local", "--predictions", "priors"]
     learned, bundled, alone = losses(segcli, *flags, "--split", "even", *rivals, measure="pascal")
     assert learned < bundled < alone

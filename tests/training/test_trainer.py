@@ -41,7 +41,8 @@ def test_cues_that_do_not_fit_in_memory_give_the_same_weights():
     config = settled(Config(prompt="box", features="paper", iterations=5))
     examples = [ArrayExample(*DATA, index) for index in range(3)]
     trainer = Trainer(config, start_from(config), grabcut, Workers(1), memory=400_000)
-    assert weights(trainer.train(examples).fit) == weights(trained())
+    planned = plan(examples, config, Workers(1), Monitor())
+    assert weights(trainer.fit(planned).fit) == weights(trained())
 
 
 def test_a_large_picture_is_learned_small_and_certified_whole():

@@ -67,6 +67,11 @@ def test_a_batch_outlives_a_killed_worker(dask, segcli, tmp_path, monkeypatch):
 
     monkeypatch.chdir(folder)  # where the workers are not
     segcli("eval", ".", "--model", "paper", "-o", "remote", "--scheduler", address)
+    for name, where in {"far": ("--scheduler", address), "near": ("--jobs", 1)}.items():
+        flags = ("--prompt", "none", "--quick", "--iterations", 2, "--split", "odd", *where)
+        segcli("train", ".", *flags, "-o", f"{name}.json")
+        segcli("predict", "images", "--model", f"{name}.json", "-o", name, *where)
+    assert (load("far/01.png") == load("near/01.png")).all() and load("far/01.png").any()
     segcli("predict", ".", "--model", "paper", "-o", "here", "--jobs", 1)
     for task in tasks:
         here, remote = (load(Path(where, task.targets.mask.name)) for where in ("here", "remote"))

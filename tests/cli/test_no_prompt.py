@@ -1,0 +1,198 @@
+"""Label a few pictures, and have the others done."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import Image
+from pycocotools.coco import COCO
+
+from segcli import load_model
+from segcli.cli import main
+from segcli.learning.pac_bayes import PacBayes
+from tests.scenes import CLASSES, garden, load, save, scene, snapshot, write_gardens
+
+QUICKLY = ["--quick", "--iterations", 6, "--jobs", 1]
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """A model with the default effort, and what `train` said."""
+    root = tmp_path_factory.mktemp("gardens")
+    data = write_gardens(root / "labelled", range(4))
+    flags = ["--prompt", "none", "--iterations", "20", "--jobs", "1", "-o", str(root / "mine.json")]
+    return root / "mine.json", CliRunner().invoke(main, ["train", str(data), *flags]).stdout
+
+
+@pytest.fixture(autouse=True)
+def gardens(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    return write_gardens(Path("new"), range(10, 14))
+
+
+@pytest.fixture
+def predict(segcli, trained):
+    flags = ["predict", "new/images", "--model", trained[0], "--jobs", 1, "-o", "out"]
+    return lambda *more, **options: segcli(*flags, *more, **options)
+
+
+@pytest.fixture
+def evaluate(segcli, trained):
+    flags = ["eval", "new", "--model", trained[0], "--jobs", 1]
+    return lambda *more, **options: segcli(*flags, *more, **options)
+
+
+def test_two_commands_do_the_job(segcli, folder):
+    """One picture holds no object, which teaches the look and no prompt."""
+    shutil.rmtree(folder / "trimaps")
+    save(folder / "images/d.png", np.tile(scene().picture[:10], (4, 1, 1)))
+    save(folder / "masks/d.png", np.zeros((40, 80), np.uint8))
+    segcli("train", folder, "-o", "mine.json", *QUICKLY, "--prompt", "trimap")
+    result = segcli("predict", folder / "images", "--model", "mine.json", "-o", "out", "--jobs", 1)
+    assert set(load_model("mine.json").fits) == {"none", "trimap"}
+    assert np.mean(load("out/a.png") != scene().mask) < 0.01
+    assert not load("out/d.png").any() and "Warning" not in result.stderr
+    assert not Path("out/classes.txt").exists()
+
+
+def test_strokes_alone_are_enough(segcli, folder):
+    shutil.rmtree(folder / "masks")
+    assert "look alone" in segcli("train", folder, *QUICKLY).stderr
+    mask = load_model("model.json").segment(scene(4).picture).mask
+    assert np.mean(mask != (scene(4).mask > 0)) < 0.06
+
+
+def test_a_picture_with_strokes_joins_those_with_masks(segcli, folder):
+    (folder / "masks/b.png").unlink()
+    segcli("train", folder, *QUICKLY)
+    fits = load_model("model.json").fits
+    assert (fits["none"].seen, fits["trimap"].record["images"]) == ({*"abc"}, ["a", "c"])
+
+
+def test_a_model_with_no_look_says_how_to_get_one(segcli):
+    assert "segcli train" in segcli("predict", "new/images", "-o", "out", status=2).stderr
+    assert "segcli train" in segcli("eval", "new", "--prompt", "none", status=1).stderr
+
+
+def test_train_says_how_good_it_is_and_whether_to_label_more(trained):
+    said = trained[1]
+    assert "bias for berry" in said and "No certificate" in said
+    assert "Cross-validation on 4 training pictures" in said
+    assert re.search(r"Going from 1 to 3 pictures removed \d+% .*\n.*label more", said)
+
+
+def test_classes_reach_every_output(predict):
+    extras = ["--overlay", "over", "--confidence", "sure", "--cutout", "cut", "--coco", "a.json"]
+    save(Path("new/images/murky.png"), garden(0)[0] // 3 + 90)
+    result, (picture, classes) = predict(*extras, "--samples", 1), garden(10)
+    labels = load("out/10.png")
+    assert Image.open("out/10.png").mode == Image.open("out/10-sample-1.png").mode == "P"
+    assert min(np.mean(load(f"out/10{each}.png") == classes) for each in ("", "-sample-1")) > 0.97
+    assert Path("out/classes.txt").read_text().split() == [*CLASSES]
+    assert np.array_equal((load("over/10.png") != picture).any(axis=2), labels > 0)
+    assert np.array_equal(load("cut/10.png")[..., 3] > 0, labels > 0)
+    assert load("sure/10.png").mean() > 240 and result.stdout.startswith("murky\t")
+    coco = COCO("a.json")
+    assert {n: each["name"] for n, each in coco.cats.items()} == {1: "berry", 2: "leaf"}
+    drawn = sum(each["category_id"] * coco.annToMask(each) for each in coco.imgToAnns[1])
+    assert np.array_equal(drawn, labels)
+
+
+def test_a_batch_resumes_and_ranks_alike(predict):
+    first, before = predict("--confidence", "sure"), snapshot(Path())
+    Path("out/11.png").unlink()
+    again = predict("--confidence", "sure", "--resume", "--jobs", 2)
+    assert "1 written, 3 already there" in again.stderr
+    assert (again.stdout, snapshot(Path())) == (first.stdout, before)
+
+
+def test_a_box_still_gives_0_and_255(predict):
+    predict("--box", "5,5,50,40")
+    assert {*np.unique(load("out/10.png"))} == {0, 255} and not Path("out/classes.txt").exists()
+
+
+def test_predicting_does_not_import_scikit_learn(trained):
+    command = [sys.executable, "-X", "importtime", "-m", "segcli", "predict", "new/images/10.png"]
+    flags = ["--model", trained[0], "-o", "a.png"]
+    said = subprocess.run([*command, *flags], capture_output=True, text=True, check=True).stderr
+    assert "numpy" in said and "sklearn" not in said
+
+
+def test_eval_scores_each_class(evaluate, predict):
+    predict()
+    flags = ["--prompt", "none", "--predictions", "out", "--predictions", "new/masks", "--brier"]
+    table = evaluate(*flags, "--json", "a.json", "--html", "a.html", "-o", "again").stdout
+    mine, written, truth = json.loads(Path("a.json").read_text())["rows"]
+    assert mine["iou"] == written["iou"] and 0.9 < mine["mean_iou"] <= truth["mean_iou"] == 1
+    assert mine["brier"] <= mine["grabcut"] + 0.002 and written["brier"] == pytest.approx(mine["grabcut"])
+    assert re.search(rf"berry +{100 * mine['iou']['berry']:.2f}", table)
+    assert Path("a.html").read_text().count("Confusion matrix") == 3
+    assert snapshot(Path("again")).keys() >= {Path("again/classes.txt"), Path("again/10.png")}
+
+
+def test_eval_keeps_its_prompt_and_points_to_none(evaluate):
+    result = evaluate()
+    assert "simulated trimap" in result.stdout and "--prompt none" in result.stderr
+
+
+def test_a_model_of_other_classes_is_refused(evaluate):
+    result = evaluate("--prompt", "none", "--classes", "ground,leaf,berry", status=1)
+    assert "has the classes ground, berry, leaf" in result.stderr
+
+
+def test_a_class_name_stays_text_in_the_report(segcli):
+    flags = ["--prompt", "none", "--classes", "a,<b>,[red]", "--predictions", "new/masks"]
+    assert "[red]" in segcli("eval", "new", *flags, "--html", "a.html", "--jobs", 1).stdout
+    assert "<b>" not in Path("a.html").read_text()
+
+
+def test_stray_values_and_absent_classes_are_reported_with_their_files(segcli):
+    Path("new/classes.txt").write_text("ground\nberry\nleaf\nsnail")
+    save(Path("new/masks/11.png"), garden(11)[1] * 7)
+    said = segcli("train", "new", "--prompt", "none", *QUICKLY, status=1).stderr
+    assert "11.png: it holds 7, 14, which no class" in said
+    assert "classes.txt: no mask holds snail" in said
+    assert load_model("model.json").fits["none"].seen == {"10", "12", "13"}
+
+
+def test_validating_on_a_share_holds_it_out(segcli):
+    result = segcli("train", "new", *QUICKLY, "--validate", "0.25", "--json", "-")
+    document, seen = json.loads(result.stdout), load_model("model.json").fits["none"].seen
+    rows = document["validation"]["rows"]
+    assert [(row["prompt"], row["images"]) for row in rows] == [("none", 1), ("trimap", 1)]
+    assert len(seen) == 3 and seen.isdisjoint(rows[0]["per_image"])
+    assert document["cross_validation"]["rows"][0]["per_image"].keys() == seen
+
+
+@pytest.mark.parametrize("flags", [["--prompt", "none"], ["--prompt", "box", "--features", "paper"]])
+def test_validating_on_a_folder_gives_what_eval_gives(segcli, flags):
+    write_gardens(Path("old"), range(3))
+    said = segcli("train", "old", *QUICKLY, *flags, "--validate", "new", "--json", "a.json").stdout
+    scored = segcli("eval", "new", *flags[:2], "--model", "model.json", "--json", "-", "--jobs", 1)
+    document, (expected,) = json.loads(Path("a.json").read_text()), json.loads(scored.stdout)["rows"]
+    assert document["validation"]["rows"] == [expected | {"name": flags[1], "prompt": flags[1]}]
+    assert "Validation on 4 held-out pictures" in said
+    assert bool(document["certificate"]) == ("paper" in flags)
+
+
+def test_one_seed_gives_one_model_on_any_workers_and_after_an_interruption(segcli, monkeypatch):
+    segcli("train", "new", *QUICKLY, "--jobs", 2, "-o", "whole.json")
+    steps, estimate = [], PacBayes.__call__
+
+    def interrupted(*arguments):
+        steps.append(1)
+        if len(steps) in (4, 10):  # in the cut for no prompt, and in the one for trimaps
+            raise KeyboardInterrupt
+        return estimate(*arguments)
+
+    monkeypatch.setattr(PacBayes, "__call__", interrupted)
+    for status in (1, 1, 0):
+        segcli("train", "new", *QUICKLY, "--resume", status=status)
+    assert len(steps) == 4 * 6 + 2
+    assert Path("model.json").read_text() == Path("whole.json").read_text()
