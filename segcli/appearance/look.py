@@ -19,7 +19,7 @@ from segcli.imaging.view import View, cached
 from segcli.prompts.prompt import Prompt
 
 _LEAST_CHANCE = 1e-4
-_BATCH = 6000
+_BATCH = 8000
 """Pixels at a time, so that their responses stay in the processor's cache."""
 
 
@@ -81,10 +81,12 @@ class Look:
 
     def chances(self, responses: Floats) -> Floats:
         """From (inputs, pixels) to (perceptrons, classes, pixels)."""
-        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            responses = weight @ (np.maximum(responses, 0, out=responses) if layer else responses)
-            responses += bias
-        return softmax(responses, axis=1)
+        first = self.weights[0]  # as one product, which is quicker than one for each
+        values = (first.reshape(-1, first.shape[2]) @ responses).reshape(*first.shape[:2], -1)
+        for bias, weight in zip(self.biases, self.weights[1:], strict=False):
+            values += bias
+            values = weight @ np.maximum(values, 0, out=values)
+        return softmax(values + self.biases[-1], axis=1)
 
     def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
         """One opinion from all the perceptrons', for pixels at these shares of the frame."""

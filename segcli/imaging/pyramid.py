@@ -9,7 +9,8 @@ import numpy as np
 
 from segcli.arrays import Floats, Ints
 
-LEVELS, FILTERS = 6, 102
+LEVELS, FILTERS = 6, 132
+_GRAIN_LEVELS = 3
 STRIDE = 2 ** (LEVELS - 1)
 """A crop gives the whole picture's responses if it starts at a multiple of this,"""
 REACH = 5 * STRIDE
@@ -22,11 +23,13 @@ def filter_pyramid(rgb: Floats) -> list[Floats]:
     colours = np.array([(red + green + blue) / 3, red - green, (red + green) / 2 - blue])
     levels: list[Floats] = []
     energies: list[Floats] = []  # of each finer level, averaged down to this one
-    for _ in range(LEVELS):
+    grain: list[Floats] = []  # of the level before
+    for level in range(LEVELS):
         smooth = _smooth(colours)
-        shape, energy = _responses(smooth, colours[0] - smooth[0])
+        shape, energy, slope = _responses(smooth, colours[0] - smooth[0])
         textures = [np.sqrt(each) for each in energies[::-2]]
-        levels.append(np.concatenate([smooth, shape, *textures]))
+        levels.append(np.concatenate([smooth, shape, *textures, *grain]))
+        grain = [_grain(*slope)] if level < _GRAIN_LEVELS else []
         energies = [_smooth(_halve(each)) for each in (*energies, energy)]
         colours = _halve(smooth)
     # Colours as differences from their surroundings depend less on the lighting.
@@ -52,8 +55,8 @@ def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
     return np.concatenate(found)
 
 
-def _responses(smooth: Floats, detail: Floats) -> tuple[Floats, Floats]:
-    """Edges, ridges and blobs; and the energies whose averages describe texture."""
+def _responses(smooth: Floats, detail: Floats) -> tuple[Floats, Floats, list[Floats]]:
+    """Edges, ridges and blobs; energies whose averages describe texture; and the light's slope."""
     padded = _padded(smooth)
     across, down = (
         padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2],
@@ -65,8 +68,18 @@ def _responses(smooth: Floats, detail: Floats) -> tuple[Floats, Floats]:
     xy = (light[2:, 2:] + light[:-2, :-2] - light[2:, :-2] - light[:-2, 2:]) / 4
     mean, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy**2)  # the Hessian's eigenvalues
     edges = np.sqrt(np.sqrt([slopes[0], slopes[1] + slopes[2]]))
-    shape = [*edges, mean + spread, mean - spread, across[0], down[0], xx - yy, detail]
-    return np.array(shape), np.abs([across[0], down[0], across[0] + down[0], detail])
+    valley, ridge, slope = mean + spread, mean - spread, [across[0], down[0]]
+    energy = [*slope, detail, np.maximum(valley, 0), np.minimum(ridge, 0), edges[1] ** 2]
+    return np.array([*edges, valley, ridge, *slope, xx - yy, detail]), np.abs(energy), slope
+
+
+def _grain(across: Floats, down: Floats) -> Floats:
+    """For the next level, from the structure tensor: how far the slopes nearby run one way."""
+    tensor = np.array([across**2 - down**2, 2 * across * down, across**2 + down**2])
+    straight, diagonal, total = _smooth(_halve(tensor))
+    aligned = np.sqrt(straight**2 + diagonal**2)
+    sizes = np.sqrt(np.sqrt([aligned, np.maximum(total - aligned, 0)]))
+    return np.array([*sizes, aligned / (total + 1e-5), diagonal / (total + 1e-5)])
 
 
 def _padded(maps: Floats) -> Floats:

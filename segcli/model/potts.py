@@ -14,6 +14,9 @@ from segcli.model.cascade import LOOK, Stage
 
 _BIAS = 1.5
 """What a class's bias weight of 1 is worth, beside the look's log-probabilities."""
+_VETO = 4.0
+"""No edge can give a pixel a class that is this far behind its best, in the look's log-odds. That
+keeps thin structures which the look is sure of, and leaves most pixels out of most cuts."""
 _SWEEPS = 1
 
 
@@ -53,6 +56,7 @@ class PottsEnergy:
         scores = self.scores(weights)
         strength = weights[-len(self.edge_cues) :].astype(np.float32) @ self.edge_cues
         unary = scores if bonus is None else scores + bonus
+        unary[unary < unary.max(axis=0) - _VETO * abs(weights[0])] = -np.inf
         return alpha_expansion(unary, self.edges, np.maximum(strength, 0), _SWEEPS)
 
     def features(self, chosen: Floats) -> Floats:

@@ -21,6 +21,7 @@ from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers
 
 _MOST_PICTURES, _MOST_PIXELS = 40, 12_000_000
+_QUICK_PIXELS = 1_000_000
 
 
 def split(items: Sequence[Item], share: float, seed: int) -> tuple[list[Item], list[Item]]:
@@ -65,7 +66,8 @@ class Validator:
         looks, surveys = learned.held_out(), learned.surveys
         pixels = sum(np.prod(learned.look.framing.shape(each.shape)) for each in surveys)
         order = np.random.default_rng(cut.config.seed).permutation(len(surveys))
-        count = min(_MOST_PICTURES, max(1, len(surveys) * _MOST_PIXELS // int(pixels)))
+        most = _QUICK_PIXELS if cut.config.quick else _MOST_PIXELS
+        count = min(_MOST_PICTURES, max(2, len(surveys) * most // int(pixels)))
         scorer, tasks = self._scorer(cut, NONE), []
         for example in (surveys[index].example for index in sorted(order[:count])):
             model = self.outcome.model.with_look(looks[example.name])

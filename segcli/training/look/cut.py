@@ -30,6 +30,7 @@ from segcli.training.truth import ClassTruth, Truth, truth_of
 _EDGES = {"length": 0.1, "faint_step": 0.5, "strong_step": 0.3}
 """With the weights to start from, which are too light to erase a line that the look sees."""
 _PICTURES, _WINDOWS, _WINDOW_PIXELS = 32, 128, 24_000
+_QUICK_PICTURES = 6
 
 
 def first_fit(count: int) -> Fit:
@@ -101,7 +102,7 @@ class UnpromptedTrainer(Trainer):
     _parts: list[Part] = field(default_factory=list, init=False)
 
     def _problems(self, fit: Fit, planned: Plan, label: str, is_replayed: bool) -> Sequence[Any]:
-        chosen = self._some(planned, _PICTURES)
+        chosen = self._some(planned, _QUICK_PICTURES if self.config.quick else _PICTURES)
         work = partial(_parts, self.start.fit_for(NONE), -(-_WINDOWS // len(chosen)))
         self._parts = [part for parts in self._map(work, chosen, label) for part in parts]
         return Problems(self._parts, partial(PartProblem, fit.cascade.stages[0], self.loss))

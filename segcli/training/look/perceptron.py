@@ -10,7 +10,7 @@ from segcli.training.look.pixels import TURNS
 
 _HIDDEN = (64, 32)
 _BATCH, _ROUND = 256, 40_000
-_NOISE = 0.6
+_NOISE = 0.5
 """Its range, in standard deviations of an input. It stops a picture being learned by heart."""
 
 
@@ -44,7 +44,7 @@ def fit_perceptron(exercise: Exercise) -> Perceptron:
     inputs *= scale
     network = MLPClassifier(
         _HIDDEN,
-        alpha=0.025,
+        alpha=0.04,
         batch_size=_BATCH,
         learning_rate_init=0.003,
         shuffle=False,
