@@ -38,7 +38,9 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
 def test_python_and_the_command_line_agree(segcli, folder, tmp_path):
     for path in folder.glob("*/?.png"):  # arrays are named by their numbers
         path.rename(path.with_stem(str("abc".index(path.stem))))
-    segcli("train", folder, "--quick", "--iterations", 5, "--jobs", 1, "-o", tmp_path / "local.json")
+    segcli(
+        "train", folder, "--quick", "--iterations", 5, "--jobs", 1, "-o", tmp_path / "local.json"
+    )
     model = api.train(PICTURES, MASKS, TRIMAPS, quick=True, iterations=5)
     model.save(tmp_path / "python.json")
     assert (tmp_path / "python.json").read_text() == (tmp_path / "local.json").read_text()
@@ -164,7 +166,10 @@ def test_a_picture_that_teaches_nothing_is_a_warning():
         (lambda m: api.train(PICTURES, MASKS, iteration=5), "did you mean iterations"),
         (lambda m: api.train(PICTURES, MASKS, seed="7"), "seed: expected int"),
         (lambda m: api.train(PICTURES, MASKS, extra_cues=["shine"]), "no cue 'shine'"),
-        (lambda m: api.train(PICTURES, MASKS, quick=True, loss=lambda mask, truth: 2), r"in \[0, 1\]"),
+        (
+            lambda m: api.train(PICTURES, MASKS, quick=True, loss=lambda mask, truth: 2),
+            r"in \[0, 1\]",
+        ),
         (lambda m: api.train(PICTURES, MASKS, start=m, features="local"), "has paper features"),
     ],
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.arrays import Floats, Ints
 
-LEVELS, FILTERS = 6, 132
+LEVELS, FILTERS = 6, 135
 _GRAIN_LEVELS = 3
 STRIDE = 2 ** (LEVELS - 1)
 """A crop gives the whole picture's responses if it starts at a multiple of this,"""
@@ -25,17 +25,19 @@ def filter_pyramid(rgb: Floats) -> list[Floats]:
     energies: list[Floats] = []  # of each finer level, averaged down to this one
     grain: list[Floats] = []  # of the level before
     for level in range(LEVELS):
-        smooth = _smooth(colours)
-        shape, energy, slope = _responses(smooth, colours[0] - smooth[0])
+        smoothed = smooth(colours)
+        shape, energy, slope = _responses(smoothed, colours[0] - smoothed[0])
         textures = [np.sqrt(each) for each in energies[::-2]]
-        levels.append(np.concatenate([smooth, shape, *textures, *grain]))
+        levels.append(np.concatenate([smoothed, shape, *textures, *grain]))
         grain = [_grain(*slope)] if level < _GRAIN_LEVELS else []
-        energies = [_smooth(_halve(each)) for each in (*energies, energy)]
-        colours = _halve(smooth)
-    # Colours as differences from their surroundings depend less on the lighting.
+        energies = [smooth(_halve(each)) for each in (*energies, energy)]
+        colours = _halve(smoothed)
+    # Colours as differences from their surroundings depend less on the lighting. The finest are
+    # also kept as they are, for the inside of an object that is larger than any seen in training.
+    plain = levels[0][:3].copy()
     for fine, coarse in pairwise(levels):
         fine[:3] -= _enlarged(coarse[:3], 2, *map(np.arange, fine.shape[1:]))
-    return levels
+    return [np.concatenate([levels[0], plain]), *levels[1:]]
 
 
 def responses_on(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
@@ -55,16 +57,16 @@ def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
     return np.concatenate(found)
 
 
-def _responses(smooth: Floats, detail: Floats) -> tuple[Floats, Floats, list[Floats]]:
+def _responses(smoothed: Floats, detail: Floats) -> tuple[Floats, Floats, list[Floats]]:
     """Edges, ridges and blobs; energies whose averages describe texture; and the light's slope."""
-    padded = _padded(smooth)
+    padded = _padded(smoothed)
     across, down = (
         padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2],
         padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1],
     )
     slopes, light = across**2 + down**2, padded[0]
-    xx = light[1:-1, 2:] + light[1:-1, :-2] - 2 * smooth[0]
-    yy = light[2:, 1:-1] + light[:-2, 1:-1] - 2 * smooth[0]
+    xx = light[1:-1, 2:] + light[1:-1, :-2] - 2 * smoothed[0]
+    yy = light[2:, 1:-1] + light[:-2, 1:-1] - 2 * smoothed[0]
     xy = (light[2:, 2:] + light[:-2, :-2] - light[2:, :-2] - light[:-2, 2:]) / 4
     mean, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy**2)  # the Hessian's eigenvalues
     edges = np.sqrt(np.sqrt([slopes[0], slopes[1] + slopes[2]]))
@@ -76,7 +78,7 @@ def _responses(smooth: Floats, detail: Floats) -> tuple[Floats, Floats, list[Flo
 def _grain(across: Floats, down: Floats) -> Floats:
     """For the next level, from the structure tensor: how far the slopes nearby run one way."""
     tensor = np.array([across**2 - down**2, 2 * across * down, across**2 + down**2])
-    straight, diagonal, total = _smooth(_halve(tensor))
+    straight, diagonal, total = smooth(_halve(tensor))
     aligned = np.sqrt(straight**2 + diagonal**2)
     sizes = np.sqrt(np.sqrt([aligned, np.maximum(total - aligned, 0)]))
     return np.array([*sizes, aligned / (total + 1e-5), diagonal / (total + 1e-5)])
@@ -86,7 +88,7 @@ def _padded(maps: Floats) -> Floats:
     return np.pad(maps, ((0, 0), (1, 1), (1, 1)), "edge")
 
 
-def _smooth(maps: Floats) -> Floats:
+def smooth(maps: Floats) -> Floats:
     padded = _padded(maps)
     rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
     return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16

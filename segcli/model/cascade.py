@@ -115,11 +115,11 @@ class Fit:
         """For each stage, the posterior's mean or, given a generator, a draw from it."""
         return [each.mean if rng is None else each.sample(rng) for each in self.posteriors]
 
-    def for_cascade(self, cascade: Cascade) -> Self:
-        """Its mean weights on stages that have other cues. A new cue weighs 1."""
+    def for_cascade(self, cascade: Cascade, new: float = 1.0) -> Self:
+        """Its mean weights on stages that have other cues. A cue that it lacks weighs `new`."""
         known = map(self.weights_by_cue, range(len(cascade.stages)))
         means = (
-            [w.get(cue, 1.0) for cue in s.cues] for w, s in zip(known, cascade.stages, strict=True)
+            [w.get(cue, new) for cue in s.cues] for w, s in zip(known, cascade.stages, strict=True)
         )
         points = tuple(Product((Point(np.array(mean)),)) for mean in means)
         return replace(self, cascade=cascade, posteriors=points)

@@ -14,7 +14,7 @@ from segcli.training.config import Config
 from segcli.training.examples import Example
 from segcli.training.look.cut import UnpromptedTrainer, first_fit
 from segcli.training.look.learner import LearnedLook, LookLearner
-from segcli.training.look.trial import look_helps
+from segcli.training.look.trial import helped_fit
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.methods import settled
 from segcli.training.planning import Plan, PromptedExample, plan
@@ -98,10 +98,9 @@ class Recipe:
         if learned:
             looks = learned.held_out()
             cases = [replace(each, look=looks[each.example.name]) for each in planned.examples]
-            helped = Plan(planned.kind, cases)
-            if look_helps(start, helped, self._loss(config), self.workers, self.monitor):
-                start = start.with_fit(planned.kind, fit.for_cascade(fit.cascade.with_look()))
-                planned = helped
+            tried = Plan(planned.kind, cases)
+            if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
+                start, planned = start.with_fit(planned.kind, helped), tried
         return self._trainer(Trainer, config, start, replay).fit(planned)
 
     def _trainer(

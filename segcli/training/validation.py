@@ -21,7 +21,7 @@ from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers
 
 _MOST_PICTURES, _MOST_PIXELS = 40, 12_000_000
-_QUICK_PIXELS = 1_000_000
+_QUICK_PIXELS = 600_000
 
 
 def split(items: Sequence[Item], share: float, seed: int) -> tuple[list[Item], list[Item]]:

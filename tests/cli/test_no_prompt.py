@@ -16,7 +16,7 @@ from pycocotools.coco import COCO
 from segcli import load_model
 from segcli.cli import main
 from segcli.learning.pac_bayes import PacBayes
-from tests.scenes import CLASSES, garden, load, save, scene, snapshot, write_gardens
+from tests.scenes import BOX, CLASSES, garden, load, save, scene, snapshot, write_gardens
 
 QUICKLY = ["--quick", "--iterations", 6, "--jobs", 1]
 
@@ -113,7 +113,8 @@ def test_a_batch_resumes_and_ranks_alike(predict):
 
 
 def test_a_box_still_gives_0_and_255(predict):
-    predict("--box", "5,5,50,40")
+    save(Path("new/images/10.png"), scene().picture)
+    predict("--box", ",".join(map(str, BOX)))
     assert {*np.unique(load("out/10.png"))} == {0, 255} and not Path("out/classes.txt").exists()
 
 
@@ -130,7 +131,9 @@ def test_eval_scores_each_class(evaluate, predict):
     table = evaluate(*flags, "--json", "a.json", "--html", "a.html", "-o", "again").stdout
     mine, written, truth = json.loads(Path("a.json").read_text())["rows"]
     assert mine["iou"] == written["iou"] and 0.9 < mine["mean_iou"] <= truth["mean_iou"] == 1
-    assert mine["brier"] <= mine["grabcut"] + 0.002 and written["brier"] == pytest.approx(mine["grabcut"])
+    assert mine["brier"] <= mine["grabcut"] + 0.002 and written["brier"] == pytest.approx(
+        mine["grabcut"]
+    )
     assert re.search(rf"berry +{100 * mine['iou']['berry']:.2f}", table)
     assert Path("a.html").read_text().count("Confusion matrix") == 3
     assert snapshot(Path("again")).keys() >= {Path("again/classes.txt"), Path("again/10.png")}
@@ -170,12 +173,17 @@ def test_validating_on_a_share_holds_it_out(segcli):
     assert document["cross_validation"]["rows"][0]["per_image"].keys() == seen
 
 
-@pytest.mark.parametrize("flags", [["--prompt", "none"], ["--prompt", "box", "--features", "paper"]])
+@pytest.mark.parametrize(
+    "flags", [["--prompt", "none"], ["--prompt", "box", "--features", "paper"]]
+)
 def test_validating_on_a_folder_gives_what_eval_gives(segcli, flags):
     write_gardens(Path("old"), range(3))
     said = segcli("train", "old", *QUICKLY, *flags, "--validate", "new", "--json", "a.json").stdout
     scored = segcli("eval", "new", *flags[:2], "--model", "model.json", "--json", "-", "--jobs", 1)
-    document, (expected,) = json.loads(Path("a.json").read_text()), json.loads(scored.stdout)["rows"]
+    document, (expected,) = (
+        json.loads(Path("a.json").read_text()),
+        json.loads(scored.stdout)["rows"],
+    )
     assert document["validation"]["rows"] == [expected | {"name": flags[1], "prompt": flags[1]}]
     assert "Validation on 4 held-out pictures" in said
     assert bool(document["certificate"]) == ("paper" in flags)

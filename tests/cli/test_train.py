@@ -50,7 +50,9 @@ def test_training_on_the_sample_beats_equal_weights(segcli, quick):
 
 def test_masks_alone_are_enough_to_beat_the_bundled_weights(segcli):
     flags = ["--images", DATA / "images", "--masks", DATA / "masks", "--prompt", "box"]
-    result = segcli("train", *flags, "--split", "odd", "--iterations", 100, "--jobs", 1, *WITHOUT_LOOK)
+    result = segcli(
+        "train", *flags, "--split", "odd", "--iterations", 100, "--jobs", 1, *WITHOUT_LOOK
+    )
     assert "Simulating box prompts from the masks of 12 pictures" in result.stderr
     assert "prompts like the simulated ones" in result.stdout
     models = ["--model", "model.json", "--model", "local"]

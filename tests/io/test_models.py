@@ -30,6 +30,7 @@ def noisy_case(kind):
         "scribbles": Prompt(scribbles=strokes),
         "clicks": Prompt(clicks=(Click(100, 75), Click(25, 30, False))),
         "prior": Prompt(prior=soft.clip(0, 1)),
+        "none": Prompt(),
     }
     return load(SAVED / "picture.png"), prompts[kind]
 
@@ -59,8 +60,14 @@ def test_saved_models_give_the_masks_they_gave(path, tmp_path):
     name, kind = path.stem.split("-")
     model = load_model(path.with_name(f"{name}.json"))
     model.save(tmp_path / "again.json")
-    mask = model.segment(*noisy_case(kind)).mask
-    assert np.mean(mask != (load(path) > 0)) < 0.0005  # rounding differs between machines
+    result = model.segment(*noisy_case(kind))
+    mask = result.mask
+    assert (
+        np.mean(
+            result.written != (load(path) if model.classes and kind == "none" else load(path) > 0)
+        )
+        < 0.0005
+    )  # rounding differs between machines
     assert np.array_equal(load_model(tmp_path / "again.json").segment(*noisy_case(kind)).mask, mask)
 
 
@@ -215,6 +222,21 @@ def test_a_damaged_model_names_the_file_and_the_cause(source, damage, cause, tmp
 def test_what_this_release_does_not_know_is_refused(change, cause, tmp_path):
     with pytest.raises(InputError, match=f"m.json: .*newer segcli.*{cause}"):
         edited(tmp_path, change)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda look: look["classes"].pop(), "last layer does not fit"),
+        (lambda look: look["weights"].reverse(), "do not fit together"),
+        (lambda look: look.update(weights=[], biases=[]), "last layer does not fit"),
+        (lambda look: look["framing"].update(white=-1), "black must be below"),
+        (lambda look: look["framing"].update(blur=2), "unknown field blur"),
+    ],
+)
+def test_a_damaged_look_names_the_file_and_the_cause(change, cause, tmp_path):
+    with pytest.raises(InputError, match=f"m.json: .*{cause}"):
+        edited(tmp_path, lambda d: change(d["appearances"]["look"]), MINE.with_name("classes.json"))
 
 
 @dataclass(frozen=True)

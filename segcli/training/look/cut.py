@@ -30,7 +30,7 @@ from segcli.training.truth import ClassTruth, Truth, truth_of
 _EDGES = {"length": 0.1, "faint_step": 0.5, "strong_step": 0.3}
 """With the weights to start from, which are too light to erase a line that the look sees."""
 _PICTURES, _WINDOWS, _WINDOW_PIXELS = 32, 128, 24_000
-_QUICK_PICTURES = 6
+_QUICK_PICTURES = 4
 
 
 def first_fit(count: int) -> Fit:

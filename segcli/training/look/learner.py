@@ -38,7 +38,7 @@ class Effort(NamedTuple):
 
 _PILOT, _QUICK, _FULL = (
     Effort(2, 12, 20_000, 80_000),
-    Effort(2, 40, 60_000, 250_000),
+    Effort(2, 30, 60_000, 250_000),
     Effort(4, 240, 240_000, 1_800_000),
 )
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from segcli.appearance.framing import Framing
-from segcli.arrays import VOID, ClassMap, Floats, Ints, Window
+from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints, Window
 from segcli.imaging.classes import histogram
-from segcli.imaging.pyramid import filter_pyramid, responses_at
+from segcli.imaging.pyramid import filter_pyramid, responses_at, smooth
 from segcli.imaging.resize import resize, resize_labels
 from segcli.training.examples import Example, rng_for
 from segcli.training.look.folds import Fold
@@ -18,7 +18,10 @@ from segcli.training.look.folds import Fold
 TURNS = 3
 """A row ends in whether its copy was mirrored, upended and transposed. A perceptron can then
 learn from all copies alike where direction means nothing, and tell them apart where it does."""
-_CROP = 384
+_TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
+"""The chance of each turn, for fields of view and for photos."""
+_CROP, _SHARPNESS = 384, 1.0
+_CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12  # the most for each, as a logarithm
 
 
@@ -58,27 +61,64 @@ class Sampler:
                 self.framing.colours(view, window),
                 (copy + rng.random()) / self.copies,
             )
-            parts.append(self._from_copy(colours, [classes[window], folds], strength, rng))
+            # The first copy is upright, to measure errors on.
+            turns = (rng.random(TURNS) < (_MIRRORED if self.framing.pixels else _TURNED)) & (
+                copy > 0
+            )
+            parts.append(self._from_copy(colours, [classes[window], folds], turns, strength, rng))
         return Pixels.joined(parts)
 
     def _from_copy(
-        self, colours: Floats, maps: Sequence[ClassMap], strength: float, rng: Generator
+        self,
+        colours: Floats,
+        maps: Sequence[ClassMap],
+        turns: Bools,
+        strength: float,
+        rng: Generator,
     ) -> Pixels:
         """Copies run from faithful to wild, so a level that can be trusted is still learned."""
-        zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) * min(1, 2 * strength))
+        # Zooming blurs the finest texture, so the milder half of fields of view keep their size.
+        zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) * (strength > 0.5 or bool(self.framing.pixels)))
         shape = tuple(max(1, round(zoom * side)) for side in maps[0].shape)
-        turns = rng.random(TURNS) < (0.5, *[0 if self.framing.pixels else 0.5] * 2)
-        colours = _relit(
-            np.array([_turned(resize(c, shape), turns) for c in colours]), strength, rng
+        colours = np.array([_turned(resize(each, shape), turns) for each in colours])
+        # An instrument's levels vary less than daylight does.
+        colours = _relit(colours, strength if self.framing.pixels else 0.8 * strength**2, rng)
+        colours += (
+            rng.normal(0.4, _SHARPNESS * strength) * (strength > 0.5) * (colours - smooth(colours))
         )
         classes, folds = (_turned(resize_labels(each, shape), turns) for each in maps)
         total = np.cumsum(self.rarity[classes])
         count = self.pixels if total[-1] else 0
-        drawn = np.searchsorted(total, np.sort(rng.random(count)) * total[-1], "right")
+        drawn = np.searchsorted(total, rng.random(count) * total[-1], "right")
         y, x = np.divmod(drawn, classes.shape[1])
         responses = responses_at(filter_pyramid(colours), y, x)
+        for at in range(
+            0, 0 if self.framing.pixels else count // _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS
+        ):
+            own = np.s_[at : min(at + _CLOSE_UP_PIXELS, count // _CLOSE_UP_EVERY)]
+            y[own], x[own], responses[:, own] = _close_up(
+                colours, classes, y[at], x[at], len(y[own]), rng
+            )
         inputs = [responses, self.framing.places(y, x, shape), turns[:, None].repeat(count, 1)]
         return Pixels(np.vstack(inputs).T.astype(np.float16), classes[y, x], folds[y, x])
+
+
+def _close_up(
+    colours: Floats, classes: ClassMap, y: int, x: int, count: int, rng: Generator
+) -> tuple[Ints, Ints, Floats]:
+    """Labelled pixels near this one, filtered as if the picture were just that patch.
+
+    Without these, the inside of an object larger than any in training would look like nothing.
+    """
+    radius = rng.integers(2, 12)
+    top, left = max(y - radius, 0), max(x - radius, 0)
+    patch = np.s_[top : y + radius + 1, left : x + radius + 1]
+    rows, columns = rng.choice(np.argwhere(classes[patch] != VOID), count).T
+    return (
+        top + rows,
+        left + columns,
+        responses_at(filter_pyramid(colours[:, *patch]), rows, columns),
+    )
 
 
 def rarity_of(shares: Floats) -> Floats:
@@ -101,7 +141,7 @@ def crop(classes: ClassMap, rarity: Floats, side: int, rng: Generator) -> Window
     return np.s_[top : top + side, left : left + side]
 
 
-def _turned(plane: np.ndarray, turns: np.ndarray) -> np.ndarray:
+def _turned(plane: np.ndarray, turns: Bools) -> np.ndarray:
     mirrored, upended, transposed = turns
     plane = plane[:: -1 if upended else 1, :: -1 if mirrored else 1]
     return plane.T if transposed else plane

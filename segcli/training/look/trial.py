@@ -6,38 +6,44 @@ from functools import partial
 
 import numpy as np
 
+from segcli.model.cascade import Fit
 from segcli.model.segmenter import Segmenter
 from segcli.training.losses import Loss
 from segcli.training.planning import Plan, PromptedExample
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
-_CASES = 60
+_CASES, _WEIGHTS = 40, (1.0, 3.0, 9.0)
 
 
-def look_helps(
+def helped_fit(
     model: Segmenter, planned: Plan, loss: Loss, workers: Workers, monitor: Monitor
-) -> bool:
-    """If adding it lowers the loss on pictures that it never saw, by two standard errors."""
-    cases = planned.examples[:: -(-len(planned.examples) // _CASES)]
-    if model.fit_for(planned.kind).cascade.appearance or len({*map(str, cases)}) < 3:
-        return False
-    gains: dict[str, list[float]] = defaultdict(list)
-    outcomes = workers.map(partial(_gain, model, loss), cases)
-    for case, gain in zip(cases, monitor.all(outcomes, len(cases), "Trying the look"), strict=True):
-        gains[str(case)].append(gain)
-    return _is_surely_positive([float(np.mean(each)) for each in gains.values()])
+) -> Fit | None:
+    """The model's fit with the look at its best weight, if that beats the fit without it.
 
-
-def _is_surely_positive(gains: Sequence[float]) -> bool:
-    return bool(np.mean(gains) > 2 * np.std(gains, ddof=1) / np.sqrt(len(gains)))
-
-
-def _gain(model: Segmenter, loss: Loss, prompted: PromptedExample) -> float:
-    view, prompt, _, truth = prompted.case()
-    fit = model.fit_for(prompt.kind)
-    helped = prompted.unseen_by(
-        model.with_fit(prompt.kind, fit.for_cascade(fit.cascade.with_look()))
+    It must do so by two standard errors, on pictures that the look never saw.
+    """
+    plain, cases = (
+        model.fit_for(planned.kind),
+        planned.examples[:: -(-len(planned.examples) // _CASES)],
     )
-    before, after = (truth.score(loss, each.segment(view, prompt).mask) for each in (model, helped))
-    return before - after
+    if plain.cascade.appearance or len({*map(str, cases)}) < 3:
+        return None
+    fits = [plain, *(plain.for_cascade(plain.cascade.with_look(), each) for each in _WEIGHTS)]
+    outcomes = workers.map(
+        partial(_losses, [model.with_fit(planned.kind, f) for f in fits], loss), cases
+    )
+    by_picture = defaultdict(list)
+    for case, losses in zip(
+        cases, monitor.all(outcomes, len(cases), "Trying the look"), strict=True
+    ):
+        by_picture[str(case)].append(losses)
+    before, *after = np.transpose([np.mean(each, axis=0) for each in by_picture.values()])
+    gains = before - after
+    sure_gains = gains.mean(axis=1) - 2 * gains.std(axis=1, ddof=1) / np.sqrt(len(by_picture))
+    return fits[1 + sure_gains.argmax()] if sure_gains.max() > 0 else None
+
+
+def _losses(models: Sequence[Segmenter], loss: Loss, prompted: PromptedExample) -> list[float]:
+    view, prompt, _, truth = prompted.case()
+    return [truth.score(loss, prompted.unseen_by(m).segment(view, prompt).mask) for m in models]
