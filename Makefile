@@ -21,11 +21,11 @@ export CHECK_PYTHON
 	touch $@
 
 demo: .venv/base.installed
-	$(BIN)/segcli train data --split odd --prompt box -o demo/model.json --plot demo/curve.png
-	$(BIN)/segcli eval data --split even --prompt box --model local --model demo/model.json \
-		--html demo/report.html --json demo/scores.json
-	$(BIN)/segcli predict data/images --box data/boxes.csv --model demo/model.json \
+	$(BIN)/segcli train data --split odd --prompt none -o demo/model.json --plot demo/curve.png
+	$(BIN)/segcli predict data/images --model demo/model.json \
 		-o demo/masks --overlay demo/overlays --cutout demo/cutouts
+	$(BIN)/segcli eval data --split even --prompt none --model demo/model.json \
+		--html demo/report.html --json demo/scores.json
 	@$(BIN)/python scripts/demo_summary.py
 
 test: .venv/test.installed

@@ -68,7 +68,8 @@ def evaluate(
     """The model's mean losses, with intervals and each picture's own: a row of `eval`'s JSON.
 
     Without `prompts`, they are simulated: of the kind `prompt`, or else the one it was trained for.
-    A model with classes, or with nothing but a look, gets none. A function as `loss` adds the measure "loss".
+    A model with classes, or with nothing but a look, gets none.
+    A function as `loss` adds the measure "loss".
     """
     if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")

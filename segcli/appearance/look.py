@@ -82,7 +82,8 @@ class Look:
     def chances(self, responses: Floats) -> Floats:
         """From (inputs, pixels) to (perceptrons, classes, pixels)."""
         first = self.weights[0]  # as one product, which is quicker than one for each
-        values = (first.reshape(-1, first.shape[2]) @ responses).reshape(*first.shape[:2], -1)
+        values: Floats = first.reshape(-1, first.shape[2]) @ responses
+        values = values.reshape(*first.shape[:2], -1)
         for bias, weight in zip(self.biases, self.weights[1:], strict=False):
             values += bias
             values = weight @ np.maximum(values, 0, out=values)

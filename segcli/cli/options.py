@@ -101,7 +101,8 @@ _data_options = _stack(
     click.option(
         "--classes",
         metavar="FILE|NAME,NAME,...",
-        help="The masks' classes, from 0, if not in DATA/classes.txt. NAME=128 or NAME=#ff0000 names a value.",
+        help="The masks' classes, from 0, if not in DATA/classes.txt. "
+        "NAME=128 or NAME=#ff0000 names a value.",
     ),
     click.option(
         "--foreground",

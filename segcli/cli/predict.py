@@ -71,8 +71,8 @@ _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 def predict(image: Path, output: Path, model: str, coco: Path | None, **given: Any) -> None:
     """Cut the object out of a picture, or out of each picture in a folder.
 
-    A model that has learned a look needs no prompt. With a folder, every PATH is a folder too, and files pair by name. Coordinates are pixels of
-    the upright picture; X1 and Y1 are exclusive.
+    A model that has learned a look needs no prompt. With a folder, every PATH is a folder too, and
+    files pair by name. Coordinates are pixels of the upright picture; X1 and Y1 are exclusive.
 
     \b
       segcli predict thousands --model mine.json -o masks
@@ -102,9 +102,7 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
     segmenter.prepare(kinds, model)
     if NONE in segmenter.fits and kinds - {NONE} and not any(given[key] for key in _PROMPTS):
-        note(
-            f"Using the prompts in {image}. To do without, give the pictures a folder to themselves."
-        )
+        note(f"Using the prompts in {image}. To do without, put the pictures in their own folder.")
     for path, text in lists.items():
         write_output(path, text)
 

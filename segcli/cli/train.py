@@ -58,13 +58,15 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @click.option("--config", "config_file", type=PATH, help="Settings in TOML; flags override them.")
 @_setting(
     "prompt",
-    "What to learn beside the look; none is quickest.  [default: the first kind that DATA has, else simulated trimaps]",
+    "What to learn beside the look; none is quickest.  "
+    "[default: the first kind that DATA has, else simulated trimaps]",
 )
 @_setting("features", "The cues to weigh.")
 @_setting("method", "The learner.")
 @_setting(
     "loss",
-    "grabcut, pascal, boundary or package.module:function.  [default: pascal with no prompt, grabcut with one]",
+    "grabcut, pascal, boundary or package.module:function.  "
+    "[default: pascal with no prompt, grabcut with one]",
     metavar="LOSS",
 )
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")

@@ -74,7 +74,7 @@ def _finite(values: NDArray[Any]) -> NDArray[Any]:
 
 
 def unit_of(values: NDArray[Any]) -> float:
-    """What its type calls white, so that a picture means the same in 8 bits, in 16 and as floats."""
+    """What its type calls white, so a picture means the same in 8 bits, in 16 and as floats."""
     return 1.0 if values.dtype.kind in "bf" else 255.0 if values.dtype == np.uint8 else 65535.0
 
 

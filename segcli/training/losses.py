@@ -2,7 +2,8 @@
 
 A loss is a function of boolean arrays `(mask, truth)`. If it has a parameter called `unknown` or
 `ignored`, it is also told which pixels the prompt left open, or which have no truth. On ignored
-pixels `truth` agrees with `mask`, so they are never errors. Among several classes, it is asked about each in turn.
+pixels `truth` agrees with `mask`, so they are never errors.
+Among several classes, it is asked about each in turn.
 """
 
 import inspect

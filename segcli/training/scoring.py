@@ -34,7 +34,7 @@ class Scorer:
     """By the name of their row."""
     losses: Mapping[str, Loss]
     simulated: str | None = None
-    """The kind of prompt to make up, or "none". Clicks come one by one, each on the worst error left."""
+    """The kind of prompt to make up, or "none". Clicks come one by one, on the worst error."""
     mixed: str = "ignore"
     brier: bool = False
     classes: tuple[str, ...] = ()

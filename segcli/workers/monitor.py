@@ -39,5 +39,5 @@ class Monitor:
                 yield outcome
 
     def all(self, outcomes: Iterable[Item | Failure], total: int, label: str) -> Iterator[Item]:
-        """For work on what was checked before: a failure would change the result, so it ends the job."""
+        """For inputs that were checked: a failure would change the result, so it ends the job."""
         return Monitor().results(self.track(outcomes, total, label), total, label)

@@ -47,6 +47,7 @@ OUTPUTS = [
     (EVAL, "--html out/a", "out/a"),
     (TRAIN, "-o out/a", "out/a"),
     (TRAIN, "-o out/a", "out/a.partial"),
+    (TRAIN, "--json out/a", "out/a"),
     (TRAIN, "--plot out/a.svg", "out/a.svg"),
     (INFER, "--json out/a", "out/a"),
 ]

@@ -43,7 +43,7 @@ def first_fit(count: int) -> Fit:
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """A window to cut again, in a picture whose other labels stay as the first weights left them."""
+    """A window to cut again, while the other labels stay as the first weights left them."""
 
     picture: Picture
     logits: Floats

@@ -1,4 +1,4 @@
-"""From labelled pictures to a look: choose the scale, draw pixels, fit a perceptron for each fold."""
+"""From labelled pictures to a look: choose the scale, draw pixels, fit a perceptron a fold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Drawing labelled pixels to learn from, on copies of a picture that are turned, zoomed and relit."""
+"""Drawing labelled pixels to learn from, on turned, zoomed and relit copies of a picture."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,9 +20,9 @@ TURNS = 3
 learn from all copies alike where direction means nothing, and tell them apart where it does."""
 _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
 """The chance of each turn, for fields of view and for photos."""
-_CROP, _SHARPNESS = 384, 1.0
+_CROP = 384
 _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
-_ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12  # the most for each, as a logarithm
+_ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12  # the widest spread of each, as a logarithm
 
 
 class Pixels(NamedTuple):
@@ -53,54 +53,45 @@ class Sampler:
         shape = self.framing.shape(view.shape)
         classes = resize_labels(example.class_map(view.shape, self.mixed), shape)
         down, across = (np.arange(side) / side for side in shape)
-        parts = []
+        chances, parts = _MIRRORED if self.framing.pixels else _TURNED, []
         for copy in range(self.copies):
             window = np.s_[:, :] if self.framing.pixels else crop(classes, self.rarity, _CROP, rng)
             folds = fold.at(down[window[0], None], across[window[1]]).astype(np.uint8)
-            colours, strength = (
-                self.framing.colours(view, window),
-                (copy + rng.random()) / self.copies,
-            )
-            # The first copy is upright, to measure errors on.
-            turns = (rng.random(TURNS) < (_MIRRORED if self.framing.pixels else _TURNED)) & (
-                copy > 0
-            )
-            parts.append(self._from_copy(colours, [classes[window], folds], turns, strength, rng))
+            # Copies run from faithful to wild, so a level that can be trusted is still learned.
+            strength = (copy + rng.random()) / self.copies
+            turns = (rng.random(TURNS) < chances) & (copy > 0)  # errors are measured upright
+            colours = self._varied(self.framing.colours(view, window), turns, strength, rng)
+            size = colours.shape[:0:-1] if turns[-1] else colours.shape[1:]
+            maps = (_turned(resize_labels(each, size), turns) for each in (classes[window], folds))
+            parts.append(self._drawn(colours, next(maps), next(maps), turns, rng))
         return Pixels.joined(parts)
 
-    def _from_copy(
-        self,
-        colours: Floats,
-        maps: Sequence[ClassMap],
-        turns: Bools,
-        strength: float,
-        rng: Generator,
-    ) -> Pixels:
-        """Copies run from faithful to wild, so a level that can be trusted is still learned."""
-        # Zooming blurs the finest texture, so the milder half of fields of view keep their size.
-        zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) * (strength > 0.5 or bool(self.framing.pixels)))
-        shape = tuple(max(1, round(zoom * side)) for side in maps[0].shape)
+    def _varied(self, colours: Floats, turns: Bools, strength: float, rng: Generator) -> Floats:
+        """An instrument's scale and levels vary less than a photographer's."""
+        is_photo, is_wild = bool(self.framing.pixels), strength > 0.5
+        zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) * (is_wild or is_photo))
+        shape = tuple(max(1, round(zoom * side)) for side in colours.shape[1:])
         colours = np.array([_turned(resize(each, shape), turns) for each in colours])
-        # An instrument's levels vary less than daylight does.
-        colours = _relit(colours, strength if self.framing.pixels else 0.8 * strength**2, rng)
-        colours += (
-            rng.normal(0.4, _SHARPNESS * strength) * (strength > 0.5) * (colours - smooth(colours))
-        )
-        classes, folds = (_turned(resize_labels(each, shape), turns) for each in maps)
+        colours = _relit(colours, strength if is_photo else 0.8 * strength**2, rng)
+        sharpening = rng.normal(0.4, strength) * is_wild  # on average, since zooming blurs
+        return colours + sharpening * (colours - smooth(colours))
+
+    def _drawn(
+        self, colours: Floats, classes: ClassMap, folds: ClassMap, turns: Bools, rng: Generator
+    ) -> Pixels:
         total = np.cumsum(self.rarity[classes])
         count = self.pixels if total[-1] else 0
         drawn = np.searchsorted(total, rng.random(count) * total[-1], "right")
         y, x = np.divmod(drawn, classes.shape[1])
         responses = responses_at(filter_pyramid(colours), y, x)
-        for at in range(
-            0, 0 if self.framing.pixels else count // _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS
-        ):
-            own = np.s_[at : min(at + _CLOSE_UP_PIXELS, count // _CLOSE_UP_EVERY)]
-            y[own], x[own], responses[:, own] = _close_up(
-                colours, classes, y[at], x[at], len(y[own]), rng
-            )
-        inputs = [responses, self.framing.places(y, x, shape), turns[:, None].repeat(count, 1)]
-        return Pixels(np.vstack(inputs).T.astype(np.float16), classes[y, x], folds[y, x])
+        close = 0 if self.framing.pixels else count // _CLOSE_UP_EVERY
+        for at in range(0, close, _CLOSE_UP_PIXELS):
+            own = np.s_[at : min(at + _CLOSE_UP_PIXELS, close)]
+            found = _close_up(colours, classes, y[at], x[at], own.stop - at, rng)
+            y[own], x[own], responses[:, own] = found
+        places = self.framing.places(y, x, classes.shape)
+        inputs = np.vstack([responses, places, turns[:, None].repeat(count, 1)])
+        return Pixels(inputs.T.astype(np.float16), classes[y, x], folds[y, x])
 
 
 def _close_up(
@@ -114,11 +105,8 @@ def _close_up(
     top, left = max(y - radius, 0), max(x - radius, 0)
     patch = np.s_[top : y + radius + 1, left : x + radius + 1]
     rows, columns = rng.choice(np.argwhere(classes[patch] != VOID), count).T
-    return (
-        top + rows,
-        left + columns,
-        responses_at(filter_pyramid(colours[:, *patch]), rows, columns),
-    )
+    responses = responses_at(filter_pyramid(colours[:, *patch]), rows, columns)
+    return top + rows, left + columns, responses
 
 
 def rarity_of(shares: Floats) -> Floats:
@@ -150,8 +138,7 @@ def _turned(plane: np.ndarray, turns: Bools) -> np.ndarray:
 def _relit(colours: Floats, strength: float, rng: Generator) -> Floats:
     contrast, brightness, saturation = np.exp(rng.normal(0, _LIGHT * strength, 3))
     mean, grey = colours.mean(), colours.mean(axis=0)
-    tint = (
-        np.exp(rng.normal(0, _TINT * strength, (3, 1, 1))) if (colours != colours[0]).any() else 1
-    )
+    has_colour = (colours != colours[0]).any()
+    tint = np.exp(rng.normal(0, _TINT * strength, (3, 1, 1))) if has_colour else 1
     relit = (grey + saturation * (colours - grey) - mean) * contrast + mean * brightness
     return np.asarray(relit * tint, np.float32).clip(-1, 2)

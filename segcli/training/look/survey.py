@@ -95,6 +95,6 @@ def suits_photos(surveys: Sequence[Survey], as_fields: Framing) -> bool:
         return False
     others = (places.sum(axis=0) - places) / (len(places) - 1)
     anywhere = others.mean(axis=1, keepdims=True)
-    # The Brier score of guessing a pixel's class from the other pictures, with its place and without.
+    # The Brier score of guessing a pixel's class from other pictures, with and without its place.
     placed, unplaced = (np.mean(places * (1 - 2 * each) + each**2) for each in (others, anywhere))
     return bool(placed < 0.9 * unplaced)
