@@ -14,8 +14,8 @@ from segcli.batch.thumbnails import Thumbnails, thumbnails
 from segcli.batch.writing import origin_of, write_files
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
-from segcli.io.datasets.dataset import Dataset
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.partners import find_partners
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.classes import FILE_NAME, read_class_map, read_classes

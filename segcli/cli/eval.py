@@ -21,7 +21,7 @@ from segcli.training.config import CHOICES
 
 if TYPE_CHECKING:
     from segcli.batch.evaluate import Evaluation
-    from segcli.io.datasets.dataset import Dataset
+    from segcli.io.datasets.gathering import Dataset
     from segcli.model.segmenter import Segmenter
 
 

@@ -19,7 +19,7 @@ from segcli.prompts.kinds import NONE, kind_of
 if TYPE_CHECKING:
     from segcli.batch.predict import Prediction
     from segcli.batch.targets import Targets, Task
-    from segcli.io.datasets.dataset import Dataset
+    from segcli.io.datasets.gathering import Dataset
 
 _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 

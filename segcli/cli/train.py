@@ -22,8 +22,8 @@ from segcli.io.datasets.sources import Sources
 from segcli.training.config import CHOICES, Config
 
 if TYPE_CHECKING:
-    from segcli.io.datasets.dataset import Dataset
     from segcli.io.datasets.example import FileExample
+    from segcli.io.datasets.gathering import Dataset
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 

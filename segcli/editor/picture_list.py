@@ -6,9 +6,9 @@ from typing import Any
 
 from segcli.editor.open_picture import OpenPicture
 from segcli.errors import InputError
-from segcli.io.datasets.dataset import Dataset
 from segcli.io.datasets.edits import read_history
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.workspace import Workspace
 from segcli.model.confidence import doubt
 from segcli.model.segmenter import Segmenter

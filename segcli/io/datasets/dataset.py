@@ -1,29 +1,24 @@
-"""From folders to examples: which pictures, and which partner files go with each."""
+"""From a data folder to examples: which of its parts a command reads, and which it needs."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import filterfalse
 from pathlib import Path
 
-from segcli.cautions import caution, some
-from segcli.errors import InputError, naming
-from segcli.io.datasets.entries import match_entries
+from segcli.cautions import caution
+from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import Pictures, fold, visible_files, with_ending, without_partners
-from segcli.io.datasets.partners import find_partners
+from segcli.io.datasets.folders import visible_files, with_ending
+from segcli.io.datasets.gathering import Dataset, gather
 from segcli.io.datasets.sources import EDITS, Sources
-from segcli.io.images.decoding import UNREAD
-from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
 from segcli.io.labels.classes import FILE_NAME, found_classes, named_classes
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.origin import read_origin
-from segcli.io.text import read_text
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
-from segcli.training.classes import Classes
 
 # For each field of a FileExample: its field in Sources, and the option that names it.
 _PARTS = {
@@ -33,20 +28,6 @@ _PARTS = {
     "scribbles": ("scribbles", "--scribbles"),
     "prior": ("priors", "--prior"),
 }
-_SETTINGS = ("foreground", "prompt_values", "prior_channel")
-
-
-@dataclass
-class Dataset:
-    """`examples` are sorted by name. Each line of `left_out` names a file."""
-
-    kind: str | None = None  # of prompt; None where the folder has none and none was asked for
-    examples: list[FileExample] = field(default_factory=list)
-    left_out: list[str] = field(default_factory=list)  # pictures that lack a partner
-    inputs: list[Path] = field(default_factory=list)  # every file seen, used or not
-    folders: list[Path] = field(default_factory=list)  # and those that they were listed in
-    pictures: Pictures = field(default_factory=lambda: Pictures([]))  # of every split
-    classes: Classes = field(default_factory=Classes)
 
 
 def load_dataset(
@@ -186,114 +167,6 @@ def lacks_prompts(sources: Sources, kind: str) -> bool:
     return kind in ("trimap", "box", "scribbles") and not _path(sources, kind)
 
 
-def gather(
-    sources: Sources,
-    parts: Mapping[str, Path],
-    needed: Collection[str],
-    strokes: Path | None = None,
-) -> Dataset:
-    """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample.
-
-    A picture that has no mask but has `strokes` gets those alone.
-    """
-    assert sources.images is not None
-    dataset = Dataset()
-    pictures = dataset.pictures = _pictures(
-        sources.images, [*parts.values(), *filter(None, [strokes])], dataset
-    )
-    alone = not sources.images.is_dir()
-    found = {part: find_partners(pictures, path, part, alone=alone) for part, path in parts.items()}
-    for each in found.values():
-        dataset.inputs += each.files
-        if each.source.is_dir():
-            dataset.folders.append(each.source)
-        for stray in () if alone else each.strays:
-            caution(*stray)
-    stroked = find_partners(pictures, strokes, "scribbles") if strokes else None
-    dataset.inputs += stroked.files if stroked else []
-    if sources.data and sources.data != sources.images:
-        _name_broken_links(visible_files(sources.data))
-    if sources.split not in ("all", "odd", "even"):
-        dataset.inputs.append(Path(sources.split))
-    for name in _split(pictures, sources.split):
-        image = pictures.paths[name]
-        has_mask = "mask" in found and name in found["mask"].found
-        try:
-            if stroked and not has_mask and (name in stroked.found or not parts):
-                partners = {"scribbles": stroked.of(name, image, "scribbles")}
-            else:
-                present = [part for part in parts if part in needed or name in found[part].found]
-                partners = {part: found[part].of(name, image, part) for part in present}
-        except InputError as error:
-            dataset.left_out.append(str(error))
-            continue
-        for part in parts.keys() - partners.keys():  # those that it can do without
-            for reason in found[part].why_not.get(name, []):
-                caution(*reason)
-        settings = {key: getattr(sources, key) for key in _SETTINGS}
-        dataset.examples.append(FileExample(name, image, **settings, **partners))
-    return dataset
-
-
 def _path(sources: Sources, part: str) -> Path | None:
     path: Path | None = getattr(sources, _PARTS[part][0])
     return path
-
-
-def _pictures(images: Path, partner_folders: Collection[Path], dataset: Dataset) -> Pictures:
-    if not images.is_dir():
-        if not (images.exists() or images.is_symlink()):
-            raise InputError(f"{images}: no such file or folder")
-        dataset.inputs.append(images)
-        return Pictures([images])
-    listing = visible_files(images)
-    files = with_ending(listing, ENDINGS | UNREAD_ENDINGS)
-    dataset.inputs += files
-    dataset.folders.append(images)
-    if any(folder.exists() and folder.samefile(images) for folder in partner_folders):
-        files = without_partners(files)
-    files, unread = with_ending(files), with_ending(files, UNREAD_ENDINGS)
-    if not files:
-        cause = f"{some([each.name for each in unread])}: {UNREAD}" if unread else "no picture"
-        raise InputError(f"{images}: holds {cause}")
-    if unread:
-        _name_unread(unread, files, dataset)
-    _name_broken_links(set(listing) - {*files, *unread})
-    pictures = Pictures(files)
-    for path in (path for name, path in pictures.paths.items() if name != path.stem):
-        caution(path, "shares its stem, so its name keeps its ending")
-    return pictures
-
-
-def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> None:
-    """A raw file beside its JPEG is no failure, and nor is what a tool made of a picture."""
-    stems = {fold(picture.stem) for picture in pictures}
-    lone = {file for file in without_partners([*pictures, *unread]) if fold(file.stem) not in stems}
-    dataset.left_out += [f"{file}: {UNREAD}" for file in unread if file in lone]
-    for file in (file for file in unread if file not in lone):
-        caution(file, "passed over, since this format is not read")
-
-
-def _name_broken_links(files: Iterable[Path]) -> None:
-    for file in sorted(filterfalse(Path.exists, files)):
-        caution(file, "a broken link")
-
-
-def _split(pictures: Pictures, split: str) -> list[str]:
-    names = list(pictures.paths)
-    halves = {"all": names, "odd": names[::2], "even": names[1::2]}
-    chosen = halves[split] if split in halves else _listed(pictures, Path(split))
-    if not chosen:
-        raise InputError(f"the split {split} holds no picture")
-    return chosen
-
-
-def _listed(pictures: Pictures, path: Path) -> list[str]:
-    with naming(path):
-        if not path.exists():
-            raise InputError("a split is all, odd, even or a file of names")
-        lines = list(filter(None, map(str.strip, read_text(path).split("\n"))))
-        own = match_entries(pictures, lines, path).own
-        if unknown := sorted(set(lines).difference(*own.values())):
-            raise InputError(f"no picture is called {some(unknown)}")
-        return sorted(own)

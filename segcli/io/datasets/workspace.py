@@ -11,9 +11,10 @@ from segcli.arrays import Shape
 from segcli.errors import InputError, naming
 from segcli.io.annotations.boxes import Boxes
 from segcli.io.atomic import write_bytes
-from segcli.io.datasets.dataset import Dataset, gather_all
+from segcli.io.datasets.dataset import gather_all
 from segcli.io.datasets.edits import LabelledBox, Start
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.overwriting import numbered
 from segcli.prompts.boxes import Box

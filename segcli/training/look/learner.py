@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.appearance.framing import Framing
 from segcli.appearance.look import Look
-from segcli.arrays import Bools, Floats
+from segcli.arrays import Bools, Floats, Ints
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.training.classes import Classes
@@ -83,10 +83,8 @@ class LookLearner:
     def surveys(self, examples: Sequence[Example]) -> list[Survey]:
         """Of the pictures that can be learned from."""
         work = partial(survey, self.classes.count, self.config.mixed)
-        surveys = []
-        for each in self.monitor.results(
-            self.workers.map(work, examples), len(examples), "Reading"
-        ):
+        surveys, outcomes = [], self.workers.map(work, examples)
+        for each in self.monitor.results(outcomes, len(examples), "Reading"):
             if each.areas.any():
                 surveys.append(each)
             else:
@@ -120,12 +118,9 @@ class LookLearner:
         count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(surveys)) + 1
         rarity, config = rarity_of(_shares(surveys)), self.config
         sampler = Sampler(framing, rarity, copies, count, config.mixed, config.seed)
-        tasks = [
-            *zip((each.example for each in surveys), deal(len(surveys), effort.folds), strict=True)
-        ]
-        return Pixels.joined(
-            [*self.monitor.all(self.workers.map(sampler, tasks), len(tasks), label)]
-        )
+        examples, folds = [each.example for each in surveys], deal(len(surveys), effort.folds)
+        drawn = self.workers.map(sampler, zip(examples, folds, strict=True))
+        return Pixels.joined([*self.monitor.all(drawn, len(examples), label)])
 
     def _fit(
         self, pixels: Pixels, subsets: Sequence[Bools], framing: Framing, effort: Effort, label: str
@@ -134,14 +129,8 @@ class LookLearner:
         visits = min(effort.visits, max(8 * len(pixels.classes), _PILOT.visits))
         rows = (each if each.any() else ~each for each in subsets)
         exercises = (
-            Exercise(
-                pixels.inputs[own],
-                pixels.classes[own],
-                self.classes.count,
-                visits,
-                10 * self.config.seed + n,
-            )
-            for n, own in enumerate(rows)
+            Exercise(pixels.inputs[own], pixels.classes[own], self.classes.count, visits, seed)
+            for seed, own in enumerate(rows, 10 * self.config.seed)
         )
         fitted = self.workers.map(fit_perceptron, exercises)
         return _look(self.classes, framing, [*self.monitor.all(fitted, len(subsets), label)])
@@ -170,7 +159,7 @@ def _error(look: Look, pixels: Pixels) -> float:
     return np.count_nonzero(own != pixels.classes[rows]) / max(len(rows), 1)
 
 
-def _fairer(look: Look, drawn: np.ndarray, shares: Floats) -> Look:
+def _fairer(look: Look, drawn: Ints, shares: Floats) -> Look:
     """A little favour for rare classes suits most losses. The cut learns how much exactly."""
     favour = np.log((drawn + 1) / (shares + 1e-9))
     excess = (favour - favour[shares.argmax()] - _MOST_FAVOUR).clip(0)
