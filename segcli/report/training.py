@@ -103,7 +103,9 @@ def _advice(learned: LearnedLook, crossed: Row) -> str:
     lines = [f"The worst are {worst}."]
     if all(each.is_stroked for each in learned.surveys):
         lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
-    if learned.gain is not None:
+    if learned.gain is None:
+        lines.append("Train without --quick to hear whether more labels would help.")
+    else:
         pictures = len(learned.surveys) / learned.folds[0].among
         lines.append(
             f"Going from {pictures:.0f} to {3 * pictures:.0f} pictures removed "
