@@ -101,14 +101,19 @@ def _usable_prompts(config: Config, example: Example) -> list[tuple[str, Prompte
     if config.prompt == "prior" and not own:
         raise InputError(f"{example}: it has no prior, and those are not simulated")
     count = 0 if config.prompt == "prior" else config.simulations or (0 if own else _SIMULATIONS)
-    if config.look and count and not has_both_sides(example.truth(shape)):
+    if config.look and count and not _shows_a_shape(example.truth(shape)):
         count = 0  # the look learns from it all the same
     usable = []
     for variant, simulated in enumerate([None] * own + [config.prompt] * count):
         prompted = PromptedExample(example, config, simulated, variant)
         case = prompted.case()
-        if (case.marks == UNKNOWN).any():
-            usable.append((case.prompt.kind, prompted))
-        else:
+        if not (case.marks == UNKNOWN).any():
             caution(example, "left out, since its prompt leaves nothing unknown")
+        elif case.truth.unknown.any() or not config.look:  # else its strokes are all its truth
+            usable.append((case.prompt.kind, prompted))
     return usable
+
+
+def _shows_a_shape(truth: Labels) -> bool:
+    """Strokes do not, nor does a mask with no object."""
+    return has_both_sides(truth) and bool(np.mean(truth == UNKNOWN) <= 0.5)

@@ -56,8 +56,8 @@ class Recipe:
         learner = LookLearner(config, self.classes, self.workers, self.monitor)
         surveys = learner.surveys(examples)
         # Planned now, so that what cannot work fails before the long part.
-        masked = [each.example for each in surveys if not each.is_stroked]
-        planned = None if config.prompt == NONE else self._plan(masked)
+        usable = [each.example for each in surveys]
+        planned = None if config.prompt == NONE else self._plan(usable)
         learned = learner.learn(surveys)
         cuts = [self._unprompted_cut(learned)]
         if planned and planned.examples:

@@ -75,6 +75,12 @@ def test_a_picture_with_strokes_joins_those_with_masks(segcli, folder):
     assert (fits["none"].seen, fits["trimap"].record["images"]) == ({*"abc"}, ["a", "c"])
 
 
+def test_a_mostly_unlabelled_mask_still_teaches_its_own_prompt(segcli, folder):
+    save(folder / "masks/b.png", np.where(scene(1).trimap == 0, np.uint8(128), scene(1).mask))
+    segcli("train", folder, *QUICKLY)
+    assert load_model("model.json").fits["trimap"].record["images"] == [*"abc"]
+
+
 def test_a_model_with_no_look_says_how_to_get_one(segcli):
     assert "segcli train" in segcli("predict", "new/images", "-o", "out", status=2).stderr
     assert "segcli train" in segcli("eval", "new", "--prompt", "none", status=1).stderr
