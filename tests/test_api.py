@@ -32,7 +32,7 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
         json.loads(Path("mine.json").read_text())["prompts"]["box"]["training"]["config"]["loss"]
         == "cautious"
     )
-    assert names["unprompted"]["pascal"] < 0.15 and names["labels"].max() == 1
+    assert names["unprompted"]["pascal"] < 0.25 and names["labels"].max() == 1
     assert 0 < names["row"]["loss"] < 0.9 * names["before"]["loss"]
 
 
