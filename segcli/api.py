@@ -17,6 +17,7 @@ from segcli.io.models.file import Model, start_from
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.classes import Classes
+from segcli.training.config import DEEP
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.recipe import Recipe
@@ -50,7 +51,7 @@ def train(
     config["prompt"] = config.get("prompt") or _first_hint(examples) or "trimap"
     settings = read_config(None, {key: _plain(each) for key, each in config.items()})
     model = start if isinstance(start, Model) else start_from(settings)
-    with _in_process(model) as workers:
+    with _in_process(bool(model.checkpoints) or settings.features == DEEP) as workers:
         recipe = Recipe(settings, model, _loss(loss) if loss else None, named, workers)
         return cast(Model, recipe.train(examples).model)
 
@@ -83,7 +84,7 @@ def evaluate(
     losses = LOSSES | ({loss if isinstance(loss, str) else "loss": _loss(loss)} if loss else {})
     scorer = Scorer({model.features: model}, losses, simulated, mixed, classes=classes)
     row = Row(model.features, classes)
-    with _in_process(model) as workers:
+    with _in_process(bool(model.checkpoints)) as workers:
         compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
         for example, comparison in zip(examples, compared, strict=True):
             row.add(example.name, comparison.scores[row.name], comparison.confusions.get(row.name))
@@ -124,9 +125,9 @@ def _plain(value: Any) -> Any:
 
 
 @contextmanager
-def _in_process(model: Model) -> Iterator[Workers]:
+def _in_process(has_network: bool) -> Iterator[Workers]:
     """Work in this process, where any function or sequence will do. Cautions become warnings."""
     with collecting():
-        yield Workers(1, inner_threads=bool(model.checkpoints))
+        yield Workers(1, inner_threads=has_network)
         for line in unshown():
             warnings.warn(line, stacklevel=4)

@@ -2,7 +2,8 @@
 
 from typing import Any, ClassVar, Protocol
 
-from segcli.appearance.look import Look
+from segcli.appearance.deep import DeepLook
+from segcli.appearance.perceptrons import PerceptronLook
 from segcli.appearance.probability_map import ProbabilityMap
 from segcli.appearance.sam import Sam
 from segcli.arrays import Floats, Labels
@@ -26,4 +27,9 @@ class Appearance(Protocol):
         """Each pixel's log-odds of foreground. What no prompt changes is `cached` on the view."""
 
 
-APPEARANCES: dict[str, type[Appearance]] = {"look": Look, "prior": ProbabilityMap, "sam": Sam}
+APPEARANCES: dict[str, type[Appearance]] = {
+    "look": PerceptronLook,
+    "deep": DeepLook,
+    "prior": ProbabilityMap,
+    "sam": Sam,
+}

@@ -1,47 +1,23 @@
-"""Segment Anything 2 (Ravi et al., 2024), through transformers. PyTorch loads on first use."""
+"""Segment Anything 2 (Ravi et al., 2024), through transformers."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from segcli.appearance.storage import checkpoint_version, is_downloaded, through_disk_cache
+from segcli.appearance.pretrained import Family, as_batch, load_pretrained
+from segcli.appearance.storage import checkpoint_version, through_disk_cache
 from segcli.arrays import Floats, Picture
-from segcli.errors import InputError
 from segcli.imaging.view import View, cached
 from segcli.prompts.boxes import Box
 from segcli.prompts.prompt import Click
 
 _SIDE = 1024
-_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_SAM = Family("SAM 2", "sam", "Sam2Model", "sam2")
 
 
-@cache
 def load_network(checkpoint: str) -> Any:
-    try:
-        import torch
-        import transformers
-    except ImportError as error:
-        raise InputError(
-            'SAM needs the sam extra: run pip install ".[sam]" in the segcli checkout'
-        ) from error
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        is_here = is_downloaded(checkpoint)
-        network, report = transformers.Sam2Model.from_pretrained(
-            checkpoint, output_loading_info=True, local_files_only=is_here
-        )
-        if report["missing_keys"]:
-            raise ValueError("it is not a SAM 2 model")
-    except Exception as error:  # the hub, its HTTP client and safetensors share no base class
-        cause = str(error).partition("\n")[0]
-        raise InputError(
-            f"{checkpoint}: cannot load this checkpoint; check the name and the connection, "
-            f"or pass a downloaded folder as --checkpoint ({cause})"
-        ) from error
-    return network.to("cuda" if torch.cuda.is_available() else "cpu").eval()
+    return load_pretrained(_SAM, checkpoint)
 
 
 @cached
@@ -51,12 +27,9 @@ def embed(view: View, checkpoint: str) -> list[Floats]:
 
 
 def _encode(picture: Picture, checkpoint: str, version: list[float]) -> list[Floats]:
-    import torch
-
     network = load_network(checkpoint)
     square = Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-    pixels = ((np.asarray(square) / 255 - _MEAN) / _DEVIATION).transpose(2, 0, 1)
-    batch = torch.tensor(pixels[None], dtype=torch.float32, device=network.device)
+    batch = as_batch(np.asarray(square) / 255, network)
     return [level.half().cpu().numpy() for level in network.get_image_embeddings(batch)]
 
 

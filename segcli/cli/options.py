@@ -69,7 +69,7 @@ model_option = click.option(
 checkpoint_option = click.option(
     "--checkpoint",
     metavar="NAME|DIR",
-    help="For a sam model: another checkpoint, as a hub name or a local folder.",
+    help="For sam or deep: another checkpoint, as a hub name or a local folder.",
 )
 
 worker_options = _stack(
@@ -77,7 +77,7 @@ worker_options = _stack(
         "--jobs",
         type=click.IntRange(min=1),
         metavar="N",
-        help="Worker processes.  [default: all cores; 1 for a sam model]",
+        help="Worker processes.  [default: all cores; 1 for sam or deep]",
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
 )

@@ -19,7 +19,7 @@ from segcli.cli.options import (
 )
 from segcli.cli.terminal import Terminal, note, show, warn
 from segcli.io.datasets.sources import Sources
-from segcli.training.config import CHOICES, Config
+from segcli.training.config import BUNDLED_MODELS, CHOICES, DEEP, Config, bundled_for
 
 if TYPE_CHECKING:
     from segcli.io.datasets.example import FileExample
@@ -61,7 +61,7 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     "What to learn beside the look; none is quickest.  "
     "[default: the first kind that DATA has, else simulated trimaps]",
 )
-@_setting("features", "The cues to weigh.")
+@_setting("features", "The cues to weigh. deep learns a far better look, with PyTorch, in minutes.")
 @_setting("method", "The learner.")
 @_setting(
     "loss",
@@ -71,6 +71,9 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 )
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")
 @_setting("iterations", "Steps for each stage.", type=click.IntRange(0, 10**6), metavar="N")
+@_setting(
+    "steps", "Of the deep network.  [default: 3500]", type=click.IntRange(1, 10**7), metavar="N"
+)
 @_setting("seed", "One seed, one model.", type=click.IntRange(min=0), metavar="N")
 @_setting(
     "start",
@@ -98,7 +101,6 @@ def train(
     json: Path | None,
     plot: Path | None,
     resume: bool,
-    checkpoint: str | None,
     jobs: int | None,
     scheduler: str | None,
     **flags: Any,
@@ -111,6 +113,7 @@ def train(
 
     \b
       segcli train labelled --prompt none -o mine.json
+      segcli train labelled --prompt none --features deep -o mine.json
       segcli train cells --prompt box --loss pascal --validate 0.2 -o cells.json
     """
     from segcli.io.atomic import write_text
@@ -120,7 +123,8 @@ def train(
     from segcli.io.losses import load_loss, loss_files
     from segcli.io.models.file import model_files, model_text, start_from
     from segcli.io.overwriting import check_outputs, write_output
-    from segcli.report.training import curve_image, summary_json, summary_text
+    from segcli.report.curves import curve_image
+    from segcli.report.training import summary_json, summary_text
     from segcli.training.losses import LOSSES
     from segcli.training.methods import settled
     from segcli.training.recipe import Recipe
@@ -139,12 +143,13 @@ def train(
     )
     config = replace(asked, prompt=dataset.kind or "trimap")
     held_out = _hold_out(dataset, validate, sources, config, bool(scheduler))
-    start = start_from(config, checkpoint)
+    start = start_from(config)
     journal = Journal(output, fingerprint(dataset.examples, config, start))
     inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files(own)]
     others = [journal.path, *(path for path in (plot, json) if path and path != STDOUT)]
     replaces_start = _is_start(output, config)
-    check_outputs([output, *others], [*inputs, *model_files(config.features, start)])
+    inputs += Path(config.checkpoint).glob("*") if config.checkpoint else ()
+    check_outputs([output, *others], [*inputs, *model_files(bundled_for(config.features), start)])
     if config.start and config.start != "equal":
         spared = others if replaces_start else [output, *others]
         check_outputs(spared, model_files(config.start, start))
@@ -154,10 +159,9 @@ def train(
         warn(f"{journal.path} holds an interrupted run; without --resume it will be set aside")
 
     terminal, loss = Terminal(dataset.left_out), own.get(str(asked.loss))
-    with Workers(jobs, scheduler, inner_threads=bool(start.checkpoints)) as workers:
-        recipe = Recipe(
-            config, start, loss, dataset.classes, workers, terminal, [*journal.steps], journal.add
-        )
+    has_network = bool(start.checkpoints) or config.features == DEEP
+    with Workers(jobs, scheduler, inner_threads=has_network) as workers:
+        recipe = Recipe(config, start, loss, dataset.classes, workers, terminal, journal)
         try:
             outcome = recipe.train(dataset.examples)
         except KeyboardInterrupt:
@@ -172,7 +176,7 @@ def train(
     if json and json != STDOUT:
         write_output(json, summary_json(*results))
     if plot:
-        write_output(plot, curve_image(outcome.cuts, plot.suffix[1:].lower()))
+        write_output(plot, curve_image(outcome, plot.suffix[1:].lower()))
     note(f"Wrote {output}")
     terminal.exit_if_failed()
 
@@ -205,7 +209,7 @@ def _hold_out(
 
 
 def _check_names(output: Path, plot: Path | None) -> None:
-    if str(output) in (*CHOICES["features"], "equal"):
+    if str(output) in (*BUNDLED_MODELS, "equal"):
         raise click.BadParameter(f"that name is taken; use {output}.json", param_hint="-o")
     if plot and plot.suffix.lower() not in _PLOT_ENDINGS:
         raise click.BadParameter(f"must end in {', '.join(_PLOT_ENDINGS)}", param_hint="--plot")
@@ -213,5 +217,5 @@ def _check_names(output: Path, plot: Path | None) -> None:
 
 def _is_start(output: Path, config: Config) -> bool:
     """`--start m.json -o m.json` asks for the model to be replaced."""
-    is_file = config.start not in (None, "equal", *CHOICES["features"])
+    is_file = config.start not in (None, "equal", *BUNDLED_MODELS)
     return is_file and output.exists() and output.samefile(str(config.start))

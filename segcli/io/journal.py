@@ -1,33 +1,41 @@
 """The steps of an unfinished training run, kept beside its model so that it can resume."""
 
 import hashlib
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from time import monotonic
 
+import msgspec
 import numpy as np
 
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
 from segcli.io.losses import loss_files
+from segcli.io.models.arrays import decode_array, encode_array
 from segcli.io.models.file import model_digest
 from segcli.io.overwriting import move_aside
 from segcli.io.text import parse_json, typed
 from segcli.learning.descent import SampledGradient
 from segcli.model.segmenter import Segmenter
 from segcli.training.config import Config
+from segcli.training.progress import NetworkState, Progress
 
 _SECONDS_BETWEEN_SAVES = 2.0
 
 
-class Journal:
+class _Saved(msgspec.Struct, array_like=True):
+    run: str
+    steps: list[tuple[float, list[float]]]
+    network: NetworkState = {}
+
+
+class Journal(Progress):
     """`run` identifies the settings and data: steps of any other run are refused."""
 
     def __init__(self, model: Path, run: str) -> None:
+        super().__init__()
         self.path = model.parent / f"{model.name}.partial"
-        self.steps: list[SampledGradient] = []
         self._run, self._saved = run, monotonic()
         self._is_ours = False  # whatever lies at `path`
 
@@ -36,28 +44,35 @@ class Journal:
         if not self.path.exists():
             return
         try:
-            document = parse_json(self.path.read_bytes())
-            run, steps = typed(document, tuple[str, list[tuple[float, list[float]]]])
+            saved = typed(parse_json(self.path.read_bytes()), _Saved, dec_hook=decode_array)
         except InputError as error:
             raise InputError(f"{self.path}: damaged; train without --resume") from error
-        if run != self._run:
+        if saved.run != self._run:
             raise InputError(f"{self.path}: other settings or data made it; train without --resume")
-        self.steps = [SampledGradient(loss, np.array(gradient)) for loss, gradient in steps]
-        self._is_ours = True
+        self.steps = [SampledGradient(loss, np.array(gradient)) for loss, gradient in saved.steps]
+        self.network, self._is_ours = saved.network, True
 
     def add(self, step: SampledGradient) -> None:
-        self.steps.append(step)
+        super().add(step)
+        self._save_if_due()
+
+    def keep(self, network: NetworkState) -> None:
+        super().keep(network)
+        self._save_if_due()
+
+    def _save_if_due(self) -> None:
         if monotonic() - self._saved > _SECONDS_BETWEEN_SAVES:
             self.save()
 
     def save(self) -> None:
-        if not self.steps:
+        if not (self.steps or self.network):
             return
         if not self._is_ours and self.path.is_file():
             move_aside(self.path)
         self._is_ours = True
-        steps = [[loss, gradient.tolist()] for loss, gradient in self.steps]
-        write_text(self.path, json.dumps([self._run, steps]))
+        steps = [(float(loss), gradient.tolist()) for loss, gradient in self.steps]
+        saved = _Saved(self._run, steps, self.network)
+        write_text(self.path, msgspec.json.encode(saved, enc_hook=encode_array).decode())
         self._saved = monotonic()
 
     def discard(self) -> None:

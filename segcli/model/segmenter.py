@@ -84,7 +84,7 @@ class Segmenter:
         return replace(self, fits={**self.fits, kind: fit})
 
     def with_look(self, look: Look) -> Self:
-        return replace(self, appearances={**self.appearances, LOOK: look})
+        return replace(self, appearances={**self.appearances, LOOK: cast(Appearance, look)})
 
     def prepare(self, kinds: Collection[str], name: str | None = None) -> None:
         """Fail now if it cannot answer these kinds of prompt, and not once for each picture."""

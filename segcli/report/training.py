@@ -1,11 +1,10 @@
-"""What `train` shows: the weights, the certificate, held-out losses and the learning curve."""
+"""What `train` shows: the weights, the certificate and held-out losses."""
 
 import io
 import json
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -17,7 +16,8 @@ from segcli.model.potts import class_cues
 from segcli.prompts.kinds import NONE
 from segcli.report.scores import rows_text
 from segcli.training.config import Config
-from segcli.training.look.learner import LearnedLook
+from segcli.training.deep.holdout import LEAST_PICTURES
+from segcli.training.look.learned import LearnedLook
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
 from segcli.training.trainer import Trained
@@ -47,7 +47,7 @@ def summary_json(outcome: Outcome, crossed: Row | None, validation: Sequence[Row
         "certificate": outcome.cuts[-1].fit.record["certificate"],
         "validation": rows(validation),
         "cross_validation": rows([crossed] if crossed and crossed.per_image else []),
-        "gain": outcome.look and outcome.look.gain,
+        "gain": gain.share if (gain := outcome.look and outcome.look.gain) else None,
     }
     return json.dumps(document, indent=1) + "\n"
 
@@ -93,27 +93,33 @@ def _rows_text(rows: Sequence[Row]) -> str:
 
 
 def _advice(learned: LearnedLook, crossed: Row) -> str:
-    if learned.folds[0].in_blocks:
+    if learned.in_blocks:
+        least = LEAST_PICTURES if learned.curve else 4
         return (
             "With so few pictures, only parts of each were held out, which flatters the model.\n"
-            "Label more: at least four, and unlike these."
+            f"Label more: at least {least}, and unlike these."
         )
     losses = {name: scores["pascal"] for name, scores in crossed.per_image.items()}
     worst = ", ".join(sorted(losses, key=lambda name: -losses[name])[:3])
     lines = [f"The worst are {worst}."]
     if all(each.is_stroked for each in learned.surveys):
         lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
-    if learned.gain is None:
+    if learned.curve:
+        lines.append(
+            "These were scored halfway through training, before the network saw them, so the "
+            "finished one should do better.\nTo measure that one, use --validate."
+        )
+    elif learned.gain is None:
         lines.append("Train without --quick to hear whether more labels would help.")
     else:
-        pictures = len(learned.surveys) / learned.folds[0].among
+        share, pictures = learned.gain
         lines.append(
             f"Going from {pictures:.0f} to {3 * pictures:.0f} pictures removed "
-            f"{max(learned.gain, 0):.0%} of the look's errors."
+            f"{max(share, 0):.0%} of the look's errors."
         )
         lines.append(
             "To do better, label more pictures like the worst."
-            if learned.gain >= _WORTH_MORE
+            if share >= _WORTH_MORE
             else "So to label more of the same would help little."
         )
     return "\n".join(lines)
@@ -147,33 +153,3 @@ def _certificate(certificate: Certificate, config: Config, prior_is_start: bool)
         f"\nPAC-Bayes bound  {certificate.bound:7.2%}  on the randomised risk for new images, "
         f"with probability {1 - certificate.delta:.0%}"
     )
-
-
-def curve_image(cuts: Sequence[Trained], image_format: str) -> bytes:
-    """Each step sees one image, so the line is a running mean over a tenth of the steps."""
-    from matplotlib import rc_context
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    curves = {
-        f"prompt: {cut.kind}, stage {number}, {cut.config.loss} loss": curve
-        for cut in cuts
-        for number, curve in enumerate(cut.curves, 1)
-    }
-    for label, curve in curves.items():
-        window = max(1, len(curve) // 10)
-        ends = range(window, len(curve) + 1)
-        smooth = [100 * np.mean(curve[end - window : end]) for end in ends]
-        axes.plot(ends, smooth, label=label)
-    axes.set(xlabel="step", title="Loss of the masks that the learner drew", ylim=(0, None))
-    axes.set_ylabel("loss (%), running mean")
-    axes.spines[["top", "right"]].set_visible(False)
-    for text in axes.legend(frameon=False).get_texts():
-        text.set_parse_math(False)
-    buffer = io.BytesIO()
-    # Without a date or random ids the same run gives the same file, which need not be kept twice.
-    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(image_format)
-    with rc_context({"svg.hashsalt": "segcli"}):
-        figure.savefig(buffer, format=image_format, dpi=130, metadata=undated)
-    return buffer.getvalue()

@@ -9,9 +9,12 @@ from segcli.errors import InputError
 from segcli.prompts.kinds import KINDS, NONE
 
 _POSTERIORS = ("gamma", "gaussian", "logistic")
+BUNDLED_MODELS = ("paper", "local", "sam")
+DEEP = "deep"
+"""The features that no bundled model has: those of `local`, with another look."""
 CHOICES = {
     "prompt": (*KINDS, NONE),
-    "features": ("paper", "local", "sam"),
+    "features": (*BUNDLED_MODELS, DEEP),
     "method": (
         "pac-bayes", "ssvm-hamming", "ssvm-zero", "perturb-and-map", "fixed", "pac-bayes-lp",
     ),
@@ -29,6 +32,7 @@ class Config:
 
     prompt: str | None = None
     features: str = "local"
+    checkpoint: str | None = None
     look: bool | None = None
     photos: bool | None = None
     quick: bool = False
@@ -37,6 +41,7 @@ class Config:
     loss: str | None = None
     mixed: str = "ignore"
     iterations: Annotated[int, Meta(ge=0, le=10**6)] = 250
+    steps: Annotated[int, Meta(ge=1, le=10**7)] | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     start: str | None = None
     simulations: Annotated[int, Meta(ge=0, le=100)] | None = None
@@ -66,3 +71,12 @@ class Config:
             raise InputError("the paper's features have no look, so they need a prompt; use local")
         if self.prompt == NONE and (self.look is False or self.extra_cues):
             raise InputError("with no prompt, a model needs its look and takes no extra_cues")
+        if self.features == DEEP and self.look is False:
+            raise InputError("the deep features are a look; to do without one, use local")
+        if self.steps and self.features != DEEP:
+            raise InputError("steps are those of --features deep; a cut's are called iterations")
+
+
+def bundled_for(features: str) -> str:
+    """The model whose cues these features weigh, and which answers what was not trained."""
+    return "local" if features == DEEP else features

@@ -14,7 +14,7 @@ from segcli.learning.posteriors import Point, Posterior, Product
 from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
 from segcli.model.cascade import Stage
 from segcli.prompts.kinds import NONE
-from segcli.training.config import Config
+from segcli.training.config import Config, bundled_for
 
 _BASELINES = {
     "ssvm-hamming": ssvm_hamming,
@@ -31,7 +31,9 @@ GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 
 def settled(config: Config) -> Config:
     """With the defaults that depend on other settings filled in."""
-    start = config.start or ("equal" if config.features == "paper" else config.features)
+    start = config.start or (
+        "equal" if config.features == "paper" else bundled_for(config.features)
+    )
     iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0

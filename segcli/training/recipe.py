@@ -1,23 +1,28 @@
 """All of training, for the command and for Python: the look, its cut, then the cut for a prompt."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from segcli.appearance import dino
 from segcli.appearance.look import Look
 from segcli.errors import InputError
 from segcli.learning.descent import SampledGradient
-from segcli.model.cascade import LOOK
+from segcli.model.cascade import LOOK, Fit
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
 from segcli.training.classes import Classes
-from segcli.training.config import Config
+from segcli.training.config import DEEP, Config, bundled_for
+from segcli.training.deep.learner import DeepLearner
 from segcli.training.examples import Example
 from segcli.training.look.cut import UnpromptedTrainer, first_fit
-from segcli.training.look.learner import LearnedLook, LookLearner
+from segcli.training.look.learned import LearnedLook
+from segcli.training.look.learner import LookLearner
 from segcli.training.look.trial import helped_fit
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.methods import settled
 from segcli.training.planning import Plan, PromptedExample, plan
+from segcli.training.progress import Progress
 from segcli.training.trainer import Trained, Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -41,38 +46,52 @@ class Recipe:
     classes: Classes
     workers: Workers
     monitor: Monitor = field(default_factory=Monitor)
-    replay: Sequence[SampledGradient] = ()
-    """The steps of an interrupted run. The look is learned again, and comes out the same."""
-    log: Callable[[SampledGradient], None] = field(default=lambda step: None)
+    progress: Progress = field(default_factory=Progress)
+    """It may hold the steps of an interrupted run, which this one then goes on from."""
 
     def train(self, examples: Sequence[Example]) -> Outcome:
-        config = settled(self.config)
-        if self.start.features != config.features:
+        config, replay = settled(self.config), [*self.progress.steps]
+        if self.start.features not in (config.features, bundled_for(config.features)):
             found, wanted = self.start.features, config.features
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
         if not config.look:
-            cut = self._prompted_cut(self._plan(examples), None, self.replay)
+            cut = self._prompted_cut(self._plan(examples), None, replay)
             return Outcome(_tidied(self.start.with_fit(cut.kind, cut.fit)), None, [cut])
-        learner = LookLearner(config, self.classes, self.workers, self.monitor)
-        surveys = learner.surveys(examples)
+        deep = self._deep_learner() if config.features == DEEP else None
+        local = LookLearner(config, self.classes, self.workers, self.monitor)
+        surveys = local.surveys(examples)
         # Planned now, so that what cannot work fails before the long part.
         usable = [each.example for each in surveys]
         planned = None if config.prompt == NONE else self._plan(usable)
-        learned = learner.learn(surveys)
-        cuts = [self._unprompted_cut(learned)]
+        if deep:
+            learned = deep.learn(surveys, is_photos=bool(local.framing(surveys).pixels))
+        else:
+            learned = local.learn(surveys)
+        cuts = [self._unprompted_cut(learned, replay)]
         if planned and planned.examples:
-            cuts.append(self._prompted_cut(planned, learned, self.replay[config.iterations :]))
-        model = _with_new_look(self.start, learned.look)
+            cuts.append(self._prompted_cut(planned, learned, replay[config.iterations :]))
+        model = _with_new_look(replace(self.start, features=config.features), learned.look)
         for cut in cuts:
-            model = model.with_fit(cut.kind, cut.fit)
+            model = model.with_fit(cut.kind, _having_seen(cut.fit, learned))
         return Outcome(_tidied(model), learned, cuts)
+
+    def _deep_learner(self) -> DeepLearner:
+        """Its backbone is loaded at once, so that what is missing is said before any work."""
+        earlier = next(iter(self.start.checkpoints), dino.CHECKPOINT)
+        checkpoint = self.config.checkpoint or earlier
+        if Path(checkpoint).is_dir():  # so that the model works from any folder
+            checkpoint = str(Path(checkpoint).absolute())
+        dino.load_backbone(checkpoint)
+        return DeepLearner(self.config, checkpoint, self.classes, self.monitor, self.progress)
 
     def _plan(self, examples: Sequence[Example]) -> Plan:
         config = settled(self.config)
         planned = plan(examples, config, self.workers, self.monitor)
         if planned.examples:
-            self.start.prepare([planned.kind])
-            self.start.fit_for(planned.kind).cascade.with_cues(config.extra_cues)  # checks them
+            cascade = self.start.fit_for(planned.kind).cascade
+            cascade.with_cues(config.extra_cues)  # checks them
+            if not cascade.has_look:  # an earlier look will not be run
+                self.start.prepare([planned.kind])
         elif config.look:
             self.monitor.note(
                 f"No picture can teach {config.prompt} prompts: learning the look alone."
@@ -81,12 +100,13 @@ class Recipe:
             raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
         return planned
 
-    def _unprompted_cut(self, learned: LearnedLook) -> Trained:
+    def _unprompted_cut(self, learned: LearnedLook, replay: Sequence[SampledGradient]) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
-        start, looks = self.start.with_fit(NONE, first_fit(learned.look.count)), learned.held_out()
-        examples = (each.example for each in learned.surveys)
-        planned = Plan(NONE, [PromptedExample(e, config, look=looks[e.name]) for e in examples])
-        return self._trainer(UnpromptedTrainer, config, start, self.replay).fit(planned)
+        start = self.start.with_fit(NONE, first_fit(learned.look.count))
+        planned = Plan(
+            NONE, [PromptedExample(e.example, config, look=e.look) for e in learned.unseen]
+        )
+        return self._trainer(UnpromptedTrainer, config, start, replay).fit(planned)
 
     def _prompted_cut(
         self, planned: Plan, learned: LearnedLook | None, replay: Sequence[SampledGradient]
@@ -96,9 +116,9 @@ class Recipe:
             fit = fit.for_cascade(fit.cascade.without_look())
         start = self.start.with_fit(planned.kind, fit)
         if learned:
-            looks = learned.held_out()
-            cases = [replace(each, look=looks[each.example.name]) for each in planned.examples]
-            tried = Plan(planned.kind, cases)
+            looks = {each.example.name: each.look for each in learned.unseen if each.is_whole}
+            cases = (replace(each, look=looks.get(each.example.name)) for each in planned.examples)
+            tried = Plan(planned.kind, [each for each in cases if each.look])
             if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
                 start, planned = start.with_fit(planned.kind, helped), tried
         return self._trainer(Trainer, config, start, replay).fit(planned)
@@ -110,10 +130,20 @@ class Recipe:
         start: Segmenter,
         replay: Sequence[SampledGradient],
     ) -> Trainer:
-        return sort(config, start, self._loss(config), self.workers, self.monitor, replay, self.log)
+        return sort(
+            config, start, self._loss(config), self.workers, self.monitor, replay, self.progress.add
+        )
 
     def _loss(self, config: Config) -> Loss:
         return self.loss or LOSSES[str(config.loss)]
+
+
+def _having_seen(fit: Fit, learned: LearnedLook) -> Fit:
+    """A cut that uses the look has seen all that the look has, though it learned from fewer."""
+    if not fit.cascade.has_look:
+        return fit
+    names = sorted(each.example.name for each in learned.surveys)
+    return replace(fit, record={**fit.record, "images": names})
 
 
 def _with_new_look(model: Segmenter, look: Look) -> Segmenter:

@@ -59,19 +59,20 @@ class Validator:
         return [(self._scorer(cut, each.simulated), each.example) for each in firsts]
 
     def cross_validate(self) -> Row | None:
-        """With no prompt, on the training pictures: each by the perceptron that never saw it."""
+        """With no prompt, on the training pictures: each by a look that never saw it."""
         learned, cut = self.outcome.look, self.outcome.cuts[0]
         if learned is None:
             return None
-        looks, surveys = learned.held_out(), learned.surveys
-        pixels = sum(np.prod(learned.look.framing.shape(each.shape)) for each in surveys)
-        order = np.random.default_rng(cut.config.seed).permutation(len(surveys))
+        unseen = learned.unseen
+        pixels = sum(np.prod(learned.look.framing.shape(each.shape)) for each in unseen)
+        order = np.random.default_rng(cut.config.seed).permutation(len(unseen))
         most = _QUICK_PIXELS if cut.config.quick else _MOST_PIXELS
-        count = min(_MOST_PICTURES, max(2, len(surveys) * most // int(pixels)))
+        count = min(_MOST_PICTURES, max(2, len(unseen) * most // int(pixels)))
         scorer, tasks = self._scorer(cut, NONE), []
-        for example in (surveys[index].example for index in sorted(order[:count])):
-            model = self.outcome.model.with_look(looks[example.name])
-            tasks.append((replace(scorer, models={NONE: model}), example))
+        for each in (unseen[index] for index in sorted(order[:count])):
+            models = {NONE: self.outcome.model.with_look(each.look)}
+            mixed = scorer.mixed if each.is_whole else "ignore"  # or its void would count as a side
+            tasks.append((replace(scorer, models=models, mixed=mixed), each.example))
         return self._row(cut, tasks, "Cross-validating")
 
     def _scorer(self, cut: Trained, simulated: str | None) -> Scorer:

@@ -2,12 +2,13 @@
 
 import importlib.util
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
 from segcli import Box, Click, InputError, Prompt, load_model
-from segcli.appearance import sam, sam_network
+from segcli.appearance import pretrained, sam, sam_network
 from segcli.appearance.storage import through_disk_cache
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
@@ -57,7 +58,7 @@ def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch
     import huggingface_hub
 
     sam_network.load_network(SAM.checkpoint)
-    load, asked = sam_network.load_network.__wrapped__, []
+    load, asked = partial(pretrained.load_pretrained.__wrapped__, sam_network._SAM), []
 
     def unreachable(url, **options):
         asked.append(url)
@@ -91,7 +92,7 @@ def test_a_folder_with_no_checkpoint_says_what_to_do(tmp_path):
 
 def test_without_the_extra_one_line_says_what_to_do(segcli, folder, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    sam_network.load_network.cache_clear()
+    pretrained.load_pretrained.cache_clear()
     result = segcli("predict", folder, "--model", "sam", "-o", tmp_path / "out", status=1)
     assert result.stderr.count("\n") == 1
     assert 'pip install ".[sam]"' in result.stderr

@@ -134,7 +134,8 @@ def test_a_held_out_look_knows_nothing_of_its_pixels(count):
         ]
         return np.mean(np.equal(found, masks))
 
-    assert accuracy(learned.held_out().values()) < 0.7 < 0.85 < accuracy([learned.look] * count)
+    assert accuracy([each.look for each in learned.unseen]) < 0.7
+    assert accuracy([learned.look] * count) > 0.85
 
 
 def test_every_picture_is_held_out_of_one_fold():

@@ -16,10 +16,9 @@ from segcli.io.models import format_1
 from segcli.io.models.schema import FORMAT, VERSION, from_document, to_document
 from segcli.io.text import parse_json, version_of
 from segcli.model.segmenter import Segmenter
-from segcli.training.config import CHOICES, Config
+from segcli.training.config import BUNDLED_MODELS, DEEP, Config, bundled_for
 
 BUNDLED = Path(__file__).with_name("bundled")
-_NAMES = CHOICES["features"]
 
 
 class Model(Segmenter):
@@ -27,7 +26,7 @@ class Model(Segmenter):
 
     def save(self, path: str | PathLike[str]) -> None:
         """As one JSON file, which is written whole or not at all."""
-        if path in (*_NAMES, "equal"):
+        if path in (*BUNDLED_MODELS, "equal"):
             raise InputError(f"the name {path} is taken; use {path}.json")
         write_text(_path(path), model_text(self))
 
@@ -36,10 +35,11 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     """A bundled model by name, or a file that `segcli train` or `save` wrote.
 
     Prompts that the file has no weights for get the bundled ones of the same features.
-    `checkpoint` replaces the SAM checkpoint: a hub name or a folder.
+    `checkpoint` replaces that of SAM, or of a deep look: a hub name or a folder.
     """
     own = _read(model)
-    bundled = _read(own.features) if own.features in _NAMES and model not in _NAMES else own
+    base = bundled_for(own.features)
+    bundled = _read(base) if base in BUNDLED_MODELS and model not in BUNDLED_MODELS else own
     appearances = {**bundled.appearances, **own.appearances}
     for name, each in appearances.items():
         if checkpoint and each.checkpoint:
@@ -47,11 +47,12 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     return Model(own.features, own.fits, appearances, bundled.fits)
 
 
-def start_from(config: Config, checkpoint: str | None = None) -> Model:
+def start_from(config: Config) -> Model:
     """The model that training begins with. Of its fits, only the user's own are saved again."""
-    name = config.features if config.start in (None, "equal") else str(config.start)
-    start = load_model(name, checkpoint=checkpoint)
-    return replace(start, fits={}) if name in _NAMES else start
+    name = bundled_for(config.features) if config.start in (None, "equal") else str(config.start)
+    # A deep run's checkpoint is for its new look. An earlier look needs its own.
+    start = load_model(name, checkpoint=None if config.features == DEEP else config.checkpoint)
+    return replace(start, fits={}) if name in BUNDLED_MODELS else start
 
 
 def model_text(model: Segmenter) -> str:
@@ -70,14 +71,18 @@ def model_digest(model: Segmenter) -> str:
 def model_files(name: str, model: Segmenter) -> list[Path]:
     """All that loading it may read."""
     networks = (file for checkpoint in model.checkpoints for file in Path(checkpoint).glob("*"))
-    return [*([] if name in _NAMES else [Path(name)]), *BUNDLED.iterdir(), *networks]
+    return [*([] if name in BUNDLED_MODELS else [Path(name)]), *BUNDLED.iterdir(), *networks]
 
 
 def _read(model: str | PathLike[str]) -> Segmenter:
     """Only what the file holds."""
-    path = BUNDLED / f"{model}.json" if model in _NAMES else _path(model)
+    path = BUNDLED / f"{model}.json" if model in BUNDLED_MODELS else _path(model)
+    if not path.is_file() and model == DEEP:
+        raise InputError("a deep model must be trained: segcli train DATA --features deep")
     if not path.is_file():
-        raise InputError(f"{model}: no such model file; the bundled ones are {', '.join(_NAMES)}")
+        raise InputError(
+            f"{model}: no such model file; the bundled ones are {', '.join(BUNDLED_MODELS)}"
+        )
     with naming(path):
         with naming("damaged, or not a segcli model"):
             document = parse_json(path.read_bytes())

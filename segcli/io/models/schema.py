@@ -10,13 +10,13 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 from msgspec import Meta, Struct
-from numpy.typing import NDArray
 
 from segcli.appearance import APPEARANCES, Appearance
 from segcli.appearance.look import Look
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.errors import InputError, naming
+from segcli.io.models.arrays import decode_array, encode_array
 from segcli.io.text import typed
 from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
@@ -76,17 +76,11 @@ class _Model(_Entry):
     appearances: dict[str, dict[str, Any]]
 
 
-class _Array(_Entry):
-    dtype: Annotated[str, Meta(pattern=r"^[<|](b1|[iu][1248]|f[248])$")]
-    shape: tuple[Annotated[int, Meta(ge=0)], ...]
-    data: bytes  # base64 in the file
-
-
 def to_document(model: Segmenter) -> dict[str, Any]:
     fits = {kind: _fit_entry(fit) for kind, fit in model.fits.items()}
-    appearances = {name: asdict(each) for name, each in model.appearances.items()}
+    appearances = {name: _appearance_entry(name, each) for name, each in model.appearances.items()}
     entry = _Model(FORMAT, VERSION, model.features, fits, appearances)
-    return dict(msgspec.to_builtins(entry, enc_hook=_array_entry))
+    return dict(msgspec.to_builtins(entry, enc_hook=encode_array))
 
 
 def from_document(document: Any) -> Segmenter:
@@ -169,20 +163,17 @@ def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
     return posterior
 
 
+def _appearance_entry(name: str, appearance: Appearance) -> dict[str, Any]:
+    """It says what type it is, unless its name does."""
+    own = next(key for key, sort in APPEARANCES.items() if isinstance(appearance, sort))
+    return ({} if own == name.partition(":")[0] else {"type": own}) | asdict(appearance)
+
+
 def _appearance(name: str, entry: dict[str, Any]) -> Appearance:
-    if (sort := APPEARANCES.get(name.partition(":")[0])) is None:
-        raise InputError(f"there is no appearance model {name!r}")
+    own = str(entry.pop("type", name.partition(":")[0]))
+    if (sort := APPEARANCES.get(own)) is None:
+        raise InputError(f"there is no appearance model {own!r}")
     for key in entry.keys() - {each.name for each in fields(sort)}:
         raise InputError(f"{name} has no setting {key!r}")
     with naming(name):
-        return typed(entry, sort, dec_hook=lambda _, each: _array(each))
-
-
-def _array_entry(array: NDArray[Any]) -> _Array:
-    portable = array.astype(array.dtype.newbyteorder("<"))
-    return _Array(portable.dtype.str, portable.shape, portable.tobytes())
-
-
-def _array(document: Any) -> NDArray[Any]:
-    entry = typed(document, _Array)
-    return np.frombuffer(entry.data, entry.dtype).reshape(entry.shape)
+        return typed(entry, sort, dec_hook=decode_array)

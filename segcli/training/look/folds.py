@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcli.appearance.look import Look
+from segcli.appearance.perceptrons import PerceptronLook
 from segcli.arrays import Floats, Ints
 
 _BLOCKS = 7
@@ -24,7 +24,7 @@ class Fold(NamedTuple):
         folds: Ints = (self.first + block * self.in_blocks) % self.among
         return folds
 
-    def held_out(self, look: Look) -> Look:
+    def held_out(self, look: PerceptronLook) -> PerceptronLook:
         """The look as it would be had it not learned from this picture."""
         if self.in_blocks:
             return _Patchwork(**vars(look), fold=self)
@@ -32,7 +32,7 @@ class Fold(NamedTuple):
         weights, biases = (
             tuple(each[own] for each in part) for part in (look.weights, look.biases)
         )
-        return Look(look.classes, look.framing, weights, biases)
+        return PerceptronLook(look.classes, look.framing, weights, biases)
 
 
 def deal(pictures: int, count: int) -> list[Fold]:
@@ -41,7 +41,7 @@ def deal(pictures: int, count: int) -> list[Fold]:
 
 
 @dataclass(frozen=True, eq=False)
-class _Patchwork(Look):
+class _Patchwork(PerceptronLook):
     fold: Fold
 
     def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:

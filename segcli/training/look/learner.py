@@ -8,17 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.appearance.framing import Framing
-from segcli.appearance.look import Look
+from segcli.appearance.perceptrons import PerceptronLook
 from segcli.arrays import Bools, Floats, Ints
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.training.classes import Classes
 from segcli.training.config import Config
 from segcli.training.examples import Example
-from segcli.training.look.folds import Fold, deal
+from segcli.training.look.folds import deal
+from segcli.training.look.learned import Gain, LearnedLook, Unseen
 from segcli.training.look.perceptron import Exercise, Perceptron, fit_perceptron
 from segcli.training.look.pixels import Pixels, Sampler, rarity_of
-from segcli.training.look.survey import Survey, choose_framing, suits_photos, survey
+from segcli.training.look.survey import Survey, choose_framing, class_shares, suits_photos, survey
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -43,21 +44,6 @@ _PILOT, _QUICK, _FULL = (
 )
 
 
-@dataclass(frozen=True, eq=False)
-class LearnedLook:
-    look: Look
-    surveys: Sequence[Survey]
-    folds: Sequence[Fold]
-    """Of each survey's picture."""
-    gain: float | None
-    """The share of its errors that went when its pictures were tripled, if that was measured."""
-
-    def held_out(self) -> dict[str, Look]:
-        """By a picture's name, a look that never saw it."""
-        pairs = zip(self.surveys, self.folds, strict=True)
-        return {each.example.name: fold.held_out(self.look) for each, fold in pairs}
-
-
 @dataclass
 class LookLearner:
     config: Config
@@ -66,7 +52,7 @@ class LookLearner:
     monitor: Monitor
 
     def learn(self, surveys: Sequence[Survey]) -> LearnedLook:
-        framing, effort = self._framing(surveys), _QUICK if self.config.quick else _FULL
+        framing, effort = self.framing(surveys), _QUICK if self.config.quick else _FULL
         folds = deal(len(surveys), effort.folds)
         pixels = self._pixels(surveys, framing, effort, "Filtering")
         others = [pixels.folds != fold for fold in range(effort.folds)]
@@ -76,9 +62,12 @@ class LookLearner:
             thirds = [pixels.folds == (fold + 1) % effort.folds for fold in range(effort.folds)]
             less = effort._replace(visits=effort.visits // 3)
             before = _error(self._fit(pixels, thirds, framing, less, "Learning from fewer"), pixels)
-            gain = 1 - _error(look, pixels) / before if before else 0.0
+            share = 1 - _error(look, pixels) / before if before else 0.0
+            gain = Gain(share, len(surveys) / effort.folds)
         drawn = np.bincount(pixels.classes, minlength=self.classes.count)
-        return LearnedLook(_fairer(look, drawn, _shares(surveys)), surveys, folds, gain)
+        look, pairs = _fairer(look, drawn, class_shares(surveys)), zip(surveys, folds, strict=True)
+        unseen = [Unseen(each.example, each.shape, fold.held_out(look)) for each, fold in pairs]
+        return LearnedLook(look, surveys, unseen, folds[0].in_blocks, gain)
 
     def surveys(self, examples: Sequence[Example]) -> list[Survey]:
         """Of the pictures that can be learned from."""
@@ -91,12 +80,12 @@ class LookLearner:
                 caution(each.example, "left out, since none of its pixels is labelled")
         if not surveys:
             raise InputError("nothing to learn from: no picture is readable and has labels")
-        self.classes.report_absent(_shares(surveys))
-        if np.count_nonzero(_shares(surveys)) < 2:
+        self.classes.report_absent(class_shares(surveys))
+        if np.count_nonzero(class_shares(surveys)) < 2:
             raise InputError("nothing to learn from: the masks hold only one class between them")
         return surveys
 
-    def _framing(self, surveys: Sequence[Survey]) -> Framing:
+    def framing(self, surveys: Sequence[Survey]) -> Framing:
         """A rough look, at a safe scale, shows how much rounding would be lost in the errors."""
         safe = choose_framing(surveys, _SAFE_ROUNDING, photos=False)
         some = surveys[:: -(-len(surveys) // _PILOT.copies)]
@@ -116,7 +105,7 @@ class LookLearner:
         copies = min(-(-effort.copies // len(surveys)), 24)
         labelled = sum(each.areas.sum() for each in surveys) * framing.zoom**2
         count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(surveys)) + 1
-        rarity, config = rarity_of(_shares(surveys)), self.config
+        rarity, config = rarity_of(class_shares(surveys)), self.config
         sampler = Sampler(framing, rarity, copies, count, config.mixed, config.seed)
         examples, folds = [each.example for each in surveys], deal(len(surveys), effort.folds)
         drawn = self.workers.map(sampler, zip(examples, folds, strict=True))
@@ -124,7 +113,7 @@ class LookLearner:
 
     def _fit(
         self, pixels: Pixels, subsets: Sequence[Bools], framing: Framing, effort: Effort, label: str
-    ) -> Look:
+    ) -> PerceptronLook:
         """A perceptron for each subset. A few short strokes may leave one empty: it gets all."""
         visits = min(effort.visits, max(8 * len(pixels.classes), _PILOT.visits))
         rows = (each if each.any() else ~each for each in subsets)
@@ -136,20 +125,14 @@ class LookLearner:
         return _look(self.classes, framing, [*self.monitor.all(fitted, len(subsets), label)])
 
 
-def _shares(surveys: Sequence[Survey]) -> Floats:
-    """Of each class, where every picture counts the same."""
-    shares: Floats = np.mean([each.areas / each.areas.sum() for each in surveys], axis=0)
-    return shares
-
-
-def _look(classes: Classes, framing: Framing, members: Sequence[Perceptron]) -> Look:
+def _look(classes: Classes, framing: Framing, members: Sequence[Perceptron]) -> PerceptronLook:
     weights, biases = (
         tuple(map(np.array, zip(*part, strict=True))) for part in zip(*members, strict=True)
     )
-    return Look(classes.names, framing, weights, biases)
+    return PerceptronLook(classes.names, framing, weights, biases)
 
 
-def _error(look: Look, pixels: Pixels) -> float:
+def _error(look: PerceptronLook, pixels: Pixels) -> float:
     """The share of pixels that their own fold's perceptron gets wrong, on copies not turned."""
     size = look.weights[0].shape[2]
     upright = np.flatnonzero(~pixels.inputs[:, size:].any(axis=1))
@@ -159,9 +142,9 @@ def _error(look: Look, pixels: Pixels) -> float:
     return np.count_nonzero(own != pixels.classes[rows]) / max(len(rows), 1)
 
 
-def _fairer(look: Look, drawn: Ints, shares: Floats) -> Look:
+def _fairer(look: PerceptronLook, drawn: Ints, shares: Floats) -> PerceptronLook:
     """A little favour for rare classes suits most losses. The cut learns how much exactly."""
     favour = np.log((drawn + 1) / (shares + 1e-9))
     excess = (favour - favour[shares.argmax()] - _MOST_FAVOUR).clip(0)
     last = (look.biases[-1] - excess[:, None]).astype(np.float32)
-    return Look(look.classes, look.framing, look.weights, (*look.biases[:-1], last))
+    return PerceptronLook(look.classes, look.framing, look.weights, (*look.biases[:-1], last))

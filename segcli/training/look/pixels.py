@@ -72,18 +72,15 @@ class Sampler:
         zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) * (is_wild or is_photo))
         shape = tuple(max(1, round(zoom * side)) for side in colours.shape[1:])
         colours = np.array([_turned(resize(each, shape), turns) for each in colours])
-        colours = _relit(colours, strength if is_photo else 0.8 * strength**2, rng)
+        colours = relit(colours, strength if is_photo else 0.8 * strength**2, rng)
         sharpening = rng.normal(0.4, strength) * is_wild  # on average, since zooming blurs
         return colours + sharpening * (colours - smooth(colours))
 
     def _drawn(
         self, colours: Floats, classes: ClassMap, folds: ClassMap, turns: Bools, rng: Generator
     ) -> Pixels:
-        total = np.cumsum(self.rarity[classes])
-        count = self.pixels if total[-1] else 0
-        drawn = np.searchsorted(total, rng.random(count) * total[-1], "right")
-        y, x = np.divmod(drawn, classes.shape[1])
-        responses = responses_at(filter_pyramid(colours), y, x)
+        y, x = draw_pixels(classes, self.rarity, self.pixels, rng)
+        count, responses = len(y), responses_at(filter_pyramid(colours), y, x)
         close = 0 if self.framing.pixels else count // _CLOSE_UP_EVERY
         for at in range(0, close, _CLOSE_UP_PIXELS):
             own = np.s_[at : min(at + _CLOSE_UP_PIXELS, close)]
@@ -116,6 +113,13 @@ def rarity_of(shares: Floats) -> Floats:
     return rarity
 
 
+def draw_pixels(classes: ClassMap, rarity: Floats, count: int, rng: Generator) -> tuple[Ints, Ints]:
+    """Rows and columns of labelled pixels: so many, or none if there are none."""
+    total = np.cumsum(rarity[classes])
+    drawn = np.searchsorted(total, rng.random(count if total[-1] else 0) * total[-1], "right")
+    return np.divmod(drawn, classes.shape[1])
+
+
 def crop(classes: ClassMap, rarity: Floats, side: int, rng: Generator) -> Window:
     """A window round a labelled pixel."""
     odds = rarity * histogram(classes)
@@ -135,10 +139,11 @@ def _turned(plane: np.ndarray, turns: Bools) -> np.ndarray:
     return plane.T if transposed else plane
 
 
-def _relit(colours: Floats, strength: float, rng: Generator) -> Floats:
+def relit(colours: Floats, strength: float, rng: Generator) -> Floats:
+    """(3, height, width) with another contrast, brightness, saturation and, unless grey, tint."""
     contrast, brightness, saturation = np.exp(rng.normal(0, _LIGHT * strength, 3))
     mean, grey = colours.mean(), colours.mean(axis=0)
     has_colour = (colours != colours[0]).any()
     tint = np.exp(rng.normal(0, _TINT * strength, (3, 1, 1))) if has_colour else 1
-    relit = (grey + saturation * (colours - grey) - mean) * contrast + mean * brightness
-    return np.asarray(relit * tint, np.float32).clip(-1, 2)
+    lit = (grey + saturation * (colours - grey) - mean) * contrast + mean * brightness
+    return np.asarray(lit * tint, np.float32).clip(-1, 2)

@@ -64,7 +64,15 @@ def _borders(classes: ClassMap) -> Floats:
     return lengths
 
 
-def choose_framing(surveys: Sequence[Survey], allowed: float, photos: bool) -> Framing:
+def class_shares(surveys: Sequence[Survey]) -> Floats:
+    """Where every picture counts the same."""
+    shares: Floats = np.mean([each.areas / each.areas.sum() for each in surveys], axis=0)
+    return shares
+
+
+def choose_framing(
+    surveys: Sequence[Survey], allowed: float, photos: bool, least_side: int = _LEAST_SIDE
+) -> Framing:
     """The coarsest scale at which rounding the masks costs no more IoU than is `allowed`.
 
     Coarser is quicker, and lets the filters see further. The thinnest class keeps two pixels.
@@ -80,7 +88,7 @@ def choose_framing(surveys: Sequence[Survey], allowed: float, photos: bool) -> F
     if all(each.is_stroked for each in surveys):
         zoom = max(2 * thinness.max(), _STROKED_SIDE / usual)
     else:
-        zoom = max(thinness.max(), _LEAST_SIDE / usual, _ROUNDING * thinness.mean() / allowed)
+        zoom = max(thinness.max(), least_side / usual, _ROUNDING * thinness.mean() / allowed)
     zoom = 1.0 if zoom > 0.85 else round(float(zoom), 3)
     if photos:
         return Framing(*levels, pixels=round(min(zoom * usual, _MOST_PHOTO_SIDE) ** 2))

@@ -23,10 +23,8 @@ def helped_fit(
 
     It must do so by two standard errors, on pictures that the look never saw.
     """
-    plain, cases = (
-        model.fit_for(planned.kind),
-        planned.examples[:: -(-len(planned.examples) // _CASES)],
-    )
+    plain = model.fit_for(planned.kind)
+    cases = planned.examples[:: -(-len(planned.examples) // _CASES) or 1]
     if plain.cascade.appearance or len({*map(str, cases)}) < 3:
         return None
     fits = [plain, *(plain.for_cascade(plain.cascade.with_look(), each) for each in _WEIGHTS)]

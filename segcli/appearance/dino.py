@@ -1,0 +1,45 @@
+"""DINOv2 (Oquab et al., 2023), frozen: it says of each patch of a picture what that shows."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from segcli.appearance.pretrained import Family, as_batch, load_pretrained
+from segcli.appearance.storage import checkpoint_version, through_disk_cache
+from segcli.arrays import Floats, Shape
+from segcli.imaging.resize import resize_values
+
+CHECKPOINT = "facebook/dinov2-small"
+MOST_PATCHES, TILE_PATCHES = 48, 36
+"""Attention slows with the square of the area, so a longer side than the first goes in tiles."""
+_DINO = Family("DINOv2", "deep", "AutoModel", "dinov2")
+
+
+def load_backbone(checkpoint: str) -> Any:
+    return load_pretrained(_DINO, checkpoint)
+
+
+def patch_features(colours: Floats, grid: Shape, checkpoint: str) -> Floats:
+    """From (3, height, width) to (*grid, channels), in half precision."""
+    return through_disk_cache(_encode, colours, grid, checkpoint, checkpoint_version(checkpoint))
+
+
+@cache
+def signature(checkpoint: str) -> Floats:
+    """Its features of a fixed pattern. A copy of the weights has the same, under any name."""
+    pattern = np.sin(np.arange(3 * 14 * 14).reshape(3, 14, 14) / 3) / 2 + 0.5
+    return _encode(pattern, (1, 1), checkpoint, []).ravel()
+
+
+def _encode(colours: Floats, grid: Shape, checkpoint: str, version: list[float]) -> Floats:
+    """The middle layer still knows texture, and the last knows objects."""
+    import torch
+
+    backbone = load_backbone(checkpoint)
+    shape = tuple(backbone.config.patch_size * side for side in grid)
+    batch = as_batch(resize_values(np.moveaxis(colours, 0, 2).clip(0, 1), shape), backbone)
+    layers = backbone(batch, output_hidden_states=True).hidden_states
+    tokens = torch.cat([backbone.layernorm(layers[at][0]) for at in (len(layers) // 2, -1)], 1)
+    features: Floats = tokens[-grid[0] * grid[1] :].half().cpu().numpy()  # the first is no patch
+    return features.reshape(*grid, -1)

@@ -1,0 +1,1 @@
+"""Training the deep look. Only `descent` imports PyTorch."""
