@@ -55,6 +55,24 @@ def folder(tmp_path):
 
 
 @pytest.fixture(scope="module")
+def network_cache(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SEGCLI_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def one_thread():
+    """PyTorch's threads crawl while another test's process has one of their cores."""
+    torch = pytest.importorskip("torch")
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.fixture(scope="module")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:

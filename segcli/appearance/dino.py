@@ -34,9 +34,9 @@ def signature(checkpoint: str) -> Floats:
 
 def _encode(colours: Floats, grid: Shape, checkpoint: str, version: list[float]) -> Floats:
     """The middle layer still knows texture, and the last knows objects."""
+    backbone = load_backbone(checkpoint)  # which says what to install, if PyTorch is missing
     import torch
 
-    backbone = load_backbone(checkpoint)
     shape = tuple(backbone.config.patch_size * side for side in grid)
     batch = as_batch(resize_values(np.moveaxis(colours, 0, 2).clip(0, 1), shape), backbone)
     layers = backbone(batch, output_hidden_states=True).hidden_states

@@ -1,6 +1,5 @@
 """These run the real checkpoint where the sam extra is installed."""
 
-import importlib.util
 import sys
 from functools import partial
 
@@ -12,25 +11,16 @@ from segcli.appearance import pretrained, sam, sam_network
 from segcli.appearance.storage import through_disk_cache
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
+from tests.networks import needs_torch
 from tests.scenes import BOX, scene
 
 SCENE, SAM = scene(), load_model("sam").appearances["sam"]
-needs_sam = pytest.mark.skipif(
-    not (importlib.util.find_spec("torch") and importlib.util.find_spec("transformers")),
-    reason="the sam extra is not installed",
-)
+
+pytestmark = pytest.mark.usefixtures("network_cache")
 
 
-@pytest.fixture(scope="module", autouse=True)
-def cache(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SEGCLI_CACHE", str(folder))
-        yield folder
-
-
-@needs_sam
-def test_every_prompt_finds_the_disc_from_one_embedding(cache):
+@needs_torch
+def test_every_prompt_finds_the_disc_from_one_embedding(network_cache):
     prompts = [
         Prompt(trimap=SCENE.trimap),
         Prompt(box=Box(*BOX)),
@@ -43,17 +33,17 @@ def test_every_prompt_finds_the_disc_from_one_embedding(cache):
         ours = load_model("sam").segment(SCENE.picture, prompt).mask
         assert np.mean(alone != (SCENE.mask > 0)) < 0.02
         assert np.mean(ours != (SCENE.mask > 0)) < 0.005
-    assert len(list(cache.rglob("output.pkl"))) == 1
+    assert len(list(network_cache.rglob("output.pkl"))) == 1
 
 
-@needs_sam
+@needs_torch
 @pytest.mark.parametrize("box", [Box(0, 0, 80, 60), Box(1, 1, 79, 59), Box(-9, -9, 999, 999)])
 def test_a_box_round_the_whole_picture_finds_the_disc(box):
     mask = load_model("sam").segment(SCENE.picture, Prompt(box=box)).mask
     assert np.mean(mask != (SCENE.mask > 0)) < 0.005
 
 
-@needs_sam
+@needs_torch
 def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch):
     import huggingface_hub
 
@@ -76,7 +66,7 @@ def noise(seed):
     return np.random.default_rng(seed).bytes(100_000)
 
 
-@needs_sam
+@needs_torch
 def test_the_cache_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setenv("SEGCLI_CACHE", str(tmp_path))
     for seed in range(6):
@@ -84,7 +74,7 @@ def test_the_cache_is_bounded(tmp_path, monkeypatch):
     assert len(list(tmp_path.rglob("output.pkl"))) == 3
 
 
-@needs_sam
+@needs_torch
 def test_a_folder_with_no_checkpoint_says_what_to_do(tmp_path):
     with pytest.raises(InputError, match="--checkpoint"):
         load_model("sam", checkpoint=str(tmp_path)).prepare(["box"])
