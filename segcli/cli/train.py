@@ -72,7 +72,7 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")
 @_setting("iterations", "Steps for each stage.", type=click.IntRange(0, 10**6), metavar="N")
 @_setting(
-    "steps", "Of the deep network.  [default: 3500]", type=click.IntRange(1, 10**7), metavar="N"
+    "steps", "Of the deep network.  [default: 3000]", type=click.IntRange(1, 10**7), metavar="N"
 )
 @_setting("seed", "One seed, one model.", type=click.IntRange(min=0), metavar="N")
 @_setting(

@@ -13,6 +13,7 @@ from segcli.io.datasets.sources import Sources
 from segcli.io.models.file import BUNDLED
 from segcli.model.cascade import Settings
 from segcli.prompts.kinds import KINDS
+from tests.networks import needs_torch
 from tests.scenes import BOX, load, scene
 
 SAVED = Path(__file__).parent / "models-1"
@@ -52,10 +53,19 @@ def test_saved_models_open_whole(path, tmp_path):
     old, new = (json.loads(each.read_text()) for each in (path, tmp_path / "again.json"))
     assert holds(new["prompts"], old["prompts"])
     assert old["version"] == 1 or new == old
-    assert load_model(path).checkpoints == ([old["checkpoint"]] if "checkpoint" in old else [])
+    named = {each.get("checkpoint") for each in (old, *old.get("appearances", {}).values())}
+    assert load_model(path).checkpoints == [*named - {None}]
 
 
-@pytest.mark.parametrize("path", sorted(SAVED.parent.glob("models-*/*-*.png")), ids=label)
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, marks=[needs_torch] if path.stem.startswith("deep") else [])
+        for path in sorted(SAVED.parent.glob("models-*/*-*.png"))
+    ],
+    ids=label,
+)
+@pytest.mark.usefixtures("network_cache")
 def test_saved_models_give_the_masks_they_gave(path, tmp_path):
     name, kind = path.stem.split("-")
     model = load_model(path.with_name(f"{name}.json"))

@@ -163,6 +163,25 @@ def test_the_cut_learns_from_labels_that_its_network_never_saw(train, monkeypatc
     assert len(learned.unseen) == min(count, 3)
 
 
+@pytest.mark.parametrize("is_photos", [True, False])
+def test_a_crops_colours_features_and_classes_stay_together(is_photos):
+    from segcli.training.deep.copies import Copy
+    from segcli.training.deep.crops import Cropper
+
+    halves = np.uint8(np.arange(128) >= 64)[None].repeat(128, 0)
+    copies = [
+        Copy(np.float16(np.dstack([own] * 3)) / 2, np.float16(own[::8, ::8, None]), own, own)
+        for own in (halves, 1 - halves.T)
+    ]
+    rng = np.random.default_rng(0)
+    cropper = Cropper(copies, np.ones(256), is_photos, rng)
+    for _ in range(5):
+        colours, features, _, classes = (each.numpy() for each in cropper.batch(rng))
+        middles, grey = classes[:, 4::8, 4::8], colours.mean(axis=3)
+        assert np.abs(features[..., 0] - middles)[middles != VOID].max() < 0.7  # ½ on a border
+        assert grey[classes == 1].mean() > grey[classes == 0].mean() + 0.3
+
+
 def test_a_class_that_lies_only_in_the_held_blocks_is_still_learned():
     classes = np.zeros((64, 64), np.uint8)
     classes[2:5, 2:5] = 1

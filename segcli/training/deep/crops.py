@@ -1,4 +1,4 @@
-"""Drawing a step's batch: small crops of the copies, turned, zoomed and relit."""
+"""Drawing a step's batch: small crops of the copies, turned, zoomed, relit and mixed."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -39,6 +39,9 @@ class Cropper:
 
     def batch(self, rng: Generator) -> Batch:
         crops = [self._crop(index, rng) for index in rng.integers(len(self._copies), size=_CROPS)]
+        for first, second in zip(crops[::2], crops[1::2], strict=True):
+            if rng.random() < 0.5:
+                _swap_parts(first, second, rng)
         return Batch(*map(torch.stack, zip(*crops, strict=True)))
 
     def _crop(self, index: int, rng: Generator) -> Batch:
@@ -65,6 +68,17 @@ class Cropper:
         zoom, mirror = np.exp(rng.uniform(-_ZOOM, _ZOOM) * is_wild), rng.choice([-1, 1])
         cos, sin = zoom * np.cos(angle), zoom * np.sin(angle)
         return np.array([[cos, mirror * sin], [-sin, mirror * cos]], np.float32)
+
+
+def _swap_parts(first: Batch, second: Batch, rng: Generator) -> None:
+    """CutMix (Yun et al., 2019): in strange company, a thing must be known by its own look."""
+    cells = _SIDE // CELL
+    size = rng.integers(cells // 3, 3 * cells // 4 + 1, 2)
+    start = rng.integers(cells - size + 1)
+    for name, step in {"colours": CELL, "features": 1, "classes": CELL}.items():
+        part = tuple(map(slice, start * step, (start + size) * step))
+        one, other = getattr(first, name), getattr(second, name)
+        one[part], other[part] = other[part].clone(), one[part].clone()
 
 
 def _grid(centre: Ints, turn: Floats, step: int) -> Floats:

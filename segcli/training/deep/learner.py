@@ -24,7 +24,7 @@ from segcli.training.look.survey import Survey, choose_framing, class_shares
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Monitor
 
-_STEPS, _QUICK_STEPS, _STEPS_BETWEEN_SAVES = 3500, 300, 100
+_STEPS, _QUICK_STEPS, _STEPS_BETWEEN_SAVES = 3000, 300, 100
 _EARLY = 0.5
 """The share of the steps that go by before the held-out labels join the others."""
 _COPIES, _QUICK_COPIES, _MOST_OF_ONE = 80, 20, 8
