@@ -11,13 +11,15 @@ import tempfile
 from pathlib import Path
 
 import click
+import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 
 from benchmarks import datasets
 from benchmarks.batch import measure
 from benchmarks.look import SETS, evaluate, loss, run_forest, without_cut
 
-COUNTS = (1, 5, 20)
+COUNTS, BATCH = (1, 5, 20), 50
 COLOURS = {"Random forest": "#777777", "local": "#0072b2", "deep": "#d55e00"}
 
 
@@ -37,26 +39,34 @@ def some_of(source, count, target):
     return count
 
 
+def seconds_a_picture(model, images, work):
+    """In a batch of the same length for every set. Each is shifted, so that none is in the cache."""
+    files = sorted(images.iterdir())
+    (work / "batch").mkdir()
+    for number in range(BATCH):
+        picture = np.asarray(Image.open(files[number % len(files)]).convert("RGB"))
+        Image.fromarray(np.roll(picture, number + 1, 1)).save(work / "batch" / f"{number}.png")
+    return measure("predict", work / "batch", "--model", model, "-o", work / "timed")[0] / BATCH
+
+
 def trial(work):
     """Each tool's loss on the set in `work`, and the deep look's column of the table."""
     os.environ["SEGCLI_CACHE"] = str(work / "cache")
     local, deep, alone = (work / f"{name}.json" for name in ("local", "deep", "alone"))
     train, images = ("train", work / "train", "--prompt", "none", "-o"), work / "test/images"
     seconds, memory = measure(*train, deep, "--features", "deep")
-    batch, _ = measure("predict", images, "--model", deep, "-o", work / "masks")
+    measure("predict", images, "--model", deep, "-o", work / "masks")
     measure(*train, local)
     run_forest(work, work)
     without_cut(deep, alone)
     flags = ["--model", alone, "--model", local]
     flags += ["--predictions", work / "masks", "--predictions", work / "forest"]
     uncut, shallow, cut, forest = map(loss, evaluate(work / "test", "--prompt", "none", *flags))
-    shutil.rmtree(work / "cache")
     return dict(zip(COLOURS, map(float, (forest, shallow, cut)), strict=True)), {
         "The look alone": uncut,
         "With its cut": cut,
         "`train`, s": f"{seconds:.0f}",
         "`train`, peak MB": f"{memory:.0f}",
-        "`predict`, s a picture": f"{batch / len([*images.iterdir()]):.2f}",
         "Model, MB": f"{deep.stat().st_size / 1e6:.2f}",
     }
 
@@ -84,9 +94,12 @@ def run(data, work, plot):
             folder = work / f"{name}-{wanted}"
             count = some_of(data / "sets" / name, wanted, folder)
             losses[name][count], column = trial(folder)
-            columns.setdefault(name, column)
+            if name not in columns:
+                seconds = seconds_a_picture(folder / "deep.json", folder / "test/images", folder)
+                columns[name] = column | {"`predict`, s a picture": f"{seconds:.2f}"}
+            shutil.rmtree(folder / "cache")
             click.echo(f"{name}, {count}: {losses[name][count]}, {column}", err=True)
-    rows = ([title, *(each[title] for each in columns.values())] for title in column)
+    rows = ([title, *(each[title] for each in columns.values())] for title in columns[name])
     print(datasets.table(["", *SETS], rows))
     draw(losses, plot)
 
