@@ -40,7 +40,7 @@ def some_of(source, count, target):
 
 
 def seconds_a_picture(model, images, work):
-    """In a batch of the same length for every set. Each is shifted, so that none is in the cache."""
+    """In a batch of one length for all sets. Each is shifted, so that none is in the cache."""
     files = sorted(images.iterdir())
     (work / "batch").mkdir()
     for number in range(BATCH):
