@@ -18,7 +18,8 @@ from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.classes import Classes
 from segcli.training.config import DEEP
-from segcli.training.examples import ArrayExample
+from segcli.training.examples import ArrayExample, fingerprint_of
+from segcli.training.guarantee import Guarantee, check_unseen
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.recipe import Recipe
 from segcli.training.scores import Row
@@ -65,12 +66,13 @@ def evaluate(
     prompt: str | None = None,
     loss: Loss | str | None = None,
     mixed: str = "ignore",
+    certify: bool = False,
 ) -> dict[str, Any]:
     """The model's mean losses, with intervals and each picture's own: a row of `eval`'s JSON.
 
     Without `prompts`, they are simulated: of the kind `prompt`, or else the one it was trained for.
     A model with classes, or with nothing but a look, gets none.
-    A function as `loss` adds the measure "loss".
+    A function as `loss` adds the measure "loss". `certify` adds "bounds" for new pictures.
     """
     if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
@@ -85,10 +87,13 @@ def evaluate(
     scorer = Scorer({model.features: model}, losses, simulated, mixed, classes=classes)
     row = Row(model.features, classes)
     with _in_process(bool(model.checkpoints)) as workers:
+        if certify:
+            kinds = {_kind(each, simulated) for each in examples}
+            check_unseen(scorer.models, kinds, [*map(fingerprint_of, examples)], certify)
         compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
         for example, comparison in zip(examples, compared, strict=True):
             row.add(example.name, comparison.scores[row.name], comparison.confusions.get(row.name))
-    return row.document()
+    return Guarantee().document(row) if certify else row.document()
 
 
 def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list[ArrayExample]:
@@ -105,6 +110,10 @@ def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list
     return [
         ArrayExample(pictures, masks, prompts, index, classes) for index in range(len(pictures))
     ]
+
+
+def _kind(example: ArrayExample, simulated: str | None) -> str:
+    return simulated or example.prompt(example.view().shape).kind
 
 
 def _first_hint(examples: Sequence[ArrayExample]) -> str | None:

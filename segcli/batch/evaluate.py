@@ -12,7 +12,6 @@ import numpy as np
 from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Ints, Shape
 from segcli.batch.thumbnails import Thumbnails, thumbnails
 from segcli.batch.writing import origin_of, write_files
-from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
@@ -22,8 +21,9 @@ from segcli.io.labels.classes import FILE_NAME, read_class_map, read_classes
 from segcli.io.labels.masks import read_prediction
 from segcli.io.origin import stamped
 from segcli.model.segmentation import Segmentation
-from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE, kind_of
+from segcli.training.examples import fingerprint_of
+from segcli.training.guarantee import Guarantee, check_unseen
 from segcli.training.scores import Row, Scores
 from segcli.training.scoring import Scorer
 from segcli.workers.monitor import Failure
@@ -42,6 +42,7 @@ class Evaluation:
     gallery: dict[str, Thumbnails] = field(default_factory=dict)  # worst first
     mostly_mixed: list[str] = field(default_factory=list)  # where 128 may really be a class
     failures: list[str] = field(default_factory=list)
+    guarantee: Guarantee | None = None
 
     @property
     def headline(self) -> str:
@@ -114,15 +115,15 @@ def plan(
     return tasks
 
 
-def prepare(models: Mapping[str, Segmenter], tasks: Sequence[Task], simulated: str | None) -> None:
-    """Fail now if a model cannot answer the prompts, and say where its scores will flatter it."""
-    hints = {task.example.name: [*task.example.hints, simulated or ""] for task in tasks}
-    kinds = {name: kind_of(each) or NONE for name, each in hints.items()}
-    for row, model in models.items():
-        model.prepare(set(kinds.values()), row)
-        if seen := [name for name, kind in kinds.items() if name in model.fit_for(kind).seen]:
-            cause = f"trained on {len(seen)} of these {len(kinds)} images (such as {seen[0]})"
-            caution(row, f"{cause}, so its scores flatter it; hold images out with --split")
+def prepare(scorer: Scorer, tasks: Sequence[Task], workers: Workers, certify: bool) -> None:
+    """Fail now if a model cannot answer the prompts, or cannot be certified on these pictures."""
+    kinds = {kind_of([*task.example.hints, scorer.simulated or ""]) or NONE for task in tasks}
+    for row, model in scorer.models.items():
+        model.prepare(kinds, row)
+    if scorer.models or certify:
+        outcomes = workers.map(fingerprint_of, (task.example for task in tasks))
+        readable = [each for each in outcomes if not isinstance(each, Failure)]  # scoring tells
+        check_unseen(scorer.models, kinds, readable, certify)
 
 
 def score(

@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     help="A loss of your own, as one more column; repeatable.",
 )
 @click.option("--brier", is_flag=True, help="Add the Brier score of the confidence maps.")
+@click.option("--certify", is_flag=True, help="Bound each mean loss on new pictures, at 95%.")
 @click.option("-o", "--output", type=PATH, metavar="DIR", help="Write the models' masks here.")
 @click.option("--json", type=PATH, metavar="FILE", help="Write all scores; - prints them alone.")
 @click.option("--csv", type=PATH, metavar="FILE", help="Write a line for each model and picture.")
@@ -70,7 +71,7 @@ def evaluate(
     it, the bundled synthetic sample is used.
 
     \b
-      segcli eval held-out --model mine.json --prompt none
+      segcli eval held-out --model mine.json --prompt none --certify
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch import evaluate as job
@@ -78,6 +79,7 @@ def evaluate(
     from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_output_folders, check_outputs, write_output
+    from segcli.training.guarantee import Guarantee
     from segcli.training.losses import LOSSES
     from segcli.training.scoring import Scorer
     from segcli.workers.pool import Workers
@@ -104,18 +106,21 @@ def evaluate(
     for model, segmenter in zip(models, segmenters.values(), strict=True):
         dataset.inputs += model_files(model, segmenter)
     check_outputs(files, [*dataset.inputs, *loss_files(losses)], *masks, *lists)
-    job.prepare(segmenters, tasks, simulated)
-    for path, text in lists.items():
-        write_output(path, text)
 
-    terminal = Terminal(dataset.left_out)
     scorer = Scorer(segmenters, losses, simulated, given["mixed"], given["brier"], classes)
     network = any(segmenter.checkpoints for segmenter in segmenters.values())
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
+        job.prepare(scorer, tasks, workers, given["certify"])
+        for path, text in lists.items():
+            write_output(path, text)
+        terminal = Terminal(dataset.left_out)
         outcomes = job.score(scorer, tasks, workers, illustrate="html" in reports)
         results = terminal.results(outcomes, len(tasks), "Scoring")
         evaluation = job.collect(results, _prompt_name(dataset, simulated), scorer)
     evaluation.failures = terminal.failures
+    if evaluation.rows and given["certify"]:
+        unscored = len(dataset.examples) - len(evaluation.rows[0].per_image)
+        evaluation.guarantee = Guarantee(len(names), unscored, bool(simulated), bool(predictions))
     if evaluation.rows:
         dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
         _report(evaluation, reports, classes_named=bool(sources.foreground))

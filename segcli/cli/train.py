@@ -48,7 +48,7 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
         options["type"] = click.Choice(CHOICES[key])
     default = getattr(Config, key)
     shown = help if default is None else f"{help}  [default: {default}]"
-    return click.option(f"--{key}", help=shown, **options)
+    return click.option(f"--{key.replace('_', '-')}", help=shown, **options)
 
 
 @click.command()
@@ -79,6 +79,19 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     "start",
     "The weights to begin with.  [default: equal for paper, else the bundled model]",
     metavar="equal|MODEL",
+)
+@_setting(
+    "kl_weight",
+    "How hard the weights are held to the prior.  [default: 1e-5; with --certify, 1 / the pictures "
+    "that the bound rests on]",
+    type=click.FloatRange(0, 10**6),
+    metavar="X",
+)
+@click.option(
+    "--certify",
+    is_flag=True,
+    default=None,
+    help="Bound the loss on new pictures, by hiding half of these from the look and the prior.",
 )
 @click.option("--quick", is_flag=True, default=None, help="A rougher model, in a few seconds.")
 @data_options

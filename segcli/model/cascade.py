@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Self
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, convert, to_builtins
 from numpy.random import Generator
 
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.cues.scene import Scene
 from segcli.errors import InputError
+from segcli.imaging.fingerprint import Fingerprint
 from segcli.learning.posteriors import Point, Product
 from segcli.model.energy import Energy
 
@@ -110,6 +111,23 @@ class Fit:
     def seen(self) -> frozenset[str]:
         """The names of the images behind these weights, or behind those they started from."""
         return frozenset([*self.record.get("images", ()), *self.record.get("start_images", ())])
+
+    @property
+    def fingerprints(self) -> list[Fingerprint]:
+        """Of the same images."""
+        names = [{"name": name} for name in sorted(self.seen)]
+        return convert(self.record.get("fingerprints", names), list[Fingerprint])
+
+    def having_seen(
+        self, pictures: Sequence[Fingerprint], earlier: Sequence[Fingerprint] = ()
+    ) -> Self:
+        """With these on its record too. `earlier` are those behind its starting weights."""
+        names = {
+            key: sorted({*self.record.get(key, ()), *(each.name for each in added)})
+            for key, added in {"images": pictures, "start_images": earlier}.items()
+        }
+        known = to_builtins(sorted({*self.fingerprints, *pictures, *earlier}))
+        return replace(self, record={**self.record, **names, "fingerprints": known})
 
     def weights(self, rng: Generator | None = None) -> list[Floats]:
         """For each stage, the posterior's mean or, given a generator, a draw from it."""

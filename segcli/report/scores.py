@@ -6,6 +6,8 @@ import json
 from collections.abc import Iterable, Sequence
 
 from segcli.batch.evaluate import Evaluation
+from segcli.report.bounds import eval_statement, wrapped
+from segcli.training.guarantee import Guarantee
 from segcli.training.scores import Row
 
 _TITLES = {
@@ -58,8 +60,29 @@ def iou_cells(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
     return [(name, ["-" if v is None else shown("iou", v) for v in ious]) for name, ious in lines]
 
 
+def bound_cells(rows: Sequence[Row], guarantee: Guarantee) -> list[tuple[str, dict[str, str]]]:
+    """For each row and loss: the row's name, and the cells by their column."""
+    lines = []
+    for row in rows:
+        for loss, each in guarantee.bounds(row).items():
+            cells = {
+                "Loss": title(loss).removesuffix(" %"),
+                "Mean %": shown(loss, each.mean),
+                "Bound %": shown(loss, each.bound),
+                **({"If picked %": shown(loss, each.if_picked)} if len(rows) > 1 else {}),
+                "More pictures to halve the margin": str(each.more_pictures or "-"),
+            }
+            lines.append((row.name, cells))
+    return lines
+
+
 def table_text(evaluation: Evaluation) -> str:
-    return rows_text(evaluation.rows, evaluation.measures) + "\n".join(caption(evaluation)) + "\n"
+    text = rows_text(evaluation.rows, evaluation.measures) + "\n".join(caption(evaluation)) + "\n"
+    if guarantee := evaluation.guarantee:
+        lines = bound_cells(evaluation.rows, guarantee)
+        table = _table("Model", lines[0][1], [(name, [*cells.values()]) for name, cells in lines])
+        text += f"\n{table}{wrapped(eval_statement(guarantee))}\n"
+    return text
 
 
 def rows_text(rows: Sequence[Row], measures: Sequence[str], heading: str = "Model") -> str:
@@ -87,11 +110,13 @@ def _table(heading: str, columns: Iterable[str], lines: Iterable[tuple[str, list
 
 
 def json_text(evaluation: Evaluation) -> str:
+    guarantee = evaluation.guarantee
     document = {
         "prompt": evaluation.prompt,
         "mixed": evaluation.mixed,
-        "rows": [row.document() for row in evaluation.rows],
+        "rows": [*map(guarantee.document if guarantee else Row.document, evaluation.rows)],
         "failures": evaluation.failures,
+        **({"statement": eval_statement(guarantee)} if guarantee else {}),
     }
     return json.dumps(document, indent=1) + "\n"
 

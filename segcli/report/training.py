@@ -10,12 +10,11 @@ from rich.console import Console
 from rich.table import Table
 
 from segcli.appearance.framing import Framing
-from segcli.learning.bound import Certificate
 from segcli.model.cascade import Fit
 from segcli.model.potts import class_cues
 from segcli.prompts.kinds import NONE
+from segcli.report.bounds import HOW_TO_CERTIFY, certificate_text, prompts_of, training_statement
 from segcli.report.scores import rows_text
-from segcli.training.config import Config
 from segcli.training.deep.holdout import LEAST_PICTURES
 from segcli.training.look.learned import LearnedLook
 from segcli.training.recipe import Outcome
@@ -27,7 +26,7 @@ _WORTH_MORE = 0.1
 
 
 def summary_text(outcome: Outcome, crossed: Row | None, validation: Sequence[Row]) -> str:
-    """The weights, then how good the model is, and last what to do about it."""
+    """The weights, then how good the model is and what to do about it, and last any bounds."""
     parts = [_cut_text(cut, outcome) for cut in outcome.cuts]
     if outcome.look and crossed and crossed.per_image:
         pictures = _count(crossed, "training picture")
@@ -36,6 +35,8 @@ def summary_text(outcome: Outcome, crossed: Row | None, validation: Sequence[Row
     if validation:
         heading = f"Validation on {_count(validation[0], 'held-out picture')}, with 95% intervals."
         parts.append(f"{heading}\n\n{_rows_text(validation)}".rstrip() + "\n")
+    is_certified = outcome.cuts[0].config.certify
+    parts += map(certificate_text, outcome.cuts) if is_certified else [f"{HOW_TO_CERTIFY}\n"]
     return "\n".join(parts)
 
 
@@ -43,8 +44,10 @@ def summary_json(outcome: Outcome, crossed: Row | None, validation: Sequence[Row
     def rows(each: Sequence[Row]) -> dict[str, Any] | None:
         return {"rows": [row.document() | {"prompt": row.name} for row in each]} if each else None
 
+    last = outcome.cuts[-1]
     document = {
-        "certificate": outcome.cuts[-1].fit.record["certificate"],
+        "certificate": last.fit.record["certificate"],
+        "statement": training_statement(last) if last.certificate else None,
         "validation": rows(validation),
         "cross_validation": rows([crossed] if crossed and crossed.per_image else []),
         "gain": gain.share if (gain := outcome.look and outcome.look.gain) else None,
@@ -57,21 +60,13 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     console = Console(
         file=io.StringIO(), width=120, markup=False, emoji=False, highlight=False, record=True
     )
-    prompts = "no prompt" if cut.kind == NONE else f"{cut.kind} prompts"
+    prompts = prompts_of(cut)
     console.print(f"{config.features} features, {prompts}, {config.method}, {config.loss} loss")
     if outcome.look and cut.kind == NONE:
         console.print(_framing(outcome.look.look.framing))
     elif outcome.look and not cut.fit.cascade.has_look:
         console.print("The look was not shown to help under this prompt, so it is left out here.")
     console.print("", _weights(cut.fit, outcome.model.classes))
-    if cut.certificate:
-        console.print(_certificate(cut.certificate, config, cut.prior_is_start))
-        if cut.fit.record["simulated"]:
-            console.print("Both are for prompts like the simulated ones; people's may differ.")
-    elif cut.fit.cascade.has_look:
-        console.print("\nNo certificate: the look learned from the same pictures as this cut.")
-    else:
-        console.print(f"\nNo certificate: {config.method} has no posterior.")
     return console.export_text()
 
 
@@ -142,14 +137,3 @@ def _weights(fit: Fit, classes: Sequence[str]) -> Table:
             *(f"{each[name]:.3f}" if name in each else "" for each in columns),
         )
     return table
-
-
-def _certificate(certificate: Certificate, config: Config, prior_is_start: bool) -> str:
-    prior = f"the model {config.start}" if prior_is_start else "equal weights"
-    return (
-        f"\nRandomised risk  {certificate.risk:7.2%}  {config.loss} loss, {certificate.draws} draws"
-        f" on {certificate.examples} training images, mixed pixels: {config.mixed}"
-        f"\nKL divergence    {certificate.kl:7.2f}  nats from the prior, which sits at {prior}"
-        f"\nPAC-Bayes bound  {certificate.bound:7.2%}  on the randomised risk for new images, "
-        f"with probability {1 - certificate.delta:.0%}"
-    )

@@ -54,7 +54,8 @@ class Config:
     draws: Annotated[int, Meta(ge=1, le=1000)] | None = None
     rate: Annotated[float, Meta(ge=1e-9, le=1e3)] | None = None
     delay: Annotated[float, Meta(ge=1, le=1e9)] | None = None
-    kl_weight: Annotated[float, Meta(ge=0, le=1e6)] = 1e-5
+    kl_weight: Annotated[float, Meta(ge=0, le=1e6)] | None = None
+    certify: bool = False
 
     def __post_init__(self) -> None:
         for key, choices in CHOICES.items():
@@ -64,6 +65,10 @@ class Config:
             raise InputError(
                 f"a {self.edge_posterior} edge_posterior draws negative edge weights, which a "
                 "graph cut cannot take; use gamma, or the method pac-bayes-lp"
+            )
+        if self.certify and not self.method.startswith("pac-bayes"):
+            raise InputError(
+                f"{self.method} has no posterior to certify; use pac-bayes, or eval --certify"
             )
         if self.method == "fixed" and (self.features != "paper" or self.extra_cues):
             raise InputError("the method fixed has weights for the paper's features alone")

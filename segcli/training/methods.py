@@ -24,6 +24,7 @@ _BASELINES = {
 _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
 _QUICK_STEPS = 30
+_KL_WEIGHT = 1e-5
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -55,6 +56,7 @@ def settled(config: Config) -> Config:
         draws=config.draws or draws,
         rate=config.rate or rate,
         delay=config.delay or delay,
+        kl_weight=_KL_WEIGHT if config.kl_weight is None else config.kl_weight,
     )
 
 
@@ -67,7 +69,7 @@ def is_scale_free(config: Config) -> bool:
 
 
 def learner(config: Config) -> Learner:
-    return _BASELINES.get(config.method) or PacBayes(config.kl_weight, config.draws or 1)
+    return _BASELINES.get(config.method) or PacBayes(config.kl_weight or 0, config.draws or 1)
 
 
 def schedule(config: Config) -> Schedule:

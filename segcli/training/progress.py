@@ -14,6 +14,12 @@ class Progress:
         """Of the cuts, in order."""
         self.network: NetworkState = {}
         """Of a deep look. A local one is quickly learned again, and comes out the same."""
+        self._replayed = 0
+
+    def replay(self, count: int) -> list[SampledGradient]:
+        """Of the next `count` steps, those that were taken before an interruption."""
+        self._replayed += count
+        return self.steps[self._replayed - count : self._replayed]
 
     def add(self, step: SampledGradient) -> None:
         self.steps.append(step)

@@ -1,23 +1,24 @@
 """All of training, for the command and for Python: the look, its cut, then the cut for a prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from segcli.appearance import dino
-from segcli.appearance.look import Look
 from segcli.errors import InputError
-from segcli.learning.descent import SampledGradient
-from segcli.model.cascade import LOOK, Fit
+from segcli.imaging.fingerprint import Fingerprint
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
+from segcli.training.certificate import hidden_half
 from segcli.training.classes import Classes
 from segcli.training.config import DEEP, Config, bundled_for
 from segcli.training.deep.learner import DeepLearner
-from segcli.training.examples import Example
+from segcli.training.examples import Example, fingerprints_of
 from segcli.training.look.cut import UnpromptedTrainer, first_fit
 from segcli.training.look.learned import LearnedLook
 from segcli.training.look.learner import LookLearner
+from segcli.training.look.replacing import with_new_look, without_unused_looks
+from segcli.training.look.survey import Survey
 from segcli.training.look.trial import helped_fit
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.methods import settled
@@ -50,30 +51,98 @@ class Recipe:
     """It may hold the steps of an interrupted run, which this one then goes on from."""
 
     def train(self, examples: Sequence[Example]) -> Outcome:
-        config, replay = settled(self.config), [*self.progress.steps]
+        config = settled(self.config)
         if self.start.features not in (config.features, bundled_for(config.features)):
             found, wanted = self.start.features, config.features
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
-        if not config.look:
-            cut = self._prompted_cut(self._plan(examples), None, replay)
-            return Outcome(_tidied(self.start.with_fit(cut.kind, cut.fit)), None, [cut])
         deep = self._deep_learner() if config.features == DEEP else None
-        local = LookLearner(config, self.classes, self.workers, self.monitor)
-        surveys = local.surveys(examples)
+        surveys = self._look_learner().surveys(examples) if config.look else []
         # Planned now, so that what cannot work fails before the long part.
-        usable = [each.example for each in surveys]
-        planned = None if config.prompt == NONE else self._plan(usable)
-        if deep:
-            learned = deep.learn(surveys, is_photos=bool(local.framing(surveys).pixels))
-        else:
-            learned = local.learn(surveys)
-        cuts = [self._unprompted_cut(learned, replay)]
-        if planned and planned.examples:
-            cuts.append(self._prompted_cut(planned, learned, replay[config.iterations :]))
-        model = _with_new_look(replace(self.start, features=config.features), learned.look)
+        usable = [each.example for each in surveys] or examples
+        planned = Plan(NONE, []) if config.prompt == NONE else self._plan(usable)
+        return (self._certified if config.certify else self._learn)(deep, surveys, planned)
+
+    def _learn(self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Plan) -> Outcome:
+        model, learned, cuts = self.start, None, []
+        if surveys:
+            local = self._look_learner()
+            local.check_classes(surveys)
+            if deep:
+                learned = deep.learn(surveys, is_photos=bool(local.framing(surveys).pixels))
+            else:
+                learned = local.learn(surveys)
+            model = with_new_look(replace(model, features=self.config.features), learned.look)
+            cuts.append(self._unprompted_cut(learned))
+        if planned.examples:
+            cuts.append(self._prompted_cut(planned, learned))
+        # A cut that uses the look has seen all that the look has, though it learned from fewer.
+        shown = self._fingerprints(each.example for each in surveys)
         for cut in cuts:
-            model = model.with_fit(cut.kind, _having_seen(cut.fit, learned))
-        return Outcome(_tidied(model), learned, cuts)
+            fit = cut.fit.having_seen(shown) if cut.fit.cascade.has_look else cut.fit
+            model = model.with_fit(cut.kind, fit)
+        return Outcome(without_unused_looks(model), learned, cuts)
+
+    def _certified(
+        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Plan
+    ) -> Outcome:
+        """Learn the look and the priors from half of the pictures, then the posteriors from all."""
+        examples = [each.example for each in surveys] or [each.example for each in planned.examples]
+        start, groups = self._hide(self._fingerprints(examples), planned)
+        hidden, bounded = {name for names in groups for name in names}, {each[0] for each in groups}
+        prior = replace(self, config=replace(self.config, start=start, kl_weight=None))._learn(
+            deep,
+            [each for each in surveys if each.example.name not in hidden],
+            Plan(planned.kind, [e for e in planned.examples if e.example.name not in hidden]),
+        )
+        model, cuts = prior.model, []
+        for cut in prior.cuts:
+            cases = planned.examples
+            if cut.kind == NONE:
+                cases = [PromptedExample(e.example, cut.config, look=model.look) for e in surveys]
+            cuts.append(
+                self._posterior(model, cut, [e for e in cases if e.example.name in bounded])
+            )
+            model = model.with_fit(cut.kind, cuts[-1].fit)
+        return Outcome(model, prior.look, cuts)
+
+    def _hide(
+        self, pictures: Sequence[Fingerprint], planned: Plan
+    ) -> tuple[str | None, list[list[str]]]:
+        """The weights to start from, and the pictures that neither they nor the prior will see."""
+        start, seed = settled(self.config).start, self.config.seed
+        if not (half := hidden_half(pictures, (), seed)):
+            raise InputError("--certify needs two different pictures, and is best with a hundred")
+        if start == "equal" or not planned.examples:
+            return self.config.start, half
+        unseen = hidden_half(pictures, self.start.fit_for(planned.kind).fingerprints, seed)
+        if len(unseen) < len(half) and self.config.start is None:
+            self.monitor.note(
+                f"{start} was trained on these pictures: starting from equal weights."
+            )
+            return "equal", half
+        if not unseen:
+            raise InputError(
+                f"{start}: was trained on all these pictures, so none is left to certify on; "
+                "add new ones, or use --start equal"
+            )
+        return self.config.start, unseen
+
+    def _posterior(
+        self, model: Segmenter, prior: Trained, hidden: Sequence[PromptedExample]
+    ) -> Trained:
+        if not hidden:
+            return prior
+        # The bound weighs a nat against the risk about like this.
+        weight, count = self.config.kl_weight, len({*map(str, hidden)})
+        config = replace(prior.config, kl_weight=1 / count if weight is None else weight)
+        trainer = replace(self._trainer(prior.kind, config, model), hidden=hidden)
+        return trainer.fit(Plan(prior.kind, [*prior.planned.examples, *hidden]))
+
+    def _look_learner(self) -> LookLearner:
+        return LookLearner(settled(self.config), self.classes, self.workers, self.monitor)
+
+    def _fingerprints(self, examples: Iterable[Example]) -> list[Fingerprint]:
+        return fingerprints_of(examples, self.workers, self.monitor)
 
     def _deep_learner(self) -> DeepLearner:
         """Its backbone is loaded at once, so that what is missing is said before any work."""
@@ -100,17 +169,15 @@ class Recipe:
             raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
         return planned
 
-    def _unprompted_cut(self, learned: LearnedLook, replay: Sequence[SampledGradient]) -> Trained:
+    def _unprompted_cut(self, learned: LearnedLook) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
         start = self.start.with_fit(NONE, first_fit(learned.look.count))
         planned = Plan(
             NONE, [PromptedExample(e.example, config, look=e.look) for e in learned.unseen]
         )
-        return self._trainer(UnpromptedTrainer, config, start, replay).fit(planned)
+        return self._trainer(NONE, config, start).fit(planned)
 
-    def _prompted_cut(
-        self, planned: Plan, learned: LearnedLook | None, replay: Sequence[SampledGradient]
-    ) -> Trained:
+    def _prompted_cut(self, planned: Plan, learned: LearnedLook | None) -> Trained:
         config, fit = settled(self.config), self.start.fit_for(planned.kind)
         if fit.cascade.has_look:  # an earlier one, which may have seen these pictures
             fit = fit.for_cascade(fit.cascade.without_look())
@@ -121,45 +188,11 @@ class Recipe:
             tried = Plan(planned.kind, [each for each in cases if each.look])
             if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
                 start, planned = start.with_fit(planned.kind, helped), tried
-        return self._trainer(Trainer, config, start, replay).fit(planned)
+        return self._trainer(planned.kind, config, start).fit(planned)
 
-    def _trainer(
-        self,
-        sort: type[Trainer],
-        config: Config,
-        start: Segmenter,
-        replay: Sequence[SampledGradient],
-    ) -> Trainer:
-        return sort(
-            config, start, self._loss(config), self.workers, self.monitor, replay, self.progress.add
-        )
+    def _trainer(self, kind: str, config: Config, start: Segmenter) -> Trainer:
+        sort = UnpromptedTrainer if kind == NONE else Trainer
+        return sort(config, start, self._loss(config), self.workers, self.monitor, self.progress)
 
     def _loss(self, config: Config) -> Loss:
         return self.loss or LOSSES[str(config.loss)]
-
-
-def _having_seen(fit: Fit, learned: LearnedLook) -> Fit:
-    """A cut that uses the look has seen all that the look has, though it learned from fewer."""
-    if not fit.cascade.has_look:
-        return fit
-    names = sorted(each.example.name for each in learned.surveys)
-    return replace(fit, record={**fit.record, "images": names})
-
-
-def _with_new_look(model: Segmenter, look: Look) -> Segmenter:
-    """A cut that was learned with an earlier look keeps that one, and so its masks."""
-    for kind, fit in model.fits.items():
-        if fit.cascade.appearance == LOOK:
-            name = f"{LOOK}:{kind}"
-            model = model.with_fit(
-                kind, replace(fit, cascade=replace(fit.cascade, appearance=name))
-            )
-            model = replace(model, appearances={**model.appearances, name: model.appearances[LOOK]})
-    return model.with_look(look)
-
-
-def _tidied(model: Segmenter) -> Segmenter:
-    """Without the looks that no cut uses any more."""
-    used = {fit.cascade.appearance for fit in model.fits.values()}
-    kept = {k: v for k, v in model.appearances.items() if k in used or not isinstance(v, Look)}
-    return replace(model, appearances=kept)

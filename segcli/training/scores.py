@@ -47,11 +47,11 @@ class Row:
         return list(next(iter(self.per_image.values())))
 
     def mean(self, measure: str) -> float:
-        return float(np.mean(self._values(measure)))
+        return float(np.mean(self.values(measure)))
 
     def interval(self, measure: str) -> list[float]:
         """The mean's 95% percentile bootstrap interval. All are resampled alike, so it repeats."""
-        values = self._values(measure)
+        values = self.values(measure)
         if len(set(values)) == 1:  # which SciPy refuses, or warns of
             return [values[0]] * 2
         from scipy.stats import bootstrap
@@ -75,5 +75,5 @@ class Row:
             "per_image": self.per_image,
         }
 
-    def _values(self, measure: str) -> list[float]:
+    def values(self, measure: str) -> list[float]:
         return [float(scores[measure]) for scores in self.per_image.values()]

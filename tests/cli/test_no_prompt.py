@@ -88,7 +88,7 @@ def test_a_model_with_no_look_says_how_to_get_one(segcli):
 
 def test_train_says_how_good_it_is_and_whether_to_label_more(trained):
     said = trained[1]
-    assert "bias for berry" in said and "No certificate" in said
+    assert "bias for berry" in said and "--certify" in said
     assert "Cross-validation on 4 training pictures" in said
     assert re.search(r"Going from 1 to 3 pictures removed \d+% .*\n.*label more", said)
 

@@ -54,19 +54,19 @@ def test_masks_alone_are_enough_to_beat_the_bundled_weights(segcli):
         "train", *flags, "--split", "odd", "--iterations", 100, "--jobs", 1, *WITHOUT_LOOK
     )
     assert "Simulating box prompts from the masks of 12 pictures" in result.stderr
-    assert "prompts like the simulated ones" in result.stdout
     models = ["--model", "model.json", "--model", "local"]
     learned, bundled = losses(segcli, *flags, "--split", "even", *models)
     assert learned < 0.85 * bundled
 
 
-def test_the_certificate_is_printed_and_stored(quick, folder):
+def test_the_run_is_recorded_and_its_weak_bound_is_not_shown(quick, folder):
     result = quick(folder, "--seed", 7, "--plot", "curve.png")
     stored = record()
     assert (stored["images"], stored["config"]["seed"]) == (["a", "b", "c"], 7)
     assert stored["certificate"]["risk"] < stored["certificate"]["bound"] <= 1
     assert stored["certificate"]["kl"] == load_model("model.json").fits["trimap"].posteriors[0].kl()
-    assert f"{stored['certificate']['bound']:.2%}" in result.stdout
+    assert f"{stored['certificate']['bound']:.2%}" not in result.stdout
+    assert "eval --certify or train --certify" in result.stdout
     assert "edge_90" in result.stdout
     assert load("curve.png").std() > 0
     assert not Path("model.json.partial").exists()

@@ -16,6 +16,7 @@ from segcli.appearance.look import Look
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.errors import InputError, naming
+from segcli.imaging.fingerprint import Fingerprint
 from segcli.io.models.arrays import decode_array, encode_array
 from segcli.io.text import typed
 from segcli.learning import posteriors
@@ -35,6 +36,12 @@ _FAMILIES: dict[str, tuple[Any, str | None]] = {
     "point": (posteriors.Point, None),
 }
 """A posterior's name in a file: its class, and the parameter that sets its width."""
+
+_TRAINED_ON: dict[str, Any] = {
+    "images": list[str],
+    "start_images": list[str],
+    "fingerprints": list[Fingerprint],
+}
 
 _Number = Annotated[float, Meta(gt=-1e12, lt=1e12)]
 _Positive = Annotated[float, Meta(gt=0, lt=1e12)]
@@ -117,9 +124,9 @@ def _fit_entry(fit: Fit) -> _Fit:
 def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
     if entry.stages[0].band is not None:
         raise InputError("its first stage has a band, but no earlier cut for it to follow")
-    for key in ("images", "start_images"):
+    for key, sort in _TRAINED_ON.items():
         with naming(key):
-            typed(entry.training.get(key, []), list[str])
+            typed(entry.training.get(key, []), sort)
     stages = (Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band) for s in entry.stages)
     products = (
         Product((_posterior(each.unaries, unary_cues), _posterior(each.edges, EDGE_CUES)))

@@ -80,10 +80,13 @@ class LookLearner:
                 caution(each.example, "left out, since none of its pixels is labelled")
         if not surveys:
             raise InputError("nothing to learn from: no picture is readable and has labels")
+        self.check_classes(surveys)
+        return surveys
+
+    def check_classes(self, surveys: Sequence[Survey]) -> None:
         self.classes.report_absent(class_shares(surveys))
         if np.count_nonzero(class_shares(surveys)) < 2:
             raise InputError("nothing to learn from: the masks hold only one class between them")
-        return surveys
 
     def framing(self, surveys: Sequence[Survey]) -> Framing:
         """A rough look, at a safe scale, shows how much rounding would be lost in the errors."""
