@@ -26,7 +26,6 @@ from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-MEASURES = ("grabcut", "pascal")
 CONVENTIONS = ("ignore", "background")
 PUBLISHED = {
     "pac-bayes": "7.77 / 5.29",
@@ -37,6 +36,15 @@ PUBLISHED = {
     "pac-bayes-lp": "",
 }
 PEERS = {"OpenCV grabCut": peers.opencv, "midline of the band": peers.midline}
+
+
+def cautious(mask, truth):
+    """The manual's lopsided loss: a missed pixel costs four times a surplus one."""
+    cost = 4 * (truth & ~mask).sum() + (mask & ~truth).sum()
+    return cost / (cost + (mask & truth).sum() + 1)
+
+
+MEASURES = LOSSES | {"cautious": cautious}
 
 
 def half(folder, split):
@@ -53,7 +61,7 @@ def score(folder, segment):
         for mixed in CONVENTIONS:
             answer = Truth.of(example.truth(view.shape), marks, mixed)
             for measure in MEASURES:
-                found[mixed, measure].append(answer.score(LOSSES[measure], mask))
+                found[mixed, measure].append(answer.score(MEASURES[measure], mask))
     return {key: 100 * np.mean(values) for key, values in found.items()}
 
 
@@ -65,7 +73,7 @@ def run(folder, job):
     config = methods.settled(
         read_config(CONFIGS / f"{row.replace('untrained', 'pac-bayes')}.toml", flags)
     )
-    trainer = Trainer(config, start_from(config), LOSSES[config.loss], Workers(1))
+    trainer = Trainer(config, start_from(config), MEASURES[config.loss], Workers(1))
     learned = trainer.learn(
         Plan("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
     )
@@ -78,14 +86,20 @@ def run(folder, job):
     return score(folder, segment)
 
 
-def cell(runs, mixed):
+def cell(runs, mixed, measure):
     """A method that takes a loss is scored, in each column, as trained for that column's loss."""
+    values = [each[mixed, measure] for each in runs.get(measure) or runs[None]]
+    return f"{np.mean(values):.2f}" + (f" ± {np.std(values, ddof=1):.2f}" * (len(values) > 1))
 
-    def spread(measure):
-        values = [each[mixed, measure] for each in runs.get(measure) or runs[None]]
-        return f"{np.mean(values):.2f}" + (f" ± {np.std(values, ddof=1):.2f}" * (len(values) > 1))
 
-    return " / ".join(map(spread, MEASURES))
+def line(row, runs):
+    counted = " / ".join(cell(runs, "background", each) for each in ("grabcut", "pascal"))
+    return [
+        row,
+        *(cell(runs, "ignore", each) for each in MEASURES),
+        counted,
+        PUBLISHED.get(row, ""),
+    ]
 
 
 @click.command()
@@ -106,12 +120,9 @@ def main(folder, seeds, jobs):
                 raise click.ClickException(scores.message)
             results[job[0]][job[1]].append(scores)
             print(*job, *(f"{scores['ignore', m]:.2f}" for m in MEASURES), file=sys.stderr)
-    rows = [
-        [row, *(cell(runs, mixed) for mixed in CONVENTIONS), PUBLISHED.get(row, "")]
-        for row, runs in results.items()
-    ]
-    print("GrabCut / PASCAL loss in percent; mean ± standard deviation over seeds.\n")
-    print(table(["Method", "Mixed pixels ignored", "Counted as background", "Paper"], rows))
+    print("Loss in percent; mean ± standard deviation over seeds. Pairs are GrabCut / PASCAL.\n")
+    header = ["Method", *MEASURES, "Mixed as background", "In the paper"]
+    print(table(header, [line(*each) for each in results.items()]))
     relaxed = [each["undecided"] for runs in results["pac-bayes-lp"].values() for each in runs]
     print(f"\npac-bayes-lp leaves {np.mean(relaxed):.4f}% of the unknown pixels undecided.")
 

@@ -7,7 +7,7 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.errors import InputError
 from segcli.learning import posteriors
-from segcli.learning.descent import Adam, Learner, Schedule, plain
+from segcli.learning.descent import Adam, Clipped, Learner, Schedule, plain
 from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Point, Posterior, Product
@@ -24,7 +24,7 @@ _BASELINES = {
 _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
 _QUICK_STEPS = 30
-_KL_WEIGHT = 1e-5
+_KL_WEIGHT = 1e-4
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -38,12 +38,9 @@ def settled(config: Config) -> Config:
     iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
-    else:  # weights that are already good want smaller steps
-        draws, rate, delay = (
-            4,
-            0.1 if start == "equal" or config.prompt == NONE else 0.05,
-            max(iterations / 2, 1),
-        )
+    else:  # weights that are already good want smaller steps, and need fewer draws
+        rate = 0.1 if start == "equal" or config.prompt == NONE else 0.05
+        draws, delay = 8 if start == "equal" else 4, max(iterations / 2, 1)
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,
@@ -74,8 +71,10 @@ def learner(config: Config) -> Learner:
 
 def schedule(config: Config) -> Schedule:
     assert config.rate and config.delay
-    rule = plain if config.update == "paper" else Adam
-    return rule(config.rate, config.delay)
+    if config.update == "paper":
+        return plain(config.rate, config.delay)
+    adam = Adam(config.rate, config.delay)
+    return Clipped(adam) if is_bayesian(config) else adam
 
 
 def first_posterior(config: Config, stage: Stage, mean: Floats, prior_mean: Floats) -> Product:
