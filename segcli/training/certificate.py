@@ -45,9 +45,8 @@ def certificate_of(
     for each in planned.examples:
         by_picture[str(each)].append(each)
     count, draws = len(by_picture), _LEAST_DRAWS
-    if planned.examples[
-        0
-    ].config.certify:  # so many that the pictures, not the draws, set the bound
+    config = planned.examples[0].config
+    if config.certify:  # so many that the pictures, not the draws, set the bound
         draws = min(max(draws, _DRAWS_A_PICTURE * count), _MOST_DRAWS)
     work = partial(_drawn_losses, model, planned.kind, loss, math.ceil(draws / count))
     drawn = monitor.all(workers.map(work, by_picture.values()), count, "Certifying")
