@@ -20,10 +20,11 @@ from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
 REAL = {"trimap": ["lasso"], "box": ["box"], "scribbles": ["scribbles", "scribbles-dense"]}
+COLD = {"warm_start": False, "draws": 4}
 SETTINGS = {
     "paper": {},
-    "local": {"iterations": 1500, "rate": 0.07, "delay": 500, "kl_weight": 6e-5, "draws": 4},
-    "sam": {"iterations": 700, "rate": 0.08, "kl_weight": 2e-5, "draws": 4},
+    "local": {"iterations": 1500, "rate": 0.07, "delay": 500, "kl_weight": 6e-5} | COLD,
+    "sam": {"iterations": 700, "rate": 0.08, "kl_weight": 2e-5} | COLD,
 }
 # In cross-validation, more steps helped boxes and did not help strokes.
 LONGER = {("local", "box"): {"iterations": 4500, "delay": 1500}}

@@ -82,7 +82,7 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 )
 @_setting(
     "kl_weight",
-    "How hard the weights are held to the prior.  [default: 1e-4; with --certify, 1 / the pictures "
+    "How hard the weights are held to the prior.  [default: 1e-5; with --certify, 1 / the pictures "
     "that the bound rests on]",
     type=click.FloatRange(0, 10**6),
     metavar="X",

@@ -17,6 +17,7 @@ from segcli.report.bounds import HOW_TO_CERTIFY, certificate_text, prompts_of, t
 from segcli.report.scores import rows_text
 from segcli.training.deep.holdout import LEAST_PICTURES
 from segcli.training.look.learned import LearnedLook
+from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
 from segcli.training.trainer import Trained
@@ -62,6 +63,8 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     )
     prompts = prompts_of(cut)
     console.print(f"{config.features} features, {prompts}, {config.method}, {config.loss} loss")
+    if config.warm_start:
+        console.print(f"It began at the weights of a structured SVM ({WARM_START}).")
     if outcome.look and cut.kind == NONE:
         console.print(_framing(outcome.look.look.framing))
     elif outcome.look and not cut.fit.cascade.has_look:

@@ -44,6 +44,7 @@ class Config:
     steps: Annotated[int, Meta(ge=1, le=10**7)] | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     start: str | None = None
+    warm_start: bool | None = None
     simulations: Annotated[int, Meta(ge=0, le=100)] | None = None
     unary_posterior: str = "gamma"
     edge_posterior: str | None = None

@@ -24,7 +24,7 @@ _BASELINES = {
 _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
 _QUICK_STEPS = 30
-_KL_WEIGHT = 1e-4
+WARM_START = "ssvm-zero"
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -36,15 +36,24 @@ def settled(config: Config) -> Config:
         "equal" if config.features == "paper" else bundled_for(config.features)
     )
     iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
+    is_new = start == "equal" and _is_clipped(config)
+    # The SVM's weights have no scale, which an additive posterior's spread would need.
+    usual = is_new and config.unary_posterior == "gamma"
+    warm_start = is_bayesian(config) and (usual if config.warm_start is None else config.warm_start)
+    draws, rate, delay, kl_weight = 4, 0.1, max(iterations / 2, 1), 1e-5
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
-    else:  # weights that are already good want smaller steps, and need fewer draws
-        rate = 0.1 if start == "equal" or config.prompt == NONE else 0.05
-        draws, delay = 8 if start == "equal" else 4, max(iterations / 2, 1)
+    elif warm_start:  # the nearer the weights begin to their goal, the smaller the steps
+        rate = 0.025
+    elif is_new:  # long steps wander, unless they are steadied
+        draws, kl_weight = 8, 1e-4
+    elif start != "equal" and config.prompt != NONE:
+        rate = 0.05
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,
         start=start,
+        warm_start=warm_start,
         look=config.features != "paper" if config.look is None else config.look,
         # With no prompt, counting wrong pixels would reward leaving small objects out.
         loss=config.loss or ("pascal" if config.prompt == NONE else "grabcut"),
@@ -53,8 +62,18 @@ def settled(config: Config) -> Config:
         draws=config.draws or draws,
         rate=config.rate or rate,
         delay=config.delay or delay,
-        kl_weight=_KL_WEIGHT if config.kl_weight is None else config.kl_weight,
+        kl_weight=kl_weight if config.kl_weight is None else config.kl_weight,
     )
+
+
+def in_turn(config: Config) -> list[Config]:
+    """The methods that learn a stage, each from the weights that the one before ended with.
+
+    A structured SVM hears of every pixel, and PAC-Bayes only one loss for a whole mask. So the first
+    gets near good weights with less noise, and the second then fits them to the loss.
+    """
+    first = replace(config, method=WARM_START, update="adam", rate=0.1)
+    return [first, config] if config.warm_start else [config]
 
 
 def is_bayesian(config: Config) -> bool:
@@ -74,7 +93,11 @@ def schedule(config: Config) -> Schedule:
     if config.update == "paper":
         return plain(config.rate, config.delay)
     adam = Adam(config.rate, config.delay)
-    return Clipped(adam) if is_bayesian(config) else adam
+    return Clipped(adam) if _is_clipped(config) else adam
+
+
+def _is_clipped(config: Config) -> bool:
+    return config.method == "pac-bayes" and config.update == "adam"
 
 
 def first_posterior(config: Config, stage: Stage, mean: Floats, prior_mean: Floats) -> Product:

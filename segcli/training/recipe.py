@@ -134,7 +134,8 @@ class Recipe:
             return prior
         # The bound weighs a nat against the risk about like this.
         weight, count = self.config.kl_weight, len({*map(str, hidden)})
-        config = replace(prior.config, kl_weight=1 / count if weight is None else weight)
+        weight = 1 / count if weight is None else weight
+        config = replace(prior.config, kl_weight=weight, warm_start=False)
         trainer = replace(self._trainer(prior.kind, config, model), hidden=hidden)
         return trainer.fit(Plan(prior.kind, [*prior.planned.examples, *hidden]))
 

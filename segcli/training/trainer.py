@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from segcli.arrays import Floats
 from segcli.imaging.fingerprint import Fingerprint, among
 from segcli.learning.bound import Certificate, tightest
 from segcli.learning.descent import descend
@@ -79,37 +80,43 @@ class Trainer:
         pictures = fingerprints_of(
             (e.example for e in planned.examples), self.workers, self.monitor
         )
-        is_warm = bool(self.hidden) or self.config.start != "equal"
-        earlier: list[Fingerprint] = start.fingerprints if is_warm else []
+        goes_on = bool(self.hidden) or self.config.start != "equal"
+        earlier: list[Fingerprint] = start.fingerprints if goes_on else []
         # A prior must precede the data, so a start that has seen these pictures cannot be one.
         is_prior = bool(self.hidden) or not among(pictures, earlier)
         fit, curves = Fit(start.cascade.with_cues(self.config.extra_cues), (), ()), []
         for index, stage in enumerate(fit.cascade.stages):
-            known = start.weights_by_cue(index) if is_warm else {}
+            known = start.weights_by_cue(index) if goes_on else {}
             mean = np.array([known.get(cue, 1.0) for cue in stage.cues])
             prior_mean = mean if is_prior else np.ones(len(mean))
-            first = methods.first_posterior(self.config, stage, mean, prior_mean)
-            posterior, curve = self._descend(first, fit, planned)
+            posterior, curve = self._learn_stage(fit, planned, mean, prior_mean)
             fit = Fit(fit.cascade, (*fit.posteriors, posterior), (*fit.temperatures, 1.0))
             curves.append(curve)
         return Trained(planned, self.config, fit.having_seen(pictures, earlier), None, curves)
 
-    def _descend(self, posterior: Product, fit: Fit, planned: Plan) -> tuple[Product, list[float]]:
-        """Learn the first stage that `fit` has no weights for."""
-        config, index = self.config, len(fit.posteriors)
-        steps, label = config.iterations, f"{'posterior, ' * bool(self.hidden)}stage {index + 1}"
-        replay = self.progress.replay(steps)
-        problems = self._problems(fit, planned, f"Cues, {label}", len(replay) == steps)
-        rng = np.random.default_rng([config.seed, index])
-        learner, schedule = methods.learner(config), methods.schedule(config)
-        descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
-        curve: list[float] = []
-        with threadpool_limits(1):  # as on the workers, so sums round the same way
-            for step in self.monitor.track(descent, steps, f"Learning, {label}"):
-                posterior = step.posterior
-                if len(curve) >= len(replay):
-                    self.progress.add(step.estimate)
-                curve.append(step.estimate.loss)
+    def _learn_stage(
+        self, fit: Fit, planned: Plan, mean: Floats, prior_mean: Floats
+    ) -> tuple[Product, list[float]]:
+        """The first that `fit` has no weights for."""
+        index, steps = len(fit.posteriors), self.config.iterations
+        stage, label = fit.cascade.stages[index], f"stage {index + 1}"
+        label += ", all pictures" * bool(self.hidden)
+        turns = [(config, self.progress.replay(steps)) for config in methods.in_turn(self.config)]
+        is_replayed = all(len(replay) == steps for _, replay in turns)
+        problems = self._problems(fit, planned, f"Cues, {label}", is_replayed)
+        for config, replay in turns:
+            posterior = methods.first_posterior(config, stage, mean, prior_mean)
+            rng, curve = np.random.default_rng([config.seed, index]), list[float]()
+            learner, schedule = methods.learner(config), methods.schedule(config)
+            descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
+            doing = "Learning" if config is self.config else "Warm start"
+            with threadpool_limits(1):  # as on the workers, so sums round the same way
+                for step in self.monitor.track(descent, steps, f"{doing}, {label}"):
+                    posterior = step.posterior
+                    if len(curve) >= len(replay):
+                        self.progress.add(step.estimate)
+                    curve.append(step.estimate.loss)
+            mean = posterior.mean / np.mean(posterior.mean / prior_mean)  # nearest to the prior
         return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
 
     def _problems(
