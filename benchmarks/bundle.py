@@ -20,11 +20,10 @@ from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
 REAL = {"trimap": ["lasso"], "box": ["box"], "scribbles": ["scribbles", "scribbles-dense"]}
-COLD = {"warm_start": False, "draws": 4}
 SETTINGS = {
     "paper": {},
-    "local": {"iterations": 1500, "rate": 0.07, "delay": 500, "kl_weight": 6e-5} | COLD,
-    "sam": {"iterations": 700, "rate": 0.08, "kl_weight": 2e-5} | COLD,
+    "local": {"iterations": 1500, "rate": 0.07, "delay": 500, "kl_weight": 6e-5},
+    "sam": {"iterations": 700, "rate": 0.08, "kl_weight": 2e-5},
 }
 # In cross-validation, more steps helped boxes and did not help strokes.
 LONGER = {("local", "box"): {"iterations": 4500, "delay": 1500}}
@@ -33,7 +32,8 @@ LONGER = {("local", "box"): {"iterations": 4500, "delay": 1500}}
 def config_for(features, kind):
     loss = "grabcut" if kind in ("trimap", "box") else "pascal"
     settings = SETTINGS[features] | LONGER.get((features, kind), {})
-    config = Config(prompt=kind, features=features, loss=loss, start="equal", **settings)
+    settings |= {"start": "equal", "warm_start": False}
+    config = Config(prompt=kind, features=features, loss=loss, **settings)
     return methods.settled(config)
 
 

@@ -13,7 +13,7 @@ from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem
 
 P = TypeVar("P", bound=Posterior)
-_FURTHEST, _RECENT = 20, 50
+_FURTHEST = 20
 
 
 class SampledGradient(NamedTuple):
@@ -49,22 +49,6 @@ class Adam:
         mean = self._mean / (1 - 0.9 ** (step + 1))
         size: Floats = np.sqrt(self._square / (1 - 0.99 ** (step + 1))) + 1e-12
         return -self._rate * self._delay / (self._delay + step) * mean / size
-
-
-class Clipped:
-    """A schedule that is given no gradient longer than half the recent mean.
-
-    A draw that flips a whole region has a gradient dozens of times the usual one. Unclipped, a few
-    of those decide where the weights end, and they say little about other examples.
-    """
-
-    def __init__(self, schedule: Schedule) -> None:
-        self._schedule, self._usual = schedule, 0.0
-
-    def __call__(self, step: int, gradient: Floats) -> Floats:
-        length = float(np.linalg.norm(gradient))
-        self._usual += (length - self._usual) / min(step + 1, _RECENT)
-        return self._schedule(step, gradient * min(1, self._usual / 2 / (length or 1)))
 
 
 def plain(rate: float, delay: float) -> Schedule:

@@ -7,7 +7,7 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.errors import InputError
 from segcli.learning import posteriors
-from segcli.learning.descent import Adam, Clipped, Learner, Schedule, plain
+from segcli.learning.descent import Adam, Learner, Schedule, plain
 from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Point, Posterior, Product
@@ -24,7 +24,8 @@ _BASELINES = {
 _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
 _QUICK_STEPS = 30
-WARM_START = "ssvm-zero"
+_KL_WEIGHT = 1e-5
+WARM_START = "ssvm-hamming"
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -36,19 +37,16 @@ def settled(config: Config) -> Config:
         "equal" if config.features == "paper" else bundled_for(config.features)
     )
     iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
-    is_new = start == "equal" and _is_clipped(config)
     # The SVM's weights have no scale, which an additive posterior's spread would need.
-    usual = is_new and config.unary_posterior == "gamma"
-    warm_start = is_bayesian(config) and (usual if config.warm_start is None else config.warm_start)
-    draws, rate, delay, kl_weight = 4, 0.1, max(iterations / 2, 1), 1e-5
+    suits = (config.method, config.update, config.unary_posterior) == ("pac-bayes", "adam", "gamma")
+    wanted = suits and start == "equal" if config.warm_start is None else config.warm_start
+    warm_start = wanted and is_bayesian(config)
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
-    elif warm_start:  # the nearer the weights begin to their goal, the smaller the steps
-        rate = 0.025
-    elif is_new:  # long steps wander, unless they are steadied
-        draws, kl_weight = 8, 1e-4
-    elif start != "equal" and config.prompt != NONE:
-        rate = 0.05
+    else:  # weights that are already good want smaller steps
+        is_rough = (start == "equal" or config.prompt == NONE) and not warm_start
+        draws, rate = 6 if warm_start else 4, 0.1 if is_rough else 0.05
+        delay = max(iterations / 2, 1)
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,
@@ -62,15 +60,15 @@ def settled(config: Config) -> Config:
         draws=config.draws or draws,
         rate=config.rate or rate,
         delay=config.delay or delay,
-        kl_weight=kl_weight if config.kl_weight is None else config.kl_weight,
+        kl_weight=_KL_WEIGHT if config.kl_weight is None else config.kl_weight,
     )
 
 
 def in_turn(config: Config) -> list[Config]:
     """The methods that learn a stage, each from the weights that the one before ended with.
 
-    A structured SVM hears of every pixel, and PAC-Bayes only one loss for a whole mask. So the first
-    gets near good weights with less noise, and the second then fits them to the loss.
+    A structured SVM hears of every pixel, and PAC-Bayes only one loss for a whole mask. So the
+    first gets near good weights with less noise, and the second then fits them to the loss.
     """
     first = replace(config, method=WARM_START, update="adam", rate=0.1)
     return [first, config] if config.warm_start else [config]
@@ -90,14 +88,7 @@ def learner(config: Config) -> Learner:
 
 def schedule(config: Config) -> Schedule:
     assert config.rate and config.delay
-    if config.update == "paper":
-        return plain(config.rate, config.delay)
-    adam = Adam(config.rate, config.delay)
-    return Clipped(adam) if _is_clipped(config) else adam
-
-
-def _is_clipped(config: Config) -> bool:
-    return config.method == "pac-bayes" and config.update == "adam"
+    return (plain if config.update == "paper" else Adam)(config.rate, config.delay)
 
 
 def first_posterior(config: Config, stage: Stage, mean: Floats, prior_mean: Floats) -> Product:

@@ -39,4 +39,6 @@ def test_a_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
 
 def test_every_method_has_its_config():
     found = {path.stem: read_config(path, {}).method for path in CONFIGS.glob("*.toml")}
-    assert found == {method: method for method in CHOICES["method"]}
+    assert found == {method: method for method in CHOICES["method"]} | {
+        "pac-bayes-cold": "pac-bayes"
+    }

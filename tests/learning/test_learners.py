@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from segcli.learning.descent import Adam, Clipped, descend, plain
+from segcli.learning.descent import Adam, descend, plain
 from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Gamma, Gaussian, Point
@@ -76,7 +76,7 @@ def run(learner, schedule, start, replay=()):
 @pytest.mark.parametrize(
     ("learner", "schedule", "start"),
     [
-        (PacBayes(1e-4, 8), Clipped(Adam(0.1, 100)), Gamma(np.ones(2), np.ones(2), 10.0)),
+        (PacBayes(1e-5, 4), Adam(0.1, 100), Gamma(np.ones(2), np.ones(2), 10.0)),
         (PacBayes(1e-5, 1), plain(0.3, 50), Gamma(np.ones(2), np.ones(2), 10.0)),
         (ssvm_hamming, Adam(0.1, 100), Point(np.ones(2))),
         (ssvm_zero, Adam(0.1, 100), Point(np.ones(2))),
@@ -89,18 +89,8 @@ def test_every_learner_comes_to_ignore_the_noise(learner, schedule, start):
     assert unseen.loss(unseen.decode(weights)) < 0.08
 
 
-def test_one_huge_gradient_does_not_outweigh_the_usual_ones():
-    gradients = [np.array([-100.0 if step == 60 else 1.0]) for step in range(80)]
-
-    def moved(schedule):
-        return sum(schedule(step, gradient) for step, gradient in enumerate(gradients))
-
-    assert moved(Clipped(plain(1, 1e9))) < 0 < moved(plain(1, 1e9))
-    assert Clipped(plain(1, 1))(0, np.zeros(2)).tolist() == [0, 0]
-
-
 def test_a_replayed_run_ends_where_the_whole_one_does():
     learner, start = PacBayes(1e-5, 4), Gamma(np.ones(2), np.ones(2), 10.0)
-    whole = run(learner, Clipped(Adam(0.1, 100)), start)
-    resumed = run(learner, Clipped(Adam(0.1, 100)), start, [step.estimate for step in whole[:130]])
+    whole = run(learner, Adam(0.1, 100), start)
+    resumed = run(learner, Adam(0.1, 100), start, [step.estimate for step in whole[:130]])
     assert resumed[-1].posterior.mean.tolist() == whole[-1].posterior.mean.tolist()
