@@ -70,7 +70,7 @@ def in_turn(config: Config) -> list[Config]:
     A structured SVM hears of every pixel, and PAC-Bayes only one loss for a whole mask. So the
     first gets near good weights with less noise, and the second then fits them to the loss.
     """
-    first = replace(config, method=WARM_START, update="adam", rate=0.1)
+    first = settled(Config(method=WARM_START, start="equal", iterations=config.iterations))
     return [first, config] if config.warm_start else [config]
 
 

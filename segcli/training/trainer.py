@@ -106,7 +106,7 @@ class Trainer:
         problems = self._problems(fit, planned, f"Cues, {label}", is_replayed)
         for config, replay in turns:
             posterior = methods.first_posterior(config, stage, mean, prior_mean)
-            rng, curve = np.random.default_rng([config.seed, index]), list[float]()
+            rng, curve = np.random.default_rng([self.config.seed, index]), list[float]()
             learner, schedule = methods.learner(config), methods.schedule(config)
             descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
             doing = "Learning" if config is self.config else "Warm start"
