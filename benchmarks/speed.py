@@ -76,9 +76,7 @@ def measurements(data, scratch, with_sam):
         flags = enlarged(next(each for each in examples if each.name == "flower"), size, scratch)
         yield f"`local`, one photo of {size} megapixels", segcli("predict", *flags)
     train = ["train", "-o", scratch / "model.json"]
-    for features in ("paper", "local"):
-        flags = [grabcut, "--split", "odd", "--features", features]
-        yield f"Training `{features}` on `odd`", segcli(*train, *flags)
+    yield "Training `local` on `odd`", segcli(*train, grabcut, "--split", "odd")
     yield (
         "Training `local` on 500 images",
         segcli(*train, repeated(examples, 500, scratch / "many")),
