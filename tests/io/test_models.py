@@ -278,7 +278,9 @@ def test_an_appearance_model_is_saved_with_its_arrays(tmp_path, monkeypatch):
         assert np.array_equal(loaded.appearances["redness"].table, sign * table)
         mask = loaded.segment(scene().picture, Prompt(box=BOX)).mask
         assert np.array_equal(mask, scene().mask > 0) == (sign == 1)
-    assert (tmp_path / "m.json").stat().st_size < 1.5 * table.nbytes
+    sam.save(tmp_path / "without.json")
+    size, without = ((tmp_path / name).stat().st_size for name in ("m.json", "without.json"))
+    assert size - without < 1.5 * table.nbytes
 
 
 @pytest.mark.parametrize("content", [b"", b'{"format": "segcli', b"\x80\x04\x95", b"[]"])
