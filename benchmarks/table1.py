@@ -90,7 +90,8 @@ def run(folder, job):
 def cell(runs, mixed, measure):
     """A method that takes a loss is scored, in each column, as trained for that column's loss."""
     values = [each[mixed, measure] for each in runs.get(measure) or runs[None]]
-    return f"{np.mean(values):.2f}" + (f" ± {np.std(values, ddof=1):.2f}" * (len(values) > 1))
+    spread = f" ± {np.std(values, ddof=1):.2f}" if len(values) > 1 else ""
+    return f"{np.mean(values):.2f}{spread}"
 
 
 def line(row, runs):
