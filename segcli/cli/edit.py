@@ -29,40 +29,45 @@ def edit(
     port: int | None,
     no_browser: bool,
 ) -> None:
-    """Draw boxes, strokes and clicks in the browser, and save the masks.
+    """Label pictures in the browser, and let a model that learns from them take over.
 
-    DIR is a data folder, or just a folder of photos. Masks and prompts are saved inside it, where
-    train and predict read them. The photos are never changed.
+    DIR is a data folder, or just a folder of photos. Save a few masks, press Learn, and the other
+    pictures open with a suggestion. All is kept inside DIR, where train and predict read it. The
+    photos are never changed.
 
     \b
       segcli edit photos
-      segcli train photos -o mine.json
       segcli edit photos --model mine.json
     """
     import threading
     import webbrowser
 
     from segcli.editor.app import create_app
+    from segcli.editor.learning import Learning
     from segcli.editor.picture_list import PictureList
     from segcli.editor.server import HOST, listen, server_for
+    from segcli.editor.suggester import latest_suggester
     from segcli.io.datasets.workspace import Workspace
     from segcli.io.models.file import load_model
 
-    workspace, segmenter = (
-        Workspace(folder, prior_channel),
-        load_model(model, checkpoint=checkpoint),
-    )
+    workspace = Workspace(folder, prior_channel)
+    segmenter = load_model(model, checkpoint=checkpoint)
     pictures = PictureList(workspace, segmenter)
-    left_out = pictures.scan().left_out
-    warn(*unshown(), *left_out)
+    left_out, learning = pictures.scan().left_out, Learning(pictures)
     with listen(port) as listener:
         for network in segmenter.checkpoints:
             note(f"Loading {network}...")
         segmenter.prepare(segmenter.all_fits)
-        server = server_for(create_app(pictures, Path(model).name), listener)
+        pictures.suggester = latest_suggester(segmenter, Path(model), learning.path)
+        pictures.adopt_classes(segmenter.classes)
+        warn(*unshown(), *left_out)
+        server = server_for(create_app(pictures, learning, Path(model).name), listener)
         address = f"http://{HOST}:{server.port}/"
         click.echo(address)
         note(f"Editing {folder}. Every stroke is kept as you draw it; Ctrl+C stops.")
         if not no_browser:  # a browser that runs in the terminal would block
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        server.serve_forever()
+        try:
+            server.serve_forever()
+        finally:
+            learning.cancel()

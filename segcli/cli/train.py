@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -96,6 +97,11 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @click.option("--quick", is_flag=True, default=None, help="A rougher model, in a few seconds.")
 @data_options
 @click.option(
+    "--reviewed-only",
+    is_flag=True,
+    help="Leave out the masks that predict wrote and that nobody has saved or changed since.",
+)
+@click.option(
     "--validate",
     type=_FolderOrShare(),
     metavar="DATA|SHARE",
@@ -110,6 +116,7 @@ def train(
     sources: Sources,
     output: Path,
     config_file: Path | None,
+    reviewed_only: bool,
     validate: Path | float | None,
     json: Path | None,
     plot: Path | None,
@@ -151,11 +158,11 @@ def train(
     )
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
-    dataset = load_dataset(
-        sources, asked.prompt, need_prompt=False, need_mask=not settled(asked).look
-    )
+    load = partial(load_dataset, need_prompt=False, reviewed_only=reviewed_only)
+    dataset = load(sources, asked.prompt, need_mask=not settled(asked).look)
+    _count_unreviewed(dataset, reviewed_only)
     config = replace(asked, prompt=dataset.kind or "trimap")
-    held_out = _hold_out(dataset, validate, sources, config, bool(scheduler))
+    held_out = _hold_out(dataset, validate, sources, config, load, bool(scheduler))
     start = start_from(config)
     journal = Journal(output, fingerprint(dataset.examples, config, start))
     inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files(own)]
@@ -194,22 +201,29 @@ def train(
     terminal.exit_if_failed()
 
 
+def _count_unreviewed(dataset: "Dataset", are_left_out: bool) -> None:
+    if count := dataset.unreviewed:
+        total = sum(bool(each.mask) for each in dataset.examples) + count * are_left_out
+        fate = "left out" if are_left_out else "--reviewed-only leaves them out"
+        note(f"Unreviewed predictions: {count} of {total} masks; {fate}.")
+
+
 def _hold_out(
     dataset: "Dataset",
     validate: Path | float | None,
     sources: Sources,
     config: Config,
+    load: "Callable[[Sources, str | None], Dataset]",
     is_remote: bool,
 ) -> "list[FileExample]":
     """The pictures to validate on. A share of `dataset` is taken out of it."""
-    from segcli.io.datasets.dataset import load_dataset
     from segcli.training.validation import split
 
     if not isinstance(validate, Path):
         dataset.examples, held_out = split(dataset.examples, validate or 0, config.seed)
         return held_out
     there = sources.elsewhere(validate.absolute() if is_remote else validate)
-    other = load_dataset(there, config.prompt, need_prompt=False)
+    other = load(there, config.prompt)
     if other.classes.names:
         other.classes.check_model("the model", dataset.classes.names)
     dataset.inputs += other.inputs

@@ -1,7 +1,9 @@
 """The routes. They are private to the page, and may change with it."""
 
 import mimetypes
-from typing import Any
+import shlex
+from dataclasses import asdict
+from typing import Any, Literal
 
 import msgspec
 from flask import Blueprint, Flask, Response, current_app, g, request
@@ -10,118 +12,197 @@ from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 from segcli.cautions import collecting, summarise
 from segcli.editor import layers
 from segcli.editor.guard import guard
-from segcli.editor.open_picture import ConflictError, OpenPicture
+from segcli.editor.learning import EFFORTS, Learning
+from segcli.editor.open_picture import OpenPicture
 from segcli.editor.picture_list import PictureList
-from segcli.errors import InputError
-from segcli.io.datasets.edits import Edits, parse_edits
-from segcli.io.text import parse_json
-from segcli.prompts.clicks import lone_pixels
+from segcli.errors import InputError, naming
+from segcli.io.datasets.class_list import UNNAMED
+from segcli.io.datasets.edits import parse_edits, since
+from segcli.io.datasets.workspace import ConflictError
+from segcli.io.text import parse_json, typed
+from segcli.prompts.drawing import Edits
+from segcli.prompts.kinds import NONE
 
 Json = dict[str, Any]
-pictures = Blueprint("pictures", __name__, url_prefix="/pictures")
+folder = Blueprint("folder", __name__)
+picture = Blueprint("picture", __name__, url_prefix="/pictures/<key>")
 
 
-def create_app(picture_list: PictureList, model_name: str) -> Flask:
+def create_app(pictures: PictureList, learning: Learning, model_name: str) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain
     app = Flask(__name__)
-    app.config.update(PICTURES=picture_list, MODEL_NAME=model_name)
+    app.config.update(PICTURES=pictures, LEARNING=learning, MODEL_NAME=model_name)
     guard(app)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
-    app.register_blueprint(pictures)
+    app.register_blueprint(folder)
+    app.register_blueprint(picture)
     for kind in (InputError, OSError, MemoryError, HTTPException):
         app.register_error_handler(kind, _explain)
     return app
 
 
-@pictures.get("")
+@folder.get("/pictures")
 def listing() -> Json:
-    folder, model = _pictures().workspace.root.resolve().name, current_app.config["MODEL_NAME"]
-    return {"folder": folder, "model": model, "pictures": _pictures().listing()}
+    name, model = _pictures().workspace.root.resolve().name, current_app.config["MODEL_NAME"]
+    return {"folder": name, "model": model, "pictures": _pictures().listing()} | _classes()
 
 
-@pictures.get("/<key>")
-def open_picture(key: str) -> Json:
-    _pictures().scan()
-    with collecting() as cautions:
-        opened = _pictures().open(key)
-    history, start, given = opened.history, opened.full.start, opened.full.given
-    return {
-        "note": "\n".join(summarise(cautions)),
-        "size": history.size,
-        "isLarge": opened.is_large,
-        "revision": history.revision,
-        "edits": msgspec.to_builtins(history.edits),
-        "saved": msgspec.to_builtins(opened.saved_edits),
-        "start": {
-            "boxes": [*start.boxes],
-            "clicks": [] if start.scribbles is None else lone_pixels(start.scribbles),
-            "hasMask": start.mask is not None,
-            "given": given.hints,
-        },
+@folder.post("/classes")
+def change_class() -> Json:
+    pictures, number = _pictures(), _field("number", int | None)
+    if number is not None and not 0 <= number < pictures.classes.count:
+        raise InputError(f"there is no class {number}")
+    if number is not None and "colour" in _body():
+        with pictures.workspace.writing:
+            pictures.class_list.recolour(number, _field("colour", str))
+    else:
+        pictures.name_class(number, _field("name", str).strip())
+    return _classes()
+
+
+@folder.get("/learning")
+def learning() -> Json:
+    status = asdict(_learning().status)  # first: once it is over, the model is the new one
+    return status | {
+        "efforts": [*EFFORTS],
+        "lately": _pictures().states.lately(),
+        "model": _model(),
     }
 
 
-@pictures.get("/<key>/photo")
+@folder.post("/learning")
+def learn() -> Json:
+    _learning().start(_field("effort", str))
+    return learning()
+
+
+@folder.post("/learning/cancel")
+def cancel() -> Json:
+    _learning().cancel()
+    return learning()
+
+
+@picture.post("/open")
+def open_picture(key: str) -> Json:
+    with collecting() as cautions:
+        opened = _pictures().open(key, renews=True)
+    edits, start = opened.history.edits, opened.full.start
+    return _classes() | {
+        "note": "\n".join(summarise(cautions)),
+        "size": opened.history.size,
+        "isLarge": opened.is_large,
+        "revision": opened.revision,
+        "edits": msgspec.to_builtins(edits),
+        "saved": msgspec.to_builtins(opened.saved_edits),
+        "isSuggested": start.old_mask is not None or opened.full.prompt(start) is not None,
+        "given": opened.full.given.hints,
+        "conflicts": [len(since(edits, other)) for other in opened.conflicts().values()],
+    }
+
+
+@picture.get("/photo")
 def photo(key: str) -> Response:
     opened = _pictures().opened(key)
-    return _image(layers.photo(opened.full.session.view.picture, lossless=not opened.is_large))
+    return _image(layers.photo(opened.view.picture, lossless=not opened.is_large))
 
 
-@pictures.get("/<key>/strokes")
-def strokes(key: str) -> Response:
-    scribbles = _pictures().opened(key).full.start.scribbles
-    return _image(None if scribbles is None else layers.strokes(scribbles))
-
-
-@pictures.get("/<key>/thumbnail")
+@picture.get("/thumbnail")
 def thumbnail(key: str) -> Response:
     example = _pictures().example(key)
     _pictures().workspace.inside(example.image)
     return _image(layers.thumbnail(example.picture()))
 
 
-@pictures.get("/<key>/doubt")
+@picture.get("/doubt")
 def doubt(key: str) -> Json:
     return {"doubt": _pictures().doubt(key)}
 
 
-@pictures.post("/<key>/<any(mask, preview):size>")
-def mask(key: str, size: str) -> Response:
+@picture.post("/marks")
+def marks(key: str) -> Json:
     opened, edits = _posted(key)
-    found = opened.mask(edits, preview=size == "preview")
-    return _image(None if found is None else layers.mask(found))
+    drawing = opened.full.drawing(edits)
+    return layers.marks(drawing) | {"isPrompt": opened.full.prompt(drawing) is not None}
 
 
-@pictures.post("/<key>/confidence")
+@picture.post("/<any(mask, preview):size>")
+def mask(key: str, size: str) -> Json:
+    opened, edits = _posted(key)
+    found = opened.labels(edits, preview=size == "preview")
+    return {
+        "mask": None if found is None else layers.class_map(found, (0, 0, *opened.history.size))
+    }
+
+
+@picture.post("/confidence")
 def confidence(key: str) -> Response:
     opened, edits = _posted(key)
-    found = opened.confidence(edits)
-    return _image(None if found is None else layers.confidence(found))
+    judged = opened.judged(edits)
+    return _image(layers.confidence(judged[1])) if judged else Response(status=204)
 
 
-@pictures.post("/<key>/draft")
+@picture.post("/draft")
 def draft(key: str) -> Json:
     opened, edits = _posted(key)
-    if not isinstance(revision := _body().get("revision"), int):
-        raise InputError("the request has no revision")
-    opened.store(revision, edits)
+    with opened.workspace.writing:
+        opened.store(_field("revision", str), edits)
+        return {"revision": opened.revision}
+
+
+@picture.post("/save")
+def save(key: str) -> Json:
+    opened = _pictures().opened(key)
+    note = opened.save(_field("revision", str))
+    _pictures().states.of(_pictures().example(key, afresh=True))
+    return {"revision": opened.revision, "note": note}
+
+
+@picture.post("/resolve")
+def resolve(key: str) -> Json:
+    choice = _field("choice", Literal["merge", "swap", "discard"])
+    _pictures().opened(key).resolve(_field("revision", str), choice)
     return {}
 
 
-@pictures.post("/<key>/save")
-def save(key: str) -> Json:
-    opened, edits = _posted(key)
-    return {"note": opened.save(edits)}
-
-
 def _pictures() -> PictureList:
-    picture_list: PictureList = current_app.config["PICTURES"]
-    return picture_list
+    pictures: PictureList = current_app.config["PICTURES"]
+    return pictures
+
+
+def _learning() -> Learning:
+    learning: Learning = current_app.config["LEARNING"]
+    return learning
+
+
+def _classes() -> Json:
+    classes = _pictures().classes
+    pairs = zip(classes.names or UNNAMED, _pictures().class_list.colours(classes), strict=True)
+    return {"classes": [{"name": name, "colour": colour} for name, colour in pairs]}
+
+
+def _model() -> Json | None:
+    """The one that suggests, and the command that masks the rest of the folder with it."""
+    suggester, workspace = _pictures().suggester, _pictures().workspace
+    if suggester is None:
+        return None
+    masks = workspace.located().masks or workspace.root / "masks"
+    words = ["segcli", "predict", workspace.root, "--model", suggester.path, "-o", masks]
+    return {
+        "time": suggester.time,
+        "features": suggester.model.features,
+        "pictures": len(suggester.model.fits[NONE].seen),
+        "command": shlex.join(map(str, words)),
+    }
 
 
 def _posted(key: str) -> tuple[OpenPicture, Edits]:
     edits, opened = _body().get("edits"), _pictures().opened(key)
-    return opened, parse_edits(edits, opened.history.size)
+    return opened, parse_edits(edits, opened.history.size, opened.example.classes.count)
+
+
+def _field(name: str, kind: Any) -> Any:
+    with naming(f"the request's {name}"):
+        return typed(_body().get(name), kind)
 
 
 def _body() -> Json:
@@ -133,9 +214,7 @@ def _body() -> Json:
     return g.body if isinstance(g.body, dict) else {}
 
 
-def _image(data: bytes | None) -> Response:
-    if data is None:
-        return Response(status=204)
+def _image(data: bytes) -> Response:
     return Response(data, mimetype="image/png" if data.startswith(b"\x89PNG") else "image/jpeg")
 
 

@@ -1,87 +1,174 @@
-"""A picture with all that is known of it, at one size: edits in, a mask out."""
+"""A picture with all that is known of it, at one size: edits in, each pixel's class out."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+import math
+import threading
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels
-from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
-from segcli.io.datasets.edits import Edits
-from segcli.model.confidence import confidence_in
-from segcli.model.correction import boundary_trimap, correct
-from segcli.model.segmentation import Segmentation, union
+from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap
+from segcli.imaging.classes import histogram
+from segcli.imaging.morphology import islands_holding
+from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.model.correction import correct
 from segcli.model.session import Session
-from segcli.prompts.boxes import scaled_box
+from segcli.prompts.boxes import window_of
 from segcli.prompts.clicks import with_strokes
-from segcli.prompts.drawing import Drawing
-from segcli.prompts.marks import impose_marks, shrink_marks
-from segcli.prompts.objects import object_prompts
+from segcli.prompts.drawing import EXACT, MARKS, OLD_MASK, Drawing, Edit, Edits, Step
 from segcli.prompts.prompt import Prompt
+
+_LONG = 0.2
+"""The length of a long stroke, as a share of the picture's side."""
+_KEPT_BYTES = 100_000_000
+"""Of earlier masks, from which an undo or the next stroke goes on."""
 
 
 @dataclass(frozen=True, eq=False)
 class Cutter:
+    """Each step of a drawing changes the mask that the steps before it gave."""
+
     session: Session
     given: Prompt  # the folder's trimap and prior, which the editor has no tool for
     start: Drawing
     scale: float = 1.0  # of this picture, against the one that edits are drawn on
+    _recent: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
+    _saved: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
+    _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def shrunk(self, pixels: int) -> Self:
-        shape = shape_within(self.start.shape, pixels)
-        scale = min(np.divide(shape, self.start.shape))
-
-        def marks(layer: Labels | None) -> Labels | None:
-            return None if layer is None else shrink_marks(layer, shape)
-
-        prior, mask = self.given.prior, self.start.mask
-        prior = None if prior is None else resize(prior, shape)
-        mask = None if mask is None else resize_mask(mask == FOREGROUND, shape) * np.uint8(255)
-        boxes = {scaled_box(box, scale): label for box, label in self.start.boxes.items()}
-        return type(self)(
-            self.session.model.open(resize_picture(self.session.view.picture, shape)),
-            Prompt(trimap=marks(self.given.trimap), prior=prior),
-            Drawing(shape, boxes, marks(self.start.scribbles), mask),
-            float(scale),
+        start, shape = self.start, shape_within(self.start.shape, pixels)
+        scale = float(min(np.divide(shape, start.shape)))
+        steps = tuple(structs.replace(step, edit=step.edit.scaled(scale)) for step in start.steps)
+        strokes, mask = (
+            None if layer is None else resize_labels(layer, shape)
+            for layer in (start.old_strokes, start.old_mask)
         )
+        session = self.session.model.open(resize_picture(self.session.view.picture, shape))
+        given = self.given.resized(start.shape, shape)
+        return type(self)(session, given, Drawing(shape, steps, strokes, mask), scale)
 
     def drawing(self, edits: Edits) -> Drawing:
         return self.start.after(edit.scaled(self.scale) for edit in edits)
 
-    def cut(self, edits: Edits) -> Segmentation | None:
+    def settle(self, edits: Edits, saved: ClassMap) -> None:
+        """From now on these edits give the mask that was saved, whatever the model would cut."""
+        self._recent.clear()
+        self._saved.clear()
+        self._saved[self.drawing(edits).steps] = resize_labels(saved, self.start.shape)
+
+    def labels(self, edits: Edits) -> ClassMap | None:
         """None until something says where the object is."""
         drawing = self.drawing(edits)
-        if drawing.mask is not None:
-            mask = self._corrected(drawing, drawing.mask == FOREGROUND)
-            return Segmentation(mask, partial(self._review, drawing, mask))
-        return self.session.segment(self._prompt(drawing)) if self.has_prompt(drawing) else None
+        with self._turn:
+            known, steps = self._recent | self._saved, drawing.steps
+            count = next(
+                count
+                for count in range(len(steps), -1, -1)
+                if steps[:count] in known or not count or _starts_afresh(drawing.first(count))
+            )
+            if steps[:count] in known:
+                labels, count = known[steps[:count]], count + 1
+            else:
+                labels, count = None, max(count, 1)
+            for done in range(count, len(steps) + 1):
+                labels = self._recent[steps[:done]] = self._step(drawing.first(done), labels)
+                if len(self._recent) > max(_KEPT_BYTES // math.prod(drawing.shape), 2):
+                    del self._recent[next(iter(self._recent))]
+            return labels
 
-    def has_prompt(self, drawing: Drawing) -> bool:
-        """Background strokes alone are none."""
-        is_given = self.given.trimap is not None or self.given.prior is not None
-        is_stroked = drawing.scribbles is not None and drawing.scribbles.max() == FOREGROUND
-        return bool(is_given or drawing.boxes or is_stroked)
+    def prompt(self, drawing: Drawing, label: int | None = None) -> Prompt | None:
+        """For one class, or else for all but the first. Background strokes alone are none."""
+        given = self.given if label in (None, 1) else Prompt()
+        boxes = [box for box, step in drawing.boxes.items() if label in (None, step.edit.label)]
+        strokes = drawing.scribbles(label)
+        if not (given.hints or boxes or (strokes is not None and strokes.max() == FOREGROUND)):
+            return None
+        return with_strokes(replace(given, box=boxes or None), strokes)
 
-    def _prompt(self, drawing: Drawing) -> Prompt:
-        return with_strokes(replace(self.given, box=[*drawing.boxes] or None), drawing.scribbles)
+    def _step(self, drawing: Drawing, labels: ClassMap | None) -> ClassMap | None:
+        """`labels` are those before the drawing's last step."""
+        step = drawing.steps[-1]
+        if step.edit.tool == OLD_MASK:
+            return drawing.old_mask
+        if step.edit.tool in ("empty", *EXACT):
+            labels = np.zeros(drawing.shape, np.uint8) if labels is None else labels.copy()
+            if step.edit.points:
+                window, pixels = drawing.patch(step)
+                labels[window][pixels] = step.edit.label
+            return labels
+        if labels is None or _starts_afresh(drawing) or _has_flooded(drawing, labels):
+            return self._cut_together(drawing)
+        if step.edit.tool in MARKS:
+            return self._with_stroke(drawing, labels, step)
+        if step.edit.tool == "remove-box":
+            return _vacated(drawing, labels, step.edit)
+        return self._with_box(drawing, labels, step.edit)
 
-    def _review(self, drawing: Drawing, mask: Bools) -> Floats:
-        is_prompted = self.has_prompt(self.start) and self.has_prompt(drawing)
-        prompt = self._prompt(drawing) if is_prompted else Prompt(trimap=boundary_trimap(mask))
-        return confidence_in(
-            mask, union(self.session.objects(prompt), confidence=True).confidence()
-        )
+    def _cut_together(self, drawing: Drawing) -> ClassMap | None:
+        """Each class from all its marks. Where two overlap, the smaller lies on top."""
+        marked = np.flatnonzero(histogram(drawing.strokes)[:VOID]).tolist()
+        classes = {1, *marked, *(step.edit.label for step in drawing.boxes.values())} - {0}
+        prompts = {label: self.prompt(drawing, label) for label in classes}
+        masks = {label: self.session.segment(each).mask for label, each in prompts.items() if each}
+        if not (masks or drawing.has(*EXACT)):
+            return None
+        labels = np.zeros(drawing.shape, np.uint8)
+        for label in sorted(masks, key=lambda label: -np.count_nonzero(masks[label])):
+            labels[masks[label]] = label
+        return np.where(drawing.held == VOID, labels, drawing.held)
 
-    def _corrected(self, drawing: Drawing, mask: Bools) -> Bools:
-        for prompt in object_prompts(self._prompt(drawing)) if drawing.uncut else ():
-            if prompt.boxes[0] in drawing.uncut:
-                mask = mask | self.session.segment(prompt).mask
-        if drawing.scribbles is None:
-            return mask
-        strokes = drawing.scribbles
-        if self.start.scribbles is not None:
-            # The folder's own strokes may be at odds with its mask, but ask for no change.
-            is_old = (strokes == self.start.scribbles) & (impose_marks(strokes, mask) != mask)
-            strokes = np.where(is_old, np.uint8(UNKNOWN), strokes)
-        return correct(self.session, mask, strokes)
+    def _with_stroke(self, drawing: Drawing, labels: ClassMap, step: Step) -> ClassMap:
+        label, (window, pixels) = step.edit.painted, drawing.patch(step)
+        stroke = np.zeros(drawing.shape, bool)
+        stroke[window] = pixels
+        return correct(self.session, labels, stroke, label, drawing.held)
+
+    def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
+        """Its object goes on top of others, but not of those that lie wholly in the box."""
+        assert edit.box is not None
+        inside, strokes = _inside(drawing, [edit]), drawing.scribbles(edit.label)
+        if strokes is not None:  # those outside are other objects'
+            strokes = np.where(inside, strokes, np.uint8(UNKNOWN))
+        taken = self.session.segment(Prompt(box=edit.box, scribbles=strokes)).mask
+        taken = taken & (drawing.held == VOID)
+        for other in set(np.flatnonzero(histogram(labels[taken][None])).tolist()) - {0, VOID}:
+            taken &= (labels != other) | islands_holding(labels == other, ~inside)
+        return np.where(taken, np.uint8(edit.label), labels)
+
+
+def _starts_afresh(drawing: Drawing) -> bool:
+    """Whether its last step owes nothing to the mask before it.
+
+    A first box, or long strokes alone, still say what the object is rather than mend its mask.
+    """
+    tool = drawing.steps[-1].edit.tool
+    if tool in ("recut", "empty", OLD_MASK):
+        return True
+    if drawing.is_correction:
+        return False
+    if tool == "extra-box":
+        return len(drawing.boxes) == 1
+    marks = (step.edit for step in drawing.steps if step.edit.tool in MARKS)
+    least = _LONG * math.sqrt(math.prod(drawing.shape))
+    return not drawing.boxes and all(np.hypot(*np.ptp(e.points, axis=0)) >= least for e in marks)
+
+
+def _has_flooded(drawing: Drawing, labels: ClassMap) -> bool:
+    """Strokes that gave nearly the whole picture have found no object yet whose mask to keep."""
+    is_stroked = not (drawing.boxes or drawing.is_correction)
+    return is_stroked and bool(np.mean(labels > 0) > 0.8)
+
+
+def _vacated(drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
+    others = [step.edit for step in drawing.boxes.values() if step.edit.label == edit.label]
+    own = _inside(drawing, [edit]) & ~_inside(drawing, others) & (labels == edit.label)
+    return np.where(own & (drawing.held == VOID), np.uint8(0), labels)
+
+
+def _inside(drawing: Drawing, edits: list[Edit]) -> Bools:
+    inside = np.zeros(drawing.shape, bool)
+    for box in filter(None, (edit.box for edit in edits)):
+        inside[window_of(box)] = True
+    return inside

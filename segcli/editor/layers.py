@@ -1,20 +1,24 @@
-"""Pictures and maps, encoded so that the page can draw them without touching a pixel."""
+"""Pictures and maps, encoded for the page."""
 
+import base64
 import io
+import zlib
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 from PIL import Image, ImageOps
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Labels, Picture
-from segcli.imaging.resize import resize_mask, resize_picture, shape_within
+from segcli.arrays import VOID, ClassMap, Floats, Picture
+from segcli.imaging.morphology import bounds
+from segcli.imaging.resize import resize_labels, resize_picture, shape_within
 from segcli.io.images import encoding
-from segcli.prompts.marks import shrink_marks
+from segcli.prompts.clicks import lone_pixels
+from segcli.prompts.drawing import Drawing
+from segcli.prompts.marks import as_labels
 
 _MOST_PIXELS = 32_000_000  # browsers refuse much larger bitmaps
 _THUMBNAIL = (96, 96)
 # As in style.css.
-_FOREGROUND, _BACKGROUND, _CLEAR = (47, 211, 154, 255), (255, 112, 67, 255), (0, 0, 0, 0)
 _DOUBT = [(120, 60, 220, 0), (170, 60, 220, 170), (255, 80, 150, 230), (255, 240, 170, 255)]
 
 
@@ -29,29 +33,33 @@ def thumbnail(picture: Picture) -> bytes:
     return encoding.jpeg(np.asarray(image))
 
 
-def mask(foreground: Bools) -> bytes:
-    """Opaque on the object."""
-    shown = resize_mask(foreground, shape_within(foreground.shape, _MOST_PIXELS))
-    return _indexed(shown.view(np.uint8), [_CLEAR, (255, 255, 255, 255)])
+def class_map(labels: ClassMap, box: tuple[int, int, int, int]) -> dict[str, Any]:
+    """Class numbers, which the page colours. They are stretched over `box` of the picture."""
+    shown = resize_labels(labels, shape_within(labels.shape, _MOST_PIXELS))
+    data = base64.b64encode(zlib.compress(shown.tobytes(), 1)).decode()
+    return {"box": box, "size": shown.shape[::-1], "data": data}
 
 
-def strokes(scribbles: Labels) -> bytes:
-    palette = np.zeros((256, 4))
-    palette[FOREGROUND], palette[BACKGROUND] = _FOREGROUND, _BACKGROUND
-    shape = shape_within(scribbles.shape, _MOST_PIXELS)
-    return _indexed(shrink_marks(scribbles, shape), palette)
+def marks(drawing: Drawing) -> dict[str, Any]:
+    """Just what is in force, so that the page has no rules of its own to get wrong."""
+    boxes = [{"box": box, "label": step.edit.label} for box, step in drawing.boxes.items()]
+    if not (marked := drawing.strokes != VOID).any():
+        return {"boxes": boxes, "clicks": [], "strokes": None}
+    rows, columns = bounds(marked)
+    strokes, left, top = drawing.strokes[rows, columns], columns.start, rows.start
+    clicks = [
+        {"at": [left + x + 0.5, top + y + 0.5], "label": int(strokes[y, x])}
+        for x, y, _ in lone_pixels(as_labels(strokes > 0, strokes == VOID))
+    ]
+    box = (left, top, columns.stop, rows.stop)
+    return {"boxes": boxes, "clicks": clicks, "strokes": class_map(strokes, box)}
 
 
-def confidence(chances: Floats) -> bytes:
-    """Clear where the model is sure of either side, and brightest at even odds."""
-    unsure = 1 - np.abs(np.linspace(-1, 1, 256))
-    stops = np.linspace(0, 1, len(_DOUBT))
+def confidence(sureness: Floats) -> bytes:
+    """Clear where the model is sure, and brightest at even odds or worse."""
+    unsure, stops = 2 - np.linspace(0, 2, 256), np.linspace(0, 1, len(_DOUBT))
     palette = np.transpose([np.interp(unsure, stops, channel) for channel in np.transpose(_DOUBT)])
-    return _indexed(encoding.confidence_levels(chances, chances > 0.5), palette)
-
-
-def _indexed(indices: Labels, palette: ArrayLike) -> bytes:
-    image, buffer = Image.fromarray(indices), io.BytesIO()
-    image.putpalette(np.asarray(palette, np.uint8).tobytes(), "RGBA")
+    image, buffer = Image.fromarray((255 * sureness + 0.5).astype(np.uint8)), io.BytesIO()
+    image.putpalette(palette.astype(np.uint8).tobytes(), "RGBA")
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()

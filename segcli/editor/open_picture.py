@@ -1,198 +1,250 @@
 """One open picture: its history, its mask so far, and saving both."""
 
-import hashlib
-import threading
+import time
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cached_property
+from pathlib import Path
 
-import numpy as np
-
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels
+from segcli.arrays import ClassMap, Floats
+from segcli.editor import review
 from segcli.editor.cutter import Cutter
+from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
-from segcli.imaging.morphology import dilate
-from segcli.io.datasets.edits import Edits, History, Save, read_history, write_history
+from segcli.imaging.resize import resize, resize_labels
+from segcli.io.datasets import edits_1, saving
+from segcli.io.datasets.conflicts import keep_conflict, read_conflicts
+from segcli.io.datasets.edits import History, Save, read_history, since, write_history
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.workspace import Workspace, boxes_json, labelled
-from segcli.io.images import encoding
-from segcli.io.models import format_1
-from segcli.io.origin import read_origin
+from segcli.io.datasets.workspace import ConflictError, Workspace, stamp
 from segcli.model.segmentation import Segmentation
 from segcli.model.segmenter import Segmenter
-from segcli.prompts.checks import checked_prompt
-from segcli.prompts.drawing import Drawing
-from segcli.prompts.marks import as_labels
-from segcli.prompts.prompt import Prompt
+from segcli.prompts.drawing import MARKS, Drawing, Edits
 
 LARGE, PREVIEW_PIXELS = 2_000_000, 1_000_000
 """A picture of more than `LARGE` pixels is cut at the preview's size first."""
 
-_writing = threading.RLock()
-
-
-class ConflictError(InputError):
-    """Another window or program has changed what this one was about to write."""
-
 
 class OpenPicture:
-    def __init__(self, workspace: Workspace, example: FileExample, segmenter: Segmenter) -> None:
+    """With `renews`, a picture that nobody has worked on gets the latest suggestion.
+
+    Otherwise it keeps the one that it had, which some page may be showing.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        example: FileExample,
+        segmenter: Segmenter,
+        suggester: Suggester | None,
+        renews: bool = False,
+    ) -> None:
         for path in example.files:
             workspace.inside(path)
-        self.workspace, self.example, self._model = workspace, example, _digest(segmenter)
-        picture = example.picture()
-        self.shape = picture.shape[:2]
-        self._path = workspace.history_path(example)
-        with _writing:
-            self._files = workspace.digest(example, self.shape)
-            self.history = self._resumed()
-            self.full = Cutter(segmenter.open(picture), *self._start())
+        self.workspace, self.example, self.suggester = (
+            workspace,
+            saving.reviewed(example),
+            suggester,
+        )
+        self.view, self._path = example.view(), workspace.history_path(example)
+        self.shape = self.view.shape
+        with workspace.writing:
+            self._stamp, self._files = stamp(self._path), workspace.digest(self.example, self.shape)
+            stored = self._read()
+            self.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
+        prediction = None if self.example.mask else example.mask
+        is_untouched = not (self.example.mask or self.history.edits or self.history.saved)
+        self._is_renewed = (renews and is_untouched) or bool(prediction and stored.version == 1)
+        self.suggestion = self._suggested(prediction, is_untouched) if self._is_renewed else None
+        if self.suggestion is None and self.history.suggestion:
+            self._is_renewed, kept = False, self._kept(self.history.suggestion)
+            self.suggestion = saving.read_suggestion(self.example, kept, self.shape)
+        start = saving.start_of(workspace, self.example, self.history, self.suggestion)
+        self.full = Cutter(segmenter.open(self.view.picture), *start)
         self.is_large = self.shape[0] * self.shape[1] > LARGE
         self.preview = self.full.shrunk(PREVIEW_PIXELS) if self.is_large else self.full
-        self._latest: dict[Cutter, tuple[Edits, Segmentation | None]] = {}
+        if self.history.saved:
+            self._settle(self.history.saved.edits, saving.mask_of(self.example, self.shape))
+
+    @property
+    def revision(self) -> str:
+        """Of the history, and of the files that it is drawn on."""
+        return f"{self.history.revision}-{self._files[:8]}"
+
+    @property
+    def is_current(self) -> bool:
+        """Whether nothing else has written its history."""
+        return stamp(self._path) == self._stamp
 
     @property
     def saved_edits(self) -> Edits | None:
-        """Those that give the folder's mask. None where it has no mask."""
+        """Those that give the folder's mask. None where no person has saved one."""
         if self.history.saved:
             return self.history.saved.edits
-        return () if self.full.start.mask is not None else None
+        return () if self.example.mask else None
 
-    def mask(self, edits: Edits, *, preview: bool = False) -> Bools | None:
-        if self.history.saved and edits == self.history.saved.edits:
-            with _writing:
-                return np.asarray(self.example.truth(self.shape) == FOREGROUND)
-        result = self._cut(self.preview if preview else self.full, edits)
-        return result.mask if result else None
-
-    def confidence(self, edits: Edits) -> Floats | None:
-        result = self._cut(self.preview, edits)
+    def labels(self, edits: Edits, *, preview: bool = False) -> ClassMap | None:
         with naming(self.example):
-            return result.confidence() if result else None
+            return (self.preview if preview else self.full).labels(edits)
 
-    def store(self, revision: int, edits: Edits) -> None:
-        """Keep a draft. The folder's masks and prompts change only with `save`."""
-        with _writing:
-            stored = read_history(self._path) or self.history
-            if revision <= stored.revision and edits != stored.edits:
-                raise ConflictError(f"{self.example}: it was edited in another window")
-            revision = max(revision, stored.revision)
-            self._write(replace(self.history, revision=revision, edits=edits))
+    def judged(self, edits: Edits) -> tuple[ClassMap, Floats] | None:
+        """The preview's mask, and how sure the model is of each pixel."""
+        labels, drawing = self.labels(edits, preview=True), self.preview.drawing(edits)
+        if labels is None:
+            return None
+        with naming(self.example):
+            if self.suggester and drawing.is_correction:
+                opinion = self._small_look
+            else:
+                opinion = review.second_opinion(self.preview, drawing, labels)
+            return labels, review.sureness_of(labels, drawing.held, opinion)
 
-    def save(self, edits: Edits) -> str | None:
+    def keep_suggestion(self) -> None:
+        """Before a page shows it, so that no later model can change what is drawn on."""
+        if not self._is_renewed or self.suggestion is None:
+            return
+        with self.workspace.writing:
+            old = self.history.suggestion
+            new = saving.keep_suggestion(self.workspace, self.example, self.suggestion)
+            if new != old:
+                self._advance(replace(self.history, suggestion=new))
+                if old and self._kept(old).parent == self._kept(new).parent:
+                    self._kept(old).unlink(missing_ok=True)
+
+    def store(self, revision: str, edits: Edits) -> None:
+        """Keep a draft that builds on `revision`. Masks and prompts change only with `save`."""
+        with self.workspace.writing:
+            if revision == self.revision and self.is_current:
+                if edits != self.history.edits:
+                    self._advance(replace(self.history, edits=edits))
+            elif not (edits and edits == self.history.edits):  # else it was only sent twice
+                keep_conflict(self.workspace.conflicts_path(self.example), self._read(), edits)
+                raise ConflictError(f"{self.example}: it was changed in another window")
+
+    def conflicts(self) -> dict[Path, Edits]:
+        """The other versions of its edits."""
+        others = read_conflicts(self.workspace.conflicts_path(self.example))
+        return {path: edits for path, edits in others.items() if edits != self.history.edits}
+
+    def resolve(self, revision: str, choice: str) -> None:
+        """Merge the first conflicting version into this one, swap the two, or discard it."""
+        with self.workspace.writing:
+            self._check(revision)
+            for path, theirs in [*self.conflicts().items()][:1]:
+                ours = self.history.edits
+                if choice == "merge":
+                    self._advance(replace(self.history, edits=ours + since(ours, theirs)))
+                if choice == "swap":
+                    self._advance(replace(self.history, edits=theirs))
+                    write_history(path, replace(self.history, edits=ours, saved=None))
+                else:
+                    path.unlink()
+
+    def save(self, revision: str) -> str | None:
         """Write the mask and its prompts. Returns a note if any of the user's files gave way."""
-        mask, drawing = self.mask(edits), self.full.drawing(edits)
-        if mask is None:
-            raise InputError(f"{self.example}: there is no mask to save; mark the object first")
-        with _writing:
-            self._rescan()
+        edits = self.history.edits
+        labels = self.labels(edits)
+        with self.workspace.writing:
+            self._check(revision)
+            if labels is None:
+                raise InputError(f"{self.example}: there is no mask to save; mark the object first")
+            self.example = saving.reviewed(self.workspace.afresh(self.example))
             if self.workspace.digest(self.example, self.shape) != self._files:
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
-            # Saving a prediction unchanged makes it the user's, which `predict` then leaves alone.
-            is_prediction = bool(self.example.mask and read_origin(self.example.mask))
-            if edits == self.saved_edits and not is_prediction:
-                return None
-            return self._commit(edits, drawing, mask, is_prediction)
+            if edits or self.history.saved or not self.example.mask:
+                return self._commit(edits, labels)
+            return None
 
-    def _commit(
-        self, edits: Edits, drawing: Drawing, mask: Bools, was_prediction: bool
-    ) -> str | None:
+    def _commit(self, edits: Edits, labels: ClassMap) -> str | None:
         workspace, earlier = self.workspace, self.history.saved
         start = earlier.start if earlier else workspace.keep_originals(self.example, self.shape)
-        table = workspace.box_table()
-        self._write_files(drawing, mask)
-        self._write(replace(self.history, saved=Save(edits, start, self._files, self._model)))
+        table, changed = workspace.box_table(), None
+        if self.suggestion is not None and not start.mask:
+            changed = review.changed_share(self.suggestion, labels)
+        self._write_files(self.full.drawing(edits), labels)
+        saved = Save(edits, start, self._files, round(time.time(), 3), changed)
+        self._advance(replace(self.history, saved=saved))
+        self._settle(edits, labels)
         if table and not workspace.box_table():
             return f"The boxes of {table.name} were copied to boxes/, which is read from now on."
-        if not earlier and (start.scribbles or (start.mask and not was_prediction)):
+        if not earlier and (start.scribbles or start.mask):
             return "The earlier files are kept in edits/originals."
         return None
 
-    def _resumed(self) -> History:
-        """A history outlives a save while the same edits would give the same files again."""
+    def _write_files(self, drawing: Drawing, labels: ClassMap) -> None:
+        """Prompts first: a picture counts as done once it has its mask."""
+        workspace, example = self.workspace, self.example
+        # Corrections to a mask that came with no prompt would teach `train` nothing true.
+        steps = tuple(step for step in drawing.steps if step.edit.tool not in MARKS)
+        unmarked = replace(drawing, steps=steps)
+        is_prompt = not drawing.is_correction or self.full.prompt(unmarked)
+        try:
+            saving.write_boxes(workspace, example, drawing)
+            strokes = (drawing if is_prompt else unmarked).scribbles()
+            saving.write_strokes(workspace, example, strokes, self.shape)
+            saving.write_mask(workspace, example, labels)
+        finally:  # so that a save which failed half way can be tried again
+            self.example = saving.reviewed(workspace.afresh(example))
+            self._files = workspace.digest(self.example, self.shape)
+
+    def _read(self) -> History:
         size = (self.shape[1], self.shape[0])
         history = read_history(self._path) or History(size, 0, ())
         if history.size != size:
             cause = "drawn on a {}×{} picture".format(*history.size)
             raise InputError(f"{self._path}: {cause}; move it away to start afresh")
-        saved = history.saved
-        if saved and (saved.files, saved.model) == (self._files, self._model):
-            kept = self.workspace.at_start(self.example, saved.start).files
-            if all(path.exists() for path in kept):
-                return history
-        return history.rebased()
+        return history
 
-    def _start(self) -> tuple[Prompt, Drawing]:
-        example, boxes = self.example, labelled(self.example.boxes(self.shape))
-        if saved := self.history.saved:
-            example = self.workspace.at_start(example, saved.start)
-            boxes = {each.box: each.label for each in saved.start.boxes}
-        with naming(example):
-            checked_prompt(Prompt(box=[*boxes] or None), self.shape)
-        layers = example.layers(self.shape)
-        mask = example.truth(self.shape) if example.mask else None
-        return replace(layers, scribbles=None), Drawing(self.shape, boxes, layers.scribbles, mask)
+    def _resumed(self, history: History, segmenter: Segmenter, has_mask: bool) -> History:
+        """A history outlives a save while the files are as that save left them."""
+        if history.saved and not self._can_go_back(history.saved):
+            history = history.rebased()
+        if history.suggestion and not self._kept(history.suggestion).exists():
+            history = replace(history, suggestion=None)
+        if history.version == 1:
+            history = edits_1.upgraded(history, segmenter, has_mask)
+        return history
 
-    def _cut(self, cutter: Cutter, edits: Edits) -> Segmentation | None:
-        cut_for, result = self._latest.get(cutter, (None, None))
-        if cut_for != edits:
-            with naming(self.example):
-                result = cutter.cut(edits)
-            result = result and replace(result, find_confidence=cache(result.confidence))
-            self._latest[cutter] = edits, result
-        return result
+    def _can_go_back(self, saved: Save) -> bool:
+        first = self.workspace.at_start(self.example, saved.start)
+        with suppress(InputError):  # as when the kept mask is gone, or fits no longer the classes
+            if saved.files == self._files and all(path.exists() for path in first.files):
+                return not first.mask or saving.mask_of(first, self.shape) is not None
+        return False
 
-    def _write_files(self, drawing: Drawing, mask: Bools) -> None:
-        """Prompts first: a picture counts as done once it has its mask."""
-        example, put = self.example, self.workspace.put
-        try:
-            if drawing.boxes != labelled(example.boxes(self.shape)):
-                boxes = boxes_json(example, drawing.boxes, self.history.size)
-                put(example, "box", boxes if drawing.boxes else None)
-            strokes = self._prompt_strokes(drawing)
-            if not _same(strokes, example.layers(self.shape).scribbles):
-                put(
-                    example,
-                    "scribbles",
-                    None if strokes is None else encoding.scribbles_png(strokes),
-                )
-            put(example, "mask", encoding.png(_labels(mask, drawing.mask)))
-        finally:  # so that a save which failed half way can be tried again
-            self._rescan()
-            self._files = self.workspace.digest(self.example, self.shape)
+    def _suggested(self, prediction: Path | None, may_predict: bool) -> ClassMap | None:
+        """The later of a prediction and a model. The folder's own prompts come before the model."""
+        is_prompted = self.example.has_marks or self.example.prior
+        suggester = self.suggester if may_predict and not is_prompted else None
+        if prediction and not (suggester and suggester.time > prediction.stat().st_mtime):
+            return saving.read_suggestion(self.example, prediction, self.shape)
+        return self._look.labels if suggester else None
 
-    def _prompt_strokes(self, drawing: Drawing) -> Labels | None:
-        """Corrections to a mask that came with no prompt would teach `train` nothing true."""
-        uncorrected = replace(drawing, scribbles=self.full.start.scribbles)
-        if drawing.mask is None or all(map(self.full.has_prompt, (drawing, uncorrected))):
-            return drawing.scribbles
-        return uncorrected.scribbles
+    @cached_property
+    def _look(self) -> Segmentation:
+        assert self.suggester is not None
+        with naming(self.example):
+            return self.suggester.suggest(self.view, self.example.classes)
 
-    def _rescan(self) -> None:
-        image = self.example.image
-        found = [each for each in self.workspace.scan().examples if each.image == image]
-        if not found or found[0].name != self.example.name:
-            raise InputError(f"{image}: it was moved, or files now share its name; reload the page")
-        self.example = found[0]
+    @cached_property
+    def _small_look(self) -> Segmentation:
+        shape = self.preview.start.shape
+        labels, sureness = resize_labels(self._look.labels, shape), self._look.sureness()
+        return Segmentation(labels > 0, resize(sureness, shape).copy, class_map=labels)
 
-    def _write(self, history: History) -> None:
+    def _kept(self, suggestion: str) -> Path:
+        return self.workspace.inside(self.workspace.root / suggestion)
+
+    def _settle(self, edits: Edits, labels: ClassMap) -> None:
+        for cutter in {self.full, self.preview}:
+            cutter.settle(edits, labels)
+
+    def _check(self, revision: str) -> None:
+        if revision != self.revision or not self.is_current:
+            raise ConflictError(f"{self.example}: it was changed in another window; look again")
+
+    def _advance(self, history: History) -> None:
+        self._check(self.revision)
+        history = replace(history, revision=history.revision + 1, picture=self.example.image.name)
         write_history(self._path, history)
-        self.history = history
-
-
-def _labels(mask: Bools, before: Labels | None) -> Labels:
-    """A corrected mask keeps its mixed pixels, except beside what has changed."""
-    if before is None:
-        return mask * np.uint8(FOREGROUND)
-    changed = dilate(mask != (before == FOREGROUND), 2)
-    return as_labels(mask, (before == UNKNOWN) & ~changed)
-
-
-def _same(first: Labels | None, second: Labels | None) -> bool:
-    return first is second if first is None or second is None else np.array_equal(first, second)
-
-
-def _digest(model: Segmenter) -> str:
-    """Saved histories hold this, so for a model of format 1 it must never change."""
-    checkpoint = next(iter(model.checkpoints), format_1.CHECKPOINT)
-    weights = [[each.tolist() for each in fit.weights()] for fit in model.all_fits.values()]
-    return hashlib.sha256(repr((model.features, checkpoint, weights)).encode()).hexdigest()
+        self.history, self._stamp = history, stamp(self._path)

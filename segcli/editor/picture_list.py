@@ -1,79 +1,119 @@
-"""The folder's pictures, each under a key that says nothing of its path."""
+"""The folder's pictures, each under a key that says nothing of its path, and their classes."""
 
 import hashlib
 import os
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from segcli.editor.open_picture import OpenPicture
+from segcli.editor.review import expected_loss
+from segcli.editor.states import States
+from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
-from segcli.io.datasets.edits import read_history
+from segcli.io.datasets.class_list import UNNAMED, ClassList
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.workspace import Workspace
-from segcli.model.confidence import doubt
+from segcli.io.datasets.namesakes import follow_names
+from segcli.io.datasets.saving import rename_boxes
+from segcli.io.datasets.workspace import Workspace, stamp
 from segcli.model.segmenter import Segmenter
+from segcli.training.classes import Classes
 
-_KEPT_OPEN = 2
+_KEPT_OPEN = 3
 
 
 class PictureList:
+    """`segmenter` cuts what is drawn. Learning replaces only the `suggester`."""
+
     def __init__(self, workspace: Workspace, segmenter: Segmenter) -> None:
         self.workspace, self.segmenter = workspace, segmenter
+        self.suggester: Suggester | None = None
+        self.class_list, self.states = ClassList(workspace), States(workspace)
         self._examples: dict[str, FileExample] = {}
         self._open: dict[str, OpenPicture] = {}
+        self._doubts: dict[str, tuple[object, float | None]] = {}
+
+    @property
+    def classes(self) -> Classes:
+        return self.class_list.read(self._examples.values())
 
     def scan(self) -> Dataset:
-        dataset = self.workspace.scan()
+        dataset = self._scanned()
         self._examples = {_key(example): example for example in dataset.examples}
         return dataset
 
     def listing(self) -> list[dict[str, Any]]:
         self.scan()
         return [
-            {"key": key, "name": example.image.name, "state": self._state(example)}
+            {"key": key, "name": example.image.name, "state": self.states.of(example)}
             for key, example in self._examples.items()
         ]
 
-    def example(self, key: str) -> FileExample:
+    def example(self, key: str, *, afresh: bool = False) -> FileExample:
+        if afresh and key in self._examples:
+            with suppress(InputError):  # there is no picture of its name any more
+                found = self._scanned(self._examples[key].image).examples
+                self._examples = self._examples | {_key(e): e for e in found if _key(e) == key}
         if key not in self._examples:
             self.scan()
         if key not in self._examples:
             raise InputError(f"{self.workspace.root}: has no such picture now; reload the page")
-        return self._examples[key]
+        return replace(self._examples[key], classes=self.classes)
 
-    def open(self, key: str) -> OpenPicture:
+    def open(self, key: str, *, renews: bool = False) -> OpenPicture:
         """Read its files afresh."""
-        opened = OpenPicture(self.workspace, self.example(key), self.segmenter)
+        example = self.example(key, afresh=True)
+        opened = OpenPicture(self.workspace, example, self.segmenter, self.suggester, renews)
+        opened.keep_suggestion()
         others = [item for item in self._open.items() if item[0] != key]
         self._open = dict([*others, (key, opened)][-_KEPT_OPEN:])
         return opened
 
     def opened(self, key: str) -> OpenPicture:
-        if key not in self._open:
-            self.scan()
-            return self.open(key)
-        return self._open[key]
+        with self.workspace.writing:
+            opened = self._open.get(key)
+            if opened and opened.is_current and opened.example.classes == self.classes:
+                return opened
+        return self.open(key)
 
     def doubt(self, key: str) -> float | None:
-        """None for a picture that has no mask to doubt."""
+        """The loss that the model expects of the mask that the picture would open with."""
         example = self.example(key)
-        opened = self._open.get(key)
-        if opened is None and self._state(example) == "new":
+        if not self.suggester and self.states.of(example) == "unmarked":
             return None
-        opened = opened or OpenPicture(self.workspace, example, self.segmenter)
-        confidence = opened.confidence(opened.history.edits)
-        return None if confidence is None else doubt(confidence)
+        files = [self.workspace.history_path(example), *example.files]
+        inputs = self.suggester, [*map(stamp, files)]
+        if key not in self._doubts or self._doubts[key][0] != inputs:
+            opened = OpenPicture(self.workspace, example, self.segmenter, self.suggester, True)
+            judged = opened.judged(opened.history.edits)
+            self._doubts[key] = inputs, judged and expected_loss(*judged)
+        return self._doubts[key][1]
 
-    def _state(self, example: FileExample) -> str:
-        try:
-            history = read_history(self.workspace.history_path(example))
-        except InputError:
-            return "unreadable"  # opening it says why
-        if history and history.is_draft:
-            return "draft"
-        if example.mask:
-            return "saved"
-        return "draft" if example.has_marks or example.prior else "new"
+    def name_class(self, number: int | None, name: str) -> None:
+        """Rename one or, with no number, add one."""
+        with self.workspace.writing:
+            examples, old = self.scan().examples, self.classes.names or UNNAMED
+            number = len(old) if number is None else number
+            self.class_list.write([*old[:number], name, *old[number + 1 :]], examples)
+            for example in self.scan().examples if number < len(old) else ():
+                with suppress(InputError):  # which opening the picture will report
+                    rename_boxes(self.workspace, example, old[number], name)
+
+    def adopt_classes(self, names: tuple[str, ...]) -> None:
+        """A model's, for a folder that has neither classes nor masks that say otherwise."""
+        examples = self.scan().examples
+        if names and not self.classes.names and not any(each.mask for each in examples):
+            with suppress(InputError):  # another tool's classes.txt is in the way
+                self.class_list.write([*names], examples)
+
+    def _scanned(self, like: Path | None = None) -> Dataset:
+        with self.workspace.writing:
+            dataset = self.workspace.scan(like)
+            if follow_names(self.workspace, dataset.examples):
+                dataset = self.workspace.scan(like)
+            return dataset
 
 
 def _key(example: FileExample) -> str:

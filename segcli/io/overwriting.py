@@ -14,7 +14,7 @@ from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.atomic import check_writable, is_stream, utf8, write_bytes
 from segcli.io.datasets.folders import fold
-from segcli.io.datasets.sources import EDITS, LAYOUTS
+from segcli.io.datasets.sources import EDITS, LAYOUTS, LEARNED
 from segcli.io.origin import read_origin
 
 ASIDE = "replaced-by-segcli"
@@ -58,11 +58,15 @@ def check_output_folders(outputs: Iterable[Path], inputs: Iterable[Path]) -> Non
 
 
 def is_editors(path: Path) -> bool:
-    """Whether this is a person's mask of a picture that they have worked on in the editor."""
+    """Whether this is a person's mask that they have worked on in the editor, or taught it with."""
     places = (path.absolute(), Path(os.path.realpath(path)))
     masks = (place for place in places if fold(place.parent.name) in map(fold, LAYOUTS["masks"]))
-    has_edits = any((mask.parents[1] / EDITS / f"{mask.stem}.json").is_file() for mask in masks)
-    return has_edits and path.is_file() and read_origin(path) is None
+    signs = (
+        mask.parents[1] / sign
+        for mask in masks
+        for sign in (Path(EDITS, f"{mask.stem}.json"), LEARNED)
+    )
+    return any(map(Path.is_file, signs)) and path.is_file() and read_origin(path) is None
 
 
 def write_prediction(path: Path, data: bytes) -> None:

@@ -1,29 +1,46 @@
-"""Correcting a mask with strokes: only where they contradict it is it cut again."""
+"""Correcting a mask with a stroke: only the stroke's surroundings are cut again."""
 
 import math
 
 import numpy as np
 from scipy import ndimage
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels
-from segcli.imaging.morphology import dilate, islands, islands_holding, outline
-from segcli.imaging.resize import resize_mask, shape_within
+from segcli.arrays import VOID, Bools, ClassMap, Floats, Labels, Picture
+from segcli.imaging.morphology import bounds, dilate, islands, islands_holding, outline
+from segcli.imaging.resize import resize_labels, resize_mask, shape_within
 from segcli.model.session import Session
-from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
+from segcli.prompts.marks import as_labels, shrink_marks
 from segcli.prompts.prompt import Prompt
 
-_PLANNING_PIXELS = 100_000
-_LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.12, 0.35, 0.02  # shares of the picture's side
+_PLANNING_PIXELS = 150_000
+_LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.07, 0.35, 0.02  # shares of the picture's side
+_DEPTHS = 3.2
+"""How far a stroke reaches, in units of how deep it lies in the error."""
 
 
-def correct(session: Session, mask: Bools, strokes: Labels) -> Bools:
-    """The mask obeys every stroke, and changes only in regions that join a contradicting one."""
-    contradicted = impose_marks(strokes, mask) != mask
-    if not contradicted.any():
-        return mask
-    trimap = _trimap(mask, strokes, contradicted)
-    cut = session.segment(Prompt(trimap=trimap)).mask
-    return mask ^ islands_holding(cut != mask, contradicted)
+def correct(
+    session: Session, labels: ClassMap, stroke: Bools, label: int, held: ClassMap
+) -> ClassMap:
+    """Give `label` to the stroke, and to what joins it and looks like it.
+
+    It takes only from the classes that it is drawn on, and no pixel that is `held` (not void).
+    """
+    against = stroke & (labels != label)
+    if not against.any():
+        return labels
+    crossed = np.zeros(256, bool)
+    crossed[labels[against]] = True
+    side = crossed[labels]
+    free = side & (held == VOID)
+    near, strays = _reach(side, against, side & ~free & ~against, is_background=not label)
+    near &= free
+    if label and not crossed[0] and (unlike := _unlike(session.view.picture, near, against)).any():
+        near, strays = near & ~unlike, against  # a part of the object, as a nucleus is of a cell
+    # The model knows an object from its background, so a background stroke is not the object.
+    is_object = (labels == label) | against if label else (labels > 0) & ~against
+    cut = session.segment(Prompt(trimap=as_labels(is_object, near))).mask
+    taken = islands_holding(against | (near & (cut != is_object)) | (strays & free), against)
+    return np.where(taken, np.uint8(label), labels)
 
 
 def boundary_trimap(mask: Bools) -> Labels:
@@ -32,49 +49,44 @@ def boundary_trimap(mask: Bools) -> Labels:
     return as_labels(mask, band)
 
 
-def _trimap(mask: Bools, strokes: Labels, contradicted: Bools) -> Labels:
-    """Background strokes open foreground only, and foreground strokes background only."""
-    shape = shape_within(mask.shape, _PLANNING_PIXELS)
-    coarse = resize_mask(mask, shape)
-    against = shrink_marks(as_labels(~mask, ~contradicted), shape)
-    confirmed = shrink_marks(np.where(contradicted, np.uint8(UNKNOWN), strokes), shape)
-    frame = np.ones(shape, bool)
-    frame[1:-1, 1:-1] = False
-    trimap: Labels = mask * np.uint8(FOREGROUND)
-    for label, side, coarse_side, anchors in (
-        (BACKGROUND, mask, coarse, confirmed == FOREGROUND),
-        (FOREGROUND, ~mask, ~coarse, (confirmed == BACKGROUND) | frame),
-    ):
-        if (cells := against == label).any():
-            near, strays = _errors(coarse_side | cells, cells, anchors)
-            for region, mark in ((near, UNKNOWN), (strays, label)):
-                trimap[side & resize_mask(dilate(region, 2), mask.shape)] = mark
-    return np.where(strokes == UNKNOWN, trimap, strokes)
+def _unlike(picture: Picture, near: Bools, stroke: Bools) -> Bools:
+    """The part of `near` that least has the stroke's colour, if it clearly has another."""
+    colour, unlike = picture[stroke].mean(axis=0), np.zeros_like(near)
+    own, others = (np.linalg.norm(picture[each] - colour, axis=1) for each in (stroke, near))
+    if others.size:
+        unlike[near] = others > max(np.quantile(others, 0.75), 2 * own.mean())
+    return np.asarray(ndimage.binary_opening(unlike))
 
 
-def _errors(side: Bools, strokes: Bools, anchors: Bools) -> tuple[Bools, Bools]:
-    """What strokes of the other side may take from `side`, and what they take outright."""
-    depth = ndimage.distance_transform_edt(side)
-    pieces, count = islands(strokes)
-    away, nearest = ndimage.distance_transform_edt(~strokes, return_indices=True)
-    piece = pieces[tuple(nearest)] - 1
+def _reach(side: Bools, stroke: Bools, anchors: Bools, is_background: bool) -> tuple[Bools, Bools]:
+    """What a stroke may take from `side`, and what it takes outright."""
+    whole, shape = side.shape, shape_within(side.shape, _PLANNING_PIXELS)
+    stroke, anchors = (
+        shrink_marks(as_labels(each, ~each), shape) == 255 for each in (stroke, anchors)
+    )
+    side = resize_mask(side, shape) | stroke
+    depth, away = ndimage.distance_transform_edt(side), ndimage.distance_transform_edt(~stroke)
     # The longer a stroke is and the deeper it lies, the larger the mistake that it points at.
-    depths = np.array(ndimage.maximum(depth, pieces, range(1, count + 1)))
-    lengths = [math.hypot(*pieces[window].shape) for window in ndimage.find_objects(pieces)]
+    deepest, length = depth[stroke].max(), math.hypot(*stroke[bounds(stroke)].shape)
     least, most = np.multiply((_LEAST_REACH, _MOST_REACH), math.sqrt(side.size))
-    near = away <= np.maximum(2.5 * depths, lengths).clip(least, most)[piece]
+    near = away <= np.clip(max(_DEPTHS * deepest, length), least, most)
     # Something of the side stays sure, so that the model can tell what it looks like.
-    core = (depth >= 0.7 * depth.max()) & (away > 1.2 * depths[piece])
-    strays = _strays(side, strokes, depth, anchors | (away > most))
-    return islands_holding(side & near & ~core, strokes), strays
+    core = (depth >= 0.7 * depth.max()) & (away > 1.2 * deepest)
+    anchors |= away > most
+    if not is_background:  # what touches the frame is no hole
+        anchors[[0, -1]] = anchors[:, [0, -1]] = True
+    regions = islands_holding(side & near & ~core, stroke), _strays(side, stroke, depth, anchors)
+    rim = 0 if shape == whole else 1  # for what was rounded away in shrinking
+    near, strays = (resize_labels(as_labels(dilate(each, rim)), whole) > 0 for each in regions)
+    return near, strays
 
 
-def _strays(side: Bools, strokes: Bools, depth: Floats, anchors: Bools) -> Bools:
+def _strays(side: Bools, stroke: Bools, depth: Floats, anchors: Bools) -> Bools:
     """The blobs or holes that a stroke goes well into, unless largest or anchored."""
     parts, count = islands(side)
     deepest, reached = np.zeros((2, count + 1))
     np.maximum.at(deepest, parts[side], depth[side])
-    np.maximum.at(reached, parts[strokes], depth[strokes])
+    np.maximum.at(reached, parts[stroke], depth[stroke])
     is_stray: Bools = reached > deepest / 2
     is_stray[np.bincount(parts[side]).argmax()] = is_stray[parts[anchors]] = False
     return is_stray[parts]

@@ -1,96 +1,189 @@
-"""What a person draws on a picture, edit by edit, and the prompt that it adds up to."""
+"""What a person draws on a picture, edit by edit, and which of it is still in force."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from msgspec import Struct
-from PIL import Image, ImageDraw
+from msgspec import Struct, structs
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Labels, Shape
-from segcli.prompts.boxes import Box, scaled_box, window_of
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, ClassMap, Labels, Shape
+from segcli.prompts.boxes import Box, scaled_box
+from segcli.prompts.patches import Patch, exact_patch, polygon_patch, stroke_patch
 
-BRUSHES = {"foreground": FOREGROUND, "background": BACKGROUND, "erase": UNKNOWN}
-CLICKS = {"foreground-click": FOREGROUND, "background-click": BACKGROUND}
-BOXES = ("box", "extra-box")
-TOOLS = (*BRUSHES, *CLICKS, *BOXES, "clear")
+STROKES = ("foreground", "background")
+CLICKS = ("foreground-click", "background-click")
+MARKS = (*STROKES, *CLICKS)
+EXACT = ("paint", "polygon")
+BRUSHES = (*STROKES, "erase", "paint")
+BOXES = ("box", "extra-box", "remove-box")
+TOOLS = (*MARKS, *EXACT, *BOXES, "erase", "recut", "clear", "empty")
+
+OLD_STROKES, OLD_MASK = "old-strokes", "old-mask"
+"""Steps that stand for what was there before the first edit."""
 
 
-class Edit(Struct, frozen=True, omit_defaults=True):
-    """One gesture. The centre of the top left pixel is (0.5, 0.5)."""
+class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """One gesture. docs/editor.md lists the tools."""
 
     tool: str
     points: tuple[tuple[float, float], ...] = ()
     radius: float = 0.0
     box: Box | None = None
     replaces: Box | None = None
+    label: int = 1
+
+    @property
+    def painted(self) -> int:
+        """The class that it gives."""
+        return 0 if self.tool.startswith("background") else self.label
 
     def scaled(self, factor: float) -> "Edit":
         points = tuple((x * factor, y * factor) for x, y in self.points)
         box, replaces = (each and scaled_box(each, factor) for each in (self.box, self.replaces))
-        return Edit(self.tool, points, self.radius * factor, box, replaces)
+        return Edit(self.tool, points, self.radius * factor, box, replaces, self.label)
+
+
+Edits = tuple[Edit, ...]
+RECUT = Edit("recut")
+
+
+class Step(Struct, frozen=True, cache_hash=True):
+    """An edit as later ones have left it."""
+
+    edit: Edit
+    erasers: Edits = ()
+    name: str | None = None  # a box's label in the file that it came from
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """Marks on a picture and, where they correct a mask instead of making one, that mask."""
+    """The steps that make a mask, in order.
+
+    Erasing a stroke or moving a box changes that earlier step, as if it had been drawn so.
+    """
 
     shape: Shape
-    boxes: Mapping[Box, str] = field(default_factory=dict)  # each with its object's label
-    scribbles: Labels | None = None  # a click is one pixel of these
-    mask: Labels | None = None
-    uncut: frozenset[Box] = frozenset()  # boxes whose objects are yet to join the mask
+    steps: tuple[Step, ...] = ()
+    old_strokes: ClassMap | None = None
+    old_mask: ClassMap | None = None
+    _patches: dict[Edit, Patch] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, shape: Shape, boxes: Iterable[Step], strokes: ClassMap | None, mask: ClassMap | None
+    ) -> Self:
+        """Before the first edit. Without a mask, the boxes and strokes are cut."""
+        marks = [*boxes] + [Step(Edit(OLD_STROKES))] * (strokes is not None)
+        return cls(shape, (*marks, Step(RECUT if mask is None else Edit(OLD_MASK))), strokes, mask)
 
     def after(self, edits: Iterable[Edit]) -> Self:
-        drawing = self
-        strokes: list[Edit] = []
+        steps = list(self.steps)
         for edit in edits:
-            if edit.tool == "clear":
-                drawing, strokes = type(self)(self.shape), []
+            if edit.tool in ("clear", "empty"):
+                steps = [Step(RECUT if edit.tool == "clear" else edit)]
+            elif edit.tool == "erase":
+                steps = [left for step in steps if (left := self._erased(step, edit))]
             elif edit.tool in BOXES:
-                drawing = drawing._with_box(edit)
+                steps = _with_box(steps, edit)
             else:
-                strokes.append(edit)
-        return drawing._with_strokes(strokes) if strokes else drawing
+                steps.append(Step(edit))
+        return replace(self, steps=tuple(steps))
 
-    def _with_box(self, edit: Edit) -> Self:
-        """A box starts the mask afresh. An extra box leaves the other objects as they are."""
-        assert edit.box is not None
-        if edit.tool == "box":
-            label = next(iter(self.boxes.values()), "object")
-            return type(self)(self.shape, {edit.box: label}, self.scribbles)
-        boxes, mask = dict(self.boxes), self.mask
-        label = boxes.pop(edit.replaces, "object") if edit.replaces else "object"
-        if mask is not None and edit.replaces:
-            vacated = self._inside([edit.replaces]) > self._inside(boxes)
-            mask = np.where(vacated, np.uint8(BACKGROUND), mask)
-        boxes[edit.box] = label
-        uncut = frozenset(boxes) & {*self.uncut, edit.box}
-        return replace(self, boxes=boxes, mask=mask, uncut=uncut)
+    def first(self, count: int) -> Self:
+        return replace(self, steps=self.steps[:count])
 
-    def _with_strokes(self, strokes: list[Edit]) -> Self:
-        if self.scribbles is None:
-            layer = Image.new("L", self.shape[1::-1], UNKNOWN)  # type: ignore[arg-type]
-        else:
-            layer = Image.fromarray(self.scribbles).copy()
-        for stroke in strokes:
-            _paint(layer, stroke)
-        is_blank = layer.getextrema() == (UNKNOWN, UNKNOWN)
-        return replace(self, scribbles=None if is_blank else np.asarray(layer))
+    def has(self, *tools: str) -> bool:
+        return any(step.edit.tool in tools for step in self.steps)
 
-    def _inside(self, boxes: Iterable[Box]) -> Labels:
-        inside = np.zeros(self.shape, np.uint8)
-        for box in boxes:
-            inside[window_of(box)] = 1
-        return inside
+    @property
+    def is_correction(self) -> bool:
+        """Whether its mask rests on more than a prompt."""
+        return self.has(OLD_MASK, "empty", *EXACT)
+
+    @cached_property
+    def boxes(self) -> Mapping[Box, Step]:
+        boxes = {}
+        for step in self.steps:
+            if step.edit.tool == "extra-box" and step.edit.box:
+                boxes[step.edit.box] = step
+            elif step.edit.box:
+                boxes.pop(step.edit.box, None)
+        return boxes
+
+    @cached_property
+    def strokes(self) -> ClassMap:
+        """The class of each stroke and click, and void elsewhere."""
+        return self._layer(OLD_STROKES, *MARKS)
+
+    @cached_property
+    def held(self) -> ClassMap:
+        """All the pixels whose class a person has fixed, which no cut may change."""
+        return self._layer(OLD_STROKES, OLD_MASK, *MARKS, *EXACT)
+
+    def scribbles(self, label: int | None = None) -> Labels | None:
+        """As a prompt for one class, or else for all but the first."""
+        sides = np.full(256, BACKGROUND if label else FOREGROUND, np.uint8)
+        sides[[0, label or 1, VOID]] = BACKGROUND, FOREGROUND, UNKNOWN
+        return sides[self.strokes] if self.strokes.min() < VOID else None
+
+    def patch(self, step: Step) -> Patch:
+        """What is left of it."""
+        window, pixels = self._covered(step.edit)
+        for eraser in step.erasers:
+            pixels = pixels & ~self._covered(eraser).within(window)
+        return Patch(window, pixels)
+
+    def _layer(self, *tools: str) -> ClassMap:
+        layer = np.full(self.shape, VOID, np.uint8)
+        for step in (step for step in self.steps if step.edit.tool in tools):
+            if step.edit.tool == OLD_MASK:  # old strokes that are at odds with it ask for no change
+                layer[layer != self.old_mask] = VOID
+            else:
+                window, pixels = self.patch(step)
+                old = self.old_strokes if step.edit.tool == OLD_STROKES else None
+                np.copyto(layer[window], step.edit.painted if old is None else old, where=pixels)
+        return layer
+
+    def _erased(self, step: Step, eraser: Edit) -> Step | None:
+        if step.edit.tool not in (OLD_STROKES, *MARKS):
+            return step
+        window, pixels = self._covered(eraser)
+        if not (self.patch(step).within(window) & pixels).any():
+            return step
+        left = structs.replace(step, erasers=(*step.erasers, eraser))
+        return left if self.patch(left).pixels.any() else None
+
+    def _covered(self, edit: Edit) -> Patch:
+        if edit not in self._patches:
+            self._patches[edit] = self._rasterised(edit)
+        return self._patches[edit]
+
+    def _rasterised(self, edit: Edit) -> Patch:
+        if edit.tool == OLD_STROKES:
+            whole = np.s_[0 : self.shape[0], 0 : self.shape[1]]
+            return Patch(whole, np.asarray(self.old_strokes) != VOID)
+        if edit.tool == "polygon":
+            return polygon_patch(edit.points, self.shape)
+        if edit.tool == "paint":
+            return exact_patch(edit.points, edit.radius, self.shape)
+        return stroke_patch(edit.points, edit.radius * (edit.tool in BRUSHES), self.shape)
 
 
-def _paint(layer: Image.Image, edit: Edit) -> None:
-    pen, level = ImageDraw.Draw(layer), (BRUSHES | CLICKS)[edit.tool]
-    pixels = [(int(x // 1), int(y // 1)) for x, y in edit.points]
-    radius = int(edit.radius) if edit.tool in BRUSHES else 0
-    pen.point(pixels, level)
-    pen.line(pixels, level, width=2 * radius + 1)
-    for pixel in pixels if radius else ():
-        pen.circle(pixel, radius, level)
+def _with_box(steps: list[Step], edit: Edit) -> list[Step]:
+    added = Edit("extra-box", box=edit.box, label=edit.label)
+    if edit.tool == "box":  # in place of all other boxes, and of the mask
+        name = next((step.name for step in steps if step.edit.box), None)
+        marks = (step for step in steps if step.edit.tool in (OLD_STROKES, *MARKS))
+        return [*marks, Step(added, name=name), Step(RECUT)]
+    gone = edit.box if edit.tool == "remove-box" else edit.replaces or edit.box
+    places = [place for place, step in enumerate(steps) if step.edit.box == gone]
+    if not places or steps[places[-1]].edit.tool == "remove-box":
+        return steps if edit.tool == "remove-box" else [*steps, Step(added)]
+    before, (old, *later) = steps[: places[-1]], steps[places[-1] :]
+    name = old.name if old.edit.label == edit.label else None
+    new = [] if edit.tool == "remove-box" else [Step(added, name=name)]
+    if any(step.edit.tool == OLD_MASK for step in later):  # which already holds the box's object
+        return [*steps, Step(structs.replace(old.edit, tool="remove-box")), *new]
+    return [*before, *new, *later]

@@ -1,28 +1,29 @@
 // Requests to the server. A failure is an Error with a message for the user, and a `status`.
 
 export const CONFLICT = 409;
+export const RETRY_MS = 1500;
 const OFFLINE = "The server does not answer. Run segcli edit again; your strokes are kept here.";
 
-async function request(path, body) {
+async function request(path, body, read) {
   const headers = { "Content-Type": "application/json" };
   const options = body && { method: "POST", headers, body: JSON.stringify(body) };
-  const response = await fetch(`pictures${path}`, options).catch(() => {
-    throw new Error(OFFLINE);
-  });
-  if (response.ok) return response;
+  const offline = () => Promise.reject(new Error(OFFLINE));
+  const response = await fetch(path, options).catch(offline);
+  if (response.ok) return response.status === 204 ? null : read(response).catch(offline);
   const { error = response.statusText } = await response.json().catch(() => ({}));
   throw Object.assign(new Error(error), { status: response.status });
 }
 
-export async function json(path, body) {
-  return (await request(path, body)).json();
-}
+export const json = (path, body) => request(path, body, (response) => response.json());
 
 /** Null where there is nothing to show. */
 export async function bitmap(path, body) {
-  const response = await request(path, body);
-  return response.status === 204 ? null : createImageBitmap(await response.blob());
+  const blob = await request(path, body, (response) => response.blob());
+  return blob && createImageBitmap(blob);
 }
+
+/** Whether the same request may work later. */
+export const isPassing = (error) => !(error.status < 500);
 
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 

@@ -11,6 +11,7 @@ export class Camera {
   scale = 1;
   offset = [0, 0];
   isFitted = true;
+  key = null; // of the picture, whose view is kept when it is opened again
 
   constructor(canvas) {
     this.canvas = canvas;

@@ -1,32 +1,35 @@
 // The canvas: turns the pointer's gestures into edits, and shows them as they are made.
 
-import { Camera, clamp } from "./camera.js";
-import { after, boxEdit, marksOf } from "./marks.js";
+import { boxesAfter, gripAt, isSame } from "./boxes.js";
+import { Camera } from "./camera.js";
+import { apart, boxing, brushing, clicking, panning, pointAt, reshaping } from "./gestures.js";
+import { Navigation } from "./navigation.js";
 import { Painter } from "./painter.js";
 
-const BRUSHES = ["foreground", "background", "erase"];
-const OPPOSITE = { foreground: "background", background: "foreground", erase: "erase" };
-const LEAST_BOX = 5; // on the screen: anything smaller is a slip of the hand
-const LEAST_STEP = 2;
+const BRUSHES = ["brush", "paint", "erase"];
+const CLOSING = 12; // on the screen: a polygon ends this near its first corner
 
 export class DrawingArea {
   opened = null;
-  tool = "box";
   brushWidth = 10; // on the screen, so that zooming in gives a finer brush
+  opacity = 0.5;
   showsPhotoOnly = false;
   isSpaceHeld = false;
-  #gesture = null; // has `move(point)`, and an `edit` once there is one to add
+  polygon = null; // the edit so far, while its corners are being placed
+  #tool = "box";
+  #selected = null;
+  #gesture = null;
   #pointer = null;
   #frame = 0;
 
-  constructor(canvas, onChange) {
-    this.canvas = canvas;
-    this.camera = new Camera(canvas);
+  /** `classes` is the list that says which class is drawn, and in what colours. */
+  constructor(canvas, classes, onChange) {
+    Object.assign(this, { canvas, classes, onChange, camera: new Camera(canvas) });
     this.painter = new Painter(canvas, this.camera);
-    this.onChange = onChange;
+    this.navigation = new Navigation(this.camera);
     canvas.onpointerdown = (event) => this.#press(event);
     canvas.onpointermove = (event) => this.#move(event);
-    canvas.onpointerup = canvas.onpointercancel = (event) => event.isPrimary && this.#release();
+    canvas.onpointerup = canvas.onpointercancel = (event) => this.#release(event);
     canvas.onpointerleave = () => this.#hover(null);
     canvas.oncontextmenu = (event) => event.preventDefault();
     canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -36,20 +39,59 @@ export class DrawingArea {
     }).observe(canvas);
   }
 
-  show(opened) {
-    this.#release();
+  get tool() {
+    return this.#tool;
+  }
+
+  set tool(tool) {
+    if (tool === this.#tool) return;
+    this.closePolygon();
+    this.#selected = null;
+    this.#tool = tool;
+  }
+
+  get isDrawing() {
+    return Boolean(this.#gesture || this.polygon);
+  }
+
+  /** The selected box, with its label. */
+  get selection() {
+    return this.#boxes().find(({ box }) => isSame(box, this.#selected));
+  }
+
+  /** Keeps what is being drawn, and lets go of the picture. */
+  close() {
+    this.#finish();
+    this.closePolygon();
     this.opened?.close();
+    this.opened = this.#selected = null;
+  }
+
+  show(opened) {
+    if (opened.key !== this.camera.key) this.camera.fit(opened.size);
+    this.camera.key = opened.key;
     this.opened = opened;
-    if (opened) this.camera.fit(opened.size);
   }
 
   cancel() {
-    this.#gesture = null;
-    this.redraw();
+    this.#gesture = this.polygon = this.#selected = null;
+  }
+
+  closePolygon() {
+    const { polygon } = this;
+    this.polygon = null;
+    if (polygon?.points.length > 2) this.opened.add(polygon);
+  }
+
+  dropCorner() {
+    this.polygon.points.pop();
+    if (!this.polygon.points.length) this.polygon = null;
   }
 
   redraw() {
-    this.canvas.dataset.tool = this.#activeTool;
+    const grip = this.#pointer && this.#gripAt(this.#pointer);
+    const usual = { pan: "grab", select: "default" }[this.#activeTool] ?? "crosshair";
+    this.canvas.style.cursor = grip?.cursor ?? usual;
     this.#frame ||= requestAnimationFrame(() => {
       this.#frame = 0;
       this.painter.paint(this.opened && this.#scene());
@@ -57,45 +99,124 @@ export class DrawingArea {
   }
 
   get #activeTool() {
-    return this.isSpaceHeld ? "pan" : this.tool;
+    return this.isSpaceHeld ? "pan" : this.#tool;
+  }
+
+  #boxes(...more) {
+    const { opened } = this;
+    return opened
+      ? [...opened.pending("marks"), ...more].reduce(boxesAfter, opened.marks.boxes)
+      : [];
+  }
+
+  /** With the box tool only the selected box can be gripped, so that one can be drawn in another. */
+  #gripAt(at) {
+    const boxes = { select: this.#boxes(), box: [this.selection] }[this.#activeTool] ?? [];
+    return gripAt(at, boxes.filter(Boolean), this.camera);
   }
 
   #scene() {
-    const { photo, mask, confidence } = this.opened;
-    const [tool, edit] = [this.#activeTool, this.#gesture?.edit];
+    const { opened, opacity, polygon } = this;
+    const { photo, mask, confidence } = opened;
+    const [tool, { colours, label }] = [this.#activeTool, this.classes];
+    const colour = tool === "erase" ? "#ffffff" : colours[label];
     const isBrush = this.#pointer && BRUSHES.includes(tool);
-    const brush = isBrush && { tool, at: this.#pointer, width: this.brushWidth };
+    const brush = isBrush && { colour, at: this.#pointer, width: this.brushWidth };
     if (this.showsPhotoOnly) return { photo, brush };
-    const marks = marksOf(this.opened);
-    return { photo, mask, confidence, brush, marks: edit ? after(marks, edit) : marks };
+    const drawn = [this.#gesture?.edit].filter(Boolean);
+    const exact = opened.pending("mask").filter((edit) => ["paint", "polygon"].includes(edit.tool));
+    const marks = {
+      ...opened.marks,
+      boxes: this.#boxes(...drawn),
+      selected: drawn[0]?.replaces ? drawn[0].box : this.#selected,
+      pending: [...new Set([...exact, ...opened.pending("marks"), ...drawn])],
+      polygon: polygon && { ...polygon, next: this.#pointer },
+    };
+    return { photo, mask, confidence, colours, opacity, brush, marks };
   }
 
   #press(event) {
-    if (!this.opened || !event.isPrimary || event.button > 2) return;
-    this.canvas.setPointerCapture(event.pointerId);
+    if (!this.opened || event.button > 2) return;
     const at = this.#place(event);
-    const tool = event.button === 1 ? "pan" : this.#activeTool;
-    const isOpposite = event.button === 2 || event.altKey;
-    if (tool === "pan") this.#gesture = this.#panning(at);
-    else if (tool === "box") this.#gesture = this.#boxing(at, event.shiftKey);
-    else if (tool === "click") this.#gesture = this.#clicking(isOpposite);
-    else this.#gesture = this.#brushing(isOpposite ? OPPOSITE[tool] : tool);
-    if (tool !== "pan") this.showsPhotoOnly = false;
-    this.#gesture.move(at);
+    this.canvas.setPointerCapture(event.pointerId);
+    if (this.#gesture?.pointerType === "pen") return; // the hand that holds it
+    this.navigation.press(event, at);
+    this.#gesture = null; // a second finger shows that the first was not drawing
+    if (!this.navigation.isPinching) {
+      const tool = event.button === 1 ? "pan" : this.#activeTool;
+      const gesture = this.#begin(tool, at, event.button === 2 || event.altKey);
+      this.#gesture = Object.assign(gesture, {
+        id: event.pointerId,
+        pointerType: event.pointerType,
+      });
+      this.#gesture.move(at);
+      if (tool !== "pan") this.showsPhotoOnly = false;
+    }
     this.onChange();
   }
 
+  #begin(tool, at, isOpposite) {
+    const { camera, classes } = this;
+    const label = isOpposite ? classes.opposite : classes.label;
+    if (tool === "pan") return panning(camera, at);
+    if (tool === "click") return clicking(camera, label);
+    if (tool === "polygon") return this.#cornering(label);
+    if (tool === "box" || tool === "select") return this.#handling(at);
+    const stroke = label ? { tool: "foreground", label } : { tool: "background" };
+    const brushes = { brush: stroke, paint: { tool, label }, erase: { tool } };
+    return brushing(camera, brushes[tool], this.brushWidth);
+  }
+
+  /** A drag reshapes the gripped box or draws a new one, and a click selects. */
+  #handling(at) {
+    const { camera } = this;
+    const grip = this.#gripAt(at);
+    this.#selected = grip?.held.box;
+    const other =
+      this.#tool === "box" ? boxing(camera, at, this.classes.object) : panning(camera, at);
+    const end = (edit) => {
+      const clicked = grip?.sides.length < 4 ? grip : gripAt(at, this.#boxes(), camera);
+      this.#selected = edit ? edit.replaces && edit.box : clicked?.held.box;
+    };
+    return Object.assign(grip ? reshaping(camera, at, grip) : other, { end });
+  }
+
+  #cornering(label) {
+    let place;
+    const end = () => {
+      const corners = this.polygon?.points.map((point) => this.camera.toScreen(point)) ?? [];
+      const isRepeat = corners.length && apart(place, corners.at(-1)) < 3; // a double click
+      if (corners.length > 2 && (isRepeat || apart(place, corners[0]) < CLOSING))
+        this.closePolygon();
+      else if (!isRepeat) {
+        this.polygon ??= { tool: "polygon", label, points: [] };
+        this.polygon.points.push(pointAt(this.camera, place));
+      }
+    };
+    return { move: (at) => (place = at), end };
+  }
+
   #move(event) {
-    if (!event.isPrimary) return;
-    const passed = event.getCoalescedEvents?.() ?? [];
-    for (const each of passed.length ? passed : [event]) this.#gesture?.move(this.#place(each));
+    this.navigation.move(event, this.#place(event));
+    if (this.navigation.isPinching) return this.onChange();
+    if (this.#gesture?.id === event.pointerId) {
+      const passed = event.getCoalescedEvents?.() ?? [];
+      for (const each of passed.length ? passed : [event]) this.#gesture.move(this.#place(each));
+    }
     this.#hover(this.#place(event));
   }
 
-  #release() {
-    const edit = this.#gesture?.edit;
-    this.cancel();
-    if (edit) this.opened.add(edit);
+  #release(event) {
+    this.navigation.release(event);
+    if (this.#gesture?.id === event.pointerId) this.#finish();
+    this.onChange();
+  }
+
+  #finish() {
+    const gesture = this.#gesture;
+    this.#gesture = null;
+    gesture?.end?.(gesture.edit);
+    if (gesture?.edit) this.opened.add(gesture.edit);
   }
 
   #hover(at) {
@@ -105,61 +226,8 @@ export class DrawingArea {
 
   #wheel(event) {
     event.preventDefault();
-    const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
-    const speed = event.ctrlKey ? 0.01 : 0.002; // a pinch comes as Ctrl and small steps
-    this.camera.zoom(Math.exp(-clamp(pixels * speed, -0.3, 0.3)), this.#place(event));
+    this.navigation.wheel(event, this.#place(event));
     this.onChange();
-  }
-
-  #panning(last) {
-    const move = (at) => {
-      this.camera.pan([at[0] - last[0], at[1] - last[1]]);
-      last = at;
-    };
-    return { move };
-  }
-
-  #boxing(from, isExtra) {
-    const corner = (at) =>
-      this.camera.toPicture(at).map((value, i) => clamp(Math.round(value), 0, this.opened.size[i]));
-    const [first, { boxes }] = [corner(from), marksOf(this.opened)];
-    const move = (at) => {
-      const second = corner(at);
-      const [low, high] = [Math.min, Math.max].map((pick) =>
-        first.map((v, i) => pick(v, second[i])),
-      );
-      const isBox = low.every((value, i) => (high[i] - value) * this.camera.scale >= LEAST_BOX);
-      this.#gesture.edit = isBox ? boxEdit([...low, ...high], boxes, isExtra) : null;
-    };
-    return { move };
-  }
-
-  #clicking(isBackground) {
-    const tool = isBackground ? "background-click" : "foreground-click";
-    const move = (at) => {
-      const point = this.camera.toPicture(at).map((value) => Math.floor(value) + 0.5);
-      this.#gesture.edit = this.#touches(point, 0) ? { tool, points: [point] } : null;
-    };
-    return { move };
-  }
-
-  #brushing(tool) {
-    const longest = Math.max(...this.opened.size);
-    const radius = tenths(clamp(this.brushWidth / 2 / this.camera.scale, 0.5, longest));
-    const stroke = { tool, points: [], radius };
-    let last = [Infinity, Infinity];
-    const move = (at) => {
-      if (Math.hypot(at[0] - last[0], at[1] - last[1]) < LEAST_STEP) return;
-      last = at;
-      const point = this.camera.toPicture(at).map((v) => tenths(clamp(v, -longest, 2 * longest)));
-      stroke.points.push(point);
-      if (this.#touches(point, radius) || stroke.points.length > 1) this.#gesture.edit = stroke;
-    };
-    return { move };
-  }
-
-  #touches(point, radius) {
-    return point.every((value, i) => value > -radius && value < this.opened.size[i] + radius);
   }
 
   #place({ clientX, clientY }) {
@@ -167,5 +235,3 @@ export class DrawingArea {
     return [clientX - left, clientY - top];
   }
 }
-
-const tenths = (value) => Math.round(value * 10) / 10;

@@ -2,22 +2,27 @@
 
 const WITH_CONTROL = { z: "z", Z: "y", y: "y", s: "s" };
 const REPEATABLE = ["z", "y", "[", "]", "+", "=", "-", "ArrowLeft", "ArrowRight"];
+const FIELDS = "select, input[type=text], input[type=search]";
 
 export function bindKeys({ onSpace, onEscape }) {
-  const buttons = [...document.querySelectorAll("[data-key]")];
   addEventListener("keydown", (event) => {
-    if (belongsToFocus(event)) return;
+    if (event.key === "Escape") document.activeElement.blur();
+    else if (belongsToFocus(event)) return;
     const key = shortcut(event);
+    const buttons = [...document.querySelectorAll("[data-key]")];
     const button = buttons.find(({ dataset }) => dataset.key.split(" ").includes(key));
     if (key === "Escape") onEscape();
     if (key === " ") onSpace(true);
     if (key === " " || button) event.preventDefault();
-    if (!event.repeat || REPEATABLE.includes(key)) button?.click();
+    if (button?.matches(FIELDS)) button.focus();
+    else if (!event.repeat || REPEATABLE.includes(key)) button?.click();
   });
   addEventListener("keyup", (event) => event.key === " " && onSpace(false));
   addEventListener("blur", () => onSpace(false));
-  // Only Tab gives a control the focus, or Enter would press the last one clicked again.
-  addEventListener("click", (event) => event.detail && document.activeElement.blur());
+  // Only Tab gives a button the focus, or Enter would press the last one clicked again.
+  addEventListener("click", (event) => {
+    if (event.detail && !document.activeElement.matches(FIELDS)) document.activeElement.blur();
+  });
 }
 
 function shortcut(event) {
@@ -28,6 +33,7 @@ function shortcut(event) {
 }
 
 function belongsToFocus({ target, key }) {
+  if (target.matches(FIELDS)) return true;
   if (target.matches("input")) return key.startsWith("Arrow");
   return target.matches("button") && (key === "Enter" || key === " ");
 }

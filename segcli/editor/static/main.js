@@ -1,168 +1,161 @@
-// Wires the controls to the drawing area, the open picture and the list, and keeps them up to date.
+// Wires the controls to the drawing area, the open picture and the panels.
 
-import { CONFLICT, coalesced, json } from "./api.js";
+import { CONFLICT, RETRY_MS, coalesced, json, pause } from "./api.js";
+import { ClassList } from "./class-list.js";
+import { sendLeftovers } from "./draft.js";
 import { DrawingArea } from "./drawing-area.js";
 import { bindKeys } from "./keys.js";
-import { marksOf } from "./marks.js";
+import { Learning } from "./learning.js";
 import { OpenPicture } from "./open-picture.js";
-import { PictureList, STATES } from "./picture-list.js";
+import { $, complain, counted, hideToast, setTexts, toast } from "./page.js";
+import { PictureList } from "./picture-list.js";
+import { TOOLS, showStatus } from "./status.js";
 
-const HINTS = {
-  box: "Drag a box round the object. Hold Shift to add another object.",
-  foreground: "Paint on the object. The right button paints background.",
-  background: "Paint on what is not the object. The right button paints foreground.",
-  click: "Click on the object. Right-click or Alt-click on what is not.",
-  erase: "Rub out strokes and clicks.",
-  pan: "Drag to move, and turn the wheel to zoom. Hold Space to pan with any tool.",
+const OPENINGS = {
+  "extra-box": "box",
+  foreground: "brush",
+  "foreground-click": "click",
+  polygon: "polygon",
 };
-const OPENINGS = { box: "box", foreground: "foreground", "foreground-click": "click" };
-const TOAST_MS = 6000;
 
-const $ = (id) => document.getElementById(id);
-const area = new DrawingArea($("canvas"), update);
-const list = new PictureList($("pictures"), go, update);
-let current = null;
+const classes = new ClassList(chooseClass, update);
+const area = new DrawingArea($("canvas"), classes, update);
+const list = new PictureList(go, update);
+const learning = new Learning(useNewModel);
 let openingTool = "box"; // the next picture is likely begun as the last one was
 let showsConfidence = false;
-let toastTimer = 0;
 
 function go(picture) {
-  if (area.opened?.start.hasMask === false) {
-    openingTool = OPENINGS[area.opened.edits[0]?.tool] ?? openingTool;
-  }
-  current = picture;
+  const { opened } = area;
+  if (opened && !opened.isSuggested) openingTool = OPENINGS[opened.edits[0]?.tool] ?? openingTool;
+  area.close();
   history.replaceState(null, "", `#${picture.key}`);
   list.select(picture);
-  area.show(null);
   $("problem").hidden = true;
   update();
   load();
 }
 
 const load = coalesced(async () => {
-  const picture = current;
+  const picture = list.current;
   if (area.opened) return;
   try {
-    const opened = await OpenPicture.open(picture.key, { changed: update, failed });
-    if (picture !== current) return opened.close();
-    area.show(opened);
-    opened.begin(showsConfidence);
-    if (opened.note) toast(opened.note);
-    // A box would discard the mask that is there to be corrected.
-    if (area.tool === "box" && marksOf(opened).isCorrection) area.tool = "foreground";
-    else if (opened.state === "new" && !opened.start.boxes.length) area.tool = openingTool;
+    await sendLeftovers((key) => list.all.has(key));
+    const listener = { changed: update, failed: (error) => failed(error, picture) };
+    const opened = await OpenPicture.open(picture.key, listener);
+    if (picture === list.current) show(opened);
+    else opened.close();
   } catch (error) {
-    if (error.status) list.setState(picture, "unreadable");
-    if (picture === current) showProblem(error);
+    if (error.status === CONFLICT) load();
+    else if (picture === list.current) showProblem(error, load);
+    if (error.status === 422) list.setState(picture, "unreadable");
   }
   update();
 });
 
+function show(opened) {
+  $("problem").hidden = true;
+  classes.fill(opened.classes);
+  area.show(opened);
+  opened.begin(showsConfidence);
+  if (opened.note) toast(opened.note);
+  if (opened.state === "unmarked") {
+    area.tool = openingTool;
+    classes.choose(classes.object);
+  } else if (opened.isSuggested && area.tool === "box") area.tool = "brush";
+}
+
 async function save(thenGoOn) {
-  const [picture, { opened }] = [current, area];
+  const [picture, { opened }] = [list.current, area];
   try {
     const note = await opened.save();
     list.setState(picture, opened.state);
-    const next = thenGoOn && picture === current && list.beside(picture, 1);
+    learning.refresh();
+    const next = thenGoOn && picture === list.current && list.next;
     if (next) go(next);
     if (note) toast(note);
-    else if (thenGoOn && next === undefined) toast("Saved. That was the last picture.");
+    else if (next === undefined) toast("Saved. That was the last picture.");
   } catch (error) {
-    failed(error);
+    failed(error, picture);
   }
   update();
 }
 
-function failed(error) {
-  toast(error.message, true);
-  if (error.status === CONFLICT) go(current);
+async function resolve(choice) {
+  const picture = list.current;
+  await area.opened.draft.resolve(choice).catch(complain);
+  if (picture === list.current) go(picture);
 }
 
-function showProblem(error) {
+function failed(error, picture) {
+  complain(error);
+  if (error.status === CONFLICT && picture === list.current) go(picture);
+}
+
+function showProblem(error, retry) {
   $("problem").querySelector("p").textContent = error.message;
   $("problem").hidden = false;
+  if (!error.status) pause(RETRY_MS).then(retry);
 }
 
-function toast(message, isError = false) {
-  Object.assign($("toast"), {
-    textContent: message,
-    className: isError ? "error" : "",
-    hidden: false,
-  });
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("toast").hidden = true), TOAST_MS * (isError ? 2 : 1));
+/** Only a picture that nobody has touched takes the new suggestion. */
+function useNewModel({ pictures }) {
+  toast(`Learned from ${counted(pictures, "picture")}. The least sure ones now come next.`);
+  const isUntouched = ["unmarked", "suggested"].includes(area.opened?.state);
+  if (isUntouched && !area.isDrawing && !area.opened.isSaving) go(list.current);
+  list.rank(true, idle);
+}
+
+async function idle() {
+  while (area.isDrawing || document.body.getAttribute("aria-busy") === "true") await pause(100);
+}
+
+function chooseClass(label) {
+  const { selection } = area;
+  classes.choose(label);
+  if (selection && label && label !== selection.label) {
+    area.opened.add({ tool: "extra-box", box: selection.box, label });
+  }
+  update();
+}
+
+function useBrush(label) {
+  area.tool = "brush";
+  classes.choose(label);
 }
 
 function update() {
-  const { opened } = area;
-  if (opened) list.setState(current, opened.state);
-  updateButtons(opened);
-  updateTexts(opened);
-  const isOpening = !opened && $("problem").hidden;
-  document.body.setAttribute("aria-busy", isOpening || Boolean(opened?.isBusy));
-  $("legend").hidden = !opened?.confidence || area.showsPhotoOnly;
+  if (area.opened) list.setState(list.current, area.opened.state);
+  showStatus(area, list, showsConfidence);
   area.redraw();
 }
 
-function updateButtons(opened) {
-  const canSave = opened && !opened.isSaving && (opened.mask || opened.isBusy);
-  const enabled = {
-    undo: opened?.canUndo,
-    redo: opened?.canRedo,
-    clear: opened && opened.state !== "new" && opened.edits.at(-1)?.tool !== "clear",
-    save: canSave,
-    accept: canSave,
-    previous: list.beside(current, -1),
-    next: list.beside(current, 1),
-  };
-  for (const [id, isEnabled] of Object.entries(enabled)) $(id).disabled = !isEnabled;
-  const pressed = { confidence: showsConfidence, bare: area.showsPhotoOnly, order: list.isRanked };
-  for (const tool in HINTS) pressed[tool] = tool === area.tool;
-  for (const [id, isPressed] of Object.entries(pressed))
-    $(id).setAttribute("aria-pressed", isPressed);
-}
-
-function updateTexts(opened) {
-  const total = list.pictures.length;
-  const saved = list.pictures.filter(({ state }) => state === "saved").length;
-  const state = opened?.isUnsent ? "unsent" : (current?.state ?? "new");
-  const texts = {
-    name: current?.name,
-    size: opened?.size.join(" × "),
-    state: opened?.isSaving ? "Saving…" : STATES[state],
-    hint: opened && hint(opened),
-    zoom: opened && `${Math.round(100 * area.camera.scale)}%`,
-    count:
-      list.scored === null ? `${saved} of ${total} saved` : `Ranking ${list.scored}/${total}`,
-  };
-  for (const [id, text] of Object.entries(texts)) $(id).textContent = text ?? "";
-  $("state").dataset.state = state;
-  $("progress").value = (list.scored ?? saved) / (total || 1);
-  document.title = current ? `${current.name} · segcli` : "segcli";
-}
-
-function hint(opened) {
-  const { isCorrection } = marksOf(opened);
-  if (isCorrection && area.tool === "box")
-    return "A box starts the mask afresh. Hold Shift to add to it.";
-  if (isCorrection) return `${HINTS[area.tool]} The mask changes only near your marks.`;
-  return [HINTS[area.tool], ...opened.start.given.map((name) => `Its ${name} applies too.`)].join(
-    " ",
-  );
-}
-
-function resizeBrush(steps) {
-  $("brush").stepUp(steps);
+function readSliders(brushSteps = 0) {
+  $("brush").stepUp(brushSteps);
   area.brushWidth = $("brush").valueAsNumber;
+  area.opacity = $("opacity").valueAsNumber / 100;
+  area.redraw();
 }
 
 const actions = {
-  ...Object.fromEntries(Object.keys(HINTS).map((tool) => [tool, () => (area.tool = tool)])),
-  thinner: () => resizeBrush(-1),
-  thicker: () => resizeBrush(1),
-  undo: () => area.opened.undo(),
+  ...Object.fromEntries(TOOLS.map((tool) => [tool, () => (area.tool = tool)])),
+  click() {
+    area.tool = "click";
+    classes.choose(classes.object);
+  },
+  foreground: () => useBrush(classes.object),
+  background: () => useBrush(0),
+  thinner: () => readSliders(-1),
+  thicker: () => readSliders(1),
+  undo: () => (area.polygon ? area.dropCorner() : area.opened.undo()),
   redo: () => area.opened.redo(),
+  remove() {
+    if (area.polygon) area.dropCorner();
+    else area.opened.add({ tool: "remove-box", box: area.selection.box });
+  },
+  recut: () => area.opened.add({ tool: "recut" }),
   clear: () => area.opened.add({ tool: "clear" }),
+  empty: () => area.opened.add({ tool: "empty" }),
   confidence() {
     showsConfidence = !showsConfidence;
     area.opened?.showConfidence(showsConfidence);
@@ -170,15 +163,22 @@ const actions = {
   bare: () => (area.showsPhotoOnly = !area.showsPhotoOnly),
   "zoom-in": () => area.camera.zoom(Math.SQRT2),
   "zoom-out": () => area.camera.zoom(Math.SQRT1_2),
+  zoom: () => area.camera.zoom(1 / area.camera.scale),
   fit: () => area.camera.fit(),
-  previous: () => go(list.beside(current, -1)),
-  next: () => go(list.beside(current, 1)),
+  previous: () => go(list.beside(-1)),
+  next: () => go(list.beside(1)),
   save: () => save(false),
-  accept: () => save(true),
+  accept: () => (area.polygon ? area.closePolygon() : save(true)),
   async order() {
-    if (await list.toggleRanking()) go(list.pictures[0]);
+    const { current } = list;
+    const isRanked = await list.rank(!list.isRanked, idle);
+    const hasWaited = current === list.current && !area.isDrawing && current.state !== "draft";
+    if (isRanked && hasWaited && list.shown.length) go(list.shown[0]);
   },
-  toast: () => ($("toast").hidden = true),
+  merge: () => resolve("merge"),
+  swap: () => resolve("swap"),
+  discard: () => resolve("discard"),
+  toast: hideToast,
 };
 
 for (const [id, action] of Object.entries(actions)) {
@@ -187,24 +187,39 @@ for (const [id, action] of Object.entries(actions)) {
     update();
   };
 }
-$("brush").oninput = () => resizeBrush(0);
-resizeBrush(0);
+$("brush").oninput = $("opacity").oninput = () => readSliders();
+readSliders();
 bindKeys({
   onSpace(isHeld) {
     area.isSpaceHeld = isHeld;
     area.redraw();
   },
-  onEscape: () => area.cancel(),
+  onEscape() {
+    area.cancel();
+    update();
+  },
 });
 
-try {
-  const { folder, model, pictures } = await json("");
-  $("folder").textContent = folder;
-  $("model").textContent = model;
+async function readFolder() {
+  const { folder, model, pictures, classes: found } = await json("pictures");
+  setTexts({ folder, model });
+  classes.fill(found);
   list.fill(pictures);
-  const remembered = pictures.find(({ key }) => location.hash === `#${key}`);
-  go(remembered ?? pictures.find(({ state }) => state !== "saved") ?? pictures[0]);
-} catch (error) {
-  showProblem(error);
-  update();
+  await learning.refresh();
 }
+
+async function start() {
+  try {
+    await readFolder();
+    const waiting = list.shown.find(({ state }) => state !== "reviewed");
+    go(list.all.get(location.hash.slice(1)) ?? waiting ?? list.shown[0]);
+    // Another window or program may have worked on the folder meanwhile.
+    addEventListener("focus", () => readFolder().catch(() => {}));
+    if (learning.model) list.rank(true, idle);
+  } catch (error) {
+    showProblem(error, start);
+    update();
+  }
+}
+
+start();

@@ -1,65 +1,72 @@
-// One open picture: its edits, their safe keeping, and the mask that they give.
+// One open picture: its edits, and the marks and mask that the server makes of them.
 
-import { CONFLICT, bitmap, coalesced, json, pause } from "./api.js";
+import { bitmap, coalesced, json, pause } from "./api.js";
+import { unpacked } from "./class-map.js";
+import { Draft } from "./draft.js";
 
-const RETRY_MS = 1500;
 const IDLE_MS = 1500;
 
 export class OpenPicture {
   mask = null;
+  marks = { boxes: [], clicks: [], strokes: null };
   confidence = null;
   isSaving = false;
-  #refusal = null; // why the last edit is not on the disk yet
   #undone = [];
-  #fullSizeEdits = null; // the edits that `mask` is of, once it is cut at full size
-  #confidenceEdits = null; // and those that `confidence` is of
+  #shown = {}; // for each layer, the edits that it is of
   #wantsConfidence = false;
-  #isClosed = false;
+  #wasDrawnOn = false;
 
   /** `listener` has `changed()` and `failed(error)`. */
   static async open(key, listener) {
-    const facts = await json(`/${key}`);
-    const [photo, strokes] = await Promise.all([
-      bitmap(`/${key}/photo`),
-      bitmap(`/${key}/strokes`),
-    ]);
-    return Object.assign(new OpenPicture(), facts, { key, listener, photo, strokes });
+    const { revision, edits, saved, ...facts } = await json(`pictures/${key}/open`, {});
+    const photo = await bitmap(`pictures/${key}/photo`);
+    const opened = Object.assign(new OpenPicture(), facts, { key, listener, photo });
+    const recovered = () => opened.#refresh();
+    opened.draft = new Draft(key, { revision, edits, saved }, { ...listener, recovered });
+    return opened;
   }
 
-  /** Takes up any edits that had not reached the server when the page was last left. */
   begin(wantsConfidence) {
-    const left = JSON.parse(localStorage.getItem(this.key));
-    if (left && left.revision > this.revision) {
-      Object.assign(this, left);
-      this.#store();
-    } else localStorage.removeItem(this.key);
     this.#wantsConfidence = wantsConfidence;
-    this.#cut();
+    this.#refresh();
   }
 
   close() {
-    this.#isClosed = true;
-    for (const image of [this.photo, this.strokes, this.mask, this.confidence]) image?.close();
+    this.draft.isClosed = true;
+    for (const image of [this.photo, this.confidence]) image?.close();
   }
 
-  get canUndo() {
-    return this.edits.length > 0;
+  get edits() {
+    return this.draft.edits;
   }
+
   get canRedo() {
     return this.#undone.length > 0;
   }
-  get isUnsent() {
-    return this.#refusal !== null;
+
+  /** A mask that is still awaited can be saved only by someone who drew it. */
+  get canSave() {
+    return !this.isSaving && Boolean(this.mask || (this.isBusy && this.#wasDrawnOn));
   }
 
   get isBusy() {
-    const isWaiting = this.#wantsConfidence && this.#confidenceEdits !== this.edits;
-    return this.isSaving || isWaiting || this.#fullSizeEdits !== this.edits;
+    const awaited = ["marks", "whole", ...(this.#wantsConfidence ? ["confidence"] : [])];
+    const isStoring = !this.draft.isStored && !this.draft.refusal;
+    const isCutting =
+      !this.draft.refusal && awaited.some((name) => this.#shown[name] !== this.edits);
+    return this.isSaving || isStoring || isCutting;
   }
 
   get state() {
-    if (this.saved && canonical(this.edits) === canonical(this.saved)) return "saved";
-    return this.edits.length || this.mask ? "draft" : "new";
+    if (this.draft.isSaved) return "reviewed";
+    if (this.edits.length || this.draft.saved) return "draft";
+    return this.isSuggested ? "suggested" : "unmarked";
+  }
+
+  /** The latest edits, which the server's "marks" or "mask" do not show yet. */
+  pending(name) {
+    const shown = this.#shown[name] ?? this.edits;
+    return shown.every((edit, i) => edit === this.edits[i]) ? this.edits.slice(shown.length) : [];
   }
 
   add(edit) {
@@ -78,98 +85,78 @@ export class OpenPicture {
 
   showConfidence(isWanted) {
     this.#wantsConfidence = isWanted;
-    this.#confidenceEdits = null;
-    this.#replace("confidence", null);
+    this.#shown.confidence = this.confidence = null;
     this.#fetchConfidence();
   }
 
-  /** Resolves to the server's note for the user, if it has one. */
   async save() {
-    const { edits } = this;
     this.isSaving = true;
     this.listener.changed();
     try {
-      await this.#store();
-      if (this.#refusal) throw this.#refusal;
-      if (this.isLarge) await this.#refine(); // or both would cut the picture at once
-      const { note } = await json(`/${this.key}/save`, { edits });
-      this.saved = edits;
-      return note;
+      return await this.draft.save();
     } finally {
       this.isSaving = false;
-      this.listener.changed();
     }
   }
 
   #setEdits(edits) {
-    this.edits = edits;
-    this.revision += 1;
-    this.#store();
-    this.#cut();
+    this.#wasDrawnOn = true;
+    this.draft.set(edits);
+    this.#refresh();
     this.listener.changed();
-    localStorage.setItem(this.key, JSON.stringify({ revision: this.revision, edits }));
   }
 
-  // Apart from cutting, so that a slow model never delays the keeping of a stroke.
-  #store = coalesced(async () => {
-    const { revision, edits } = this;
-    try {
-      await json(`/${this.key}/draft`, { revision, edits });
-      if (revision === this.revision) localStorage.removeItem(this.key);
-      if (this.isUnsent) this.#cut();
-      this.#refusal = null;
-    } catch (error) {
-      const isPassing = !(error.status < 500);
-      if (error.status === CONFLICT) localStorage.removeItem(this.key);
-      if (isPassing && !this.#isClosed) pause(RETRY_MS).then(this.#store);
-      if (!isPassing || !this.isUnsent) this.listener.failed(error);
-      this.#refusal = error;
-    }
-    this.listener.changed();
-  });
+  #refresh() {
+    this.#fetchMarks();
+    this.#cut();
+  }
+
+  #fetchMarks = coalesced(() =>
+    this.#fetch(["marks"], async (edits) => {
+      const marks = await json(`pictures/${this.key}/marks`, { edits });
+      this.marks = { ...marks, strokes: await unpacked(marks.strokes) };
+    }),
+  );
 
   #cut = coalesced(async () => {
     const { edits } = this;
-    this.#replace("mask", await this.#layer("preview", edits));
+    await this.#fetch(this.isLarge ? ["mask"] : ["mask", "whole"], async () => {
+      this.mask = await this.#maskAt("preview", edits);
+    });
     if (edits === this.edits) this.#fetchConfidence();
-    if (this.isLarge && this.mask)
-      pause(IDLE_MS).then(() => edits === this.edits && this.#refine());
-    else this.#fullSizeEdits = edits;
-    this.listener.changed();
+    if (this.isLarge) pause(IDLE_MS).then(() => edits === this.edits && this.#refine());
   });
 
   // The confidence map takes several more cuts, so it follows the mask.
-  #fetchConfidence = coalesced(async () => {
-    const { edits } = this;
-    const confidence = this.#wantsConfidence ? await this.#layer("confidence", edits) : null;
-    this.#replace("confidence", this.#wantsConfidence ? confidence : null);
-    this.#confidenceEdits = edits;
-    this.listener.changed();
-  });
+  #fetchConfidence = coalesced(() =>
+    this.#fetch(this.#wantsConfidence ? ["confidence"] : [], async (edits) => {
+      const path = `pictures/${this.key}/confidence`;
+      const confidence = this.#wantsConfidence && (await bitmap(path, { edits }));
+      this.confidence = (this.#wantsConfidence && confidence) || null;
+    }),
+  );
 
   // A large picture is cut at full size only once the hand rests.
-  #refine = coalesced(async () => {
-    const { edits } = this;
-    if (this.#fullSizeEdits === edits) return;
-    const mask = await this.#layer("mask", edits);
-    if (edits !== this.edits) return mask?.close();
-    this.#replace("mask", mask);
-    this.#fullSizeEdits = edits;
-    this.listener.changed();
-  });
+  #refine = coalesced(() =>
+    this.#fetch(["whole"], async (edits) => {
+      const mask = await this.#maskAt("mask", edits);
+      if (edits === this.edits) this.mask = mask;
+    }),
+  );
 
-  async #layer(name, edits) {
-    if (this.#isClosed) return null;
-    return bitmap(`/${this.key}/${name}`, { edits }).catch((error) => {
-      if (!this.#isClosed) this.listener.failed(error);
-      return null;
-    });
+  async #maskAt(size, edits) {
+    return unpacked((await json(`pictures/${this.key}/${size}`, { edits })).mask);
   }
 
-  #replace(name, image) {
-    this[name]?.close();
-    this[name] = image;
+  /** Runs `load` for the edits as they are now, and notes that these layers show them. */
+  async #fetch(names, load) {
+    const { edits } = this;
+    if (this.draft.isClosed) return;
+    const error = await load(edits).catch((error) => error);
+    if (error && !this.draft.isClosed) this.listener.failed(error);
+    // With the server away, the page goes on showing the edits itself, and asks again later.
+    if (error && !error.status) pause(IDLE_MS).then(() => this.draft.refusal || this.#refresh());
+    else for (const name of names) this.#shown[name] = edits;
+    this.listener.changed();
   }
 }
-
-const canonical = (edits) => JSON.stringify(edits, ["tool", "points", "radius", "box", "replaces"]);

@@ -1,132 +1,105 @@
 // Drawing the photo, the mask and the marks. Lines keep their width on the screen at any zoom.
 
-const style = getComputedStyle(document.documentElement);
-const colourOf = (tool) => style.getPropertyValue(`--${tool.split("-")[0]}`) || "#fff";
-const OUTLINE = "#fff3a3";
-const SHADE = "rgb(10 12 22 / 62%)";
-const AROUND = [
-  [1, 0],
-  [-1, 0],
-  [0, 1],
-  [0, -1],
-  [0.7, 0.7],
-  [-0.7, 0.7],
-  [0.7, -0.7],
-  [-0.7, -0.7],
-];
+import { handlesOf, isSame } from "./boxes.js";
+import { paintMap, palette } from "./class-map.js";
+
+const [OUTLINE, SHADE, UNLABELLED] = ["#fff3a3", "#0a0c16", "#808080"];
+const VOID = 255;
 
 export class Painter {
-  #layers = { backdrop: layer(), mask: layer(), scratch: layer() };
-  #backdropOf = [];
+  #layers = { backdrop: layer(), strokes: layer(), scratch: layer() };
+  #inputs = new Map(); // what each layer was last painted from
 
   constructor(canvas, camera) {
     this.screen = canvas.getContext("2d");
     this.camera = camera;
   }
 
-  /** `scene` has a `photo` and may have a `mask`, `confidence`, `marks` and a `brush`. */
+  /** `scene` has a `photo`, and may have a `brush`, or `marks` and all that goes with them. */
   paint(scene) {
     const screen = this.#blank(this.screen);
     if (!scene) return;
+    const { marks, colours, brush } = scene;
     screen.drawImage(this.#backdrop(scene), 0, 0);
-    if (scene.marks) this.#strokes(scene.marks);
+    if (marks) this.#strokes(marks, colours);
     screen.scale(devicePixelRatio, devicePixelRatio);
-    scene.marks?.boxes.forEach((box) => this.#box(box));
-    scene.marks?.clicks.forEach((click) => this.#click(click));
-    if (scene.brush) this.#brush(scene.brush);
+    if (marks) this.#shapes(marks, colours);
+    if (brush) this.#circle(brush.at, brush.width / 2, brush.colour);
   }
 
-  /** The costly part, which stays the same while a stroke is drawn. */
-  #backdrop({ photo, mask, confidence }) {
-    const { backdrop } = this.#layers;
-    const { width, height } = this.screen.canvas;
-    const inputs = [photo, mask, confidence, width, height, this.camera.scale, ...this.camera.offset];
-    if (inputs.every((input, i) => input === this.#backdropOf[i])) return backdrop.canvas;
-    this.#backdropOf = inputs;
-    this.#image(this.#blank(backdrop), photo);
-    if (mask) this.#mask(backdrop, mask, confidence);
-    return backdrop.canvas;
-  }
-
-  #mask(target, mask, confidence) {
-    const shape = this.#blank(this.#layers.mask);
-    this.#image(shape, mask);
-    const shade = this.#blank(this.#layers.scratch);
-    this.#inPicture(shade, () => {
-      shade.fillStyle = SHADE;
-      shade.fillRect(0, 0, ...this.camera.size);
+  #backdrop({ photo, mask, confidence, colours, opacity }) {
+    return this.#kept("backdrop", [photo, mask, confidence, colours, opacity], (backdrop) => {
+      this.#image(backdrop, photo);
+      if (!mask) return;
+      const tint = this.#blank(this.#layers.scratch);
+      paintMap(tint, mask, this.camera, ...maskPalettes(colours, opacity, confidence));
+      backdrop.drawImage(tint.canvas, 0, 0);
+      if (confidence) this.#image(backdrop, confidence);
     });
-    shade.globalCompositeOperation = "destination-out";
-    shade.globalAlpha = confidence ? 0.45 : 1;
-    shade.drawImage(shape.canvas, 0, 0);
-    target.drawImage(shade.canvas, 0, 0);
-    if (confidence) this.#image(target, confidence);
-    else target.drawImage(this.#outline(shape.canvas), 0, 0);
   }
 
-  /** The shape, grown a little, less itself. */
-  #outline(shape) {
-    const rim = this.#blank(this.#layers.scratch);
-    const width = 1.5 * devicePixelRatio;
-    for (const [x, y] of AROUND) rim.drawImage(shape, x * width, y * width);
-    rim.globalCompositeOperation = "destination-out";
-    rim.drawImage(shape, 0, 0);
-    rim.globalCompositeOperation = "source-in";
-    rim.fillStyle = OUTLINE;
-    rim.fillRect(0, 0, shape.width, shape.height);
-    return rim.canvas;
-  }
-
-  #strokes({ layer: earlier, strokes }) {
+  #strokes({ strokes, pending }, colours) {
+    const stored = this.#kept("strokes", [strokes, colours], (context) => {
+      const inks = palette(colours.map((colour, number) => [number, colour, 1]));
+      if (strokes) paintMap(context, strokes, this.camera, inks);
+    });
     const ink = this.#blank(this.#layers.scratch);
-    if (earlier) this.#image(ink, earlier);
+    ink.drawImage(stored, 0, 0);
     this.#inPicture(ink, () => {
-      ink.lineCap = ink.lineJoin = "round";
-      for (const { tool, points, radius } of strokes) {
-        ink.globalCompositeOperation = tool === "erase" ? "destination-out" : "source-over";
-        ink.strokeStyle = colourOf(tool);
-        ink.lineWidth = 2 * radius;
-        ink.beginPath();
-        ink.moveTo(points[0][0] + 0.01, points[0][1]); // a path of no length draws no dot
-        points.forEach((point) => ink.lineTo(...point));
-        ink.stroke();
-      }
+      for (const edit of pending.filter(({ points }) => points)) sketch(ink, edit, colours);
     });
     this.screen.globalAlpha = 0.85;
     this.screen.drawImage(ink.canvas, 0, 0);
     this.screen.globalAlpha = 1;
   }
 
-  #box(box) {
-    const [x0, y0] = this.camera.toScreen(box.slice(0, 2));
-    const [x1, y1] = this.camera.toScreen(box.slice(2));
-    this.screen.beginPath();
-    this.screen.rect(x0, y0, x1 - x0, y1 - y0);
-    this.#edge("#fff");
+  #shapes({ boxes, selected, clicks, pending, polygon }, colours) {
+    const toScreen = (point) => this.camera.toScreen(point);
+    for (const { box, label } of boxes) {
+      const corners = [0, 1, 3, 2, 0].map((corner) => toScreen(handlesOf(box)[corner].at));
+      this.#path(corners, colours.length > 2 ? colours[label] : "#fff");
+      if (!isSame(box, selected)) continue;
+      for (const { at } of handlesOf(box)) this.#circle(toScreen(at), 4, "#fff", "#fff");
+    }
+    const clicked = pending.filter(({ tool }) => tool.endsWith("-click"));
+    const awaited = clicked.map((edit) => ({ at: edit.points[0], label: labelOf(edit) }));
+    for (const { at, label } of [...clicks, ...awaited]) {
+      this.#circle(toScreen(at), 6, "#fff", colours[label]);
+    }
+    if (!polygon) return;
+    const [corners, colour] = [polygon.points.map(toScreen), colours[polygon.label]];
+    this.#path([...corners, polygon.next ?? corners.at(-1)], colour);
+    corners.forEach((at, i) => this.#circle(at, i ? 3 : 6, "#fff", colour));
   }
 
-  #click({ tool, points }) {
+  #path(places, colour) {
     this.screen.beginPath();
-    this.screen.arc(...this.camera.toScreen(points[0]), 6, 0, 2 * Math.PI);
-    this.screen.fillStyle = colourOf(tool);
-    this.screen.fill();
-    this.#edge("#fff");
+    places.forEach((at) => this.screen.lineTo(...at));
+    this.#edge(colour);
   }
 
-  #brush({ tool, at, width }) {
+  #circle(at, radius, colour, fill) {
     this.screen.beginPath();
-    this.screen.arc(...at, width / 2, 0, 2 * Math.PI);
-    this.#edge(colourOf(tool));
+    this.screen.arc(...at, radius, 0, 2 * Math.PI);
+    if (fill) Object.assign(this.screen, { fillStyle: fill }).fill();
+    this.#edge(colour);
   }
 
   /** Strokes the current path with a dark rim, to show on any photo. */
   #edge(colour) {
-    for (const [strokeStyle, lineWidth] of [
-      ["#0007", 3.5],
-      [colour, 1.5],
-    ]) {
-      Object.assign(this.screen, { strokeStyle, lineWidth }).stroke();
+    Object.assign(this.screen, { strokeStyle: "#0007", lineWidth: 3.5 }).stroke();
+    Object.assign(this.screen, { strokeStyle: colour, lineWidth: 1.5 }).stroke();
+  }
+
+  /** A costly layer, painted again only when its inputs or the view have changed. */
+  #kept(name, own, paint) {
+    const { width, height } = this.screen.canvas;
+    const inputs = [...own, width, height, this.camera.scale, ...this.camera.offset];
+    if (inputs.some((input, i) => input !== this.#inputs.get(name)?.[i])) {
+      paint(this.#blank(this.#layers[name]));
     }
+    this.#inputs.set(name, inputs);
+    return this.#layers[name].canvas;
   }
 
   #image(context, image) {
@@ -158,6 +131,34 @@ export class Painter {
     return context;
   }
 }
+
+/** One object shows as it is, on a shaded background. Several classes are each tinted. */
+function maskPalettes(colours, opacity, isUnderConfidence) {
+  const shade = [0, SHADE, opacity];
+  const classes = colours.map((colour, number) => [number, colour, 1]).slice(1);
+  const tints = classes.map(([number, colour]) => [number, colour, opacity]);
+  const unlabelled = [VOID, UNLABELLED, opacity];
+  if (isUnderConfidence)
+    return [palette([shade, ...classes.map(([n]) => [n, SHADE, 0.55 * opacity])])];
+  if (colours.length === 2)
+    return [[shade], [shade, [1, OUTLINE, 1]]].map((own) => palette([...own, unlabelled]));
+  return [tints, classes].map((own) => palette([...own, unlabelled]));
+}
+
+/** An edit that the server has not answered yet. */
+function sketch(ink, edit, colours) {
+  const { tool, points, radius = 0.5 } = edit;
+  ink.globalCompositeOperation = tool === "erase" ? "destination-out" : "source-over";
+  ink.strokeStyle = ink.fillStyle = colours[labelOf(edit)];
+  Object.assign(ink, { lineCap: "round", lineJoin: "round", lineWidth: 2 * radius });
+  ink.beginPath();
+  ink.moveTo(points[0][0] + 0.01, points[0][1]); // a path of no length draws no dot
+  points.forEach((point) => ink.lineTo(...point));
+  if (tool === "polygon") ink.fill("evenodd");
+  else ink.stroke();
+}
+
+const labelOf = ({ tool, label = 1 }) => (tool.startsWith("background") ? 0 : label);
 
 function layer() {
   return document.createElement("canvas").getContext("2d");

@@ -1,12 +1,15 @@
-"""Reading the shapes of labelme's JSON as boxes."""
+"""labelme's JSON: reading its shapes as boxes, and writing boxes."""
 
+import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag, size_of
-from segcli.prompts.boxes import has_area
+from segcli.prompts.boxes import Box, has_area
 
+_VERSION = "5.5.0"
 _NOT_OBJECTS = ("__ignore__", "_background_")  # the labels that labelme's exporters reserve
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
@@ -27,6 +30,19 @@ def read_labelme(document: Any, path: Path) -> dict[str, Boxes]:
     for (label, _), (place, points) in groups.items():
         boxes.add(place, corners_round(points), Object(None, Category(label)))
     return {str(document.get("imagePath") or path.stem): boxes}
+
+
+def labelme_json(boxes: Mapping[Box, str], picture: str, size: tuple[int, int] | None) -> bytes:
+    """With every key that labelme expects. `picture` is a path from the file's own folder."""
+    unused: dict[str, Any] = {"group_id": None, "description": "", "flags": {}, "mask": None}
+    shapes = [
+        {"label": label, "shape_type": "rectangle", "points": [box[:2], box[2:]]} | unused
+        for box, label in boxes.items()
+    ]
+    width, height = size or (None, None)
+    image = {"imagePath": picture, "imageData": None, "imageWidth": width, "imageHeight": height}
+    document = {"version": _VERSION, "flags": {}, "shapes": shapes} | image
+    return (json.dumps(document) + "\n").encode()
 
 
 def _why_no_object(shape: Any, label: str) -> str | None:

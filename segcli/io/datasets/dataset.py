@@ -13,9 +13,8 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset, gather
 from segcli.io.datasets.sources import EDITS, Sources
-from segcli.io.labels.classes import FILE_NAME, found_classes, named_classes
+from segcli.io.labels.classes import class_file, found_classes, named_classes
 from segcli.io.labels.scribbles import read_scribbles
-from segcli.io.origin import read_origin
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
@@ -31,12 +30,18 @@ _PARTS = {
 
 
 def load_dataset(
-    sources: Sources, kind: str | None = None, *, need_prompt: bool = True, need_mask: bool = True
+    sources: Sources,
+    kind: str | None = None,
+    *,
+    need_prompt: bool = True,
+    need_mask: bool = True,
+    reviewed_only: bool = False,
 ) -> Dataset:
     """Pictures with their masks, and with prompts of `kind`: by default the first that there is.
 
     Without `need_prompt`, a picture that has no such prompt is kept, and its `has_marks` is false.
     Without `need_mask`, strokes will do for a picture that has no mask.
+    With `reviewed_only`, a picture whose mask is an untouched prediction is left out.
     Strokes join a box only where their folder was named, since benchmarks hold both side by side.
     """
     located = sources.located()
@@ -69,8 +74,7 @@ def load_dataset(
     if not dataset.examples:
         cause = dataset.left_out[0] if dataset.left_out else f"no {' and '.join(needed)} saved"
         raise InputError(f"no picture is usable: {cause}")
-    for mask in (each.mask for each in dataset.examples if each.mask and read_origin(each.mask)):
-        caution(mask, "taken as the truth, but an unreviewed prediction")
+    _find_predictions(dataset, reviewed_only)
     dataset.kind = kind
     _name_classes(dataset, located)
     for path in filter(None, (_path(located, part) for part in _PARTS)):  # unused prompts too
@@ -78,10 +82,19 @@ def load_dataset(
     return dataset
 
 
+def _find_predictions(dataset: Dataset, leave_out: bool) -> None:
+    found = {each.name: each.mask for each in dataset.examples if each.is_predicted}
+    dataset.unreviewed = len(found)
+    if leave_out:
+        dataset.examples = [each for each in dataset.examples if each.name not in found]
+        if not dataset.examples:
+            raise InputError("no picture is usable: every mask is an unreviewed prediction")
+    for mask in () if leave_out else found.values():
+        caution(mask, "taken as the truth, but an unreviewed prediction")
+
+
 def _name_classes(dataset: Dataset, sources: Sources) -> None:
-    """Predictions have their `classes.txt` among them, and a data folder may have it there too."""
-    places = (folder / FILE_NAME for folder in (sources.data, sources.masks) if folder)
-    file = next(filter(Path.is_file, places), None)
+    file = class_file(sources.data, sources.masks)
     if sources.classes:
         dataset.classes = named_classes(sources.classes)
     elif file and not sources.foreground:
@@ -129,9 +142,10 @@ def load_pictures(
     return gather(sources, parts, () if may_do_without else parts.keys() - optional)
 
 
-def gather_all(sources: Sources) -> Dataset:
-    """Every picture, with whatever partners it has."""
-    return gather(sources, {part: path for part in _PARTS if (path := _path(sources, part))}, ())
+def gather_all(sources: Sources, like: Path | None = None) -> Dataset:
+    """Every picture, or those with a name `like` this one's, with whatever partners it has."""
+    parts = {part: path for part in _PARTS if (path := _path(sources, part))}
+    return gather(sources, parts, (), like=like)
 
 
 def _keep_finished(

@@ -1,21 +1,21 @@
 """`edits/NAME.json`: all that was drawn on one picture. The format is in docs/editor.md."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from segcli.arrays import VOID
 from segcli.errors import InputError, naming
 from segcli.io.atomic import write_text
 from segcli.io.text import parse_json, typed, version_of
 from segcli.prompts.boxes import Box, overlaps
-from segcli.prompts.drawing import BOXES, BRUSHES, CLICKS, TOOLS, Edit
+from segcli.prompts.drawing import BOXES, BRUSHES, CLICKS, TOOLS, Edit, Edits
 
-FORMAT, VERSION = "segcli-edits", 1
-Edits = tuple[Edit, ...]
+FORMAT, VERSION = "segcli-edits", 2
 Size = tuple[int, int]
 
 
@@ -32,13 +32,15 @@ class Start(Struct, frozen=True):
     boxes: tuple[LabelledBox, ...]
 
 
-class Save(Struct, frozen=True):
-    """`edits`, drawn on `start`, gave these files with this model. Both are digests."""
+class Save(Struct, frozen=True, omit_defaults=True):
+    """`edits`, drawn on `start`, gave the files that have this digest."""
 
     edits: Edits
     start: Start
     files: str
-    model: str
+    time: float = 0.0
+    changed: float | None = None  # the share of a suggestion that had to be mended
+    model: str | None = None  # format 1's digest of it
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,9 @@ class History:
     revision: int  # grows with each change, so that a stale window cannot undo a newer one's
     edits: Edits
     saved: Save | None = None
+    picture: str | None = None  # its file's name
+    suggestion: str | None = None  # the path of the one that the edits are drawn on
+    version: int = VERSION
 
     @property
     def is_draft(self) -> bool:
@@ -54,10 +59,15 @@ class History:
 
     def rebased(self) -> "History":
         """Only the edits since the last save, to be drawn on the files as they now are."""
-        edits, earlier = self.edits, self.saved.edits if self.saved else ()
-        while edits and edits[:1] == earlier[:1]:
-            edits, earlier = edits[1:], earlier[1:]
-        return History(self.size, self.revision, edits)
+        edits = since(self.saved.edits if self.saved else (), self.edits)
+        return replace(self, edits=edits, saved=None)
+
+
+def since(earlier: Edits, edits: Edits) -> Edits:
+    """Those of `edits` from where the two part."""
+    while edits and edits[:1] == earlier[:1]:
+        edits, earlier = edits[1:], earlier[1:]
+    return edits
 
 
 def read_history(path: Path) -> History | None:
@@ -68,9 +78,9 @@ def read_history(path: Path) -> History | None:
         data = path.read_bytes()
         with naming(damaged):
             document = parse_json(data)
-        version_of(document, FORMAT, VERSION)
+        version = version_of(document, FORMAT, VERSION)
         with naming(damaged):
-            history = typed(document, History)
+            history = typed(document | {"version": version}, History)
             for edit in history.edits + (history.saved.edits if history.saved else ()):
                 _check(edit, history.size)
         return history
@@ -78,28 +88,29 @@ def read_history(path: Path) -> History | None:
 
 def write_history(path: Path, history: History) -> None:
     parts = {key: part for key, part in msgspec.to_builtins(history).items() if part is not None}
-    write_text(path, json.dumps({"format": FORMAT, "version": VERSION} | parts) + "\n")
+    write_text(path, json.dumps({"format": FORMAT, "version": history.version} | parts) + "\n")
 
 
-def parse_edits(document: Any, size: Size) -> Edits:
-    """`size` is the picture's width and height."""
+def parse_edits(document: Any, size: Size, classes: int) -> Edits:
+    """`size` is the picture's width and height, and `classes` their count."""
     with naming("an edit is malformed"):
         edits = typed(document, Edits)
         for edit in edits:
-            _check(edit, size)
+            _check(edit, size, classes)
     return edits
 
 
-def _check(edit: Edit, size: Size) -> None:
+def _check(edit: Edit, size: Size, classes: int = VOID) -> None:
     if edit.tool not in TOOLS:
         raise InputError(f"there is no tool {edit.tool!r}")
-    if edit.tool in BOXES and edit.box is None:
-        raise InputError("it has no box")
+    if (edit.tool in BOXES) != (edit.box is not None):
+        raise InputError("it has no box" if edit.box is None else "its tool takes no box")
     if not all(overlaps(box, *size) for box in (edit.box, edit.replaces) if box):
         raise InputError("a box holds no pixel of the picture")
-    if (edit.tool in BRUSHES and not edit.points) or (
-        edit.tool in CLICKS and len(edit.points) != 1
-    ):
+    if not (edit.tool in BOXES) <= edit.label < classes:
+        raise InputError(f"it cannot have the class {edit.label}")
+    fewest = 3 if edit.tool == "polygon" else edit.tool in (*BRUSHES, *CLICKS)
+    if len(edit.points) < fewest or (edit.tool in CLICKS and len(edit.points) > 1):
         raise InputError(f"it has {len(edit.points)} points")
     # A stroke may run off the picture, by up to the length of its longer side.
     if not all(-max(size) <= value <= 2 * max(size) for point in edit.points for value in point):

@@ -21,6 +21,7 @@ from segcli.io.labels.classes import read_class_map, read_object
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.trimaps import read_trimap
+from segcli.io.origin import read_origin
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import KINDS, main_hint
@@ -59,6 +60,11 @@ class FileExample:
     def has_marks(self) -> bool:
         """Whether a trimap, box, stroke or click comes with it. A prior is none of those."""
         return main_hint(self.hints) not in (None, "prior")
+
+    @property
+    def is_predicted(self) -> bool:
+        """Whether its mask is as `predict` wrote it, and so no person's work."""
+        return bool(self.mask and read_origin(self.mask))
 
     @property
     def files(self) -> list[Path]:

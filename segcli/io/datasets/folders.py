@@ -36,10 +36,16 @@ _ANY_SUFFIX, _BY_PRODUCT = _suffix("|".join(_SUFFIXES.values())), _suffix(_BY_PR
 _OWN_SUFFIX = {part: _suffix(words) for part, words in _SUFFIXES.items()}
 
 
-def visible_files(folder: Path) -> list[Path]:
-    """Sorted. A broken link is listed, so that it can be named."""
+def visible_files(folder: Path, like: Path | None = None) -> list[Path]:
+    """Sorted. A broken link is listed, so that it can be named.
+
+    `like` keeps only those whose names could tie them to that picture.
+    """
     with naming(folder), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if _is_file_or_broken(entry)]
+    if like:
+        stem = _without_img(like)
+        names = [name for name in names if stem in fold(name)]
     return [
         folder / name
         for name in sorted(names)

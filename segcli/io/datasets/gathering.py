@@ -31,6 +31,7 @@ class Dataset:
     folders: list[Path] = field(default_factory=list)  # and those that they were listed in
     pictures: Pictures = field(default_factory=lambda: Pictures([]))  # of every split
     classes: Classes = field(default_factory=Classes)
+    unreviewed: int = 0  # masks that are untouched predictions, used or not
 
 
 def gather(
@@ -38,18 +39,23 @@ def gather(
     parts: Mapping[str, Path],
     needed: Collection[str],
     strokes: Path | None = None,
+    like: Path | None = None,
 ) -> Dataset:
     """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample.
 
     A picture that has no mask but has `strokes` gets those alone.
+    `like` is a picture: those whose names have nothing to do with its own are passed over.
     """
     assert sources.images is not None
     dataset = Dataset()
     pictures = dataset.pictures = _pictures(
-        sources.images, [*parts.values(), *filter(None, [strokes])], dataset
+        sources.images, [*parts.values(), *filter(None, [strokes])], dataset, like
     )
     alone = not sources.images.is_dir()
-    found = {part: find_partners(pictures, path, part, alone=alone) for part, path in parts.items()}
+    found = {
+        part: find_partners(pictures, path, part, alone=alone, like=like)
+        for part, path in parts.items()
+    }
     for each in found.values():
         dataset.inputs += each.files
         if each.source.is_dir():
@@ -82,13 +88,15 @@ def gather(
     return dataset
 
 
-def _pictures(images: Path, partner_folders: Collection[Path], dataset: Dataset) -> Pictures:
+def _pictures(
+    images: Path, partner_folders: Collection[Path], dataset: Dataset, like: Path | None
+) -> Pictures:
     if not images.is_dir():
         if not (images.exists() or images.is_symlink()):
             raise InputError(f"{images}: no such file or folder")
         dataset.inputs.append(images)
         return Pictures([images])
-    listing = visible_files(images)
+    listing = visible_files(images, like)
     files = with_ending(listing, ENDINGS | UNREAD_ENDINGS)
     dataset.inputs += files
     dataset.folders.append(images)

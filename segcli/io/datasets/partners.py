@@ -53,12 +53,14 @@ def no_partner(picture: Path, what: str, source: object, why_not: list[Caution])
     return InputError(f"{picture}: found no {what} for it in {source}{reason}")
 
 
-def find_partners(pictures: Pictures, source: Path, part: str, *, alone: bool = False) -> Partners:
+def find_partners(
+    pictures: Pictures, source: Path, part: str, *, alone: bool = False, like: Path | None = None
+) -> Partners:
     """A picture that is given `alone` takes a file as it is."""
     if source.suffix.lower() in _WORKBOOKS:
         raise InputError(f"{source}: a workbook is not read; save the sheet as CSV UTF-8")
     if source.is_dir() or not (alone or (part == "box" and _is_table(source))):
-        return _in_folder(pictures, source, part)
+        return _in_folder(pictures, source, part, like)
     if part == "box" and _is_table(source):
         return _in_table(pictures, source, alone)
     return Partners(source, [source], {name: [source] for name in pictures.paths})
@@ -68,8 +70,8 @@ def _is_table(path: Path) -> bool:
     return path.suffix.lower() in TABLE_ENDINGS
 
 
-def _in_folder(pictures: Pictures, folder: Path, part: str) -> Partners:
-    listing, endings = visible_files(folder), ENDINGS | _MORE_ENDINGS.get(part, set())
+def _in_folder(pictures: Pictures, folder: Path, part: str, like: Path | None) -> Partners:
+    listing, endings = visible_files(folder, like), ENDINGS | _MORE_ENDINGS.get(part, set())
     partners = Partners(folder, with_ending(listing, endings))
     own = {path.absolute() for path in pictures.paths.values()}
     candidates = (file for file in partners.files if file.absolute() not in own)

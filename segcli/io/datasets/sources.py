@@ -7,6 +7,8 @@ from segcli.errors import InputError
 
 EDITS = "edits"
 """The editor's own folder in a data folder."""
+LEARNED = Path(EDITS, "model", "learned.json")
+"""The model that the editor has learned there."""
 
 # Ours, then GrabCut as published, then GrabCut as mirrored.
 LAYOUTS = {

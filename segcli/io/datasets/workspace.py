@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import threading
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from segcli.arrays import Shape
 from segcli.errors import InputError, naming
 from segcli.io.annotations.boxes import Boxes
+from segcli.io.annotations.labelme import labelme_json
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.dataset import gather_all
 from segcli.io.datasets.edits import LabelledBox, Start
@@ -22,14 +24,33 @@ from segcli.prompts.boxes import Box
 _FOLDERS = {"mask": "masks", "scribbles": "scribbles", "box": "boxes"}
 
 
+class ConflictError(InputError):
+    """Another window or program has changed what this one was about to write."""
+
+
 class Workspace:
     def __init__(self, root: Path, prior_channel: int | None = None) -> None:
         if root.is_file():
             raise InputError(f"{root}: is a file; give the folder that holds it")
         self.root, self._prior_channel = root, prior_channel
+        self.writing = threading.RLock()
 
-    def scan(self) -> Dataset:
-        return gather_all(Sources(data=self.root, prior_channel=self._prior_channel).located())
+    def located(self) -> Sources:
+        return Sources(data=self.root, prior_channel=self._prior_channel).located()
+
+    def scan(self, like: Path | None = None) -> Dataset:
+        """For one picture among thousands, it is enough to scan the names `like` its own.
+
+        Not so beside a table of boxes, whose columns are told apart by all the pictures' names.
+        """
+        return gather_all(self.located(), None if self.box_table() else like)
+
+    def afresh(self, example: FileExample) -> FileExample:
+        """With the files that it has now."""
+        for found in self.scan(example.image).examples:
+            if (found.image, found.name) == (example.image, example.name):
+                return replace(found, classes=example.classes)
+        raise ConflictError(f"{example}: it was moved, or files now share its name")
 
     def inside(self, path: Path) -> Path:
         """The same path, unless links lead it out of the folder."""
@@ -44,6 +65,9 @@ class Workspace:
     def history_path(self, example: FileExample) -> Path:
         return self.inside(self.root / EDITS / f"{example.name}.json")
 
+    def conflicts_path(self, example: FileExample) -> Path:
+        return self.inside(self.root / EDITS / "conflicts" / example.image.name)
+
     def digest(self, example: FileExample, shape: Shape) -> str:
         """Changes with the picture's mask or any of its prompts."""
         digest = hashlib.sha256(json.dumps([*labelled(example.boxes(shape)).items()]).encode())
@@ -55,9 +79,9 @@ class Workspace:
     def keep_originals(self, example: FileExample, shape: Shape) -> Start:
         """Copy each file that a save may replace."""
         if isinstance(example.box, Path):
-            self._keep(example.box)
+            self.keep(example.box)
         layers = (example.mask, example.scribbles)
-        mask, scribbles = (self._keep(path) if path else None for path in layers)
+        mask, scribbles = (self.keep(path) if path else None for path in layers)
         boxes = labelled(example.boxes(shape)).items()
         return Start(mask, scribbles, tuple(LabelledBox(*each) for each in boxes))
 
@@ -67,7 +91,7 @@ class Workspace:
         name = f"{example.name}.{'json' if part == 'box' else 'png'}"
         target = self.inside(folder / name)
         # Pictures that share a stem may share a file too, which then stays for the others.
-        examples = self.scan().examples
+        examples = self.scan(example.image).examples
         old = next(getattr(each, part) for each in examples if each.name == example.name)
         is_shared = sum(getattr(each, part) == old for each in examples) > 1
         if target.resolve() in {each.image.resolve() for each in examples}:
@@ -79,15 +103,22 @@ class Workspace:
         if old and old.exists() and not is_shared and (data is None or not old.samefile(target)):
             old.unlink()
 
+    def box_file(
+        self, example: FileExample, boxes: Mapping[Box, str], size: tuple[int, int] | None
+    ) -> bytes:
+        """In labelme's form, which unlike a picture of boxes can hold labels and overlaps."""
+        picture = Path("..", example.image.relative_to(self.root))
+        return labelme_json(boxes, picture.as_posix(), size)
+
     def box_table(self) -> Path | None:
         """The one file that holds every picture's boxes, if they are kept so."""
-        boxes = Sources(data=self.root).located().boxes
+        boxes = self.located().boxes
         return boxes if boxes and boxes.is_file() else None
 
     def _folder(self, part: str) -> Path:
         if part == "box" and self.box_table():
             self._unfold_table()
-        found: Path | None = getattr(Sources(data=self.root).located(), _FOLDERS[part])
+        found: Path | None = getattr(self.located(), _FOLDERS[part])
         return found or self.root / _FOLDERS[part]
 
     def _unfold_table(self) -> None:
@@ -99,11 +130,12 @@ class Workspace:
             if isinstance(boxes := example.box, Boxes):
                 if boxes.error:
                     raise InputError(f"{boxes.error}; mend that before saving a new box")
-                data = boxes_json(example, labelled(boxes), boxes.size)
+                data = self.box_file(example, labelled(boxes), boxes.size)
                 write_bytes(draft / f"{example.name}.json", data)
         draft.replace(self.root / _FOLDERS["box"])
 
-    def _keep(self, path: Path) -> str:
+    def keep(self, path: Path) -> str:
+        """Copy it to `edits/originals`, and give the copy's path from the folder."""
         data, folder = path.read_bytes(), self.root / EDITS / "originals" / path.parent.name
         copies = map(self.inside, numbered(folder / path.name))
         copy = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == data)
@@ -123,14 +155,10 @@ def labelled(boxes: Boxes) -> dict[Box, str]:
     return {each.box: each.category.name for each in boxes.objects if each.box}
 
 
-def boxes_json(
-    example: FileExample, boxes: Mapping[Box, str], size: tuple[int, int] | None
-) -> bytes:
-    """In labelme's form, which unlike a picture of boxes can hold labels and overlaps."""
-    shapes = [
-        {"label": label, "shape_type": "rectangle", "points": [box[:2], box[2:]]}
-        for box, label in boxes.items()
-    ]
-    width, height = size or (None, None)
-    picture = {"imagePath": example.image.name, "imageWidth": width, "imageHeight": height}
-    return (json.dumps(picture | {"shapes": shapes}) + "\n").encode()
+def stamp(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file is written."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -38,6 +38,11 @@ def read_classes(path: Path) -> Classes:
     return _parse(lines, str(path))
 
 
+def class_file(*folders: Path | None) -> Path | None:
+    """Predictions have their `classes.txt` among them, and a data folder may have it there too."""
+    return next(filter(Path.is_file, (folder / FILE_NAME for folder in folders if folder)), None)
+
+
 def found_classes(path: Path, masks: Iterable[Path]) -> Classes:
     """A `classes.txt` that nobody pointed to may be another tool's, so the masks must agree."""
     with naming(path):
@@ -55,8 +60,12 @@ def found_classes(path: Path, masks: Iterable[Path]) -> Classes:
     return Classes()
 
 
-def classes_text(names: Iterable[str]) -> str:
-    return "".join(f"{name}\n" for name in names)
+def classes_text(names: Sequence[str], values: Sequence[Value] = ()) -> str:
+    entries = [*names]
+    for number, value in enumerate(values):
+        if value != number:
+            entries[number] += f"={value}" if isinstance(value, int) else f"=#{bytes(value).hex()}"
+    return "".join(f"{entry}\n" for entry in entries)
 
 
 def read_class_map(path: Path, classes: Classes) -> ClassMap:

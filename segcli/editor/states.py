@@ -1,0 +1,56 @@
+"""How far each picture has got, and how good the suggestions have lately been."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from segcli.errors import InputError
+from segcli.io.datasets.edits import read_history
+from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.sources import EDITS
+from segcli.io.datasets.workspace import Workspace, stamp
+
+_LATELY = 10
+
+
+class _Known(NamedTuple):
+    stamps: object
+    state: str
+    time: float = 0.0
+    changed: float | None = None
+
+
+class States:
+    """A picture's files are read again only once they change, so thousands are listed quickly."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._known: dict[Path, _Known] = {}
+
+    def of(self, example: FileExample) -> str:
+        files = self._workspace.root / EDITS / f"{example.name}.json", example.mask
+        stamps = [file and stamp(file) for file in files], example.hints
+        known = self._known.get(example.image)
+        if known is None or known.stamps != stamps:
+            known = self._known[example.image] = self._read(example, stamps)
+        return known.state
+
+    def lately(self) -> list[float]:
+        """The share that was changed in each of the last suggestions saved, oldest first."""
+        saves = sorted([*self._known.values()], key=lambda known: known.time)
+        return [known.changed for known in saves if known.changed is not None][-_LATELY:]
+
+    def _read(self, example: FileExample, stamps: object) -> _Known:
+        try:
+            history = read_history(self._workspace.history_path(example))
+        except InputError:
+            return _Known(stamps, "unreadable")  # opening it says why
+        if history and history.is_draft:
+            state = "draft"
+        elif example.mask and not example.is_predicted:
+            state = "reviewed"
+        elif example.mask or example.hints or (history and history.suggestion):
+            state = "suggested"
+        else:
+            state = "unmarked"
+        saved = history.saved if history else None
+        return _Known(stamps, state, saved.time, saved.changed) if saved else _Known(stamps, state)

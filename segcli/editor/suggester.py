@@ -1,0 +1,50 @@
+"""A model that has a look, and so can suggest a mask before anything is drawn."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.imaging.view import View
+from segcli.io.models.file import load_model
+from segcli.model.segmentation import Segmentation
+from segcli.model.segmenter import Segmenter
+from segcli.prompts.kinds import NONE
+from segcli.training.classes import Classes
+
+
+@dataclass(frozen=True, eq=False)
+class Suggester:
+    model: Segmenter
+    path: Path
+    time: float  # of its file: of two models or predictions, the later one suggests
+    is_learned_here: bool = False
+
+    @classmethod
+    def learned(cls, path: Path) -> Self:
+        model = load_model(path)
+        model.prepare([NONE])
+        return cls(model, path, path.stat().st_mtime, True)
+
+    def suggest(self, view: View, classes: Classes) -> Segmentation:
+        """In the folder's classes. Those of a model from elsewhere are matched by name."""
+        found = self.model.segment(view)
+        numbers = np.arange(256).clip(max=classes.count - 1).astype(np.uint8)
+        for number, name in enumerate(() if self.is_learned_here else self.model.classes):
+            if name in classes.names:
+                numbers[number] = classes.names.index(name)
+        return replace(found, class_map=numbers[found.labels], find_confidence=found.sureness)
+
+
+def latest_suggester(given: Segmenter, path: Path, learned: Path) -> Suggester | None:
+    """The later of the user's model, which came from `path`, and the one learned in the folder."""
+    own = Suggester(given, path, path.stat().st_mtime) if NONE in given.fits else None
+    if learned.exists() and not (own and own.time > learned.stat().st_mtime):
+        try:
+            return Suggester.learned(learned)
+        except InputError as error:
+            caution(error, "it suggests nothing until you learn again")
+    return own
