@@ -3,7 +3,8 @@
 import numpy as np
 
 from segcli.arrays import VOID
-from segcli.imaging.morphology import depth, islands
+from segcli.imaging.morphology import bounds, depth, islands
+from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import Edit
 from segcli.prompts.patches import stroke_patch
 
@@ -17,14 +18,17 @@ def iou(labels, truth):
     return np.mean([(a & b).sum() / (a | b).sum() for a, b in pairs] or 1.0)
 
 
+def box_round(region):
+    rows, columns = bounds(region, 0.05)
+    return Box(columns.start, rows.start, columns.stop, rows.stop)
+
+
 def next_stroke(labels, truth, length=LENGTH, radius=RADIUS):
-    """Along the largest error, through its deepest point. None if there is no error.
+    """Along the largest error, through its deepest point.
 
     It is made thinner, then shorter, until it covers only pixels of the right class.
     """
     wrong = (labels != truth) & (truth != VOID)
-    if not wrong.any():
-        return None
     errors = (_largest(wrong & (truth == label)) for label in np.unique(truth[wrong]))
     error = max(errors, key=np.count_nonzero)
     y, x = np.unravel_index(depth(error).argmax(), error.shape)

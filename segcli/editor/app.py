@@ -185,13 +185,13 @@ def _model() -> Json | None:
     suggester, workspace = _pictures().suggester, _pictures().workspace
     if suggester is None:
         return None
-    masks = workspace.located().masks or workspace.root / "masks"
-    words = ["segcli", "predict", workspace.root, "--model", suggester.path, "-o", masks]
+    paths = workspace.root, suggester.path, workspace.located().masks or workspace.root / "masks"
+    root, model, masks = (str(path.absolute()) for path in paths)
     return {
         "time": suggester.time,
         "features": suggester.model.features,
         "pictures": len(suggester.model.fits[NONE].seen),
-        "command": shlex.join(map(str, words)),
+        "command": shlex.join(["segcli", "predict", root, "--model", model, "-o", masks]),
     }
 
 

@@ -49,7 +49,7 @@ export class Learning {
     if (total) $("learned-share").value = done / total;
     else $("learned-share").removeAttribute("value");
     setTexts({
-      phase: `${label}…`,
+      phase: total > 1 ? `${label}: ${done} of ${total}` : `${label}…`,
       troubles: problems.join("\n"),
       command: model?.command,
       verdict: model

@@ -15,6 +15,7 @@ const OPENINGS = {
   "extra-box": "box",
   foreground: "brush",
   "foreground-click": "click",
+  paint: "paint",
   polygon: "polygon",
 };
 

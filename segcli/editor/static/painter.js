@@ -132,17 +132,15 @@ export class Painter {
   }
 }
 
-/** One object shows as it is, on a shaded background. Several classes are each tinted. */
+/** Fills and edges. One object shows as it is, on a shaded background; classes are each tinted. */
 function maskPalettes(colours, opacity, isUnderConfidence) {
   const shade = [0, SHADE, opacity];
-  const classes = colours.map((colour, number) => [number, colour, 1]).slice(1);
-  const tints = classes.map(([number, colour]) => [number, colour, opacity]);
-  const unlabelled = [VOID, UNLABELLED, opacity];
-  if (isUnderConfidence)
-    return [palette([shade, ...classes.map(([n]) => [n, SHADE, 0.55 * opacity])])];
-  if (colours.length === 2)
-    return [[shade], [shade, [1, OUTLINE, 1]]].map((own) => palette([...own, unlabelled]));
-  return [tints, classes].map((own) => palette([...own, unlabelled]));
+  const each = (ink) => colours.map((colour, number) => [number, ...ink(colour)]).slice(1);
+  const usual = (entries) => palette([...entries, [VOID, UNLABELLED, opacity]]);
+  if (isUnderConfidence) return [usual([shade, ...each(() => [SHADE, opacity / 2])])];
+  if (colours.length === 2) return [usual([shade]), usual([shade, [1, OUTLINE, 1]])];
+  // A tint hides more of the photo than a shade does, so it sets in more slowly.
+  return [opacity ** 2, 1].map((alpha) => usual(each((colour) => [colour, alpha])));
 }
 
 /** An edit that the server has not answered yet. */
