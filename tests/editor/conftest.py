@@ -1,19 +1,29 @@
-import io
+import base64
+import subprocess
+import sys
 import threading
-from contextlib import contextmanager
+import zlib
+from contextlib import ExitStack, contextmanager
 
+import numpy as np
 import pytest
 
 from segcli.editor.app import create_app
+from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.editor.server import listen, server_for
+from segcli.editor.suggester import latest_suggester
 from segcli.io.datasets.workspace import Workspace
 from segcli.io.models.file import load_model
-from tests.scenes import load, save, scene
+from tests.editor.user import User
+from tests.scenes import save, scene
 
 
 def app_for(folder, model="local"):
-    return create_app(PictureList(Workspace(folder), load_model(model)), "local")
+    pictures = PictureList(Workspace(folder), load_model(model))
+    learning = Learning(pictures)
+    pictures.suggester = latest_suggester(pictures.segmenter, model, learning.path)
+    return create_app(pictures, learning, "local")
 
 
 class Window:
@@ -22,7 +32,7 @@ class Window:
     def __init__(self, client, name):
         self.client, self.name = client, name
         self.path = f"/pictures/{self.listed['key']}"
-        self.opened = client.get(self.path)
+        self.opened = self.send(f"{self.path}/open", None)
         self.edits = self.opened.json.get("edits")
         self.revision = self.opened.json.get("revision")
 
@@ -31,22 +41,40 @@ class Window:
         pictures = self.client.get("/pictures").json["pictures"]
         return next(picture for picture in pictures if picture["name"] == self.name)
 
+    def beside(self, name=None):
+        """Another window on the same server."""
+        return Window(self.client, name or self.name)
+
     def get(self, route):
         return self.client.get(f"{self.path}/{route}")
 
-    def post(self, route, status=200):
-        body = {"edits": self.edits, "revision": self.revision}
-        headers = {"Origin": "http://localhost"}
-        response = self.client.post(f"{self.path}/{route}", json=body, headers=headers)
-        assert response.status_code == status, response.text
+    def send(self, path, status=200, /, **body):
+        response = self.client.post(path, json=body, headers={"Origin": "http://localhost"})
+        assert status in (None, response.status_code), response.text
+        return response
+
+    def post(self, route, status=200, **more):
+        path = f"{self.path}/{route}"
+        response = self.send(path, status, edits=self.edits, revision=self.revision, **more)
+        self.revision = (response.json or {}).get("revision", self.revision)
         return response
 
     def draw(self, *edits, status=200):
-        self.edits, self.revision = [*self.edits, *edits], self.revision + 1
+        self.edits = [*self.edits, *edits]
         return self.post("draft", status)
 
+    def save(self, *edits):
+        self.draw(*edits)
+        return self.post("save")
+
+    def labels(self, route="mask"):
+        if found := self.post(route).json["mask"]:
+            data = zlib.decompress(base64.b64decode(found["data"]))
+            return np.frombuffer(data, np.uint8).reshape(found["size"][::-1])
+        return None
+
     def mask(self, route="mask"):
-        return load(io.BytesIO(self.post(route).data)) > 0
+        return self.labels(route) > 0
 
 
 @pytest.fixture
@@ -78,3 +106,43 @@ def serving():
                 thread.join()
 
     return serve
+
+
+@pytest.fixture
+def running():
+    """As `serving`, but the command itself, which is killed without warning."""
+
+    @contextmanager
+    def run(folder, port=0):
+        command = ["-m", "segcli", "edit", folder, "--port", str(port), "--no-browser"]
+        with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as server:
+            try:
+                yield int(server.stdout.readline().strip(b"/\r\n").rpartition(b":")[2])
+            finally:
+                server.kill()
+
+    return run
+
+
+@pytest.fixture
+def users(browser):
+    """Makes a user at a browser of their own, or with `context` in another tab of that one."""
+    errors = []
+    with ExitStack() as contexts:
+
+        def make(context=None, width=1280, height=720, **options):
+            viewport = {"width": width, "height": height}
+            context = context or contexts.enter_context(
+                browser.new_context(viewport=viewport, **options)
+            )
+            page = context.new_page()
+            page.on("pageerror", lambda error: errors.append(error))
+            return User(page)
+
+        yield make
+    assert not errors
+
+
+@pytest.fixture
+def user(users):
+    return users()

@@ -1,6 +1,5 @@
 import json
 import shutil
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,9 +8,8 @@ from PIL import Image
 from segcli.editor import open_picture
 from segcli.io.datasets.workspace import Workspace
 from segcli.io.models.file import load_model
-from segcli.prompts.drawing import TOOLS
-from tests.editor.gestures import CLEAR, OFF_DISC, ON_DISC, QUICKLY, box, click, contents, stroke
-from tests.scenes import BOX, SHAPE, load, save, scene, snapshot
+from tests.editor.gestures import CLEAR, EMPTY, OFF_DISC, ON_DISC, QUICKLY, RECUT, box, click, contents, stroke
+from tests.scenes import BOX, SHAPE, load, save, scene
 
 PROMPTS = {
     "box": [box()],
@@ -19,17 +17,17 @@ PROMPTS = {
     "strokes": [ON_DISC, OFF_DISC],
     "clicks": [click("foreground", 36, 28), click("background", 70, 50)],
     "click and stroke": [click("foreground", 36, 28), OFF_DISC],
-    "two boxes": [box((14, 6, 38, 52)), box((30, 6, 62, 52), "extra-box"), ON_DISC],
+    "two boxes": [box((14, 6, 38, 52)), box((30, 6, 62, 52)), ON_DISC],
     "erased": [box(), ON_DISC, stroke("erase", (30, 28), (42, 28), radius=4)],
 }
 
 
-def test_predict_gives_the_masks_that_the_editor_showed(window, segcli, tmp_path):
+def test_predict_gives_the_masks_that_were_cut_afresh(window, segcli, tmp_path):
     folder, shown = tmp_path / "photos", {}
     for name, edits in PROMPTS.items():
         save(folder / f"{name}.png", scene().picture)
         page = window(folder, f"{name}.png")
-        page.draw(*edits)
+        page.draw(*edits, RECUT)
         shown[name] = page.mask()
         page.post("save")
     segcli("predict", folder, "-o", tmp_path / "out", "--jobs", 1)
@@ -79,7 +77,7 @@ def test_undo_reaches_past_a_save(window, photos):
     page.draw(stroke("background", (36, 14), (36, 20)))
     page.post("save")
     page = window(photos, "a.png")
-    assert page.listed["state"] == "saved"
+    assert page.listed["state"] == "reviewed"
     page.edits.pop()
     page.draw()
     page.post("save")
@@ -90,7 +88,7 @@ def test_undo_reaches_past_a_save(window, photos):
 def test_background_alone_gives_no_mask_to_save(window, photos):
     page = window(photos, "a.png")
     page.draw(OFF_DISC)
-    page.post("mask", 204)
+    assert page.labels() is None
     assert "mark the object first" in page.post("save", 422).json["error"]
 
 
@@ -134,7 +132,7 @@ def test_the_users_strokes_are_added_to(window, folder):
 def test_a_new_box_leaves_the_table_and_the_other_pictures_boxes(window, folder):
     table = (folder / "boxes.csv").read_bytes()
     page = window(folder, "a.png")
-    page.draw(box((10, 5, 60, 50)))
+    page.draw(box((10, 5, 60, 50), replaces=BOX))
     assert "boxes.csv" in page.post("save").json["note"]
     boxes = [each.prompt(SHAPE).boxes[0] for each in Workspace(folder).scan().examples]
     assert boxes == [(10, 5, 60, 50), BOX, BOX]
@@ -145,7 +143,7 @@ def test_starting_over_drops_the_mask_and_the_prompts(window, folder):
     shutil.rmtree(folder / "trimaps")
     page = window(folder, "a.png")
     page.draw(CLEAR)
-    page.post("mask", 204)
+    assert page.labels() is None
     page.draw(ON_DISC)
     page.post("save")
     first, second, _ = Workspace(folder).scan().examples
@@ -157,7 +155,7 @@ def test_an_extra_box_adds_its_object_to_an_existing_mask(window, photos):
     corner[54:, 70:] = 255
     save(photos / "masks/a.png", corner)
     page = window(photos, "a.png")
-    page.draw(box(tool="extra-box"))
+    page.draw(box())
     assert page.mask()[[57, 28, 2], [75, 36, 2]].tolist() == [True, True, False]
 
 
@@ -197,23 +195,9 @@ def test_predict_leaves_saved_masks_alone_and_shows_them(window, segcli, folder,
     assert json.loads((folder / "c.json").read_text())["annotations"][0]["area"] == mask.sum()
 
 
-def test_a_mask_saved_in_format_1_is_left_alone(segcli, tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("saved-1"), tmp_path / "saved")
-    before = snapshot(folder)
-    assert "1 saved in the editor" in segcli("predict", folder, "-o", folder / "masks").stderr
-    assert snapshot(folder) == before
-
-
 def test_opening_a_picture_says_what_was_left_out(window, folder):
     (folder / "boxes.csv").write_text("a,14,6,62,52\na,9,9,9,20")
     assert "line 2: left out, since it has no area" in window(folder, "a.png").opened.json["note"]
-
-
-def test_a_stale_window_cannot_drop_a_newer_ones_strokes(window, photos):
-    stale, newer = window(photos, "a.png"), window(photos, "a.png")
-    newer.draw(box())
-    assert "another window" in stale.draw(ON_DISC, status=409).json["error"]
-    assert window(photos, "a.png").edits == [box()]
 
 
 def test_a_failed_save_can_be_tried_again(window, photos):
@@ -223,7 +207,7 @@ def test_a_failed_save_can_be_tried_again(window, photos):
     assert "masks/a.png" in page.post("save", 500).json["error"]
     (photos / "masks/a.png").rmdir()
     page.post("save")
-    assert page.listed["state"] == "saved"
+    assert page.listed["state"] == "reviewed"
 
 
 def test_pictures_that_share_a_stem_keep_masks_of_their_own(window, photos):
@@ -261,7 +245,7 @@ def test_a_large_picture_is_previewed_small_and_saved_whole(window, photos, monk
     ("text", "cause"),
     [
         ("{", "damaged"),
-        (json.dumps({"format": "segcli-edits", "version": 2}), "upgrade segcli"),
+        (json.dumps({"format": "segcli-edits", "version": 3}), "upgrade segcli"),
         (
             '{"format": "segcli-edits", "version": 1, "size": [8, 6], "revision": 1, "edits": []}',
             "drawn on a 8×6 picture",
@@ -277,14 +261,44 @@ def test_edits_that_cannot_be_used_are_named_and_left_alone(window, photos, text
     assert (photos / "edits/a.json").read_text() == text
 
 
-def test_a_folder_saved_in_format_1_still_opens(window, tmp_path):
-    folder = shutil.copytree(Path(__file__).with_name("saved-1"), tmp_path / "saved")
-    unsaved = [stroke("background", (36, 14), (36, 20))]
-    page = window(folder, "a.png")  # with another model than the one that saved it
-    assert (page.edits, page.opened.json["start"]["hasMask"]) == (unsaved, True)
-    assert np.array_equal(page.mask()[35:], load(folder / "masks/a.png")[35:] > 0)
+def test_nothing_here_is_saved_and_learned_from(window, photos, segcli, tmp_path):
+    window(photos, "a.png").save(box())
+    page = window(photos, "b.png")
+    page.save(box(), EMPTY)
+    assert page.listed["state"] == "reviewed" and not load(photos / "masks/b.png").any()
+    assert not (photos / "boxes/b.json").exists()
+    segcli("train", photos, "-o", tmp_path / "m.json", "--prompt", "none", "--quick", *QUICKLY)
+    assert load_model(tmp_path / "m.json").fits["none"].seen == {"a", "b"}
 
-    page = window(folder, "a.png", Path(__file__).parents[1] / "io/models-1/local.json")
-    assert {edit["tool"] for edit in page.edits} == set(TOOLS)
-    assert page.opened.json["start"]["boxes"] == [list(BOX)]
-    assert page.mask()[30, 36]
+
+def test_another_model_changes_no_saved_mask(window, photos):
+    save(photos / "a.png", np.random.default_rng(0).integers(0, 255, (*SHAPE, 3), np.uint8))
+    window(photos, "a.png").save(box(), ON_DISC)
+    saved, page = load(photos / "masks/a.png") > 0, window(photos, "a.png", "paper")
+    page.draw(stroke("paint", (2.5, 2.5), radius=0.5))
+    assert np.argwhere(page.mask() != saved).tolist() == [[2, 2]]
+
+
+@pytest.mark.parametrize("place", ["", "images"])
+def test_a_box_file_has_what_labelme_reads(window, tmp_path, place):
+    picture = save(tmp_path / place / "a.png", scene().picture)
+    window(tmp_path, "a.png").save(box())
+    document = json.loads((tmp_path / "boxes/a.json").read_text())
+    assert (tmp_path / "boxes" / document["imagePath"]).samefile(picture)
+    assert document["imageData"] is None and {"version", "flags"} <= document.keys()
+    assert {"group_id", "flags", "shape_type"} <= document["shapes"][0].keys()
+
+
+def test_work_stays_with_its_picture_when_a_namesake_comes_and_goes(window, photos):
+    page = window(photos, "a.png")
+    page.save(box())
+    page.draw(ON_DISC)
+    save(photos / "a.jpg", scene().picture)
+    other = page.beside("a.jpg")
+    assert (other.edits, other.labels(), other.listed["state"]) == ([], None, "unmarked")
+    other.save(EMPTY)
+    for _ in ("while it is there", "once it is gone"):
+        again = window(photos, "a.png")
+        assert (again.edits, again.opened.json["saved"]) == ([box(), ON_DISC], [box()])
+        (photos / "a.jpg").unlink(missing_ok=True)
+    assert load(photos / "masks/a.png").any() and not load(photos / "masks/a.jpg.png").any()

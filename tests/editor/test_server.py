@@ -28,7 +28,7 @@ OWN = {"Origin": "http://localhost"}
 def test_only_its_own_page_may_write(window, photos, headers, status):
     page, before = window(photos, "a.png"), contents(photos)
     body = {"edits": [box()], "revision": 1}
-    for route in ("draft", "save"):
+    for route in ("draft", "save", "open", "resolve"):
         response = page.client.post(f"{page.path}/{route}", json=body, headers=headers)
         assert response.status_code == status
     assert contents(photos) == before
@@ -70,6 +70,10 @@ def test_a_large_request_is_refused(window, photos):
         box((90, 0, 99, 9)),
         box((1, 2, 3)),
         stroke("foreground"),
+        stroke("polygon", (1, 1), (9, 9)),
+        stroke("paint", (1, 1), label=2),
+        box(label=0),
+        {"tool": "old-mask"},
         stroke("foreground", (1e9, 1)),
         stroke("foreground", (float("nan"), 1)),
         stroke("foreground", (1, 1), radius=1e9),
@@ -92,7 +96,7 @@ def test_any_name_can_be_saved(window, tmp_path, name):
     page.draw(box())
     page.post("save")
     assert (tmp_path / "masks" / f"{name}.png").is_file()
-    assert page.listed["state"] == "saved"
+    assert page.listed["state"] == "reviewed"
 
 
 def test_a_wrong_mask_is_doubted_more_than_a_right_one(window, photos):

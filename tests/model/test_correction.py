@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from segcli.io.images.pictures import read_picture
 from segcli.io.models.file import load_model
 from segcli.model.correction import correct
+from segcli.prompts.prompt import Prompt
+from tests.scenes import load
 
 ROWS, COLUMNS = np.indices((150, 200))
 
@@ -14,11 +17,16 @@ def disc(x, y, radius):
 OBJECT, FAR_SPECK = disc(70, 75, 40), disc(190, 8, 5)
 
 
+def mended(picture, labels, stroke, label, held=None):
+    held = np.where(stroke, label, 255 if held is None else held).astype(np.uint8)
+    session = load_model().open(picture.astype(np.uint8))
+    return correct(session, labels.astype(np.uint8), stroke, label, held)
+
+
 def corrected(mask, stroke, label):
     colours = np.where(OBJECT[..., None], (220, 150, 60), (25, 40, 90))
     picture = (colours + np.random.default_rng(0).normal(0, 6, colours.shape)).clip(0, 255)
-    strokes = np.where(stroke, label, 128).astype(np.uint8)
-    return correct(load_model().open(picture.astype(np.uint8)), mask, strokes)
+    return mended(picture, mask, stroke, label) > 0
 
 
 @pytest.mark.parametrize(
@@ -26,8 +34,8 @@ def corrected(mask, stroke, label):
     [
         pytest.param(disc(160, 110, 28), disc(160, 110, 1), 0, id="stray blob"),
         pytest.param(disc(115, 75, 18) & ~OBJECT, disc(120, 75, 3), 0, id="bulge"),
-        pytest.param(disc(70, 75, 20), disc(72, 70, 1), 255, id="hole"),
-        pytest.param(disc(35, 75, 18) & OBJECT, disc(42, 75, 3), 255, id="bite"),
+        pytest.param(disc(70, 75, 20), disc(72, 70, 1), 1, id="hole"),
+        pytest.param(disc(35, 75, 18) & OBJECT, disc(42, 75, 3), 1, id="bite"),
     ],
 )
 def test_one_stroke_mends_its_error_and_no_other(error, stroke, label):
@@ -40,15 +48,14 @@ def test_one_stroke_mends_its_error_and_no_other(error, stroke, label):
 def test_a_stray_blob_goes_whole_even_if_it_looks_like_the_object():
     other = disc(160, 90, 20)
     picture = np.where((OBJECT | other)[..., None], (220, 150, 60), (25, 40, 90)).astype(np.uint8)
-    strokes = np.where(disc(160, 90, 1), 0, 128).astype(np.uint8)
-    assert np.array_equal(correct(load_model().open(picture), OBJECT | other, strokes), OBJECT)
-    strokes[disc(172, 90, 3)] = 255
-    assert correct(load_model().open(picture), OBJECT | other, strokes)[disc(172, 90, 6)].all()
+    assert np.array_equal(mended(picture, OBJECT | other, disc(160, 90, 1), 0), OBJECT)
+    held = np.where(disc(172, 90, 3), 1, 255)
+    assert mended(picture, OBJECT | other, disc(160, 90, 1), 0, held)[disc(172, 90, 3)].all()
 
 
 def test_a_stroke_that_agrees_changes_nothing():
     mask = OBJECT | disc(115, 75, 18)
-    assert np.array_equal(corrected(mask, disc(100, 75, 3), 255), mask)
+    assert np.array_equal(corrected(mask, disc(100, 75, 3), 1), mask)
 
 
 def test_a_stroke_is_obeyed_against_the_evidence():
@@ -59,5 +66,24 @@ def test_a_stroke_is_obeyed_against_the_evidence():
 
 
 def test_an_empty_mask_grows_from_a_stroke():
-    result = corrected(np.zeros_like(OBJECT), (abs(ROWS - 75) < 2) & disc(70, 75, 30), 255)
+    result = corrected(np.zeros_like(OBJECT), (abs(ROWS - 75) < 2) & disc(70, 75, 30), 1)
     assert np.mean(result != OBJECT) < 0.01
+
+
+def test_a_stroke_of_another_class_takes_a_part_that_looks_different_or_else_the_whole():
+    nucleus, other = disc(70, 75, 18), disc(160, 90, 20)
+    colours = np.array([(25, 40, 90), (220, 150, 60), (120, 20, 110)])
+    picture = colours[(OBJECT | other).astype(int) + nucleus]
+    assert np.mean((mended(picture, OBJECT, disc(70, 75, 4), 2) == 2) != nucleus) < 0.001
+    assert np.array_equal(mended(picture, OBJECT | other, disc(160, 90, 3), 2) == 2, other)
+
+
+@pytest.mark.parametrize("radius", [2, 4])
+def test_a_short_stroke_leaves_the_far_side_of_a_real_object_alone(shared, radius):
+    picture = read_picture(shared / "grabcut/data/153093.jpg")
+    before = load_model().segment(picture, Prompt(box=(6, 49, 358, 291))).mask
+    stroke = np.zeros_like(before)
+    stroke[168 - radius : 169 + radius, 290:307] = True
+    changed = (mended(picture, before, stroke, 0) > 0) != before
+    truth = load(next(shared.glob("grabcut/segmentation/153093.*"))) == 255
+    assert not changed[:, :240].any() and np.mean(truth[changed]) < 0.2

@@ -1,0 +1,72 @@
+import json
+
+import numpy as np
+import pytest
+
+from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.sources import Sources
+from tests.editor.gestures import box, contents, stroke
+from tests.scenes import SHAPE, load, save, scene
+
+SPOT = stroke("paint", (70, 5), radius=3, label=2)
+
+
+def test_masks_from_before_there_were_classes_keep_their_meaning(window, photos):
+    mixed = scene(1).mask
+    mixed[0] = 128
+    original = save(photos / "masks/b.png", mixed).read_bytes()
+    page = window(photos, "a.png")
+    page.save(box())
+    plain = (photos / "masks/a.png").read_bytes()
+    page.send("/classes", name="spot")
+    page.beside("c.png").save(box(), SPOT)
+
+    assert (photos / "masks/a.png").read_bytes() == plain
+    assert (photos / "edits/originals/masks/b.png").read_bytes() == original
+    dataset = load_dataset(Sources(photos), "none", need_prompt=False)
+    assert dataset.classes.names == ("background", "object", "spot")
+    held = [np.unique(each.class_map(SHAPE)).tolist() for each in dataset.examples]
+    assert held == [[0, 1], [0, 1, 255], [0, 1, 2]]
+
+
+def test_a_renamed_class_is_renamed_in_box_files_and_undo_still_works(window, photos):
+    page = window(photos, "a.png")
+    page.save(box())
+    page.send("/classes", number=1, name="disc")
+    assert json.loads((photos / "boxes/a.json").read_text())["shapes"][0]["label"] == "disc"
+    assert window(photos, "a.png").edits == [box()]
+
+
+def test_classes_with_values_and_void_pixels_are_kept(window, photos):
+    greys = np.zeros(SHAPE, np.uint8)
+    greys[:20], greys[50:] = 128, 255
+    save(photos / "masks/a.png", greys)
+    (photos / "classes.txt").write_text("ground\nsky=128\n")
+    page = window(photos, "a.png")
+    page.send("/classes", name="sun")
+    page.save(SPOT)
+    assert (photos / "classes.txt").read_text() == "ground\nsky=128\nsun\n"
+    assert load(photos / "masks/a.png")[[30, 15, 5, 55], 70].tolist() == [0, 1, 2, 255]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"name": "object"}, "two classes"),
+        ({"name": " "}, "cannot name a class"),
+        ({"name": "a=1"}, "cannot name a class"),
+        ({"number": 2, "name": "x"}, "no class 2"),
+        ({"number": 1, "colour": "red"}, "colour"),
+    ],
+)
+def test_a_bad_change_is_refused_and_writes_nothing(window, photos, change, cause):
+    before = contents(photos)
+    assert cause in window(photos, "a.png").send("/classes", 422, **change).json["error"]
+    assert contents(photos) == before
+
+
+def test_another_tools_class_file_is_neither_used_nor_replaced(window, folder):
+    (folder / "classes.txt").write_text("cat\ndog\n")
+    page = window(folder, "a.png")
+    assert [each["name"] for each in page.opened.json["classes"]] == ["background", "object"]
+    assert "move it away" in page.send("/classes", 422, name="spot").json["error"]
