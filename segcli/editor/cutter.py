@@ -11,7 +11,7 @@ from msgspec import structs
 from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap
 from segcli.imaging.classes import histogram
 from segcli.imaging.morphology import islands_holding
-from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.imaging.resize import resize_labels, resize_mask, resize_picture, shape_within
 from segcli.model.correction import correct
 from segcli.model.session import Session
 from segcli.prompts.boxes import window_of
@@ -21,6 +21,7 @@ from segcli.prompts.prompt import Prompt
 
 _LONG = 0.2
 """The length of a long stroke, as a share of the picture's side."""
+_OPINION_PIXELS = 2_000_000
 _KEPT_BYTES = 100_000_000
 """Of earlier masks, from which an undo or the next stroke goes on."""
 
@@ -123,19 +124,33 @@ class Cutter:
         label, (window, pixels) = step.edit.painted, drawing.patch(step)
         stroke = np.zeros(drawing.shape, bool)
         stroke[window] = pixels
-        return correct(self.session, labels, stroke, label, drawing.held)
+        crossed = histogram(labels[stroke & (labels != label)][None])
+        if not crossed.any():
+            return labels
+        # Between an object and the background, the object's box has an opinion too.
+        sides, second = {label, int(crossed.argmax())}, None
+        boxes = (each.edit for each in drawing.boxes.values() if {0, each.edit.label} == sides)
+        if box := next((e for e in boxes if e.box and stroke[window_of(e.box)].any()), None):
+            second = self._object_of(drawing, box, _OPINION_PIXELS)
+        return correct(self.session, labels, stroke, label, drawing.held, second)
 
     def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
         """Its object goes on top of others, but not of those that lie wholly in the box."""
-        assert edit.box is not None
-        inside, strokes = _inside(drawing, [edit]), drawing.scribbles(edit.label)
-        if strokes is not None:  # those outside are other objects'
-            strokes = np.where(inside, strokes, np.uint8(UNKNOWN))
-        taken = self.session.segment(Prompt(box=edit.box, scribbles=strokes)).mask
-        taken = taken & (drawing.held == VOID)
+        inside = _inside(drawing, [edit])
+        taken = self._object_of(drawing, edit, labels.size) & (drawing.held == VOID)
         for other in set(np.flatnonzero(histogram(labels[taken][None])).tolist()) - {0, VOID}:
             taken &= (labels != other) | islands_holding(labels == other, ~inside)
         return np.where(taken, np.uint8(edit.label), labels)
+
+    def _object_of(self, drawing: Drawing, box: Edit, pixels: int) -> Bools:
+        """The cut for one box and the strokes in it, at no more than so many pixels."""
+        strokes, shape = drawing.scribbles(box.label), shape_within(drawing.shape, pixels)
+        if strokes is not None:
+            strokes = np.where(_inside(drawing, [box]), strokes, np.uint8(UNKNOWN))
+        prompt = Prompt(box=box.box, scribbles=strokes).resized(drawing.shape, shape)
+        view = self.session.view.scaled(shape)
+        session = self.session if shape == drawing.shape else self.session.model.open(view)
+        return resize_mask(session.segment(prompt).mask, drawing.shape)
 
 
 def _starts_afresh(drawing: Drawing) -> bool:

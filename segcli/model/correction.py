@@ -16,14 +16,22 @@ _PLANNING_PIXELS = 150_000
 _LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.07, 0.35, 0.02  # shares of the picture's side
 _DEPTHS = 3.2
 """How far a stroke reaches, in units of how deep it lies in the error."""
+_SECONDED = 3
+"""How many times further, where a second cut must agree."""
 
 
 def correct(
-    session: Session, labels: ClassMap, stroke: Bools, label: int, held: ClassMap
+    session: Session,
+    labels: ClassMap,
+    stroke: Bools,
+    label: int,
+    held: ClassMap,
+    second: Bools | None = None,
 ) -> ClassMap:
     """Give `label` to the stroke, and to what joins it and looks like it.
 
     It takes only from the classes that it is drawn on, and no pixel that is `held` (not void).
+    `second` is the object by another cut that knows the stroke. Only what both cuts give is taken.
     """
     against = stroke & (labels != label)
     if not against.any():
@@ -32,14 +40,18 @@ def correct(
     crossed[labels[against]] = True
     side = crossed[labels]
     free = side & (held == VOID)
-    near, strays = _reach(side, against, side & ~free & ~against, is_background=not label)
+    anchors, times = side & ~free & ~against, 1 if second is None else _SECONDED
+    near, strays = _reach(side, against, anchors, times, is_background=not label)
     near &= free
     if label and not crossed[0] and (unlike := _unlike(session.view.picture, near, against)).any():
         near, strays = near & ~unlike, against  # a part of the object, as a nucleus is of a cell
     # The model knows an object from its background, so a background stroke is not the object.
     is_object = (labels == label) | against if label else (labels > 0) & ~against
     cut = session.segment(Prompt(trimap=as_labels(is_object, near))).mask
-    taken = islands_holding(against | (near & (cut != is_object)) | (strays & free), against)
+    flipped = near & (cut != is_object)
+    if second is not None:
+        flipped &= second == cut
+    taken = islands_holding(against | flipped | (strays & free), against)
     return np.where(taken, np.uint8(label), labels)
 
 
@@ -58,7 +70,9 @@ def _unlike(picture: Picture, near: Bools, stroke: Bools) -> Bools:
     return np.asarray(ndimage.binary_opening(unlike))
 
 
-def _reach(side: Bools, stroke: Bools, anchors: Bools, is_background: bool) -> tuple[Bools, Bools]:
+def _reach(
+    side: Bools, stroke: Bools, anchors: Bools, times: int, is_background: bool
+) -> tuple[Bools, Bools]:
     """What a stroke may take from `side`, and what it takes outright."""
     whole, shape = side.shape, shape_within(side.shape, _PLANNING_PIXELS)
     stroke, anchors = (
@@ -69,7 +83,7 @@ def _reach(side: Bools, stroke: Bools, anchors: Bools, is_background: bool) -> t
     # The longer a stroke is and the deeper it lies, the larger the mistake that it points at.
     deepest, length = depth[stroke].max(), math.hypot(*stroke[bounds(stroke)].shape)
     least, most = np.multiply((_LEAST_REACH, _MOST_REACH), math.sqrt(side.size))
-    near = away <= np.clip(max(_DEPTHS * deepest, length), least, most)
+    near = away <= min(times * max(_DEPTHS * deepest, length, least), most)
     # Something of the side stays sure, so that the model can tell what it looks like.
     core = (depth >= 0.7 * depth.max()) & (away > 1.2 * deepest)
     anchors |= away > most

@@ -27,7 +27,9 @@ def test_a_stale_window_overwrites_nothing_however_much_it_draws(two, photos):
         ("discard", [box(), OFF_DISC], []),
     ],
 )
-def test_both_versions_outlive_a_restart_until_one_chooses(window, photos, choice, edits, conflicts):
+def test_both_versions_outlive_a_restart_until_one_chooses(
+    window, photos, choice, edits, conflicts
+):
     newer = window(photos, "a.png")
     newer.draw(box())
     stale = newer.beside()

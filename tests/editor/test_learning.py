@@ -94,7 +94,9 @@ def test_the_later_of_a_prediction_and_a_model_suggests(window, predicted, tmp_p
     own = load_model(model).segment(scene(1).picture).mask
     assert np.array_equal(window(predicted, "b.png", model).mask(), own)
     os.utime(model, (0, 0))
-    assert np.array_equal(window(predicted, "b.png", model).mask(), load(predicted / "masks/b.png") > 0)
+    assert np.array_equal(
+        window(predicted, "b.png", model).mask(), load(predicted / "masks/b.png") > 0
+    )
 
 
 def test_a_damaged_model_costs_only_the_suggestions(window, photos):

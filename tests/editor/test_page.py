@@ -216,7 +216,9 @@ def test_one_finger_draws_and_two_move_the_picture(users, serving, photos):
         # Twice as far apart, about a middle that moves down.
         start, end = [(x - 30, y), (x + 30, y)], [(x - 60, y + 90), (x + 60, y + 90)]
         user.touch(start[:1], start, end)
-        user.page.wait_for_function(f"() => Math.abs(parseInt(zoom.textContent) - {2 * fitted}) < 3")
+        user.page.wait_for_function(
+            f"() => Math.abs(parseInt(zoom.textContent) - {2 * fitted}) < 3"
+        )
         user.page.tap("#click")
         user.touch([(x, y + 90)])
         user.wait()

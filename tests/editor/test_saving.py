@@ -8,7 +8,18 @@ from PIL import Image
 from segcli.editor import open_picture
 from segcli.io.datasets.workspace import Workspace
 from segcli.io.models.file import load_model
-from tests.editor.gestures import CLEAR, EMPTY, OFF_DISC, ON_DISC, QUICKLY, RECUT, box, click, contents, stroke
+from tests.editor.gestures import (
+    CLEAR,
+    EMPTY,
+    OFF_DISC,
+    ON_DISC,
+    QUICKLY,
+    RECUT,
+    box,
+    click,
+    contents,
+    stroke,
+)
 from tests.scenes import BOX, SHAPE, load, save, scene
 
 PROMPTS = {
