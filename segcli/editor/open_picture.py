@@ -50,7 +50,7 @@ class OpenPicture:
         self.shape = self.view.shape
         with workspace.writing:
             self._stamp, self._files = stamp(self._path), workspace.digest(self.example, self.shape)
-            stored = self._read()
+            stored, self._shown_files = self._read(), self._files
             self.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
         prediction = None if self.example.mask else example.mask
         is_untouched = not (self.example.mask or self.history.edits or self.history.saved)
@@ -69,7 +69,7 @@ class OpenPicture:
     @property
     def revision(self) -> str:
         """Of the history, and of the files that it is drawn on."""
-        return f"{self.history.revision}-{self._files[:8]}"
+        return f"{self.history.revision}-{self._shown_files[:8]}"
 
     @property
     def is_current(self) -> bool:
@@ -164,6 +164,7 @@ class OpenPicture:
         self._write_files(self.full.drawing(edits), labels)
         saved = Save(edits, start, self._files, round(time.time(), 3), changed)
         self._advance(replace(self.history, saved=saved))
+        self._shown_files = self._files
         self._settle(edits, labels)
         if table and not workspace.box_table():
             return f"The boxes of {table.name} were copied to boxes/, which is read from now on."

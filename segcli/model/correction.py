@@ -51,6 +51,8 @@ def correct(
     flipped = near & (cut != is_object)
     if second is not None:
         flipped &= second == cut
+        if np.count_nonzero(strays & second) > np.count_nonzero(second) / 2:
+            strays = against  # it is the box's own object
     taken = islands_holding(against | flipped | (strays & free), against)
     return np.where(taken, np.uint8(label), labels)
 
@@ -66,7 +68,7 @@ def _unlike(picture: Picture, near: Bools, stroke: Bools) -> Bools:
     colour, unlike = picture[stroke].mean(axis=0), np.zeros_like(near)
     own, others = (np.linalg.norm(picture[each] - colour, axis=1) for each in (stroke, near))
     if others.size:
-        unlike[near] = others > max(np.quantile(others, 0.75), 2 * own.mean())
+        unlike[near] = (others >= np.quantile(others, 0.75)) & (others > 2 * own.mean())
     return np.asarray(ndimage.binary_opening(unlike))
 
 

@@ -1,10 +1,12 @@
 """What each tool does to the mask."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from tests.editor.gestures import OFF_DISC, ON_DISC, RECUT, box, click, stroke
-from tests.scenes import BOX, SHAPE, save, scene
+from tests.scenes import BOX, SHAPE, load, save, scene
 
 ROWS, COLUMNS = np.indices(SHAPE) + 0.5
 LEFT, RIGHT = (2, 14, 36, 46), (44, 14, 78, 46)
@@ -20,6 +22,20 @@ def pair(window, tmp_path):
     page.draw(box(LEFT), box(RIGHT))
     assert np.mean(page.mask() != discs) < 0.01
     return page
+
+
+@pytest.mark.parametrize("radius", [2, 4])
+def test_a_short_stroke_leaves_the_far_side_of_a_real_object_alone(
+    window, shared, tmp_path, radius
+):
+    shutil.copy(shared / "grabcut/data/153093.jpg", tmp_path)
+    page = window(tmp_path, "153093.jpg")
+    page.draw(box((6, 49, 358, 291)))
+    before = page.mask()
+    page.draw(stroke("background", (290, 168), (306, 168), radius=radius))
+    changed = page.mask() != before
+    truth = load(next(shared.glob("grabcut/segmentation/153093.*"))) == 255
+    assert not changed[:, :240].any() and np.mean(truth[changed]) < 0.2
 
 
 def test_the_exact_brush_changes_just_the_pixels_under_it(pair):

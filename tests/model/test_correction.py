@@ -1,11 +1,8 @@
 import numpy as np
 import pytest
 
-from segcli.io.images.pictures import read_picture
 from segcli.io.models.file import load_model
 from segcli.model.correction import correct
-from segcli.prompts.prompt import Prompt
-from tests.scenes import load
 
 ROWS, COLUMNS = np.indices((150, 200))
 
@@ -76,14 +73,3 @@ def test_a_stroke_of_another_class_takes_a_part_that_looks_different_or_else_the
     picture = colours[(OBJECT | other).astype(int) + nucleus]
     assert np.mean((mended(picture, OBJECT, disc(70, 75, 4), 2) == 2) != nucleus) < 0.001
     assert np.array_equal(mended(picture, OBJECT | other, disc(160, 90, 3), 2) == 2, other)
-
-
-@pytest.mark.parametrize("radius", [2, 4])
-def test_a_short_stroke_leaves_the_far_side_of_a_real_object_alone(shared, radius):
-    picture = read_picture(shared / "grabcut/data/153093.jpg")
-    before = load_model().segment(picture, Prompt(box=(6, 49, 358, 291))).mask
-    stroke = np.zeros_like(before)
-    stroke[168 - radius : 169 + radius, 290:307] = True
-    changed = (mended(picture, before, stroke, 0) > 0) != before
-    truth = load(next(shared.glob("grabcut/segmentation/153093.*"))) == 255
-    assert not changed[:, :240].any() and np.mean(truth[changed]) < 0.2
