@@ -3,8 +3,8 @@
     python -m benchmarks.editor [--model local] [--rounds 3]
 
 The picture is scikit-image's coffee cup, scaled. A box is corrected stroke by stroke; each time
-covers storing the stroke and receiving the mask. OpenCV gets the same marks and five iterations.
-Where the system allows it, everything is held to one core.
+covers storing the stroke and receiving the marks and the mask. OpenCV gets the same marks and five
+iterations. Where the system allows it, everything is held to one core.
 """
 
 import json
@@ -33,7 +33,7 @@ from segcli.prompts.prompt import Prompt
 
 SMALL, LARGE = (640, 480), (5657, 4243)
 EDITS = (  # on the small picture: the cup and its saucer
-    Edit("box", box=Box(44, 14, 544, 474)),
+    Edit("extra-box", box=Box(44, 14, 544, 474)),
     Edit("foreground", ((90, 270), (130, 360), (230, 425)), 4),
     Edit("background", ((70, 40), (110, 90)), 4),
     Edit("foreground", ((480, 200), (500, 290), (450, 380)), 4),
@@ -66,7 +66,7 @@ def editor(folder, model):
 
         def send(path, body=None):
             headers = {"Origin": origin, "Content-Type": "application/json"}
-            payload = body and json.dumps(body).encode()
+            payload = None if body is None else json.dumps(body).encode()
             with opener.open(Request(f"{origin}/pictures{path}", payload, headers)) as response:
                 return response.read()
 
@@ -78,21 +78,25 @@ def editor(folder, model):
 
 
 def stroke_times(send, edits, rounds):
-    """The box is not timed. Each request differs from the last, so none is answered from memory."""
+    """The box is not timed. Each round opens the picture anew, so no mask comes from memory."""
 
-    def stroke(count, revision):
-        body = {"edits": msgspec.to_builtins(edits[:count]), "revision": revision}
-        send("/draft", body)
+    def stroke(count):
+        body["edits"] = msgspec.to_builtins(edits[:count])
+        body.update(json.loads(send("/draft", body)))
+        send("/marks", body)
         send("/preview", body)
 
-    stroke(1, 1)
-    counts = [*range(2, len(edits) + 1)] * rounds
-    return [timed(stroke, count, revision) for revision, count in enumerate(counts, 2)]
+    times = []
+    for _ in range(rounds):
+        body = {"revision": json.loads(send("/open", {}))["revision"]}
+        stroke(1)
+        times += [timed(stroke, count) for count in range(2, len(edits) + 1)]
+    return times
 
 
 def grabcut_time(picture, edits):
     drawing = Drawing(picture.shape[:2]).after(edits)
-    marks = Prompt(box=edits[0].box, scribbles=drawing.scribbles).marks(picture.shape)
+    marks = Prompt(box=edits[0].box, scribbles=drawing.scribbles()).marks(picture.shape)
     sides = [marks == BACKGROUND, marks == FOREGROUND]
     mask = np.select(sides, [cv2.GC_BGD, cv2.GC_FGD], cv2.GC_PR_FGD).astype(np.uint8)
     return timed(cv2.grabCut, picture, mask, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
@@ -112,9 +116,9 @@ def large_picture(folder, model):
     write_photo(folder / "cup.jpg", LARGE)
     edits = [edit.scaled(LARGE[0] / SMALL[0]) for edit in EDITS]
     with editor(folder, model) as send:
-        print(f"24 MP, opening: {timed(send, '') + timed(send, '/photo'):.2f} s")
+        print(f"24 MP, opening: {timed(send, '/open', {}) + timed(send, '/photo'):.2f} s")
         print(f"24 MP, stroke to preview: {median(stroke_times(send, edits, 1)):.2f} s")
-        body = {"edits": msgspec.to_builtins(edits)}
+        body = json.loads(send("/open", {}))
         print(f"24 MP, full-size mask: {timed(send, '/mask', body):.2f} s")
         print(f"24 MP, saving it: {timed(send, '/save', body):.2f} s")
     with Image.open(folder / "masks/cup.png") as mask:

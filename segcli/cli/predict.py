@@ -100,7 +100,9 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     kinds = {kind_of(each.hints) or NONE for each in dataset.examples}
     if targets.samples and not all(segmenter.fit_for(kind).is_random for kind in kinds):
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
-    segmenter.prepare(kinds, model)
+    segmenter.prepare(kinds)
+    kinds = {kind_of(task.example.hints) or NONE for task in tasks if not task.kept}
+    segmenter.prepare(kinds, model)  # only the masks that it writes are worth a warning
     if NONE in segmenter.fits and kinds - {NONE} and not any(given[key] for key in _PROMPTS):
         note(f"Using the prompts in {image}. To do without, put the pictures in their own folder.")
     for path, text in lists.items():

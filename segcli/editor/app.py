@@ -96,8 +96,17 @@ def open_picture(key: str) -> Json:
         "saved": msgspec.to_builtins(opened.saved_edits),
         "isSuggested": start.old_mask is not None or opened.full.prompt(start) is not None,
         "given": opened.full.given.hints,
-        "conflicts": [len(since(edits, other)) for other in opened.conflicts().values()],
+        "conflicts": [
+            {"name": name, "edits": len(since(edits, other))}
+            for name, (_, other) in opened.conflicts().items()
+        ],
     }
+
+
+@picture.get("/revision")
+def revision(key: str) -> Json:
+    opened = _pictures().opened(key)
+    return {"revision": opened.revision if opened.has_same_files() else None}
 
 
 @picture.get("/photo")
@@ -160,7 +169,7 @@ def save(key: str) -> Json:
 @picture.post("/resolve")
 def resolve(key: str) -> Json:
     choice = _field("choice", Literal["merge", "swap", "discard"])
-    _pictures().opened(key).resolve(_field("revision", str), choice)
+    _pictures().opened(key).resolve(_field("revision", str), _field("other", str), choice)
     return {}
 
 
@@ -187,11 +196,13 @@ def _model() -> Json | None:
         return None
     paths = workspace.root, suggester.path, workspace.located().masks or workspace.root / "masks"
     root, model, masks = (str(path.absolute()) for path in paths)
+    # Only beside a model learned here does `predict` leave alone the masks that the user brought.
+    words = ["segcli", "predict", root, "--model", model, "-o", masks]
     return {
         "time": suggester.time,
         "features": suggester.model.features,
         "pictures": len(suggester.model.fits[NONE].seen),
-        "command": shlex.join(["segcli", "predict", root, "--model", model, "-o", masks]),
+        "command": shlex.join(words) if suggester.is_learned_here else None,
     }
 
 

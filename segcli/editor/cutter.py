@@ -158,16 +158,19 @@ def _starts_afresh(drawing: Drawing) -> bool:
 
     A first box, or long strokes alone, still say what the object is rather than mend its mask.
     """
-    tool = drawing.steps[-1].edit.tool
-    if tool in ("recut", "empty", OLD_MASK):
+    last = drawing.steps[-1].edit
+    if last.tool in ("recut", "empty", OLD_MASK):
         return True
     if drawing.is_correction:
         return False
-    if tool == "extra-box":
-        return len(drawing.boxes) == 1
-    marks = (step.edit for step in drawing.steps if step.edit.tool in MARKS)
+    marks = [step for step in drawing.steps if step.edit.tool in MARKS]
+    if last.box:  # a stroke outside it is on another object, which must stay
+        window = window_of(last.box)
+        is_boxed = (drawing.patch(each).within(window).any() for each in marks if each.edit.painted)
+        return len(drawing.boxes) == 1 and all(is_boxed)
+    spans = (np.ptp(each.edit.points, axis=0) for each in marks)
     least = _LONG * math.sqrt(math.prod(drawing.shape))
-    return not drawing.boxes and all(np.hypot(*np.ptp(e.points, axis=0)) >= least for e in marks)
+    return not drawing.boxes and all(np.hypot(*span) >= least for span in spans)
 
 
 def _has_flooded(drawing: Drawing, labels: ClassMap) -> bool:

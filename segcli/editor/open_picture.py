@@ -1,19 +1,21 @@
 """One open picture: its history, its mask so far, and saving both."""
 
 import time
+import zlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from segcli.arrays import ClassMap, Floats
+from segcli.cautions import caution
 from segcli.editor import review
 from segcli.editor.cutter import Cutter
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
 from segcli.imaging.resize import resize, resize_labels
 from segcli.io.datasets import edits_1, saving
-from segcli.io.datasets.conflicts import keep_conflict, read_conflicts
+from segcli.io.datasets.conflicts import keep_conflict, read_conflicts, write_conflict
 from segcli.io.datasets.edits import History, Save, read_history, since, write_history
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.workspace import ConflictError, Workspace, stamp
@@ -76,6 +78,12 @@ class OpenPicture:
         """Whether nothing else has written its history."""
         return stamp(self._path) == self._stamp
 
+    def has_same_files(self) -> bool:
+        """Whether no other program has changed its mask or prompts."""
+        with self.workspace.writing:
+            example = saving.reviewed(self.workspace.afresh(self.example))
+            return self.workspace.digest(example, self.shape) == self._files
+
     @property
     def saved_edits(self) -> Edits | None:
         """Those that give the folder's mask. None where no person has saved one."""
@@ -121,24 +129,28 @@ class OpenPicture:
                 keep_conflict(self.workspace.conflicts_path(self.example), self._read(), edits)
                 raise ConflictError(f"{self.example}: it was changed in another window")
 
-    def conflicts(self) -> dict[Path, Edits]:
-        """The other versions of its edits."""
-        others = read_conflicts(self.workspace.conflicts_path(self.example))
-        return {path: edits for path, edits in others.items() if edits != self.history.edits}
+    def conflicts(self) -> dict[str, tuple[Path, Edits]]:
+        """The other versions of its edits, by a name that changes with them."""
+        others = read_conflicts(self.workspace.conflicts_path(self.example)).items()
+        return {
+            f"{zlib.crc32(repr(edits).encode()):08x}": (path, edits)
+            for path, edits in others
+            if edits != self.history.edits
+        }
 
-    def resolve(self, revision: str, choice: str) -> None:
-        """Merge the first conflicting version into this one, swap the two, or discard it."""
+    def resolve(self, revision: str, other: str, choice: str) -> None:
+        """Merge the `other` version into this one, swap the two, or discard it."""
         with self.workspace.writing:
             self._check(revision)
-            for path, theirs in [*self.conflicts().items()][:1]:
-                ours = self.history.edits
-                if choice == "merge":
-                    self._advance(replace(self.history, edits=ours + since(ours, theirs)))
-                if choice == "swap":
-                    self._advance(replace(self.history, edits=theirs))
-                    write_history(path, replace(self.history, edits=ours, saved=None))
-                else:
-                    path.unlink()
+            if other not in self.conflicts():
+                raise ConflictError(f"{self.example}: the other version has changed; look again")
+            (path, theirs), ours = self.conflicts()[other], self.history.edits
+            if choice == "merge":
+                self._advance(replace(self.history, edits=ours + since(ours, theirs)))
+            if choice == "swap":
+                write_conflict(path.parent, self.history)
+                self._advance(replace(self.history, edits=theirs))
+            path.unlink()
 
     def save(self, revision: str) -> str | None:
         """Write the mask and its prompts. Returns a note if any of the user's files gave way."""
@@ -148,11 +160,14 @@ class OpenPicture:
             self._check(revision)
             if labels is None:
                 raise InputError(f"{self.example}: there is no mask to save; mark the object first")
-            self.example = saving.reviewed(self.workspace.afresh(self.example))
-            if self.workspace.digest(self.example, self.shape) != self._files:
+            if max((edit.label for edit in edits), default=0) >= self.example.classes.count:
+                raise InputError(f"{self.example}: it has a class that classes.txt no longer names")
+            if not self.has_same_files():
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
             if edits or self.history.saved or not self.example.mask:
                 return self._commit(edits, labels)
+            if self._read().is_draft:  # of files that have changed since
+                self._advance(self.history)
             return None
 
     def _commit(self, edits: Edits, labels: ClassMap) -> str | None:
@@ -198,6 +213,8 @@ class OpenPicture:
 
     def _resumed(self, history: History, segmenter: Segmenter, has_mask: bool) -> History:
         """A history outlives a save while the files are as that save left them."""
+        if history.picture not in (None, self.example.image.name):
+            caution(self.example, f"its edits were made on {history.picture}; check that they fit")
         if history.saved and not self._can_go_back(history.saved):
             history = history.rebased()
         if history.suggestion and not self._kept(history.suggestion).exists():

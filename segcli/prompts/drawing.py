@@ -54,7 +54,7 @@ class Step(Struct, frozen=True, cache_hash=True):
 
     edit: Edit
     erasers: Edits = ()
-    name: str | None = None  # a box's label in the file that it came from
+    name: str | None = None  # a box's label in the file that it came from, if that is no class
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import pytest
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from tests.editor.gestures import box, contents, stroke
-from tests.scenes import SHAPE, load, save, scene
+from tests.scenes import BOX, SHAPE, load, save, scene
 
 SPOT = stroke("paint", (70, 5), radius=3, label=2)
 
@@ -70,3 +70,21 @@ def test_another_tools_class_file_is_neither_used_nor_replaced(window, folder):
     page = window(folder, "a.png")
     assert [each["name"] for each in page.opened.json["classes"]] == ["background", "object"]
     assert "move it away" in page.send("/classes", 422, name="spot").json["error"]
+
+
+def test_the_users_own_boxes_keep_their_class_when_it_is_renamed(window, photos):
+    (photos / "classes.txt").write_text("ground\ncat\ndog\n")
+    shape = {"label": "dog", "shape_type": "rectangle", "points": [BOX[:2], BOX[2:]]}
+    (photos / "boxes").mkdir()
+    (photos / "boxes/a.json").write_text(json.dumps({"shapes": [shape]}))
+    window(photos, "a.png").send("/classes", number=2, name="puppy")
+    assert window(photos, "a.png").labels()[28, 36] == 2
+
+
+def test_predictions_of_one_object_leave_the_classes_in_force(window, photos, segcli):
+    page = window(photos, "a.png")
+    page.send("/classes", name="spot")
+    page.draw(SPOT)
+    segcli("predict", photos, "--box", "14,6,62,52", "-o", photos / "masks", "--jobs", 1)
+    window(photos, "a.png").post("save")
+    assert load(photos / "masks/a.png").max() == 2

@@ -16,7 +16,7 @@ def test_a_stale_window_overwrites_nothing_however_much_it_draws(two, photos):
         assert "another window" in stale.draw(edit, status=409).json["error"]
     stale.post("save", 409)
     assert stored(photos) == [box()] and not (photos / "masks").exists()
-    assert stale.beside().opened.json["conflicts"] == [3]
+    assert [each["edits"] for each in stale.beside().opened.json["conflicts"]] == [3]
 
 
 @pytest.mark.parametrize(
@@ -35,9 +35,13 @@ def test_both_versions_outlive_a_restart_until_one_chooses(
     stale = newer.beside()
     newer.draw(OFF_DISC)
     stale.draw(ON_DISC, status=409)
-    window(photos, "a.png").post("resolve", choice=choice)
     page = window(photos, "a.png")
-    assert (page.edits, page.opened.json["conflicts"]) == (edits, conflicts)
+    [other] = page.opened.json["conflicts"]
+    for status in (200, 409):  # a second press must not reach another version
+        page.post("resolve", status, other=other["name"], choice=choice)
+    page = window(photos, "a.png")
+    assert page.edits == edits
+    assert [each["edits"] for each in page.opened.json["conflicts"]] == conflicts
 
 
 def test_a_draft_whose_answer_was_lost_can_be_sent_again(window, photos):

@@ -101,3 +101,9 @@ def test_a_part_stays_on_top_of_its_whole_in_either_order(window, tmp_path, orde
     page = window(tmp_path, "a.png")
     page.draw(*[box(BOX), box((27, 19, 45, 37), label=2)][::order])
     assert page.labels()[[2, 15, 28], 36].tolist() == [0, 1, 2]
+
+
+def test_a_first_box_leaves_an_object_that_was_clicked_elsewhere(pair):
+    both, pair.edits = pair.mask(), []
+    pair.draw(click("foreground", 19, 30), box(RIGHT))
+    assert np.mean(pair.mask() != both) < 0.01

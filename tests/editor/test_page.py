@@ -270,3 +270,42 @@ def test_a_long_list_is_searched_and_filtered(user, serving, photos):
         assert user.names() == [f"Slide 21{digit}.png" for digit in range(10)]
         user.page.select_option("#filter", "reviewed")
         assert user.names() == ["Slide 217.png"]
+
+
+def test_a_window_catches_up_with_what_changed_behind_it(user, serving, photos):
+    with serving(photos) as port:
+        user.open(port)
+        user.drag("r", BOX[:2], BOX[2:])
+        user.save()
+        with user.page.expect_response("**/open"):  # its box file now has the new name
+            user.type_name("#classes li:nth-child(2) .rename", "disc")
+        user.wait()
+        for corner in [(66, 4), (76, 4), (76, 14)]:
+            user.drag("g", corner)
+        with user.page.expect_response("**/save"):
+            user.press("Control+s")
+        assert stored_tools(photos) == ["extra-box", "polygon"]
+        shown = user.canvas()
+        save(photos / "masks/a.png", np.zeros_like(scene().mask), [(0, 0, 0)])
+        with user.page.expect_response("**/open"):
+            user.page.evaluate("dispatchEvent(new Event('focus'))")
+        assert user.canvas() != shown
+
+
+def test_edits_that_the_disk_refused_are_kept_until_it_takes_them(user, serving, photos):
+    with serving(photos) as port:
+        user.open(port)
+        (photos / "edits").write_text("in the way")
+        user.drag("r", BOX[:2], BOX[2:])
+        user.wait("unsent")
+        for key, name in (("ArrowRight", "b.png"), ("ArrowLeft", "a.png")):
+            user.press(key)
+            user.wait(name=name)
+        assert "not stored yet" in user.text("#toast")
+        (photos / "edits").unlink()
+        user.drag("d", (5, 5), (15, 5))
+        user.wait("draft")
+        user.page.reload()
+        user.page.click("#merge")
+        user.page.wait_for_selector("#conflict", state="hidden")
+    assert stored_tools(photos) == ["paint", "extra-box"]

@@ -1,6 +1,7 @@
 // The classes: choosing the one to draw, and adding, renaming and recolouring them.
 
 import { json } from "./api.js";
+import { inTurn } from "./draft.js";
 import { $, complain, fromTemplate } from "./page.js";
 
 export class ClassList {
@@ -9,8 +10,8 @@ export class ClassList {
   colours = [];
   #classes = [];
 
-  constructor(onChoose, onChange) {
-    Object.assign(this, { onChoose, onChange });
+  constructor(onChoose, onRename, onChange) {
+    Object.assign(this, { onChoose, onRename, onChange });
     $("add-class").onclick = () => this.#askName(null);
   }
 
@@ -65,11 +66,12 @@ export class ClassList {
       if (!(await this.#change({ number, name: field.value }))) return;
       field.blur();
       if (number === null) this.onChoose(this.colours.length - 1);
+      this.onRename();
     };
   }
 
   async #change(change) {
-    const answer = await json("classes", change).catch(complain);
+    const answer = await inTurn(() => json("classes", change)).catch(complain);
     if (answer) this.fill(answer.classes);
     this.onChange();
     return Boolean(answer);

@@ -2,31 +2,32 @@
 
 import { CONFLICT, RETRY_MS, isPassing, json, pause } from "./api.js";
 
-const WINDOW = Math.random().toString(36).slice(2);
 let queue = Promise.resolve();
 
 /** One write at a time, since each builds on the revision that the last one gave. */
-function inTurn(task) {
+export function inTurn(task) {
   const result = queue.then(task);
   queue = result.catch(() => {});
   return result;
 }
 
-/** Sends what any window left for these pictures. The server keeps what comes too late. */
+/**
+ * Sends what any window left for these pictures; the server keeps what comes too late.
+ * Resolves to the errors, by key, of those that it could not take. They stay in the browser.
+ */
 export function sendLeftovers(isOurs) {
   return inTurn(async () => {
+    const errors = {};
     for (const [slot, text] of Object.entries(localStorage)) {
       const [key] = slot.split(":");
       if (!isOurs(key)) continue;
       const { revision, edits } = JSON.parse(text);
-      const sent = json(`pictures/${key}/draft`, { revision: `${revision}`, edits });
-      const error = await sent.then(
-        () => null,
-        (error) => error,
-      );
-      const isKept = !error || error.status === CONFLICT;
-      if (isKept && localStorage.getItem(slot) === text) localStorage.removeItem(slot);
+      await json(`pictures/${key}/draft`, { revision: `${revision}`, edits }).catch((error) => {
+        if (error.status !== CONFLICT) errors[key] = error;
+      });
+      if (!errors[key] && localStorage.getItem(slot) === text) localStorage.removeItem(slot);
     }
+    return errors;
   });
 }
 
@@ -34,11 +35,13 @@ export class Draft {
   refusal = null; // why the last edit is not on the disk yet
   isClosed = false;
   #sent;
+  #slot; // in the browser's storage, and this draft's alone
 
   /** `listener` has `changed()`, `failed(error)` and `recovered()`. */
   constructor(key, { revision, edits, saved }, listener) {
     Object.assign(this, { key, revision, edits, saved, listener });
     this.#sent = edits;
+    this.#slot = `${key}:${Math.random()}`;
   }
 
   get isStored() {
@@ -66,15 +69,22 @@ export class Draft {
     });
   }
 
-  resolve(choice) {
-    return inTurn(() => this.#post("resolve", { choice }));
+  resolve(other, choice) {
+    return inTurn(() => this.#post("resolve", { other, choice }));
+  }
+
+  /** Whether another window or program has changed the picture, while this one has nothing to send. */
+  isOutdated() {
+    return inTurn(async () => {
+      const { revision } = await json(`pictures/${this.key}/revision`);
+      return revision !== this.revision && this.isStored;
+    });
   }
 
   async #store() {
     const earlier = this.refusal;
     try {
       await inTurn(() => this.#send());
-      if (earlier) this.listener.recovered();
     } catch (error) {
       if (isPassing(error)) pause(RETRY_MS).then(() => this.isClosed || this.#store());
       if (!isPassing(error) || !earlier) this.listener.failed(error);
@@ -87,6 +97,7 @@ export class Draft {
     if (this.isStored) return;
     try {
       const { revision } = await this.#post("draft", { edits });
+      if (this.refusal) this.listener.recovered();
       Object.assign(this, { revision, refusal: null });
       this.#sent = edits;
     } catch (error) {
@@ -103,9 +114,9 @@ export class Draft {
   }
 
   #remember() {
-    const { key, revision, edits } = this;
-    if (edits === this.#sent) localStorage.removeItem(`${key}:${WINDOW}`);
-    else localStorage.setItem(`${key}:${WINDOW}`, JSON.stringify({ revision, edits }));
+    const { revision, edits } = this;
+    if (edits === this.#sent) localStorage.removeItem(this.#slot);
+    else localStorage.setItem(this.#slot, JSON.stringify({ revision, edits }));
   }
 }
 

@@ -45,11 +45,12 @@ export class Learning {
     this.model = model;
     for (const option of $("effort").options) option.disabled = !efforts.includes(option.value);
     if (earlier === undefined && model?.features === "deep") $("effort").value = "deep";
-    [$("learning").hidden, $("starting").hidden, $("learned").hidden] = [!running, running, !model];
+    [$("learning").hidden, $("starting").hidden] = [!running, running];
+    $("learned").hidden = !model?.command;
     if (total) $("learned-share").value = done / total;
     else $("learned-share").removeAttribute("value");
     setTexts({
-      phase: total > 1 ? `${label}: ${done} of ${total}` : `${label}…`,
+      phase: `${label}…`,
       troubles: problems.join("\n"),
       command: model?.command,
       verdict: model

@@ -19,7 +19,7 @@ const OPENINGS = {
   polygon: "polygon",
 };
 
-const classes = new ClassList(chooseClass, update);
+const classes = new ClassList(chooseClass, catchUp, update);
 const area = new DrawingArea($("canvas"), classes, update);
 const list = new PictureList(go, update);
 const learning = new Learning(useNewModel);
@@ -41,7 +41,9 @@ const load = coalesced(async () => {
   const picture = list.current;
   if (area.opened) return;
   try {
-    await sendLeftovers((key) => list.all.has(key));
+    const { [picture.key]: unsent } = await sendLeftovers((key) => list.all.has(key));
+    if (unsent?.status)
+      toast(`Some edits are not stored yet, and not shown. ${unsent.message}`, true);
     const listener = { changed: update, failed: (error) => failed(error, picture) };
     const opened = await OpenPicture.open(picture.key, listener);
     if (picture === list.current) show(opened);
@@ -57,10 +59,11 @@ const load = coalesced(async () => {
 function show(opened) {
   $("problem").hidden = true;
   classes.fill(opened.classes);
+  const isAgain = opened.key === area.camera.key;
   area.show(opened);
   opened.begin(showsConfidence);
   if (opened.note) toast(opened.note);
-  if (opened.state === "unmarked") {
+  if (opened.state === "unmarked" && !isAgain) {
     area.tool = openingTool;
     classes.choose(classes.object);
   } else if (opened.isSuggested && area.tool === "box") area.tool = "brush";
@@ -68,6 +71,7 @@ function show(opened) {
 
 async function save(thenGoOn) {
   const [picture, { opened }] = [list.current, area];
+  area.closePolygon();
   try {
     const note = await opened.save();
     list.setState(picture, opened.state);
@@ -84,8 +88,16 @@ async function save(thenGoOn) {
 
 async function resolve(choice) {
   const picture = list.current;
-  await area.opened.draft.resolve(choice).catch(complain);
+  const { draft, conflicts } = area.opened;
+  await draft.resolve(conflicts[0].name, choice).catch(complain);
   if (picture === list.current) go(picture);
+}
+
+/** Opens the picture again if its files have changed. */
+async function catchUp() {
+  const { opened } = area;
+  const isOutdated = await opened?.draft.isOutdated().catch(() => false);
+  if (isOutdated && opened === area.opened && !area.isDrawing) go(list.current);
 }
 
 function failed(error, picture) {
@@ -190,6 +202,7 @@ for (const [id, action] of Object.entries(actions)) {
 }
 $("brush").oninput = $("opacity").oninput = () => readSliders();
 readSliders();
+addEventListener("pagehide", () => area.closePolygon());
 bindKeys({
   onSpace(isHeld) {
     area.isSpaceHeld = isHeld;
@@ -215,7 +228,11 @@ async function start() {
     const waiting = list.shown.find(({ state }) => state !== "reviewed");
     go(list.all.get(location.hash.slice(1)) ?? waiting ?? list.shown[0]);
     // Another window or program may have worked on the folder meanwhile.
-    addEventListener("focus", () => readFolder().catch(() => {}));
+    addEventListener("focus", () =>
+      catchUp()
+        .then(readFolder)
+        .catch(() => {}),
+    );
     if (learning.model) list.rank(true, idle);
   } catch (error) {
     showProblem(error, start);

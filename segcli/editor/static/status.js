@@ -56,18 +56,19 @@ function showTexts({ opened, tool, polygon, camera }, list) {
   const { current, reviewed, all } = list;
   const state = opened?.draft.refusal ? "unsent" : (current?.state ?? "unmarked");
   const given = opened?.given.map((name) => `Its ${name} applies too.`) ?? [];
+  const offer = state === "suggested" ? ["Enter accepts this mask."] : [];
   const accept = state === "suggested" ? "Accept and next" : "Save and next";
   setTexts({
     name: current?.name,
     size: opened?.size.join(" × "),
     state: opened?.isSaving ? "Saving…" : (STATES[state] ?? "Not stored yet"),
     "accept-text": polygon ? "Fill the polygon" : accept,
-    hint: opened && [HINTS[tool], ...given].join(" "),
+    hint: opened && [...offer, HINTS[tool], ...given].join(" "),
     busy: opened ? "Working…" : "Opening…",
     zoom: opened ? `${Math.round(100 * camera.scale)}%` : "100%",
     count: `${reviewed} of ${all.size} reviewed`,
     "order-text": list.ranking?.progress ?? "Least sure first",
-    "conflict-text": `Another version of this picture's work has ${counted(opened?.conflicts[0], "edit")} that this one lacks.`,
+    "conflict-text": `Another version of this picture's work has ${counted(opened?.conflicts[0]?.edits, "edit")} that this one lacks.`,
   });
   $("state").dataset.state = state;
   $("progress").value = reviewed / (all.size || 1);

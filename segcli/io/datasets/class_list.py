@@ -27,11 +27,14 @@ from segcli.io.labels.classes import (
     read_classes,
 )
 from segcli.io.labels.masks import read_mask
-from segcli.io.text import parse_json, typed
+from segcli.io.origin import read_origin
+from segcli.io.text import T, parse_json, typed
 from segcli.training.classes import Classes
 
 UNNAMED = ("background", "object")
-Colours = dict[int, Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")]]
+_COLOURS, _FORMER = "colours.json", "former-names.json"
+_Numbers = dict[str, int]
+_Colours = dict[int, Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")]]
 _FIRST_COLOURS = ("#ff7043", "#2fd39a")
 
 
@@ -48,8 +51,9 @@ class ClassList:
         if text != self._text:
             masks = [each.mask for each in examples if each.mask]
             classes = found_classes(file, masks) if file else Classes()
+            drawn = (mask for mask in masks if not read_origin(mask))
             with suppress(InputError):  # then the file is another tool's
-                if file and not classes.names and not any(read_mask(m).any() for m in masks):
+                if file and not classes.names and not any(read_mask(m).any() for m in drawn):
                     classes = read_classes(file)
             self._text, self._classes = text, classes
         return self._classes
@@ -67,24 +71,35 @@ class ClassList:
         new = Classes.checked(names, tuple(values))
         for example in plain:
             self._convert(example, new)
+        renamed = {name: n for n, name in enumerate(old.names) if name != names[n]}
+        if renamed:
+            self._store(_FORMER, self._load(_FORMER, _Numbers) | renamed)
         write_text(self._path(FILE_NAME), classes_text(new.names, new.values))
+
+    def numbers(self, classes: Classes) -> dict[str, int]:
+        """Of the classes that a box may have, also by the names that older files give them."""
+        known = self._load(_FORMER, _Numbers) | {name: n for n, name in enumerate(classes.names)}
+        return {name: number for name, number in known.items() if 0 < number < classes.count}
 
     def colours(self, classes: Classes) -> list[str]:
         usual = [*_FIRST_COLOURS, *(f"#{bytes(colour).hex()}" for colour in PALETTE[3:])]
-        chosen = self._chosen()
+        chosen = self._load(_COLOURS, _Colours)
         return [chosen.get(number, usual[number]) for number in range(classes.count)]
 
     def recolour(self, number: int, colour: Any) -> None:
         with naming("the colour"):
-            chosen = self._chosen() | typed({number: colour}, Colours)
-        write_text(self._path(EDITS, "classes", "colours.json"), json.dumps(chosen) + "\n")
+            chosen = typed({number: colour}, _Colours)
+        self._store(_COLOURS, self._load(_COLOURS, _Colours) | chosen)
 
-    def _chosen(self) -> Colours:
-        path = self._path(EDITS, "classes", "colours.json")
-        if not path.exists():
-            return {}
+    def _store(self, name: str, table: dict[Any, Any]) -> None:
+        write_text(self._path(EDITS, "classes", name), json.dumps(table) + "\n")
+
+    def _load(self, name: str, schema: type[T]) -> T:
+        path = self._path(EDITS, "classes", name)
         with naming(path), naming("damaged (move it away to start afresh)"):
-            return typed(parse_json(path.read_bytes()), Colours, str_keys=True)
+            return typed(
+                parse_json(path.read_bytes()) if path.exists() else {}, schema, str_keys=True
+            )
 
     def _convert(self, example: FileExample, classes: Classes) -> None:
         """Only a mask that would change its meaning, as one with mixed pixels would."""

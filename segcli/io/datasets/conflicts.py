@@ -18,6 +18,11 @@ def keep_conflict(folder: Path, history: History, edits: Edits) -> None:
     """Edits that another version only goes on from need no file of their own."""
     others = read_conflicts(folder)
     if all(since(other, edits) for other in (history.edits, *others.values())):
-        outgrown = (path for path, other in others.items() if not since(edits, other))
-        unused = (path for path in numbered(folder / "version.json") if not path.exists())
-        write_history(next(outgrown, next(unused)), replace(history, edits=edits, saved=None))
+        write_conflict(folder, replace(history, edits=edits))
+        for path in (path for path, other in others.items() if not since(edits, other)):
+            path.unlink()
+
+
+def write_conflict(folder: Path, history: History) -> None:
+    path = next(path for path in numbered(folder / "version.json") if not path.exists())
+    write_history(path, replace(history, saved=None))

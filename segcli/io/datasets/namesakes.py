@@ -19,9 +19,11 @@ def follow_names(workspace: Workspace, examples: Sequence[FileExample]) -> bool:
     moved = False
     for name in orphans:
         heirs = [each for each in examples if name in (each.image.stem, each.image.name)]
+        if not heirs:
+            continue
         with suppress(InputError):  # a damaged file stays where it is
             path = workspace.inside(workspace.root / EDITS / f"{name}.json")
-            history = read_history(path) if heirs else None
+            history = read_history(path)
             owner = history and _owner(history, heirs)
             if history and owner and not workspace.history_path(owner).exists():
                 saved = (owner.mask, owner.scribbles, owner.box) if history.saved else ()

@@ -12,6 +12,7 @@ from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, ClassMap, Label
 from segcli.errors import naming
 from segcli.imaging.morphology import dilate
 from segcli.io.atomic import write_bytes
+from segcli.io.datasets.class_list import ClassList
 from segcli.io.datasets.edits import History, read_history, write_history
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS
@@ -59,7 +60,7 @@ def start_of(
     suggestion: ClassMap | None,
 ) -> tuple[Prompt, Drawing]:
     """The trimap and prior that the folder has, and what the first edit is drawn on."""
-    shape, names = history.size[::-1], example.classes.names
+    shape, numbers = history.size[::-1], ClassList(workspace).numbers(example.classes)
     boxes = labelled(example.boxes(shape))
     if saved := history.saved:
         example = workspace.at_start(example, saved.start)
@@ -72,9 +73,11 @@ def start_of(
     if strokes is not None:  # the file tells only the object from its background
         own = np.uint8(1) if mask is None else mask.clip(1)
         strokes = np.where(strokes == FOREGROUND, own, np.uint8(VOID) * (strokes != BACKGROUND))
-    numbers = {name: number for number, name in enumerate(names) if number}
     steps = (
-        Step(Edit("extra-box", box=box, label=numbers.get(name, 1)), name=name)
+        Step(
+            Edit("extra-box", box=box, label=numbers.get(name, 1)),
+            name=None if name in numbers else name,
+        )
         for box, name in boxes.items()
     )
     return replace(layers, scribbles=None), Drawing.of(shape, steps, strokes, mask)
