@@ -32,15 +32,15 @@ from segcli.prompts.drawing import Drawing, Edit
 from segcli.prompts.prompt import Prompt
 
 SMALL, LARGE = (640, 480), (5657, 4243)
-EDITS = (  # on the small picture: the cup and its saucer
+EDITS = (  # on the small picture: the cup and its saucer, then strokes against that mask
     Edit("extra-box", box=Box(44, 14, 544, 474)),
-    Edit("foreground", ((90, 270), (130, 360), (230, 425)), 4),
-    Edit("background", ((70, 40), (110, 90)), 4),
-    Edit("foreground", ((480, 200), (500, 290), (450, 380)), 4),
-    Edit("background", ((480, 40), (525, 110)), 4),
-    Edit("foreground", ((220, 80), (300, 170), (320, 310)), 4),
-    Edit("background", ((70, 430), (130, 460)), 4),
-    Edit("foreground", ((385, 350), (440, 130)), 4),
+    Edit("background", ((375, 330), (390, 360)), 4),
+    Edit("foreground", ((70, 60), (100, 90)), 4),
+    Edit("background", ((290, 165), (330, 170)), 4),
+    Edit("foreground", ((500, 50), (520, 90)), 4),
+    Edit("background", ((225, 310), (235, 340)), 4),
+    Edit("foreground", ((70, 430), (110, 450)), 4),
+    Edit("background", ((100, 260), (110, 300)), 4),
 )
 
 
@@ -78,19 +78,25 @@ def editor(folder, model):
 
 
 def stroke_times(send, edits, rounds):
-    """The box is not timed. Each round opens the picture anew, so no mask comes from memory."""
+    """Of the strokes that change the mask: one that agrees with it needs no cut.
+
+    Each round opens the picture anew, so that no mask comes from memory.
+    """
 
     def stroke(count):
         body["edits"] = msgspec.to_builtins(edits[:count])
         body.update(json.loads(send("/draft", body)))
         send("/marks", body)
-        send("/preview", body)
+        masks.append(send("/preview", body))
 
-    times = []
+    times, masks = [], []
     for _ in range(rounds):
         body = {"revision": json.loads(send("/open", {}))["revision"]}
         stroke(1)
-        times += [timed(stroke, count) for count in range(2, len(edits) + 1)]
+        for count in range(2, len(edits) + 1):
+            seconds = timed(stroke, count)
+            times += [seconds] * (masks[-1] != masks[-2])
+    print(f"{len(times) // rounds} of {len(edits) - 1} strokes change the mask")
     return times
 
 

@@ -37,8 +37,7 @@ def label(opened, truth, target):
     most = len(edits) + MOST
     while iou(opened.labels(edits), truth) < target and len(edits) < most:
         edits += (next_stroke(opened.labels(edits), truth),)
-    opened.store(opened.revision, edits)
-    opened.save(opened.revision)
+    opened.save(opened.draft.store(opened.draft.revision, edits))
     return len(edits), iou(opened.labels(edits), truth)
 
 

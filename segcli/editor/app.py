@@ -91,14 +91,14 @@ def open_picture(key: str) -> Json:
         "note": "\n".join(summarise(cautions)),
         "size": opened.history.size,
         "isLarge": opened.is_large,
-        "revision": opened.revision,
+        "revision": opened.draft.revision,
         "edits": msgspec.to_builtins(edits),
         "saved": msgspec.to_builtins(opened.saved_edits),
         "isSuggested": start.old_mask is not None or opened.full.prompt(start) is not None,
         "given": opened.full.given.hints,
         "conflicts": [
             {"name": name, "edits": len(since(edits, other))}
-            for name, (_, other) in opened.conflicts().items()
+            for name, (_, other) in opened.draft.conflicts().items()
         ],
     }
 
@@ -106,7 +106,7 @@ def open_picture(key: str) -> Json:
 @picture.get("/revision")
 def revision(key: str) -> Json:
     opened = _pictures().opened(key)
-    return {"revision": opened.revision if opened.has_same_files() else None}
+    return {"revision": opened.draft.revision if opened.has_same_files() else None}
 
 
 @picture.get("/photo")
@@ -153,9 +153,7 @@ def confidence(key: str) -> Response:
 @picture.post("/draft")
 def draft(key: str) -> Json:
     opened, edits = _posted(key)
-    with opened.workspace.writing:
-        opened.store(_field("revision", str), edits)
-        return {"revision": opened.revision}
+    return {"revision": opened.draft.store(_field("revision", str), edits)}
 
 
 @picture.post("/save")
@@ -163,13 +161,13 @@ def save(key: str) -> Json:
     opened = _pictures().opened(key)
     note = opened.save(_field("revision", str))
     _pictures().states.of(_pictures().example(key, afresh=True))
-    return {"revision": opened.revision, "note": note}
+    return {"revision": opened.draft.revision, "note": note}
 
 
 @picture.post("/resolve")
 def resolve(key: str) -> Json:
     choice = _field("choice", Literal["merge", "swap", "discard"])
-    _pictures().opened(key).resolve(_field("revision", str), _field("other", str), choice)
+    _pictures().opened(key).draft.resolve(_field("revision", str), _field("other", str), choice)
     return {}
 
 

@@ -1,7 +1,6 @@
-"""One open picture: its history, its mask so far, and saving both."""
+"""One open picture: what its edits are drawn on, its mask so far, and saving that."""
 
 import time
-import zlib
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -11,14 +10,14 @@ from segcli.arrays import ClassMap, Floats
 from segcli.cautions import caution
 from segcli.editor import review
 from segcli.editor.cutter import Cutter
+from segcli.editor.draft import Draft
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
 from segcli.imaging.resize import resize, resize_labels
 from segcli.io.datasets import edits_1, saving
-from segcli.io.datasets.conflicts import keep_conflict, read_conflicts, write_conflict
-from segcli.io.datasets.edits import History, Save, read_history, since, write_history
+from segcli.io.datasets.edits import History, Save
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.workspace import ConflictError, Workspace, stamp
+from segcli.io.datasets.workspace import ConflictError, Workspace
 from segcli.model.segmentation import Segmentation
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.drawing import MARKS, Drawing, Edits
@@ -48,12 +47,13 @@ class OpenPicture:
             saving.reviewed(example),
             suggester,
         )
-        self.view, self._path = example.view(), workspace.history_path(example)
+        self.view = example.view()
         self.shape = self.view.shape
         with workspace.writing:
-            self._stamp, self._files = stamp(self._path), workspace.digest(self.example, self.shape)
-            stored, self._shown_files = self._read(), self._files
-            self.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
+            self._files = workspace.digest(self.example, self.shape)
+            self.draft = Draft(workspace, example, (self.shape[1], self.shape[0]), self._files)
+            stored = self.draft.history
+            self.draft.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
         prediction = None if self.example.mask else example.mask
         is_untouched = not (self.example.mask or self.history.edits or self.history.saved)
         self._is_renewed = (renews and is_untouched) or bool(prediction and stored.version == 1)
@@ -69,14 +69,8 @@ class OpenPicture:
             self._settle(self.history.saved.edits, saving.mask_of(self.example, self.shape))
 
     @property
-    def revision(self) -> str:
-        """Of the history, and of the files that it is drawn on."""
-        return f"{self.history.revision}-{self._shown_files[:8]}"
-
-    @property
-    def is_current(self) -> bool:
-        """Whether nothing else has written its history."""
-        return stamp(self._path) == self._stamp
+    def history(self) -> History:
+        return self.draft.history
 
     def has_same_files(self) -> bool:
         """Whether no other program has changed its mask or prompts."""
@@ -115,49 +109,16 @@ class OpenPicture:
             old = self.history.suggestion
             new = saving.keep_suggestion(self.workspace, self.example, self.suggestion)
             if new != old:
-                self._advance(replace(self.history, suggestion=new))
+                self.draft.advance(suggestion=new)
                 if old and self._kept(old).parent == self._kept(new).parent:
                     self._kept(old).unlink(missing_ok=True)
-
-    def store(self, revision: str, edits: Edits) -> None:
-        """Keep a draft that builds on `revision`. Masks and prompts change only with `save`."""
-        with self.workspace.writing:
-            if revision == self.revision and self.is_current:
-                if edits != self.history.edits:
-                    self._advance(replace(self.history, edits=edits))
-            elif not (edits and edits == self.history.edits):  # else it was only sent twice
-                keep_conflict(self.workspace.conflicts_path(self.example), self._read(), edits)
-                raise ConflictError(f"{self.example}: it was changed in another window")
-
-    def conflicts(self) -> dict[str, tuple[Path, Edits]]:
-        """The other versions of its edits, by a name that changes with them."""
-        others = read_conflicts(self.workspace.conflicts_path(self.example)).items()
-        return {
-            f"{zlib.crc32(repr(edits).encode()):08x}": (path, edits)
-            for path, edits in others
-            if edits != self.history.edits
-        }
-
-    def resolve(self, revision: str, other: str, choice: str) -> None:
-        """Merge the `other` version into this one, swap the two, or discard it."""
-        with self.workspace.writing:
-            self._check(revision)
-            if other not in self.conflicts():
-                raise ConflictError(f"{self.example}: the other version has changed; look again")
-            (path, theirs), ours = self.conflicts()[other], self.history.edits
-            if choice == "merge":
-                self._advance(replace(self.history, edits=ours + since(ours, theirs)))
-            if choice == "swap":
-                write_conflict(path.parent, self.history)
-                self._advance(replace(self.history, edits=theirs))
-            path.unlink()
 
     def save(self, revision: str) -> str | None:
         """Write the mask and its prompts. Returns a note if any of the user's files gave way."""
         edits = self.history.edits
         labels = self.labels(edits)
         with self.workspace.writing:
-            self._check(revision)
+            self.draft.check(revision)
             if labels is None:
                 raise InputError(f"{self.example}: there is no mask to save; mark the object first")
             if max((edit.label for edit in edits), default=0) >= self.example.classes.count:
@@ -166,8 +127,8 @@ class OpenPicture:
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
             if edits or self.history.saved or not self.example.mask:
                 return self._commit(edits, labels)
-            if self._read().is_draft:  # of files that have changed since
-                self._advance(self.history)
+            if self.draft.on_disk().is_draft:  # of files that have changed since
+                self.draft.advance()
             return None
 
     def _commit(self, edits: Edits, labels: ClassMap) -> str | None:
@@ -178,8 +139,8 @@ class OpenPicture:
             changed = review.changed_share(self.suggestion, labels)
         self._write_files(self.full.drawing(edits), labels)
         saved = Save(edits, start, self._files, round(time.time(), 3), changed)
-        self._advance(replace(self.history, saved=saved))
-        self._shown_files = self._files
+        self.draft.advance(saved=saved)
+        self.draft.files = self._files
         self._settle(edits, labels)
         if table and not workspace.box_table():
             return f"The boxes of {table.name} were copied to boxes/, which is read from now on."
@@ -202,14 +163,6 @@ class OpenPicture:
         finally:  # so that a save which failed half way can be tried again
             self.example = saving.reviewed(workspace.afresh(example))
             self._files = workspace.digest(self.example, self.shape)
-
-    def _read(self) -> History:
-        size = (self.shape[1], self.shape[0])
-        history = read_history(self._path) or History(size, 0, ())
-        if history.size != size:
-            cause = "drawn on a {}×{} picture".format(*history.size)
-            raise InputError(f"{self._path}: {cause}; move it away to start afresh")
-        return history
 
     def _resumed(self, history: History, segmenter: Segmenter, has_mask: bool) -> History:
         """A history outlives a save while the files are as that save left them."""
@@ -256,13 +209,3 @@ class OpenPicture:
     def _settle(self, edits: Edits, labels: ClassMap) -> None:
         for cutter in {self.full, self.preview}:
             cutter.settle(edits, labels)
-
-    def _check(self, revision: str) -> None:
-        if revision != self.revision or not self.is_current:
-            raise ConflictError(f"{self.example}: it was changed in another window; look again")
-
-    def _advance(self, history: History) -> None:
-        self._check(self.revision)
-        history = replace(history, revision=history.revision + 1, picture=self.example.image.name)
-        write_history(self._path, history)
-        self.history, self._stamp = history, stamp(self._path)

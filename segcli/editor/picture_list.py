@@ -74,7 +74,7 @@ class PictureList:
     def opened(self, key: str) -> OpenPicture:
         with self.workspace.writing:
             opened = self._open.get(key)
-            if opened and opened.is_current and opened.example.classes == self.classes:
+            if opened and opened.draft.is_current and opened.example.classes == self.classes:
                 return opened
         return self.open(key)
 

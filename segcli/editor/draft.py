@@ -1,0 +1,85 @@
+"""A picture's history on the disk, which a window may change only from its latest revision."""
+
+import zlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from segcli.errors import InputError
+from segcli.io.datasets.conflicts import keep_conflict, read_conflicts, write_conflict
+from segcli.io.datasets.edits import History, Size, read_history, since, write_history
+from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.workspace import ConflictError, Workspace, stamp
+from segcli.prompts.drawing import Edits
+
+
+class Draft:
+    """`files` is the digest of the mask and prompts that it is drawn on."""
+
+    def __init__(self, workspace: Workspace, example: FileExample, size: Size, files: str) -> None:
+        self._workspace, self._example, self._size, self.files = workspace, example, size, files
+        self._path = workspace.history_path(example)
+        self._stamp, self.history = stamp(self._path), self.on_disk()
+
+    @property
+    def revision(self) -> str:
+        return f"{self.history.revision}-{self.files[:8]}"
+
+    @property
+    def is_current(self) -> bool:
+        """Whether nothing else has written the history."""
+        return stamp(self._path) == self._stamp
+
+    def on_disk(self) -> History:
+        history = read_history(self._path) or History(self._size, 0, ())
+        if history.size != self._size:
+            cause = "drawn on a {}×{} picture".format(*history.size)
+            raise InputError(f"{self._path}: {cause}; move it away to start afresh")
+        return history
+
+    def check(self, revision: str) -> None:
+        if revision != self.revision or not self.is_current:
+            raise ConflictError(f"{self._example}: it was changed in another window; look again")
+
+    def advance(self, **changes: Any) -> None:
+        """Write the next revision, with these fields of the history changed."""
+        with self._workspace.writing:
+            self.check(self.revision)
+            number, picture = self.history.revision + 1, self._example.image.name
+            history = replace(self.history, revision=number, picture=picture, **changes)
+            write_history(self._path, history)
+            self.history, self._stamp = history, stamp(self._path)
+
+    def store(self, revision: str, edits: Edits) -> str:
+        """Edits that build on an older revision are kept as another version. Gives the new one."""
+        with self._workspace.writing:
+            if revision == self.revision and self.is_current:
+                if edits != self.history.edits:
+                    self.advance(edits=edits)
+            elif not (edits and edits == self.history.edits):  # else it was only sent twice
+                keep_conflict(self._workspace.conflicts_path(self._example), self.on_disk(), edits)
+                raise ConflictError(f"{self._example}: it was changed in another window")
+            return self.revision
+
+    def conflicts(self) -> dict[str, tuple[Path, Edits]]:
+        """The other versions, each by a name that changes with its edits."""
+        others = read_conflicts(self._workspace.conflicts_path(self._example)).items()
+        return {
+            f"{zlib.crc32(repr(edits).encode()):08x}": (path, edits)
+            for path, edits in others
+            if edits != self.history.edits
+        }
+
+    def resolve(self, revision: str, other: str, choice: str) -> None:
+        """Merge the `other` version into this one, swap the two, or discard it."""
+        with self._workspace.writing:
+            self.check(revision)
+            if other not in (others := self.conflicts()):
+                raise ConflictError(f"{self._example}: the other version has changed; look again")
+            (path, theirs), ours = others[other], self.history.edits
+            if choice == "merge":
+                self.advance(edits=ours + since(ours, theirs))
+            if choice == "swap":
+                write_conflict(path.parent, self.history)
+                self.advance(edits=theirs)
+            path.unlink()
