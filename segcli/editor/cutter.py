@@ -3,16 +3,16 @@
 import math
 import threading
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from msgspec import structs
 
 from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap
 from segcli.imaging.classes import histogram
 from segcli.imaging.morphology import islands_holding
-from segcli.imaging.resize import resize_labels, resize_mask, resize_picture, shape_within
-from segcli.model.correction import correct
+from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.model.correction import correct, correct_like
 from segcli.model.session import Session
 from segcli.prompts.boxes import window_of
 from segcli.prompts.clicks import with_strokes
@@ -21,7 +21,6 @@ from segcli.prompts.prompt import Prompt
 
 _LONG = 0.2
 """The length of a long stroke, as a share of the picture's side."""
-_OPINION_PIXELS = 2_000_000
 _KEPT_BYTES = 100_000_000
 """Of earlier masks, from which an undo or the next stroke goes on."""
 
@@ -34,6 +33,7 @@ class Cutter:
     given: Prompt  # the folder's trimap and prior, which the editor has no tool for
     start: Drawing
     scale: float = 1.0  # of this picture, against the one that edits are drawn on
+    preview: "Cutter | None" = None  # a smaller copy, whose corrections this one follows
     _recent: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
     _saved: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
     _turn: threading.Lock = field(default_factory=threading.Lock)
@@ -41,7 +41,7 @@ class Cutter:
     def shrunk(self, pixels: int) -> Self:
         start, shape = self.start, shape_within(self.start.shape, pixels)
         scale = float(min(np.divide(shape, start.shape)))
-        steps = tuple(structs.replace(step, edit=step.edit.scaled(scale)) for step in start.steps)
+        steps = tuple(step.scaled(scale) for step in start.steps)
         strokes, mask = (
             None if layer is None else resize_labels(layer, shape)
             for layer in (start.old_strokes, start.old_mask)
@@ -61,7 +61,18 @@ class Cutter:
 
     def labels(self, edits: Edits) -> ClassMap | None:
         """None until something says where the object is."""
-        drawing = self.drawing(edits)
+        return self._labels_of(self.drawing(edits))
+
+    def prompt(self, drawing: Drawing, label: int | None = None) -> Prompt | None:
+        """For one class, or else for all but the first. Background strokes alone are none."""
+        given = self.given if label in (None, 1) else Prompt()
+        boxes = [box for box, step in drawing.boxes.items() if label in (None, step.edit.label)]
+        strokes = drawing.scribbles(label)
+        if not (given.hints or boxes or (strokes is not None and strokes.max() == FOREGROUND)):
+            return None
+        return with_strokes(replace(given, box=boxes or None), strokes)
+
+    def _labels_of(self, drawing: Drawing) -> ClassMap | None:
         with self._turn:
             known, steps = self._recent | self._saved, drawing.steps
             count = next(
@@ -78,15 +89,6 @@ class Cutter:
                 if len(self._recent) > max(_KEPT_BYTES // math.prod(drawing.shape), 2):
                     del self._recent[next(iter(self._recent))]
             return labels
-
-    def prompt(self, drawing: Drawing, label: int | None = None) -> Prompt | None:
-        """For one class, or else for all but the first. Background strokes alone are none."""
-        given = self.given if label in (None, 1) else Prompt()
-        boxes = [box for box, step in drawing.boxes.items() if label in (None, step.edit.label)]
-        strokes = drawing.scribbles(label)
-        if not (given.hints or boxes or (strokes is not None and strokes.max() == FOREGROUND)):
-            return None
-        return with_strokes(replace(given, box=boxes or None), strokes)
 
     def _step(self, drawing: Drawing, labels: ClassMap | None) -> ClassMap | None:
         """`labels` are those before the drawing's last step."""
@@ -122,6 +124,12 @@ class Cutter:
 
     def _with_stroke(self, drawing: Drawing, labels: ClassMap, step: Step) -> ClassMap:
         label, (window, pixels) = step.edit.painted, drawing.patch(step)
+        if small := self.preview:
+            steps = tuple(each.scaled(small.scale) for each in drawing.steps)
+            both = (replace(small.start, steps=each) for each in (steps[:-1], steps))
+            before, after = map(small._labels_of, both)
+            if before is not None and after is not None:
+                return correct_like(self.session, labels, label, drawing.held, (before, after))
         stroke = np.zeros(drawing.shape, bool)
         stroke[window] = pixels
         crossed = histogram(labels[stroke & (labels != label)][None])
@@ -131,26 +139,28 @@ class Cutter:
         sides, second = {label, int(crossed.argmax())}, None
         boxes = (each.edit for each in drawing.boxes.values() if {0, each.edit.label} == sides)
         if box := next((e for e in boxes if e.box and stroke[window_of(e.box)].any()), None):
-            second = self._object_of(drawing, box, _OPINION_PIXELS)
+            second = self._object_of(drawing, box)
         return correct(self.session, labels, stroke, label, drawing.held, second)
 
     def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
         """Its object goes on top of others, but not of those that lie wholly in the box."""
         inside = _inside(drawing, [edit])
-        taken = self._object_of(drawing, edit, labels.size) & (drawing.held == VOID)
+        taken = self._object_of(drawing, edit) & (drawing.held == VOID)
         for other in set(np.flatnonzero(histogram(labels[taken][None])).tolist()) - {0, VOID}:
             taken &= (labels != other) | islands_holding(labels == other, ~inside)
         return np.where(taken, np.uint8(edit.label), labels)
 
-    def _object_of(self, drawing: Drawing, box: Edit, pixels: int) -> Bools:
-        """The cut for one box and the strokes in it, at no more than so many pixels."""
-        strokes, shape = drawing.scribbles(box.label), shape_within(drawing.shape, pixels)
+    def _object_of(self, drawing: Drawing, box: Edit) -> Bools:
+        """The cut for one box and the strokes in it."""
+        strokes = drawing.scribbles(box.label)
         if strokes is not None:
             strokes = np.where(_inside(drawing, [box]), strokes, np.uint8(UNKNOWN))
-        prompt = Prompt(box=box.box, scribbles=strokes).resized(drawing.shape, shape)
-        view = self.session.view.scaled(shape)
-        session = self.session if shape == drawing.shape else self.session.model.open(view)
-        return resize_mask(session.segment(prompt).mask, drawing.shape)
+        return self._box_session.segment(Prompt(box=box.box, scribbles=strokes)).mask
+
+    @cached_property
+    def _box_session(self) -> Session:
+        """A session keeps only its last window, and a box's stays put while a stroke's moves."""
+        return self.session.model.open(self.session.view)
 
 
 def _starts_afresh(drawing: Drawing) -> bool:

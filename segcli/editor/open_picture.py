@@ -65,6 +65,8 @@ class OpenPicture:
         self.full = Cutter(segmenter.open(self.view.picture), *start)
         self.is_large = self.shape[0] * self.shape[1] > LARGE
         self.preview = self.full.shrunk(PREVIEW_PIXELS) if self.is_large else self.full
+        if self.is_large:
+            self.full = replace(self.full, preview=self.preview)
         if self.history.saved:
             self._settle(self.history.saved.edits, saving.mask_of(self.example, self.shape))
 

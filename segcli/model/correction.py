@@ -57,6 +57,27 @@ def correct(
     return np.where(taken, np.uint8(label), labels)
 
 
+def correct_like(
+    session: Session, labels: ClassMap, label: int, held: ClassMap, small: tuple[ClassMap, ClassMap]
+) -> ClassMap:
+    """Repeat a correction, given as a smaller copy's labels before and after it.
+
+    Only the new boundary is cut again, so a large picture costs little and ends as its preview did.
+    """
+    before, after = small
+    result, changed = np.where(held == label, np.uint8(label), labels), before != after
+    if not changed.any():
+        return result
+    region, own = dilate(changed, 2), after == label
+    crossed = np.isin(np.arange(256), before[changed])
+    free = resize_mask(region, labels.shape) & crossed[labels] & (held == VOID)
+    near = free & resize_mask(dilate(outline(own), 1), labels.shape)
+    result[free & resize_mask(own, labels.shape)] = label
+    cut = session.segment(Prompt(trimap=as_labels(result == label if label else result > 0, near)))
+    result[near] = np.where(cut.mask[near] == bool(label), label, labels[near])
+    return result
+
+
 def boundary_trimap(mask: Bools) -> Labels:
     """A prompt that asks only whether the mask's boundary is in the right place."""
     band = dilate(outline(mask), math.ceil(_REVIEW_BAND * math.sqrt(mask.size)))

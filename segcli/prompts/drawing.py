@@ -56,6 +56,10 @@ class Step(Struct, frozen=True, cache_hash=True):
     erasers: Edits = ()
     name: str | None = None  # a box's label in the file that it came from, if that is no class
 
+    def scaled(self, factor: float) -> "Step":
+        erasers = tuple(eraser.scaled(factor) for eraser in self.erasers)
+        return Step(self.edit.scaled(factor), erasers, self.name)
+
 
 @dataclass(frozen=True, eq=False)
 class Drawing:

@@ -313,3 +313,14 @@ def test_work_stays_with_its_picture_when_a_namesake_comes_and_goes(window, phot
         assert (again.edits, again.opened.json["saved"]) == ([box(), ON_DISC], [box()])
         (photos / "a.jpg").unlink(missing_ok=True)
     assert load(photos / "masks/a.png").any() and not load(photos / "masks/a.jpg.png").any()
+
+
+def test_a_large_picture_is_corrected_as_its_preview_was(window, photos, monkeypatch):
+    monkeypatch.setattr(open_picture, "LARGE", 2000)
+    monkeypatch.setattr(open_picture, "PREVIEW_PIXELS", 1200)
+    wrong = scene().mask
+    wrong[24:34, 50:60], wrong[24:33, 20:27] = 255, 0
+    save(photos / "masks/a.png", wrong)
+    page = window(photos, "a.png")
+    page.save(stroke("background", (56, 27), (56, 31)), stroke("foreground", (24, 26), (24, 30)))
+    assert np.count_nonzero(load(photos / "masks/a.png") != scene().mask) < 8
