@@ -192,7 +192,7 @@ def _model() -> Json | None:
     suggester, workspace = _pictures().suggester, _pictures().workspace
     if suggester is None:
         return None
-    paths = workspace.root, suggester.path, workspace.located().masks or workspace.root / "masks"
+    paths = workspace.root, suggester.path, workspace.folder("mask")
     root, model, masks = (str(path.absolute()) for path in paths)
     # Only beside a model learned here does `predict` leave alone the masks that the user brought.
     words = ["segcli", "predict", root, "--model", model, "-o", masks]

@@ -123,16 +123,16 @@ class Cutter:
         return np.where(drawing.held == VOID, labels, drawing.held)
 
     def _with_stroke(self, drawing: Drawing, labels: ClassMap, step: Step) -> ClassMap:
-        label, (window, pixels) = step.edit.painted, drawing.patch(step)
+        label = step.edit.painted
         if small := self.preview:
             steps = tuple(each.scaled(small.scale) for each in drawing.steps)
             both = (replace(small.start, steps=each) for each in (steps[:-1], steps))
             before, after = map(small._labels_of, both)
             if before is not None and after is not None:
                 return correct_like(self.session, labels, label, drawing.held, (before, after))
-        stroke = np.zeros(drawing.shape, bool)
+        stroke, (window, pixels) = np.zeros(drawing.shape, bool), drawing.patch(step)
         stroke[window] = pixels
-        crossed = histogram(labels[stroke & (labels != label)][None])
+        crossed = histogram(labels[stroke & (labels != label)])
         if not crossed.any():
             return labels
         # Between an object and the background, the object's box has an opinion too.
@@ -146,7 +146,7 @@ class Cutter:
         """Its object goes on top of others, but not of those that lie wholly in the box."""
         inside = _inside(drawing, [edit])
         taken = self._object_of(drawing, edit) & (drawing.held == VOID)
-        for other in set(np.flatnonzero(histogram(labels[taken][None])).tolist()) - {0, VOID}:
+        for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, VOID}:
             taken &= (labels != other) | islands_holding(labels == other, ~inside)
         return np.where(taken, np.uint8(edit.label), labels)
 

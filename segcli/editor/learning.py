@@ -21,12 +21,13 @@ from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.saving import reviewed
 from segcli.io.datasets.sources import LEARNED
 from segcli.io.models.file import model_text, start_from
 from segcli.prompts.kinds import NONE
 from segcli.training.config import DEEP, Config
 from segcli.training.recipe import Recipe
-from segcli.workers.children import deaf_to_ctrl_c, follow
+from segcli.workers.children import follow
 from segcli.workers.monitor import Failure, Item, Monitor
 from segcli.workers.pool import Workers
 
@@ -82,9 +83,11 @@ class Learning:
         """With copies of their masks: training reads each several times, and saving goes on."""
         examples, classes = self._pictures.scan().examples, self._pictures.classes
         copies = [
-            FileExample(each.name, each.image, folder / each.mask.name, classes=classes)
-            for each in examples
-            if each.mask and not each.is_predicted and shutil.copy(each.mask, folder)
+            FileExample(
+                each.name, each.image, Path(shutil.copy(each.mask, folder)), classes=classes
+            )
+            for each in map(reviewed, examples)
+            if each.mask
         ]
         if not copies:
             raise InputError("there is nothing to learn from yet; save a mask first")
@@ -110,8 +113,7 @@ class Learning:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe(duplex=False)
         child = context.Process(target=_train, args=(config, examples, theirs, os.getpid()))
-        with deaf_to_ctrl_c():
-            child.start()
+        child.start()
         theirs.close()
         try:
             while not self._cancelled.is_set():

@@ -1,7 +1,6 @@
 """One open picture: what its edits are drawn on, its mask so far, and saving that."""
 
 import time
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -42,12 +41,8 @@ class OpenPicture:
     ) -> None:
         for path in example.files:
             workspace.inside(path)
-        self.workspace, self.example, self.suggester = (
-            workspace,
-            saving.reviewed(example),
-            suggester,
-        )
-        self.view = example.view()
+        self.workspace, self.suggester = workspace, suggester
+        self.example, self.view = saving.reviewed(example), example.view()
         self.shape = self.view.shape
         with workspace.writing:
             self._files = workspace.digest(self.example, self.shape)
@@ -124,7 +119,7 @@ class OpenPicture:
             if labels is None:
                 raise InputError(f"{self.example}: there is no mask to save; mark the object first")
             if max((edit.label for edit in edits), default=0) >= self.example.classes.count:
-                raise InputError(f"{self.example}: it has a class that classes.txt no longer names")
+                raise InputError(f"{self.example}: it has a class that classes.txt does not name")
             if not self.has_same_files():
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
             if edits or self.history.saved or not self.example.mask:
@@ -180,15 +175,18 @@ class OpenPicture:
 
     def _can_go_back(self, saved: Save) -> bool:
         first = self.workspace.at_start(self.example, saved.start)
-        with suppress(InputError):  # as when the kept mask is gone, or fits no longer the classes
-            if saved.files == self._files and all(path.exists() for path in first.files):
-                return not first.mask or saving.mask_of(first, self.shape) is not None
-        return False
+        if saved.files != self._files or not all(path.exists() for path in first.files):
+            return False
+        try:
+            if first.mask:
+                saving.mask_of(first, self.shape)
+        except InputError:  # the kept mask does not fit the classes
+            return False
+        return True
 
     def _suggested(self, prediction: Path | None, may_predict: bool) -> ClassMap | None:
         """The later of a prediction and a model. The folder's own prompts come before the model."""
-        is_prompted = self.example.has_marks or self.example.prior
-        suggester = self.suggester if may_predict and not is_prompted else None
+        suggester = self.suggester if may_predict and not self.example.hints else None
         if prediction and not (suggester and suggester.time > prediction.stat().st_mtime):
             return saving.read_suggestion(self.example, prediction, self.shape)
         return self._look.labels if suggester else None

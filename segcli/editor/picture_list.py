@@ -103,8 +103,10 @@ class PictureList:
 
     def adopt_classes(self, names: tuple[str, ...]) -> None:
         """A model's, for a folder that has neither classes nor masks that say otherwise."""
+        if not names:
+            return
         examples = self.scan().examples
-        if names and not self.classes.names and not any(each.mask for each in examples):
+        if not self.classes.names and not any(each.mask for each in examples):
             with suppress(InputError):  # another tool's classes.txt is in the way
                 self.class_list.write([*names], examples)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from segcli.arrays import VOID, ClassMap, Floats
 from segcli.editor.cutter import Cutter
-from segcli.model.confidence import class_doubt, doubt
+from segcli.model.confidence import class_doubt, confidence_in, doubt
 from segcli.model.correction import boundary_trimap
 from segcli.model.segmentation import Segmentation
 from segcli.prompts.drawing import Drawing
@@ -29,7 +29,7 @@ def sureness_of(labels: ClassMap, held: ClassMap, opinion: Segmentation) -> Floa
 def expected_loss(labels: ClassMap, sureness: Floats) -> float:
     """The PASCAL loss. With no object it counts the background, or it would always be 1."""
     if labels.max() == 1:
-        return doubt(np.where(labels, sureness.clip(_EVEN), 1 - sureness.clip(_EVEN)))
+        return doubt(confidence_in(labels > 0, np.where(labels, sureness, 1 - sureness)))
     return class_doubt(sureness, labels)
 
 

@@ -25,7 +25,7 @@ OLD_STROKES, OLD_MASK = "old-strokes", "old-mask"
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
-    """One gesture. docs/editor.md lists the tools."""
+    """One gesture. docs/editor-files.md lists the tools."""
 
     tool: str
     points: tuple[tuple[float, float], ...] = ()

@@ -1,4 +1,4 @@
-"""`edits/NAME.json`: all that was drawn on one picture. The format is in docs/editor.md."""
+"""`edits/NAME.json`: all that was drawn on one picture, as in docs/editor-files.md."""
 
 import json
 from dataclasses import dataclass, replace

@@ -12,7 +12,7 @@ from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, ClassMap, Label
 from segcli.errors import naming
 from segcli.imaging.morphology import dilate
 from segcli.io.atomic import write_bytes
-from segcli.io.datasets.class_list import ClassList
+from segcli.io.datasets.class_list import UNNAMED, ClassList
 from segcli.io.datasets.edits import History, read_history, write_history
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS
@@ -84,7 +84,7 @@ def start_of(
 
 
 def write_boxes(workspace: Workspace, example: FileExample, drawing: Drawing) -> None:
-    names = example.classes.names or ("", "object")
+    names = example.classes.names or UNNAMED
     boxes = {box: step.name or names[step.edit.label] for box, step in drawing.boxes.items()}
     if boxes != labelled(example.boxes(drawing.shape)) or _labelme_refuses(example):
         data = workspace.box_file(example, boxes, (drawing.shape[1], drawing.shape[0]))

@@ -87,7 +87,7 @@ class Workspace:
 
     def put(self, example: FileExample, part: str, data: bytes | None) -> None:
         """Make `data` the picture's mask, scribbles or box file. None leaves it without one."""
-        folder = self._folder(part)
+        folder = self.folder(part)
         name = f"{example.name}.{'json' if part == 'box' else 'png'}"
         target = self.inside(folder / name)
         # Pictures that share a stem may share a file too, which then stays for the others.
@@ -115,7 +115,7 @@ class Workspace:
         boxes = self.located().boxes
         return boxes if boxes and boxes.is_file() else None
 
-    def _folder(self, part: str) -> Path:
+    def folder(self, part: str) -> Path:
         if part == "box" and self.box_table():
             self._unfold_table()
         found: Path | None = getattr(self.located(), _FOLDERS[part])
