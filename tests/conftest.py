@@ -1,5 +1,6 @@
 """Fixtures for all tests. Scenes with known answers are in `tests/scenes.py`."""
 
+import shlex
 import shutil
 import signal
 from pathlib import Path
@@ -39,6 +40,13 @@ def segcli():
         return result
 
     return run
+
+
+@pytest.fixture
+def command(segcli, tmp_path, monkeypatch):
+    """Runs a line in an empty folder, in this process alone."""
+    monkeypatch.chdir(tmp_path)
+    return lambda line, status=0: segcli(*shlex.split(line), "--jobs", 1, status=status)
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ def save(path, pixels, palette=None, **options):
     image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
     if palette is not None:
         image.putpalette(np.ravel(palette).tolist())
-    path.parent.mkdir(parents=True, exist_ok=True)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     image.save(path, **options)
     return path
 
@@ -102,3 +103,28 @@ def write_gardens(root, seeds):
         save(root / "masks" / f"{seed}.png", classes)
     (root / "classes.txt").write_text("\n".join(CLASSES), "utf-8")
     return root
+
+
+PAIR_BOXES = [(4, 10, 44, 50), (34, 10, 74, 50)]
+
+
+def pair(seed=0):
+    """Two orange discs that touch, with the number of each pixel's disc."""
+    rows, columns = np.indices(SHAPE)
+    radii = np.hypot(rows - 30, columns - np.reshape([24, 53], (2, 1, 1)))
+    numbers = np.where(radii.min(axis=0) < 16, 1 + radii.argmin(axis=0), 0).astype(np.uint8)
+    colours = np.where(numbers[..., None] > 0, (220, 150, 60), (25, 40, 90))
+    noise = np.random.default_rng(seed).normal(0, 6, colours.shape)
+    return (colours + noise).clip(0, 255).astype(np.uint8), numbers
+
+
+def yolo_line(number, box):
+    (x0, y0), (x1, y1) = np.reshape(box, (2, 2)) / SHAPE[::-1]
+    return f"{number} {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
+
+
+def write(path, text):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path

@@ -17,9 +17,9 @@ def python(*arguments, **options):
     return subprocess.run(command, capture_output=True, text=True, check=True, **options)
 
 
-@pytest.mark.parametrize("command", [[], ["train"], ["eval"], ["predict"], ["infer"], ["edit"]])
+@pytest.mark.parametrize("command", ["", "train", "eval", "predict", "export", "infer", "edit"])
 def test_help_imports_nothing_heavy(command):
-    result = python("-X", "importtime", "-m", "segcli", *command, "--help")
+    result = python("-X", "importtime", "-m", "segcli", *command.split(), "--help")
     imported = set(re.findall(r"\| +(\w+)", result.stderr))
     assert "click" in imported
     assert not imported & {"numpy", "scipy", "PIL", "rich", "flask", "loky", "matplotlib"}

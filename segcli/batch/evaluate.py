@@ -143,7 +143,7 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
         with naming(example):
             scorer.add(comparison, row, theirs)
     # The true mask is behind a prediction only where the prompt was made from it.
-    source = example if scorer.simulated else replace(example, mask=None)
+    source = example if scorer.simulated else replace(example, mask=None, shapes=None)
     files = {}
     for row, path in task.targets.items():
         origin = origin_of(row, scorer.models[row], source, scorer.simulated)

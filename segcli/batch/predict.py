@@ -3,38 +3,34 @@
 Workers read and compute; only this process writes, so a dead worker leaves nothing behind.
 """
 
-import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, Bools, ClassMap, Labels, Picture
+from segcli.arrays import Bools, ClassMap, Labels, Shape
+from segcli.batch.cutting import Cutting
+from segcli.batch.findings import Measured, coco_image, measured
 from segcli.batch.targets import Targets, Task
 from segcli.batch.writing import origin_of, write_files
 from segcli.errors import InputError, naming
-from segcli.imaging.classes import histogram
-from segcli.io.annotations import coco_output as coco
-from segcli.io.annotations.boxes import Boxes, Category, Object
-from segcli.io.atomic import remove_drafts, utf8
-from segcli.io.datasets.example import FileExample
+from segcli.imaging.instances import numbered, separated
+from segcli.imaging.view import View
+from segcli.io.annotations.coco_output import CocoImage
+from segcli.io.atomic import remove_drafts
 from segcli.io.images import encoding
+from segcli.io.images.cutouts import Finish, cutout_file
 from segcli.io.images.decoding import read_raster
+from segcli.io.images.formats import JPEG_ENDINGS
 from segcli.io.images.pictures import read_with_raster
 from segcli.io.images.raster import Raster
+from segcli.io.object_record import Findings, read_findings, with_findings
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
-from segcli.model.confidence import class_doubt, confidence_in, doubt
-from segcli.model.segmentation import Segmentation, union
+from segcli.model.cleanup import Cleanup
+from segcli.model.confidence import class_doubt, doubt
 from segcli.model.segmenter import Segmenter
-from segcli.model.session import Session
-from segcli.prompts.boxes import window_of
-from segcli.prompts.kinds import NONE
-from segcli.prompts.objects import object_prompts
-from segcli.prompts.prompt import Prompt
 from segcli.training.examples import rng_for
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
@@ -46,7 +42,8 @@ class Prediction:
     origin: Origin
     files: Mapping[Path, bytes] = field(default_factory=dict)
     doubt: float | None = None  # with a confidence map
-    entry: coco.CocoImage | None = None  # for a COCO file
+    entry: CocoImage | None = None  # for a COCO file
+    objects: Sequence[Measured] = ()  # for a table
     resumed: bool = False
     kept: bool = False  # the mask is the editor's
 
@@ -58,119 +55,111 @@ class Predictor:
     model: Segmenter
     seed: int = 0
     with_coco: bool = False
+    with_table: bool = False
     name: str = "model"
+    cleanup: Cleanup = field(default_factory=Cleanup)
+    finish: Finish = field(default_factory=Finish)
+
+    @property
+    def _is_scored(self) -> bool:
+        return self.with_coco or self.with_table
 
     def __call__(self, task: Task) -> Prediction:
         example, targets = task.example, task.targets
         view, raster = read_with_raster(example.image)
-        session, prompt = self.model.open(view), example.prompt(view.shape)
         origin = origin_of(self.name, self.model, example)
-        segment = self._label if prompt.kind == NONE else self._segment
-        result, entry = segment(task, session, prompt)
-        mask = result.written
-        # A generator of the picture's own keeps its samples apart from the rest of the batch.
-        rng = rng_for(example, self.seed)
+        is_unsure = bool(targets.confidence or targets.matte or self.finish.soft)
+        cutting = Cutting(task, self.model.open(view), self.cleanup, self._is_scored, is_unsure)
+        mask, prediction = cutting.result.written, Prediction(example.name, origin)
         with naming(example):
-            files = {
-                path: encoding.mask_png(session.sample(prompt, rng))
-                for path in targets.sample_paths
-            }
-        how_unsure = None
+            files = self._pictures(targets, cutting, view, raster)
+            # A generator of the picture's own keeps its samples apart from the rest of the batch.
+            rng = rng_for(example, self.seed)
+            files |= {path: encoding.mask_png(cutting.sample(rng)) for path in targets.sample_paths}
         if targets.confidence:
-            levels = encoding.confidence_levels(result.confidence(), mask)
-            files[targets.confidence], how_unsure = encoding.png(levels), _doubt(levels, mask)
-        files |= _illustrations(targets, raster, view.picture, mask)
-        files[targets.mask] = encoding.mask_png(mask)  # last: with it, the picture is done
-        annotations = entry.annotations if entry and example.hints else []
-        score = annotations[0]["score"] if len(annotations) == 1 else None
-        origins = self._origins(task, replace(origin, score=score))
-        files = {path: stamped(files[path], origins[path]) for path in files if path in origins}
-        return Prediction(example.name, origin, files, how_unsure, entry)
+            levels = encoding.confidence_levels(cutting.confidence, mask)
+            files[targets.confidence] = encoding.png(levels)
+            prediction = replace(prediction, doubt=_doubt(levels, mask))
+        files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
+        if self._is_scored:
+            prediction = self._with_objects(prediction, task, cutting.findings, view.shape)
+        return replace(prediction, files=files)
 
     def recall(self, task: Task) -> Prediction | None:
         """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
         example, targets = task.example, task.targets
+        has_classes = bool(self.model.classes and not example.hints)
+        needs_mask = self._is_scored or (targets.confidence and has_classes)
         try:
             origin = origin_of(self.name, self.model, example)
-            wanted = self._origins(task, origin)
-            if any(read_origin(path) != each for path, each in wanted.items()):
+            if any(read_origin(path) != each for path, each in self._origins(task, origin)):
                 return None
-            how_unsure = entry = None
-            if targets.confidence:
-                has_classes = self.model.classes and not (example.hints or task.kept)
-                labels = read_raster(targets.mask).values if has_classes else None
-                how_unsure = _doubt(read_raster(targets.confidence).values, labels)
-            if self.with_coco:
-                # Only the mask of one prompted object records a score.
-                earlier = read_origin(targets.mask)
-                if earlier is None or earlier.score is None:
+            prediction, labels = Prediction(example.name, origin, resumed=True), None
+            if needs_mask:
+                if task.kept or not targets.mask:
                     return None
-                mask = read_raster(targets.mask).values > 0
-                entry = _coco_image(example, mask.shape, [coco.annotation(mask, earlier.score)])
+                labels = read_raster(targets.mask).values
+            if targets.confidence:
+                levels = read_raster(targets.confidence).values
+                prediction = replace(
+                    prediction, doubt=_doubt(levels, labels if has_classes else None)
+                )
+            if not (self._is_scored and targets.mask and labels is not None):
+                return prediction
+            findings = read_findings(targets.mask)
+            if findings is None or any(each.score is None for each in findings.objects):
+                return None
+            return self._with_objects(prediction, task, findings, labels.shape)
         except (OSError, InputError):
             return None
-        return Prediction(example.name, origin, doubt=how_unsure, entry=entry, resumed=True)
 
-    def _origins(self, task: Task, origin: Origin) -> dict[Path, Origin]:
-        """Of each file that is to be written."""
-        targets, samples = task.targets, enumerate(task.targets.sample_paths, 1)
-        roles = {getattr(targets, role): role for role in ("cutout", "overlay", "confidence")}
-        roles |= {path: f"sample {number} of seed {self.seed}" for number, path in samples}
-        roles |= {} if task.kept else {targets.mask: "mask"}
-        return {path: replace(origin, output=role) for path, role in roles.items() if path}
+    def _pictures(
+        self, targets: Targets, cutting: Cutting, view: View, raster: Raster
+    ) -> dict[Path, bytes]:
+        mask, files = cutting.result.written, {}
+        alpha = cutting.alpha() if targets.matte or self.finish.soft else None
+        if targets.matte and alpha is not None:
+            files[targets.matte] = encoding.png(alpha)
+        if targets.cutout:
+            cover = alpha if alpha is not None and self.finish.soft else cutting.result.mask
+            files[targets.cutout] = cutout_file(
+                targets.cutout, view.picture, cover, raster, self.finish
+            )
+        if targets.overlay:
+            from segcli.imaging.overlay import overlay
 
-    def _label(
-        self, task: Task, session: Session, prompt: Prompt
-    ) -> tuple[Segmentation, coco.CocoImage | None]:
-        """With no prompt. In COCO, all of a class's pixels are one annotation."""
-        example, shape = task.example, session.view.shape
-        with naming(example):
-            result = found = session.segment(prompt)
-        if task.kept:
-            kept = example.truth(shape) == FOREGROUND
-            chance = np.where(found.mask, found.sureness(), 1 - found.sureness())
-            result = Segmentation(kept, partial(confidence_in, kept, chance))
-        if not self.with_coco:
-            return result, None
-        names, labels, sureness = self.model.classes[1:], result.labels, result.sureness()
-        categories = [Category(name, number) for number, name in enumerate(names or ["object"], 1)]
-        objects, annotations = [], []
-        for number in np.flatnonzero(histogram(labels)[1:]):
-            own = labels == number + 1
-            right = float(sureness.mean(where=own, dtype=float))
-            objects.append(Object(None, Category() if names and task.kept else categories[number]))
-            annotations.append(coco.annotation(own, round(right / (2 - right), 4)))
-        return result, coco.CocoImage(
-            example.image.name, shape, Boxes(objects), annotations, categories
+            encode = (
+                encoding.jpeg if targets.overlay.suffix.lower() in JPEG_ENDINGS else encoding.png
+            )
+            files[targets.overlay] = encode(overlay(view.picture, mask), raster.rgb_profile)
+        if targets.instances:
+            objects = separated(cutting.findings.objects, view.shape)
+            files[targets.instances] = encoding.numbers_png(numbered(objects, view.shape))
+        if targets.mask:
+            data, is_known = encoding.mask_png(mask), self._is_scored or cutting.prompt.boxes
+            files[targets.mask] = with_findings(data, cutting.findings) if is_known else data
+        return files
+
+    def _with_objects(
+        self, prediction: Prediction, task: Task, findings: Findings, shape: Shape
+    ) -> Prediction:
+        entry = (
+            coco_image(task.example, shape, findings, self.model.classes)
+            if self.with_coco
+            else None
+        )
+        return replace(
+            prediction, entry=entry, objects=measured(findings, shape) if self.with_table else ()
         )
 
-    def _segment(
-        self, task: Task, session: Session, prompt: Prompt
-    ) -> tuple[Segmentation, coco.CocoImage | None]:
-        """The picture's result and, if it is wanted, its entry in a COCO file."""
-        example, annotations = task.example, []
-        kept = example.truth(session.view.shape) == FOREGROUND if task.kept else None
-
-        def annotated(found: Segmentation, own: Prompt) -> Segmentation:
-            mask, chance = found.mask, found.confidence()
-            if kept is not None:
-                window = window_of(own.boxes[0]) if len(prompt.boxes) > 1 else np.s_[:, :]
-                mask = np.zeros_like(kept)
-                mask[window] = kept[window]
-            score = round(1 - doubt(confidence_in(mask, chance)), 4)
-            annotations.append(coco.annotation(mask, score))
-            return replace(found, find_confidence=lambda: chance)
-
-        objects = session.objects(prompt)
-        if self.with_coco:
-            objects = map(annotated, objects, object_prompts(prompt))
-        with naming(example):
-            result = union(objects, confidence=task.targets.confidence is not None)
-        entry = _coco_image(example, session.view.shape, annotations) if self.with_coco else None
-        if kept is None:
-            result.caution_if_empty(example)
-            return result, entry
-        return Segmentation(kept, lambda: confidence_in(kept, result.confidence())), entry
+    def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:
+        """Of each file to write, in order, with the options that change it."""
+        samples = enumerate(task.targets.sample_paths, 1)
+        roles = {f"sample {number} of seed {self.seed}": path for number, path in samples}
+        for role, path in (roles | task.targets.by_role).items():
+            options = filter(None, [self.cleanup, self.finish if role == "cutout" else None])
+            if not (task.kept and role == "mask"):
+                yield path, replace(origin, output=", ".join([role, *map(repr, options)]))
 
 
 def predict(
@@ -189,34 +178,8 @@ def predict(
         if isinstance(outcome, Failure):
             yield outcome
         else:  # the editor may have saved a mask in the meantime
-            kept = is_editors(task.targets.mask)
+            kept = bool(task.targets.mask and is_editors(task.targets.mask))
             yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
-
-
-def coco_file(predictions: Sequence[Prediction]) -> bytes:
-    origins = [each.origin for each in predictions]
-    inputs = hashlib.sha256("".join(origin.inputs for origin in origins).encode()).hexdigest()
-    prompt = ", ".join(sorted({origin.prompt for origin in origins}))
-    text = coco.coco_text([each.entry for each in predictions if each.entry])
-    return stamped(utf8(text), replace(origins[0], prompt=prompt, inputs=inputs, output="coco"))
-
-
-def _illustrations(
-    targets: Targets, raster: Raster, picture: Picture, mask: Bools | ClassMap
-) -> dict[Path, bytes]:
-    files = {}
-    if targets.cutout:
-        from segcli.imaging.cutout import cutout
-        from segcli.io.images.cutouts import cutout_file
-
-        files[targets.cutout] = cutout_file(targets.cutout, cutout(picture, mask > 0), raster)
-    if targets.overlay:
-        from segcli.imaging.overlay import overlay
-
-        is_jpeg = targets.overlay.suffix.lower() in (".jpg", ".jpeg")
-        encode = encoding.jpeg if is_jpeg else encoding.png
-        files[targets.overlay] = encode(overlay(picture, mask), raster.rgb_profile)
-    return files
 
 
 def _doubt(levels: Labels, mask: Bools | ClassMap | None) -> float:
@@ -227,9 +190,3 @@ def _doubt(levels: Labels, mask: Bools | ClassMap | None) -> float:
         if mask is None or mask.dtype == bool
         else class_doubt(chance, mask.view(np.uint8))
     )
-
-
-def _coco_image(
-    example: FileExample, shape: tuple[int, ...], annotations: list[dict[str, Any]]
-) -> coco.CocoImage:
-    return coco.CocoImage(example.image.name, shape, example.boxes(shape), annotations)

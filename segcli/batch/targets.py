@@ -6,26 +6,35 @@ from pathlib import Path
 from segcli.io.datasets.example import FileExample
 from segcli.io.overwriting import is_editors
 
+ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "mask")
+"""The fields of `Targets` that are paths. The mask is written last: with it, a picture is done."""
+
 
 @dataclass(frozen=True)
 class Targets:
     """The files to write for one picture."""
 
-    mask: Path
+    mask: Path | None = None
     cutout: Path | None = None
     overlay: Path | None = None
     confidence: Path | None = None
+    matte: Path | None = None
+    instances: Path | None = None
     samples: int = 0
+
+    @property
+    def by_role(self) -> dict[str, Path]:
+        return {role: path for role in ROLES if (path := getattr(self, role))}
 
     @property
     def sample_paths(self) -> list[Path]:
         numbers = (f"{n:0{len(str(self.samples))}}" for n in range(1, self.samples + 1))
-        return [self.mask.with_name(f"{self.mask.stem}-sample-{n}.png") for n in numbers]
+        mask = self.mask
+        return [mask.with_name(f"{mask.stem}-sample-{n}.png") for n in numbers] if mask else []
 
     @property
     def paths(self) -> list[Path]:
-        named = (self.mask, self.cutout, self.overlay, self.confidence)
-        return [path for path in named if path] + self.sample_paths
+        return [*self.sample_paths, *self.by_role.values()]
 
     def named(self, name: str, *, folders: bool) -> "Targets":
         """NAME.png in each path: in all if they are `folders`, or else in those that look so."""
@@ -34,9 +43,8 @@ class Targets:
             is_folder = folders or path.is_dir() or not (path.suffix or path.exists())
             return path / f"{name}.png" if is_folder else path
 
-        others = (path and file(path) for path in (self.cutout, self.overlay, self.confidence))
-        cutout, overlay, confidence = others
-        return Targets(file(self.mask), cutout, overlay, confidence, self.samples)
+        files = {role: file(path) for role, path in self.by_role.items()}
+        return Targets(**files, samples=self.samples)
 
 
 @dataclass(frozen=True)
@@ -51,5 +59,5 @@ class Task:
 
     @classmethod
     def of(cls, example: FileExample, targets: Targets) -> "Task":
-        kept = is_editors(targets.mask)
-        return cls(replace(example, mask=targets.mask.absolute() if kept else None), targets, kept)
+        kept = targets.mask.absolute() if targets.mask and is_editors(targets.mask) else None
+        return cls(replace(example, mask=kept), targets, bool(kept))

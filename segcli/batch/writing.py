@@ -1,7 +1,7 @@
 """Recording where a picture's results came from, and writing them."""
 
 import errno
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from segcli.io.atomic import is_stream, utf8
@@ -37,7 +37,9 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
     return None
 
 
-def class_lists(masks: Iterable[Path], names: Sequence[str]) -> dict[Path, bytes]:
-    """A `classes.txt` for each folder that these masks go in, if they have classes."""
-    folders = {mask.parent for mask in masks if names and not is_stream(mask)}
-    return {folder / FILE_NAME: utf8(classes_text(names)) for folder in sorted(folders)}
+def class_lists(
+    masks: Collection[Path], names: Sequence[str], roots: Iterable[Path] = ()
+) -> dict[Path, bytes]:
+    """A `classes.txt` for each folder that these masks go in or below, if they have classes."""
+    folders = {*(mask.parent for mask in masks if not is_stream(mask)), *(roots if masks else ())}
+    return {folder / FILE_NAME: utf8(classes_text(names)) for folder in sorted(folders) if names}

@@ -9,6 +9,7 @@ import click
 from segcli.cautions import collecting, unshown
 from segcli.cli.edit import edit
 from segcli.cli.eval import evaluate
+from segcli.cli.export import export
 from segcli.cli.infer import infer
 from segcli.cli.predict import predict
 from segcli.cli.terminal import warn
@@ -49,6 +50,7 @@ def main() -> None:
 
 main.add_command(edit)
 main.add_command(evaluate)
+main.add_command(export)
 main.add_command(infer)
 main.add_command(predict)
 main.add_command(train)

@@ -101,7 +101,7 @@ def evaluate(
     tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)
     check_output_folders(folders.values(), [*dataset.folders, *others])
     masks = [path for task in tasks for path in task.targets.values()]
-    lists = class_lists(masks, classes)
+    lists = class_lists(masks, classes, folders.values())
     files = [path for path in reports.values() if path != STDOUT]
     for model, segmenter in zip(models, segmenters.values(), strict=True):
         dataset.inputs += model_files(model, segmenter)
@@ -172,6 +172,7 @@ def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named
     from segcli.io.overwriting import write_output
     from segcli.report.page import page_html
     from segcli.report.scores import csv_text, json_text, table_text
+    from segcli.report.spreadsheet import for_excel
 
     if (odd := evaluation.mostly_mixed) and not classes_named:
         warn(
@@ -185,6 +186,5 @@ def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named
         if path == STDOUT:
             show(render[kind](evaluation))
         else:
-            # Without the byte-order mark, Excel misreads names in other scripts.
             text = render[kind](evaluation)
-            write_output(path, "\ufeff" * (kind == "csv" and not text.isascii()) + text)
+            write_output(path, for_excel(text) if kind == "csv" else text)

@@ -58,6 +58,10 @@ prior_channel_option = click.option(
     help="The object's channel, from 1, in priors that have several.",
 )
 
+recursive_option = click.option(
+    "--recursive", is_flag=True, help="Also take the pictures in folders below, such as train/."
+)
+
 model_option = click.option(
     "--model",
     default="local",
@@ -83,14 +87,16 @@ worker_options = _stack(
 )
 """Passes `jobs` and `scheduler`, which are the arguments of `Workers`."""
 
-_data_options = _stack(
+_label_options = _stack(
     click.argument("data", type=PATH, required=False),
     _folder("--images", help="Pictures, if not in DATA/images."),
-    _folder("--masks", help="True masks, if not in DATA/masks."),
-    _folder("--trimaps", help="Trimaps, if not in DATA/trimaps."),
-    click.option("--boxes", type=PATH, help="Boxes: a folder, a CSV table or COCO JSON."),
-    _folder("--scribbles", help="Strokes, if not in DATA/scribbles. Named here, they join boxes."),
-    _folder("--prior", "priors", help="Another model's probability maps, if not in DATA/priors."),
+    click.option(
+        "--masks",
+        type=PATH,
+        help="True masks, if not in DATA/masks: pictures, or COCO, YOLO, labelme or VOC.",
+    ),
+    click.option("--boxes", type=PATH, help="Boxes: a CSV table, COCO JSON, or a folder of files."),
+    recursive_option,
     click.option(
         "--split",
         default="all",
@@ -110,17 +116,28 @@ _data_options = _stack(
         metavar="V[,V...]",
         help="The values or palette indices that are foreground in the true masks.",
     ),
+)
+
+_prompt_options = _stack(
+    _folder("--trimaps", help="Trimaps, if not in DATA/trimaps."),
+    _folder("--scribbles", help="Strokes, if not in DATA/scribbles. Named here, they join boxes."),
+    _folder("--prior", "priors", help="Another model's probability maps, if not in DATA/priors."),
     prompt_values_option,
     prior_channel_option,
 )
 
 
 def data_options(command: Command) -> Command:
+    """`label_options`, with those that name prompts."""
+    return label_options(_prompt_options(command))
+
+
+def label_options(command: Command) -> Command:
     """DATA and the options that name its parts, passed to the command as one `sources`."""
 
     @functools.wraps(command)
     def with_sources(**options: Any) -> None:
-        given = {field.name: options.pop(field.name) for field in fields(Sources)}
+        given = {field.name: options.pop(field.name, None) for field in fields(Sources)}
         sources = Sources(**{key: value for key, value in given.items() if value is not None})
         if sources.is_sample and sources.masks:
             raise click.UsageError("--masks needs the pictures too: give DATA or --images")
@@ -128,7 +145,7 @@ def data_options(command: Command) -> Command:
             raise click.UsageError("give --classes or --foreground, not both")
         command(sources=sources.absolute() if options.get("scheduler") else sources, **options)
 
-    return _data_options(with_sources)
+    return _label_options(with_sources)
 
 
 def named_loss(name: str) -> Callable[..., float]:

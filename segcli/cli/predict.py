@@ -1,6 +1,8 @@
 """`segcli predict`."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,7 +15,7 @@ from segcli.cli.options import PATH
 from segcli.cli.terminal import Terminal, note, printable, show, warn
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
-from segcli.io.images.formats import TIFF_ENDINGS
+from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
 from segcli.prompts.kinds import NONE, kind_of
 
 if TYPE_CHECKING:
@@ -22,11 +24,29 @@ if TYPE_CHECKING:
     from segcli.io.datasets.gathering import Dataset
 
 _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
+_PICTURES = ("cutout", "overlay", "confidence", "matte", "instances")
+_FINISH = ("soft", "background", "crop")
+_PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar": "N"}
+
+
+def _parse_colour(
+    ctx: click.Context, param: click.Parameter, text: str | None
+) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    from PIL.ImageColor import getrgb
+
+    spellings = {r"\d+(, ?\d+){2}": f"rgb({text})", "[0-9a-fA-F]{6}": f"#{text}"}
+    with suppress(ValueError):
+        colour = getrgb(next((v for k, v in spellings.items() if re.fullmatch(k, text)), text))
+        if max(colour) <= 255 and colour[3:] in ((), (255,)):
+            return colour[:3]
+    raise click.BadParameter(f"{text!r} is no opaque colour, such as white, '#f5f5f5' or 0,64,128")
 
 
 @click.command()
 @click.argument("image", type=PATH, metavar="IMAGE|DIR")
-@click.option("-o", "--output", type=PATH, required=True, help="The mask: a PNG, or a folder.")
+@click.option("-o", "--output", type=PATH, help="The mask: a PNG, or a folder.")
 @options.model_option
 @click.option("--trimap", type=PATH, help="Black is background, white foreground, grey unknown.")
 @click.option(
@@ -35,7 +55,7 @@ _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
     multiple=True,
     callback=parse_boxes,
     metavar="X0,Y0,X1,Y1|PATH",
-    help="A box round the object; repeatable. PATH: a picture, a CSV table or JSON.",
+    help="A box round the object; repeatable. PATH: CSV, COCO, YOLO, VOC, labelme or a picture.",
 )
 @click.option("--scribbles", type=PATH, help="Strokes: light or green on the object, red off it.")
 @click.option(
@@ -49,12 +69,27 @@ _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 @click.option("--prior", type=PATH, help="Another model's probability map, to sharpen.")
 @options.prior_channel_option
 @options.prompt_values_option
-@click.option("--cutout", type=PATH, help="Also write the object as a transparent PNG.")
-@click.option("--overlay", type=PATH, help="Also write the picture with the object outlined.")
+@options.recursive_option
+@click.option("--min-area", **_PIXELS, help="Remove islands of fewer than N pixels.")
+@click.option("--fill-holes", **_PIXELS, help="Fill holes of up to N pixels.")
+@click.option("--largest", is_flag=True, help="Keep the largest island of each class, or box.")
+@click.option("--objects", type=PATH, metavar="FILE", help="Write each object's measures as CSV.")
+@click.option("--instances", type=PATH, help="Write the objects' numbers as a 16-bit PNG.")
+@click.option("--matte", type=PATH, help="Write 255 × alpha, which is soft at hair and fur.")
+@click.option("--cutout", type=PATH, help="Write the object as a transparent PNG.")
+@click.option("--soft", is_flag=True, help="Give the cutout the matte's alpha.")
+@click.option(
+    "--background",
+    callback=_parse_colour,
+    metavar="COLOUR",
+    help="Put the cutout on white, '#f5f5f5' or the like; it may then be named .jpg.",
+)
+@click.option("--crop", is_flag=True, help="Crop the cutout to the object.")
+@click.option("--overlay", type=PATH, help="Write the picture with the object outlined.")
 @click.option(
     "--confidence",
     type=PATH,
-    help="Also write 255 × P(foreground, or its class); list a folder least sure first.",
+    help="Write 255 × P(foreground, or its class); list a folder least sure first.",
 )
 @click.option(
     "--samples",
@@ -64,11 +99,11 @@ _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
     help="Also write N masks drawn from the posterior, as NAME-sample-1.png and so on.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="For --samples.")
-@click.option("--coco", type=PATH, metavar="FILE", help="Also write each object as COCO JSON.")
+@click.option("--coco", type=PATH, metavar="FILE", help="Write each object as COCO JSON.")
 @click.option("--resume", is_flag=True, help="Skip what this model and prompt have made.")
 @options.checkpoint_option
 @options.worker_options
-def predict(image: Path, output: Path, model: str, coco: Path | None, **given: Any) -> None:
+def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     """Cut the object out of a picture, or out of each picture in a folder.
 
     A model that has learned a look needs no prompt. With a folder, every PATH is a folder too, and
@@ -77,26 +112,34 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     \b
       segcli predict thousands --model mine.json -o masks
       segcli predict photo.jpg --box 40,30,400,380 -o mask.png --cutout object.png
-      segcli predict photos --trimap trimaps -o masks
+      segcli predict cells --model mine.json --min-area 50 --objects cells.csv
+      segcli predict cat.jpg --trimap trimap.png --cutout cat-white.jpg --soft --background white
     """
     from segcli.batch import predict as job
     from segcli.batch.targets import Targets
     from segcli.batch.writing import class_lists
+    from segcli.io.images.cutouts import Finish
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_outputs, write_output
+    from segcli.model.cleanup import Cleanup
     from segcli.workers.pool import Workers
 
-    extras = {key: given[key] for key in ("cutout", "overlay", "confidence", "samples")}
-    targets = Targets(output, **extras)
-    _check_endings(targets, image.is_dir())
+    targets = Targets(output, **{key: given[key] for key in (*_PICTURES, "samples")})
+    coco, table = given["coco"], given["objects"]
+    _check_options(targets, given)
+    _check_endings(targets, image.is_dir(), is_opaque=bool(given["background"]))
     segmenter = load_model(model, checkpoint=given["checkpoint"])
     dataset = _dataset(image, given, has_look=NONE in segmenter.fits)
     tasks = _tasks(dataset, targets, image.is_dir())
     paths = [path for task in tasks for path in task.targets.paths]
-    unprompted = (task.targets.mask for task in tasks if not task.example.hints)
-    lists = class_lists(unprompted, segmenter.classes)
+    unprompted = [
+        task.targets.mask for task in tasks if task.targets.mask and not task.example.hints
+    ]
+    lists = class_lists(
+        unprompted, segmenter.classes, [output] if output and image.is_dir() else []
+    )
     inputs = [*dataset.inputs, *model_files(model, segmenter)]
-    check_outputs([coco] if coco else [], inputs, *paths, *lists)
+    check_outputs([*filter(None, [coco, table])], inputs, *paths, *lists)
     kinds = {kind_of(each.hints) or NONE for each in dataset.examples}
     if targets.samples and not all(segmenter.fit_for(kind).is_random for kind in kinds):
         raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
@@ -109,14 +152,18 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
         write_output(path, text)
 
     terminal = Terminal(dataset.left_out)
-    predictor = job.Predictor(segmenter, given["seed"], with_coco=coco is not None, name=model)
+    cleanup = Cleanup(given["min_area"], given["fill_holes"], given["largest"])
+    finish = Finish(**{key: given[key] for key in _FINISH})
+    predictor = job.Predictor(
+        segmenter, given["seed"], bool(coco), bool(table), model, cleanup, finish
+    )
     network = bool(segmenter.checkpoints)
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
         outcomes = job.predict(predictor, tasks, workers, resume=given["resume"])
         done = list(terminal.results(outcomes, len(tasks), "Predicting"))
     done.sort(key=lambda prediction: prediction.name)
-    if coco and done:
-        write_output(coco, job.coco_file(done))
+    if done:
+        _write_reports(done, coco, table)
     if image.is_dir():
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
@@ -124,20 +171,43 @@ def predict(image: Path, output: Path, model: str, coco: Path | None, **given: A
     terminal.exit_if_failed()
 
 
-def _check_endings(targets: "Targets", is_batch: bool) -> None:
+def _check_options(targets: "Targets", given: dict[str, Any]) -> None:
+    if targets.samples and not targets.mask:
+        raise click.UsageError("--samples are written beside the mask, so they need -o")
+    for key in (key for key in _FINISH if given[key] and not targets.cutout):
+        raise click.UsageError(f"--{key} changes the cutout, so it needs --cutout")
+    if not (targets.paths or given["coco"] or given["objects"]):
+        raise click.UsageError("say what to write: -o for the mask, or --cutout, --objects or so")
+
+
+def _check_endings(targets: "Targets", is_batch: bool, is_opaque: bool) -> None:
     """A name must not promise another format, or a file where a folder is written."""
-    paths = {"-o": targets.mask, "--cutout": targets.cutout}
-    paths |= {"--overlay": targets.overlay, "--confidence": targets.confidence}
-    for option, path in paths.items():
-        if path is None or path.is_dir():
+    others = {"overlay": JPEG_ENDINGS, "cutout": JPEG_ENDINGS * is_opaque}
+    for role, path in targets.by_role.items():
+        option, ending = "-o" if role == "mask" else f"--{role}", path.suffix.lower()
+        allowed = (".png", *others.get(role, ()))
+        if path.is_dir():
             continue
-        ending = path.suffix.lower()
-        allowed: tuple[str, ...] = (".png", ".jpg", ".jpeg") if option == "--overlay" else (".png",)
         if is_batch and ending in allowed:
             raise click.UsageError(f"with a folder of pictures, {option} is a folder, not {path}")
-        allowed += TIFF_ENDINGS if option == "--cutout" else ()
+        allowed += TIFF_ENDINGS if role == "cutout" else ()
         if not is_batch and ending and ending not in allowed:
-            raise click.UsageError(f"{option} {path}: the name must end in {' or '.join(allowed)}")
+            hint = "; a JPEG needs --background" * (role == "cutout" and ending in JPEG_ENDINGS)
+            raise click.UsageError(
+                f"{option} {path}: the name must end in {' or '.join(allowed)}{hint}"
+            )
+
+
+def _write_reports(done: "Sequence[Prediction]", coco: Path | None, table: Path | None) -> None:
+    from segcli.batch.findings import coco_file
+    from segcli.io.overwriting import write_output
+    from segcli.report.objects import objects_text
+
+    if coco:
+        images = [each.entry for each in done if each.entry]
+        write_output(coco, coco_file(images, [each.origin for each in done]))
+    if table:
+        write_output(table, objects_text(done))
 
 
 def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
@@ -155,6 +225,7 @@ def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
         priors=given["prior"],
         prompt_values=given["prompt_values"],
         prior_channel=given["prior_channel"],
+        recursive=given["recursive"],
     )
     sources = sources.absolute() if given["scheduler"] else sources
     dataset = load_pictures(sources, has_prompt=bool(boxes or clicks), has_look=has_look)
@@ -176,14 +247,13 @@ def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task
     return [Task.of(each, targets.named(each.name, folders=is_batch)) for each in dataset.examples]
 
 
-def _summarise(done: "Sequence[Prediction]", failed: int, output: Path) -> None:
-
+def _summarise(done: "Sequence[Prediction]", failed: int, output: Path | None) -> None:
     kept = sum(each.kept for each in done)
     resumed = sum(each.resumed and not each.kept for each in done)
     counts = {"written": len(done) - resumed - kept, "already there": resumed}
     counts |= {"saved in the editor and left alone": kept, "failed": failed}
     said = [f"{count} {what}" for what, count in counts.items() if count or what == "written"]
-    note(f"Masks in {output}: {', '.join(said)}.")
+    note(f"{f'Masks in {output}' if output else 'Results'}: {', '.join(said)}.")
     doubts = [(each.doubt, each.name) for each in done if each.doubt is not None]
     if doubts:
         note("Least sure first, with the PASCAL loss that each confidence map expects:")

@@ -203,7 +203,7 @@ def train(
 
 def _count_unreviewed(dataset: "Dataset", are_left_out: bool) -> None:
     if count := dataset.unreviewed:
-        total = sum(bool(each.mask) for each in dataset.examples) + count * are_left_out
+        total = sum(each.has_mask for each in dataset.examples) + count * are_left_out
         fate = "left out" if are_left_out else "--reviewed-only leaves them out"
         note(f"Unreviewed predictions: {count} of {total} masks; {fate}.")
 

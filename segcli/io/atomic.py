@@ -1,23 +1,35 @@
 """Writing a file whole or not at all."""
 
 import errno
+import io
 import os
 import re
+import shutil
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from typing import IO
+
+Content = bytes | IO[bytes]
+"""What is too large to hold comes as a file."""
 
 
-def write_bytes(path: Path, data: bytes) -> None:
+def write_bytes(path: Path, data: Content) -> None:
     """Write a hidden draft beside `path`, then rename it. Missing folders are created."""
     try:
         if is_stream(path):
             with path.open("ab") as stream:
-                stream.write(data)
+                shutil.copyfileobj(from_start(data), stream)
         else:
             _replace(Path(os.path.realpath(path)), data)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def from_start(data: Content) -> IO[bytes]:
+    file = io.BytesIO(data) if isinstance(data, bytes) else data
+    file.seek(0)
+    return file
 
 
 def write_text(path: Path, text: str) -> None:
@@ -53,12 +65,16 @@ def remove_drafts(paths: Iterable[Path]) -> None:
                 draft.unlink(missing_ok=True)
 
 
-def _replace(target: Path, data: bytes) -> None:
+def _replace(target: Path, data: Content) -> None:
     if not target.parent.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
     draft = _draft_stem(target).with_suffix(f".{os.urandom(4).hex()}")
     try:
-        draft.write_bytes(data)
+        if isinstance(data, bytes):
+            draft.write_bytes(data)
+        else:
+            with draft.open("wb") as file:
+                shutil.copyfileobj(from_start(data), file)
         draft.replace(target)
     except BaseException:
         draft.unlink(missing_ok=True)

@@ -26,13 +26,11 @@ class Origin:
     prompt: str  # its kind
     inputs: str  # a digest of the picture and of all that was said about it
     output: str = "mask"
-    score: float | None = field(default=None, compare=False)  # kept for a resumed COCO file
 
 
 def stamped(data: bytes, origin: Origin) -> bytes:
     """A PNG, JPEG, TIFF or COCO file with the record in it."""
-    fields = {key: value for key, value in asdict(origin).items() if value is not None}
-    record = json.dumps({"segcli": 1, **fields, "sha256": hashlib.sha256(data).hexdigest()})
+    record = json.dumps({"segcli": 1, **asdict(origin), "sha256": hashlib.sha256(data).hexdigest()})
     place, wrapped = _wrapped(data, record.encode())
     return data[:place] + wrapped + data[place:]
 
@@ -44,9 +42,9 @@ def read_origin(path: Path) -> Origin | None:
         if not (found := _RECORD.search(data)):
             return None
         fields = parse_json(found[0])
-        origin = Origin(**{key: fields[key] for key in fields.keys() - {"segcli", "sha256"}})
+        origin = Origin(*(fields[key] for key in Origin.__match_args__))
         bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
-    except (OSError, ValueError, TypeError):
+    except (OSError, ValueError, KeyError):
         return None
     return origin if hashlib.sha256(bare).hexdigest() == fields["sha256"] else None
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.io.atomic import check_writable, is_stream, utf8, write_bytes
+from segcli.io.atomic import Content, check_writable, from_start, is_stream, utf8, write_bytes
 from segcli.io.datasets.folders import fold
 from segcli.io.datasets.sources import EDITS, LAYOUTS, LEARNED
 from segcli.io.origin import read_origin
@@ -76,12 +76,21 @@ def write_prediction(path: Path, data: bytes) -> None:
         write_output(path, data)
 
 
-def write_output(path: Path, content: bytes | str) -> None:
+def write_output(path: Path, content: Content | str) -> None:
     data = utf8(content) if isinstance(content, str) else content
-    size = path.stat().st_size if path.is_file() and not is_stream(path) else 0
-    if size and not (size == len(data) and path.read_bytes() == data) and not read_origin(path):
+    is_taken = path.is_file() and not is_stream(path) and path.stat().st_size
+    if is_taken and not _holds(path, data) and not read_origin(path):
         move_aside(path)
     write_bytes(path, data)
+
+
+def _holds(path: Path, data: Content) -> bool:
+    new = from_start(data)
+    with path.open("rb") as old:
+        while (block := old.read(2**20)) == new.read(2**20):
+            if not block:
+                return True
+    return False
 
 
 def move_aside(path: Path) -> None:

@@ -1,17 +1,20 @@
-"""Reading text, JSON and TOML. Errors give the cause alone: call these inside `naming`."""
+"""Reading text and its formats. Errors give the cause alone: call these inside `naming`."""
 
 import io
 import json
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 
 import msgspec
 from msgspec import Meta
 
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
+
+if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
 
 T = TypeVar("T")
 
@@ -38,6 +41,31 @@ def read_text(path: Path) -> str:
 
 def parse_json(text: str | bytes) -> Any:
     return _parse("JSON", lambda: json.loads(text, object_pairs_hook=_without_repeats))
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path))
+
+
+def read_yaml(path: Path) -> Any:
+    """Lists, mappings and text alone: no tag builds an object, and a class called `no` stays so."""
+    import yaml
+
+    text = read_text(path)
+    try:
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"not valid YAML ({' '.join(str(error).split())})") from error
+
+
+def read_xml(path: Path) -> "Element":
+    """Entities are refused, since they can name other files, or unfold without end."""
+    from defusedxml import ElementTree
+
+    try:
+        return ElementTree.fromstring(path.read_bytes())
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise InputError(f"not valid XML without entities ({error})") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:

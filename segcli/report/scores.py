@@ -1,12 +1,12 @@
 """An evaluation as a table for the terminal, as JSON and as CSV."""
 
-import csv
 import io
 import json
 from collections.abc import Iterable, Sequence
 
 from segcli.batch.evaluate import Evaluation
 from segcli.report.bounds import eval_statement, wrapped
+from segcli.report.spreadsheet import csv_of
 from segcli.training.guarantee import Guarantee
 from segcli.training.scores import Row
 
@@ -123,19 +123,11 @@ def json_text(evaluation: Evaluation) -> str:
 
 def csv_text(evaluation: Evaluation) -> str:
     """A line for each row and picture, in fractions."""
-    text = io.StringIO()
-    writer = csv.writer(text)
     measures = evaluation.measures
-    writer.writerow(["name", "image", *map(_inert, measures), "prompt", "mixed"])
-    for row in evaluation.rows:
-        for image, scores in row.per_image.items():
-            values = [scores.get(measure, "") for measure in measures]
-            names = _inert(row.name), _inert(image)
-            writer.writerow([*names, *values, evaluation.prompt, evaluation.mixed])
-    return text.getvalue()
-
-
-def _inert(name: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe leads."""
-    is_live = name.lstrip().startswith(("=", "+", "-", "@")) or name.startswith(("\t", "\r", "\n"))
-    return f"'{name}" if is_live else name
+    given = evaluation.prompt, evaluation.mixed
+    lines = [
+        [row.name, image, *(scores.get(measure, "") for measure in measures), *given]
+        for row in evaluation.rows
+        for image, scores in row.per_image.items()
+    ]
+    return csv_of([["name", "image", *measures, "prompt", "mixed"], *lines])

@@ -24,12 +24,14 @@ from tests.scenes import load, save, scene, snapshot
 PREDICT = "predict images/a.png --box boxes.csv --scribbles scribbles/a.png --model mine.json"
 EVAL = "eval . --split names --model mine.json --predictions theirs --loss my_losses:area --jobs 1"
 TRAIN = "train . --split names --config my.toml --start mine.json --loss my_losses:area --jobs 1"
+EXPORT = "export . --split names --jobs 1"
 INFER = "infer net.uai --evidence seen --task map"
 SCORED = ["images/a.png", "masks/a.png", "trimaps/a.png", "names", "my_losses.py", "mine.json"]
 INPUTS = {
     PREDICT: ["images/a.png", "boxes.csv", "scribbles/a.png", "mine.json"],
     EVAL: [*SCORED, "theirs/a.png"],
     TRAIN: [*SCORED, "my.toml"],
+    EXPORT: ["images/a.png", "masks/a.png", "boxes.csv", "names"],
     INFER: ["net.uai", "seen"],
 }
 # For each output: its command, its options, and the file that those write.
@@ -41,6 +43,14 @@ OUTPUTS = [
     (PREDICT, "-o m.png --overlay out/a.jpg", "out/a.jpg"),
     (PREDICT, "-o m.png --confidence out/a.png", "out/a.png"),
     (PREDICT, "-o m.png --coco out/a", "out/a"),
+    (PREDICT, "--objects out/a", "out/a"),
+    (PREDICT, "--instances out/a.png", "out/a.png"),
+    (PREDICT, "--matte out/a.png", "out/a.png"),
+    (PREDICT, "--cutout out/a.jpg --background white", "out/a.jpg"),
+    (EXPORT, "--to coco -o out/a.json", "out/a.json"),
+    (EXPORT, "--to labelme -o out", "out/a.json"),
+    (EXPORT, "--to yolo -o out", "out/data.yaml"),
+    (EXPORT, "--to voc -o out", "out/labelmap.txt"),
     (EVAL, "-o out", "out/a.png"),
     (EVAL, "--json out/a", "out/a"),
     (EVAL, "--csv out/a", "out/a"),

@@ -4,7 +4,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from segcli.errors import InputError
-from segcli.io.annotations.readers import read_box_json
+from segcli.io.annotations.readers import read_entries
 from segcli.io.config import read_config
 from segcli.io.datasets.edits import read_history
 from segcli.io.journal import Journal
@@ -38,7 +38,7 @@ def test_any_bytes_are_some_text(file, data):
     ("template", "read"),
     [
         ("seed = {}", lambda path: read_config(path, {})),
-        ('{{"shapes": [], "flags": {}}}', read_box_json),
+        ('{{"shapes": [], "flags": {}}}', lambda path: read_entries(path.rename(f"{path}.json"))),
         ('{{"format": "segcli-model", "version": {}}}', load_model),
         ('{{"format": "segcli-edits", "version": {}}}', read_history),
         (
@@ -52,7 +52,7 @@ def test_every_reader_refuses_deep_nesting(tmp_path, template, read, depth):
     path = tmp_path / "file.partial"
     path.write_text(template.format("[" * depth + "]" * depth))
     with pytest.raises(
-        InputError, match=r"^[^\n]*file\.partial: [^\n]*(nested|damaged)[^\n]{0,80}$"
+        InputError, match=r"^[^\n]*file\.partial(\.json)?: [^\n]*(nested|damaged)[^\n]{0,80}$"
     ):
         read(path)
 

@@ -3,15 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
-from segcli.cautions import Caution
 from segcli.errors import InputError
+from segcli.imaging.instances import UNNAMED
+from segcli.io.annotations.entry import Entry, Size
 from segcli.prompts.boxes import FRACTIONS, Box, box_of, has_area, is_in_fractions
-
-Size = tuple[int, int]
-"""A width and a height."""
 
 UNROTATED = "fits only the unrotated photo, whose EXIF orientation turns it; mark it upright"
 _LEFT_OUT_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
@@ -19,7 +16,7 @@ SLACK = 2  # pixels by which labelling tools let a box cross the frame
 
 
 class Category(NamedTuple):
-    name: str = "object"
+    name: str = UNNAMED
     id: Any = None  # COCO's
 
 
@@ -31,13 +28,15 @@ class Object(NamedTuple):
 
 
 @dataclass
-class Boxes:
+class Boxes(Entry):
     objects: list[Object] = field(default_factory=list)
-    size: Size | None = None  # that the file believes the picture has
-    source: Path | None = None  # None for boxes that were typed
-    coco_images: list[dict[str, Any]] = field(default_factory=list)  # its entries, as they came
-    cautions: list[Caution] = field(default_factory=list)
-    error: str | None = None  # a bad entry costs its own picture, not the whole table
+    fractions: list[tuple[str, Sequence[float], Object]] = field(default_factory=list)
+    """Shapes to `add` once the picture's size is known, of which their corners are fractions."""
+
+    @property
+    def labels(self) -> list[str]:
+        waiting = (details for *_, details in self.fractions)
+        return [each.category.name for each in (*self.objects, *waiting)]
 
     def add(self, place: str, corners: Sequence[float], details: Object) -> None:
         """Take a shape's x0, y0, x1, y1. One that makes no box costs only itself."""
@@ -48,12 +47,12 @@ class Boxes:
         else:
             self.objects.append(details._replace(box=box_of(corners)))
 
-    def leave_out(self, place: str, reason: str) -> None:
-        self.remark(place, f"left out, since {reason}")
-
-    def remark(self, place: str, cause: str) -> None:
-        """Kept, not raised: it is shown only if this picture is used."""
-        self.cautions.append(Caution(f"{self.source}, {place}", cause))
+    def in_pixels(self, size: Size) -> "Boxes":
+        boxes = replace(self, objects=[*self.objects], cautions=[*self.cautions], fractions=[])
+        for place, corners, details in self.fractions:
+            pixels = [share * side for share, side in zip(corners, 2 * size, strict=True)]
+            boxes.add(place, pixels, details)
+        return boxes
 
     def fitted(self, size: Size, is_turned: Callable[[], bool]) -> "Boxes":
         """Without the boxes that miss a picture of this size. EXIF may have turned the picture."""
@@ -100,15 +99,6 @@ def raised_flag(*attributes: object) -> str | None:
     return next(
         (key for key, value in pairs if is_flag(key) and str(value).lower() in is_set), None
     )
-
-
-def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
-    """None where a file leaves it open, as with 0 or null."""
-    try:
-        size = int(float(entry[width])), int(float(entry[height]))
-    except (KeyError, TypeError, ValueError, OverflowError):
-        return None
-    return size if min(size) > 0 else None
 
 
 def _named(box: Box) -> str:

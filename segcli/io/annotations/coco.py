@@ -1,29 +1,50 @@
-"""Reading the annotations of COCO JSON as boxes, with what CVAT and Detectron2 add to them."""
+"""COCO JSON, with what CVAT and Detectron2 add to it."""
 
+import json
 import math
+import shutil
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryFile
+from typing import Any, TypeVar
 
+from segcli.arrays import Shape
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag, size_of
+from segcli.imaging.instances import UNNAMED, Instance
+from segcli.imaging.polygons import filled, outlines
+from segcli.io.annotations import run_lengths
+from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag
+from segcli.io.annotations.entry import size_of
+from segcli.io.annotations.format import Exported, Format, Labelled, Reader, Writer
+from segcli.io.annotations.shapes import IGNORED, ONLY_A_BOX, Figure, Shapes, points_of
+from segcli.io.atomic import Content
+from segcli.io.text import read_json
 
+Kind = TypeVar("Kind", Boxes, Shapes)
+
+INFO = {"description": "Masks from segcli"}
 _CORNERS_MODE = 0  # Detectron2's `bbox_mode` for x0, y0, x1, y1
 
 
-def read_coco(document: Any, path: Path) -> dict[str, Boxes]:
-    entries: dict[str, Boxes] = {}
-    images: dict[str, tuple[Any, Boxes]] = {}
-    for image in document["images"]:
-        # Label Studio lists a picture once for each person who labelled it.
-        boxes = entries.setdefault(str(image["file_name"]), Boxes(source=path))
-        boxes.size = size_of(image, "width", "height") or boxes.size
-        boxes.coco_images.append(image)
-        if images.setdefault(id_key(image["id"]), (image["id"], boxes))[1] is not boxes:
-            raise InputError(f"two images have the id {image['id']}")
+def _read(
+    kind: type[Kind], add: Callable[[Kind, str, Any, Object], None], document: Any, path: Path
+) -> dict[str, Kind]:
+    entries: dict[str, Kind] = {}
+    images: dict[str, tuple[Any, Kind]] = {}
     categories = {
         id_key(each["id"]): category_of(each) for each in document.get("categories") or []
     }
+    listed = tuple(each.name for each in categories.values())
+    for image in document["images"]:
+        # Label Studio lists a picture once for each person who labelled it.
+        entry = entries.setdefault(str(image["file_name"]), kind(source=path, listed=listed))
+        entry.size = size_of(image, "width", "height") or entry.size
+        entry.coco_images.append(image)
+        if images.setdefault(id_key(image["id"]), (image["id"], entry))[1] is not entry:
+            raise InputError(f"two images have the id {image['id']}")
     for number, annotation in enumerate(document["annotations"], 1):
         place = f"annotation {number if annotation.get('id') is None else annotation['id']}"
         if (image := images.get(id_key(annotation.get("image_id")))) is None:
@@ -34,14 +55,14 @@ def read_coco(document: Any, path: Path) -> dict[str, Boxes]:
         details = Object(
             None, categories.get(id_key(given), unlisted), annotation.get("id"), image[0]
         )
-        _add(image[1], place, annotation, details)
+        add(image[1], place, annotation, details)
     return entries
 
 
 def category_of(entry: Any) -> Category:
     if isinstance(entry["id"], list | dict):
         raise TypeError("a category's id is not a number or a text")
-    return Category(str(entry.get("name") or "object"), entry["id"])
+    return Category(str(entry.get("name") or UNNAMED), entry["id"])
 
 
 def id_key(value: object) -> str:
@@ -49,7 +70,7 @@ def id_key(value: object) -> str:
     return str(value).removesuffix(".0")
 
 
-def _add(boxes: Boxes, place: str, annotation: Any, details: Object) -> None:
+def _add_box(boxes: Boxes, place: str, annotation: Any, details: Object) -> None:
     attributes = annotation.get("attributes")
     attributes = attributes if isinstance(attributes, dict) else {}
     # CVAT, which gives every shape an `occluded`, calls each mask drawn with its brush a crowd.
@@ -85,3 +106,75 @@ def _corners(annotation: Any, attributes: dict[str, Any]) -> list[float]:
         across, down = width * cosine + height * sine, width * sine + height * cosine
         x, y, width, height = x + (width - across) / 2, y + (height - down) / 2, across, down
     return [x, y, x + width, y + height]
+
+
+def _add_shape(shapes: Shapes, place: str, annotation: Any, details: Object) -> None:
+    """A crowd is still of its class. What is flagged in another way is void."""
+    flag = raised_flag(annotation | {"iscrowd": 0}, annotation.get("attributes"))
+    label = IGNORED if flag else details.category.name
+    if outline := annotation.get("segmentation"):
+        shapes.objects.append(Figure(place, (label,), partial(_draw, outline, label)))
+    elif annotation.get("area") != 0 and not flag:
+        shapes.error = f"{shapes.source}, {place}: it {ONLY_A_BOX}"
+
+
+def _draw(outline: Any, label: str, shape: Shape) -> list[Instance]:
+    if isinstance(outline, list):
+        rings = outline if isinstance(outline[0], list) else [outline]
+        return [filled(map(points_of, rings), shape, label)]
+    if not isinstance(outline, dict) or outline.get("size") != list(shape):
+        raise InputError("its segmentation is no polygon, nor run lengths of the picture's size")
+    return [run_lengths.decode(outline.get("counts"), shape, label)]
+
+
+def annotation(instance: Instance, shape: Shape, polygons: bool = False) -> dict[str, Any]:
+    """The keys that follow from an object's pixels."""
+    x0, y0, x1, y1 = instance.corners if instance.pixels.size else (0, 0, 0, 0)
+    outline = (
+        [each.round(2).ravel().tolist() for each in outlines(instance)]
+        if polygons
+        else run_lengths.encode(instance, shape)
+    )
+    box = [x0, y0, x1 - x0, y1 - y0]
+    keys = {"segmentation": outline, "area": instance.area, "bbox": box, "iscrowd": 0}
+    return keys if instance.score is None else keys | {"score": instance.score}
+
+
+class _Writer(Writer):
+    @property
+    def shared_paths(self) -> list[Path]:
+        is_folder = self.output.is_dir() or not (self.output.suffix or self.output.exists())
+        return [self.output / "annotations.json" if is_folder else self.output]
+
+    def entry(self, picture: Labelled) -> Any:
+        file = Path(picture.name).with_name(picture.image.name).as_posix()
+        image = {"file_name": file, "width": picture.shape[1], "height": picture.shape[0]}
+        return image, [
+            {"category_id": self.classes.index(each.label, 1)}
+            | annotation(each, picture.shape, self.polygons)
+            for each in picture.objects
+        ]
+
+    def shared(self, pictures: Iterable[Exported]) -> list[Content]:
+        """The annotations wait on the disk, so memory does not grow with their number."""
+        images, ids, document = [], count(1), TemporaryFile()  # noqa: SIM115 (its writer closes it)
+        with TemporaryFile() as waiting:
+            for number, (_, (image, annotations)) in enumerate(pictures, 1):
+                images.append({"id": number} | image)
+                for each in annotations:
+                    line = json.dumps({"id": next(ids), "image_id": number} | each)
+                    waiting.write(f"{',' if waiting.tell() else ''}\n{line}".encode())
+            categories = [{"id": n, "name": name} for n, name in enumerate(self.classes)][1:]
+            head = {"info": INFO, "licenses": [], "images": images, "categories": categories}
+            document.write(f'{json.dumps(head)[:-1]}, "annotations": ['.encode())
+            waiting.seek(0)
+            shutil.copyfileobj(waiting, document)
+        document.write(b"]}\n")
+        return [document]
+
+
+FORMAT = Format(
+    Reader(".json", partial(_read, Boxes, _add_box), read_json, key="annotations"),
+    Reader(".json", partial(_read, Shapes, _add_shape), read_json, key="annotations"),
+    _Writer,
+)

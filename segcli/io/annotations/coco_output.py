@@ -1,40 +1,24 @@
-"""Writing masks as a COCO data set. They are run-length encoded, since polygons lose holes."""
+"""The COCO file of `predict`, which answers the one that its boxes came from."""
 
 import json
 from collections.abc import Sequence
 from itertools import chain, count
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from segcli.arrays import Bools
 from segcli.errors import naming
 from segcli.io.annotations.boxes import Boxes, Category
-from segcli.io.annotations.coco import category_of, id_key
-from segcli.io.text import parse_json, read_text
+from segcli.io.annotations.coco import INFO, category_of, id_key
+from segcli.io.text import read_json
 
-Entry = dict[str, Any]
+Keys = dict[str, Any]
 
 
 class CocoImage(NamedTuple):
     file_name: str
     shape: tuple[int, ...]
     boxes: Boxes
-    annotations: list[Entry]  # one for each of the boxes' objects
+    annotations: list[Keys]  # one for each of the boxes' objects
     categories: Sequence[Category] = ()  # to be listed, even if no object has them
-
-
-def annotation(mask: Bools, score: float) -> Entry:
-    """The keys of a COCO annotation that follow from its mask."""
-    rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-    box = [columns[0], rows[0], np.ptp(columns) + 1, np.ptp(rows) + 1] if len(rows) else [0] * 4
-    return {
-        "segmentation": {"size": list(mask.shape), "counts": _compress(_runs(mask))},
-        "area": int(np.count_nonzero(mask)),
-        "bbox": [int(value) for value in box],
-        "iscrowd": 0,
-        "score": score,
-    }
 
 
 def coco_text(images: Sequence[CocoImage]) -> str:
@@ -42,8 +26,8 @@ def coco_text(images: Sequence[CocoImage]) -> str:
     licences, listed = _listed(images)
     categories, category_ids = _categories(images, listed)
     keeps_ids = _are_unique([each.get("id") for image in images for each in _entries(image)])
-    entries: list[Entry] = []
-    annotations: list[Entry] = []
+    entries: list[Keys] = []
+    annotations: list[Keys] = []
     for number, image in enumerate(images, 1):
         own = _entries(image) if keeps_ids else [_entries(image)[0] | {"id": number}]
         entries += own
@@ -52,32 +36,32 @@ def coco_text(images: Sequence[CocoImage]) -> str:
             annotations.append(ids | {"category_id": category_ids[each.category]} | keys)
     if not _are_unique([each["id"] for each in annotations]):
         annotations = [each | {"id": number} for number, each in enumerate(annotations, 1)]
-    document = {"info": {"description": "Masks from segcli"}, "licenses": licences}
+    document = {"info": INFO, "licenses": licences}
     document |= {"images": entries, "categories": categories, "annotations": annotations}
     return json.dumps(document) + "\n"
 
 
-def _entries(image: CocoImage) -> list[Entry]:
+def _entries(image: CocoImage) -> list[Keys]:
     size = {"width": image.shape[1], "height": image.shape[0]}
     return [each | size for each in image.boxes.coco_images or [{"file_name": image.file_name}]]
 
 
-def _listed(images: Sequence[CocoImage]) -> tuple[list[Any], dict[Category, Entry]]:
+def _listed(images: Sequence[CocoImage]) -> tuple[list[Any], dict[Category, Keys]]:
     """The licences and categories of the COCO files behind these images, used or not."""
     licences: list[Any] = []
-    categories: dict[Category, Entry] = {}
+    categories: dict[Category, Keys] = {}
     for source in dict.fromkeys(each.boxes.source for each in images if each.boxes.coco_images):
         assert source is not None
         with naming(source):
-            document = parse_json(read_text(source))
+            document = read_json(source)
         licences = licences or document.get("licenses") or []
         categories |= {category_of(each): each for each in document.get("categories") or []}
     return licences, categories
 
 
 def _categories(
-    images: Sequence[CocoImage], listed: dict[Category, Entry]
-) -> tuple[list[Entry], dict[Category, Any]]:
+    images: Sequence[CocoImage], listed: dict[Category, Keys]
+) -> tuple[list[Keys], dict[Category, Any]]:
     """The entries, and each category's id. One that came without an id gets a free number."""
     entries = dict(listed)
     used = (each.category for image in images for each in image.boxes.objects)
@@ -94,24 +78,3 @@ def _categories(
 
 def _are_unique(ids: list[Any]) -> bool:
     return None not in ids and len(set(map(id_key, ids))) == len(ids)
-
-
-def _runs(mask: Bools) -> list[int]:
-    """Lengths down the columns, starting with background."""
-    flat = mask.ravel("F")
-    changes = np.flatnonzero(np.diff(flat, prepend=False))
-    runs: list[int] = np.diff(changes, prepend=0, append=flat.size).tolist()
-    return runs
-
-
-def _compress(runs: list[int]) -> str:
-    """COCO's text form: each run less the one two before, as signed 5-bit groups from '0'."""
-    characters = []
-    for place, run in enumerate(runs):
-        rest = run - runs[place - 2] if place > 2 else run
-        more = True
-        while more:
-            group, rest = rest & 31, rest >> 5
-            more = rest != (-1 if group & 16 else 0)
-            characters.append(chr(48 + group + 32 * more))
-    return "".join(characters)

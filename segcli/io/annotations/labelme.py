@@ -1,48 +1,56 @@
-"""labelme's JSON: reading its shapes as boxes, and writing boxes."""
+"""labelme's JSON: a file for each picture."""
 
+import base64
+import io
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag, size_of
+import numpy as np
+from PIL import Image, ImageDraw
+
+from segcli.arrays import Shape
+from segcli.errors import InputError, naming
+from segcli.imaging.instances import UNNAMED, Instance, instances_in
+from segcli.imaging.polygons import outlines
+from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag
+from segcli.io.annotations.entry import Size, size_of
+from segcli.io.annotations.format import Encoders, Format, Labelled, Reader, Writer, copy
+from segcli.io.annotations.shapes import IGNORED, Figure, Shapes, points_of
+from segcli.io.text import read_json
 from segcli.prompts.boxes import Box, has_area
 
 _VERSION = "5.5.0"
-_NOT_OBJECTS = ("__ignore__", "_background_")  # the labels that labelme's exporters reserve
+_NOT_OBJECTS = (IGNORED, "_background_")  # the labels that labelme's exporters reserve
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
+_Key = tuple[str, object]
 
-def read_labelme(document: Any, path: Path) -> dict[str, Boxes]:
-    """Shapes that share a label and a `group_id` are the parts of one object."""
+
+def _read_boxes(document: Any, path: Path) -> dict[str, Boxes]:
     boxes = Boxes(size=size_of(document, "imageWidth", "imageHeight"), source=path)
-    groups: dict[tuple[str, object], tuple[str, list[list[float]]]] = {}
+    groups: dict[_Key, tuple[str, list[list[float]]]] = {}
     for number, shape in enumerate(document["shapes"], 1):
-        place, label = f"shape {number}", str(shape.get("label") or "object")
-        if reason := _why_no_object(shape, label):
+        place, key = f"shape {number}", _object_of(shape, number)
+        if reason := _why_no_object(shape, key[0]):
             boxes.leave_out(place, reason)
         elif not has_area(corners := _corners(shape)):
             boxes.leave_out(place, "it has no area")
         else:
-            group = number if shape.get("group_id") in (None, "") else str(shape["group_id"])
-            groups.setdefault((label, group), (place, []))[1].extend([corners[:2], corners[2:]])
+            groups.setdefault(key, (place, []))[1].extend([corners[:2], corners[2:]])
     for (label, _), (place, points) in groups.items():
         boxes.add(place, corners_round(points), Object(None, Category(label)))
     return {str(document.get("imagePath") or path.stem): boxes}
 
 
-def labelme_json(boxes: Mapping[Box, str], picture: str, size: tuple[int, int] | None) -> bytes:
-    """With every key that labelme expects. `picture` is a path from the file's own folder."""
-    unused: dict[str, Any] = {"group_id": None, "description": "", "flags": {}, "mask": None}
-    shapes = [
-        {"label": label, "shape_type": "rectangle", "points": [box[:2], box[2:]]} | unused
-        for box, label in boxes.items()
-    ]
-    width, height = size or (None, None)
-    image = {"imagePath": picture, "imageData": None, "imageWidth": width, "imageHeight": height}
-    document = {"version": _VERSION, "flags": {}, "shapes": shapes} | image
-    return (json.dumps(document) + "\n").encode()
+def _object_of(shape: Any, number: int) -> _Key:
+    """Shapes that share a label and a `group_id` are the parts of one object."""
+    group = number if shape.get("group_id") in (None, "") else str(shape["group_id"])
+    return str(shape.get("label") or UNNAMED), group
 
 
 def _why_no_object(shape: Any, label: str) -> str | None:
@@ -66,3 +74,87 @@ def _corners(shape: Any) -> list[float]:
     except (KeyError, IndexError, TypeError, ValueError):
         points = []
     return corners_round(points)
+
+
+def _read_shapes(document: Any, path: Path) -> dict[str, Shapes]:
+    shapes, drawn = Shapes(size=size_of(document, "imageWidth", "imageHeight"), source=path), []
+    for number, shape in enumerate(document["shapes"], 1):
+        place, key = f"shape {number}", _object_of(shape, number)
+        if shape.get("shape_type") in _WITHOUT_AREA:
+            shapes.leave_out(place, "a point or a line has no area")
+        else:
+            drawn.append((f"{path}, {place}", key, shape))
+    if drawn:
+        labels = tuple(label for _, (label, _), _ in drawn)
+        shapes.objects.append(Figure("", labels, partial(_draw, drawn)))
+    return {str(document.get("imagePath") or path.stem): shapes}
+
+
+def _draw(shapes: list[tuple[str, _Key, Any]], frame: Shape) -> list[Instance]:
+    """As labelme does: with Pillow, outlines included, and each shape over those before it."""
+    canvas, numbers = Image.new("I", (frame[1], frame[0])), dict[_Key, int]()
+    for place, key, shape in shapes:
+        with naming(place):
+            _paint(canvas, shape, numbers.setdefault(key, len(numbers) + 1))
+    labels = [label for label, _ in numbers]
+    return [replace(each, label=labels[n - 1]) for n, each in instances_in(np.asarray(canvas))]
+
+
+def _paint(canvas: Image.Image, shape: Any, number: int) -> None:
+    kind, pen = shape.get("shape_type") or "polygon", ImageDraw.Draw(canvas)
+    points = points_of(shape.get("points")).tolist()
+    try:
+        if kind == "mask":
+            patch = Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"])
+            corner = int(points[0][0]), int(points[0][1])
+            canvas.paste(number, corner, Image.fromarray(np.asarray(patch.convert("L")) > 0))
+        elif kind == "circle":
+            pen.ellipse(_corners(shape), number, number)
+        elif kind == "rectangle":
+            pen.rectangle(_corners(shape), number, number)
+        elif len(points) > 2:
+            pen.polygon([(x, y) for x, y in points], number, number)
+    except (OSError, KeyError, IndexError, TypeError, ValueError) as error:
+        raise InputError(f"it cannot be drawn as a {kind}") from error
+
+
+def labelme_json(boxes: Mapping[Box, str], picture: str, size: Size | None) -> bytes:
+    """`picture` is a path from the file's own folder."""
+    shapes = [_shape(label, "rectangle", [box[:2], box[2:]]) for box, label in boxes.items()]
+    return _document(shapes, picture, size)
+
+
+def _shape(label: str, kind: str, points: list[Any], group: int | None = None) -> dict[str, Any]:
+    rest: dict[str, Any] = {"group_id": group, "description": "", "flags": {}, "mask": None}
+    return {"label": label, "shape_type": kind, "points": points} | rest
+
+
+def _document(shapes: list[dict[str, Any]], picture: str, size: Size | None) -> bytes:
+    """With every key that labelme expects."""
+    width, height = size or (None, None)
+    image = {"imagePath": picture, "imageData": None, "imageWidth": width, "imageHeight": height}
+    document = {"version": _VERSION, "flags": {}, "shapes": shapes} | image
+    return (json.dumps(document) + "\n").encode()
+
+
+class _Writer(Writer):
+    def files(self, name: str, image: Path) -> Encoders:
+        beside = self.place("", name, image.suffix)
+        return {beside: copy, self.place("", name, ".json"): partial(self._json, beside.name)}
+
+    def _json(self, file_name: str, picture: Labelled) -> bytes:
+        """Large objects come first, so that they hide no small ones."""
+        groups = sorted(enumerate(picture.objects, 1), key=lambda pair: -pair[1].area)
+        shapes = [
+            _shape(each.label, "polygon", polygon.round(2).tolist(), group)
+            for group, each in [(None, picture.void), *groups]
+            for polygon in outlines(each)
+        ]
+        return _document(shapes, file_name, (picture.shape[1], picture.shape[0]))
+
+
+FORMAT = Format(
+    Reader(".json", _read_boxes, read_json, key="shapes"),
+    Reader(".json", _read_shapes, read_json, key="shapes"),
+    _Writer,
+)

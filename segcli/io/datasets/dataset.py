@@ -1,32 +1,31 @@
 """From a data folder to examples: which of its parts a command reads, and which it needs."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
 from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.io.annotations.boxes import Boxes
+from segcli.io.annotations.entry import class_order
+from segcli.io.annotations.shapes import BACKGROUND, IGNORED, is_background
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import visible_files, with_ending
+from segcli.io.datasets.folders import Pictures, is_mask, visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset, gather
-from segcli.io.datasets.sources import EDITS, Sources
-from segcli.io.labels.classes import class_file, found_classes, named_classes
+from segcli.io.datasets.partners import Partners, find_truths, format_folder
+from segcli.io.datasets.sources import EDITS, PARTS, Sources
+from segcli.io.labels.classes import class_file, found_classes, named_classes, read_classes
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
+from segcli.training.classes import Classes
 
-# For each field of a FileExample: its field in Sources, and the option that names it.
-_PARTS = {
-    "mask": ("masks", "--masks"),
-    "trimap": ("trimaps", "--trimaps"),
-    "box": ("boxes", "--boxes"),
-    "scribbles": ("scribbles", "--scribbles"),
-    "prior": ("priors", "--prior"),
-}
+_OPTIONS = {part: f"--{field}" for part, field in PARTS.items()} | {"prior": "--prior"}
 
 
 def load_dataset(
@@ -45,7 +44,7 @@ def load_dataset(
     Strokes join a box only where their folder was named, since benchmarks hold both side by side.
     """
     located = sources.located()
-    is_edited = located.data is not None and (located.data / EDITS).is_dir()
+    is_edited = _is_edited(located)
     kind = kind or first_kind(replace(sources, priors=None))
     kind = kind or (_commonest_kind(located) if is_edited else None) or first_kind(located)
     wanted = {
@@ -63,23 +62,71 @@ def load_dataset(
     strokes = None if need_mask or is_edited else located.scribbles
     if strokes and "mask" not in parts:
         parts, needed = {}, []
+    elif "mask" not in parts and located.images:
+        parts = {"mask": located.images} | parts  # they may lie among the pictures
     if missing := [part for part in needed if part not in parts]:
-        name, option = _PARTS[missing[0]]
-        raise InputError(
-            f"{located.data or located.images}: found no {name}; name them with {option}"
-        )
-    dataset = gather(located, parts, () if is_edited else needed, strokes)
-    if is_edited:
-        _keep_finished(dataset, needed, lambda each: all(getattr(each, part) for part in needed))
-    if not dataset.examples:
-        cause = dataset.left_out[0] if dataset.left_out else f"no {' and '.join(needed)} saved"
-        raise InputError(f"no picture is usable: {cause}")
+        raise _missing(located, missing[0])
+    dataset = _with_masks(located, parts, needed, strokes)
     _find_predictions(dataset, reviewed_only)
     dataset.kind = kind
     _name_classes(dataset, located)
-    for path in filter(None, (_path(located, part) for part in _PARTS)):  # unused prompts too
+    for path in filter(None, (_path(located, part) for part in PARTS)):  # unused prompts too
         (dataset.folders if path.is_dir() else dataset.inputs).append(path)
     return dataset
+
+
+def load_labelled(sources: Sources) -> Dataset:
+    """Pictures with their masks, drawn or predicted, and with their boxes where they have any."""
+    located = sources.located()
+    assert located.images is not None
+    parts = {"mask": located.masks or located.images}
+    if located.boxes or (located.masks and located.data and format_folder(located.data, "boxes")):
+        parts["box"] = located.boxes or located.data  # type: ignore[assignment]
+    dataset = _with_masks(located, parts, ["mask"])
+    _name_classes(dataset, located)
+    return dataset
+
+
+def _with_masks(
+    sources: Sources,
+    parts: Mapping[str, Path],
+    needed: Collection[str],
+    strokes: Path | None = None,
+) -> Dataset:
+    find_masks, is_edited = partial(_find_masks, sources), _is_edited(sources)
+    dataset = gather(sources, parts, () if is_edited else needed, strokes, find_masks=find_masks)
+    if is_edited:
+        _keep_finished(dataset, needed, partial(_has_all, needed))
+    if not dataset.examples:
+        cause = dataset.left_out[0] if dataset.left_out else f"no {' and '.join(needed)} saved"
+        raise InputError(f"no picture is usable: {cause}")
+    return dataset
+
+
+def _is_edited(sources: Sources) -> bool:
+    return sources.data is not None and (sources.data / EDITS).is_dir()
+
+
+def _missing(sources: Sources, part: str) -> InputError:
+    place = sources.data or sources.images
+    return InputError(f"{place}: found no {PARTS[part]}; name them with {_OPTIONS[part]}")
+
+
+def _has_all(parts: Collection[str], example: FileExample) -> bool:
+    return all(getattr(example, "has_mask" if part == "mask" else part) for part in parts)
+
+
+def _find_masks(sources: Sources, pictures: Pictures) -> Partners:
+    """With no folder of their own they lie beside their pictures, or as another tool left them."""
+    if sources.masks:
+        return find_truths(pictures, sources.masks)
+    for place in filter(None, (sources.images, sources.data)):
+        truths = find_truths(pictures, place) if place.is_dir() else Partners(place, [])
+        if not truths.are_shapes:  # `a_trimap.png` is no mask, unless the user says so
+            truths.found = {n: files for n, files in truths.found.items() if is_mask(files[0])}
+        if truths.found:
+            return truths
+    raise _missing(sources, "mask")
 
 
 def _find_predictions(dataset: Dataset, leave_out: bool) -> None:
@@ -95,20 +142,54 @@ def _find_predictions(dataset: Dataset, leave_out: bool) -> None:
 
 def _name_classes(dataset: Dataset, sources: Sources) -> None:
     file = class_file(sources.data, sources.masks)
+    are_shapes = any(each.shapes for each in dataset.examples)
+    if are_shapes and sources.foreground:
+        raise InputError("--foreground names values in pictures of masks; name their own folder")
     if sources.classes:
         dataset.classes = named_classes(sources.classes)
+    elif are_shapes:
+        dataset.classes = _classes_of_shapes(dataset.examples, file)
     elif file and not sources.foreground:
         dataset.classes = found_classes(file, (each.mask for each in dataset.examples if each.mask))
     dataset.inputs += filter(
         None, [file, Path(dataset.classes.source) if sources.classes else None]
     )
     if dataset.classes.count > 2:
-        for each in (each for each in dataset.examples if not each.mask):
+        for each in (each for each in dataset.examples if not each.has_mask):
             dataset.left_out.append(
                 f"{each}: strokes tell only two classes; give it a mask, with void"
             )
-        dataset.examples = [each for each in dataset.examples if each.mask]
+        dataset.examples = [each for each in dataset.examples if each.has_mask]
     dataset.examples = [replace(each, classes=dataset.classes) for each in dataset.examples]
+
+
+def _classes_of_shapes(examples: Iterable[FileExample], file: Path | None) -> Classes:
+    """A `classes.txt` gives their order if it fits. One class alone is just the object."""
+    names = shape_classes(examples)
+    with suppress(InputError):  # then it is another tool's, with no line for the background
+        listed = read_classes(file) if file else Classes()
+        if listed.names and {*names} <= {*listed.names[1:]}:
+            return Classes(listed.names, source=listed.source)
+    try:
+        return (
+            Classes.checked([BACKGROUND, *names], (), "the annotations") if names[1:] else Classes()
+        )
+    except InputError as error:
+        caution(error, "so all are taken as one object")
+        return Classes()
+
+
+def shape_classes(examples: Iterable[FileExample]) -> list[str]:
+    """All but the background, in their data set's order."""
+
+    def classes_of(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
+        with suppress(InputError):  # which the picture's own turn will report
+            shapes = example.read_shapes()
+            return shapes.listed, shapes.labels
+        return (), ()
+
+    names = class_order(classes_of(each) for each in examples if each.shapes)
+    return [name for name in names if name != IGNORED and not is_background(name)]
 
 
 def load_pictures(
@@ -123,7 +204,7 @@ def load_pictures(
     """
     images = sources.images
     assert images is not None
-    prompts = [part for part in _PARTS if part != "mask" and _path(sources, part)]
+    prompts = [part for part in PARTS if part != "mask" and _path(sources, part)]
     may_do_without = has_look and not (prompts or has_prompt)
     if images.is_dir():
         located = replace(sources, data=images, images=None).located()
@@ -135,16 +216,33 @@ def load_pictures(
             sources, prompts = located, [kind, "prior"] if located.priors else [kind]
         elif not with_ending(visible_files(images)):
             sources = replace(sources, images=located.images)
+        if not (prompts or has_prompt or has_look) and format_folder(images, "boxes"):
+            sources, prompts = replace(sources, boxes=images), ["box"]
     if not (prompts or has_prompt or has_look):
         return None
     parts = {part: path for part in prompts if (path := _path(sources, part))}
     optional = {"scribbles"} if has_prompt or {"box", "trimap"} & set(parts) else set()
-    return gather(sources, parts, () if may_do_without else parts.keys() - optional)
+    needed = set() if may_do_without else parts.keys() - optional
+    dataset = gather(sources, parts, needed)
+    if dataset.left_out and "box" in needed and _are_yolo(dataset):
+        dataset = gather(sources, parts, needed - {"box"})
+        dataset.examples = [each if each.box else _blank(each) for each in dataset.examples]
+    return dataset
+
+
+def _are_yolo(dataset: Dataset) -> bool:
+    files = [each.box for each in dataset.examples]
+    return bool(files) and all(isinstance(each, Path) and each.suffix == ".txt" for each in files)
+
+
+def _blank(example: FileExample) -> FileExample:
+    caution(example, "has no file of labels, which in YOLO's sets means no object")
+    return replace(example, box=Boxes(may_be_empty=True))
 
 
 def gather_all(sources: Sources, like: Path | None = None) -> Dataset:
     """Every picture, or those with a name `like` this one's, with whatever partners it has."""
-    parts = {part: path for part in _PARTS if (path := _path(sources, part))}
+    parts = {part: path for part in PARTS if (path := _path(sources, part))}
     return gather(sources, parts, (), like=like)
 
 
@@ -173,7 +271,7 @@ def _marked_with(example: FileExample) -> str | None:
 
 
 def first_kind(sources: Sources) -> str | None:
-    return main_hint([part for part in _PARTS if _path(sources, part)])
+    return main_hint([part for part in PARTS if _path(sources, part)])
 
 
 def lacks_prompts(sources: Sources, kind: str) -> bool:
@@ -182,5 +280,5 @@ def lacks_prompts(sources: Sources, kind: str) -> bool:
 
 
 def _path(sources: Sources, part: str) -> Path | None:
-    path: Path | None = getattr(sources, _PARTS[part][0])
+    path: Path | None = getattr(sources, PARTS[part])
     return path

@@ -8,14 +8,15 @@ import filecmp
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from segcli.cautions import caution
 from segcli.io.datasets.folders import Pictures, fold, path_parts
+from segcli.io.datasets.tree import split_of
 
 _SAYS_NOTHING = re.compile(r"\.*|\w:|(jpeg)?images?|imgs?|photos?|pictures?|pics|data(set|_gt)?")
-_SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
 _FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
 
 
@@ -28,35 +29,58 @@ class Matches(NamedTuple):
 
 def match_entries(pictures: Pictures, entries: Collection[str], source: Path) -> Matches:
     """`source` is the file that holds the entries."""
-    here, matches = _Folder(pictures.folder, entries), Matches({}, {})
+    named, matches = set(map(_folders_of, entries)), Matches({}, {})
+    folder_at = cache(lambda path: _Folder(path, named))
     for text in entries:
-        for name in pictures.called(text):
-            is_own = _is_on_disk(source.parent, text, pictures.paths[name])
-            if is_own is None and here.is_named_by(text):
-                is_own = True
-            elif is_own is None and here.may_have_been(text):
-                is_own = True
-                if not here.depth(_folders_of(text)):
-                    caution(source, "its paths lead elsewhere, so pictures are found by file name")
-            (matches.own if is_own else matches.namesakes).setdefault(name, []).append(text)
+        names = _closest(pictures, text)
+        paths = {name: pictures.paths[name] for name in names}
+        own = [
+            name
+            for name, path in paths.items()
+            if _means(text, path, folder_at(path.parent), source)
+        ]
+        if len({paths[name].parent for name in own}) > 1:  # it could lie in either
+            own = []
+        for name in names:
+            (matches.own if name in own else matches.namesakes).setdefault(name, []).append(text)
     return matches
+
+
+def _closest(pictures: Pictures, text: str) -> list[str]:
+    """Of nested namesakes, those whose place is the longest end of the entry's folders."""
+    names = pictures.called(text)
+    folders = "".join(f"/{each}" for each in path_parts(text)[:-1])
+    places = {name: f"/{name}".rpartition("/")[0] for name in names}
+    fitting = [
+        place for place in places.values() if folders.endswith(place) and (place or not folders)
+    ]
+    return [name for name in names if not fitting or places[name] == max(fitting, key=len)]
+
+
+def _means(text: str, picture: Path, here: "_Folder", source: Path) -> bool:
+    if (is_own := _is_on_disk(source.parent, text, picture)) is not None:
+        return is_own
+    if here.is_named_by(text):
+        return True
+    if (was_moved := here.may_have_been(text)) and not here.depth(_folders_of(text)):
+        caution(source, "its paths lead elsewhere, so pictures are found by file name")
+    return was_moved
 
 
 def bears_on(folder: Path, values: Collection[str]) -> bool:
     """Whether some of these folders or paths name this folder, or another split than its own."""
     ours = _telling(Path(os.path.normpath(folder.absolute())).parts[-2:])
     theirs = {each for value in values for each in _telling(path_parts(value))[-2:]}
-    is_split = _split_of(ours) and any(map(_SPLIT.fullmatch, theirs))
+    is_split = _split_of(ours) and any(map(split_of, theirs))
     return bool(is_split or (ours and ours[-1] in theirs))
 
 
 class _Folder:
     """The pictures' folder, beside the folders that all the entries name."""
 
-    def __init__(self, path: Path, entries: Iterable[str]) -> None:
+    def __init__(self, path: Path, named: Collection[tuple[str, ...]]) -> None:
         spellings = (Path(os.path.normpath(path.absolute())), path.resolve())
         self._spellings = [_telling(each.parts) for each in spellings]
-        named = set(map(_folders_of, entries))
         self._deepest = max(map(self.depth, named), default=0)
         # The files of one folder may have been copied into a data folder's `images`.
         self._is_copy = len(named) == 1 and not _telling([spellings[0].name])
@@ -94,8 +118,7 @@ def _shared(first: Sequence[str], second: Sequence[str]) -> int:
 
 
 def _split_of(folders: Sequence[str]) -> str | None:
-    found = (_SPLIT.fullmatch(folder) for folder in folders[:-3:-1])
-    return next((match[1] for match in found if match), None)
+    return next(filter(None, map(split_of, folders[:-3:-1])), None)
 
 
 def _is_on_disk(base: Path, text: str, picture: Path) -> bool | None:

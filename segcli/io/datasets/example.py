@@ -1,6 +1,8 @@
 """One picture and its partner files, read on demand."""
 
 import hashlib
+import pickle
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,11 +12,13 @@ from numpy.typing import NDArray
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, ClassMap, Labels, Picture, Shape
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
-from segcli.imaging.classes import as_classes
+from segcli.imaging.classes import as_classes, as_sides
+from segcli.imaging.instances import Instance
 from segcli.imaging.view import View
 from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
-from segcli.io.annotations.readers import read_boxes
-from segcli.io.datasets.partners import no_partner
+from segcli.io.annotations.readers import is_annotation, read_boxes, read_shapes
+from segcli.io.annotations.shapes import Shapes, class_map
+from segcli.io.datasets.partners import AnyEntry, no_partner
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_with_raster
 from segcli.io.labels.classes import read_class_map, read_object
@@ -47,6 +51,7 @@ class FileExample:
     prompt_values: tuple[int, int] | None = None  # likewise: background, foreground
     prior_channel: int | None = None  # likewise, counted from 1
     classes: Classes = field(default_factory=Classes)
+    shapes: Path | Shapes | None = None  # in place of a mask; a file or an entry, as with boxes
 
     def __str__(self) -> str:
         return str(self.image)
@@ -62,6 +67,10 @@ class FileExample:
         return main_hint(self.hints) not in (None, "prior")
 
     @property
+    def has_mask(self) -> bool:
+        return bool(self.mask or self.shapes)
+
+    @property
     def is_predicted(self) -> bool:
         """Whether its mask is as `predict` wrote it, and so no person's work."""
         return bool(self.mask and read_origin(self.mask))
@@ -69,17 +78,26 @@ class FileExample:
     @property
     def files(self) -> list[Path]:
         sources = (self.image, self.mask, self.trimap, self.box, self.scribbles, self.prior)
-        return [source for source in sources if isinstance(source, Path)]
+        shapes = self.shapes.source if isinstance(self.shapes, Shapes) else self.shapes
+        return [source for source in (*sources, shapes) if isinstance(source, Path)]
 
     def digest(self) -> str:
         """Changes with its files' contents and how they are read, but not with their paths."""
         typed = [each.box for each in self.box.objects] if isinstance(self.box, Boxes) else None
-        settings = (typed, self.clicks, self.prompt_values, self.prior_channel)
+        settings = (typed, self.clicks, self.prompt_values, self.prior_channel, self.box_classes())
         digest = hashlib.sha256(repr(settings).encode())
-        for path in self.files:
+        is_entry = isinstance(self.shapes, Shapes)  # which stands for a file of all pictures
+        digest.update(pickle.dumps(self.read_shapes().objects) if is_entry else b"")
+        for path in self.files[: -1 if is_entry else None]:
             with naming(path), path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
+
+    def box_classes(self) -> tuple[Sequence[str], Sequence[str]]:
+        """Those that its boxes' data set lists, and those of its own boxes."""
+        box = self.box
+        boxes = read_boxes(box) if isinstance(box, Path) and is_annotation(box) else box
+        return (boxes.listed, boxes.labels) if isinstance(boxes, Boxes) else ((), ())
 
     def picture(self) -> Picture:
         return self.view().picture
@@ -89,6 +107,8 @@ class FileExample:
 
     def truth(self, shape: Shape) -> Labels:
         """Where there is no mask, strokes stand in for one."""
+        if self.shapes:
+            return as_sides(self.class_map(shape))
         if self.mask is None and self.scribbles:
             return self.fitted(
                 read_scribbles(self.scribbles, self.prompt_values), self.scribbles, shape
@@ -98,9 +118,26 @@ class FileExample:
         return self.fitted(read_object(self.mask, self.classes, self.foreground), self.mask, shape)
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
+        if self.shapes:
+            objects = self.draw_shapes(shape)
+            with naming(self.files[-1]):
+                return class_map(objects, shape, self.classes)
         if self.mask and self.classes.names:
             return self.fitted(read_class_map(self.mask, self.classes), self.mask, shape)
         return as_classes(self.truth(shape), mixed if self.mask else "ignore")
+
+    def read_shapes(self) -> Shapes:
+        shapes = read_shapes(self.shapes) if isinstance(self.shapes, Path) else self.shapes
+        assert shapes is not None
+        return shapes
+
+    def draw_shapes(self, shape: Shape) -> list[Instance]:
+        shapes = self._checked(self.read_shapes(), self.shapes, shape)
+        for each in shapes.cautions:
+            caution(*each)
+        if not shapes.objects:
+            caution(self, "has no annotation, so all of it is taken for background")
+        return shapes.draw(shape)
 
     def prompt(self, shape: Shape) -> Prompt:
         """It is empty where no file says anything."""
@@ -119,13 +156,9 @@ class FileExample:
         boxes = read_boxes(self.box) if isinstance(self.box, Path) else self.box
         if boxes is None:
             return Boxes([Object(None)])
-        if boxes.error:
-            raise InputError(boxes.error)
-        if boxes.size is not None:
-            source = self.box if isinstance(self.box, Path) else f"its entry in {boxes.source}"
-            self._check_size(boxes.size, source, shape)
-        if boxes.source:  # typed boxes are taken at their word
-            boxes = boxes.fitted((shape[1], shape[0]), self._is_turned_photo)
+        if self._checked(boxes, self.box, shape).source:  # typed boxes are taken at their word
+            size = shape[1], shape[0]
+            boxes = boxes.in_pixels(size).fitted(size, self._is_turned_photo)
         for each in boxes.cautions:
             caution(*each)
         return boxes
@@ -145,6 +178,14 @@ class FileExample:
         if self.prior:
             prior = self.fitted(read_prior(self.prior, self.prior_channel), self.prior, shape)
         return Prompt(trimap=trimap, scribbles=scribbles, prior=prior, clicks=self.clicks)
+
+    def _checked(self, entry: AnyEntry, given: object, shape: Shape) -> AnyEntry:
+        if entry.error:
+            raise InputError(entry.error)
+        if entry.size is not None:
+            source = given if isinstance(given, Path) else f"its entry in {entry.source}"
+            self._check_size(entry.size, source, shape)
+        return entry
 
     def _is_turned_photo(self) -> bool:
         with naming(self):

@@ -84,6 +84,11 @@ def without_partners(files: Collection[Path]) -> list[Path]:
     return [file for file in files if stems.isdisjoint(owners(file))]
 
 
+def is_mask(file: Path) -> bool:
+    """Whether its name says so."""
+    return _OWN_SUFFIX["mask"].search(fold(file.stem)) is not None
+
+
 def is_by_product(file: Path) -> bool:
     """What Cellpose and ilastik write beside their masks."""
     return _BY_PRODUCT.search(fold(file.stem)) is not None
@@ -112,11 +117,22 @@ class Offer(NamedTuple):
 
 
 class Pictures:
-    """The pictures of a folder, found by any name that a partner file or a table may use."""
+    """The pictures of a folder, found by any name that a partner file or a table may use.
 
-    def __init__(self, files: Collection[Path]) -> None:
-        self.paths = name_pictures(files)
-        self.folder = next((file.parent for file in files), Path())
+    With a `root` they are nested below it, and each one's name starts with its place, as `val/`.
+    """
+
+    def __init__(self, files: Collection[Path], root: Path | None = None) -> None:
+        self.is_nested = root is not None
+        self.folder = root or next((file.parent for file in files), Path())
+        self.places: dict[str, list[Path]] = {}
+        for file in files:
+            folders = file.parent.relative_to(root).parts if root else ()
+            self.places.setdefault("".join(f"{each}/" for each in folders), []).append(file)
+        named = ((place, name_pictures(each)) for place, each in self.places.items())
+        self.paths = dict(
+            sorted((place + name, path) for place, each in named for name, path in each.items())
+        )
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, path in self.paths.items():
@@ -147,7 +163,8 @@ class Pictures:
             for strips, stem in enumerate(_stems(file)):
                 if names := self._find(stem) or (strips and self._loose.get(f"//{stem}")):
                     is_foreign = strips > 0 and not _OWN_SUFFIX[part].search(fold(file.stem))
-                    offer = Offer(is_foreign, _is_unusual(file), len(names) > 1, strips > 0, file)
+                    is_unusual = _is_unusual(file) or file.suffix.lower() in (".txt", ".xml")
+                    offer = Offer(is_foreign, is_unusual, len(names) > 1, strips > 0, file)
                     for name in names:
                         offers[name].append(offer)
                     break

@@ -1,6 +1,6 @@
 """Listing a folder's pictures, and pairing each with its partner files."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import filterfalse
 from pathlib import Path
@@ -10,10 +10,12 @@ from segcli.errors import InputError, naming
 from segcli.io.datasets.entries import match_entries
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import Pictures, fold, visible_files, with_ending, without_partners
-from segcli.io.datasets.partners import find_partners
+from segcli.io.datasets.partners import Partners, find_partners
 from segcli.io.datasets.sources import Sources
+from segcli.io.datasets.tree import walk
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.origin import read_origin
 from segcli.io.text import read_text
 from segcli.training.classes import Classes
 
@@ -40,26 +42,29 @@ def gather(
     needed: Collection[str],
     strokes: Path | None = None,
     like: Path | None = None,
+    find_masks: Callable[[Pictures], Partners] | None = None,
 ) -> Dataset:
     """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample.
 
     A picture that has no mask but has `strokes` gets those alone.
     `like` is a picture: those whose names have nothing to do with its own are passed over.
+    `find_masks` looks for them in more forms than pictures in the folder that `parts` names.
     """
     assert sources.images is not None
     dataset = Dataset()
     pictures = dataset.pictures = _pictures(
-        sources.images, [*parts.values(), *filter(None, [strokes])], dataset, like
+        sources, [*parts.values(), *filter(None, [strokes])], dataset, like
     )
     alone = not sources.images.is_dir()
     found = {
-        part: find_partners(pictures, path, part, alone=alone, like=like)
+        part: find_masks(pictures)
+        if find_masks and part == "mask"
+        else find_partners(pictures, path, part, alone=alone, like=like)
         for part, path in parts.items()
     }
     for each in found.values():
         dataset.inputs += each.files
-        if each.source.is_dir():
-            dataset.folders.append(each.source)
+        dataset.folders += each.folders
         for stray in () if alone else each.strays:
             caution(*stray)
     stroked = find_partners(pictures, strokes, "scribbles") if strokes else None
@@ -83,40 +88,65 @@ def gather(
         for part in parts.keys() - partners.keys():  # those that it can do without
             for reason in found[part].why_not.get(name, []):
                 caution(*reason)
+        if "mask" in partners and found["mask"].are_shapes:
+            partners["shapes"] = partners.pop("mask")
         settings = {key: getattr(sources, key) for key in _SETTINGS}
         dataset.examples.append(FileExample(name, image, **settings, **partners))
     return dataset
 
 
 def _pictures(
-    images: Path, partner_folders: Collection[Path], dataset: Dataset, like: Path | None
+    sources: Sources, partner_folders: Collection[Path], dataset: Dataset, like: Path | None
 ) -> Pictures:
+    images = sources.images
+    assert images is not None
     if not images.is_dir():
         if not (images.exists() or images.is_symlink()):
             raise InputError(f"{images}: no such file or folder")
         dataset.inputs.append(images)
         return Pictures([images])
-    listing = visible_files(images, like)
-    files = with_ending(listing, ENDINGS | UNREAD_ENDINGS)
-    dataset.inputs += files
-    dataset.folders.append(images)
-    if any(folder.exists() and folder.samefile(images) for folder in partner_folders):
-        files = without_partners(files)
-    files, unread = with_ending(files), with_ending(files, UNREAD_ENDINGS)
+    is_shared = any(folder.exists() and folder.samefile(images) for folder in partner_folders)
+    files: list[Path] = []
+    unread: list[Path] = []
+    for folder in walk(images, "images", partner_folders) if sources.recursive else [images]:
+        listing = visible_files(folder, like)
+        own = with_ending(listing, ENDINGS | UNREAD_ENDINGS)
+        own = own if folder == images else _without_results(own)
+        dataset.inputs += own
+        dataset.folders += [folder] if own or folder == images else []
+        own = without_partners(own) if is_shared else own
+        _name_unread(with_ending(own, UNREAD_ENDINGS), with_ending(own), dataset)
+        _name_broken_links(set(listing) - {*own})
+        files += with_ending(own)
+        unread += with_ending(own, UNREAD_ENDINGS)
     if not files:
-        cause = f"{some([each.name for each in unread])}: {UNREAD}" if unread else "no picture"
-        raise InputError(f"{images}: holds {cause}")
-    if unread:
-        _name_unread(unread, files, dataset)
-    _name_broken_links(set(listing) - {*files, *unread})
-    pictures = Pictures(files)
-    for path in (path for name, path in pictures.paths.items() if name != path.stem):
+        raise InputError(f"{images}: holds {_instead_of_pictures(sources, unread)}")
+    pictures = Pictures(files, images if sources.recursive else None)
+    for path in (path for name, path in pictures.paths.items() if Path(name).name != path.stem):
         caution(path, "shares its stem, so its name keeps its ending")
     return pictures
 
 
+def _without_results(files: list[Path]) -> list[Path]:
+    """An earlier run may have written below the pictures. Its folders start with such a file."""
+    if not (files and read_origin(files[0])):
+        return files
+    caution(files[0].parent, "holds results of segcli, which are not taken for pictures")
+    return list(filterfalse(read_origin, files))
+
+
+def _instead_of_pictures(sources: Sources, unread: list[Path]) -> str:
+    if unread:
+        return f"{some([each.name for each in unread])}: {UNREAD}"
+    assert sources.images is not None
+    has_folders = any(each.is_dir() for each in sources.images.glob("[!.]*"))
+    return "no picture" + "; --recursive looks in its folders" * (has_folders > sources.recursive)
+
+
 def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> None:
     """A raw file beside its JPEG is no failure, and nor is what a tool made of a picture."""
+    if not unread:
+        return
     stems = {fold(picture.stem) for picture in pictures}
     lone = {file for file in without_partners([*pictures, *unread]) if fold(file.stem) not in stems}
     dataset.left_out += [f"{file}: {UNREAD}" for file in unread if file in lone]

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from segcli.errors import InputError
-from segcli.io.annotations.readers import read_box_json
+from segcli.io.annotations.readers import read_entries
 from segcli.io.datasets.edits import History, read_history
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS
@@ -38,7 +38,7 @@ def _owner(history: History, heirs: list[FileExample]) -> FileExample | None:
     """Format 1 does not name its picture. Its box file may; or else it is the earlier arrival."""
     box, named = heirs[0].box, [history.picture] if history.picture else []
     if not named and isinstance(box, Path) and box.suffix == ".json":
-        named = [Path(each).name for each in read_box_json(box)]
+        named = [Path(each).name for each in read_entries(box)]
     if named:
         return next((each for each in heirs if each.image.name in named), None)
     fitting = (each for each in heirs if each.view().shape[::-1] == history.size)

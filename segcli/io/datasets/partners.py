@@ -1,15 +1,17 @@
 """Finding each picture's mask or prompt: in a folder, in a table, or in a file of its own."""
 
+import filecmp
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from segcli.cautions import Caution, caution, some
 from segcli.errors import InputError
 from segcli.io.annotations.boxes import Boxes
-from segcli.io.annotations.readers import TABLE_ENDINGS, read_entries
+from segcli.io.annotations.readers import Kind, is_table, read_table, readers
+from segcli.io.annotations.shapes import Shapes
 from segcli.io.datasets.entries import match_entries
 from segcli.io.datasets.folders import (
     Offer,
@@ -20,12 +22,17 @@ from segcli.io.datasets.folders import (
     visible_files,
     with_ending,
 )
+from segcli.io.datasets.sources import PARTS
+from segcli.io.datasets.tree import mirrored
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.labels.classes import FILE_NAME
 from segcli.io.origin import read_origin
 
+AnyEntry = TypeVar("AnyEntry", Boxes, Shapes)
+
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_MORE_ENDINGS = {"box": {".json"}, "prior": {".npy"}}
+_COCO_NAMES = ("*annotations*.json", "instances*.json", "[aA]nnotations/instances*.json")
 
 
 @dataclass
@@ -37,9 +44,11 @@ class Partners:
     found: dict[str, list[Any]] = field(default_factory=dict)
     why_not: dict[str, list[Caution]] = field(default_factory=dict)  # where one came close
     strays: list[Caution] = field(default_factory=list)  # what belongs to no picture
+    folders: list[Path] = field(default_factory=list)  # that the files were listed in
+    are_shapes: bool = False  # true masks that are not pictures
 
     def of(self, name: str, picture: Path, what: str) -> Any:
-        """The picture's one partner: a path, or its boxes."""
+        """The picture's one partner: a path, or its entry in a table."""
         if name not in self.found:
             raise no_partner(picture, what, self.source, self.why_not.get(name, []))
         first, *others = self.found[name]
@@ -59,58 +68,134 @@ def find_partners(
     """A picture that is given `alone` takes a file as it is."""
     if source.suffix.lower() in _WORKBOOKS:
         raise InputError(f"{source}: a workbook is not read; save the sheet as CSV UTF-8")
-    if source.is_dir() or not (alone or (part == "box" and _is_table(source))):
-        return _in_folder(pictures, source, part, like)
-    if part == "box" and _is_table(source):
-        return _in_table(pictures, source, alone)
-    return Partners(source, [source], {name: [source] for name in pictures.paths})
+    if part == "box":
+        return _find_boxes(pictures, _data_set(source), alone, like)
+    if alone and not source.is_dir():
+        return Partners(source, [source], {name: [source] for name in pictures.paths})
+    return _in_folder(
+        pictures, source, part, ENDINGS | ({".npy"} if part == "prior" else set()), like
+    )
 
 
-def _is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_ENDINGS
+def find_truths(pictures: Pictures, source: Path) -> Partners:
+    """Pictures of masks, or else shapes in another tool's format."""
+    source = _data_set(source)
+    if source.is_file() and source.suffix.lower() == ".json":
+        return replace(_in_table(pictures, source, "shapes"), are_shapes=True)
+    plain = _in_folder(pictures, source, "mask", ENDINGS)
+    if _has_partners(pictures, plain):
+        return plain
+    shapes = (each for each in _offers_of_shapes(pictures, source) if each.found)
+    return next((replace(each, are_shapes=True) for each in shapes), plain)
 
 
-def _in_folder(pictures: Pictures, folder: Path, part: str, like: Path | None) -> Partners:
-    listing, endings = visible_files(folder, like), ENDINGS | _MORE_ENDINGS.get(part, set())
-    partners = Partners(folder, with_ending(listing, endings))
-    own = {path.absolute() for path in pictures.paths.values()}
-    candidates = (file for file in partners.files if file.absolute() not in own)
-    kind = "mask" if part == "prediction" else part
-    offers, unpaired = pictures.pair(candidates, kind)
-    partners.found = {name: _best(each, is_truth=part == "mask") for name, each in offers.items()}
-    strays = (file for file in unpaired if not is_by_product(file))
-    partners.strays = [Caution(str(file), "no picture has this name") for file in strays]
-    unread, _ = pictures.pair(with_ending(listing, (UNREAD_ENDINGS | {".npy"}) - endings), kind)
-    partners.why_not = {name: [Caution(str(each[0].file), UNREAD)] for name, each in unread.items()}
+def format_folder(root: Path, kind: Kind) -> tuple[Path, str] | None:
+    """Where a data set of YOLO's or VOC's keeps its boxes or shapes, and those files' ending."""
+    for reader in (reader for reader in readers(kind) if reader.folder):
+        for folder in (root / reader.folder, root / reader.folder.lower()):
+            if any(file.name != FILE_NAME for file in folder.rglob(f"*{reader.ending}")):
+                return folder, reader.ending
+    return None
+
+
+def _data_set(source: Path) -> Path:
+    """YOLO's `data.yaml` stands for its folder."""
+    is_yaml = source.suffix.lower() in (".yaml", ".yml") and source.is_file()
+    return source.parent if is_yaml else source
+
+
+def _has_partners(pictures: Pictures, partners: Partners) -> bool:
+    """A data set may hold copies of the pictures, which are no masks and no boxes."""
+    pairs = ((pictures.paths[name], files[0]) for name, files in partners.found.items())
+    return not all(_is_copy(file, picture) for picture, file in pairs)
+
+
+def _find_boxes(pictures: Pictures, source: Path, alone: bool, like: Path | None) -> Partners:
+    if not source.is_dir() and is_table(source, alone):
+        return _in_table(pictures, source, "boxes", alone)
+    if not source.is_dir() and alone:
+        return Partners(source, [source], {name: [source] for name in pictures.paths})
+    endings = ENDINGS | {reader.ending for reader in readers("boxes")}
+    partners = _in_folder(pictures, source, "box", endings, like)
+    if not _has_partners(pictures, partners) and (inner := format_folder(source, "boxes")):
+        return _in_folder(pictures, inner[0], "box", inner[1:], like)
     return partners
 
 
-def _best(offers: list[Offer], is_truth: bool) -> list[Path]:
-    """A prediction that was written beside a person's mask must not be read in its place."""
+def _offers_of_shapes(pictures: Pictures, source: Path) -> Iterator[Partners]:
+    endings = {reader.ending for reader in readers("shapes")}
+    yield _in_folder(pictures, source, "mask", endings - ENDINGS)
+    # VOC's XML holds only boxes, but people name its folder. The masks lie beside it.
+    for root in (source, source.parent) if source.name == "Annotations" else (source,):
+        if inner := format_folder(root, "shapes"):
+            yield _in_folder(pictures, inner[0], "mask", inner[1:])
+    tables = sorted({file for name in _COCO_NAMES for file in source.glob(name)})
+    if len(tables) > 1:
+        raise InputError(f"{source}: holds {some(tables)}; name one of them with --masks")
+    yield from (_in_table(pictures, table, "shapes") for table in tables)
+
+
+def _in_folder(
+    pictures: Pictures, root: Path, part: str, endings: Collection[str], like: Path | None = None
+) -> Partners:
+    partners, kind = Partners(root, []), "mask" if part == "prediction" else part
+    offers: dict[str, list[Offer]] = {}
+    own = {path.absolute() for path in pictures.paths.values()}
+    for folder, here in mirrored(root, PARTS[kind], pictures):
+        listing = visible_files(folder, like)
+        files = with_ending(listing, endings)
+        partners.files += files
+        paired, unpaired = here.pair((each for each in files if each.absolute() not in own), kind)
+        for name, found in paired.items():
+            offers.setdefault(name, []).extend(found)
+        if here.paths or root != pictures.folder:  # among the pictures lie other things too
+            partners.folders.append(folder)
+            strays = (
+                file for file in unpaired if not (is_by_product(file) or file.name == FILE_NAME)
+            )
+            partners.strays += [Caution(str(file), "no picture has this name") for file in strays]
+        unread, _ = here.pair(with_ending(listing, (UNREAD_ENDINGS | {".npy"}) - {*endings}), kind)
+        partners.why_not |= {
+            name: [Caution(str(each[0].file), UNREAD)] for name, each in unread.items()
+        }
+    for name, found in offers.items():
+        partners.found[name] = _best(found, pictures.paths[name], is_truth=part == "mask")
+    return partners
+
+
+def _best(offers: list[Offer], picture: Path, is_truth: bool) -> list[Path]:
+    """A copy of the picture loses to any other file, and a prediction to a person's mask."""
+    if len(offers) > 1:
+        offers = [each for each in offers if not _is_copy(each.file, picture)] or offers
     if is_truth and len(offers) > 1:
         drawn = [each for each in offers if not (each.is_foreign or read_origin(each.file))]
         offers = drawn or offers
     return [each.file for each in offers if each[:-1] == min(offers)[:-1]]
 
 
-def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
-    entries = read_entries(table, pictures)
+def _is_copy(file: Path, picture: Path) -> bool:
+    return file.exists() and picture.exists() and filecmp.cmp(file, picture, shallow=False)
+
+
+def _in_table(pictures: Pictures, table: Path, kind: Kind, alone: bool = False) -> Partners:
+    entries = read_table(table, kind, pictures)
     own, namesakes = match_entries(pictures, entries, table)
     partners = Partners(table, [table])
     if alone and table.suffix.lower() == ".json" and len(entries) == 1 and not (own or namesakes):
         own = {name: [*entries] for name in pictures.paths}
         caution(table, f"names {some(entries)}, which is taken to have been renamed")
     for name, texts in namesakes.items():
-        cause = (
-            f"lies in another folder than {pictures.folder}; if not, take the folder off its name"
-        )
+        folder = pictures.paths[name].parent
+        cause = f"lies in another folder than {folder}; if not, take the folder off its name"
+        if pictures.is_nested:
+            cause = f"is not known to lie in {folder}; put the right folder in its name"
         partners.why_not[name] = [Caution(texts[0], cause)]
     for name, texts in own.items():
-        boxes = _merged({text: entries[text] for text in texts})
-        if boxes.objects or boxes.error:
-            partners.found[name] = [boxes]
+        entry = _merged({text: entries[text] for text in texts})
+        if entry.objects or entry.error or entry.may_be_empty:
+            partners.found[name] = [entry]
         else:
-            partners.why_not[name] = boxes.cautions
+            partners.why_not[name] = entry.cautions
     used = {text for texts in own.values() for text in texts}
     filled = (text for text, each in entries.items() if each.objects or each.error)
     if absent := [text for text in filled if text not in used]:
@@ -118,7 +203,7 @@ def _in_table(pictures: Pictures, table: Path, alone: bool) -> Partners:
     return partners
 
 
-def _merged(spellings: Mapping[str, Boxes]) -> Boxes:
+def _merged(spellings: Mapping[str, AnyEntry]) -> AnyEntry:
     """`a` and `images/A.jpg` are one picture. With two folders or two endings they may be two."""
     first, *others = spellings.values()
     if not others:
@@ -127,12 +212,13 @@ def _merged(spellings: Mapping[str, Boxes]) -> Boxes:
     endings = {os.path.splitext(each[-1])[1] for each in parts} & ENDINGS  # noqa: PTH122
     folders = sorted((each[-2::-1] for each in parts if len(each) > 1), key=len)
     if len(endings) > 1 or any(each != folders[-1][: len(each)] for each in folders):
-        return Boxes(error=f"{first.source}: {' and '.join(spellings)} both match one picture")
+        error = f"{first.source}: {' and '.join(spellings)} both match one picture"
+        return type(first)(source=first.source, error=error)
     everyone = spellings.values()
     return replace(
         first,
-        objects=[each for boxes in everyone for each in boxes.objects],
-        coco_images=[each for boxes in everyone for each in boxes.coco_images],
-        cautions=[each for boxes in everyone for each in boxes.cautions],
-        error=next((boxes.error for boxes in everyone if boxes.error), None),
+        objects=[each for entry in everyone for each in entry.objects],
+        coco_images=[each for entry in everyone for each in entry.coco_images],
+        cautions=[each for entry in everyone for each in entry.cautions],
+        error=next((entry.error for entry in everyone if entry.error), None),
     )

@@ -10,15 +10,24 @@ EDITS = "edits"
 LEARNED = Path(EDITS, "model", "learned.json")
 """The model that the editor has learned there."""
 
-# Ours, then GrabCut as published, then GrabCut as mirrored.
+# Ours, then GrabCut as published, then GrabCut as mirrored, then PASCAL VOC.
 LAYOUTS = {
-    "images": ("images", "data_GT", "data"),
+    "images": ("images", "data_GT", "data", "JPEGImages"),
     "masks": ("masks", "boundary_GT", "segmentation"),
     "trimaps": ("trimaps", "boundary_GT_lasso", "lasso"),
     "boxes": ("boxes", "boxes.csv", "boxes.json", "boundary_GT_rect", "rect"),
     "scribbles": ("scribbles",),
     "priors": ("priors",),
 }
+
+PARTS = {
+    "mask": "masks",
+    "trimap": "trimaps",
+    "box": "boxes",
+    "scribbles": "scribbles",
+    "prior": "priors",
+}
+"""For each partner of a picture, the field of `Sources` that says where such files are."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,7 @@ class Sources:
     foreground: tuple[int, ...] = ()
     prompt_values: tuple[int, int] | None = None
     prior_channel: int | None = None
+    recursive: bool = False
 
     @property
     def is_sample(self) -> bool:
@@ -50,6 +60,8 @@ class Sources:
         if not data.is_dir():
             raise InputError(f"{data}: no such folder")
         found = {part: getattr(self, part) or _find(data, part) for part in LAYOUTS}
+        if self.recursive and not found["images"]:  # data folders in a folder, as train/images
+            found |= {part: found[part] or _nested(data, part) for part in PARTS.values()}
         found["images"] = found["images"] or data  # photos, with masks/ among them
         return replace(self, data=data, **found)  # type: ignore[arg-type]
 
@@ -73,3 +85,8 @@ def _find(data: Path, part: str) -> Path | None:
     places = [data / name for name in LAYOUTS[part]]
     filled = (place for place in places if place.is_file() or any(place.glob("[!.]*")))
     return next(filled, None)
+
+
+def _nested(data: Path, part: str) -> Path | None:
+    inner = (data.glob(f"{above}/{name}") for name in LAYOUTS[part] for above in ("*", "*/*"))
+    return data if any(place.is_dir() for places in inner for place in places) else None

@@ -1,30 +1,53 @@
-"""Encoding a cutout with the picture's own values, bit depth and colour profile."""
+"""Encoding a cutout with the picture's own values, bit depth and colour profile, or on a colour."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from segcli.arrays import Bools, Labels, Picture
 from segcli.cautions import caution
+from segcli.imaging.morphology import bounds
 from segcli.imaging.pictures import rescale, toned
 from segcli.io.images import encoding, png, tiff
-from segcli.io.images.formats import TIFF_ENDINGS
+from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
 from segcli.io.images.raster import Raster, opaque
 
 
-def cutout_file(path: Path, rgba: NDArray[np.uint8], raster: Raster) -> bytes:
-    """`rgba` is the cutout of the 8-bit picture that was made from `raster`."""
+@dataclass(frozen=True)
+class Finish:
+    soft: bool = False
+    """Its alpha is a matte."""
+    background: tuple[int, int, int] | None = None
+    crop: bool = False
+
+    def __bool__(self) -> bool:
+        return bool(self.soft or self.background or self.crop)
+
+
+def cutout_file(
+    path: Path, picture: Picture, cover: Bools | Labels, raster: Raster, finish: Finish
+) -> bytes:
+    """`picture` was made from `raster`. `cover` is its mask or, for a soft cutout, its matte."""
+    rgba = _rgba(picture, cover)
+    alpha = _alpha(rgba[..., 3], raster.alpha, np.uint8)
+    window = bounds(alpha > 0) if finish.crop and alpha.any() else np.s_[:, :]
+    if finish.background:
+        return _on_colour(path, rgba[window], alpha[window], finish.background, raster.rgb_profile)
     as_tiff = path.suffix.lower() in TIFF_ENDINGS
     colours = rgba[..., :3] if raster.values.dtype == np.uint8 else _deep(path, raster, as_tiff)
     if colours.dtype != np.uint8:
+        colours = _unmixed(colours, picture, rgba) if finish.soft else colours
         colours = _without_background(colours, rgba[..., 3] > 0)
     profile = raster.rgb_profile
     if raster.profile and not profile and raster.values.ndim == 2 and raster.palette is None:
         colours, profile = colours[..., :1], raster.profile  # valid only in a grey file
     elif colours.shape[2] == 1:
         colours = colours.repeat(3, axis=2)
-    pixels = np.dstack([colours, _alpha(rgba[..., 3], raster.alpha, colours.dtype)])
+    pixels = np.dstack([colours, _alpha(rgba[..., 3], raster.alpha, colours.dtype)])[window]
     if as_tiff:
         return tiff.tiff_with_alpha(pixels, profile)
     data = encoding.png(pixels) if pixels.dtype == np.uint8 else png.deep_png(pixels)
@@ -33,8 +56,45 @@ def cutout_file(path: Path, rgba: NDArray[np.uint8], raster: Raster) -> bytes:
     )
 
 
+def _rgba(picture: Picture, cover: Bools | Labels) -> NDArray[np.uint8]:
+    if cover.dtype == bool:
+        from segcli.imaging.cutout import cutout
+
+        return cutout(picture, cover > 0)
+    from segcli.imaging.matting.foreground import soft_cutout
+
+    return soft_cutout(picture, cover.view(np.uint8))
+
+
+def _on_colour(
+    path: Path,
+    rgba: NDArray[np.uint8],
+    alpha: Labels,
+    colour: tuple[int, ...],
+    profile: bytes | None,
+) -> bytes:
+    """Opaque, and in 8 bits."""
+    canvas = Image.new("RGB", (alpha.shape[1], alpha.shape[0]), colour)
+    canvas.paste(Image.fromarray(rgba[..., :3]), mask=Image.fromarray(alpha))
+    if path.suffix.lower() in JPEG_ENDINGS:
+        return encoding.jpeg(np.asarray(canvas), profile, quality=95)
+    encode = encoding.tiff if path.suffix.lower() in TIFF_ENDINGS else encoding.png
+    return encode(np.asarray(canvas), profile)
+
+
+def _unmixed(values: NDArray[Any], picture: Picture, rgba: NDArray[np.uint8]) -> NDArray[Any]:
+    """Deep values, moved as far as the 8-bit colours were to rid them of the old background."""
+    low, high = np.nanmin(values), np.nanmax(values)
+    level = (float(high) - float(low)) / max(int(np.ptp(picture)), 1)
+    rim = (rgba[..., 3] > 0) & (rgba[..., 3] < 255)
+    change = np.subtract(rgba[rim][:, :3], picture[rim], dtype=float)[:, : values.shape[2]]
+    values = values.copy()
+    values[rim] = (values[rim] + level * change).clip(low, high)
+    return values
+
+
 def _deep(path: Path, raster: Raster, as_tiff: bool) -> NDArray[Any]:
-    """Values of more than 8 bits are often measurements, so not even the rim's are unmixed."""
+    """Values of more than 8 bits are often measurements, so a hard rim's are not unmixed."""
     values = np.atleast_3d(raster.values)
     if as_tiff:
         return values

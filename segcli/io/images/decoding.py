@@ -37,6 +37,12 @@ def read_raster(path: Path) -> Raster:
             raise InputError(cause) from None
 
 
+def is_upright_jpeg(path: Path) -> bool:
+    with opened(path) as file:
+        is_jpeg = file.read(2) == b"\xff\xd8"
+        return is_jpeg and _orientation(Image.open(file, formats=["JPEG"])) in (None, 0, 1)
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
     """Whatever a decoder raises inside is bad input."""

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, ClassMap, Floats, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, ClassMap, Floats, Ints, Labels, Picture
+from segcli.errors import InputError
 from segcli.imaging import classes
 from segcli.io.labels.scribbles import PALETTE
 
@@ -17,16 +18,26 @@ def png(pixels: NDArray[np.uint8], profile: bytes | None = None) -> bytes:
     return _encode(Image.fromarray(pixels), "PNG", compress_type=zlib.Z_RLE, icc_profile=profile)
 
 
-def jpeg(picture: Picture, profile: bytes | None = None) -> bytes:
+def jpeg(picture: Picture, profile: bytes | None = None, quality: int = 85) -> bytes:
     image = Image.fromarray(picture)
-    return _encode(image, "JPEG", quality=85, subsampling=0, icc_profile=profile)
+    return _encode(image, "JPEG", quality=quality, subsampling=0, icc_profile=profile)
+
+
+def tiff(picture: Picture, profile: bytes | None = None) -> bytes:
+    return _encode(Image.fromarray(picture), "TIFF", compression="tiff_lzw", icc_profile=profile)
 
 
 def mask_png(mask: Bools | ClassMap) -> bytes:
     """Grey, of 0 and 255; or for classes a palette, whose indices they are."""
     if mask.dtype == bool:
         return png(mask * np.uint8(255))
-    return _indexed_png(mask.astype(np.uint8, copy=False), classes.PALETTE)
+    return indexed_png(mask.astype(np.uint8, copy=False), classes.PALETTE)
+
+
+def numbers_png(numbers: Ints) -> bytes:
+    if numbers.max() >= 2**16:
+        raise InputError(f"its {numbers.max()} objects are too many for 16 bits; try --min-area")
+    return _encode(Image.fromarray(numbers.astype(np.uint16)), "PNG", compress_type=zlib.Z_RLE)
 
 
 def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Labels:
@@ -40,10 +51,10 @@ def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Labels:
 def scribbles_png(scribbles: Labels) -> bytes:
     """As palette indices 0/1/2, which read back unchanged however much is painted."""
     indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
-    return _indexed_png(indices, np.array(PALETTE, np.uint8))
+    return indexed_png(indices, np.array(PALETTE, np.uint8))
 
 
-def _indexed_png(indices: Labels, palette: Labels) -> bytes:
+def indexed_png(indices: Labels, palette: Labels) -> bytes:
     image = Image.fromarray(indices)
     image.putpalette(palette.tobytes())
     return _encode(image, "PNG")

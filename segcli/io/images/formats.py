@@ -30,8 +30,8 @@ USUAL_ENDINGS = frozenset(
 )
 """These outrank a namesake such as `a.psd`. The editor's folders rely on this set not changing."""
 
-TIFF_ENDINGS = (".tif", ".tiff")
-"""Those that make a cutout a TIFF."""
+JPEG_ENDINGS, TIFF_ENDINGS = (".jpg", ".jpeg"), (".tif", ".tiff")
+"""Those that make an output a JPEG or a TIFF."""
 
 _CAMERAS = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .kdc .mrw .nef .nrw .orf .pef .raf .raw .rw2"
 _CAMERAS += " .dcr .fff .gpr .mef .mos .rwl .sr2 .srf .srw .x3f .heic .heif .hif"

@@ -26,6 +26,17 @@ def with_chunks(png: bytes, chunks: bytes) -> bytes:
     return png[:HEADER_BYTES] + chunks + png[HEADER_BYTES:]
 
 
+def find_chunk(png: bytes, kind: bytes) -> bytes | None:
+    """Its body, if it stands before the pixels."""
+    place = HEADER_BYTES
+    while (found := png[place + 4 : place + 8]) not in (b"IDAT", b""):
+        length = int.from_bytes(png[place : place + 4])
+        if found == kind:
+            return png[place + 8 : place + 8 + length]
+        place += length + 12
+    return None
+
+
 def profile_chunk(profile: bytes) -> bytes:
     return chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(profile))
 

@@ -29,13 +29,13 @@ def named_classes(given: str) -> Classes:
     """From `--classes`: a file, or entries between commas."""
     if os.path.isfile(given) or "," not in given:  # noqa: PTH113 (a Path refuses a long list)
         return read_classes(Path(given))
-    return _parse(given.split(","), "--classes")
+    return parse_classes(given.split(","), "--classes")
 
 
 def read_classes(path: Path) -> Classes:
     with naming(path):
         lines = read_text(path).strip().split("\n")
-    return _parse(lines, str(path))
+    return parse_classes(lines, str(path))
 
 
 def class_file(*folders: Path | None) -> Path | None:
@@ -104,7 +104,7 @@ def read_object(path: Path, classes: Classes, foreground: Sequence[int] = ()) ->
         raise
 
 
-def _parse(entries: Iterable[str], source: str) -> Classes:
+def parse_classes(entries: Iterable[str], source: str) -> Classes:
     """An entry without a value has its own number."""
     names: list[str] = []
     values: list[Value] = []

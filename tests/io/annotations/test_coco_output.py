@@ -9,18 +9,23 @@ from pycocotools import mask as reference
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from segcli.io.annotations.coco_output import annotation
-from tests.scenes import save, scene
+from segcli.imaging.instances import Instance
+from segcli.io.annotations import run_lengths
+from segcli.io.annotations.coco import annotation
+from tests.scenes import SHAPE, save, scene
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=9)), st.sampled_from([1, 40]))
 def test_encoding_is_that_of_pycocotools(cells, zoom):
     mask = cells.repeat(zoom, 0).repeat(zoom, 1)
-    ours, theirs = annotation(mask, 1), reference.encode(np.asfortranarray(mask, np.uint8))
+    ours = annotation(Instance.of(mask), mask.shape)
+    theirs = reference.encode(np.asfortranarray(mask, np.uint8))
     assert ours["segmentation"] == {"size": theirs["size"], "counts": theirs["counts"].decode()}
     assert ours["area"] == reference.area(theirs)
     assert ours["bbox"] == reference.toBbox(theirs).tolist()
+    back = run_lengths.decode(theirs["counts"].decode(), mask.shape, "object")
+    assert back.area == mask.sum() and (back.pixels == mask[back.window]).all()
 
 
 def discs(tmp_path, image_ids):
@@ -31,7 +36,7 @@ def discs(tmp_path, image_ids):
         images.append(
             {"id": image_id, "file_name": f"images/{seed}.png", "width": 80, "height": 60}
         )
-        truth = annotation(scene(seed).mask > 0, 1) | {"bbox": [14, 6, 48, 46]}
+        truth = annotation(Instance.of(scene(seed).mask > 0), SHAPE) | {"bbox": [14, 6, 48, 46]}
         annotations.append(truth | {"id": 90 - seed, "image_id": image_id, "category_id": 0})
     categories = [{"id": 4, "name": "leaf"}, {"id": 0, "name": "disc", "supercategory": "shape"}]
     return {"info": {}, "images": images, "categories": categories, "annotations": annotations}

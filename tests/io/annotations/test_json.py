@@ -6,7 +6,7 @@ import pytest
 
 from segcli.cautions import collecting
 from segcli.errors import InputError
-from segcli.io.annotations.readers import read_box_json
+from segcli.io.annotations.readers import read_entries
 
 BOX, OTHER = (10, 5, 40, 30), (50, 35, 70, 55)
 PLAIN = {"bbox": [10, 5, 30, 25]}
@@ -18,7 +18,7 @@ RUNS = {"size": [60, 80], "counts": [4800]}
 def document(tmp_path):
     def read(content):
         (tmp_path / "a.json").write_text(json.dumps(content))
-        return read_box_json(tmp_path / "a.json")
+        return read_entries(tmp_path / "a.json")
 
     return read
 

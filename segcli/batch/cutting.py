@@ -1,0 +1,138 @@
+"""One picture's result, cleaned, and its objects. Every output of `predict` is made from this."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, ClassMap, Floats, Labels
+from segcli.batch.targets import Task
+from segcli.errors import naming
+from segcli.imaging.instances import Instance
+from segcli.imaging.morphology import dilate
+from segcli.io.labels.classes import class_file, found_classes
+from segcli.io.labels.objects import objects_in
+from segcli.io.object_record import Findings
+from segcli.model.cleanup import Cleanup, relabelled
+from segcli.model.confidence import confidence_in, doubt
+from segcli.model.segmentation import Segmentation, union
+from segcli.model.session import Session
+from segcli.prompts.boxes import window_of
+from segcli.prompts.kinds import NONE
+from segcli.prompts.objects import object_prompts
+from segcli.prompts.prompt import Prompt
+
+_RIM = 3
+"""Pixels round a removed island that its soft edge may have reached."""
+
+
+class Cutting:
+    """Objects are `scored`, and a confidence is kept, only on request: both take more cuts."""
+
+    def __init__(
+        self, task: Task, session: Session, cleanup: Cleanup, scored: bool, with_confidence: bool
+    ) -> None:
+        example, shape = task.example, session.view.shape
+        self._session, self._cleanup, self._scored = session, cleanup, scored
+        self.boxes = example.boxes(shape)
+        self._is_blank = self.boxes.may_be_empty and not self.boxes.objects
+        self.prompt = (
+            replace(example.layers(shape), trimap=np.full(shape, BACKGROUND, np.uint8))
+            if self._is_blank
+            else example.prompt(shape)
+        )
+        self._kept = _editors_labels(task, session, self.prompt) if task.kept else None
+        self._boxed: list[Instance] = []
+        self._changed = np.zeros(shape, bool)
+        with naming(example):
+            self.result = self._whole(union(self._parts(), confidence=with_confidence or scored))
+        if not (task.kept or self._is_blank):
+            self.result.caution_if_empty(example)
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return self.result.confidence()
+
+    @cached_property
+    def findings(self) -> Findings:
+        if self.prompt.boxes or self._is_blank:
+            return Findings(self._boxed, True, self.boxes.listed)
+        result = replace(self.result, find_confidence=lambda: self.confidence)
+        names = () if result.class_map is None else self._session.model.classes
+        islands = objects_in(result.labels, names)
+        if not self._scored:
+            return Findings(islands)
+        sureness = result.sureness()
+        return Findings([replace(each, score=_score(each, sureness)) for each in islands])
+
+    def sample(self, rng: Generator) -> Bools | ClassMap:
+        return union(self._cleaned(*each) for each in self._cuts(rng)).written
+
+    def alpha(self) -> Labels:
+        """Soft. What the clean-up has changed is as sure as a mark."""
+        from segcli.imaging.matting.alpha import matte
+
+        mask, marks = self.result.mask, self.prompt.marks(self._session.view.shape)
+        is_open = (marks != FOREGROUND) & (marks != BACKGROUND)
+        settled = dilate(self._changed, _RIM) & is_open
+        marks[settled & ~mask & ~dilate(mask, 1)] = BACKGROUND
+        marks[settled & ~dilate(~mask, 1)] = FOREGROUND
+        chance = self.confidence
+        if self.result.class_map is not None:
+            chance = confidence_in(mask, np.where(mask, chance, 1 - chance))
+        is_trimap = self.prompt.trimap is not None
+        return matte(self._session.view.picture, mask, chance, marks, is_trimap=is_trimap)
+
+    def _parts(self) -> Iterator[Segmentation]:
+        """One for each box, or just one. They are not held, so each box's object is noted now."""
+        for number, (found, own) in enumerate(self._cuts()):
+            if self._kept is None:
+                before, found = found.mask, self._cleaned(found, own)
+                self._changed |= before != found.mask if self._cleanup else False
+            if own.boxes:
+                found = self._noted(found, own, self.boxes.objects[number].category.name)
+            yield found
+
+    def _cuts(self, rng: Generator | None = None) -> Iterator[tuple[Segmentation, Prompt]]:
+        return zip(
+            self._session.objects(self.prompt, rng), object_prompts(self.prompt), strict=True
+        )
+
+    def _cleaned(self, found: Segmentation, own: Prompt) -> Segmentation:
+        return self._cleanup(found, own.marks(found.mask.shape)) if self._cleanup else found
+
+    def _noted(self, found: Segmentation, own: Prompt, label: str) -> Segmentation:
+        mask = found.mask
+        if self._kept is not None:
+            window = window_of(own.boxes[0]) if len(self.prompt.boxes) > 1 else np.s_[:, :]
+            mask = np.zeros_like(mask)
+            mask[window] = self._kept[window] > 0
+        chance = found.confidence() if self._scored else None
+        score = None if chance is None else round(1 - doubt(confidence_in(mask, chance)), 4)
+        self._boxed.append(Instance.of(mask, label=label, score=score))
+        return found if chance is None else replace(found, find_confidence=lambda: chance)
+
+    def _whole(self, found: Segmentation) -> Segmentation:
+        """The model's result or, with the model's confidence in it, the editor's."""
+        return found if self._kept is None else relabelled(found, self._kept)
+
+
+def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
+    """In the model's classes, where the run has them."""
+    example, shape, names = task.example, session.view.shape, session.model.classes
+    assert example.mask is not None
+    if prompt.kind != NONE or not names:
+        return np.asarray(example.truth(shape) == FOREGROUND, np.uint8)
+    file = class_file(example.mask.parents[1], example.mask.parent)
+    classes = found_classes(file, [example.mask]) if file else example.classes
+    labels = replace(example, classes=classes).class_map(shape)
+    numbers = [names.index(name) if name in names else 1 for name in classes.names] or [0, 1]
+    return np.array([*numbers, *[0] * (VOID + 1 - len(numbers))], np.uint8)[labels]
+
+
+def _score(island: Instance, sureness: Floats) -> float:
+    """The IoU to expect, if it lacks as many pixels as it wrongly holds."""
+    right = float(sureness[island.window].mean(where=island.pixels, dtype=float))
+    return round(right / (2 - right), 4)

@@ -1,0 +1,147 @@
+"""Writing a data folder's masks in another tool's format, one picture at a time."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from segcli.arrays import VOID, ClassMap, Shape
+from segcli.batch.writing import write_files
+from segcli.cautions import caution, some
+from segcli.errors import InputError, naming
+from segcli.imaging.instances import UNNAMED, Instance, merged
+from segcli.io.annotations.entry import class_order
+from segcli.io.annotations.format import Exported, Labelled, Writer, copy
+from segcli.io.annotations.shapes import BACKGROUND, IGNORED, is_background
+from segcli.io.atomic import from_start, remove_drafts
+from segcli.io.datasets.dataset import shape_classes
+from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.gathering import Dataset
+from segcli.io.labels.objects import numbered_objects, objects_in
+from segcli.io.object_record import Findings, read_findings
+from segcli.io.overwriting import write_output
+from segcli.prompts.boxes import window_of
+from segcli.workers.monitor import Failure
+from segcli.workers.pool import Workers
+
+
+@dataclass(frozen=True)
+class Task:
+    example: FileExample
+    paths: list[Path]
+
+    def __str__(self) -> str:
+        return str(self.example)
+
+
+def classes_of(dataset: Dataset) -> tuple[str, ...]:
+    """The background first. Masks without classes take those of their boxes."""
+    if dataset.classes.names:
+        return dataset.classes.names
+    names = shape_classes(dataset.examples) or class_order(map(_box_classes, dataset.examples))
+    return BACKGROUND, *(names or [UNNAMED])
+
+
+def plan(dataset: Dataset, writer: Writer) -> list[Task]:
+    """A picture that already lies where its copy would go needs none."""
+    tasks = []
+    for example in dataset.examples:
+        files, image = writer.files(example.name, example.image), example.image.resolve()
+        paths = [path for path in files if not (files[path] is copy and path.resolve() == image)]
+        tasks.append(Task(example, paths))
+    return tasks
+
+
+def export(writer: Writer, tasks: Sequence[Task], workers: Workers) -> Iterator[Exported | Failure]:
+    """One outcome a task, once its own files are written."""
+    remove_drafts(path for task in tasks for path in task.paths)
+    for outcome in workers.map(partial(_encode, writer), tasks):
+        if isinstance(outcome, Failure):
+            yield outcome
+        else:
+            files, exported = outcome
+            yield write_files(files) or exported
+
+
+def finish(writer: Writer, pictures: Iterator[Exported]) -> None:
+    """Write what the whole set shares, unless no picture comes."""
+    if (first := next(pictures, None)) is None:
+        return
+    contents = writer.shared(chain([first], pictures))
+    deque(pictures, 0)  # a format that shares nothing has not asked for them
+    for path, content in zip(writer.shared_paths, contents, strict=True):
+        with from_start(content) as file:
+            write_output(path, file)
+
+
+def _encode(writer: Writer, task: Task) -> tuple[Mapping[Path, bytes], Exported]:
+    example, shape = task.example, task.example.view().shape
+    objects, void = _from_shapes(example, shape) if example.shapes else _from_mask(example, shape)
+    with naming(example):
+        if unnamed := {each.label for each in objects} - {*writer.classes[1:]}:
+            raise InputError(f"it holds {some(sorted(unnamed))}, which is not among the classes")
+        picture = Labelled(example.name, example.image, shape, objects, void)
+        encoders = writer.files(example.name, example.image)
+        files = {path: encoders[path](picture) for path in task.paths}
+        return files, Exported(example.name, writer.entry(picture))
+
+
+def _from_shapes(example: FileExample, shape: Shape) -> tuple[list[Instance], Instance]:
+    drawn = [each for each in example.draw_shapes(shape) if each.area]
+    rest = (IGNORED, *example.classes.names[:1])
+    objects = [each for each in drawn if not (each.label in rest or is_background(each.label))]
+    return objects, merged([each for each in drawn if each.label == IGNORED], label=IGNORED)
+
+
+def _from_mask(example: FileExample, shape: Shape) -> tuple[list[Instance], Instance]:
+    labels = example.class_map(shape)
+    claims = _claims(example, labels)
+    objects = objects_in(labels, example.classes.names, claims)
+    if len(objects) < len(claims):
+        caution(example, "has a box in which its mask is empty, which makes no object")
+    return objects, Instance.of(labels == VOID, label=IGNORED)
+
+
+def _claims(example: FileExample, labels: ClassMap) -> list[Instance]:
+    """What tells its objects apart: the cuts that made the mask, its boxes, or its own numbers."""
+    assert example.mask is not None
+    boxes = [
+        Instance.of(labels[window] > 0, window[0].start, window[1].start, label=each.category.name)
+        for each in example.boxes(labels.shape).objects
+        if each.box and (window := window_of(each.box))
+    ]
+    cuts = _recorded(example)
+    if cuts and _are_unnamed(each.label for each in boxes):
+        return cuts.objects
+    if cuts and len(cuts.objects) == len(boxes) and all(map(_fits, cuts.objects, boxes)):
+        return [replace(cut, label=box.label) for cut, box in zip(cuts.objects, boxes, strict=True)]
+    if boxes or example.classes.names:
+        return boxes
+    return numbered_objects(example.mask, labels, may_be_classes=True)
+
+
+def _box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
+    """Those that are listed, and those that `_claims` will give."""
+    with suppress(InputError):  # which the picture's own turn will report
+        listed, used = example.box_classes()
+        if _are_unnamed(used) and (cuts := _recorded(example)):
+            return listed or cuts.listed, [each.label for each in cuts.objects]
+        return listed, used if used or listed else [UNNAMED]
+    return (), ()
+
+
+def _recorded(example: FileExample) -> Findings | None:
+    findings = example.mask and read_findings(example.mask)
+    return findings if findings and findings.are_boxed else None
+
+
+def _are_unnamed(labels: Iterable[str]) -> bool:
+    return {*labels} <= {UNNAMED}
+
+
+def _fits(cut: Instance, boxed: Instance) -> bool:
+    """Whether it could have come from that box."""
+    return not cut.area or merged([cut, boxed]).area < cut.area + boxed.area

@@ -1,0 +1,54 @@
+"""`segcli export`."""
+
+from pathlib import Path
+
+import click
+
+from segcli.cli.options import PATH, label_options, worker_options
+from segcli.cli.terminal import Terminal, note
+from segcli.io.annotations.registry import NAMES
+from segcli.io.datasets.sources import Sources
+
+
+@click.command()
+@click.option("--to", type=click.Choice(sorted(NAMES)), required=True, help="The format.")
+@click.option("-o", "--output", type=PATH, required=True, help="A folder; for COCO, also a file.")
+@click.option("--polygons", is_flag=True, help="For COCO: polygons, not run lengths.")
+@label_options
+@worker_options
+def export(
+    sources: Sources, to: str, output: Path, polygons: bool, jobs: int | None, scheduler: str | None
+) -> None:
+    """Write a data folder's masks in another tool's format.
+
+    DATA holds images/ and masks/, and classes.txt if there are several classes. Each island is an
+    object; where the masks came from boxes, each box is one, with its class.
+
+    \b
+      segcli export labelled --to coco -o labelled.json
+      segcli export --images images --masks masks --recursive --to yolo -o segmentation
+    """
+    from segcli.batch import export as job
+    from segcli.io.annotations.registry import formats
+    from segcli.io.datasets.dataset import load_labelled
+    from segcli.io.overwriting import check_output_folders, check_outputs
+    from segcli.workers.pool import Workers
+
+    if sources.is_sample:
+        raise click.UsageError("say what to export: DATA, or --images and --masks")
+    dataset = load_labelled(sources)
+    place = output.absolute() if scheduler else output
+    writer = formats()[to].writer(place, job.classes_of(dataset), polygons)
+    writer.check()
+    tasks = job.plan(dataset, writer)
+    check_output_folders([] if writer.shared_paths == [place] else [place], [])
+    check_outputs(writer.shared_paths, dataset.inputs, *(path for t in tasks for path in t.paths))
+
+    terminal = Terminal(dataset.left_out)
+    with Workers(jobs, scheduler) as workers:
+        outcomes = job.export(writer, tasks, workers)
+        job.finish(writer, terminal.results(outcomes, len(tasks), "Exporting"))
+    failed = len(terminal.failures)
+    written = len(tasks) + len(dataset.left_out) - failed
+    note(f"Pictures in {output}: {written} exported{f', {failed} failed' if failed else ''}.")
+    terminal.exit_if_failed()

@@ -1,0 +1,71 @@
+"""True masks that come as polygons or run lengths, and drawing them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from segcli.arrays import VOID, ClassMap, Floats, Shape
+from segcli.cautions import some
+from segcli.errors import InputError, naming
+from segcli.imaging.instances import Instance, numbered
+from segcli.io.annotations.entry import Entry
+from segcli.training.classes import Classes
+
+BACKGROUND = "background"
+IGNORED = "__ignore__"
+"""The label of what is void. It is labelme's."""
+ONLY_A_BOX = "is a box with no outline; make masks of such boxes with segcli predict --box"
+
+
+class Figure(NamedTuple):
+    """One object, or several that hide each other."""
+
+    place: str
+    labels: tuple[str, ...]
+    draw: Callable[[Shape], Sequence[Instance]]
+
+
+@dataclass
+class Shapes(Entry):
+    objects: list[Figure] = field(default_factory=list, repr=False)
+    may_be_empty: bool = True
+
+    @property
+    def labels(self) -> list[str]:
+        return [label for figure in self.objects for label in figure.labels]
+
+    def draw(self, shape: Shape) -> list[Instance]:
+        drawn: list[Instance] = []
+        for place, _, draw in self.objects:
+            with naming(f"{self.source}, {place}") if place else nullcontext():
+                drawn += draw(shape)
+        return drawn
+
+
+def is_background(label: str) -> bool:
+    return label.casefold().strip("_") == BACKGROUND
+
+
+def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> ClassMap:
+    """What no object covers is class 0. Without classes, every object is class 1."""
+    numbers = {IGNORED: VOID} | {name: number for number, name in enumerate(classes.names)}
+    labels = [each.label for each in objects]
+    unnamed = {label for label in labels if label not in numbers and not is_background(label)}
+    if unnamed and classes.names:
+        raise InputError(f"it holds {some(sorted(unnamed))}, which {classes.source} does not name")
+    table = [0, *(numbers.get(label, label in unnamed) for label in labels)]
+    return np.array(table, np.uint8)[numbered(objects, shape)]
+
+
+def points_of(numbers: Any) -> Floats:
+    """(points, 2), from pairs or from a flat list."""
+    try:
+        points = np.array(numbers, float).reshape(-1, 2)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("its points are not pairs of numbers") from None
+    if not (abs(points) < 2**24).all():
+        raise InputError("it has a point that is nowhere near the picture")
+    return points

@@ -1,0 +1,183 @@
+"""YOLO's text files: a line for each object, with its class number and fractions of the picture."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from segcli.arrays import Floats, Shape
+from segcli.cautions import caution
+from segcli.errors import InputError, naming
+from segcli.imaging.instances import Instance
+from segcli.imaging.polygons import as_one, filled, outlines
+from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round
+from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
+from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, points_of
+from segcli.io.atomic import Content, utf8
+from segcli.io.datasets.tree import split_of, top_folder
+from segcli.io.images.encoding import png
+from segcli.io.images.pictures import read_picture
+from segcli.io.text import read_text, read_yaml
+
+_LABELS = "labels"
+_LISTS = ("data.yaml", "classes.txt", "*.yaml", "*.yml", "*.names")
+_LINE = re.compile(r"\d{1,4}(\.0*)?(\s+[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?){4,}")
+_READABLE = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
+_FURTHEST = 2  # a fraction beyond this is in pixels
+
+
+class _Classes(NamedTuple):
+    names: tuple[str, ...] = ()
+    source: Path | None = None
+    has_keypoints: bool = False
+
+
+class _Line(NamedTuple):
+    place: str
+    label: str
+    points: Floats
+    """A polygon's; or for a box two, its centre and its size."""
+
+
+def is_yolo(path: Path) -> bool:
+    """Tells it from a table, which may end in `.txt` too, and has a header or boxes in pixels."""
+    with naming(path):
+        lines = [line for line in map(str.strip, read_text(path).split("\n")) if line]
+    if not (lines and _LINE.fullmatch(lines[0])):
+        return not lines
+    return "\t" not in lines[0] or max(map(float, lines[0].split()[1:5])) <= 1
+
+
+def _read_boxes(text: str, path: Path) -> dict[str, Boxes]:
+    lines, listed = _parse(text, path)
+    boxes = Boxes(source=path, listed=listed, may_be_empty=True)
+    for place, label, points in lines:
+        if len(points) == 2:
+            corners = [*(points[0] - points[1] / 2), *(points[0] + points[1] / 2)]
+        else:
+            corners = corners_round(points.tolist())
+        boxes.fractions.append((place, corners, Object(None, Category(label))))
+    return {path.stem: boxes}
+
+
+def _read_shapes(text: str, path: Path) -> dict[str, Shapes]:
+    lines, listed = _parse(text, path)
+    shapes = Shapes(source=path, listed=listed)
+    for line in lines:
+        if len(line.points) == 2:
+            raise InputError(f"{line.place}: it {ONLY_A_BOX}")
+        shapes.objects.append(Figure(line.place, (line.label,), partial(_draw, line)))
+    return {path.stem: shapes}
+
+
+def _draw(line: _Line, shape: Shape) -> list[Instance]:
+    return [filled([line.points * shape[::-1]], shape, line.label)]
+
+
+def _parse(text: str, path: Path) -> tuple[list[_Line], tuple[str, ...]]:
+    """The objects, and the list of classes. Without one, a class is named by its number."""
+    classes, lines = _classes_for(path), []
+    names = [*classes.names]
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if not line or line.startswith("#"):
+            continue
+        with naming(place := f"line {number}"):
+            index, points = _numbers(line, classes.has_keypoints)
+        if classes.source and index >= len(classes.names):
+            caution(classes.source, f"has no name for class {index}, which goes by its number")
+        names += map(str, range(len(names), index + 1))
+        lines.append(_Line(place, names[index], points))
+    return lines, tuple(names)
+
+
+def _numbers(line: str, has_keypoints: bool) -> tuple[int, Floats]:
+    if not _LINE.fullmatch(line):
+        raise InputError("expected a class number, then a box or a polygon, between spaces")
+    index, *numbers = map(float, line.split())
+    # A prediction ends with its confidence, and then perhaps the whole number of its track.
+    is_box = has_keypoints or len(numbers) < 6 or (len(numbers) == 6 and numbers[5] > _FURTHEST)
+    points = points_of(numbers[: 4 if is_box else len(numbers) // 2 * 2])
+    if points.max() > _FURTHEST:
+        raise InputError("it is in pixels, where YOLO has fractions of the picture's size")
+    return int(index), points
+
+
+def _classes_for(path: Path) -> _Classes:
+    lists = (_class_list(file, file.stat().st_mtime_ns) for file in _lists_near(path))
+    return next((each for each in lists if each.names), _Classes())
+
+
+def _lists_near(path: Path) -> Iterator[Path]:
+    """Nearest first, up to the data set's root: that is two folders above `train/labels`."""
+    folders = path.absolute().parents
+    names = [folder.name.casefold() for folder in folders]
+    for folder in folders[: names.index(_LABELS) + 3 if _LABELS in names[:4] else 2]:
+        yield from _lists_in(folder, folder.stat().st_mtime_ns)
+
+
+@lru_cache(64)
+def _lists_in(folder: Path, _changed: int) -> list[Path]:
+    return [file for name in _LISTS for file in sorted(folder.glob(name)) if file.is_file()]
+
+
+@lru_cache(16)
+def _class_list(file: Path, _changed: int) -> _Classes:
+    with naming(file):
+        if file.suffix not in (".yaml", ".yml"):
+            lines = read_text(file).rstrip().splitlines()
+            return _Classes(tuple(line.strip() or str(n) for n, line in enumerate(lines)), file)
+        document = read_yaml(file)
+        names = document.get("names") if isinstance(document, dict) else None
+        if isinstance(names, dict) and all(re.fullmatch(r"\d{1,4}", key) for key in names):
+            given = {int(key): name for key, name in names.items()}
+            names = [given.get(n, str(n)) for n in range(max(given, default=-1) + 1)]
+        if names and not (isinstance(names, list) and all(isinstance(n, str) for n in names)):
+            raise InputError("its names must be a list, or numbered as in 0: cat")
+        return _Classes(tuple(names), file, "kpt_shape" in document) if names else _Classes()
+
+
+class _Writer(Writer):
+    def files(self, name: str, image: Path) -> Encoders:
+        is_readable = image.suffix.lower() in _READABLE
+        picture = self.place("images", name, image.suffix if is_readable else ".png")
+        encode = copy if is_readable else lambda each: png(read_picture(each.image))
+        return {picture: encode, self.place(_LABELS, name, ".txt"): self._text}
+
+    def _text(self, picture: Labelled) -> bytes:
+        digits, lines = max(6, len(str(max(picture.shape))) + 2), []
+        for each in picture.objects:
+            points = as_one(outlines(each)) / picture.shape[::-1]
+            numbers = " ".join(f"{value:.{digits}f}" for value in points.ravel().tolist())
+            lines.append(f"{self.classes.index(each.label, 1) - 1} {numbers}\n")
+        return "".join(lines).encode()
+
+    @property
+    def shared_paths(self) -> list[Path]:
+        return [self.output / "data.yaml"]
+
+    def shared(self, pictures: Iterable[Exported]) -> list[Content]:
+        """Without a `path`, Ultralytics starts from this file's folder, so the set can be moved."""
+        import yaml
+
+        splits: dict[str, list[str]] = {}
+        for folder in sorted({top_folder(each.name) for each in pictures}):
+            if split := split_of(folder):
+                splits.setdefault(split, []).append(f"images/{folder}")
+        if not {"train", "val"} <= splits.keys():
+            caution(
+                self.shared_paths[0],
+                "validates on its training pictures; to split, export folders train and val",
+            )
+        train = splits.get("train", ["images"])
+        splits = {"train": train, "val": train} | splits
+        document = {key: each[0] if len(each) == 1 else each for key, each in splits.items()}
+        names = {"names": dict(enumerate(self.classes[1:]))}
+        return [utf8(yaml.safe_dump(document | names, allow_unicode=True, sort_keys=False))]
+
+
+FORMAT = Format(
+    Reader(".txt", _read_boxes, read_text, _LABELS),
+    Reader(".txt", _read_shapes, read_text, _LABELS),
+    _Writer,
+)

@@ -1,0 +1,87 @@
+"""Nested folders: walking them, and what their names say."""
+
+import os
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+from segcli.cautions import caution
+from segcli.errors import naming
+from segcli.io.datasets.folders import Pictures, fold
+from segcli.io.datasets.sources import EDITS, LAYOUTS
+from segcli.io.overwriting import ASIDE
+
+_SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
+
+_OF_OTHER_TOOLS = {
+    "masks": ("labels", "annotations"),
+    "boxes": ("labels", "annotations"),
+    "": ("SegmentationClass", "SegmentationObject", EDITS, ASIDE),
+}
+_FOLDERS = {
+    part: {fold(name) for name in (*LAYOUTS.get(part, ()), *_OF_OTHER_TOOLS.get(part, ()))}
+    for part in (*LAYOUTS, "")
+}
+_PART_FOLDERS = set().union(*_FOLDERS.values())
+
+
+def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
+    """`root` and the folders below it that could hold this part of a data set, such as "masks".
+
+    Links are followed, but not in circles. Folders that are `used` otherwise are passed over.
+    """
+    foreign = _PART_FOLDERS - _FOLDERS[part] - _FOLDERS["images"]
+    waiting = [(root, {path.resolve() for path in used})]
+    while waiting:
+        folder, seen = waiting.pop()
+        yield folder
+        seen = seen | {folder.resolve()}
+        with naming(folder), os.scandir(folder) as entries:
+            names = [each.name for each in entries if each.is_dir() and each.name[0] != "."]
+        is_data_folder = not _FOLDERS["images"].isdisjoint(map(fold, names))
+        for name in sorted(names, reverse=True):
+            if (folder / name).resolve() in seen:
+                continue
+            if fold(name) not in foreign:
+                waiting.append((folder / name, seen))
+            elif part == "images" and not is_data_folder and name not in (EDITS, ASIDE):
+                caution(folder / name, "not searched for pictures, as its name stands for labels")
+
+
+def without_part_folders(name: str) -> str:
+    """`train/a` for `train/images/a`, and for `labels/train/a`."""
+    *folders, last = name.split("/")
+    return "/".join([*(each for each in folders if fold(each) not in _PART_FOLDERS), last])
+
+
+def mirrored(root: Path, part: str, pictures: Pictures) -> Iterator[tuple[Path, Pictures]]:
+    """Each folder of a part's files, with the pictures that it serves.
+
+    Those lie at the same place or else, as `train/images` does for `train/labels`, one like it.
+    """
+    if not pictures.is_nested:
+        yield root, pictures
+        return
+    alike: dict[str, list[str]] = {}
+    for place in pictures.places:
+        alike.setdefault(fold(without_part_folders(place)), []).append(place)
+    for folder in walk(root, part):
+        names = folder.relative_to(root).parts
+        place = "".join(f"{name}/" for name in names)
+        others = alike.get(fold(without_part_folders(place)), [])
+        holds_copies = not _FOLDERS["images"].isdisjoint(map(fold, names))
+        if place not in pictures.places and len(others) == 1 and not holds_copies:
+            place = others[0]
+        yield folder, Pictures(pictures.places.get(place, []), pictures.folder)
+
+
+def top_folder(name: str) -> str:
+    """Empty for a picture that lies in none."""
+    folder, slash, _ = without_part_folders(name).partition("/")
+    return folder if slash else ""
+
+
+def split_of(folder: str) -> str | None:
+    """train, val or test, for a folder with a name such as `Valid` or `train2017`."""
+    found = _SPLIT.fullmatch(fold(folder))
+    return found[1] if found else None

@@ -1,0 +1,110 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from tests.scenes import PAIR_BOXES, load, pair, save, scene, write, write_folder, yolo_line
+
+SIDES = {"train": 1, "val": 2}  # the disc that is boxed in each folder's a.png
+
+
+def disc_in(path):
+    return np.bincount(pair()[1][load(path) > 0]).argmax()
+
+
+def files(folder):
+    return sorted(each.relative_to(folder).as_posix() for each in Path(folder).rglob("*.*"))
+
+
+@pytest.fixture
+def nested(command):
+    for split, disc in SIDES.items():
+        save(f"images/{split}/a.png", pair()[0])
+        write(f"labels/{split}/a.txt", yolo_line(0, PAIR_BOXES[disc - 1]))
+    return lambda line, status=0: command(f"predict --recursive {line}", status)
+
+
+def test_namesakes_stay_apart_from_boxes_to_export(nested, command):
+    nested("images --box labels -o masks --objects o.csv --coco c.json --overlay shown")
+    assert {split: disc_in(f"masks/{split}/a.png") for split in SIDES} == SIDES
+    assert files("shown") == ["train/a.png", "val/a.png"]
+    assert [line.split(",")[0] for line in Path("o.csv").read_text().split()[1:]] == [
+        "train/a",
+        "val/a",
+    ]
+    assert [
+        each["file_name"] for each in json.loads(Path("c.json").read_text())["images"]
+    ] == files("shown")
+
+    assert "validates" not in command("export . --recursive --to yolo -o out").stderr
+    assert files("out") == [
+        "data.yaml",
+        *(f"{p}/{s}/a.{e}" for p, e in (("images", "png"), ("labels", "txt")) for s in SIDES),
+    ]
+    assert yaml.safe_load(Path("out/data.yaml").read_text())["val"] == "images/val"
+
+
+@pytest.mark.parametrize("to", ["coco", "yolo", "labelme", "voc"])
+def test_nested_exports_are_read_back(nested, command, to):
+    nested(". -o masks"), command(f"export . --recursive --to {to} -o out")
+    said = command(
+        "eval --images images --masks out --predictions masks --recursive --json -"
+    ).stdout
+    assert json.loads(said)["rows"][0]["pascal"] == 0
+
+
+def test_folders_of_splits_with_their_own_images_and_labels(command):
+    for split, disc in SIDES.items():
+        save(f"set/{split}/images/a.png", pair()[0])
+        write(f"set/{split}/labels/a.txt", yolo_line(0, PAIR_BOXES[disc - 1]))
+    write("set/data.yaml", "names: [plum]")
+    said = command("predict set --box set --recursive -o masks").stderr
+    assert "Warning" not in said
+    assert {split: disc_in(f"masks/{split}/images/a.png") for split in SIDES} == SIDES
+    command("export set --masks masks --recursive --to yolo -o out")
+    assert (
+        files("out/labels") == ["train/a.txt", "val/a.txt"]
+        and "plum" in Path("out/data.yaml").read_text()
+    )
+
+
+def test_data_folders_in_a_folder(command):
+    write_folder(Path("all/monday"), "ab"), write_folder(Path("all/tuesday"), "a")
+    result = command("eval all --recursive --model paper --json - -o masks")
+    assert json.loads(result.stdout)["prompt"] == "trimap" and "Warning" not in result.stderr
+    assert files("masks") == ["monday/images/a.png", "monday/images/b.png", "tuesday/images/a.png"]
+    command("train all --recursive --features paper --iterations 1")
+
+
+def test_a_table_must_say_which_namesake_it_means(nested):
+    rows = [",".join(map(str, box)) for box in PAIR_BOXES]
+    write("boxes.csv", f"images/train/a.png,{rows[0]}\nval\\a.png,{rows[1]}")
+    nested("images --box boxes.csv -o masks")
+    assert {split: disc_in(f"masks/{split}/a.png") for split in SIDES} == SIDES
+    write("boxes.csv", f"a.png,{rows[0]}")
+    assert nested("images --box boxes.csv -o other", status=1).stderr.count("right folder") == 2
+
+
+def test_a_yolo_picture_with_no_labels_shows_no_object(nested):
+    save("images/val/empty.png", scene().picture), write("labels/val/empty.txt", "")
+    save("images/val/missing.png", scene().picture)
+    said = nested("images --box labels -o masks --objects o.csv --coco c.json").stderr
+    assert "missing.png: has no file of labels" in said and "empty.png" not in said
+    assert not load("masks/val/empty.png").any() and not load("masks/val/missing.png").any()
+    coco = json.loads(Path("c.json").read_text())
+    assert (len(coco["images"]), len(coco["annotations"])) == (4, 2)
+
+
+def test_results_below_the_pictures_are_not_taken_for_pictures(nested):
+    Path("images/loop").symlink_to(".")
+    for _ in range(2):
+        nested("images --box labels -o images/out")
+        assert files("images/out") == ["train/a.png", "val/a.png"]
+    assert "holds inputs" in nested("images --box labels -o images/val", status=1).stderr
+
+
+def test_without_the_flag_it_is_suggested(nested, command):
+    said = command("predict images --box labels -o masks", status=1).stderr
+    assert "holds no picture; --recursive looks in its folders" in said
