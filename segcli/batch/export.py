@@ -17,7 +17,7 @@ from segcli.io.annotations.entry import class_order
 from segcli.io.annotations.format import Exported, Labelled, Writer, copy
 from segcli.io.annotations.shapes import BACKGROUND, IGNORED, is_background
 from segcli.io.atomic import from_start, remove_drafts
-from segcli.io.datasets.dataset import shape_classes
+from segcli.io.datasets.class_names import shape_classes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.labels.objects import numbered_objects, objects_in

@@ -13,7 +13,7 @@ from segcli.imaging.instances import Instance
 from segcli.imaging.polygons import as_one, filled, outlines
 from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round
 from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
-from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, points_of
+from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, is_background, points_of
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.tree import split_of, top_folder
 from segcli.io.images.encoding import png
@@ -87,6 +87,8 @@ def _parse(text: str, path: Path) -> tuple[list[_Line], tuple[str, ...]]:
         if classes.source and index >= len(classes.names):
             caution(classes.source, f"has no name for class {index}, which goes by its number")
         names += map(str, range(len(names), index + 1))
+        if is_background(names[index]):
+            caution(classes.source, "has a line for the background, which YOLO's lists do not")
         lines.append(_Line(place, names[index], points))
     return lines, tuple(names)
 
@@ -96,7 +98,8 @@ def _numbers(line: str, has_keypoints: bool) -> tuple[int, Floats]:
         raise InputError("expected a class number, then a box or a polygon, between spaces")
     index, *numbers = map(float, line.split())
     # A prediction ends with its confidence, and then perhaps the whole number of its track.
-    is_box = has_keypoints or len(numbers) < 6 or (len(numbers) == 6 and numbers[5] > _FURTHEST)
+    is_tracked = len(numbers) == 6 and numbers[5] > 0 and line.split()[-1].isdecimal()
+    is_box = has_keypoints or is_tracked or len(numbers) < 6
     points = points_of(numbers[: 4 if is_box else len(numbers) // 2 * 2])
     if points.max() > _FURTHEST:
         raise InputError("it is in pixels, where YOLO has fractions of the picture's size")
@@ -109,10 +112,12 @@ def _classes_for(path: Path) -> _Classes:
 
 
 def _lists_near(path: Path) -> Iterator[Path]:
-    """Nearest first, up to the data set's root: that is two folders above `train/labels`."""
+    """Nearest first, up to the data set's root, which holds `labels` or `train/labels`."""
     folders = path.absolute().parents
     names = [folder.name.casefold() for folder in folders]
-    for folder in folders[: names.index(_LABELS) + 3 if _LABELS in names[:4] else 2]:
+    root = names.index(_LABELS) + 1 if _LABELS in names[:4] else 1
+    root += any(map(split_of, names[root : root + 1]))
+    for folder in folders[: root + 1]:
         yield from _lists_in(folder, folder.stat().st_mtime_ns)
 
 
@@ -127,8 +132,9 @@ def _class_list(file: Path, _changed: int) -> _Classes:
         if file.suffix not in (".yaml", ".yml"):
             lines = read_text(file).rstrip().splitlines()
             return _Classes(tuple(line.strip() or str(n) for n, line in enumerate(lines)), file)
-        document = read_yaml(file)
-        names = document.get("names") if isinstance(document, dict) else None
+        document = read_yaml(file) if b"names" in file.read_bytes() else None  # else another's
+        document = document if isinstance(document, dict) else {}
+        names = document.get("names")
         if isinstance(names, dict) and all(re.fullmatch(r"\d{1,4}", key) for key in names):
             given = {int(key): name for key, name in names.items()}
             names = [given.get(n, str(n)) for n in range(max(given, default=-1) + 1)]

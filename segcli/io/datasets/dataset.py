@@ -1,7 +1,7 @@
 """From a data folder to examples: which of its parts a command reads, and which it needs."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,21 +11,17 @@ from pathlib import Path
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.annotations.boxes import Boxes
-from segcli.io.annotations.entry import class_order
-from segcli.io.annotations.shapes import BACKGROUND, IGNORED, is_background
+from segcli.io.datasets.class_names import name_classes
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import Pictures, is_mask, visible_files, with_ending
+from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset, gather
-from segcli.io.datasets.partners import Partners, find_truths, format_folder
+from segcli.io.datasets.partners import format_folder
 from segcli.io.datasets.sources import EDITS, PARTS, Sources
-from segcli.io.labels.classes import class_file, found_classes, named_classes, read_classes
+from segcli.io.datasets.truths import find_truths
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
-from segcli.training.classes import Classes
-
-_OPTIONS = {part: f"--{field}" for part, field in PARTS.items()} | {"prior": "--prior"}
 
 
 def load_dataset(
@@ -65,11 +61,11 @@ def load_dataset(
     elif "mask" not in parts and located.images:
         parts = {"mask": located.images} | parts  # they may lie among the pictures
     if missing := [part for part in needed if part not in parts]:
-        raise _missing(located, missing[0])
+        raise located.missing(missing[0])
     dataset = _with_masks(located, parts, needed, strokes)
     _find_predictions(dataset, reviewed_only)
     dataset.kind = kind
-    _name_classes(dataset, located)
+    name_classes(dataset, located)
     for path in filter(None, (_path(located, part) for part in PARTS)):  # unused prompts too
         (dataset.folders if path.is_dir() else dataset.inputs).append(path)
     return dataset
@@ -80,10 +76,12 @@ def load_labelled(sources: Sources) -> Dataset:
     located = sources.located()
     assert located.images is not None
     parts = {"mask": located.masks or located.images}
-    if located.boxes or (located.masks and located.data and format_folder(located.data, "boxes")):
-        parts["box"] = located.boxes or located.data  # type: ignore[assignment]
+    if located.boxes:
+        parts["box"] = located.boxes
+    elif located.masks and located.data and format_folder(located.data, "boxes"):
+        parts["box"] = located.data
     dataset = _with_masks(located, parts, ["mask"])
-    _name_classes(dataset, located)
+    name_classes(dataset, located)
     return dataset
 
 
@@ -93,7 +91,7 @@ def _with_masks(
     needed: Collection[str],
     strokes: Path | None = None,
 ) -> Dataset:
-    find_masks, is_edited = partial(_find_masks, sources), _is_edited(sources)
+    find_masks, is_edited = partial(find_truths, sources), _is_edited(sources)
     dataset = gather(sources, parts, () if is_edited else needed, strokes, find_masks=find_masks)
     if is_edited:
         _keep_finished(dataset, needed, partial(_has_all, needed))
@@ -107,26 +105,8 @@ def _is_edited(sources: Sources) -> bool:
     return sources.data is not None and (sources.data / EDITS).is_dir()
 
 
-def _missing(sources: Sources, part: str) -> InputError:
-    place = sources.data or sources.images
-    return InputError(f"{place}: found no {PARTS[part]}; name them with {_OPTIONS[part]}")
-
-
 def _has_all(parts: Collection[str], example: FileExample) -> bool:
     return all(getattr(example, "has_mask" if part == "mask" else part) for part in parts)
-
-
-def _find_masks(sources: Sources, pictures: Pictures) -> Partners:
-    """With no folder of their own they lie beside their pictures, or as another tool left them."""
-    if sources.masks:
-        return find_truths(pictures, sources.masks)
-    for place in filter(None, (sources.images, sources.data)):
-        truths = find_truths(pictures, place) if place.is_dir() else Partners(place, [])
-        if not truths.are_shapes:  # `a_trimap.png` is no mask, unless the user says so
-            truths.found = {n: files for n, files in truths.found.items() if is_mask(files[0])}
-        if truths.found:
-            return truths
-    raise _missing(sources, "mask")
 
 
 def _find_predictions(dataset: Dataset, leave_out: bool) -> None:
@@ -138,58 +118,6 @@ def _find_predictions(dataset: Dataset, leave_out: bool) -> None:
             raise InputError("no picture is usable: every mask is an unreviewed prediction")
     for mask in () if leave_out else found.values():
         caution(mask, "taken as the truth, but an unreviewed prediction")
-
-
-def _name_classes(dataset: Dataset, sources: Sources) -> None:
-    file = class_file(sources.data, sources.masks)
-    are_shapes = any(each.shapes for each in dataset.examples)
-    if are_shapes and sources.foreground:
-        raise InputError("--foreground names values in pictures of masks; name their own folder")
-    if sources.classes:
-        dataset.classes = named_classes(sources.classes)
-    elif are_shapes:
-        dataset.classes = _classes_of_shapes(dataset.examples, file)
-    elif file and not sources.foreground:
-        dataset.classes = found_classes(file, (each.mask for each in dataset.examples if each.mask))
-    dataset.inputs += filter(
-        None, [file, Path(dataset.classes.source) if sources.classes else None]
-    )
-    if dataset.classes.count > 2:
-        for each in (each for each in dataset.examples if not each.has_mask):
-            dataset.left_out.append(
-                f"{each}: strokes tell only two classes; give it a mask, with void"
-            )
-        dataset.examples = [each for each in dataset.examples if each.has_mask]
-    dataset.examples = [replace(each, classes=dataset.classes) for each in dataset.examples]
-
-
-def _classes_of_shapes(examples: Iterable[FileExample], file: Path | None) -> Classes:
-    """A `classes.txt` gives their order if it fits. One class alone is just the object."""
-    names = shape_classes(examples)
-    with suppress(InputError):  # then it is another tool's, with no line for the background
-        listed = read_classes(file) if file else Classes()
-        if listed.names and {*names} <= {*listed.names[1:]}:
-            return Classes(listed.names, source=listed.source)
-    try:
-        return (
-            Classes.checked([BACKGROUND, *names], (), "the annotations") if names[1:] else Classes()
-        )
-    except InputError as error:
-        caution(error, "so all are taken as one object")
-        return Classes()
-
-
-def shape_classes(examples: Iterable[FileExample]) -> list[str]:
-    """All but the background, in their data set's order."""
-
-    def classes_of(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
-        with suppress(InputError):  # which the picture's own turn will report
-            shapes = example.read_shapes()
-            return shapes.listed, shapes.labels
-        return (), ()
-
-    names = class_order(classes_of(each) for each in examples if each.shapes)
-    return [name for name in names if name != IGNORED and not is_background(name)]
 
 
 def load_pictures(

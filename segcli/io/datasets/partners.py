@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -32,7 +32,6 @@ from segcli.io.origin import read_origin
 AnyEntry = TypeVar("AnyEntry", Boxes, Shapes)
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-_COCO_NAMES = ("*annotations*.json", "instances*.json", "[aA]nnotations/instances*.json")
 
 
 @dataclass
@@ -69,24 +68,12 @@ def find_partners(
     if source.suffix.lower() in _WORKBOOKS:
         raise InputError(f"{source}: a workbook is not read; save the sheet as CSV UTF-8")
     if part == "box":
-        return _find_boxes(pictures, _data_set(source), alone, like)
+        return _find_boxes(pictures, data_set(source), alone, like)
     if alone and not source.is_dir():
         return Partners(source, [source], {name: [source] for name in pictures.paths})
-    return _in_folder(
+    return in_folder(
         pictures, source, part, ENDINGS | ({".npy"} if part == "prior" else set()), like
     )
-
-
-def find_truths(pictures: Pictures, source: Path) -> Partners:
-    """Pictures of masks, or else shapes in another tool's format."""
-    source = _data_set(source)
-    if source.is_file() and source.suffix.lower() == ".json":
-        return replace(_in_table(pictures, source, "shapes"), are_shapes=True)
-    plain = _in_folder(pictures, source, "mask", ENDINGS)
-    if _has_partners(pictures, plain):
-        return plain
-    shapes = (each for each in _offers_of_shapes(pictures, source) if each.found)
-    return next((replace(each, are_shapes=True) for each in shapes), plain)
 
 
 def format_folder(root: Path, kind: Kind) -> tuple[Path, str] | None:
@@ -98,13 +85,13 @@ def format_folder(root: Path, kind: Kind) -> tuple[Path, str] | None:
     return None
 
 
-def _data_set(source: Path) -> Path:
+def data_set(source: Path) -> Path:
     """YOLO's `data.yaml` stands for its folder."""
     is_yaml = source.suffix.lower() in (".yaml", ".yml") and source.is_file()
     return source.parent if is_yaml else source
 
 
-def _has_partners(pictures: Pictures, partners: Partners) -> bool:
+def has_partners(pictures: Pictures, partners: Partners) -> bool:
     """A data set may hold copies of the pictures, which are no masks and no boxes."""
     pairs = ((pictures.paths[name], files[0]) for name, files in partners.found.items())
     return not all(_is_copy(file, picture) for picture, file in pairs)
@@ -112,30 +99,17 @@ def _has_partners(pictures: Pictures, partners: Partners) -> bool:
 
 def _find_boxes(pictures: Pictures, source: Path, alone: bool, like: Path | None) -> Partners:
     if not source.is_dir() and is_table(source, alone):
-        return _in_table(pictures, source, "boxes", alone)
+        return in_table(pictures, source, "boxes", alone)
     if not source.is_dir() and alone:
         return Partners(source, [source], {name: [source] for name in pictures.paths})
     endings = ENDINGS | {reader.ending for reader in readers("boxes")}
-    partners = _in_folder(pictures, source, "box", endings, like)
-    if not _has_partners(pictures, partners) and (inner := format_folder(source, "boxes")):
-        return _in_folder(pictures, inner[0], "box", inner[1:], like)
+    partners = in_folder(pictures, source, "box", endings, like)
+    if not has_partners(pictures, partners) and (inner := format_folder(source, "boxes")):
+        return in_folder(pictures, inner[0], "box", inner[1:], like)
     return partners
 
 
-def _offers_of_shapes(pictures: Pictures, source: Path) -> Iterator[Partners]:
-    endings = {reader.ending for reader in readers("shapes")}
-    yield _in_folder(pictures, source, "mask", endings - ENDINGS)
-    # VOC's XML holds only boxes, but people name its folder. The masks lie beside it.
-    for root in (source, source.parent) if source.name == "Annotations" else (source,):
-        if inner := format_folder(root, "shapes"):
-            yield _in_folder(pictures, inner[0], "mask", inner[1:])
-    tables = sorted({file for name in _COCO_NAMES for file in source.glob(name)})
-    if len(tables) > 1:
-        raise InputError(f"{source}: holds {some(tables)}; name one of them with --masks")
-    yield from (_in_table(pictures, table, "shapes") for table in tables)
-
-
-def _in_folder(
+def in_folder(
     pictures: Pictures, root: Path, part: str, endings: Collection[str], like: Path | None = None
 ) -> Partners:
     partners, kind = Partners(root, []), "mask" if part == "prediction" else part
@@ -177,7 +151,7 @@ def _is_copy(file: Path, picture: Path) -> bool:
     return file.exists() and picture.exists() and filecmp.cmp(file, picture, shallow=False)
 
 
-def _in_table(pictures: Pictures, table: Path, kind: Kind, alone: bool = False) -> Partners:
+def in_table(pictures: Pictures, table: Path, kind: Kind, alone: bool = False) -> Partners:
     entries = read_table(table, kind, pictures)
     own, namesakes = match_entries(pictures, entries, table)
     partners = Partners(table, [table])

@@ -65,6 +65,11 @@ class Sources:
         found["images"] = found["images"] or data  # photos, with masks/ among them
         return replace(self, data=data, **found)  # type: ignore[arg-type]
 
+    def missing(self, part: str) -> InputError:
+        option = "prior" if part == "prior" else PARTS[part]
+        place = self.data or self.images
+        return InputError(f"{place}: found no {PARTS[part]}; name them with --{option}")
+
     def elsewhere(self, data: Path) -> "Sources":
         """All of another data folder, whose values are read in the same way."""
         return replace(self, data=data, split="all", **dict.fromkeys(LAYOUTS))  # type: ignore[arg-type]

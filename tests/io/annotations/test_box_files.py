@@ -40,7 +40,7 @@ def read(tmp_path, monkeypatch):
         LINE.replace(" ", "\t"),
         LINE.replace("1 ", "1.0 ", 1).strip(),
         LINE.strip() + " 0.87",  # a prediction's confidence
-        LINE.strip() + " 0.87 14",  # and its track
+        LINE.strip() + " 0.87 1",  # and its track
         "1 0.175 0.1 0.775 0.5 0.5 8.66667e-1",  # a polygon
     ],
 )
@@ -91,7 +91,7 @@ def test_voc_counts_pixels_from_one(read, encoding):
         ("labels/a.txt", "0 0,5 0,5 0,2 0,2", "line 1: expected a class number"),
         ("data.yaml", "names: [cat", "data.yaml: not valid YAML"),
         ("data.yaml", "names: [[cat]]", "its names must be a list"),
-        ("data.yaml", "[" * 5000, "not valid YAML"),
+        ("data.yaml", "names: " + "[" * 5000, "not valid YAML"),
         ("xml/a.xml", VOC[:-5], "not valid XML"),
         ("xml/a.xml", VOC.replace(">80<", ">90<"), "is 90×60, but"),
         ("xml/a.xml", "<annotations/>", "not PASCAL VOC's XML"),
