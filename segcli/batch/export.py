@@ -40,6 +40,8 @@ class Task:
 def classes_of(dataset: Dataset) -> tuple[str, ...]:
     """The background first. Masks without classes take those of their boxes."""
     if dataset.classes.names:
+        if not is_background(first := dataset.classes.names[0]):
+            caution(first, "the first class is the background, and makes no objects")
         return dataset.classes.names
     names = shape_classes(dataset.examples) or class_order(map(_box_classes, dataset.examples))
     return BACKGROUND, *(names or [UNNAMED])
