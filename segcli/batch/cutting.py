@@ -10,11 +10,11 @@ from numpy.random import Generator
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, ClassMap, Floats, Labels
 from segcli.batch.targets import Task
 from segcli.errors import naming
-from segcli.imaging.instances import Instance
+from segcli.imaging.instances import Instance, divided_among
 from segcli.imaging.morphology import dilate
 from segcli.io.labels.classes import class_file, found_classes
-from segcli.io.labels.objects import objects_in
-from segcli.io.object_record import Findings
+from segcli.io.labels.objects import objects_in, strays_in
+from segcli.io.object_record import ObjectRecord
 from segcli.model.cleanup import Cleanup, relabelled
 from segcli.model.confidence import confidence_in, doubt
 from segcli.model.segmentation import Segmentation, union
@@ -28,7 +28,7 @@ _RIM = 3
 """Pixels round a removed island that its soft edge may have reached."""
 
 
-class Cutting:
+class CutPicture:
     """Objects are `scored`, and a confidence is kept, only on request: both take more cuts."""
 
     def __init__(
@@ -47,7 +47,8 @@ class Cutting:
         self._boxed: list[Instance] = []
         self._changed = np.zeros(shape, bool)
         with naming(example):
-            self.result = self._whole(union(self._parts(), confidence=with_confidence or scored))
+            found = union(self._parts(), confidence=with_confidence or scored)
+        self.result = found if self._kept is None else relabelled(found, self._kept)
         if not (task.kept or self._is_blank):
             self.result.caution_if_empty(example)
 
@@ -56,16 +57,15 @@ class Cutting:
         return self.result.confidence()
 
     @cached_property
-    def findings(self) -> Findings:
-        if self.prompt.boxes or self._is_blank:
-            return Findings(self._boxed, True, self.boxes.listed)
-        result = replace(self.result, find_confidence=lambda: self.confidence)
-        names = () if result.class_map is None else self._session.model.classes
-        islands = objects_in(result.labels, names)
-        if not self._scored:
-            return Findings(islands)
-        sureness = result.sureness()
-        return Findings([replace(each, score=_score(each, sureness)) for each in islands])
+    def record(self) -> ObjectRecord:
+        if not (self.prompt.boxes or self._is_blank):
+            names = () if self.result.class_map is None else self._session.model.classes
+            return ObjectRecord(self._with_scores(objects_in(self.result.labels, names)))
+        objects = self._boxed
+        if self._kept is not None:  # a person may have painted beyond the boxes
+            objects, rest = divided_among(self.result.mask, objects)
+            objects += self._with_scores(strays_in(rest, objects))
+        return ObjectRecord(objects, True, self.boxes.listed)
 
     def sample(self, rng: Generator) -> Bools | ClassMap:
         return union(self._cleaned(*each) for each in self._cuts(rng)).written
@@ -92,7 +92,7 @@ class Cutting:
                 before, found = found.mask, self._cleaned(found, own)
                 self._changed |= before != found.mask if self._cleanup else False
             if own.boxes:
-                found = self._noted(found, own, self.boxes.objects[number].category.name)
+                found = self._note_object(found, own, self.boxes.objects[number].category.name)
             yield found
 
     def _cuts(self, rng: Generator | None = None) -> Iterator[tuple[Segmentation, Prompt]]:
@@ -103,7 +103,8 @@ class Cutting:
     def _cleaned(self, found: Segmentation, own: Prompt) -> Segmentation:
         return self._cleanup(found, own.marks(found.mask.shape)) if self._cleanup else found
 
-    def _noted(self, found: Segmentation, own: Prompt, label: str) -> Segmentation:
+    def _note_object(self, found: Segmentation, own: Prompt, label: str) -> Segmentation:
+        """Gives `found` back with its confidence kept, if the score has needed that."""
         mask = found.mask
         if self._kept is not None:
             window = window_of(own.boxes[0]) if len(self.prompt.boxes) > 1 else np.s_[:, :]
@@ -114,9 +115,11 @@ class Cutting:
         self._boxed.append(Instance.of(mask, label=label, score=score))
         return found if chance is None else replace(found, find_confidence=lambda: chance)
 
-    def _whole(self, found: Segmentation) -> Segmentation:
-        """The model's result or, with the model's confidence in it, the editor's."""
-        return found if self._kept is None else relabelled(found, self._kept)
+    def _with_scores(self, islands: list[Instance]) -> list[Instance]:
+        if not (self._scored and islands):
+            return islands
+        sureness = replace(self.result, find_confidence=lambda: self.confidence).sureness()
+        return [replace(each, score=_score(each, sureness)) for each in islands]
 
 
 def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:

@@ -15,13 +15,14 @@ from segcli.errors import InputError, naming
 from segcli.imaging.instances import UNNAMED, Instance, merged
 from segcli.io.annotations.entry import class_order
 from segcli.io.annotations.format import Exported, Labelled, Writer, copy
-from segcli.io.annotations.shapes import BACKGROUND, IGNORED, is_background
+from segcli.io.annotations.shapes import BACKGROUND_NAME, IGNORED, is_background
 from segcli.io.atomic import from_start, remove_drafts
 from segcli.io.datasets.class_names import shape_classes
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.labels.objects import numbered_objects, objects_in
-from segcli.io.object_record import Findings, read_findings
+from segcli.io.object_record import ObjectRecord, read_record
 from segcli.io.overwriting import write_output
 from segcli.prompts.boxes import window_of
 from segcli.workers.monitor import Failure
@@ -44,7 +45,7 @@ def classes_of(dataset: Dataset) -> tuple[str, ...]:
             caution(first, "the first class is the background, and makes no objects")
         return dataset.classes.names
     names = shape_classes(dataset.examples) or class_order(map(_box_classes, dataset.examples))
-    return BACKGROUND, *(names or [UNNAMED])
+    return BACKGROUND_NAME, *(names or [UNNAMED])
 
 
 def plan(dataset: Dataset, writer: Writer) -> list[Task]:
@@ -54,7 +55,24 @@ def plan(dataset: Dataset, writer: Writer) -> list[Task]:
         files, image = writer.files(example.name, example.image), example.image.resolve()
         paths = [path for path in files if not (files[path] is copy and path.resolve() == image)]
         tasks.append(Task(example, paths))
+    _warn_of_mixing(dataset, writer, {path for task in tasks for path in task.paths})
     return tasks
+
+
+def _warn_of_mixing(dataset: Dataset, writer: Writer, paths: set[Path]) -> None:
+    """Tools read whole folders, so what else lies in one joins the data set."""
+    endings, known = (
+        {path.suffix for path in paths},
+        {*paths, *writer.shared_paths, *dataset.inputs},
+    )
+    for folder in filter(Path.is_dir, sorted({path.parent for path in paths})):
+        for file in (
+            each for each in with_ending(visible_files(folder), endings) if each not in known
+        ):
+            caution(file, "lies among the exported files, but is not of this export")
+    pictures, output = dataset.pictures, writer.output.resolve()
+    if paths and pictures.is_nested and pictures.folder.resolve() in output.parents:
+        caution(writer.output, "lies among the pictures, so --recursive will take its copies too")
 
 
 def export(writer: Writer, tasks: Sequence[Task], workers: Workers) -> Iterator[Exported | Failure]:
@@ -82,6 +100,8 @@ def finish(writer: Writer, pictures: Iterator[Exported]) -> None:
 def _encode(writer: Writer, task: Task) -> tuple[Mapping[Path, bytes], Exported]:
     example, shape = task.example, task.example.view().shape
     objects, void = _from_shapes(example, shape) if example.shapes else _from_mask(example, shape)
+    if len(writer.classes) > 2 and any(each.label == UNNAMED for each in objects):
+        caution(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
     with naming(example):
         if unnamed := {each.label for each in objects} - {*writer.classes[1:]}:
             raise InputError(f"it holds {some(sorted(unnamed))}, which is not among the classes")
@@ -103,7 +123,7 @@ def _from_mask(example: FileExample, shape: Shape) -> tuple[list[Instance], Inst
     claims = _claims(example, labels)
     objects = objects_in(labels, example.classes.names, claims)
     if len(objects) < len(claims):
-        caution(example, "has a box in which its mask is empty, which makes no object")
+        caution(example, "has a box that is empty or repeats another, and so makes no object")
     return objects, Instance.of(labels == VOID, label=IGNORED)
 
 
@@ -135,9 +155,9 @@ def _box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
     return (), ()
 
 
-def _recorded(example: FileExample) -> Findings | None:
-    findings = example.mask and read_findings(example.mask)
-    return findings if findings and findings.are_boxed else None
+def _recorded(example: FileExample) -> ObjectRecord | None:
+    record = example.mask and read_record(example.mask)
+    return record if record and record.are_boxed else None
 
 
 def _are_unnamed(labels: Iterable[str]) -> bool:

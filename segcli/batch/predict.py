@@ -10,12 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Labels, Shape
-from segcli.batch.cutting import Cutting
-from segcli.batch.findings import Measured, coco_image, measured
+from segcli.batch.cutting import CutPicture
+from segcli.batch.objects import Measured, coco_image, measured
 from segcli.batch.targets import Targets, Task
 from segcli.batch.writing import origin_of, write_files
 from segcli.errors import InputError, naming
-from segcli.imaging.instances import numbered, separated
+from segcli.imaging.instances import number_map, separated
 from segcli.imaging.view import View
 from segcli.io.annotations.coco_output import CocoImage
 from segcli.io.atomic import remove_drafts
@@ -25,7 +25,7 @@ from segcli.io.images.decoding import read_raster
 from segcli.io.images.formats import JPEG_ENDINGS
 from segcli.io.images.pictures import read_with_raster
 from segcli.io.images.raster import Raster
-from segcli.io.object_record import Findings, read_findings, with_findings
+from segcli.io.object_record import ObjectRecord, read_record, with_record
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
 from segcli.model.cleanup import Cleanup
@@ -69,20 +69,20 @@ class Predictor:
         view, raster = read_with_raster(example.image)
         origin = origin_of(self.name, self.model, example)
         is_unsure = bool(targets.confidence or targets.matte or self.finish.soft)
-        cutting = Cutting(task, self.model.open(view), self.cleanup, self._is_scored, is_unsure)
-        mask, prediction = cutting.result.written, Prediction(example.name, origin)
+        cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, is_unsure)
+        mask, prediction = cut.result.written, Prediction(example.name, origin)
         with naming(example):
-            files = self._pictures(targets, cutting, view, raster)
+            files = self._pictures(targets, cut, view, raster)
             # A generator of the picture's own keeps its samples apart from the rest of the batch.
             rng = rng_for(example, self.seed)
-            files |= {path: encoding.mask_png(cutting.sample(rng)) for path in targets.sample_paths}
+            files |= {path: encoding.mask_png(cut.sample(rng)) for path in targets.sample_paths}
         if targets.confidence:
-            levels = encoding.confidence_levels(cutting.confidence, mask)
+            levels = encoding.confidence_levels(cut.confidence, mask)
             files[targets.confidence] = encoding.png(levels)
             prediction = replace(prediction, doubt=_doubt(levels, mask))
         files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
         if self._is_scored:
-            prediction = self._with_objects(prediction, task, cutting.findings, view.shape)
+            prediction = self._with_objects(prediction, task, cut.record, view.shape)
         return replace(prediction, files=files)
 
     def recall(self, task: Task) -> Prediction | None:
@@ -106,22 +106,22 @@ class Predictor:
                 )
             if not (self._is_scored and targets.mask and labels is not None):
                 return prediction
-            findings = read_findings(targets.mask)
-            if findings is None or any(each.score is None for each in findings.objects):
+            record = read_record(targets.mask)
+            if record is None or any(each.score is None for each in record.objects):
                 return None
-            return self._with_objects(prediction, task, findings, labels.shape)
+            return self._with_objects(prediction, task, record, labels.shape)
         except (OSError, InputError):
             return None
 
     def _pictures(
-        self, targets: Targets, cutting: Cutting, view: View, raster: Raster
+        self, targets: Targets, cut: CutPicture, view: View, raster: Raster
     ) -> dict[Path, bytes]:
-        mask, files = cutting.result.written, {}
-        alpha = cutting.alpha() if targets.matte or self.finish.soft else None
+        mask, files = cut.result.written, {}
+        alpha = cut.alpha() if targets.matte or self.finish.soft else None
         if targets.matte and alpha is not None:
             files[targets.matte] = encoding.png(alpha)
         if targets.cutout:
-            cover = alpha if alpha is not None and self.finish.soft else cutting.result.mask
+            cover = alpha if alpha is not None and self.finish.soft else cut.result.mask
             files[targets.cutout] = cutout_file(
                 targets.cutout, view.picture, cover, raster, self.finish
             )
@@ -133,23 +133,23 @@ class Predictor:
             )
             files[targets.overlay] = encode(overlay(view.picture, mask), raster.rgb_profile)
         if targets.instances:
-            objects = separated(cutting.findings.objects, view.shape)
-            files[targets.instances] = encoding.numbers_png(numbered(objects, view.shape))
+            objects = separated(cut.record.objects, view.shape)
+            files[targets.instances] = encoding.numbers_png(number_map(objects, view.shape))
         if targets.mask:
-            data, is_known = encoding.mask_png(mask), self._is_scored or cutting.prompt.boxes
-            files[targets.mask] = with_findings(data, cutting.findings) if is_known else data
+            data, is_known = encoding.mask_png(mask), self._is_scored or cut.prompt.boxes
+            files[targets.mask] = with_record(data, cut.record) if is_known else data
         return files
 
     def _with_objects(
-        self, prediction: Prediction, task: Task, findings: Findings, shape: Shape
+        self, prediction: Prediction, task: Task, record: ObjectRecord, shape: Shape
     ) -> Prediction:
         entry = (
-            coco_image(task.example, shape, findings, self.model.classes)
-            if self.with_coco
-            else None
+            coco_image(task.example, shape, record, self.model.classes) if self.with_coco else None
         )
         return replace(
-            prediction, entry=entry, objects=measured(findings, shape) if self.with_table else ()
+            prediction,
+            entry=entry,
+            objects=measured(task.example, shape, record) if self.with_table else (),
         )
 
     def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:

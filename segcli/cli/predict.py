@@ -199,7 +199,7 @@ def _check_endings(targets: "Targets", is_batch: bool, is_opaque: bool) -> None:
 
 
 def _write_reports(done: "Sequence[Prediction]", coco: Path | None, table: Path | None) -> None:
-    from segcli.batch.findings import coco_file
+    from segcli.batch.objects import coco_file
     from segcli.io.overwriting import write_output
     from segcli.report.objects import objects_text
 

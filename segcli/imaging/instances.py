@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from segcli.arrays import Bools, Ints, Shape, Window
+from segcli.arrays import Bools, Floats, Ints, Shape, Window
 from segcli.imaging.morphology import bounds, islands
 
 UNNAMED = "object"
+_NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +61,10 @@ def merged(parts: Sequence[Instance], **details: Any) -> Instance:
     corners = np.array([each.corners for each in parts] or [(0, 0, 0, 0)])
     (left, top), (right, bottom) = corners[:, :2].min(0).tolist(), corners[:, 2:].max(0).tolist()
     moved = [replace(each, top=each.top - top, left=each.left - left) for each in parts]
-    return Instance(numbered(moved, (bottom - top, right - left)) > 0, top, left, **details)
+    return Instance(number_map(moved, (bottom - top, right - left)) > 0, top, left, **details)
 
 
-def numbered(objects: Sequence[Instance], shape: Shape) -> Ints:
+def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
     """A map of their numbers, from 1. Where they overlap, the smaller is on top."""
     numbers = np.zeros(shape, np.min_scalar_type(len(objects)))
     for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].area):
@@ -89,23 +90,27 @@ def separated(objects: Sequence[Instance], shape: Shape) -> list[Instance]:
     """The same objects, with each pixel that several of them claim given to one.
 
     An object that lies within another's bounds stands in front of it. Between neighbours, a pixel
-    goes to the nearer centre, measured in units of each one's own size.
+    goes to the nearer centre, measured in units of each one's own size. A duplicate is left empty.
     """
-    corners = np.array([(0, 0, 1, 1), *(each.corners for each in objects)])
+    corners = np.array([(0, 0, 1, 1), *(each.corners for each in objects)], np.float32)
     owners = np.zeros(shape, np.min_scalar_type(len(objects)))
     for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].pixels.size):
         held = owners[each.window]
         rows, columns = np.nonzero(each.pixels & (held > 0))
-        rivals, own = held[rows, columns], corners[number]
-        points = np.column_stack([columns + each.left, rows + each.top]) + 0.5
-        is_nearer = _remoteness(points, own) < _remoteness(points, corners[rivals])
-        wins = is_nearer | _lies_within(own, corners)[rivals]
+        rivals = held[rows, columns]
         held[each.pixels] = number
-        held[rows[~wins], columns[~wins]] = rivals[~wins]
-    return [each.cut_to(owners[each.window] == n) for n, each in enumerate(objects, 1)]
+        if len(rivals):
+            points = np.column_stack([columns + each.left, rows + each.top]) + 0.5
+            own, theirs = corners[number], corners[rivals]
+            is_further = _remoteness(points, own) >= _remoteness(points, theirs)
+            loses = is_further & ~_lies_within(own, theirs)
+            held[rows[loses], columns[loses]] = rivals[loses]
+    for number in range(1, len(objects) + 1):
+        _absorb_duplicate(owners, number, objects)
+    return _owned(owners, objects)
 
 
-def dealt(mask: Bools, claims: Sequence[Instance]) -> tuple[list[Instance], Bools]:
+def divided_among(mask: Bools, claims: Sequence[Instance]) -> tuple[list[Instance], Bools]:
     """A mask's pixels, shared out among objects that say roughly where they are; and the rest.
 
     Pixels that nobody claims go to the nearest object on their own island.
@@ -113,22 +118,41 @@ def dealt(mask: Bools, claims: Sequence[Instance]) -> tuple[list[Instance], Bool
     from scipy.ndimage import distance_transform_edt
 
     shares = [each.cut_to(mask[each.window]) for each in separated(claims, mask.shape)]
-    owners = numbered(shares, mask.shape)
+    owners = number_map(shares, mask.shape)
     for island in islands_of(mask):
         held = owners[island.window] * island.pixels
         if held.any() and np.count_nonzero(held) < island.area:
             nearest = distance_transform_edt(held == 0, return_distances=False, return_indices=True)
             np.copyto(owners[island.window], held[tuple(nearest)], where=island.pixels)
-    found = [replace(each, label=claims[n - 1].label) for n, each in instances_in(owners)]
-    return found, mask & (owners == 0)
+    return _owned(owners, claims), mask & (owners == 0)
 
 
-def _remoteness(points: Any, corners: Ints) -> Any:
+def _absorb_duplicate(owners: Ints, number: int, objects: Sequence[Instance]) -> None:
+    """If one of its own class has taken nearly all of an object, that takes the sliver too."""
+    each = objects[number - 1]
+    held = owners[each.window]
+    others = held[each.pixels & (held != number)]
+    if len(others) > _NEARLY_ALL * each.area:
+        rival = int(np.bincount(others).argmax())
+        if objects[rival - 1].label == each.label:
+            held[held == number] = rival
+
+
+def _owned(owners: Ints, objects: Sequence[Instance]) -> list[Instance]:
+    """Each object with the pixels that bear its number, which may be none."""
+    found, nothing = dict(instances_in(owners)), merged([])
+    return [
+        replace(found.get(number, nothing), label=each.label, score=each.score)
+        for number, each in enumerate(objects, 1)
+    ]
+
+
+def _remoteness(points: Floats, corners: Floats) -> Floats:
     low, high = corners[..., :2], corners[..., 2:]
-    return (((2 * points - low - high) / (high - low).clip(1)) ** 2).sum(axis=-1)
+    return np.asarray(np.square((2 * points - low - high) / (high - low)).sum(axis=-1))
 
 
-def _lies_within(inner: Ints, outers: Ints) -> Bools:
-    """Nine tenths are enough, since boxes are drawn loosely."""
+def _lies_within(inner: Floats, outers: Floats) -> Bools:
+    """Nearly is enough, since boxes are drawn loosely."""
     sides = np.minimum(inner[2:], outers[:, 2:]) - np.maximum(inner[:2], outers[:, :2])
-    return np.asarray(sides.clip(0).prod(axis=1) >= 0.9 * (inner[2:] - inner[:2]).prod())
+    return np.asarray(sides.clip(0).prod(axis=1) >= _NEARLY_ALL * (inner[2:] - inner[:2]).prod())

@@ -14,9 +14,9 @@ from segcli.io.origin import read_origin
 _CHUNK = b"sgOB"  # its letters' case tells a paint program to drop it when the pixels change
 
 
-class Findings(NamedTuple):
+class ObjectRecord(NamedTuple):
     objects: list[Instance]
-    """One for each box, in their order, and they may overlap. Without boxes, the mask's islands."""
+    """One for each box, in their order, and they may overlap. Else the mask's islands."""
     are_boxed: bool = False
     listed: tuple[str, ...] = ()
     """All classes of the boxes' data set, in its order."""
@@ -38,19 +38,18 @@ class _Record(msgspec.Struct):
     listed: tuple[str, ...]
 
 
-def with_findings(mask_png: bytes, findings: Findings) -> bytes:
-    record = _Record([*map(_packed, findings.objects)], findings.are_boxed, findings.listed)
-    return png.with_chunks(
-        mask_png, png.chunk(_CHUNK, zlib.compress(msgspec.msgpack.encode(record)))
-    )
+def with_record(mask_png: bytes, record: ObjectRecord) -> bytes:
+    stored = _Record([*map(_packed, record.objects)], record.are_boxed, record.listed)
+    body = zlib.compress(msgspec.msgpack.encode(stored))
+    return png.with_chunks(mask_png, png.chunk(_CHUNK, body))
 
 
-def read_findings(path: Path) -> Findings | None:
+def read_record(path: Path) -> ObjectRecord | None:
     """None unless the file is a prediction that has them, and just as it was written."""
     if not (read_origin(path) and (body := png.find_chunk(path.read_bytes(), _CHUNK))):
         return None
     record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)
-    return Findings([*map(_unpacked, record.objects)], record.are_boxed, record.listed)
+    return ObjectRecord([*map(_unpacked, record.objects)], record.are_boxed, record.listed)
 
 
 def _packed(each: Instance) -> _Object:

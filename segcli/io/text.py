@@ -60,12 +60,14 @@ def read_yaml(path: Path) -> Any:
 
 def read_xml(path: Path) -> "Element":
     """Entities are refused, since they can name other files, or unfold without end."""
-    from defusedxml import ElementTree
+    from defusedxml import DefusedXmlException, ElementTree
 
     try:
         return ElementTree.fromstring(path.read_bytes())
+    except DefusedXmlException:
+        raise InputError("it defines XML entities, which are not read") from None
     except (ElementTree.ParseError, ValueError, LookupError) as error:
-        raise InputError(f"not valid XML without entities ({error})") from error
+        raise InputError(f"not valid XML, or not saved as UTF-8 ({error})") from error
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -80,6 +80,9 @@ def _absorb(labels: ClassMap, going: Bools) -> None:
     """Each patch takes the commonest label round it, so a speck inside a cell leaves no hole."""
     from scipy.ndimage import find_objects
 
+    if labels.max() <= 1:  # there is only one other
+        labels ^= going
+        return
     numbers, _ = islands(going)
     for number, spans in enumerate(find_objects(numbers), 1):
         window = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in spans)

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 from pycocotools.coco import COCO
 
-from segcli.imaging.instances import islands_of, numbered
+from segcli.imaging.instances import islands_of, number_map
 from segcli.io.datasets.dataset import load_labelled
 from segcli.io.datasets.sources import Sources
 from tests.scenes import (
@@ -47,7 +47,7 @@ def read_back(data, masks, shape, **options):
     (found,) = load_labelled(Sources(Path(data), masks=Path(masks), **options)).examples
     objects = [each for each in found.draw_shapes(shape) if each.area and each.label[0] != "_"]
     return found, sorted(
-        (each.label, numbered([each], shape).astype(bool).tolist()) for each in objects
+        (each.label, number_map([each], shape).astype(bool).tolist()) for each in objects
     )
 
 
@@ -65,7 +65,7 @@ def test_classes_and_their_islands_come_back(command, to, labels):
     assert (found.class_map(labels.shape) == labels).all()
     islands = ((names[n], each) for n in (1, 2, 3) for each in islands_of(labels == n))
     assert objects == sorted(
-        (name, (numbered([each], labels.shape) > 0).tolist()) for name, each in islands
+        (name, (number_map([each], labels.shape) > 0).tolist()) for name, each in islands
     )
 
 
@@ -210,3 +210,11 @@ def test_workers_give_the_same_files(segcli, command, folder):
         segcli("export", folder, "--to", "voc", "-o", "two", "--jobs", 2),
     )
     assert sorted(snapshot(Path("one")).values()) == sorted(snapshot(Path("two")).values())
+
+
+def test_boxes_beside_the_pictures_still_name_a_mask_that_was_touched_up(command):
+    save("set/a.png", pair()[0]), write("set/classes.txt", "fig\nfig\nplum")
+    write("set/a.txt", yolo_line(2, PAIR_BOXES[0]) + yolo_line(1, PAIR_BOXES[1]))
+    command("predict set -o set/masks"), save("set/masks/a.png", load("set/masks/a.png"))
+    command("export set --to yolo -o out")
+    assert [line[0] for line in Path("out/labels/a.txt").read_text().splitlines()] == ["2", "1"]

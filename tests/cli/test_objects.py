@@ -71,7 +71,7 @@ def test_no_clean_up_overrules_a_click(flawed):
 def test_resume_notices_other_options_and_recalls_objects(flawed, monkeypatch):
     flawed("-o m.png --objects raw.csv"), flawed("-o m.png --objects o.csv --largest --resume")
     assert (len(rows("raw.csv")), len(rows("o.csv"))) == (2, 1)
-    monkeypatch.setattr("segcli.batch.predict.Cutting", None)
+    monkeypatch.setattr("segcli.batch.predict.CutPicture", None)
     flawed("-o m.png --objects again.csv --largest --resume")
     assert rows("again.csv") == rows("o.csv")
 
@@ -96,6 +96,16 @@ def test_boxes_that_touch_are_two_objects_with_inert_names(command):
     assert [int(row["area"]) for row in table] == np.bincount(numbers.ravel())[1:].tolist()
     scores = [each["score"] for each in json.loads(Path("c.json").read_text())["annotations"]]
     assert [float(row["score"]) for row in table] == scores
+
+
+def test_what_a_person_painted_beyond_the_boxes_is_measured_too(command):
+    mask = (pair()[1] > 0) * np.uint8(255)
+    mask[55:58, :4] = mask[29:31, :10] = 255
+    save("images/a.png", pair()[0]), save("masks/a.png", mask), write("edits/a.json", "{}")
+    boxes = " ".join(f"--box {','.join(map(str, box))}" for box in PAIR_BOXES)
+    command(f"predict images {boxes} -o masks --objects o.csv --coco c.json")
+    areas = [int(row["area"]) for row in rows("o.csv")]
+    assert (len(areas), areas[-1], sum(areas)) == (3, 12, np.count_nonzero(mask))
 
 
 @pytest.mark.parametrize(("name", "kind"), [("c.jpg", "JPEG"), ("c.png", "PNG"), ("c.tif", "TIFF")])

@@ -5,7 +5,17 @@ import numpy as np
 import pytest
 import yaml
 
-from tests.scenes import PAIR_BOXES, load, pair, save, scene, write, write_folder, yolo_line
+from tests.scenes import (
+    PAIR_BOXES,
+    load,
+    pair,
+    save,
+    scene,
+    write,
+    write_folder,
+    write_gardens,
+    yolo_line,
+)
 
 SIDES = {"train": 1, "val": 2}  # the disc that is boxed in each folder's a.png
 
@@ -60,7 +70,7 @@ def test_folders_of_splits_with_their_own_images_and_labels(command):
         save(f"set/{split}/images/a.png", pair()[0])
         write(f"set/{split}/labels/a.txt", yolo_line(0, PAIR_BOXES[disc - 1]))
     write("set/data.yaml", "names: [plum]")
-    said = command("predict set --box set --recursive -o masks").stderr
+    said = command("predict set --recursive -o masks").stderr
     assert "Warning" not in said
     assert {split: disc_in(f"masks/{split}/images/a.png") for split in SIDES} == SIDES
     command("export set --masks masks --recursive --to yolo -o out")
@@ -108,3 +118,45 @@ def test_results_below_the_pictures_are_not_taken_for_pictures(nested):
 def test_without_the_flag_it_is_suggested(nested, command):
     said = command("predict images --box labels -o masks", status=1).stderr
     assert "holds no picture; --recursive looks in its folders" in said
+
+
+def test_a_folder_called_data_is_one_among_others(command):
+    for name in ("monday", "data"):
+        save(f"plates/{name}/a.png", scene().picture)
+    command("predict plates --recursive --box 14,6,62,52 --model paper -o masks")
+    assert files("masks") == ["data/a.png", "monday/a.png"]
+    save("plates/masks/a.png", scene().mask)
+    assert (
+        "plates/monday: passed over" in command("export plates --recursive --to coco -o c").stderr
+    )
+
+
+def test_each_split_may_have_its_own_coco_file(command):
+    names = [{"id": 0, "name": "project"}, {"id": 1, "name": "plum", "supercategory": "project"}]
+    for split, side in SIDES.items():
+        save(f"set/{split}/a.png", scene().picture)
+        square = {"image_id": 0, "category_id": 1, "segmentation": [[0, 0, side, 0, side, 5, 0, 5]]}
+        document = {"images": [{"id": 0, "file_name": "a.png"}], "annotations": [square]}
+        write(f"set/{split}/_annotations.coco.json", json.dumps(document | {"categories": names}))
+    command("export set --recursive --to coco -o all.json")
+    coco = json.loads(Path("all.json").read_text())
+    assert [each["area"] for each in coco["annotations"]] == [5, 10]
+    assert coco["categories"] == [{"id": 1, "name": "plum"}]
+
+
+def test_data_folders_side_by_side_must_agree_on_their_classes(command):
+    write_gardens(Path("all/train"), [0]), write_gardens(Path("all/extra"), [0])
+    command("export all --recursive --to yolo -o out")
+    listed = yaml.safe_load(Path("out/data.yaml").read_text())
+    assert listed["names"] == {0: "berry", 1: "leaf"}
+    assert listed["train"] == ["images/extra", "images/train"]
+    write("all/extra/classes.txt", "ground\nleaf\nberry")
+    assert "these differ" in command("export all --recursive --to yolo -o out", status=1).stderr
+
+
+def test_what_an_earlier_export_left_is_pointed_out(command):
+    write_gardens(Path("all/train"), [0, 1])
+    command("export all --recursive --to yolo -o out")
+    Path("all/train/images/1.png").unlink()
+    said = command("export all --recursive --to yolo -o out").stderr
+    assert "out/images/train/1.png, out/labels/train/1.txt: lies among the exported" in said

@@ -1,6 +1,6 @@
 import numpy as np
 
-from segcli.imaging.instances import Instance, dealt, numbered, separated
+from segcli.imaging.instances import Instance, divided_among, number_map, separated
 
 
 def block(top, left, height, width, **details):
@@ -21,7 +21,7 @@ def test_what_sticks_out_of_a_claim_stays_with_it_and_other_islands_do_not():
     mask = np.zeros((10, 30), bool)
     mask[2:8, 1:19] = mask[4, 25] = True
     claims = [block(3, 3, 4, 6, label="cat"), block(3, 11, 4, 6, label="dog")]
-    found, rest = dealt(mask, claims)
+    found, rest = divided_among(mask, claims)
     assert [(each.label, each.corners) for each in found] == [
         ("cat", (1, 2, 10, 8)),
         ("dog", (10, 2, 19, 8)),
@@ -30,5 +30,10 @@ def test_what_sticks_out_of_a_claim_stays_with_it_and_other_islands_do_not():
 
 
 def test_more_objects_than_a_byte_counts():
-    numbers = numbered([block(0, column, 1, 1) for column in range(300)], (1, 300))
+    numbers = number_map([block(0, column, 1, 1) for column in range(300)], (1, 300))
     assert numbers.tolist() == [list(range(1, 301))]
+
+
+def test_a_duplicate_leaves_no_sliver():
+    first, second = separated([block(0, 0, 40, 40), block(0, 1, 40, 40)], (40, 41))
+    assert sorted([first.area, second.area]) == [0, 40 * 41]

@@ -6,14 +6,14 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageDraw
 from pycocotools import mask as reference
 
-from segcli.imaging.instances import Instance, islands_of, numbered
+from segcli.imaging.instances import Instance, islands_of, number_map
 from segcli.imaging.polygons import as_one, filled, outlines
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 def drawn(polygons, shape):
-    return numbered([filled(polygons, shape, "")], shape) > 0
+    return number_map([filled(polygons, shape, "")], shape) > 0
 
 
 def by_pycocotools(polygons, shape):

@@ -37,7 +37,7 @@ def _read(
     categories = {
         id_key(each["id"]): category_of(each) for each in document.get("categories") or []
     }
-    listed = tuple(each.name for each in categories.values())
+    listed = _listed(document, categories)
     for image in document["images"]:
         # Label Studio lists a picture once for each person who labelled it.
         entry = entries.setdefault(str(image["file_name"]), kind(source=path, listed=listed))
@@ -57,6 +57,14 @@ def _read(
         )
         add(image[1], place, annotation, details)
     return entries
+
+
+def _listed(document: Any, categories: dict[str, Category]) -> tuple[str, ...]:
+    """Roboflow lists the whole project as a category 0, above the others."""
+    above = [each.get("supercategory") for each in document.get("categories") or []]
+    if "0" in categories and above[1:] and all(name == categories["0"].name for name in above[1:]):
+        categories = {key: each for key, each in categories.items() if key != "0"}
+    return tuple(each.name.strip() for each in categories.values())
 
 
 def category_of(entry: Any) -> Category:
@@ -111,7 +119,7 @@ def _corners(annotation: Any, attributes: dict[str, Any]) -> list[float]:
 def _add_shape(shapes: Shapes, place: str, annotation: Any, details: Object) -> None:
     """A crowd is still of its class. What is flagged in another way is void."""
     flag = raised_flag(annotation | {"iscrowd": 0}, annotation.get("attributes"))
-    label = IGNORED if flag else details.category.name
+    label = IGNORED if flag else details.category.name.strip()
     if outline := annotation.get("segmentation"):
         shapes.objects.append(Figure(place, (label,), partial(_draw, outline, label)))
     elif annotation.get("area") != 0 and not flag:

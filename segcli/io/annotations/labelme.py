@@ -50,7 +50,7 @@ def _read_boxes(document: Any, path: Path) -> dict[str, Boxes]:
 def _object_of(shape: Any, number: int) -> _Key:
     """Shapes that share a label and a `group_id` are the parts of one object."""
     group = number if shape.get("group_id") in (None, "") else str(shape["group_id"])
-    return str(shape.get("label") or UNNAMED), group
+    return str(shape.get("label") or "").strip() or UNNAMED, group
 
 
 def _why_no_object(shape: Any, label: str) -> str | None:
@@ -84,6 +84,8 @@ def _read_shapes(document: Any, path: Path) -> dict[str, Shapes]:
             shapes.leave_out(place, "a point or a line has no area")
         else:
             drawn.append((f"{path}, {place}", key, shape))
+    if drawn and all(shape.get("shape_type") == "rectangle" for *_, shape in drawn):
+        shapes.remark("its rectangles", "taken for masks; segcli predict --box cuts masks in boxes")
     if drawn:
         labels = tuple(label for _, (label, _), _ in drawn)
         shapes.objects.append(Figure("", labels, partial(_draw, drawn)))

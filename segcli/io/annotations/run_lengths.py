@@ -23,8 +23,9 @@ def encode(instance: Instance, shape: Shape) -> dict[str, Any]:
 def decode(counts: Any, shape: Shape, label: str) -> Instance:
     """`counts` is a list, or COCO's text."""
     runs, height = _expand(counts) if isinstance(counts, str) else counts, shape[0]
-    are_counts = isinstance(runs, list) and all(type(run) is int and run >= 0 for run in runs)
-    if not are_counts or sum(runs) != height * shape[1]:
+    are_numbers = isinstance(runs, list) and all(isinstance(run, int | float) for run in runs)
+    runs = [int(run) for run in runs if 0 <= run < 2**40] if are_numbers else []
+    if sum(runs) != height * shape[1]:
         raise InputError(f"its run lengths do not add up to {shape[1]}×{height} pixels")
     left = runs[0] // height  # only the columns that hold the object are unpacked
     runs = [runs[0] % height, *runs[1 : len(runs) // 2 * 2]]

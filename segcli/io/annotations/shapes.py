@@ -10,11 +10,11 @@ import numpy as np
 from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.cautions import some
 from segcli.errors import InputError, naming
-from segcli.imaging.instances import Instance, numbered
+from segcli.imaging.instances import Instance, number_map
 from segcli.io.annotations.entry import Entry
 from segcli.training.classes import Classes
 
-BACKGROUND = "background"
+BACKGROUND_NAME = "background"
 IGNORED = "__ignore__"
 """The label of what is void. It is labelme's."""
 ONLY_A_BOX = "is a box with no outline; make masks of such boxes with segcli predict --box"
@@ -46,7 +46,7 @@ class Shapes(Entry):
 
 
 def is_background(label: str) -> bool:
-    return label.casefold().strip("_") == BACKGROUND
+    return label.casefold().strip("_") == BACKGROUND_NAME
 
 
 def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> ClassMap:
@@ -57,7 +57,7 @@ def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> Cl
     if unnamed and classes.names:
         raise InputError(f"it holds {some(sorted(unnamed))}, which {classes.source} does not name")
     table = [0, *(numbers.get(label, label in unnamed) for label in labels)]
-    return np.array(table, np.uint8)[numbered(objects, shape)]
+    return np.array(table, np.uint8)[number_map(objects, shape)]
 
 
 def points_of(numbers: Any) -> Floats:
@@ -67,5 +67,5 @@ def points_of(numbers: Any) -> Floats:
     except (TypeError, ValueError, OverflowError):
         raise InputError("its points are not pairs of numbers") from None
     if not (abs(points) < 2**24).all():
-        raise InputError("it has a point that is nowhere near the picture")
+        raise InputError("it has a point that is no number, or nowhere near the picture")
     return points

@@ -12,11 +12,11 @@ import numpy as np
 from segcli.arrays import VOID, Ints, Shape
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
-from segcli.imaging.instances import UNNAMED, Instance, numbered
+from segcli.imaging.instances import UNNAMED, Instance, number_map
 from segcli.io.annotations.boxes import Boxes, Category, Object
 from segcli.io.annotations.entry import size_of
 from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
-from segcli.io.annotations.shapes import BACKGROUND, IGNORED, Figure, Shapes, class_map
+from segcli.io.annotations.shapes import BACKGROUND_NAME, IGNORED, Figure, Shapes, class_map
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.tree import split_of, top_folder, without_part_folders
 from segcli.io.images import encoding
@@ -92,7 +92,7 @@ def _classes_in(root: Path) -> Classes:
     for file in filter(Path.is_file, (root / "class_names.txt", root / FILE_NAME)):
         return read_classes(file)
     caution(root, f"has no {_LABEL_MAP} or {FILE_NAME}, so its classes are taken to be VOC's own")
-    return Classes((BACKGROUND, *_TWENTY.split()), source="PASCAL VOC")
+    return Classes((BACKGROUND_NAME, *_TWENTY.split()), source="PASCAL VOC")
 
 
 def _colour(row: list[str], number: int) -> bytes:
@@ -151,7 +151,7 @@ def _jpeg(picture: Labelled) -> bytes:
 
 def _object_png(picture: Labelled) -> bytes:
     """Each object's number is its place in the XML."""
-    numbers: Ints = numbered(picture.objects, picture.shape)
+    numbers: Ints = number_map(picture.objects, picture.shape)
     if len(picture.objects) >= VOID:
         caution(picture.image, "has more objects than VOC's palette, so their numbers are 16-bit")
         return encoding.numbers_png(numbers)

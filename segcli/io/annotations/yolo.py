@@ -1,7 +1,7 @@
 """YOLO's text files: a line for each object, with its class number and fractions of the picture."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
@@ -97,8 +97,10 @@ def _numbers(line: str, has_keypoints: bool) -> tuple[int, Floats]:
     if not _LINE.fullmatch(line):
         raise InputError("expected a class number, then a box or a polygon, between spaces")
     index, *numbers = map(float, line.split())
-    # A prediction ends with its confidence, and then perhaps the whole number of its track.
-    is_tracked = len(numbers) == 6 and numbers[5] > 0 and line.split()[-1].isdecimal()
+    # A predicted box may end with its confidence and its track, and then looks like a triangle.
+    x, y, width, height = numbers[:4]
+    could_be_box = width / 2 <= min(x, 1 - x) + 0.01 and height / 2 <= min(y, 1 - y) + 0.01
+    is_tracked = len(numbers) == 6 and could_be_box and re.search(r"\s[1-9]\d*$", line)
     is_box = has_keypoints or is_tracked or len(numbers) < 6
     points = points_of(numbers[: 4 if is_box else len(numbers) // 2 * 2])
     if points.max() > _FURTHEST:
@@ -107,18 +109,30 @@ def _numbers(line: str, has_keypoints: bool) -> tuple[int, Floats]:
 
 
 def _classes_for(path: Path) -> _Classes:
-    lists = (_class_list(file, file.stat().st_mtime_ns) for file in _lists_near(path))
-    return next((each for each in lists if each.names), _Classes())
+    for folder in _folders_above(path):
+        files = _lists_in(folder, folder.stat().st_mtime_ns)
+        lists = (_class_list(file, file.stat().st_mtime_ns) for file in files)
+        if found := [each for each in lists if each.names]:
+            first, *others = found
+            # A data folder's own list starts with the background, and is not YOLO's.
+            for other in (
+                each for each in others if first.names not in (each.names, each.names[1:])
+            ):
+                cause = f"names other classes than {first.source}"
+                if first.source and first.source.name not in _LISTS:
+                    raise InputError(f"{other.source} {cause}; call the right one data.yaml")
+                caution(other.source, f"{cause}, which is the one used")
+            return first
+    return _Classes()
 
 
-def _lists_near(path: Path) -> Iterator[Path]:
+def _folders_above(path: Path) -> Sequence[Path]:
     """Nearest first, up to the data set's root, which holds `labels` or `train/labels`."""
     folders = path.absolute().parents
     names = [folder.name.casefold() for folder in folders]
     root = names.index(_LABELS) + 1 if _LABELS in names[:4] else 1
     root += any(map(split_of, names[root : root + 1]))
-    for folder in folders[: root + 1]:
-        yield from _lists_in(folder, folder.stat().st_mtime_ns)
+    return folders[: root + 1]
 
 
 @lru_cache(64)
@@ -131,7 +145,7 @@ def _class_list(file: Path, _changed: int) -> _Classes:
     with naming(file):
         if file.suffix not in (".yaml", ".yml"):
             lines = read_text(file).rstrip().splitlines()
-            return _Classes(tuple(line.strip() or str(n) for n, line in enumerate(lines)), file)
+            return _Classes(_distinct([line.strip() for line in lines]), file)
         document = read_yaml(file) if b"names" in file.read_bytes() else None  # else another's
         document = document if isinstance(document, dict) else {}
         names = document.get("names")
@@ -140,7 +154,15 @@ def _class_list(file: Path, _changed: int) -> _Classes:
             names = [given.get(n, str(n)) for n in range(max(given, default=-1) + 1)]
         if names and not (isinstance(names, list) and all(isinstance(n, str) for n in names)):
             raise InputError("its names must be a list, or numbered as in 0: cat")
-        return _Classes(tuple(names), file, "kpt_shape" in document) if names else _Classes()
+        return _Classes(_distinct(names), file, "kpt_shape" in document) if names else _Classes()
+
+
+def _distinct(names: list[str]) -> tuple[str, ...]:
+    """A name that is empty or repeated gets its number, so that the classes stay apart."""
+    return tuple(
+        name if name and name not in names[:number] else f"{name} {number}".strip()
+        for number, name in enumerate(names)
+    )
 
 
 class _Writer(Writer):
@@ -167,14 +189,16 @@ class _Writer(Writer):
         import yaml
 
         splits: dict[str, list[str]] = {}
-        for folder in sorted({top_folder(each.name) for each in pictures}):
-            if split := split_of(folder):
-                splits.setdefault(split, []).append(f"images/{folder}")
-        if not {"train", "val"} <= splits.keys():
+        folders = sorted({top_folder(each.name) for each in pictures})
+        for folder in filter(None, folders if any(map(split_of, folders)) else ()):
+            splits.setdefault(split_of(folder) or "train", []).append(f"images/{folder}")
+        if splits and "" in folders:
             caution(
-                self.shared_paths[0],
-                "validates on its training pictures; to split, export folders train and val",
+                self.output / "images", "its own pictures are in no split; only its folders are"
             )
+        if not {"train", "val"} <= splits.keys():
+            cause = "validates on its training pictures; to split, export folders train and val"
+            caution(self.shared_paths[0], cause)
         train = splits.get("train", ["images"])
         splits = {"train": train, "val": train} | splits
         document = {key: each[0] if len(each) == 1 else each for key, each in splits.items()}

@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from segcli.cautions import caution
+from segcli.cautions import caution, some
 from segcli.errors import InputError
 from segcli.io.annotations.entry import class_order
-from segcli.io.annotations.shapes import BACKGROUND, IGNORED, is_background
+from segcli.io.annotations.shapes import BACKGROUND_NAME, IGNORED, is_background
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.sources import Sources
@@ -18,6 +18,8 @@ from segcli.training.classes import Classes
 
 def name_classes(dataset: Dataset, sources: Sources) -> None:
     file = class_file(sources.data, sources.masks)
+    if not (file or sources.classes) and sources.recursive:
+        file = _nested_list(dataset.examples)
     are_shapes = any(each.shapes for each in dataset.examples)
     if are_shapes and sources.foreground:
         raise InputError("--foreground names values in pictures of masks; name their own folder")
@@ -39,6 +41,15 @@ def name_classes(dataset: Dataset, sources: Sources) -> None:
     dataset.examples = [replace(each, classes=dataset.classes) for each in dataset.examples]
 
 
+def _nested_list(examples: Iterable[FileExample]) -> Path | None:
+    """Data folders side by side each have their own, and those must agree."""
+    folders = sorted({each.mask.parent for each in examples if each.mask})
+    files = [file for folder in folders if (file := class_file(folder, folder.parent))]
+    if len({tuple(file.read_bytes().split()) for file in files}) > 1:
+        raise InputError(f"{some(files)}: these differ; name one of them with --classes")
+    return next(iter(files), None)
+
+
 def _classes_of_shapes(examples: Iterable[FileExample], file: Path | None) -> Classes:
     """A `classes.txt` gives their order if it fits. One class alone is just the object."""
     names = shape_classes(examples)
@@ -49,7 +60,7 @@ def _classes_of_shapes(examples: Iterable[FileExample], file: Path | None) -> Cl
     if len(names) < 2:
         return Classes()
     try:
-        return Classes.checked([BACKGROUND, *names], source="the annotations")
+        return Classes.checked([BACKGROUND_NAME, *names], source="the annotations")
     except InputError as error:
         caution(error, "so all are taken as one object")
         return Classes()

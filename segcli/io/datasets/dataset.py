@@ -11,11 +11,11 @@ from pathlib import Path
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.annotations.boxes import Boxes
+from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.class_names import name_classes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import visible_files, with_ending
-from segcli.io.datasets.gathering import Dataset, gather
-from segcli.io.datasets.partners import format_folder
+from segcli.io.datasets.gathering import Dataset, gather, other_picture_folders
 from segcli.io.datasets.sources import EDITS, PARTS, Sources
 from segcli.io.datasets.truths import find_truths
 from segcli.io.labels.scribbles import read_scribbles
@@ -76,10 +76,8 @@ def load_labelled(sources: Sources) -> Dataset:
     located = sources.located()
     assert located.images is not None
     parts = {"mask": located.masks or located.images}
-    if located.boxes:
-        parts["box"] = located.boxes
-    elif located.masks and located.data and format_folder(located.data, "boxes"):
-        parts["box"] = located.data
+    if boxes := located.boxes or (located.masks and left_by_tools(located)):
+        parts["box"] = boxes
     dataset = _with_masks(located, parts, ["mask"])
     name_classes(dataset, located)
     return dataset
@@ -142,10 +140,12 @@ def load_pictures(
                 _keep_finished(dataset, ["prompt"], lambda each: has_look or each.hints)
                 return dataset
             sources, prompts = located, [kind, "prior"] if located.priors else [kind]
-        elif not with_ending(visible_files(images)):
-            sources = replace(sources, images=located.images)
-        if not (prompts or has_prompt or has_look) and format_folder(images, "boxes"):
-            sources, prompts = replace(sources, boxes=images), ["box"]
+        else:
+            if not (prompts or has_prompt or has_look) and (boxes := left_by_tools(located)):
+                sources, prompts = replace(sources, boxes=boxes), ["box"]
+            has_more = not prompts and any(other_picture_folders(located))
+            if not (has_more or with_ending(visible_files(images))):
+                sources = replace(sources, images=located.images, data=images)
     if not (prompts or has_prompt or has_look):
         return None
     parts = {part: path for part in prompts if (path := _path(sources, part))}

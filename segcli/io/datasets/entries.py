@@ -8,7 +8,7 @@ import filecmp
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,29 +32,22 @@ def match_entries(pictures: Pictures, entries: Collection[str], source: Path) ->
     named, matches = set(map(_folders_of, entries)), Matches({}, {})
     folder_at = cache(lambda path: _Folder(path, named))
     for text in entries:
-        names = _closest(pictures, text)
-        paths = {name: pictures.paths[name] for name in names}
-        own = [
-            name
-            for name, path in paths.items()
-            if _means(text, path, folder_at(path.parent), source)
-        ]
+        paths = {name: pictures.paths[name] for name in _closest(pictures, text)}
+        own = [n for n, path in paths.items() if _means(text, path, folder_at(path.parent), source)]
         if len({paths[name].parent for name in own}) > 1:  # it could lie in either
             own = []
-        for name in names:
+        for name in paths:
             (matches.own if name in own else matches.namesakes).setdefault(name, []).append(text)
     return matches
 
 
 def _closest(pictures: Pictures, text: str) -> list[str]:
     """Of nested namesakes, those whose place is the longest end of the entry's folders."""
-    names = pictures.called(text)
-    folders = "".join(f"/{each}" for each in path_parts(text)[:-1])
-    places = {name: f"/{name}".rpartition("/")[0] for name in names}
-    fitting = [
-        place for place in places.values() if folders.endswith(place) and (place or not folders)
-    ]
-    return [name for name in names if not fitting or places[name] == max(fitting, key=len)]
+    folders = [f"{each}/" for each in path_parts(text)[:-1]]
+    for start in range(len(folders) or 1) if pictures.is_nested else ():
+        if names := pictures.at("".join(folders[start:])).called(text):
+            return names
+    return pictures.called(text)
 
 
 def _means(text: str, picture: Path, here: "_Folder", source: Path) -> bool:
@@ -81,9 +74,13 @@ class _Folder:
     def __init__(self, path: Path, named: Collection[tuple[str, ...]]) -> None:
         spellings = (Path(os.path.normpath(path.absolute())), path.resolve())
         self._spellings = [_telling(each.parts) for each in spellings]
-        self._deepest = max(map(self.depth, named), default=0)
+        self._named = named
         # The files of one folder may have been copied into a data folder's `images`.
         self._is_copy = len(named) == 1 and not _telling([spellings[0].name])
+
+    @cached_property
+    def _deepest(self) -> int:
+        return max(map(self.depth, self._named), default=0)
 
     def depth(self, folders: Sequence[str]) -> int:
         """How many of these folders are its own, from the innermost outwards."""

@@ -13,7 +13,7 @@ from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, ClassMap, Labels, Pic
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_classes, as_sides
-from segcli.imaging.instances import Instance
+from segcli.imaging.instances import UNNAMED, Instance
 from segcli.imaging.view import View
 from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
 from segcli.io.annotations.readers import is_annotation, read_boxes, read_shapes
@@ -84,11 +84,16 @@ class FileExample:
     def digest(self) -> str:
         """Changes with its files' contents and how they are read, but not with their paths."""
         typed = [each.box for each in self.box.objects] if isinstance(self.box, Boxes) else None
-        settings = (typed, self.clicks, self.prompt_values, self.prior_channel, self.box_classes())
+        settings = (typed, self.clicks, self.prompt_values, self.prior_channel)
         digest = hashlib.sha256(repr(settings).encode())
-        is_entry = isinstance(self.shapes, Shapes)  # which stands for a file of all pictures
-        digest.update(pickle.dumps(self.read_shapes().objects) if is_entry else b"")
-        for path in self.files[: -1 if is_entry else None]:
+        listed, used = self.box_classes()
+        if {*listed, *used} - {UNNAMED}:
+            digest.update(repr((listed, used)).encode())
+        files = self.files
+        if isinstance(self.shapes, Shapes):  # its own entry, not the file of all pictures
+            digest.update(pickle.dumps(self.shapes.objects))
+            files = replace(self, shapes=None).files
+        for path in files:
             with naming(path), path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()

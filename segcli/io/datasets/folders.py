@@ -133,6 +133,7 @@ class Pictures:
         self.paths = dict(
             sorted((place + name, path) for place, each in named for name, path in each.items())
         )
+        self._at: dict[str, Pictures] = {}
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, path in self.paths.items():
@@ -142,6 +143,12 @@ class Pictures:
             if re.fullmatch(r"0[0-9]+", path.stem):  # a spreadsheet saves 007 as 7
                 self._loose[f"/{int(path.stem)}"].append(name)
             self._loose[f"//{_without_img(path)}"].append(name)
+
+    def at(self, place: str) -> "Pictures":
+        """Of nested pictures, those that lie in one folder."""
+        if place not in self._at:
+            self._at[place] = Pictures(self.places.get(place, []), self.folder)
+        return self._at[place]
 
     def called(self, text: str) -> list[str]:
         """The names that a table's entry may mean, whatever its folder and its ending."""

@@ -1,6 +1,6 @@
 """Listing a folder's pictures, and pairing each with its partner files."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import filterfalse
 from pathlib import Path
@@ -12,7 +12,7 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import Pictures, fold, visible_files, with_ending, without_partners
 from segcli.io.datasets.partners import Partners, find_partners
 from segcli.io.datasets.sources import Sources
-from segcli.io.datasets.tree import walk
+from segcli.io.datasets.tree import is_part_folder, walk
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
 from segcli.io.origin import read_origin
@@ -71,6 +71,8 @@ def gather(
     dataset.inputs += stroked.files if stroked else []
     if sources.data and sources.data != sources.images:
         _name_broken_links(visible_files(sources.data))
+        for folder in other_picture_folders(sources, parts.values()):
+            caution(folder, f"passed over, since the pictures are those in {sources.images}")
     if sources.split not in ("all", "odd", "even"):
         dataset.inputs.append(Path(sources.split))
     for name in _split(pictures, sources.split):
@@ -93,6 +95,17 @@ def gather(
         settings = {key: getattr(sources, key) for key in _SETTINGS}
         dataset.examples.append(FileExample(name, image, **settings, **partners))
     return dataset
+
+
+def other_picture_folders(sources: Sources, used: Collection[Path] = ()) -> Iterator[Path]:
+    """With `recursive`, those beside the data folder's `images` that hold further pictures."""
+    data, images = sources.data, sources.images
+    if sources.recursive and data and images and images.parent == data != images:
+        for folder in walk(data, "images", [images, *used]):
+            files = with_ending(visible_files(folder))
+            is_a_set = any(map(is_part_folder, folder.relative_to(data).parts))  # as an export is
+            if folder != data and files and not (is_a_set or read_origin(files[0])):
+                yield folder
 
 
 def _pictures(
@@ -139,8 +152,9 @@ def _instead_of_pictures(sources: Sources, unread: list[Path]) -> str:
     if unread:
         return f"{some([each.name for each in unread])}: {UNREAD}"
     assert sources.images is not None
-    has_folders = any(each.is_dir() for each in sources.images.glob("[!.]*"))
-    return "no picture" + "; --recursive looks in its folders" * (has_folders > sources.recursive)
+    if not sources.recursive and any(each.is_dir() for each in sources.images.glob("[!.]*")):
+        return "no picture; --recursive looks in its folders"
+    return "no picture"
 
 
 def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> None:

@@ -23,7 +23,7 @@ from segcli.io.datasets.folders import (
     with_ending,
 )
 from segcli.io.datasets.sources import PARTS
-from segcli.io.datasets.tree import mirrored
+from segcli.io.datasets.tree import mirrored, split_of, top_folder
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
 from segcli.io.labels.classes import FILE_NAME
@@ -31,6 +31,12 @@ from segcli.io.origin import read_origin
 
 AnyEntry = TypeVar("AnyEntry", Boxes, Shapes)
 
+_COCO_NAMES = (
+    "*annotations*.json",
+    "instances*.json",
+    "annotations/instances*.json",
+    "result.json",
+)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
@@ -102,11 +108,50 @@ def _find_boxes(pictures: Pictures, source: Path, alone: bool, like: Path | None
         return in_table(pictures, source, "boxes", alone)
     if not source.is_dir() and alone:
         return Partners(source, [source], {name: [source] for name in pictures.paths})
+    if source.is_file():
+        raise InputError(f"{source}: several pictures need a folder, a table or COCO JSON")
     endings = ENDINGS | {reader.ending for reader in readers("boxes")}
     partners = in_folder(pictures, source, "box", endings, like)
-    if not has_partners(pictures, partners) and (inner := format_folder(source, "boxes")):
-        return in_folder(pictures, inner[0], "box", inner[1:], like)
+    if not has_partners(pictures, partners):
+        if inner := format_folder(source, "boxes"):
+            return in_folder(pictures, inner[0], "box", inner[1:], like)
+        return in_coco_files(pictures, source, "boxes") or partners
+    files = {name: each[0] for name, each in partners.found.items()}
+    empty = {name for name, file in files.items() if file.suffix == ".txt" and _is_empty(file)}
+    if empty and not any(files[name].suffix == ".txt" for name in files.keys() - empty):
+        # Among other files than YOLO's, an empty note does not say that there is no object.
+        partners.found = {name: partners.found[name] for name in files.keys() - empty or files}
     return partners
+
+
+def _is_empty(file: Path) -> bool:
+    return file.exists() and not file.stat().st_size
+
+
+def in_coco_files(pictures: Pictures, root: Path, kind: Kind) -> Partners | None:
+    """Each serves the pictures beside it, or those of the split in its name, or else all."""
+    tables = {
+        table: here if here.paths and folder != root else _of_split(pictures, table)
+        for folder, here in mirrored(root, "boxes", pictures)
+        for name in _COCO_NAMES
+        for table in sorted(folder.glob(name))
+    }
+    partners = Partners(root, [*tables])
+    for table, served in tables.items():
+        own = in_table(served, table, kind)
+        if not partners.found.keys().isdisjoint(own.found) or (
+            len(tables) > 1 and not served.is_nested
+        ):
+            raise InputError(f"{root}: holds {some(tables)}; name one of them")
+        partners.found |= own.found
+        partners.strays += own.strays
+    return partners if partners.found else None
+
+
+def _of_split(pictures: Pictures, table: Path) -> Pictures:
+    split = split_of(table.stem.rpartition("_")[2])
+    files = [path for name, path in pictures.paths.items() if split_of(top_folder(name)) == split]
+    return Pictures(files, pictures.folder) if split and files else pictures
 
 
 def in_folder(

@@ -94,4 +94,6 @@ def _find(data: Path, part: str) -> Path | None:
 
 def _nested(data: Path, part: str) -> Path | None:
     inner = (data.glob(f"{above}/{name}") for name in LAYOUTS[part] for above in ("*", "*/*"))
-    return data if any(place.is_dir() for places in inner for place in places) else None
+    above = (place.parent for places in inner for place in places if place.is_dir())
+    # Photos of boxes may lie in a folder of that name, but hardly beside one called `images`.
+    return data if any(part == "masks" or _find(each, "images") for each in above) else None

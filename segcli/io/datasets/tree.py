@@ -48,10 +48,14 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
                 caution(folder / name, "not searched for pictures, as its name stands for labels")
 
 
+def is_part_folder(name: str) -> bool:
+    return fold(name) in _PART_FOLDERS
+
+
 def without_part_folders(name: str) -> str:
     """`train/a` for `train/images/a`, and for `labels/train/a`."""
     *folders, last = name.split("/")
-    return "/".join([*(each for each in folders if fold(each) not in _PART_FOLDERS), last])
+    return "/".join([*(each for each in folders if not is_part_folder(each)), last])
 
 
 def mirrored(root: Path, part: str, pictures: Pictures) -> Iterator[tuple[Path, Pictures]]:
@@ -72,7 +76,7 @@ def mirrored(root: Path, part: str, pictures: Pictures) -> Iterator[tuple[Path, 
         holds_copies = not _FOLDERS["images"].isdisjoint(map(fold, names))
         if place not in pictures.places and len(others) == 1 and not holds_copies:
             place = others[0]
-        yield folder, Pictures(pictures.places.get(place, []), pictures.folder)
+        yield folder, pictures.at(place)
 
 
 def top_folder(name: str) -> str:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from segcli.cautions import some
-from segcli.errors import InputError
 from segcli.io.annotations.readers import readers
 from segcli.io.datasets.folders import Pictures, is_mask
 from segcli.io.datasets.partners import (
@@ -13,13 +11,12 @@ from segcli.io.datasets.partners import (
     data_set,
     format_folder,
     has_partners,
+    in_coco_files,
     in_folder,
     in_table,
 )
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import ENDINGS
-
-_COCO_NAMES = ("*annotations*.json", "instances*.json", "[aA]nnotations/instances*.json")
 
 
 def find_truths(sources: Sources, pictures: Pictures) -> Partners:
@@ -54,7 +51,4 @@ def _offers_of_shapes(pictures: Pictures, source: Path) -> Iterator[Partners]:
     for root in (source, source.parent) if source.name == "Annotations" else (source,):
         if inner := format_folder(root, "shapes"):
             yield in_folder(pictures, inner[0], "mask", inner[1:])
-    tables = sorted({file for name in _COCO_NAMES for file in source.glob(name)})
-    if len(tables) > 1:
-        raise InputError(f"{source}: holds {some(tables)}; name one of them with --masks")
-    yield from (in_table(pictures, table, "shapes") for table in tables)
+    yield from filter(None, [in_coco_files(pictures, source, "shapes")])

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import VOID, ClassMap
+from segcli.arrays import VOID, Bools, ClassMap
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import histogram
-from segcli.imaging.instances import UNNAMED, Instance, dealt, instances_in, islands_of
+from segcli.imaging.instances import UNNAMED, Instance, divided_among, instances_in, islands_of
 from segcli.io.labels import levels
 from segcli.io.labels.instances import distinct
 from segcli.io.labels.masks import pack
@@ -29,10 +29,15 @@ def objects_in(
         name, rest = classes[number] if classes else UNNAMED, labels == number
         own = [each for each in claims if each.label == name or each.label not in classes[1:]]
         own = [each for each in own if (each.pixels & rest[each.window]).any()]
-        found, rest = dealt(rest, own) if own else ([], rest)
-        strays = [replace(each, label=_nearest(each, claims)) for each in islands_of(rest)]
-        objects += [replace(each, label=name) if classes else each for each in found + strays]
+        found, rest = divided_among(rest, own) if own else ([], rest)
+        found = [each for each in found if each.area] + strays_in(rest, claims)
+        objects += [replace(each, label=name) if classes else each for each in found]
     return objects
+
+
+def strays_in(rest: Bools, objects: Sequence[Instance]) -> list[Instance]:
+    """Islands that belong to none of the objects, each called as the nearest is."""
+    return [replace(each, label=_nearest(each, objects)) for each in islands_of(rest)]
 
 
 def _nearest(island: Instance, claims: Sequence[Instance]) -> str:

@@ -95,8 +95,12 @@ def test_voc_counts_pixels_from_one(read, encoding):
         ("xml/a.xml", VOC[:-5], "not valid XML"),
         ("xml/a.xml", VOC.replace(">80<", ">90<"), "is 90×60, but"),
         ("xml/a.xml", "<annotations/>", "not PASCAL VOC's XML"),
-        ("xml/a.xml", '<!DOCTYPE a [<!ENTITY e "e">]>' + VOC, "without entities"),
-        ("xml/a.xml", '<!DOCTYPE a [<!ENTITY e SYSTEM "data.yaml">]>' + VOC, "without entities"),
+        ("xml/a.xml", '<!DOCTYPE a [<!ENTITY e "e">]>' + VOC, "defines XML entities"),
+        (
+            "xml/a.xml",
+            '<!DOCTYPE a [<!ENTITY e SYSTEM "data.yaml">]>' + VOC,
+            "defines XML entities",
+        ),
     ],
 )
 def test_bad_files_name_their_cause(read, file, text, cause):
@@ -113,3 +117,20 @@ def test_a_note_beside_a_picture_of_a_box_changes_nothing(read):
 def test_a_table_in_a_text_file_is_still_a_table(read):
     save("images/7.png", scene().picture), write("boxes.txt", "7\t14\t6\t62\t52")
     assert read("boxes.txt", "images/7.png") == [(BOX, "object")]
+
+
+def test_a_triangle_that_ends_at_the_edge_is_no_tracked_box(read):
+    write("labels/a.txt", "0 0.1 0.2 0.9 0.2 0.5 1")
+    assert read() == [((8, 12, 72, 60), "0")]
+
+
+def test_two_lists_of_classes_that_differ(read):
+    write("labels/a.txt", LINE), write("a.yaml", "names: [a, b]"), write("b.yaml", "names: [c, d]")
+    with pytest.raises(InputError, match=r"call the right one data\.yaml"):
+        read("b.yaml")
+
+
+def test_an_empty_note_among_other_files_is_no_empty_picture(read):
+    save("images/b.png", scene().picture), write("boxes/b.txt", "")
+    save("boxes/a.png", scene().mask)
+    assert len(read("boxes")) == 1  # and b is left out

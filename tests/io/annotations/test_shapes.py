@@ -49,7 +49,7 @@ def labelme(*shapes):
 
 def test_coco_puts_the_smaller_object_on_top(read):
     inner = {"segmentation": [[12, 12, 14, 12, 14, 14, 12, 14]], "category_id": 20}
-    crowd = {"segmentation": {"size": [60, 80], "counts": [0, 5, 4795]}, "iscrowd": 1}
+    crowd = {"segmentation": {"size": [60, 80], "counts": [0, 5.0, 4795]}, "iscrowd": 1}
     ignored = {"segmentation": [[50, 50, 53, 50, 53, 51, 50, 51]], "ignore": 1}
     names, labels = read(coco(inner, {"segmentation": [SQUARE]}, crowd, ignored))
     assert names == ("background", "cell", "nucleus")
@@ -96,7 +96,7 @@ def test_bad_annotations_name_their_cause(read, annotation, cause):
 def test_labelme_draws_each_shape_over_those_before(read):
     patch = base64.b64encode(png(np.eye(3, dtype=np.uint8))).decode()
     labelme(
-        ("leaf", "rectangle", [[29, 19], [10, 10]]),
+        ("leaf ", "rectangle", [[29, 19], [10, 10]]),
         ("_background_", "polygon", [[12, 12], [13, 12], [13, 13], [12, 13]]),
         ("berry", "circle", [[50, 30], [50, 35]]),
         ("__ignore__", "mask", [[70, 50], [72, 52]], patch),

@@ -1,0 +1,33 @@
+"""Noticing the boxes that a labelling tool has left in a data folder, where nobody named any."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from segcli.cautions import collecting
+from segcli.errors import InputError
+from segcli.io.annotations.readers import read_boxes, readers
+from segcli.io.datasets.folders import visible_files, with_ending
+from segcli.io.datasets.partners import format_folder
+from segcli.io.datasets.sources import Sources
+from segcli.io.datasets.tree import walk
+
+_TRIED = 20  # files in a folder, since the first may be notes, or pictures with no object
+
+
+def left_by_tools(sources: Sources) -> Path | None:
+    """The folder to name as `--box`, for YOLO's or VOC's files among or near the pictures."""
+    for root in (each for each in (sources.data, sources.images) if each and each.is_dir()):
+        inner = format_folder(root, "boxes")
+        start = inner[0] if inner else root
+        if any(map(_holds_boxes, walk(start, "boxes") if sources.recursive else [start])):
+            return root
+    return None
+
+
+def _holds_boxes(folder: Path) -> bool:
+    endings = {reader.ending for reader in readers("boxes") if reader.folder}
+    for file in with_ending(visible_files(folder), endings)[:_TRIED]:
+        with suppress(InputError), collecting():
+            if read_boxes(file).labels:
+                return True
+    return False
