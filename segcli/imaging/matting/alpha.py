@@ -2,38 +2,48 @@
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
-from segcli.imaging.matting.evidence import local_gaussians, posterior
-from segcli.imaging.matting.laplacian import Laplacian
-from segcli.imaging.morphology import dilate, outline
-from segcli.imaging.resize import resize, resize_labels, resize_picture, shape_within
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.imaging.matting.band import reach, trimap_round
+from segcli.imaging.matting.refining import refine
+from segcli.imaging.matting.solver import solve_outline, solve_trimap
+from segcli.imaging.morphology import bounds
+from segcli.imaging.resize import resize, resize_labels, resize_mask, resize_picture, shape_within
+
+_PIXELS = 600_000
+"""The most that are solved at once."""
+_MARGIN = 0.1
 
 
 def matte(
     picture: Picture, mask: Bools, confidence: Floats, marks: Labels, *, is_trimap: bool
 ) -> Labels:
-    """255 × alpha, which is 0 or 255 on the marked pixels."""
-    trimap = marks
-    if not is_trimap:
-        band = dilate(outline(mask), 2 + max(mask.shape) // 200) & (marks == UNKNOWN)
-        trimap = np.where(band, marks, mask * np.uint8(FOREGROUND))
-    shape = shape_within(mask.shape, 600_000)
-    small = resize_picture(picture, shape), resize_labels(trimap, shape), resize(confidence, shape)
-    alpha = resize(_solve(*small), mask.shape)
-    return np.where(trimap == UNKNOWN, (255 * alpha + 0.5).astype(np.uint8), trimap)
+    """255 × alpha, which is 0 or 255 on the marked pixels.
 
-
-def _solve(picture: Picture, trimap: Labels, confidence: Floats) -> Floats:
-    colours = np.moveaxis(picture, 2, 0) / np.float32(255)
-    unknown = trimap == UNKNOWN
-    alpha = np.where(unknown, np.float32(0.5), trimap == FOREGROUND)
-    if not unknown.any():
+    With `is_trimap`, all that `marks` leaves unknown is solved. Otherwise only a band round the
+    mask's outline is, as it is for a trimap that lacks one side.
+    """
+    unknown = marks == UNKNOWN
+    alpha = np.where(unknown, mask * np.uint8(FOREGROUND), marks)
+    if not unknown.any() or alpha.all() or not alpha.any():
         return alpha
-    laplacian = Laplacian(colours, unknown, alpha)
-    for _ in range(2):
-        sides = (local_gaussians(colours, side, unknown) for side in (alpha > 0.95, alpha < 0.05))
-        front, back = sides
-        mean, variance = posterior(colours[:, unknown], front, back, confidence[unknown])
-        solved = laplacian.solve(mean, 1e-4 / (variance + 0.003))
-        alpha[unknown] = ((solved - 0.02) / 0.96).clip(0, 1)
+    is_trimap = is_trimap and BACKGROUND in marks and FOREGROUND in marks
+    window = bounds(unknown if is_trimap else alpha > 0, _MARGIN)
+    alpha[window] = _matte(
+        picture[window], alpha[window] > 0, confidence[window], marks[window], is_trimap
+    )
     return alpha
+
+
+def _matte(
+    picture: Picture, mask: Bools, confidence: Floats, marks: Labels, is_trimap: bool
+) -> Labels:
+    shape = shape_within(mask.shape, _PIXELS)
+    small, trimap = resize_picture(picture, shape), resize_labels(marks, shape)
+    small_mask = resize_mask(mask, shape)
+    if not is_trimap:
+        trimap = np.where(trimap == UNKNOWN, trimap_round(small_mask, reach(max(shape))), trimap)
+    solve = solve_trimap if is_trimap else solve_outline
+    alpha = solve(small, trimap, small_mask, resize(confidence, shape))
+    if shape != mask.shape:
+        return refine(picture, alpha, marks, None if is_trimap else mask)
+    return np.where(marks == UNKNOWN, np.rint(255 * alpha).astype(np.uint8), marks)

@@ -2,13 +2,20 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import cg
 
-from segcli.arrays import Bools, Floats
+from segcli.arrays import Bools, Floats, Ints, Picture
 from segcli.imaging.morphology import dilate
 
-_RIDGE = 1e-6
+_RIDGE = 1e-7
 _STEPS = 200
+_TOLERANCE = 3e-5
+_SNAP = 0.02
+"""A quadratic cost never quite reaches 0 or 1, so alpha is stretched by this at both ends."""
+
+
+def planes(picture: Picture) -> Floats:
+    """(3, height, width), from 0 to 1."""
+    return np.ascontiguousarray(np.moveaxis(picture, 2, 0)) / np.float32(255)
 
 
 class Laplacian:
@@ -25,26 +32,47 @@ class Laplacian:
     def solve(self, target: Floats, weight: Floats) -> Floats:
         """The unknown alphas that minimise this cost plus Σ weight × (alpha − target)²."""
         system = self._matrix + sparse.diags_array(weight)
-        jacobi = sparse.diags_array(1 / system.diagonal())
-        alpha: Floats
-        alpha, _ = cg(
-            system, self._pull + weight * target, target, M=jacobi, rtol=1e-5, maxiter=_STEPS
-        )
-        return alpha.clip(0, 1)
+        alpha = _conjugate_gradients(system, self._pull + weight * target, target)
+        return ((alpha - _SNAP) / (1 - 2 * _SNAP)).clip(0, 1)
+
+
+def _conjugate_gradients(system: sparse.csr_array, right: Floats, start: Floats) -> Floats:
+    """SciPy's would sum with BLAS, whose rounding depends on the number of threads."""
+    solution, residual, diagonal = start.copy(), right - system @ start, system.diagonal()
+    direction, previous = np.zeros_like(start), 1.0
+    for _ in range(_STEPS):
+        change = residual / diagonal
+        if (change * change).mean() < _TOLERANCE**2:
+            break
+        size = (residual * change).sum()
+        direction = change + size / previous * direction
+        response = system @ direction
+        step, previous = size / (direction * response).sum(), size
+        solution += step * direction
+        residual -= step * response
+    return solution
 
 
 def _matrix(colours: Floats, centres: Bools) -> sparse.csr_array:
     """Each window adds the identity, less the projection on its colours and a constant."""
     numbers = np.pad(np.arange(centres.size, dtype=np.int32).reshape(centres.shape), 1, "edge")
     windows = np.lib.stride_tricks.sliding_window_view(numbers, (3, 3))[centres].reshape(-1, 9)
-    basis = [np.full(windows.T.shape, 1 / 3, np.float32)]
-    for channel in colours:
-        rest = channel.take(windows.T)
-        for each in basis:
-            rest -= each * (each * rest).sum(axis=0)
-        basis.append(rest / np.sqrt((rest * rest).sum(axis=0) + _RIDGE))
     starts = np.arange(0, 4 * windows.size + 1, 9, dtype=np.int32)
-    entries = np.array(basis).transpose(2, 0, 1).ravel(), np.tile(windows, 4).ravel(), starts
+    entries = _bases(colours, windows).ravel(), np.tile(windows, 4).ravel(), starts
     projection = sparse.csr_array(entries, (4 * len(windows), centres.size))
     counts = np.bincount(windows.ravel(), minlength=centres.size).astype(np.float32)
     return sparse.diags_array(counts).tocsr() - projection.T.tocsr() @ projection
+
+
+def _bases(colours: Floats, windows: Ints) -> Floats:
+    """(windows, 4, 9), by Gram-Schmidt, which unlike an inverse is sound in single precision."""
+    bases = np.zeros((4, 9 + 3, len(windows)), np.float32)  # three more rows carry the ridge
+    bases[0, :9] = 1 / 3
+    for n, channel in enumerate(colours, 1):
+        vector = bases[n]
+        vector[:9], vector[8 + n] = channel.take(windows.T), _RIDGE**0.5
+        vector[:9] -= vector[4].copy()  # flat colour must leave no rounding error
+        for earlier in bases[:n]:
+            vector -= earlier * (earlier * vector).sum(axis=0)
+        vector /= np.sqrt((vector * vector).sum(axis=0))
+    return bases[:, :9].transpose(2, 0, 1)

@@ -1,8 +1,9 @@
 """Carrying values from the pixels that have them to those that do not."""
 
 import numpy as np
+from PIL import Image
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Shape, Window
 from segcli.imaging.pyramid import smooth
 
 _DECAY = 0.1
@@ -22,3 +23,17 @@ def halve(maps: Floats) -> Floats:
     even = np.pad(maps, [(0, 0), *((0, side % 2) for side in maps.shape[1:])], "edge")
     rows = even[:, ::2] + even[:, 1::2]
     return (rows[..., ::2] + rows[..., 1::2]) / 4
+
+
+def enlarged(values: Floats, shape: Shape, window: Window) -> Floats:
+    """A window of what `resize` would give, without the memory for the rest."""
+    (top, bottom, _), (left, right, _) = map(slice.indices, window, shape)
+    height, width = values.shape
+    box = (
+        left * width / shape[1],
+        top * height / shape[0],
+        right * width / shape[1],
+        bottom * height / shape[0],
+    )
+    image = Image.fromarray(values)
+    return np.asarray(image.resize((right - left, bottom - top), Image.Resampling.BILINEAR, box))
