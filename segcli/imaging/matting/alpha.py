@@ -6,12 +6,11 @@ from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels
 from segcli.imaging.matting.band import reach, trimap_round
 from segcli.imaging.matting.refining import refine
 from segcli.imaging.matting.solver import solve_outline, solve_trimap
-from segcli.imaging.morphology import bounds
+from segcli.imaging.morphology import bounds, dilate
 from segcli.imaging.resize import resize, resize_labels, resize_mask, resize_picture, shape_within
 
 _PIXELS = 600_000
 """The most that are solved at once."""
-_MARGIN = 0.1
 
 
 def matte(
@@ -27,7 +26,7 @@ def matte(
     if not unknown.any() or alpha.all() or not alpha.any():
         return alpha
     is_trimap = is_trimap and BACKGROUND in marks and FOREGROUND in marks
-    window = bounds(unknown if is_trimap else alpha > 0, _MARGIN)
+    window = bounds(dilate(unknown if is_trimap else alpha > 0, 8), margin=0.05)
     alpha[window] = _matte(
         picture[window], alpha[window] > 0, confidence[window], marks[window], is_trimap
     )

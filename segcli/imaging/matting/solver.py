@@ -4,23 +4,22 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
-from segcli.imaging.matting.evidence import local_gaussians, overlap, posterior
+from segcli.imaging.matting.evidence import overlap, posterior
 from segcli.imaging.matting.laplacian import Laplacian, planes
+from segcli.imaging.matting.samples import local_moments
 from segcli.imaging.morphology import dilate, islands_holding
 
 _GAMMA = 1.5
-"""A lens blends light, as 2.2 would, but that drowns dark colours; software blends as 1 does."""
+"""A lens blends light, which calls for 2.2, but that drowns dark colours in the noise of bright."""
 _EVIDENCE = 2e-4
 """The weight of colour's evidence against the Laplacian, for each unit of its precision."""
 _PURE = 0.05
 _FAINT = 0.1
-_HOLD = 0.0
-_BASE = 0.01
 
 
 def solve_trimap(picture: Picture, trimap: Labels, mask: Bools, confidence: Floats) -> Floats:
     """Where a person drew the band, colour is trusted over the mask."""
-    return _solve(planes(picture) ** np.float32(_GAMMA), trimap, mask, confidence, _HOLD)
+    return _solve(planes(picture) ** np.float32(_GAMMA), trimap, mask, confidence, hold=0.003)
 
 
 def solve_outline(picture: Picture, trimap: Labels, mask: Bools, confidence: Floats) -> Floats:
@@ -28,7 +27,7 @@ def solve_outline(picture: Picture, trimap: Labels, mask: Bools, confidence: Flo
 
     Colours are taken as they are, so that half alpha lies where the eye puts the edge.
     """
-    alpha = _solve(planes(picture), trimap, mask, confidence, 1.0)
+    alpha = _solve(planes(picture), trimap, mask, confidence, hold=1)
     # Hair grows from the object. What floats free of it is haze, as is a dent deep inside it.
     alpha[~islands_holding(mask | (alpha > _FAINT), mask)] = 0
     alpha[~islands_holding(~mask | (alpha < 1 - _FAINT), ~mask)] = 1
@@ -36,18 +35,18 @@ def solve_outline(picture: Picture, trimap: Labels, mask: Bools, confidence: Flo
 
 
 def _solve(colours: Floats, trimap: Labels, mask: Bools, confidence: Floats, hold: float) -> Floats:
-    """`hold` weighs the antialiased mask, most where the two sides look alike."""
-    unknown, marked = trimap == UNKNOWN, trimap == FOREGROUND
-    alpha = np.where(unknown, np.float32(0.5), marked)
+    """`hold` is the weight of the antialiased mask where the two sides look alike."""
+    unknown = trimap == UNKNOWN
+    alpha = np.where(unknown, np.float32(0.5), trimap == FOREGROUND)
     if not unknown.any():
         return alpha
     laplacian = Laplacian(colours, unknown, alpha)
     edge = gaussian_filter(mask.astype(np.float32), 0.6)[unknown]
     for _ in range(2):  # the pure pixels that the first round finds are nearer samples
-        front = local_gaussians(colours, _samples(alpha > 1 - _PURE, unknown), unknown)
-        back = local_gaussians(colours, _samples(alpha < _PURE, unknown), unknown)
+        front = local_moments(colours, _samples(alpha > 1 - _PURE, unknown), unknown)
+        back = local_moments(colours, _samples(alpha < _PURE, unknown), unknown)
         mean, variance = posterior(colours[:, unknown], front, back, confidence[unknown])
-        seen, held = _EVIDENCE / (variance + 0.003), hold * (_BASE + overlap(front, back))
+        seen, held = _EVIDENCE / (variance + 0.003), hold * (0.01 + overlap(front, back))
         alpha[unknown] = laplacian.solve((seen * mean + held * edge) / (seen + held), seen + held)
     return alpha
 
