@@ -43,6 +43,7 @@ class CutPicture:
             if self._is_blank
             else example.prompt(shape)
         )
+        self.is_boxed = bool(self.prompt.boxes) or self._is_blank
         self._kept = _editors_labels(task, session, self.prompt) if task.kept else None
         self._boxed: list[Instance] = []
         self._changed = np.zeros(shape, bool)
@@ -58,7 +59,7 @@ class CutPicture:
 
     @cached_property
     def record(self) -> ObjectRecord:
-        if not (self.prompt.boxes or self._is_blank):
+        if not self.is_boxed:
             names = () if self.result.class_map is None else self._session.model.classes
             return ObjectRecord(self._with_scores(objects_in(self.result.labels, names)))
         objects = self._boxed

@@ -4,6 +4,7 @@ Workers read and compute; only this process writes, so a dead worker leaves noth
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -68,8 +69,8 @@ class Predictor:
         example, targets = task.example, task.targets
         view, raster = read_with_raster(example.image)
         origin = origin_of(self.name, self.model, example)
-        is_unsure = bool(targets.confidence or targets.matte or self.finish.soft)
-        cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, is_unsure)
+        needs_chance = bool(targets.confidence or targets.matte or self.finish.soft)
+        cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, needs_chance)
         mask, prediction = cut.result.written, Prediction(example.name, origin)
         with naming(example):
             files = self._pictures(targets, cut, view, raster)
@@ -87,31 +88,27 @@ class Predictor:
 
     def recall(self, task: Task) -> Prediction | None:
         """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
-        example, targets = task.example, task.targets
-        has_classes = bool(self.model.classes and not example.hints)
-        needs_mask = self._is_scored or (targets.confidence and has_classes)
-        try:
-            origin = origin_of(self.name, self.model, example)
-            if any(read_origin(path) != each for path, each in self._origins(task, origin)):
+        with suppress(OSError, InputError):
+            origin = origin_of(self.name, self.model, task.example)
+            if all(read_origin(path) == each for path, each in self._origins(task, origin)):
+                return self._read_back(Prediction(task.example.name, origin, resumed=True), task)
+        return None
+
+    def _read_back(self, prediction: Prediction, task: Task) -> Prediction | None:
+        """Its doubt and its objects. None if they need a mask that this model has not written."""
+        mask, confidence = None if task.kept else task.targets.mask, task.targets.confidence
+        has_classes = bool(self.model.classes and not task.example.hints)
+        if confidence:
+            if has_classes and not mask:
                 return None
-            prediction, labels = Prediction(example.name, origin, resumed=True), None
-            if needs_mask:
-                if task.kept or not targets.mask:
-                    return None
-                labels = read_raster(targets.mask).values
-            if targets.confidence:
-                levels = read_raster(targets.confidence).values
-                prediction = replace(
-                    prediction, doubt=_doubt(levels, labels if has_classes else None)
-                )
-            if not (self._is_scored and targets.mask and labels is not None):
-                return prediction
-            record = read_record(targets.mask)
-            if record is None or any(each.score is None for each in record.objects):
-                return None
-            return self._with_objects(prediction, task, record, labels.shape)
-        except (OSError, InputError):
+            labels = read_raster(mask).values if has_classes and mask else None
+            prediction = replace(prediction, doubt=_doubt(read_raster(confidence).values, labels))
+        if not self._is_scored:
+            return prediction
+        record = mask and read_record(mask)
+        if not (mask and record) or any(each.score is None for each in record.objects):
             return None
+        return self._with_objects(prediction, task, record, read_raster(mask).values.shape)
 
     def _pictures(
         self, targets: Targets, cut: CutPicture, view: View, raster: Raster
@@ -128,29 +125,26 @@ class Predictor:
         if targets.overlay:
             from segcli.imaging.overlay import overlay
 
-            encode = (
-                encoding.jpeg if targets.overlay.suffix.lower() in JPEG_ENDINGS else encoding.png
-            )
+            is_jpeg = targets.overlay.suffix.lower() in JPEG_ENDINGS
+            encode = encoding.jpeg if is_jpeg else encoding.png
             files[targets.overlay] = encode(overlay(view.picture, mask), raster.rgb_profile)
         if targets.instances:
             objects = separated(cut.record.objects, view.shape)
             files[targets.instances] = encoding.numbers_png(number_map(objects, view.shape))
         if targets.mask:
-            data, is_known = encoding.mask_png(mask), self._is_scored or cut.prompt.boxes
+            data, is_known = encoding.mask_png(mask), self._is_scored or cut.is_boxed
             files[targets.mask] = with_record(data, cut.record) if is_known else data
         return files
 
     def _with_objects(
         self, prediction: Prediction, task: Task, record: ObjectRecord, shape: Shape
     ) -> Prediction:
-        entry = (
-            coco_image(task.example, shape, record, self.model.classes) if self.with_coco else None
-        )
-        return replace(
-            prediction,
-            entry=entry,
-            objects=measured(task.example, shape, record) if self.with_table else (),
-        )
+        if self.with_coco:
+            entry = coco_image(task.example, shape, record, self.model.classes)
+            prediction = replace(prediction, entry=entry)
+        if self.with_table:
+            prediction = replace(prediction, objects=measured(task.example, shape, record))
+        return prediction
 
     def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:
         """Of each file to write, in order, with the options that change it."""

@@ -1,8 +1,6 @@
 """`segcli predict`."""
 
-import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from segcli.cli import options
-from segcli.cli.coordinates import parse_boxes, parse_clicks
 from segcli.cli.options import PATH
 from segcli.cli.terminal import Terminal, note, printable, show, warn
+from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
@@ -27,21 +25,6 @@ _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 _PICTURES = ("cutout", "overlay", "confidence", "matte", "instances")
 _FINISH = ("soft", "background", "crop")
 _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar": "N"}
-
-
-def _parse_colour(
-    ctx: click.Context, param: click.Parameter, text: str | None
-) -> tuple[int, ...] | None:
-    if text is None:
-        return None
-    from PIL.ImageColor import getrgb
-
-    spellings = {r"\d+(, ?\d+){2}": f"rgb({text})", "[0-9a-fA-F]{6}": f"#{text}"}
-    with suppress(ValueError):
-        colour = getrgb(next((v for k, v in spellings.items() if re.fullmatch(k, text)), text))
-        if max(colour) <= 255 and colour[3:] in ((), (255,)):
-            return colour[:3]
-    raise click.BadParameter(f"{text!r} is no opaque colour, such as white, '#f5f5f5' or 0,64,128")
 
 
 @click.command()
@@ -80,7 +63,7 @@ def _parse_colour(
 @click.option("--soft", is_flag=True, help="Give the cutout the matte's alpha.")
 @click.option(
     "--background",
-    callback=_parse_colour,
+    callback=parse_colour,
     metavar="COLOUR",
     help="Put the cutout on white, '#f5f5f5' or the like; it may then be named .jpg.",
 )

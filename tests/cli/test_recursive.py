@@ -97,7 +97,7 @@ def test_a_table_must_say_which_namesake_it_means(nested):
     assert nested("images --box boxes.csv -o other", status=1).stderr.count("right folder") == 2
 
 
-def test_a_yolo_picture_with_no_labels_shows_no_object(nested):
+def test_a_yolo_picture_with_no_labels_shows_no_object(nested, command):
     save("images/val/empty.png", scene().picture), write("labels/val/empty.txt", "")
     save("images/val/missing.png", scene().picture)
     said = nested("images --box labels -o masks --objects o.csv --coco c.json").stderr
@@ -105,6 +105,9 @@ def test_a_yolo_picture_with_no_labels_shows_no_object(nested):
     assert not load("masks/val/empty.png").any() and not load("masks/val/missing.png").any()
     coco = json.loads(Path("c.json").read_text())
     assert (len(coco["images"]), len(coco["annotations"])) == (4, 2)
+    nested(". -o masks"), command("export . --recursive --to yolo -o out")
+    assert yaml.safe_load(Path("out/data.yaml").read_text())["names"] == {0: "0"}
+    assert Path("out/labels/val/missing.txt").read_text() == ""
 
 
 def test_results_below_the_pictures_are_not_taken_for_pictures(nested):

@@ -1,6 +1,7 @@
-"""Boxes and clicks as they are typed. These are click callbacks, run before the command."""
+"""Boxes, clicks and colours as they are typed. These are callbacks, run before the command."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,21 @@ def parse_clicks(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> "tuple[Click, ...]":
     return tuple(map(_click, texts))
+
+
+def parse_colour(
+    ctx: click.Context, param: click.Parameter, text: str | None
+) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    from PIL.ImageColor import getrgb
+
+    spellings = {r"\d+(, ?\d+){2}": f"rgb({text})", "[0-9a-fA-F]{6}": f"#{text}"}
+    with suppress(ValueError):
+        colour = getrgb(next((v for k, v in spellings.items() if re.fullmatch(k, text)), text))
+        if max(colour) <= 255 and colour[3:] in ((), (255,)):
+            return colour[:3]
+    raise click.BadParameter(f"{text!r} is no opaque colour, such as white, '#f5f5f5' or 0,64,128")
 
 
 def _means_coordinates(text: str) -> bool:
