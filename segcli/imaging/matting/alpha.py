@@ -3,7 +3,7 @@
 import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
-from segcli.imaging.matting.band import reach, trimap_round
+from segcli.imaging.matting.band import trimap_round
 from segcli.imaging.matting.refining import refine
 from segcli.imaging.matting.solver import solve_outline, solve_trimap
 from segcli.imaging.morphology import bounds, dilate
@@ -40,7 +40,7 @@ def _matte(
     small, trimap = resize_picture(picture, shape), resize_labels(marks, shape)
     small_mask = resize_mask(mask, shape)
     if not is_trimap:
-        trimap = np.where(trimap == UNKNOWN, trimap_round(small_mask, reach(max(shape))), trimap)
+        trimap = np.where(trimap == UNKNOWN, trimap_round(small_mask), trimap)
     solve = solve_trimap if is_trimap else solve_outline
     alpha = solve(small, trimap, small_mask, resize(confidence, shape))
     if shape != mask.shape:

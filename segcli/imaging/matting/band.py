@@ -3,28 +3,28 @@
 import numpy as np
 from scipy.ndimage import distance_transform_edt, maximum_filter
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Labels
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels
 
 
-def reach(side: int) -> int:
-    """How far hair may stand out from a mask whose longer side is this long."""
-    return max(4, side // 30)
-
-
-def trimap_round(mask: Bools, radius: int) -> Labels:
-    """Unknown for `radius` outside the outline and half that inside it, but for the spines."""
+def trimap_round(mask: Bools) -> Labels:
+    """Unknown near the outline, but for spines, which keep small parts and narrow gaps."""
+    radius = max(4, max(mask.shape) // 30)
     trimap = mask * np.uint8(FOREGROUND)
-    for side, limit in ((mask, radius / 2), (~mask, radius)):
-        if not side.all():
-            depth = distance_transform_edt(side)
-            trimap[(depth <= limit) & side & (depth < maximum_filter(depth, 5))] = UNKNOWN
+    for side in (mask, ~mask):
+        depth, spines = _depth_and_spines(side)
+        trimap[side & (depth <= radius) & ~spines] = UNKNOWN
     return trimap
 
 
 def thin_spines(side: Bools, width: float) -> Bools:
     """The middle pixels of the parts that are at most this wide."""
+    depth, spines = _depth_and_spines(side)
+    return spines & (2 * depth <= width + 1)
+
+
+def _depth_and_spines(side: Bools) -> tuple[Floats, Bools]:
+    """The distance to the other side, and the pixels that have none deeper close by."""
     if side.all() or not side.any():
-        return np.zeros_like(side)
+        return np.full(side.shape, np.inf), side
     depth = distance_transform_edt(side)
-    spines: Bools = side & (2 * depth <= width + 1) & (depth == maximum_filter(depth, 5))
-    return spines
+    return depth, side & (depth == maximum_filter(depth, 5))
