@@ -10,7 +10,7 @@ from segcli.imaging.matting.samples import local_moments
 from segcli.imaging.morphology import dilate, islands_holding
 
 _GAMMA = 1.5
-"""A lens blends light, which calls for 2.2, but that drowns dark colours in the noise of bright."""
+"""A lens blends light, which calls for 2.2, but then dark colours are hard to tell apart."""
 _EVIDENCE = 2e-4
 """The weight of colour's evidence against the Laplacian, for each unit of its precision."""
 _PURE = 0.05
