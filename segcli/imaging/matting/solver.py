@@ -1,9 +1,9 @@
 """Solving for alpha in a trimap's unknown band, on a picture that is small enough to take whole."""
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
 from segcli.imaging.matting.evidence import overlap, posterior
 from segcli.imaging.matting.laplacian import Laplacian, planes
 from segcli.imaging.matting.samples import local_moments
@@ -13,12 +13,19 @@ _GAMMA = 1.5
 """A lens blends light, which calls for 2.2, but then dark colours are hard to tell apart."""
 _EVIDENCE = 2e-4
 """The weight of colour's evidence against the Laplacian, for each unit of its precision."""
+_REACH = 50
+"""Pixels beyond the mask within which hair is looked for."""
 _PURE = 0.05
 _FAINT = 0.1
 
 
 def solve_trimap(picture: Picture, trimap: Labels, mask: Bools, confidence: Floats) -> Floats:
-    """Where a person drew the band, colour is trusted over the mask."""
+    """Where a person drew the band, colour is trusted over the mask, but not far outside it.
+
+    Nothing is fixed inside it, since the cut often misses the gaps between leaves or hairs.
+    """
+    is_far = distance_transform_edt(~mask) > _REACH
+    trimap = np.where(is_far & (trimap == UNKNOWN), np.uint8(BACKGROUND), trimap)
     return _solve(planes(picture) ** np.float32(_GAMMA), trimap, mask, confidence, hold=0.003)
 
 
