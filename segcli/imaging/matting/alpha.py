@@ -18,8 +18,8 @@ def matte(
 ) -> Labels:
     """255 × alpha, which is 0 or 255 on the marked pixels.
 
-    With `is_trimap`, all that `marks` leaves unknown is solved. Otherwise only a band round the
-    mask's outline is, as it is for a trimap that lacks one side.
+    With `is_trimap`, the band is what `marks` leaves unknown. Otherwise it lies round the mask's
+    outline, as it does for a trimap that lacks one side.
     """
     unknown = marks == UNKNOWN
     alpha = np.where(unknown, mask * np.uint8(FOREGROUND), marks)
