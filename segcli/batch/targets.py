@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from segcli.io.atomic import names_folder
 from segcli.io.datasets.example import FileExample
 from segcli.io.overwriting import is_editors
 
@@ -40,8 +41,7 @@ class Targets:
         """NAME.png in each path: in all if they are `folders`, or else in those that look so."""
 
         def file(path: Path) -> Path:
-            is_folder = folders or path.is_dir() or not (path.suffix or path.exists())
-            return path / f"{name}.png" if is_folder else path
+            return path / f"{name}.png" if folders or names_folder(path) else path
 
         files = {role: file(path) for role, path in self.by_role.items()}
         return Targets(**files, samples=self.samples)

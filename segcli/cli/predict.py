@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from segcli.io.datasets.gathering import Dataset
 
 _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
-_PICTURES = ("cutout", "overlay", "confidence", "matte", "instances")
 _FINISH = ("soft", "background", "crop")
 _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar": "N"}
 
@@ -99,7 +98,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
       segcli predict cat.jpg --trimap trimap.png --cutout cat-white.jpg --soft --background white
     """
     from segcli.batch import predict as job
-    from segcli.batch.targets import Targets
+    from segcli.batch.targets import ROLES, Targets
     from segcli.batch.writing import class_lists
     from segcli.io.images.cutouts import Finish
     from segcli.io.models.file import load_model, model_files
@@ -107,7 +106,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     from segcli.model.cleanup import Cleanup
     from segcli.workers.pool import Workers
 
-    targets = Targets(output, **{key: given[key] for key in (*_PICTURES, "samples")})
+    targets = Targets(output, **{key: given[key] for key in (*ROLES, "samples") if key != "mask"})
     coco, table = given["coco"], given["objects"]
     _check_options(targets, given)
     _check_endings(targets, image.is_dir(), is_opaque=bool(given["background"]))

@@ -30,8 +30,8 @@ def filter_pyramid(rgb: Floats) -> list[Floats]:
         textures = [np.sqrt(each) for each in energies[::-2]]
         levels.append(np.concatenate([smoothed, shape, *textures, *grain]))
         grain = [_grain(*slope)] if level < _GRAIN_LEVELS else []
-        energies = [smooth(_halve(each)) for each in (*energies, energy)]
-        colours = _halve(smoothed)
+        energies = [smooth(halve(each)) for each in (*energies, energy)]
+        colours = halve(smoothed)
     # Colours as differences from their surroundings depend less on the lighting. The finest are
     # also kept as they are, for the inside of an object that is larger than any seen in training.
     plain = levels[0][:3].copy()
@@ -78,7 +78,7 @@ def _responses(smoothed: Floats, detail: Floats) -> tuple[Floats, Floats, list[F
 def _grain(across: Floats, down: Floats) -> Floats:
     """For the next level, from the structure tensor: how far the slopes nearby run one way."""
     tensor = np.array([across**2 - down**2, 2 * across * down, across**2 + down**2])
-    straight, diagonal, total = smooth(_halve(tensor))
+    straight, diagonal, total = smooth(halve(tensor))
     aligned = np.sqrt(straight**2 + diagonal**2)
     sizes = np.sqrt(np.sqrt([aligned, np.maximum(total - aligned, 0)]))
     return np.array([*sizes, aligned / (total + 1e-5), diagonal / (total + 1e-5)])
@@ -94,7 +94,7 @@ def smooth(maps: Floats) -> Floats:
     return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16
 
 
-def _halve(maps: Floats) -> Floats:
+def halve(maps: Floats) -> Floats:
     even = np.pad(maps, [(0, 0), *((0, side % 2) for side in maps.shape[1:])], "edge")
     rows = even[:, ::2] + even[:, 1::2]
     return (rows[..., ::2] + rows[..., 1::2]) / 4

@@ -47,6 +47,11 @@ def is_stream(path: Path) -> bool:
     return is_descriptor or (path.exists() and not path.is_file())
 
 
+def names_folder(path: Path) -> bool:
+    """An output is a folder if it is one already, or is new and has no ending."""
+    return path.is_dir() or not (path.suffix or path.exists())
+
+
 def check_writable(path: Path) -> None:
     """Raise the error that writing would, but touch no file."""
     folder = next(parent for parent in path.absolute().parents if parent.exists())

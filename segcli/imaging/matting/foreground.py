@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Labels, Picture
 from segcli.imaging.matting.laplacian import planes
-from segcli.imaging.matting.spreading import enlarged, halve, spread
+from segcli.imaging.matting.spreading import enlarged, spread
 from segcli.imaging.morphology import dilate
+from segcli.imaging.pyramid import halve
 from segcli.imaging.tiles import tiles
 
 _TILE, _REACH = 256, 8

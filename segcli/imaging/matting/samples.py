@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.arrays import Bools, Floats
-from segcli.imaging.matting.spreading import halve, spread
+from segcli.imaging.matting.spreading import spread
 from segcli.imaging.mixture import k_means, nearest
 from segcli.imaging.morphology import dilate
+from segcli.imaging.pyramid import halve
 
 ROWS, COLUMNS = np.triu_indices(3)
 """A covariance is held as its upper triangle."""

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from segcli.arrays import Floats, Shape, Window
-from segcli.imaging.pyramid import smooth
+from segcli.imaging.pyramid import halve, smooth
 
 _DECAY = 0.1
 """What a pixel counts for, against one half as far away, once their areas are allowed for."""
@@ -17,12 +17,6 @@ def spread(maps: Floats) -> Floats:
         return maps
     coarse = spread(smooth(halve(maps))) * np.float32(_DECAY)
     return smooth(maps + coarse.repeat(2, axis=1).repeat(2, axis=2)[:, :height, :width])
-
-
-def halve(maps: Floats) -> Floats:
-    even = np.pad(maps, [(0, 0), *((0, side % 2) for side in maps.shape[1:])], "edge")
-    rows = even[:, ::2] + even[:, 1::2]
-    return (rows[..., ::2] + rows[..., 1::2]) / 4
 
 
 def enlarged(values: Floats, shape: Shape, window: Window) -> Floats:

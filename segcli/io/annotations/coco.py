@@ -20,7 +20,7 @@ from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, 
 from segcli.io.annotations.entry import size_of
 from segcli.io.annotations.format import Exported, Format, Labelled, Reader, Writer
 from segcli.io.annotations.shapes import IGNORED, ONLY_A_BOX, Figure, Shapes, points_of
-from segcli.io.atomic import Content
+from segcli.io.atomic import Content, names_folder
 from segcli.io.text import read_json
 
 Kind = TypeVar("Kind", Boxes, Shapes)
@@ -151,8 +151,7 @@ def annotation(instance: Instance, shape: Shape, polygons: bool = False) -> dict
 class _Writer(Writer):
     @property
     def shared_paths(self) -> list[Path]:
-        is_folder = self.output.is_dir() or not (self.output.suffix or self.output.exists())
-        return [self.output / "annotations.json" if is_folder else self.output]
+        return [self.output / "annotations.json" if names_folder(self.output) else self.output]
 
     def entry(self, picture: Labelled) -> Any:
         file = Path(picture.name).with_name(picture.image.name).as_posix()

@@ -17,11 +17,9 @@ from segcli.io.datasets.dataset import gather_all
 from segcli.io.datasets.edits import LabelledBox, Start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.sources import EDITS, Sources
+from segcli.io.datasets.sources import EDITS, PARTS, Sources
 from segcli.io.overwriting import numbered
 from segcli.prompts.boxes import Box
-
-_FOLDERS = {"mask": "masks", "scribbles": "scribbles", "box": "boxes"}
 
 
 class ConflictError(InputError):
@@ -118,8 +116,8 @@ class Workspace:
     def folder(self, part: str) -> Path:
         if part == "box" and self.box_table():
             self._unfold_table()
-        found: Path | None = getattr(self.located(), _FOLDERS[part])
-        return found or self.root / _FOLDERS[part]
+        found: Path | None = getattr(self.located(), PARTS[part])
+        return found or self.root / PARTS[part]
 
     def _unfold_table(self) -> None:
         """A table is never rewritten. `boxes/` is read in its place, so all its boxes go there."""
@@ -132,7 +130,7 @@ class Workspace:
                     raise InputError(f"{boxes.error}; mend that before saving a new box")
                 data = self.box_file(example, labelled(boxes), boxes.size)
                 write_bytes(draft / f"{example.name}.json", data)
-        draft.replace(self.root / _FOLDERS["box"])
+        draft.replace(self.root / PARTS["box"])
 
     def keep(self, path: Path) -> str:
         """Copy it to `edits/originals`, and give the copy's path from the folder."""
