@@ -1,14 +1,13 @@
-"""Time from a stroke to its mask, through the editor's server, beside OpenCV's GrabCut.
+"""Time from a stroke to its mask, through the editor's server, on one core. Linux only.
 
-    python -m benchmarks.editor [--model local] [--rounds 3]
+    python -m benchmarks.editor [--model local]
 
 The picture is scikit-image's coffee cup, scaled. A box is corrected stroke by stroke; each time
-covers storing the stroke and receiving the marks and the mask. OpenCV gets the same marks and five
-iterations. Where the system allows it, everything is held to one core.
+covers storing the stroke and receiving the marks and the mask. This command times 24 megapixels.
+`benchmarks.speed` times 640×480 beside OpenCV, which gets the same marks and five iterations.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -25,6 +24,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from skimage import data
 
+from benchmarks.timing import on_cores
 from segcli.arrays import BACKGROUND, FOREGROUND
 from segcli.io.images.pictures import read_picture
 from segcli.prompts.boxes import Box
@@ -96,7 +96,7 @@ def stroke_times(send, edits, rounds):
         for count in range(2, len(edits) + 1):
             seconds = timed(stroke, count)
             times += [seconds] * (masks[-1] != masks[-2])
-    print(f"{len(times) // rounds} of {len(edits) - 1} strokes change the mask")
+    print(f"{len(times) // rounds} of {len(edits) - 1} strokes change the mask", file=sys.stderr)
     return times
 
 
@@ -108,14 +108,14 @@ def grabcut_time(picture, edits):
     return timed(cv2.grabCut, picture, mask, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
 
 
-def small_picture(folder, model, rounds):
+def stroke_seconds(folder, model, rounds):
+    """The editor's median at 640×480, and OpenCV's."""
+    cv2.setNumThreads(1)
     write_photo(folder / "cup.jpg", SMALL)
     with editor(folder, model) as send:
         ours = median(stroke_times(send, EDITS, rounds))
     picture, counts = read_picture(folder / "cup.jpg"), [*range(2, len(EDITS) + 1)] * rounds
-    theirs = median(grabcut_time(picture, EDITS[:count]) for count in counts)
-    print(f"640×480, stroke to mask: {ours:.3f} s")
-    print(f"640×480, OpenCV's five iterations: {theirs:.3f} s; ratio {ours / theirs:.2f}")
+    return ours, median(grabcut_time(picture, EDITS[:count]) for count in counts)
 
 
 def large_picture(folder, model):
@@ -133,14 +133,9 @@ def large_picture(folder, model):
 
 @click.command(help=__doc__)
 @click.option("--model", default="local")
-@click.option("--rounds", default=3, help="How often the strokes are repeated at 640×480.")
-def main(model, rounds):
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # the server inherits it
-    cv2.setNumThreads(1)
-    with tempfile.TemporaryDirectory() as small, tempfile.TemporaryDirectory() as large:
-        small_picture(Path(small), model, rounds)
-        large_picture(Path(large), model)
+def main(model):
+    with tempfile.TemporaryDirectory() as folder, on_cores(1):
+        large_picture(Path(folder), model)
 
 
 if __name__ == "__main__":

@@ -1,97 +1,205 @@
-"""Seconds and peak memory of whole processes, on one core. Linux only.
+"""Whole processes on one core, each beside a peer or an earlier commit. Linux only.
 
-python -m benchmarks.speed [--data DIR] [--sam]
+    python -m benchmarks.speed [--data DIR] [--runs 3] [RACE]...
+
+It needs a git checkout, two idle cores and `pip install ".[bench,sam]"`.
 """
 
 import os
-import subprocess
-import sys
+import shutil
 import tempfile
-import time
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import click
-from PIL import Image
+import numpy as np
 
-from benchmarks import datasets
+from benchmarks import datasets, editor, look, scenes
+from benchmarks.timing import ROOT, Cost, checkout, compiled, medians, on_cores, python, segcli
+from segcli.io.images.decoding import read_raster
+from segcli.training.losses import grabcut
 
+RELEASE = "f710f7d"
+SAME_DEMO = "e3e0377"
+"""The release's demo did other work, so it is no yardstick."""
 OPENCV = """
 import sys, pathlib, cv2, numpy as np
 cv2.setNumThreads(1)
-folder, out = map(pathlib.Path, sys.argv[1:])
-for path in sorted((folder / "data").iterdir()):
-    lasso = cv2.imread(str(next((folder / "lasso").glob(path.stem + ".*"))), 0)
-    labels = np.select([lasso == 255, lasso == 128], [cv2.GC_FGD, cv2.GC_PR_FGD]).astype(np.uint8)
-    cv2.grabCut(cv2.imread(str(path)), labels, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
-    cv2.imwrite(str(out / (path.stem + ".png")), labels % 2 * 255)
+masks, *files = sys.argv[1:]
+for picture, marks in zip(files[::2], files[1::2]):
+    marks = cv2.imread(marks, 0)
+    labels = np.select([marks == 255, marks == 128], [cv2.GC_FGD, cv2.GC_PR_FGD]).astype(np.uint8)
+    cv2.grabCut(cv2.imread(picture), labels, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
+    cv2.imwrite(f"{masks}/{pathlib.Path(picture).stem}.png", labels % 2 * 255)
 """
+FLAGS = {"lasso": ("--trimap", "lasso"), "box": ("--box", "rect")}
 
 
-def run(*arguments):
-    """Wall seconds and peak megabytes."""
-    start = time.perf_counter()
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = subprocess.Popen([sys.executable, *map(str, arguments)], **quiet)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    if process.returncode:
-        raise click.ClickException(f"failed: {arguments}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024
+class Row(NamedTuple):
+    work: str
+    rival: str
+    ours: Cost
+    theirs: Cost
+    remark: str = ""
+
+    def __str__(self):
+        ours, theirs = self.ours.seconds, self.theirs.seconds
+        figures = f"{ours:.3g} | {theirs:.3g} | {theirs / ours:.2f}"
+        return f"| {self.work} | {self.rival} | {figures} | {self.remark} |"
+
+    def with_memory(self):
+        return self._replace(remark=f"{self.ours.megabytes:.0f} MB, {self.theirs.megabytes:.0f} MB")
 
 
-def segcli(*arguments):
-    return run("-m", "segcli", *arguments, "--jobs", 1)
+@dataclass(frozen=True)
+class Track:
+    data: Path
+    scratch: Path
+    runs: int
+
+    def folder(self):
+        return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def race(self, work, rival, ours, theirs):
+        return Row(work, rival, *medians(self.runs, ours, theirs))
+
+    def predict(self, *arguments, checkout=ROOT):
+        """With nothing left by an earlier run: no masks, and no embeddings."""
+        os.environ["SEGCLI_CACHE"] = str(self.folder())
+        return segcli("predict", *arguments, "-o", self.folder(), checkout=checkout)
+
+    def beside_release(self, work, *arguments):
+        ours = partial(self.predict, *arguments)
+        return self.race(work, f"`{RELEASE}`", ours, partial(ours, checkout=_at(self, RELEASE)))
+
+    def even(self, task):
+        """Each picture's file, with the file of its marks."""
+        marks = {path.stem: path for path in (self.data / "grabcut" / FLAGS[task][1]).iterdir()}
+        chosen = datasets.prompted(self.data, task, "even")
+        return {each.example.image: marks[each.example.name] for each in chosen}
+
+    def batch(self, task, count=None):
+        """`predict`'s arguments for the `even` pictures."""
+        files, folder = self.even(task), self.folder()
+        pictures = scenes.linked([*files], folder / "pictures", count)
+        return [pictures, FLAGS[task][0], scenes.linked([*files.values()], folder / "marks", count)]
+
+    def loss(self, task, masks):
+        """The GrabCut loss of a folder of masks, in percent."""
+        losses = [
+            each.case().truth.score(grabcut, read_raster(masks / f"{each.example.name}.png").values > 0)
+            for each in datasets.prompted(self.data, task, "even")
+        ]
+        return f"{100 * np.mean(losses):.2f}"
 
 
-def enlarged(example, megapixels, folder):
-    """Flags that predict an enlarged copy of a picture from its trimap."""
-    with Image.open(example.image) as picture, Image.open(example.trimap) as trimap:
-        factor = (megapixels * 1e6 / picture.width / picture.height) ** 0.5
-        size = round(picture.width * factor), round(picture.height * factor)
-        picture.resize(size, Image.Resampling.BICUBIC).save(folder / "large.jpg", quality=92)
-        trimap.resize(size, Image.Resampling.NEAREST).save(folder / "trimap.png")
-    return [folder / "large.jpg", "--trimap", folder / "trimap.png", "-o", folder / "mask.png"]
+@cache
+def _at(track, commit):
+    return checkout(commit, track.scratch / commit)
 
 
-def repeated(examples, count, folder):
-    for part, key in (("images", "image"), ("masks", "mask"), ("trimaps", "trimap")):
-        (folder / part).mkdir(parents=True)
-        for number in range(count):
-            source = getattr(examples[number % len(examples)], key).resolve()
-            (folder / part / f"{number}{source.suffix}").symlink_to(source)
-    return folder
+def _beside_opencv(track, task, work):
+    ours, theirs = track.folder(), track.folder()
+    files = [file for pair in track.even(task).items() for file in pair]
+    predict = partial(segcli, "predict", *track.batch(task), "-o", ours)
+    row = track.race(work, "OpenCV", predict, partial(python, "-c", OPENCV, theirs, *files))
+    return row._replace(remark=f"loss {track.loss(task, ours)}, {track.loss(task, theirs)}")
 
 
-def measurements(data, scratch, with_sam):
-    grabcut, examples = data / "grabcut", datasets.examples(data, "lasso", "all")
-    if with_sam:
-        os.environ["SEGCLI_CACHE"] = str(scratch / "cache")
-        flags = ["predict", *enlarged(examples[0], 0.15, scratch), "--model", "sam"]
-        yield "`sam`, one picture, embedding included", segcli(*flags)
-        return
-    yield "OpenCV, the 50 lasso images", run("-c", OPENCV, grabcut, scratch)
-    for model in ("paper", "local"):
-        flags = ["--model", model, "-o", scratch / model]
-        yield f"`{model}`, the 50 lasso images", segcli("predict", grabcut, *flags)
-    for size in (2.4, 24):
-        flags = enlarged(next(each for each in examples if each.name == "flower"), size, scratch)
-        yield f"`local`, one photo of {size} megapixels", segcli("predict", *flags)
-    train = ["train", "-o", scratch / "model.json"]
-    yield "Training `local` on `odd`", segcli(*train, grabcut, "--split", "odd")
-    yield (
-        "Training `local` on 500 images",
-        segcli(*train, repeated(examples, 500, scratch / "many")),
-    )
+def lassos(track):
+    yield _beside_opencv(track, "lasso", "The 25 `even` lassos")
 
 
-@click.command()
+def boxes(track):
+    yield _beside_opencv(track, "box", "The 24 `even` boxes")
+
+
+def cold(track):
+    """Each picture in a process of its own. OpenCV's time varies a lot with the picture."""
+    costs = [
+        medians(
+            track.runs,
+            partial(track.predict, picture, "--trimap", marks),
+            partial(python, "-c", OPENCV, track.folder(), picture, marks),
+        )
+        for picture, marks in track.even("lasso").items()
+    ]
+    ours, theirs = np.array(costs)[..., 0].T
+    remark = f"ahead on {np.sum(ours < theirs)} of {len(costs)}; least {min(theirs / ours):.2f}"
+    means = Cost(ours.mean()), Cost(theirs.mean())
+    yield Row("One lasso from a cold start", "OpenCV", *means, remark)
+
+
+def stroke(track):
+    ours, theirs = map(Cost, editor.stroke_seconds(track.folder(), "local", track.runs))
+    yield Row("A stroke in the editor, 640×480", "OpenCV", ours, theirs)
+
+
+def large(track):
+    flower = next(e for e in datasets.examples(track.data, "lasso", "all") if e.name == "flower")
+    arguments = scenes.enlarged(flower, 24, track.folder())
+    yield track.beside_release("A lasso on 24 megapixels", *arguments).with_memory()
+
+
+def many(track):
+    arguments = scenes.many_boxes(track.folder())
+    yield track.beside_release("1,000 boxes on a megapixel", *arguments).with_memory()
+
+
+def unprompted(track):
+    for name in look.SETS:
+        folder, work = track.data / "sets" / name, track.folder()
+        segcli("train", folder / "train", "--prompt", "none", "-o", work / "model.json")
+        ours = partial(track.predict, folder / "test/images", "--model", work / "model.json")
+        forest = partial(python, *look.forest_command(folder, work))
+        yield track.race(f"No prompt: the test {name}", "Random forest", ours, forest)
+
+
+def workers(track):
+    arguments = track.batch("lasso", 1000)
+    one, two = (partial(track.predict, *arguments, "--jobs", jobs) for jobs in (1, 2))
+    with on_cores(2):
+        yield track.race("1,000 lassos, two workers on two cores", "One worker", two, one)
+
+
+def sam(track):
+    picture, box = next(iter(track.even("box").items()))
+    arguments = (picture, "--box", box, "--model", "sam")
+    row, masks = track.beside_release("`sam`, a box on one new picture", *arguments), track.folder()
+    segcli("predict", *track.batch("box"), "--model", "sam", "-o", masks)
+    yield row._replace(remark=f"loss {track.loss('box', masks)} on the `even` boxes")
+
+
+def demo(track):
+    def run(checkout):
+        """The Makefile's own lines, in a folder with nothing but the sample."""
+        shutil.rmtree(checkout / "demo", ignore_errors=True)
+        recipe = (checkout / "Makefile").read_text().replace("\\\n", "").partition("\ndemo:")[2]
+        lines = [line.split() for line in recipe.partition("\n\n")[0].splitlines()]
+        commands = [words[1:] for words in lines if words[0] == "$(BIN)/segcli"]
+        return Cost(sum(segcli(*words, checkout=checkout).seconds for words in commands))
+
+    earlier = partial(run, _at(track, SAME_DEMO))
+    yield track.race("`make demo`, once installed", f"`{SAME_DEMO}`", partial(run, ROOT), earlier)
+
+
+RACES = (lassos, boxes, cold, stroke, large, many, unprompted, workers, sam, demo)
+
+
+@click.command(help=__doc__)
 @datasets.data_option
-@click.option("--sam", "with_sam", is_flag=True, help="Measure the sam model instead.")
-def main(data, with_sam):
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    print(datasets.table(["Process", "Seconds", "Peak MB"], []))
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, (seconds, megabytes) in measurements(data, Path(scratch), with_sam):
-            print(f"| {name} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
+@click.option("--runs", default=3, show_default=True, help="Of which the median is taken.")
+@click.argument("names", nargs=-1, type=click.Choice([race.__name__ for race in RACES]))
+def main(data, runs, names):
+    compiled(ROOT)
+    print(datasets.table(["Work", "Beside", "segcli, s", "The other, s", "Ratio", ""], []))
+    with tempfile.TemporaryDirectory() as scratch, on_cores(1):
+        track = Track(data.absolute(), Path(scratch), runs)
+        for race in (race for race in RACES if race.__name__ in names or not names):
+            for row in race(track):
+                print(row, flush=True)
 
 
 if __name__ == "__main__":
