@@ -1,12 +1,14 @@
 """Colour and texture cues: log-odds of foreground, fitted on the marks or on the last cut."""
 
+from functools import partial
+
 import numpy as np
 
 from segcli.arrays import UNKNOWN, Floats
 from segcli.cues.palette import Palette
 from segcli.cues.paper import marks_log_odds, mixture_log_odds
 from segcli.cues.scene import Scene, frame, seeds
-from segcli.imaging.colour import lab, lab_and_roughness
+from segcli.imaging.colour import lab_and_roughness, lab_at
 from segcli.imaging.view import cached
 
 NEAR, AROUND, WIDE = 0.7, 3.0, 6.0
@@ -17,12 +19,12 @@ TRUST = 0.4
 
 @cached
 def colours(scene: Scene) -> Palette:
-    return Palette.of(scene, lab(scene.view))
+    return Palette.of(scene, partial(lab_at, scene.view))
 
 
 @cached
 def textures(scene: Scene) -> Palette:
-    return Palette.of(scene, lab_and_roughness(scene.view))
+    return Palette.of(scene, partial(lab_and_roughness(scene.view).take, axis=1))
 
 
 @cached

@@ -5,14 +5,14 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.cues.paper import relative, squared_steps
 from segcli.cues.scene import Scene
-from segcli.imaging.colour import blurred_lab, lab
-from segcli.imaging.filters import blur
+from segcli.imaging.colour import blurred_lab, lab_at
+from segcli.imaging.filters import square_sums
 from segcli.imaging.view import cached
 
 
 @cached
 def steps(scene: Scene) -> Floats:
-    return squared_steps(scene, lab(scene.view))
+    return squared_steps(scene, lab_at(scene.view, scene.grid.pixels))
 
 
 @cached
@@ -53,17 +53,23 @@ def strong_contrast(scene: Scene) -> Floats:
 @cached
 def soft_contrast(scene: Scene) -> Floats:
     """On the blurred picture, where fine texture offers no cheap path."""
-    slopes = relative(squared_steps(scene, blurred_lab(scene.view)) * length(scene) ** 2)
+    colours = blurred_lab(scene.view).take(scene.grid.pixels, axis=1)
+    slopes = relative(squared_steps(scene, colours) * length(scene) ** 2)
     return slow_fall(scene, 6 * slopes)
 
 
 @cached
 def salient_contrast(scene: Scene) -> Floats:
     """Cheap where an edge stands out from those around it, however faint or busy they are."""
-    first, second = scene.grid.pairs
-    sums = [np.bincount(first, values, scene.marks.size) for values in (_slopes(scene), None)]
-    total, count = blur(np.array(sums, np.float32).reshape(2, *scene.shape), 7)
-    usual = np.abs(total) / np.maximum(count, 1e-3)
+    (first, second), pixels = scene.grid.ends, scene.grid.pixels
+
+    def around(values: Floats | None) -> Floats:
+        """Their sum over the edges that start near each of the grid's pixels."""
+        sums = np.zeros(scene.marks.size, np.float32)
+        sums[pixels] = np.bincount(first, values, len(pixels))
+        return square_sums(sums.reshape(scene.shape), 7).take(pixels)
+
+    usual = around(_slopes(scene)) / around(None)
     salience = _slopes(scene) / (usual.take(first) + usual.take(second) + 0.02)
     return _fast_fall(scene, 1.5 * salience)
 

@@ -4,13 +4,16 @@ The scene is reduced once to a histogram over palette entries and cells of the p
 a colour model of any set of pixels is a few small matrix products, so refitting is nearly free.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
 
 from segcli.arrays import Bools, Floats, Ints
 from segcli.cues.scene import Scene
+from segcli.imaging.colour import SMALL
 from segcli.imaging.mixture import k_means, nearest
 
 _ENTRIES, _CELLS, _SAMPLES = 96, 32, 12_000
@@ -24,27 +27,35 @@ class Palette:
     samples: Ints
     """The pixels that are counted."""
     sample_bins: Ints
-    node_bins: Ints
+    """Their places in a histogram of (cells, entries)."""
+    open_cells: Ints
+    """The cells that hold a node, which are the only ones where a density is needed."""
+    node_cells: Ints
+    """As positions in `open_cells`."""
+    node_entries: Ints
 
     @classmethod
-    def of(cls, scene: Scene, values: Floats) -> Self:
-        """`values` is (channels, pixels)."""
+    def of(cls, scene: Scene, values_at: Callable[[Ints], Floats]) -> Self:
+        """`values_at` gives (channels, pixels)."""
         nodes, (height, width) = scene.grid.nodes, scene.shape
         samples = _samples(scene)
-        training = np.concatenate([_thin(nodes, 2000), _thin(samples, 700)])
-        entries, kernel = _quantise(values.take(training, axis=1))
-        cell = -(-max(height, width) // _CELLS)
-        cells = (-(-height // cell), -(-width // cell))
+        at_samples, at_nodes = values_at(samples), values_at(nodes)
+        entries, kernel = _quantise(np.hstack([_thin(at_nodes, 2000), _thin(at_samples, 700)]))
+        found = nearest(entries, at_samples)
+        node_entries = (
+            found[nodes] if len(samples) == height * width else nearest(entries, at_nodes)
+        )
+        side = -(-max(height, width) // _CELLS)
+        cells = (-(-height // side), -(-width // side))
 
-        def bins(pixels: Ints) -> Ints:
-            row, column = np.divmod(pixels.astype(np.int32), np.int32(width))
-            entry = nearest(entries, values.take(pixels, axis=1))
-            index: Ints = (entry * cells[0] + row // cell) * cells[1] + column // cell
-            return index
+        def cells_of(pixels: Ints) -> Ints:
+            row = pixels // width
+            return row // side * cells[1] + (pixels - row * width) // side
 
-        sample_bins = bins(samples)
-        node_bins = sample_bins[nodes] if len(samples) == height * width else bins(nodes)
-        return cls(kernel, cells, samples, sample_bins, node_bins)
+        node_cells = cells_of(nodes)
+        is_open = np.bincount(node_cells) > 0
+        bins, places = cells_of(samples) * _ENTRIES + found, (is_open.cumsum() - 1).take(node_cells)
+        return cls(kernel, cells, samples, bins, np.flatnonzero(is_open), places, node_entries)
 
     def log_odds(
         self, front: Floats | Bools, back: Floats | Bools, reach: float | None = None
@@ -56,46 +67,63 @@ class Palette:
         """
         sides = [side.take(self.samples) for side in (front, back)]
         if not all(side.any() for side in sides):
-            return np.zeros(len(self.node_bins), np.float32)
-        odds = np.log(self._density(sides[0], reach) / self._density(sides[1], reach))
-        per_entry = self.cells[0] * self.cells[1] if reach is None else 1
-        return odds.take(self.node_bins // per_entry)
-
-    def _density(self, weights: Floats | Bools, reach: float | None) -> Floats:
-        entries, (rows, columns) = len(self.kernel), self.cells
-        counts = np.bincount(self.sample_bins, weights, entries * rows * columns)
-        grid: Floats = counts.astype(np.float32).reshape(entries, rows, columns)
+            return np.zeros(len(self.node_cells), np.float32)
         if reach is None:
-            grid = grid.sum(axis=(1, 2))
-        else:
-            grid = _falloff(rows, reach) @ grid @ _falloff(columns, reach)
-        grid = grid.reshape(entries, -1)
-        density: Floats = self.kernel @ grid / (grid.sum(axis=0) + 1e-20) + 1e-5
+            for_front, for_back = map(self._density, sides)
+            return np.log(for_front / for_back).take(self.node_entries)
+        for_front, for_back = (self._local_density(side, reach) for side in sides)
+        return np.log(for_front / for_back)
+
+    def _density(self, weights: Floats | Bools) -> Floats:
+        """Of each entry."""
+        counts = np.bincount(self._sample_entries, weights, _ENTRIES).astype(np.float32)
+        density: Floats = self.kernel @ counts / (counts.sum() + 1e-20) + 1e-5
         return density
+
+    def _local_density(self, weights: Floats | Bools, reach: float) -> Floats:
+        """At each node."""
+        rows, columns = self.cells
+        counts = np.zeros(rows * columns * _ENTRIES, np.float32)
+        np.add.at(counts, self.sample_bins, weights.astype(np.float32, copy=False))
+        near = _falloff(rows, reach) @ counts.reshape(rows, -1)
+        near = _falloff(columns, reach) @ near.reshape(rows, columns, _ENTRIES)
+        near = near.reshape(-1, _ENTRIES).take(self.open_cells, axis=0)
+        totals = (near @ np.ones(_ENTRIES, np.float32) + 1e-20).take(self.node_cells)
+        density: Floats = (near @ self.kernel).take(self._node_bins) / totals + 1e-5
+        return density
+
+    @cached_property
+    def _sample_entries(self) -> Ints:
+        return self.sample_bins % _ENTRIES
+
+    @cached_property
+    def _node_bins(self) -> Ints:
+        return self.node_cells * _ENTRIES + self.node_entries
 
 
 def _samples(scene: Scene) -> Ints:
     """Every pixel of a coarse scene, where a click is one; else a lattice."""
     height, width = scene.shape
-    step = 1 if height * width <= 6 * _SAMPLES else round((height * width / _SAMPLES) ** 0.5 * 0.8)
+    step = 1 if height * width <= SMALL else round((height * width / _SAMPLES) ** 0.5 * 0.8)
     lattice: Ints = np.arange(0, height, step)[:, None] * width + np.arange(0, width, step)
     return lattice.ravel()
 
 
-def _thin(pixels: Ints, count: int) -> Ints:
-    return pixels[:: len(pixels) // count + 1]
+def _thin(points: Floats, count: int) -> Floats:
+    return points[:, :: points.shape[1] // count + 1]
 
 
 def _quantise(points: Floats) -> tuple[Floats, Floats]:
     """The entries and their kernel, as wide as the error of rounding to them."""
     entries = k_means(points, _ENTRIES, rounds=3)
-    errors = ((points - entries[:, nearest(entries, points)]) ** 2).sum(axis=0)
+    errors = ((points - entries.take(nearest(entries, points), axis=1)) ** 2).sum(axis=0)
     bandwidth = np.sqrt(errors.mean()) + 0.3
     distances = ((entries[:, :, None] - entries[:, None]) ** 2).sum(axis=0)
     # Heavy tails: a colour that neither side has still goes to the side with the closer ones.
     return entries, (1 + distances / bandwidth**2) ** -2.5
 
 
+@lru_cache
 def _falloff(cells: int, reach: float) -> Floats:
     places = np.arange(cells, dtype=np.float32)
     weights: Floats = np.exp(-np.minimum(np.abs(places[:, None] - places) / reach, 20))

@@ -4,8 +4,8 @@ import numpy as np
 
 from segcli.arrays import UNKNOWN, Bools, Floats
 from segcli.cues.scene import Scene, seeds
-from segcli.imaging.colour import rgb
-from segcli.imaging.mixture import Mixture
+from segcli.imaging.colour import rgb_at
+from segcli.imaging.mixture import Mixture, monomials
 from segcli.imaging.morphology import dilate
 from segcli.imaging.view import cached
 
@@ -19,15 +19,15 @@ def mixture_log_odds(scene: Scene, front: Bools, back: Bools) -> Floats:
     """log p(colour | foreground) − log p(colour | background), at the nodes."""
     if not (front.any() and back.any()):
         return np.zeros(len(scene.grid.nodes), np.float32)
-    colours = rgb(scene.view).take(scene.grid.nodes, axis=1)
-    for_front, for_back = (_fit(scene, side).log_density(colours) for side in (front, back))
+    terms = monomials(rgb_at(scene.view, scene.grid.nodes))
+    for_front, for_back = (_fit(scene, side).log_density(terms) for side in (front, back))
     return np.clip(for_front - for_back, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
 
 
 def _fit(scene: Scene, side: Bools) -> Mixture:
     pixels = np.flatnonzero(side)
     sample = pixels[np.linspace(0, len(pixels) - 1, min(len(pixels), _SAMPLES)).astype(int)]
-    return Mixture.fit(rgb(scene.view)[:, sample], _COMPONENTS, _VARIANCE_FLOOR)
+    return Mixture.fit(rgb_at(scene.view, sample), _COMPONENTS, _VARIANCE_FLOOR)
 
 
 @cached
@@ -48,8 +48,8 @@ def background(scene: Scene) -> Floats:
 
 
 def squared_steps(scene: Scene, channels: Floats) -> Floats:
-    """‖xᵢ − xⱼ‖² along each edge, for (channels, pixels) values."""
-    first, second = scene.grid.pairs
+    """‖xᵢ − xⱼ‖² along each edge, for (channels, pixels) values at the grid's own pixels."""
+    first, second = scene.grid.ends
     steps = np.zeros(len(first), np.float32)
     for channel in channels:
         steps += (channel.take(first) - channel.take(second)) ** 2
@@ -64,7 +64,8 @@ def relative(steps: Floats) -> Floats:
 @cached
 def _contrast(scene: Scene) -> Floats:
     """With labels ±1, cutting an edge J·yᵢyⱼ costs 2J."""
-    return 2 * np.exp(-np.minimum(relative(squared_steps(scene, rgb(scene.view))), 50))
+    steps = squared_steps(scene, rgb_at(scene.view, scene.grid.pixels))
+    return 2 * np.exp(-np.minimum(relative(steps), 50))
 
 
 def _along(scene: Scene, angle: int) -> Floats:

@@ -2,26 +2,37 @@
 
 import numpy as np
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Ints, Picture
 from segcli.imaging.filters import blur
 from segcli.imaging.view import View, cached
 
+SMALL = 72_000
+"""Of a picture with no more pixels than this, cues look at every one."""
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
 _TO_XYZ = np.array([[0.434, 0.376, 0.19], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]], np.float32)
 _TO_LAB = np.array([[0, 0.4 * 116, 0], [500, -500, 0], [0, 200, -200]], np.float32)
 
 
-@cached
-def rgb(view: View) -> Floats:
-    return np.ascontiguousarray(view.picture.reshape(-1, 3).T, np.float32)
+def rgb_at(view: View, pixels: Ints) -> Floats:
+    return np.ascontiguousarray(view.picture.reshape(-1, 3).take(pixels, axis=0).T, np.float32)
 
 
 @cached
 def lab(view: View) -> Floats:
     """Close to CIELAB. Lightness counts less, because shading changes it most."""
-    linear = _LINEAR.take(view.picture.reshape(-1, 3))
-    colours: Floats = _TO_LAB @ np.cbrt(_TO_XYZ @ linear.T + np.float32(0.004))
+    return _lab(view.picture.reshape(-1, 3))
+
+
+def lab_at(view: View, pixels: Ints) -> Floats:
+    """Cube roots are slow, so a large picture is converted only where it is asked about."""
+    if view.picture.size <= 3 * SMALL:
+        return lab(view).take(pixels, axis=1)
+    return _lab(view.picture.reshape(-1, 3).take(pixels, axis=0))
+
+
+def _lab(rgb: Picture) -> Floats:
+    colours: Floats = _TO_LAB @ np.cbrt(_TO_XYZ @ _LINEAR.take(rgb).T + np.float32(0.004))
     return colours
 
 

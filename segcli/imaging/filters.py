@@ -1,16 +1,45 @@
 """Smoothing and squashing maps of numbers."""
 
-import numpy as np
+from functools import lru_cache
 
-from segcli.arrays import Floats
+import numpy as np
+from numpy.typing import DTypeLike
+
+from segcli.arrays import Floats, Ints
 
 
 def blur(values: Floats, size: int) -> Floats:
-    """The mean over a square, along the last two axes."""
-    from scipy.ndimage import uniform_filter
+    """The mean over an odd square, along the last two axes, as SciPy's `uniform_filter` rounds it.
 
-    blurred: Floats = uniform_filter(values, size, axes=(-2, -1))
-    return blurred
+    That takes longer to import than a picture takes to cut.
+    """
+    for axis in (-2, -1):
+        sums = _sums_along(values, size, axis, float)
+        values = np.divide(sums, size, out=np.empty(values.shape, values.dtype))
+    return values
+
+
+def square_sums(values: Floats, size: int) -> Floats:
+    """`blur` times size², and quicker where the last digit does not matter."""
+    return _sums_along(_sums_along(values, size, -2, np.float32), size, -1, np.float32)
+
+
+def _sums_along(values: Floats, size: int, axis: int, dtype: DTypeLike) -> Floats:
+    """Over `size` neighbours, mirrored at the ends. Runs that double take log(size) passes."""
+    count = values.shape[axis]
+    runs = values.take(_mirrored(count, size // 2), axis).astype(dtype, copy=False)
+    runs, length = runs.swapaxes(0, axis), 1
+    sums = runs[:count]
+    while 2 * length <= size:
+        runs, length = runs[:-length] + runs[length:], 2 * length
+        if size & length:
+            sums = sums + runs[size % length :][:count]
+    return sums.swapaxes(0, axis)
+
+
+@lru_cache
+def _mirrored(count: int, margin: int) -> Ints:
+    return np.pad(np.arange(count), margin, "symmetric")
 
 
 def sigmoid(values: Floats) -> Floats:

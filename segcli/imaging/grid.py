@@ -5,10 +5,13 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Floats, Ints, Labels
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Ints, Labels
+from segcli.imaging.morphology import dilate
 
 OFFSETS = {0: (0, 1), 90: (1, 0), 45: (1, -1), -45: (1, 1)}
 """From an edge's angle in degrees to its step in rows and columns."""
+_ANGLES = np.array([*OFFSETS], np.int8)
+_LENGTHS = np.hypot(*np.transpose([*OFFSETS.values()])).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +22,12 @@ class Grid:
     """The open pixels."""
     pairs: Ints
     """(2, edges): the pixels at the ends of each edge."""
+    pixels: Ints
+    """The nodes, and then the marked pixels that touch one: all that an edge can end at."""
+    ends: Ints
+    """(2, edges): the pairs, as positions in `pixels`."""
     angles: Ints
+    lengths: Floats
     inner: Ints
     """Which edges have two open ends."""
     links: Ints
@@ -35,29 +43,30 @@ class Grid:
     def of(cls, marks: Labels) -> Self:
         is_open = marks == UNKNOWN
         nodes = np.flatnonzero(is_open)
-        by_angle = [_pairs(is_open, *offset) for offset in OFFSETS.values()]
-        pairs = np.concatenate(by_angle, axis=1)
-        angles = np.repeat(np.array([*OFFSETS], np.int8), [p.shape[1] for p in by_angle])
-        position = np.full(marks.size, -1, np.int32)
-        position[nodes] = np.arange(len(nodes))
-        ends = position.take(pairs)
-        is_inner = np.minimum(*ends) >= 0
+        pixels = np.concatenate([nodes, np.flatnonzero(dilate(is_open, 1) ^ is_open)])
+        pairs, counts = _pairs(is_open)
+        position = np.empty(marks.size, np.int32)
+        position[pixels] = np.arange(len(pixels), dtype=np.int32)
+        ends = position.take(pairs).astype(np.intp)
+        is_inner = np.maximum(*ends) < len(nodes)
         inner, rim = np.flatnonzero(is_inner), np.flatnonzero(~is_inner)
-        to_foreground = marks.take(pairs[:, rim]).max(axis=0) == FOREGROUND
+        rim_ends = ends.take(rim, axis=1)
+        to_foreground = marks.take(pixels.take(np.maximum(*rim_ends))) == FOREGROUND
         signs = np.where(to_foreground, np.float32(1), np.float32(-1))
-        links = ends.take(inner, axis=1)
-        return cls(nodes, pairs, angles, inner, links, rim, ends[:, rim].max(axis=0), signs)
-
-    @property
-    def lengths(self) -> Floats:
-        return np.where(np.abs(self.angles) == 45, np.float32(2**0.5), np.float32(1))
+        angles, lengths = _ANGLES.repeat(counts), _LENGTHS.repeat(counts)
+        links, rim_nodes = ends.take(inner, axis=1).astype(np.int32), np.minimum(*rim_ends)
+        return cls(nodes, pairs, pixels, ends, angles, lengths, inner, links, rim, rim_nodes, signs)
 
 
-def _pairs(is_open: np.ndarray, down: int, right: int) -> Ints:
+def _pairs(is_open: Bools) -> tuple[Ints, list[int]]:
+    """And how many there are at each angle."""
     height, width = is_open.shape
-    left, end = max(-right, 0), width - max(right, 0)
-    starts = np.zeros_like(is_open)
-    here, there = np.s_[: height - down, left:end], np.s_[down:, left + right : end + right]
-    starts[here] = is_open[here] | is_open[there]
-    first = np.flatnonzero(starts)
-    return np.stack([first, first + down * width + right])
+    firsts, seconds = [], []
+    for down, right in OFFSETS.values():
+        left, end = max(-right, 0), width - max(right, 0)
+        starts = np.zeros(is_open.shape, bool)
+        here, there = np.s_[: height - down, left:end], np.s_[down:, left + right : end + right]
+        np.logical_or(is_open[here], is_open[there], out=starts[here])
+        firsts.append(np.flatnonzero(starts))
+        seconds.append(firsts[-1] + (down * width + right))
+    return np.concatenate(firsts + seconds).reshape(2, -1), [*map(len, firsts)]

@@ -5,18 +5,30 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import Floats, Ints
+from segcli.arrays import Bools, Floats, Ints
 
-_BLOCK = 1024
+_BLOCK = 50_000
+"""Distances that are held at a time."""
 
 
 def nearest(centres: Floats, points: Floats) -> Ints:
     """For each point, its closest centre: one product, in blocks that stay in the cache."""
-    planes = np.vstack([centres, -(centres**2).sum(axis=0) / 2])
-    rows = np.vstack([points, np.ones_like(points[0])]).T
+    return _nearest(centres, _homogeneous(points))
+
+
+def _homogeneous(points: Floats) -> Floats:
+    """With a last channel of ones, so that a product can add a constant."""
+    longer = np.ones((len(points) + 1, points.shape[1]), points.dtype)
+    longer[:-1] = points
+    return longer
+
+
+def _nearest(centres: Floats, homogeneous: Floats) -> Ints:
+    planes = np.concatenate([centres, (centres**2).sum(axis=0, keepdims=True) / -2])
+    rows, block = homogeneous.T, _BLOCK // centres.shape[1]
     closest = np.empty(len(rows), np.intp)
-    for start in range(0, len(rows), _BLOCK):
-        closest[start : start + _BLOCK] = (rows[start : start + _BLOCK] @ planes).argmax(axis=1)
+    for start in range(0, len(rows), block):
+        (rows[start : start + block] @ planes).argmax(axis=1, out=closest[start : start + block])
     return closest
 
 
@@ -24,54 +36,64 @@ def k_means(points: Floats, count: int, rounds: int = 4) -> Floats:
     """Lloyd's algorithm, from points spread evenly over the order of brightness."""
     order = np.argsort(points.sum(axis=0), kind="stable")
     centres = points[:, order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]]
+    homogeneous, doubles = _homogeneous(points), points.astype(float, order="C")
     for _ in range(rounds):
-        member = nearest(centres, points)
+        member = _nearest(centres, homogeneous)
         sizes = np.bincount(member, minlength=count)
-        sums = np.array([np.bincount(member, channel, count) for channel in points])
-        centres = np.where(sizes, sums / np.maximum(sizes, 1), centres).astype(points.dtype)
+        sums = [np.bincount(member, channel, count) for channel in doubles]
+        np.divide(sums, sizes, out=centres, where=sizes > 0)
     return centres
+
+
+def monomials(points: Floats) -> Floats:
+    """The outer product of each point (x, 1) with itself, flattened to a column.
+
+    A Gaussian's logarithm is linear in these, and their means are all that fitting it needs. So
+    each half of a round of expectation-maximisation is one matrix product.
+    """
+    homogeneous = _homogeneous(points).astype(float)
+    return (homogeneous[:, None] * homogeneous).reshape(len(homogeneous) ** 2, -1)
 
 
 @dataclass(frozen=True, eq=False)
 class Mixture:
-    log_shares: Floats
-    means: Floats
-    whitening: Floats
-    """(components, channels, channels): the inverse of each covariance's Cholesky factor."""
+    coefficients: Floats
+    """(components, monomials): they give the logarithm of a component's share times its density."""
 
     @classmethod
     def fit(cls, points: Floats, components: int, floor: float, rounds: int = 5) -> Self:
         """By expectation-maximisation. `floor` is added to each variance, for flat colour."""
-        member = nearest(k_means(points, components), points)
-        mixture = cls._maximise(points, np.eye(components)[:, member], floor)
+        member, terms = nearest(k_means(points, components), points), monomials(points)
+        floors = np.diag([floor] * len(points) + [0])
+        mixture = cls._maximise(terms, member == np.arange(components)[:, None], floors)
         for _ in range(rounds):
-            joint = mixture._log_joint(points)
-            mixture = cls._maximise(points, np.exp(joint - _log_sum_exp(joint)), floor)
+            joint, _ = mixture._scaled_joint(terms)
+            mixture = cls._maximise(terms, joint / joint.sum(axis=0), floors)
         return mixture
 
     @classmethod
-    def _maximise(cls, points: Floats, responsibility: Floats, floor: float) -> Self:
-        sizes = responsibility.sum(axis=1, keepdims=True) + 1e-9
-        means = responsibility @ points.T / sizes
-        centred = points - means[:, :, None]
-        scatter = (centred * (responsibility / sizes)[:, None]) @ centred.transpose(0, 2, 1)
-        whitening = np.linalg.inv(np.linalg.cholesky(scatter + floor * np.eye(len(points))))
-        return cls(np.log(sizes[:, 0] / sizes.sum()), means, whitening)
+    def _maximise(cls, terms: Floats, responsibility: Floats | Bools, floors: Floats) -> Self:
+        moments = responsibility.astype(float) @ terms.T
+        moments[:, -1] += 1e-9  # for a component with no points
+        sizes = moments[:, -1]
+        # [[Σ + μμᵀ, μ], [μᵀ, 1]] has the determinant of Σ, and its inverse takes (x, 1) to the
+        # squared Mahalanobis distance plus one.
+        matrices = (moments / sizes[:, None]).reshape(-1, *floors.shape) + floors
+        volumes = np.sqrt(np.linalg.det(matrices) * (2 * np.pi) ** (len(floors) - 1))
+        coefficients = np.linalg.inv(matrices).reshape(moments.shape) / -2
+        coefficients[:, -1] += np.log(sizes / (terms.shape[1] * volumes)) + 0.5
+        return cls(coefficients)
 
-    def log_density(self, points: Floats) -> Floats:
-        return _log_sum_exp(self._log_joint(points))
+    def log_density(self, terms: Floats) -> Floats:
+        """At the points whose `monomials` these are."""
+        joint, log_scale = self._scaled_joint(terms)
+        density: Floats = log_scale + np.log(joint.sum(axis=0))
+        return density
 
-    def _log_joint(self, points: Floats) -> Floats:
-        centred = points - self.means[:, :, None].astype(points.dtype)
-        white = self.whitening.astype(points.dtype) @ centred
-        log_volume = np.log(np.diagonal(self.whitening, axis1=1, axis2=2) / np.sqrt(2 * np.pi))
-        peaks = (self.log_shares + log_volume.sum(axis=1)).astype(points.dtype)
-        joint: Floats = peaks[:, None] - np.einsum("kcn,kcn->kn", white, white) / 2
-        return joint
-
-
-def _log_sum_exp(values: Floats) -> Floats:
-    top = values.max(axis=0)
-    # The clip keeps exp clear of subnormal numbers, which are slow.
-    total: Floats = top + np.log(np.exp(np.maximum(values - top, -50)).sum(axis=0))
-    return total
+    def _scaled_joint(self, terms: Floats) -> tuple[Floats, Floats]:
+        """Each component's share times its density, over the largest; and that one's logarithm."""
+        joint = (self.coefficients @ terms).astype(np.float32)
+        top = joint.max(axis=0)
+        joint -= top
+        # The floor keeps exp clear of subnormal numbers, which are slow.
+        return np.exp(joint.clip(-50, 0, out=joint), out=joint), top

@@ -3,7 +3,7 @@ import pytest
 from scipy.ndimage import maximum_filter
 from sklearn.mixture import GaussianMixture
 
-from segcli.imaging.mixture import Mixture
+from segcli.imaging.mixture import Mixture, monomials
 from segcli.imaging.morphology import dilate
 from segcli.prompts.marks import shrink_marks
 
@@ -27,12 +27,12 @@ def test_the_mixture_finds_the_density_that_scikit_learn_does():
     clusters = [rng.normal(size=(400, 3)) @ rng.normal(0, 5, (3, 3)) + c for c in (30, 110, 200)]
     points = np.vstack(clusters)
     reference = GaussianMixture(3, reg_covar=4.0, random_state=0).fit(points)
-    found = Mixture.fit(points.T, 3, floor=4.0).log_density(points.T)
+    found = Mixture.fit(points.T, 3, floor=4.0).log_density(monomials(points.T))
     assert found == pytest.approx(reference.score_samples(points), abs=1e-3)
 
 
 @pytest.mark.parametrize("count", [1, 3, 500])
 def test_the_mixture_takes_flat_colour_and_few_points(count):
     points = np.full((3, count), 77, np.float32)
-    density = Mixture.fit(points, 8, floor=4.0).log_density(points)
+    density = Mixture.fit(points, 8, floor=4.0).log_density(monomials(points))
     assert density == pytest.approx(-1.5 * np.log(2 * np.pi * 4), abs=1e-3)
