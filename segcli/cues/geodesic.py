@@ -8,9 +8,8 @@ from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Ints
 from segcli.cues.contrast import steps
 from segcli.cues.scene import Scene, frame
 from segcli.imaging.colour import blurred_lab
+from segcli.imaging.paths import FAR, cheapest_paths, swept_paths
 from segcli.imaging.view import cached
-
-_FAR = 1e3
 
 
 class _Paths(NamedTuple):
@@ -29,17 +28,11 @@ def _costs(scene: Scene) -> Floats:
 
 
 def _paths(scene: Scene, sources: Bools) -> _Paths:
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import dijkstra
-
-    pixels, ends = np.arange(scene.marks.size), tuple(scene.grid.pairs.astype(np.int32))
     if not sources.any():
-        return _Paths(np.full(len(scene.grid.nodes), _FAR, np.float32), pixels)
-    graph = csr_array((_costs(scene), ends), shape=(len(pixels), len(pixels)))
-    distance, towards, _ = dijkstra(
-        graph, False, np.flatnonzero(sources), return_predecessors=True, min_only=True
-    )
-    return _Paths(scene.at_nodes(distance).clip(0, _FAR), np.where(towards < 0, pixels, towards))
+        return _Paths(np.full(len(scene.grid.nodes), FAR, np.float32), np.arange(sources.size))
+    given, sweeps = (scene.grid, _costs(scene), sources), scene.detail.sweeps
+    distance, towards = swept_paths(*given, sweeps) if sweeps else cheapest_paths(*given)
+    return _Paths(scene.at_nodes(distance).clip(0, FAR), towards)
 
 
 def _barrier(scene: Scene, paths: _Paths) -> Floats:
@@ -67,7 +60,12 @@ def _to_background(scene: Scene) -> _Paths:
 @cached
 def _to_outside(scene: Scene) -> _Paths:
     """To the background marks or the frame, whichever is closer."""
-    return _paths(scene, (scene.marks == BACKGROUND) | frame(scene))
+    marked = scene.marks == BACKGROUND
+    return (
+        _paths(scene, marked | frame(scene))
+        if (frame(scene) & ~marked).any()
+        else _to_background(scene)
+    )
 
 
 def _balance(to_front: _Paths, to_back: _Paths) -> Floats:

@@ -13,10 +13,10 @@ import numpy as np
 
 from segcli.arrays import Bools, Floats, Ints
 from segcli.cues.scene import Scene
-from segcli.imaging.colour import SMALL
 from segcli.imaging.mixture import k_means, nearest
 
-_ENTRIES, _CELLS, _SAMPLES = 96, 32, 12_000
+_REACH_UNITS = 32
+"""So many make the scene's longer side."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Palette:
     kernel: Floats
     """(entries, entries): how alike two entries are."""
     cells: tuple[int, int]
+    cells_per_reach: float
     samples: Ints
     """The pixels that are counted."""
     sample_bins: Ints
@@ -38,14 +39,15 @@ class Palette:
     def of(cls, scene: Scene, values_at: Callable[[Ints], Floats]) -> Self:
         """`values_at` gives (channels, pixels)."""
         nodes, (height, width) = scene.grid.nodes, scene.shape
-        samples = _samples(scene)
+        samples, detail = _samples(scene), scene.detail
         at_samples, at_nodes = values_at(samples), values_at(nodes)
-        entries, kernel = _quantise(np.hstack([_thin(at_nodes, 2000), _thin(at_samples, 700)]))
+        shares = _thin(at_nodes, detail.samples // 6), _thin(at_samples, detail.samples * 7 // 120)
+        entries, kernel = _quantise(np.hstack(shares), detail.colours)
         found = nearest(entries, at_samples)
         node_entries = (
             found[nodes] if len(samples) == height * width else nearest(entries, at_nodes)
         )
-        side = -(-max(height, width) // _CELLS)
+        side = -(-max(height, width) // detail.cells)
         cells = (-(-height // side), -(-width // side))
 
         def cells_of(pixels: Ints) -> Ints:
@@ -54,8 +56,20 @@ class Palette:
 
         node_cells = cells_of(nodes)
         is_open = np.bincount(node_cells) > 0
-        bins, places = cells_of(samples) * _ENTRIES + found, (is_open.cumsum() - 1).take(node_cells)
-        return cls(kernel, cells, samples, bins, np.flatnonzero(is_open), places, node_entries)
+        bins, places = (
+            cells_of(samples) * detail.colours + found,
+            (is_open.cumsum() - 1).take(node_cells),
+        )
+        return cls(
+            kernel,
+            cells,
+            detail.cells / _REACH_UNITS,
+            samples,
+            bins,
+            np.flatnonzero(is_open),
+            places,
+            node_entries,
+        )
 
     def log_odds(
         self, front: Floats | Bools, back: Floats | Bools, reach: float | None = None
@@ -71,40 +85,42 @@ class Palette:
         if reach is None:
             for_front, for_back = map(self._density, sides)
             return np.log(for_front / for_back).take(self.node_entries)
-        for_front, for_back = (self._local_density(side, reach) for side in sides)
+        for_front, for_back = (
+            self._local_density(side, reach * self.cells_per_reach) for side in sides
+        )
         return np.log(for_front / for_back)
 
     def _density(self, weights: Floats | Bools) -> Floats:
         """Of each entry."""
-        counts = np.bincount(self._sample_entries, weights, _ENTRIES).astype(np.float32)
+        counts = np.bincount(self._sample_entries, weights, len(self.kernel)).astype(np.float32)
         density: Floats = self.kernel @ counts / (counts.sum() + 1e-20) + 1e-5
         return density
 
     def _local_density(self, weights: Floats | Bools, reach: float) -> Floats:
         """At each node."""
         rows, columns = self.cells
-        counts = np.zeros(rows * columns * _ENTRIES, np.float32)
+        counts = np.zeros(rows * columns * len(self.kernel), np.float32)
         np.add.at(counts, self.sample_bins, weights.astype(np.float32, copy=False))
         near = _falloff(rows, reach) @ counts.reshape(rows, -1)
-        near = _falloff(columns, reach) @ near.reshape(rows, columns, _ENTRIES)
-        near = near.reshape(-1, _ENTRIES).take(self.open_cells, axis=0)
-        totals = (near @ np.ones(_ENTRIES, np.float32) + 1e-20).take(self.node_cells)
+        near = _falloff(columns, reach) @ near.reshape(rows, columns, len(self.kernel))
+        near = near.reshape(-1, len(self.kernel)).take(self.open_cells, axis=0)
+        totals = (near @ np.ones(len(self.kernel), np.float32) + 1e-20).take(self.node_cells)
         density: Floats = (near @ self.kernel).take(self._node_bins) / totals + 1e-5
         return density
 
     @cached_property
     def _sample_entries(self) -> Ints:
-        return self.sample_bins % _ENTRIES
+        return self.sample_bins % len(self.kernel)
 
     @cached_property
     def _node_bins(self) -> Ints:
-        return self.node_cells * _ENTRIES + self.node_entries
+        return self.node_cells * len(self.kernel) + self.node_entries
 
 
 def _samples(scene: Scene) -> Ints:
     """Every pixel of a coarse scene, where a click is one; else a lattice."""
-    height, width = scene.shape
-    step = 1 if height * width <= SMALL else round((height * width / _SAMPLES) ** 0.5 * 0.8)
+    (height, width), surplus = scene.shape, scene.marks.size / scene.detail.samples
+    step = 1 if surplus <= 6 else round(surplus**0.5 * 0.8)
     lattice: Ints = np.arange(0, height, step)[:, None] * width + np.arange(0, width, step)
     return lattice.ravel()
 
@@ -113,9 +129,9 @@ def _thin(points: Floats, count: int) -> Floats:
     return points[:, :: points.shape[1] // count + 1]
 
 
-def _quantise(points: Floats) -> tuple[Floats, Floats]:
+def _quantise(points: Floats, count: int) -> tuple[Floats, Floats]:
     """The entries and their kernel, as wide as the error of rounding to them."""
-    entries = k_means(points, _ENTRIES, rounds=3)
+    entries = k_means(points, count, rounds=3)
     errors = ((points - entries.take(nearest(entries, points), axis=1)) ** 2).sum(axis=0)
     bandwidth = np.sqrt(errors.mean()) + 0.3
     distances = ((entries[:, :, None] - entries[:, None]) ** 2).sum(axis=0)

@@ -9,7 +9,7 @@ from segcli.imaging.mixture import Mixture, monomials
 from segcli.imaging.morphology import dilate
 from segcli.imaging.view import cached
 
-_COMPONENTS, _SAMPLES, _VARIANCE_FLOOR = 8, 1500, 4.0
+_COMPONENTS, _VARIANCE_FLOOR = 8, 4.0
 _STRIP = 0.02
 """Colours are learned from a strip along the open pixels, this share of the scene's side wide."""
 _MAX_LOG_ODDS = 20
@@ -26,7 +26,8 @@ def mixture_log_odds(scene: Scene, front: Bools, back: Bools) -> Floats:
 
 def _fit(scene: Scene, side: Bools) -> Mixture:
     pixels = np.flatnonzero(side)
-    sample = pixels[np.linspace(0, len(pixels) - 1, min(len(pixels), _SAMPLES)).astype(int)]
+    count = min(len(pixels), scene.detail.samples // 8)
+    sample = pixels[np.linspace(0, len(pixels) - 1, count).astype(int)]
     return Mixture.fit(rgb_at(scene.view, sample), _COMPONENTS, _VARIANCE_FLOOR)
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta, Struct
 
 from segcli.arrays import (
     BACKGROUND,
@@ -24,6 +25,19 @@ _FEW = 0.001
 """Marks on less of the scene than this, such as clicks, show too little of their side."""
 
 
+class Detail(Struct, frozen=True, forbid_unknown_fields=True):
+    """How much work the cues put in. Saved models that do not say rely on these defaults."""
+
+    colours: Annotated[int, Meta(ge=2, le=256)] = 96
+    """The entries of a palette."""
+    cells: Annotated[int, Meta(ge=1, le=128)] = 32
+    """Local colours are counted in so many, along the scene's longer side."""
+    samples: Annotated[int, Meta(ge=100, le=10**6)] = 12_000
+    """About how many pixels are counted. Palettes and mixtures are fitted to a share of that."""
+    sweeps: Annotated[int, Meta(ge=1, le=100)] | None = None
+    """Geodesics are found in so many sweeps over the rows and columns. None: exactly."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
     view: View
@@ -34,6 +48,7 @@ class Scene:
     """The stage before's mask, soft where it was enlarged; the foreground marks at first."""
     is_box: bool = False
     """Whether the open pixels fill a box, and so are themselves mostly the object."""
+    detail: Detail = field(default_factory=Detail)
     cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     """Shared by stages that differ only in `previous`, so nothing here may depend on that."""
 
@@ -47,7 +62,8 @@ class Scene:
 
     def crop(self, window: Window) -> "Scene":
         view, marks = View(self.view.picture[window].copy()), self.marks[window].copy()
-        return Scene(view, marks, self.logits[window].copy(), self.previous[window].copy())
+        logits, previous = self.logits[window].copy(), self.previous[window].copy()
+        return Scene(view, marks, logits, previous, detail=self.detail)
 
     def at_nodes(self, values: Floats | Bools) -> Floats:
         return values.take(self.grid.nodes).astype(np.float32, copy=False)

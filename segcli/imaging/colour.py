@@ -6,8 +6,8 @@ from segcli.arrays import Floats, Ints, Picture
 from segcli.imaging.filters import blur
 from segcli.imaging.view import View, cached
 
-SMALL = 72_000
-"""Of a picture with no more pixels than this, cues look at every one."""
+_SMALL = 40_000
+"""The pixels of a picture that is worth converting whole."""
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
 _TO_XYZ = np.array([[0.434, 0.376, 0.19], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]], np.float32)
@@ -26,7 +26,7 @@ def lab(view: View) -> Floats:
 
 def lab_at(view: View, pixels: Ints) -> Floats:
     """Cube roots are slow, so a large picture is converted only where it is asked about."""
-    if view.picture.size <= 3 * SMALL:
+    if view.picture.size <= 3 * _SMALL:
         return lab(view).take(pixels, axis=1)
     return _lab(view.picture.reshape(-1, 3).take(pixels, axis=0))
 

@@ -10,7 +10,7 @@ from numpy.random import Generator
 
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
-from segcli.cues.scene import Scene
+from segcli.cues.scene import Detail, Scene
 from segcli.errors import InputError
 from segcli.imaging.fingerprint import Fingerprint
 from segcli.learning.posteriors import Point, Product
@@ -32,6 +32,7 @@ class Stage:
     """A larger scene is shrunk to this many."""
     band: float | None = None
     """How far the boundary may move, as a share of the scene's side. None: anywhere open."""
+    detail: Detail = field(default_factory=Detail)
 
     @property
     def cues(self) -> tuple[str, ...]:

@@ -76,8 +76,8 @@ class Region:
         """What the next stage sees."""
         stage = self.cascade.stages[len(cuts)]
         shape = shape_within(self.view.shape, stage.pixels)
-        is_same_size = cuts and cuts[-1].scene.shape == shape
-        scene = cuts[-1].scene if is_same_size else self._scene(self.view.scaled(shape))
+        is_same = cuts and (cuts[-1].scene.shape, cuts[-1].scene.detail) == (shape, stage.detail)
+        scene = cuts[-1].scene if is_same else self._scene(self.view.scaled(shape), stage)
         if cuts:
             scene = replace(scene, previous=resize(cuts[-1].mask, shape))
         if stage.band is None:
@@ -89,17 +89,19 @@ class Region:
         mask = last.mask
         while mask.shape != self.view.shape:
             shape = shape_within(self.view.shape, 9 * mask.size)
-            scene = self._scene(View(resize_picture(self.view.picture, shape)))  # too large to keep
-            scene = replace(scene, previous=resize(mask, shape))
+            view = View(resize_picture(self.view.picture, shape))  # too large to keep
+            scene = replace(
+                self._scene(view, self.cascade.stages[-1]), previous=resize(mask, shape)
+            )
             scene = _near_boundary(scene, self.cascade.stages[-1], self.cascade.settings.tile_band)
             mask = self._cut_in_tiles(scene, last)
         return self.placement.whole_mask(mask)
 
-    def _scene(self, view: View) -> Scene:
+    def _scene(self, view: View, stage: Stage) -> Scene:
         marks = shrink_marks(self.placement.marks[self.placement.window], view.shape)
         logits = np.zeros(view.shape, np.float32) if self.logits is None else self.logits
         previous = (marks == FOREGROUND).astype(np.float32)
-        return Scene(view, marks, resize(logits, view.shape), previous, self.is_box)
+        return Scene(view, marks, resize(logits, view.shape), previous, self.is_box, stage.detail)
 
     def _cut_in_tiles(self, scene: Scene, last: Cut) -> Bools:
         side, overlap = self.cascade.settings.tile, self.cascade.settings.tile_overlap

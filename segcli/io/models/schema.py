@@ -15,6 +15,7 @@ from segcli.appearance import APPEARANCES, Appearance
 from segcli.appearance.look import Look
 from segcli.arrays import Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
+from segcli.cues.scene import Detail
 from segcli.errors import InputError, naming
 from segcli.imaging.fingerprint import Fingerprint
 from segcli.io.models.arrays import decode_array, encode_array
@@ -66,6 +67,7 @@ class _Stage(_Entry):
     temperature: _Positive
     unaries: _Weights
     edges: _Weights
+    detail: Detail = Detail()
 
 
 class _Fit(_Entry):
@@ -117,7 +119,7 @@ def _fit_entry(fit: Fit) -> _Fit:
     cascade, stages = fit.cascade, []
     for stage, product, heat in zip(cascade.stages, fit.posteriors, fit.temperatures, strict=True):
         unaries, edges = map(_weights_entry, (stage.unaries, stage.edges), product.parts)
-        stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges))
+        stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, stage.detail))
     return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record))
 
 
@@ -127,7 +129,7 @@ def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
     for key, sort in _TRAINED_ON.items():
         with naming(key):
             typed(entry.training.get(key, []), sort)
-    stages = (Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band) for s in entry.stages)
+    stages = (Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band, s.detail) for s in entry.stages)
     products = (
         Product((_posterior(each.unaries, unary_cues), _posterior(each.edges, EDGE_CUES)))
         for each in entry.stages
