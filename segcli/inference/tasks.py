@@ -20,12 +20,14 @@ from segcli.inference.oracles.elimination import Elimination
 from segcli.inference.oracles.integer_program import branch_and_cut
 from segcli.inference.oracles.local_polytope import consistency
 
-__all__ = ["best_labels", "label_sets", "marginals"]
+__all__ = ["best_labels", "exact_marginals", "label_sets", "marginals"]
 
 # Up to so many table entries, elimination is worth more than the other oracle.
 _NEAR_CUT = 2**17
 _BEATS_LINEAR = 2**20
 _BEATS_INTEGER = 2**28
+# Exact marginals keep every table, at eight bytes an entry.
+_FITS_MEMORY = 2**28
 
 # The rounds that tune ρ stop at five times the gap, or after a twentieth of the calls left.
 _TUNING = [(5, 0.05)] * 10
@@ -40,6 +42,15 @@ class Labelling(NamedTuple):
 class Relaxation(NamedTuple):
     label_sets: list[list[int]]
     score: float
+
+
+class Exact(NamedTuple):
+    marginals: Floats
+    log_z: float
+
+
+class TooWideError(InputError):
+    """Exact marginals are out of reach, though approximate ones are not."""
 
 
 def best_labels(network: MarkovNetwork, *, seconds: float = np.inf) -> Labelling:
@@ -122,6 +133,19 @@ def marginals(
             return
         forest = heaviest_forest(network, _mutual_information(network, start))
         appearance = appearance + (forest - appearance) * 2 / (round_ + 6)
+
+
+def exact_marginals(network: MarkovNetwork) -> Exact:
+    """The true marginals, laid out like the scores, and log Z, if the network is narrow enough."""
+    way_out = "Frank-Wolfe gives approximate ones"
+    plan = Elimination(network, _FITS_MEMORY)
+    if not plan.affordable:
+        need = f"more than {8 * _FITS_MEMORY / 2**30:g} GiB of tables"
+        raise TooWideError(f"the network is too wide for exact marginals ({need}); {way_out}")
+    try:
+        return Exact(*plan.marginals(network.scores))
+    except MemoryError:
+        raise TooWideError(f"there is too little memory for exact marginals; {way_out}") from None
 
 
 def rough_marginals(network: MarkovNetwork) -> Estimate:

@@ -1,4 +1,4 @@
-"""Exact MAP by eliminating one variable at a time. The cost is exponential in the graph's width."""
+"""Exact MAP and marginals, one variable at a time. The cost is exponential in the graph's width."""
 
 import math
 from collections import defaultdict
@@ -10,9 +10,12 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Ints
+from segcli.errors import InputError
 from segcli.inference.network import MarkovNetwork, Scope
-from segcli.inference.oracles.base import Oracle
+from segcli.inference.oracles.base import ImpossibleError, Oracle
+
+_SHORT_AXIS = 4  # up to so many labels, adding slices beats NumPy's sum
 
 
 class Elimination:
@@ -78,6 +81,85 @@ class Elimination:
             return self._network.vertex(labels)
 
         return Oracle(maximise, exact=True)
+
+    def marginals(self, scores: Floats) -> tuple[Floats, float]:
+        """Every region's marginals, flat, and log Z. It holds all the cliques' tables at once."""
+        scores, shifts = _levelled(scores, self._network.offsets)
+
+        def sum_out(table: Floats) -> Floats:
+            message = _condition(table)
+            # Messages are levelled too, so that they do not grow along the order.
+            shifts.append(float(message.max()))
+            if shifts[-1] == -np.inf:
+                raise ImpossibleError
+            message -= shifts[-1]
+            return message
+
+        conditionals = dict(self.sweep(scores, sum_out))
+        for clique, table in conditionals.items():
+            if len(clique) == 1:  # the last of its component, which the sweep does not pass on
+                sum_out(table)
+        return self._sweep_back(conditionals), math.fsum(shifts)
+
+    def _sweep_back(self, conditionals: dict[Scope, Floats]) -> Floats:
+        """A clique's marginal is P(first | others) times P(others), which a later clique holds.
+
+        Nothing is divided, so zeros need no care. The tables are used up.
+        """
+        marginals = np.empty(len(self._network.scores))
+        senders = defaultdict(list)
+        for clique in self._cliques:
+            if len(clique) > 1:
+                senders[clique[1]].append(clique)
+        while conditionals:
+            (first, *_), joint = conditionals.popitem()
+            for sender in senders[first]:
+                table = conditionals[sender]
+                table *= _sum_to(joint, self._messages[sender[0]]).reshape(table.shape[1:])
+            own = self._entries[first]
+            # The regions span few of the clique's axes, so one pass over it serves them all.
+            joint = _sum_to(joint, np.broadcast_shapes(*{entries.shape for entries in own}))
+            for entries in own:
+                region = _sum_to(joint, entries.shape)
+                marginals[entries] = region / region.sum()  # or rounding could pass 1
+        return marginals
+
+
+def _levelled(scores: Floats, offsets: Ints) -> tuple[Floats, list[float]]:
+    """Each region less its peak, and the peaks: a huge constant would round the others away."""
+    if np.abs(scores[scores > -np.inf]).max(initial=0) > np.finfo(float).max / 4 / len(offsets):
+        raise InputError("the scores are too large to add up")
+    peaks = np.maximum.reduceat(scores, offsets[:-1])
+    if peaks.min() == -np.inf:
+        raise ImpossibleError
+    return scores - np.repeat(peaks, np.diff(offsets)), peaks.tolist()
+
+
+def _condition(table: Floats) -> Floats:
+    """Turns logarithms into P(first axis | the others) in place, and returns their log-sum-exp."""
+    peak: Floats = table.max(axis=0, keepdims=True)
+    # Where every label is forbidden, the floors give probabilities of 0 and not NaN.
+    table -= np.maximum(peak, np.finfo(float).min)
+    np.exp(table, out=table)
+    total = table.sum(axis=0, keepdims=True)
+    table /= np.maximum(total, 1, out=total)
+    peak += np.log(total, out=total)
+    return peak
+
+
+def _sum_to(table: Floats, shape: tuple[int, ...]) -> Floats:
+    """Sums where `shape` has a 1. An axis at a time is far quicker than NumPy's all at once."""
+    for axis, size in enumerate(shape):
+        if size < table.shape[axis]:
+            table = _sum_axis(table, axis)
+    return table
+
+
+def _sum_axis(table: Floats, axis: int) -> Floats:
+    if table.shape[axis] > _SHORT_AXIS:
+        total: Floats = table.sum(axis=axis, keepdims=True)
+        return total
+    return np.expand_dims(reduce(np.add, np.moveaxis(table, axis, 0)), axis)
 
 
 def _cliques(network: MarkovNetwork) -> Iterator[Scope]:
