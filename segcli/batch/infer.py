@@ -61,6 +61,17 @@ def marginals(
     yield _answer(network, estimate, gap)
 
 
+def exact_marginals(network: MarkovNetwork) -> Iterator[Answer]:
+    from segcli.inference import tasks
+
+    try:
+        flat, log_z = tasks.exact_marginals(network)
+    except tasks.TooWideError as error:
+        raise InputError(f"{error}: leave out --exact-marginals") from error
+    nodes = [node.tolist() for node in network.nodes(flat)]
+    yield {"marginals": nodes, "log_z": log_z, "exact": True}
+
+
 def _answer(network: MarkovNetwork, estimate: "Estimate", gap: float) -> Answer:
     return {
         # Thousands of steps leave a sum some roundings away from 1.

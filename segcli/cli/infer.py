@@ -20,8 +20,10 @@ _TASKS_OF_OPTION = {
     "gap": ["mar"],
     "max_calls": ["mar"],
     "exact": ["mar"],
+    "exact_marginals": ["mar"],
     "time_limit": ["map", "mar"],
 }
+_FRANK_WOLFE_OPTIONS = ["gap", "max_calls", "exact", "time_limit"]
 _MAP_SECONDS = 60
 _INTERRUPTED = 130  # the status by which a shell knows Ctrl-C
 
@@ -56,7 +58,16 @@ def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -
     metavar="N",
     help="mar: stop after this many oracle calls.",
 )
-@click.option("--exact", is_flag=True, help="mar: use exact MAP as the oracle; tighter, slower.")
+@click.option(
+    "--exact",
+    is_flag=True,
+    help="mar: use exact MAP as the oracle; tighter, slower, still approximate.",
+)
+@click.option(
+    "--exact-marginals",
+    is_flag=True,
+    help="mar: the true marginals and log Z, if the network is narrow enough.",
+)
 @click.option(
     "--time-limit",
     type=float,
@@ -72,10 +83,13 @@ def infer(
     gap: float | None,
     max_calls: int,
     exact: bool,
+    exact_marginals: bool,
     time_limit: float | None,
 ) -> None:
     """Find the best labels or the marginals of a Markov network."""
     _refuse_options_of_other_tasks(task)
+    if exact_marginals:
+        _refuse_options_of_frank_wolfe()
     from segcli.batch import infer as job
     from segcli.io.overwriting import check_outputs, write_output
     from segcli.report import inference as report
@@ -90,6 +104,8 @@ def infer(
             "lp": partial(job.label_sets, network),
             "mar": partial(job.marginals, network, gap, max_calls, exact),
         }
+        if exact_marginals:
+            solvers["mar"] = partial(job.exact_marginals, network)
         # For map, HiGHS keeps the limit itself, so that it can hand over its best labels.
         seconds = time_limit if time_limit and task == "mar" else math.inf
         answer, interrupted = _last(answers_within(seconds, solvers[task]))
@@ -105,11 +121,21 @@ def infer(
 
 
 def _refuse_options_of_other_tasks(task: str) -> None:
-    source = click.get_current_context().get_parameter_source
     for name, tasks in _TASKS_OF_OPTION.items():
-        if task not in tasks and source(name) is ParameterSource.COMMANDLINE:
-            option = name.replace("_", "-")
-            raise click.UsageError(f"--{option} goes with --task {' or '.join(tasks)}")
+        if task not in tasks and (option := _typed(name)):
+            raise click.UsageError(f"{option} goes with --task {' or '.join(tasks)}")
+
+
+def _refuse_options_of_frank_wolfe() -> None:
+    for name in _FRANK_WOLFE_OPTIONS:
+        if option := _typed(name):
+            raise click.UsageError(f"{option} steers Frank-Wolfe, which --exact-marginals replaces")
+
+
+def _typed(name: str) -> str | None:
+    """The option as it is spelled, if it is on the command line."""
+    source = click.get_current_context().get_parameter_source(name)
+    return "--" + name.replace("_", "-") if source is ParameterSource.COMMANDLINE else None
 
 
 def _last(answers: Generator[Answer, None, None]) -> tuple[Answer, bool]:

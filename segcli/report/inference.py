@@ -16,7 +16,10 @@ def label_sets(answer: Mapping[str, Any]) -> str:
 
 
 def marginals(answer: Mapping[str, Any]) -> str:
-    summary = f"log Z <= {answer['log_z_bound']:.6f}, {progress(answer)}"
+    if answer.get("exact"):
+        summary = f"log Z = {answer['log_z']:z.6f}, exact"
+    else:
+        summary = f"log Z <= {answer['log_z_bound']:.6f}, {progress(answer)}"
     rows = (" ".join(f"{p:.4f}" for p in node) for node in answer["marginals"])
     return _text(summary, "probability of each label", rows)
 

@@ -71,6 +71,41 @@ def test_text_is_printed_beside_a_json_file(infer, tmp_path, task, summary):
     assert json.loads((tmp_path / "out.json").read_text())
 
 
+def test_exact_marginals_with_evidence(infer):
+    result = infer("--task mar --exact-marginals --evidence wet --json -")
+    rain, sprinkler = (pytest.approx(WET.sum(axis) / WET.sum(), abs=1e-12) for axis in (1, 0))
+    assert json.loads(result.stdout) == {
+        "marginals": [rain, sprinkler, [0, 1]],
+        "log_z": pytest.approx(math.log(WET.sum()), abs=1e-12),
+        "exact": True,
+    }
+    assert not result.stderr
+
+
+def test_exact_marginals_as_text_beside_a_json_file(infer, tmp_path):
+    lines = infer("--task mar --exact-marginals --json out.json").stdout.splitlines()
+    assert lines[0] == "log Z = 0.000000, exact"
+    assert lines[2].split() == ["0", "0.8000", "0.2000"]
+    assert json.loads((tmp_path / "out.json").read_text())["exact"]
+
+
+def test_an_exact_oracle_does_not_claim_exact_marginals(infer):
+    answer = json.loads(infer("--task mar --exact --json -").stdout)
+    assert set(answer) == {"marginals", "log_z_bound", "gap", "oracle_calls", "converged"}
+
+
+@pytest.mark.parametrize("option", ["--gap 1", "--max-calls 20000", "--exact", "--time-limit 9"])
+def test_exact_marginals_refuse_the_options_of_frank_wolfe(infer, option):
+    result = infer(f"--task mar --exact-marginals {option}", status=2)
+    assert f"{option.split()[0]} steers Frank-Wolfe" in result.stderr
+
+
+@pytest.mark.parametrize("task", ["map", "lp"])
+def test_exact_marginals_go_with_mar(infer, task):
+    result = infer(f"--task {task} --exact-marginals", status=2)
+    assert "--exact-marginals goes with --task mar" in result.stderr
+
+
 def test_stopping_early_warns_on_standard_error(infer):
     result = infer("--task mar --gap 1e-9 --max-calls 30 --json -")
     assert not json.loads(result.stdout)["converged"]
@@ -85,6 +120,14 @@ def glass(tmp_path):
     couplings = np.exp(np.random.default_rng(0).normal(size=len(pairs)))
     tables = "".join(f"4 {agree} 1 1 {agree}\n" for agree in couplings)
     (tmp_path / "glass.uai").write_text(f"MARKOV 60 {'2 ' * 60} {len(pairs)}\n{scopes}{tables}")
+
+
+def test_too_wide_for_exact_marginals_names_the_way_out(segcli, glass, tmp_path):
+    options = ["--task", "mar", "--exact-marginals", "--json", "out.json"]
+    result = segcli("infer", "glass.uai", *options, status=1)
+    assert "glass.uai: the network is too wide" in result.stderr
+    assert "leave out --exact-marginals" in result.stderr
+    assert not result.stdout and not (tmp_path / "out.json").exists()
 
 
 def test_the_time_limit_ends_an_oracle_call(segcli, glass):
@@ -116,7 +159,7 @@ def test_ctrl_c_ends_an_oracle_call_and_gives_the_answer_so_far(glass):
     assert process.returncode == 130 and len(json.loads(printed)["marginals"]) == 60
 
 
-@pytest.mark.parametrize("task", ["map", "lp", "mar"])
+@pytest.mark.parametrize("task", ["map", "lp", "mar", "mar --exact-marginals"])
 def test_impossible_evidence_names_both_files(infer, task):
     result = infer(f"--task {task} --evidence impossible", status=1)
     assert "garden.uai given impossible: every labelling has probability zero" in result.stderr
