@@ -5,6 +5,7 @@ Times are process CPU seconds; set OMP_NUM_THREADS=1.
 
 import argparse
 import time
+import tracemalloc
 from collections import deque
 from functools import partial
 from pathlib import Path
@@ -97,6 +98,32 @@ def rivals(options):
             row(model, name, *errors, calls, f"{seconds:.1f}")
 
 
+def elimination(options):
+    """Exact marginals against the published ones, and beside Frank-Wolfe; the best of three."""
+    errors = "Largest marginal error", "log₁₀ Z", "Published"
+    header("Model", *errors, "Memory, MiB", "Seconds", "Frank-Wolfe, seconds")
+    for path in sorted(options.uai.glob("*.uai")):
+        network, (truth, log_z) = read_network(path), published(path)
+        marginals, found = tasks.exact_marginals(network)
+        error = np.abs(marginals[: len(truth)] - truth).max()
+        logarithms = f"{found / np.log(10):.6f}", f"{log_z / np.log(10):.6g}"
+        row(f"`{path.stem}`", f"{error:.1e}", *logarithms, *costs(network))
+    for side in 15, 20:
+        network = spin_glass(side, 2, np.random.default_rng(0))
+        row(f"{side}×{side}, couplings ±2", "", "", "", *costs(network))
+
+
+def costs(network):
+    """The memory at the peak of exact marginals, their time, and Frank-Wolfe's."""
+    tracemalloc.start()
+    tasks.exact_marginals(network)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    methods = tasks.exact_marginals, by_default
+    seconds = (min(timed(method, network)[1] for _ in range(3)) for method in methods)
+    return f"{peak / 2**20:.0f}", *(f"{each:.2f}" for each in seconds)
+
+
 def grids(options):
     """The defaults on generated spin glasses. A torus is too wide for an exact log Z."""
     header("Grid", "Coupling", "Gap", "Bound − log Z", "Oracle calls", "Seconds")
@@ -163,7 +190,7 @@ def plot(options):
 
 
 def main():
-    parts = {part.__name__: part for part in (rivals, grids, roof, structures, plot)}
+    parts = {part.__name__: part for part in (rivals, elimination, grids, roof, structures, plot)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; or all")
     parser.add_argument("--uai", type=Path, default=Path("../shared/uai"), metavar="DIR")
@@ -172,7 +199,7 @@ def main():
     chosen = options.parts or list(parts)
     if unknown := set(chosen) - set(parts):
         parser.error(f"unknown part: {', '.join(sorted(unknown))}")
-    if "rivals" in chosen and not any(options.uai.glob("*.uai")):
+    if {"rivals", "elimination"} & set(chosen) and not any(options.uai.glob("*.uai")):
         parser.error(f"{options.uai} holds no .uai file; name the models' folder with --uai")
     for name in chosen:
         parts[name](options)
