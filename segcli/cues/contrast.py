@@ -11,8 +11,13 @@ from segcli.imaging.view import cached
 
 
 @cached
+def grid_colours(scene: Scene) -> Floats:
+    return lab_at(scene.view, scene.grid.pixels)
+
+
+@cached
 def steps(scene: Scene) -> Floats:
-    return squared_steps(scene, lab_at(scene.view, scene.grid.pixels))
+    return squared_steps(scene, grid_colours(scene))
 
 
 @cached

@@ -1,75 +1,63 @@
 """Geodesic cues: how much of the picture must be crossed to reach each side's marks."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Ints
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats
 from segcli.cues.contrast import steps
 from segcli.cues.scene import Scene, frame
 from segcli.imaging.colour import blurred_lab
-from segcli.imaging.paths import FAR, cheapest_paths, swept_paths
+from segcli.imaging.paths import Roads
 from segcli.imaging.view import cached
 
 
-class _Paths(NamedTuple):
-    distance: Floats
-    """From each node to the closest source."""
-    towards: Ints
-    """For each pixel, the next one on the way there; at the end of the way, itself."""
-
-
 @cached
-def _costs(scene: Scene) -> Floats:
-    """More than linear in the colour step: one real edge outweighs a stretch of texture."""
+def _roads(scene: Scene) -> Roads:
+    """Costs are more than linear in the colour step: a real edge outweighs a stretch of texture."""
     step = np.sqrt(steps(scene))
     step /= step.sum() / max(len(step), 1) + 1e-3
-    return np.asarray(step * np.sqrt(step) + 0.05 * scene.grid.lengths, float)
+    return Roads.of(scene.grid, step * np.sqrt(step) + 0.05 * scene.grid.lengths)
 
 
-def _paths(scene: Scene, sources: Bools) -> _Paths:
-    if not sources.any():
-        return _Paths(np.full(len(scene.grid.nodes), FAR, np.float32), np.arange(sources.size))
-    given, sweeps = (scene.grid, _costs(scene), sources), scene.detail.sweeps
-    distance, towards = swept_paths(*given, sweeps) if sweeps else cheapest_paths(*given)
-    return _Paths(scene.at_nodes(distance).clip(0, FAR), towards)
+def _distances(scene: Scene, sources: Bools) -> Floats:
+    """From each of the grid's pixels. Two sets of sources that it cannot tell apart share them."""
+    return _distances_to(scene, sources.take(scene.grid.pixels).tobytes())
 
 
-def _barrier(scene: Scene, paths: _Paths) -> Floats:
+@cached
+def _distances_to(scene: Scene, sources: bytes) -> Floats:
+    return _roads(scene).distances(np.frombuffer(sources, bool))
+
+
+def _barrier(scene: Scene, distances: Floats) -> Floats:
     """The range of colours met on each node's path. Unlike its length, texture does not add up."""
-    high = low = blurred_lab(scene.view)
-    ahead = paths.towards
+    colours = blurred_lab(scene.view).take(scene.grid.pixels, axis=1)
+    peaks, ahead = np.vstack([colours, -colours]), _roads(scene).next_steps(distances)
     for _ in range(7):  # each pass doubles the stretch seen
-        high = np.maximum(high, high.take(ahead, axis=1))
-        low = np.minimum(low, low.take(ahead, axis=1))
-        ahead = ahead[ahead]
-    return scene.at_nodes(np.linalg.norm(high - low, axis=0))
+        np.maximum(peaks, peaks.take(ahead, axis=1), out=peaks)
+        ahead = ahead.take(ahead)
+    return _at_nodes(scene, np.linalg.norm(peaks[:3] + peaks[3:], axis=0))
 
 
-@cached
-def _to_foreground(scene: Scene) -> _Paths:
-    return _paths(scene, scene.marks == FOREGROUND)
+def _at_nodes(scene: Scene, values: Floats) -> Floats:
+    return values[: len(scene.grid.nodes)].astype(np.float32)
 
 
-@cached
-def _to_background(scene: Scene) -> _Paths:
+def _to_foreground(scene: Scene) -> Floats:
+    return _distances(scene, scene.marks == FOREGROUND)
+
+
+def _to_background(scene: Scene) -> Floats:
     marked = scene.marks == BACKGROUND
-    return _paths(scene, marked if marked.any() else frame(scene))
+    return _distances(scene, marked if marked.any() else frame(scene))
 
 
-@cached
-def _to_outside(scene: Scene) -> _Paths:
+def _to_outside(scene: Scene) -> Floats:
     """To the background marks or the frame, whichever is closer."""
-    marked = scene.marks == BACKGROUND
-    return (
-        _paths(scene, marked | frame(scene))
-        if (frame(scene) & ~marked).any()
-        else _to_background(scene)
-    )
+    return _distances(scene, (scene.marks == BACKGROUND) | frame(scene))
 
 
-def _balance(to_front: _Paths, to_back: _Paths) -> Floats:
-    front, back = to_front.distance, to_back.distance
+def _balance(scene: Scene, to_back: Floats) -> Floats:
+    front, back = _at_nodes(scene, _to_foreground(scene)), _at_nodes(scene, to_back)
     return 3 * (back - front) / (back + front + 0.3)
 
 
@@ -80,20 +68,20 @@ def _log_share(values: Floats, floor: float) -> Floats:
 
 
 def geodesic(scene: Scene) -> Floats:
-    return _balance(_to_foreground(scene), _to_background(scene))
+    return _balance(scene, _to_background(scene))
 
 
 def geodesic_with_frame(scene: Scene) -> Floats:
-    return _balance(_to_foreground(scene), _to_outside(scene))
+    return _balance(scene, _to_outside(scene))
 
 
 def near_foreground(scene: Scene) -> Floats:
     """Lets a mark claim the smooth patch that it lies in, whatever the colours say."""
-    return 4 / (1 + _to_foreground(scene).distance ** 2 / 4)
+    return 4 / (1 + _at_nodes(scene, _to_foreground(scene)) ** 2 / 4)
 
 
 def near_background(scene: Scene) -> Floats:
-    return -4 / (1 + _to_background(scene).distance ** 2 / 4)
+    return -4 / (1 + _at_nodes(scene, _to_background(scene)) ** 2 / 4)
 
 
 @cached
@@ -104,7 +92,7 @@ def barrier_ratio(scene: Scene) -> Floats:
 
 def enclosure(scene: Scene) -> Floats:
     """How far a pixel lies from the outside. It needs no foreground mark."""
-    return _log_share(_to_outside(scene).distance, 0.3)
+    return _log_share(_at_nodes(scene, _to_outside(scene)), 0.3)
 
 
 @cached

@@ -13,6 +13,7 @@ import numpy as np
 
 from segcli.arrays import Bools, Floats, Ints
 from segcli.cues.scene import Scene
+from segcli.imaging.grid import cells_of
 from segcli.imaging.mixture import k_means, nearest
 
 _REACH_UNITS = 32
@@ -48,16 +49,10 @@ class Palette:
             found[nodes] if len(samples) == height * width else nearest(entries, at_nodes)
         )
         side = -(-max(height, width) // detail.cells)
-        cells = (-(-height // side), -(-width // side))
-
-        def cells_of(pixels: Ints) -> Ints:
-            row = pixels // width
-            return row // side * cells[1] + (pixels - row * width) // side
-
-        node_cells = cells_of(nodes)
+        node_cells, cells = cells_of(nodes, scene.shape, side)
         is_open = np.bincount(node_cells) > 0
         bins, places = (
-            cells_of(samples) * detail.colours + found,
+            cells_of(samples, scene.shape, side)[0] * detail.colours + found,
             (is_open.cumsum() - 1).take(node_cells),
         )
         return cls(

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TypeAlias
 
 from segcli.arrays import Floats
-from segcli.cues import box, colour, contrast, geodesic, logits, paper, place
+from segcli.cues import blend, box, colour, contrast, geodesic, logits, paper, place
 from segcli.cues.scene import Scene
 
 Cue: TypeAlias = Callable[[Scene], Floats]
@@ -17,7 +17,7 @@ UNARY_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
     paper.foreground, paper.background,
     colour.colour, colour.local_colour, colour.regional_colour, colour.novel_colour,
     colour.off_frame_colour, colour.texture, colour.mixture, colour.refit_local_colour,
-    colour.refit_colour, colour.refit_texture, colour.refit_mixture,
+    colour.refit_colour, colour.refit_texture, colour.refit_mixture, blend.blend,
     geodesic.geodesic, geodesic.geodesic_with_frame, geodesic.near_foreground,
     geodesic.near_background, geodesic.barrier_ratio, geodesic.enclosure, geodesic.barrier,
     box.box_centre, box.central_colour, box.guessed_colour, box.guessed_texture, box.unfilled,

@@ -34,8 +34,6 @@ class Detail(Struct, frozen=True, forbid_unknown_fields=True):
     """Local colours are counted in so many, along the scene's longer side."""
     samples: Annotated[int, Meta(ge=100, le=10**6)] = 12_000
     """About how many pixels are counted. Palettes and mixtures are fitted to a share of that."""
-    sweeps: Annotated[int, Meta(ge=1, le=100)] | None = None
-    """Geodesics are found in so many sweeps over the rows and columns. None: exactly."""
 
 
 @dataclass(frozen=True, eq=False)

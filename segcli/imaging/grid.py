@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Ints, Labels
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Ints, Labels, Shape
 from segcli.imaging.morphology import dilate
 
 OFFSETS = {0: (0, 1), 90: (1, 0), 45: (1, -1), -45: (1, 1)}
@@ -56,6 +56,13 @@ class Grid:
         angles, lengths = _ANGLES.repeat(counts), _LENGTHS.repeat(counts)
         links, rim_nodes = ends.take(inner, axis=1).astype(np.int32), np.minimum(*rim_ends)
         return cls(nodes, pairs, pixels, ends, angles, lengths, inner, links, rim, rim_nodes, signs)
+
+
+def cells_of(pixels: Ints, shape: Shape, side: int) -> tuple[Ints, tuple[int, int]]:
+    """Which square of this side each pixel lies in, and how many rows and columns those make."""
+    rows, columns = (-(-length // side) for length in shape)
+    row = pixels // shape[1]
+    return row // side * columns + (pixels - row * shape[1]) // side, (rows, columns)
 
 
 def _pairs(is_open: Bools) -> tuple[Ints, list[int]]:
