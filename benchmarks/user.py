@@ -3,7 +3,8 @@
 import numpy as np
 
 from segcli.arrays import VOID
-from segcli.imaging.morphology import bounds, depth, islands
+from segcli.imaging.islands import islands
+from segcli.imaging.morphology import bounds, depth
 from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import Edit
 from segcli.prompts.patches import stroke_patch

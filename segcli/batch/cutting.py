@@ -17,11 +17,10 @@ from segcli.io.labels.objects import objects_in, strays_in
 from segcli.io.object_record import ObjectRecord
 from segcli.model.cleanup import Cleanup, relabelled
 from segcli.model.confidence import confidence_in, doubt
-from segcli.model.segmentation import Segmentation, union
+from segcli.model.segmentation import Part, union
 from segcli.model.session import Session
 from segcli.prompts.boxes import window_of
 from segcli.prompts.kinds import NONE
-from segcli.prompts.objects import object_prompts
 from segcli.prompts.prompt import Prompt
 
 _RIM = 3
@@ -48,7 +47,7 @@ class CutPicture:
         self._boxed: list[Instance] = []
         self._changed = np.zeros(shape, bool)
         with naming(example):
-            found = union(self._parts(), confidence=with_confidence or scored)
+            found = union(self._parts(), shape, confidence=with_confidence or scored)
         self.result = found if self._kept is None else relabelled(found, self._kept)
         if not (task.kept or self._is_blank):
             self.result.caution_if_empty(example)
@@ -69,7 +68,8 @@ class CutPicture:
         return ObjectRecord(objects, True, self.boxes.listed)
 
     def sample(self, rng: Generator) -> Bools | ClassMap:
-        return union(self._cleaned(*each) for each in self._cuts(rng)).written
+        parts = self._session.objects(self.prompt, rng)
+        return union(map(self._cleaned, parts), self._session.view.shape).written
 
     def alpha(self) -> Labels:
         """Soft. What the clean-up has changed is as sure as a mark."""
@@ -86,35 +86,39 @@ class CutPicture:
         is_trimap = self.prompt.trimap is not None
         return matte(self._session.view.picture, mask, chance, marks, is_trimap=is_trimap)
 
-    def _parts(self) -> Iterator[Segmentation]:
+    def _parts(self) -> Iterator[Part]:
         """One for each box, or just one. They are not held, so each box's object is noted now."""
-        for number, (found, own) in enumerate(self._cuts()):
-            if self._kept is None:
-                before, found = found.mask, self._cleaned(found, own)
-                self._changed |= before != found.mask if self._cleanup else False
-            if own.boxes:
-                found = self._note_object(found, own, self.boxes.objects[number].category.name)
-            yield found
+        for number, part in enumerate(self._session.objects(self.prompt)):
+            if self._kept is None and self._cleanup:
+                before, part = part.found.mask, self._cleaned(part)
+                self._changed[part.window] |= before != part.found.mask
+            if part.prompt.boxes:
+                part = self._note_object(part, self.boxes.objects[number].category.name)
+            yield part
 
-    def _cuts(self, rng: Generator | None = None) -> Iterator[tuple[Segmentation, Prompt]]:
-        return zip(
-            self._session.objects(self.prompt, rng), object_prompts(self.prompt), strict=True
+    def _cleaned(self, part: Part) -> Part:
+        if not self._cleanup:
+            return part
+        return part._replace(
+            found=self._cleanup(part.found, part.prompt.marks(part.found.mask.shape))
         )
 
-    def _cleaned(self, found: Segmentation, own: Prompt) -> Segmentation:
-        return self._cleanup(found, own.marks(found.mask.shape)) if self._cleanup else found
-
-    def _note_object(self, found: Segmentation, own: Prompt, label: str) -> Segmentation:
-        """Gives `found` back with its confidence kept, if the score has needed that."""
+    def _note_object(self, part: Part, label: str) -> Part:
+        """Gives the part back with its confidence kept, if the score has needed that."""
+        (rows, columns), own, found = part
         mask = found.mask
         if self._kept is not None:
             window = window_of(own.boxes[0]) if len(self.prompt.boxes) > 1 else np.s_[:, :]
             mask = np.zeros_like(mask)
-            mask[window] = self._kept[window] > 0
+            mask[window] = self._kept[rows, columns][window] > 0
         chance = found.confidence() if self._scored else None
         score = None if chance is None else round(1 - doubt(confidence_in(mask, chance)), 4)
-        self._boxed.append(Instance.of(mask, label=label, score=score))
-        return found if chance is None else replace(found, find_confidence=lambda: chance)
+        self._boxed.append(Instance.of(mask, rows.start, columns.start, label=label, score=score))
+        return (
+            part
+            if chance is None
+            else part._replace(found=replace(found, find_confidence=lambda: chance))
+        )
 
     def _with_scores(self, islands: list[Instance]) -> list[Instance]:
         if not (self._scored and islands):

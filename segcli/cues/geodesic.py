@@ -6,8 +6,11 @@ from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats
 from segcli.cues.contrast import steps
 from segcli.cues.scene import Scene, frame
 from segcli.imaging.colour import blurred_lab
-from segcli.imaging.paths import Roads
+from segcli.imaging.paths import FAR, Roads
 from segcli.imaging.view import cached
+
+_CLAIMED = 12
+"""Beyond this distance a claim is as good as none."""
 
 
 @cached
@@ -18,14 +21,14 @@ def _roads(scene: Scene) -> Roads:
     return Roads.of(scene.grid, step * np.sqrt(step) + 0.05 * scene.grid.lengths)
 
 
-def _distances(scene: Scene, sources: Bools) -> Floats:
+def _distances(scene: Scene, sources: Bools, limit: float = FAR) -> Floats:
     """From each of the grid's pixels. Two sets of sources that it cannot tell apart share them."""
-    return _distances_to(scene, sources.take(scene.grid.pixels).tobytes())
+    return _distances_to(scene, sources.take(scene.grid.pixels).tobytes(), limit)
 
 
 @cached
-def _distances_to(scene: Scene, sources: bytes) -> Floats:
-    return _roads(scene).distances(np.frombuffer(sources, bool))
+def _distances_to(scene: Scene, sources: bytes, limit: float) -> Floats:
+    return _roads(scene).distances(np.frombuffer(sources, bool), limit)
 
 
 def _barrier(scene: Scene, distances: Floats) -> Floats:
@@ -76,12 +79,22 @@ def geodesic_with_frame(scene: Scene) -> Floats:
 
 
 def near_foreground(scene: Scene) -> Floats:
-    """Lets a mark claim the smooth patch that it lies in, whatever the colours say."""
-    return 4 / (1 + _at_nodes(scene, _to_foreground(scene)) ** 2 / 4)
+    return _claim(_at_nodes(scene, _to_foreground(scene)))
 
 
 def near_background(scene: Scene) -> Floats:
-    return -4 / (1 + _at_nodes(scene, _to_background(scene)) ** 2 / 4)
+    return -_claim(_at_nodes(scene, _to_background(scene)))
+
+
+def claim_of(scene: Scene, stroke: Bools) -> Floats:
+    """Like `near_foreground`, for a stroke that is not among the scene's marks."""
+    distance = _at_nodes(scene, _distances(scene, stroke, _CLAIMED))
+    return _claim(distance) * (distance < _CLAIMED)
+
+
+def _claim(distance: Floats) -> Floats:
+    """Lets a mark claim the smooth patch that it lies in, whatever the colours say."""
+    return 4 / (1 + distance**2 / 4)
 
 
 @cached

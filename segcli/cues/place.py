@@ -5,6 +5,7 @@ import numpy as np
 from segcli.arrays import FOREGROUND, Bools, Floats
 from segcli.cues.scene import Scene, seeds
 from segcli.imaging.filters import blur
+from segcli.imaging.islands import islands
 from segcli.imaging.view import cached
 
 
@@ -41,13 +42,11 @@ def previous_shape(scene: Scene) -> Floats:
 
 def stray(scene: Scene) -> Floats:
     """Against the last cut's islands that hold no mark; in a box, only against small ones."""
-    from scipy.ndimage import label
-
-    islands, _ = label(scene.previous > 0.5)
-    sizes = np.bincount(islands.ravel())
-    marked = islands[scene.marks == FOREGROUND]
+    numbers, _ = islands(scene.previous > 0.5, at_corners=False)
+    sizes = np.bincount(numbers.ravel())
+    marked = numbers[scene.marks == FOREGROUND]
     held: Bools = np.isin(np.arange(len(sizes)), marked)
     if scene.is_box or not len(marked):
         held |= sizes >= sizes[1:].max(initial=0) / 2
     held[0] = True
-    return -3 * scene.at_nodes(~held[islands])
+    return -3 * scene.at_nodes(~held[numbers])

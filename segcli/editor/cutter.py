@@ -3,18 +3,18 @@
 import math
 import threading
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap
+from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap, Labels
 from segcli.imaging.classes import histogram
-from segcli.imaging.morphology import islands_holding
+from segcli.imaging.islands import islands_holding
 from segcli.imaging.resize import resize_labels, resize_picture, shape_within
 from segcli.model.correction import correct, correct_like
+from segcli.model.opinion import BoxOpinions, Opinion
 from segcli.model.session import Session
-from segcli.prompts.boxes import window_of
+from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.drawing import EXACT, MARKS, OLD_MASK, Drawing, Edit, Edits, Step
 from segcli.prompts.prompt import Prompt
@@ -36,6 +36,7 @@ class Cutter:
     preview: "Cutter | None" = None  # a smaller copy, whose corrections this one follows
     _recent: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
     _saved: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
+    _opinions: dict[Box, BoxOpinions] = field(default_factory=dict)
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def shrunk(self, pixels: int) -> Self:
@@ -139,28 +140,33 @@ class Cutter:
         sides, second = {label, int(crossed.argmax())}, None
         boxes = (each.edit for each in drawing.boxes.values() if {0, each.edit.label} == sides)
         if box := next((e for e in boxes if e.box and stroke[window_of(e.box)].any()), None):
-            second = self._object_of(drawing, box)
+            second = self._opinion_of(drawing, box)
         return correct(self.session, labels, stroke, label, drawing.held, second)
 
     def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
         """Its object goes on top of others, but not of those that lie wholly in the box."""
         inside = _inside(drawing, [edit])
-        taken = self._object_of(drawing, edit) & (drawing.held == VOID)
+        prompt = Prompt(box=edit.box, scribbles=_strokes_in(drawing, edit))
+        taken = self.session.segment(prompt).mask & (drawing.held == VOID)
         for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, VOID}:
             taken &= (labels != other) | islands_holding(labels == other, ~inside)
         return np.where(taken, np.uint8(edit.label), labels)
 
-    def _object_of(self, drawing: Drawing, box: Edit) -> Bools:
-        """The cut for one box and the strokes in it."""
-        strokes = drawing.scribbles(box.label)
-        if strokes is not None:
-            strokes = np.where(_inside(drawing, [box]), strokes, np.uint8(UNKNOWN))
-        return self._box_session.segment(Prompt(box=box.box, scribbles=strokes)).mask
+    def _opinion_of(self, drawing: Drawing, edit: Edit) -> Opinion:
+        """Strokes tend to follow each other in one box, so the last box's cues are kept."""
+        strokes = _strokes_in(drawing, edit)
+        assert edit.box and strokes is not None
+        if edit.box not in self._opinions:
+            self._opinions.clear()
+            self._opinions[edit.box] = BoxOpinions(self.session, edit.box)
+        return self._opinions[edit.box].given(strokes)
 
-    @cached_property
-    def _box_session(self) -> Session:
-        """A session keeps only its last window, and a box's stays put while a stroke's moves."""
-        return self.session.model.open(self.session.view)
+
+def _strokes_in(drawing: Drawing, box: Edit) -> Labels | None:
+    strokes = drawing.scribbles(box.label)
+    return (
+        None if strokes is None else np.where(_inside(drawing, [box]), strokes, np.uint8(UNKNOWN))
+    )
 
 
 def _starts_afresh(drawing: Drawing) -> bool:

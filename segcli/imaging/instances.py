@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from segcli.arrays import Bools, Floats, Ints, Shape, Window
-from segcli.imaging.morphology import bounds, islands
+from segcli.imaging.islands import islands
+from segcli.imaging.morphology import bounds
 
 UNNAMED = "object"
 _NEARLY_ALL = 0.9

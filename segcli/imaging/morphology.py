@@ -1,10 +1,10 @@
-"""The shapes of masks: outlines, islands, depths and bounds."""
+"""The shapes of masks: outlines, depths and bounds."""
 
 import math
 
 import numpy as np
 
-from segcli.arrays import Bools, Floats, Ints, Window
+from segcli.arrays import Bools, Floats, Window
 
 
 def outline(mask: Bools) -> Bools:
@@ -30,21 +30,6 @@ def dilate(mask: Bools, radius: int) -> Bools:
     return grown
 
 
-def islands(mask: Bools) -> tuple[Ints, int]:
-    """The 8-connected parts of a mask, numbered from 1, and how many there are."""
-    from scipy.ndimage import label
-
-    numbered, count = label(mask, np.ones((3, 3)))
-    return numbered, count
-
-
-def islands_holding(mask: Bools, seeds: Bools) -> Bools:
-    numbered, count = islands(mask)
-    held = np.zeros(count + 1, bool)
-    held[numbered[seeds & mask]] = True
-    return held[numbered]
-
-
 def bounds(mask: Bools, margin: float = 0.0) -> Window:
     """The smallest window that holds a mask, widened by a share of its longer side."""
     spans = [np.flatnonzero(mask.any(axis))[[0, -1]] for axis in (1, 0)]
@@ -52,6 +37,14 @@ def bounds(mask: Bools, margin: float = 0.0) -> Window:
     rows, columns = (
         slice(max(int(first) - pad, 0), min(int(last) + 1 + pad, side))
         for (first, last), side in zip(spans, mask.shape, strict=True)
+    )
+    return rows, columns
+
+
+def nested(outer: Window, inner: Window) -> Window:
+    """Where a window of a window lies in the picture."""
+    rows, columns = (
+        slice(a.start + b.start, a.start + b.stop) for a, b in zip(outer, inner, strict=True)
     )
     return rows, columns
 

@@ -36,9 +36,9 @@ class Roads:
             roads.neighbours.ravel()[places], roads.costs.ravel()[places] = there, costs
         return roads
 
-    def distances(self, sources: Bools) -> Floats:
+    def distances(self, sources: Bools, limit: float = FAR) -> Floats:
         """Bellman and Ford's: each pixel that has come closer tells its neighbours, all at once."""
-        distance, told = np.where(sources, 0, FAR), np.full(len(sources), FAR)
+        distance, told = np.where(sources, 0.0, limit), np.full(len(sources), limit, float)
         while len(telling := (distance < told).nonzero()[0]):
             news = distance.take(telling)
             if len(telling) > _CROWD:

@@ -1,13 +1,14 @@
 """Resizing pictures, maps and masks."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import Bools, Floats, Labels, Picture, Shape
+from segcli.arrays import Bools, Floats, Ints, Labels, Picture, Shape
 
 
 def shape_within(shape: Shape, pixels: int) -> Shape:
@@ -51,3 +52,26 @@ def resize_mask(mask: Bools, shape: Shape) -> Bools:
 def resize_labels(labels: Labels, shape: Shape) -> Labels:
     image = Image.fromarray(labels)
     return np.array(image.resize((shape[1], shape[0]), Image.Resampling.NEAREST))
+
+
+def extremes(labels: Labels, shape: Shape, extreme: np.ufunc) -> Labels:
+    """The least or the greatest in each of the cells that `resize_picture` would average."""
+    for axis, cells in enumerate(shape):
+        first, *others = _members(labels.shape[axis], cells)
+        found = labels.take(first, axis)
+        for members in others:
+            extreme(found, labels.take(members, axis), out=found)
+        labels = found
+    return labels
+
+
+@lru_cache
+def _members(pixels: int, cells: int) -> Ints:
+    """(most, cells): each cell's pixels along one axis, its last repeated. Rounded as by Pillow."""
+    scale = pixels / cells
+    width, centres = max(scale, 1), (np.arange(cells) + 0.5) * scale
+    first, stop = ((centres + side * width + 0.5).astype(int) for side in (-0.5, 0.5))
+    first += (first - centres + 0.5) * (1 / width) <= -0.5
+    stop -= (stop - 1 - centres + 0.5) * (1 / width) > 0.5
+    members: Ints = np.minimum(first + np.arange(math.ceil(width) + 1)[:, None], stop - 1)
+    return members.clip(0, pixels - 1)

@@ -44,7 +44,7 @@ class Stage:
         return Energy.of(scene.grid, unaries, [EDGE_CUES[name](scene) for name in self.edges])
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+class Settings(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Whatever else changes a mask. docs/models.md explains each."""
 
     margin: Share
@@ -52,6 +52,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     tile_overlap: Pixels
     tile_band: Pixels
     marked_islands_only: bool
+    stroke_pull: Annotated[float, Meta(gt=0, le=1e3)] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,8 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, Bools, ClassMap, Floats, Labels
 from segcli.imaging.classes import histogram
-from segcli.imaging.morphology import bounds, dilate, islands
+from segcli.imaging.islands import islands
+from segcli.imaging.morphology import bounds, dilate
 from segcli.model.confidence import confidence_in
 from segcli.model.segmentation import Segmentation
 
@@ -49,10 +50,8 @@ class Cleanup:
         return specks
 
     def _holes(self, labels: ClassMap, marks: Labels) -> Bools:
-        from scipy.ndimage import label
-
         # Islands connect at corners, so holes do not. The padding joins all that lies outside.
-        padded, _ = label(np.pad(labels == 0, 1, constant_values=True))
+        padded, _ = islands(np.pad(labels == 0, 1, constant_values=True), at_corners=False)
         numbers, goes = padded[1:-1, 1:-1], np.bincount(padded.ravel()) <= self.fill_holes
         goes[[0, padded[0, 0]]] = goes[numbers[marks == BACKGROUND]] = False
         holes: Bools = goes[numbers]

@@ -6,18 +6,22 @@ import numpy as np
 from scipy import ndimage
 
 from segcli.arrays import VOID, Bools, ClassMap, Floats, Labels, Picture
-from segcli.imaging.morphology import bounds, dilate, islands, islands_holding, outline
+from segcli.imaging.islands import islands, islands_holding
+from segcli.imaging.morphology import bounds, dilate, outline
 from segcli.imaging.resize import resize_labels, resize_mask, shape_within
+from segcli.model.opinion import Opinion
 from segcli.model.session import Session
 from segcli.prompts.marks import as_labels, shrink_marks
 from segcli.prompts.prompt import Prompt
 
-_PLANNING_PIXELS = 150_000
+_PLANNING_PIXELS, _ROUGH_PLANNING_PIXELS = 150_000, 40_000
 _LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.07, 0.35, 0.02  # shares of the picture's side
 _DEPTHS = 3.2
 """How far a stroke reaches, in units of how deep it lies in the error."""
 _SECONDED = 3
 """How many times further, where a second cut must agree."""
+_ROOM = 3
+"""Pixels beyond what a rough second cut agrees to, in which the boundary can settle."""
 
 
 def correct(
@@ -26,7 +30,7 @@ def correct(
     stroke: Bools,
     label: int,
     held: ClassMap,
-    second: Bools | None = None,
+    second: Opinion | None = None,
 ) -> ClassMap:
     """Give `label` to the stroke, and to what joins it and looks like it.
 
@@ -38,21 +42,21 @@ def correct(
         return labels
     crossed = np.zeros(256, bool)
     crossed[labels[against]] = True
-    side = crossed[labels]
+    side = crossed.take(labels)
     free = side & (held == VOID)
-    anchors, times = side & ~free & ~against, 1 if second is None else _SECONDED
-    near, strays = _reach(side, against, anchors, times, is_background=not label)
+    near, strays = _reach(side, against, side & ~free & ~against, second, is_background=not label)
     near &= free
     if label and not crossed[0] and (unlike := _unlike(session.view.picture, near, against)).any():
         near, strays = near & ~unlike, against  # a part of the object, as a nucleus is of a cell
+    agreed = free if second is None else dilate(second.mask == bool(label), second.slack)
+    if second and second.slack:  # the rest would not be taken, so it need not be cut
+        near &= dilate(islands_holding((near & agreed) | against, against), _ROOM)
     # The model knows an object from its background, so a background stroke is not the object.
     is_object = (labels == label) | against if label else (labels > 0) & ~against
     cut = session.segment(Prompt(trimap=as_labels(is_object, near))).mask
-    flipped = near & (cut != is_object)
-    if second is not None:
-        flipped &= second == cut
-        if np.count_nonzero(strays & second) > np.count_nonzero(second) / 2:
-            strays = against  # it is the box's own object
+    flipped = near & agreed & (cut != is_object)
+    if second and np.count_nonzero(strays & second.mask) > np.count_nonzero(second.mask) / 2:
+        strays = against  # it is the box's own object
     taken = islands_holding(against | flipped | (strays & free), against)
     return np.where(taken, np.uint8(label), labels)
 
@@ -94,10 +98,11 @@ def _unlike(picture: Picture, near: Bools, stroke: Bools) -> Bools:
 
 
 def _reach(
-    side: Bools, stroke: Bools, anchors: Bools, times: int, is_background: bool
+    side: Bools, stroke: Bools, anchors: Bools, second: Opinion | None, is_background: bool
 ) -> tuple[Bools, Bools]:
     """What a stroke may take from `side`, and what it takes outright."""
-    whole, shape = side.shape, shape_within(side.shape, _PLANNING_PIXELS)
+    pixels = _ROUGH_PLANNING_PIXELS if second and second.slack else _PLANNING_PIXELS
+    whole, shape, times = side.shape, shape_within(side.shape, pixels), _SECONDED if second else 1
     stroke, anchors = (
         shrink_marks(as_labels(each, ~each), shape) == 255 for each in (stroke, anchors)
     )

@@ -1,17 +1,18 @@
 """Running a cascade on the part of a picture that one object's prompt leaves open."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Window
-from segcli.cues.scene import Scene
-from segcli.imaging.morphology import dilate, islands_holding, outline
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape, Window
+from segcli.cues.scene import Detail, Scene
+from segcli.imaging.islands import islands_holding
+from segcli.imaging.morphology import dilate, outline
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
 from segcli.imaging.tiles import tiles
-from segcli.imaging.view import View
+from segcli.imaging.view import View, cached
 from segcli.model.cascade import LOOK, Cascade, Stage
 from segcli.model.energy import Energy
 from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
@@ -27,9 +28,9 @@ class Cut:
     labels: Floats
 
     @classmethod
-    def of(cls, stage: Stage, scene: Scene, weights: Floats) -> Self:
+    def of(cls, stage: Stage, scene: Scene, weights: Floats, bonus: Floats | None = None) -> Self:
         energy = stage.energy(scene)
-        return cls(scene, energy, weights, energy.decode(weights))
+        return cls(scene, energy, weights, energy.decode(weights, bonus))
 
     @property
     def mask(self) -> Bools:
@@ -64,12 +65,16 @@ class Region:
     view: View
     logits: Floats | None
     is_box: bool
+    cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
-    def cuts(self, weights: Sequence[Floats]) -> list[Cut]:
-        """Run as many stages as there are weights for."""
+    def cuts(
+        self, weights: Sequence[Floats], bonus: Callable[[Scene], Floats] | None = None
+    ) -> list[Cut]:
+        """Run as many stages as there are weights for. A `bonus` is added to the nodes' scores."""
         cuts: list[Cut] = []
         for stage, stage_weights in zip(self.cascade.stages, weights, strict=False):
-            cuts.append(Cut.of(stage, self.scene_after(cuts), stage_weights))
+            scene = self.scene_after(cuts)
+            cuts.append(Cut.of(stage, scene, stage_weights, bonus(scene) if bonus else None))
         return cuts
 
     def scene_after(self, cuts: Sequence[Cut]) -> Scene:
@@ -77,7 +82,7 @@ class Region:
         stage = self.cascade.stages[len(cuts)]
         shape = shape_within(self.view.shape, stage.pixels)
         is_same = cuts and (cuts[-1].scene.shape, cuts[-1].scene.detail) == (shape, stage.detail)
-        scene = cuts[-1].scene if is_same else self._scene(self.view.scaled(shape), stage)
+        scene = cuts[-1].scene if is_same else self._kept_scene(shape, stage.detail)
         if cuts:
             scene = replace(scene, previous=resize(cuts[-1].mask, shape))
         if stage.band is None:
@@ -91,17 +96,22 @@ class Region:
             shape = shape_within(self.view.shape, 9 * mask.size)
             view = View(resize_picture(self.view.picture, shape))  # too large to keep
             scene = replace(
-                self._scene(view, self.cascade.stages[-1]), previous=resize(mask, shape)
+                self._scene(view, self.cascade.stages[-1].detail), previous=resize(mask, shape)
             )
             scene = _near_boundary(scene, self.cascade.stages[-1], self.cascade.settings.tile_band)
             mask = self._cut_in_tiles(scene, last)
         return self.placement.whole_mask(mask)
 
-    def _scene(self, view: View, stage: Stage) -> Scene:
+    @cached
+    def _kept_scene(self, shape: Shape, detail: Detail) -> Scene:
+        """With its cues, so that cutting the region again costs little."""
+        return self._scene(self.view.scaled(shape), detail)
+
+    def _scene(self, view: View, detail: Detail) -> Scene:
         marks = shrink_marks(self.placement.marks[self.placement.window], view.shape)
         logits = np.zeros(view.shape, np.float32) if self.logits is None else self.logits
         previous = (marks == FOREGROUND).astype(np.float32)
-        return Scene(view, marks, resize(logits, view.shape), previous, self.is_box, stage.detail)
+        return Scene(view, marks, resize(logits, view.shape), previous, self.is_box, detail)
 
     def _cut_in_tiles(self, scene: Scene, last: Cut) -> Bools:
         side, overlap = self.cascade.settings.tile, self.cascade.settings.tile_overlap

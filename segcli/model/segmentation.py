@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from segcli.arrays import Bools, ClassMap, Floats
+from segcli.arrays import Bools, ClassMap, Floats, Shape, Window
 from segcli.cautions import caution
+from segcli.prompts.prompt import Prompt
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,14 +50,23 @@ class Segmentation:
             caution(place, f"{what} came out empty; check that the prompt was read as you meant it")
 
 
-def union(objects: Iterable[Segmentation], *, confidence: bool = False) -> Segmentation:
-    """Objects are not held, so their confidence is asked for now or never."""
-    mask: Any = False
-    chance: Any = np.float32(0)
+class Part(NamedTuple):
+    """One object. Its prompt and its result cover only a window, outside which it has no pixel."""
+
+    window: Window
+    prompt: Prompt
+    found: Segmentation
+
+
+def union(parts: Iterable[Part], shape: Shape, *, confidence: bool = False) -> Segmentation:
+    """Parts are not held, so their confidence is asked for now or never."""
+    mask, chance = np.zeros(shape, bool), np.zeros(shape, np.float32) if confidence else None
     undecided = empty = 0
-    for each in objects:
+    for window, _, each in parts:
         if each.class_map is not None:  # which comes alone
             return each
-        mask, undecided, empty = mask | each.mask, undecided + each.undecided, empty + each.empty
-        chance = np.maximum(chance, each.confidence()) if confidence else chance
-    return Segmentation(mask, chance.copy if confidence else None, undecided, empty)
+        mask[window] |= each.mask
+        undecided, empty = undecided + each.undecided, empty + each.empty
+        if chance is not None:
+            np.maximum(chance[window], each.confidence(), out=chance[window])
+    return Segmentation(mask, None if chance is None else chance.copy, undecided, empty)

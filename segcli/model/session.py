@@ -1,6 +1,6 @@
 """One picture, open for any number of prompts. Every cut, in training too, starts here."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -10,16 +10,17 @@ from numpy.random import Generator
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap, Labels, Window
 from segcli.errors import InputError
-from segcli.imaging.morphology import bounds
+from segcli.imaging.morphology import bounds, nested
 from segcli.imaging.pictures import as_view
 from segcli.imaging.view import View
+from segcli.model.cascade import Cascade
 from segcli.model.confidence import confidence_map
 from segcli.model.labelling import label_picture
 from segcli.model.region import Placement, Region
-from segcli.model.segmentation import Segmentation, union
+from segcli.model.segmentation import Part, Segmentation, union
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.kinds import NONE, main_hint
-from segcli.prompts.objects import object_prompts
+from segcli.prompts.objects import BoxPrompts
 from segcli.prompts.prompt import Prompt
 
 if TYPE_CHECKING:
@@ -35,47 +36,73 @@ class Session:
 
     def segment(self, prompt: Prompt | None = None) -> Segmentation:
         """Cut at the posterior's mean. Several boxes give the union of their objects."""
-        prompt = checked_prompt(prompt, self.view.shape)
+        prompt = checked_prompt(prompt, shape := self.view.shape)
         if len(prompt.boxes) < 2:
-            return self._cut(prompt)
+            return next(self._parts(prompt)).found
         # The cuts of a thousand objects would fill the memory, so a confidence map repeats them.
         return replace(
-            union(self.objects(prompt)),
-            find_confidence=lambda: union(self.objects(prompt), confidence=True).confidence(),
+            union(self._parts(prompt), shape),
+            find_confidence=lambda: union(self._parts(prompt), shape, confidence=True).confidence(),
         )
 
     def sample(self, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
         """The mask, or the map of classes, for weights that are drawn from the posterior."""
         if not hasattr(rng, "gamma"):
             raise InputError(f"rng must be a NumPy generator, such as default_rng(0), not {rng!r}")
-        return union(self.objects(prompt, rng)).written
+        return union(self.objects(prompt, rng), self.view.shape).written
 
-    def objects(
-        self, prompt: Prompt | None, rng: Generator | None = None
-    ) -> Iterator[Segmentation]:
+    def objects(self, prompt: Prompt | None, rng: Generator | None = None) -> Iterator[Part]:
         """One for each box, or just one."""
-        for each in object_prompts(checked_prompt(prompt, self.view.shape)):
-            yield self._cut(each, rng)
+        return self._parts(checked_prompt(prompt, self.view.shape), rng)
 
     def region(self, prompt: Prompt, marks: Labels) -> Region:
         """For one object, whose `marks` must leave something open."""
         cascade = self.model.fit_for(prompt.kind).cascade
+        return self._region(cascade, prompt, marks, self._whole, lambda: prompt)
+
+    @property
+    def _whole(self) -> Window:
+        return np.s_[0 : self.view.shape[0], 0 : self.view.shape[1]]
+
+    def _parts(self, prompt: Prompt, rng: Generator | None = None) -> Iterator[Part]:
+        if len(prompt.boxes) < 2:
+            yield Part(self._whole, prompt, self._cut(prompt, self._whole, lambda: prompt, rng))
+            return
+        boxes = BoxPrompts(prompt)
+        for index in range(len(boxes)):
+            window, own = boxes.nearby(index, self.view.shape)
+            yield Part(window, own, self._cut(own, window, partial(boxes.__getitem__, index), rng))
+
+    def _region(
+        self,
+        cascade: Cascade,
+        prompt: Prompt,
+        marks: Labels,
+        part: Window,
+        whole: Callable[[], Prompt],
+    ) -> Region:
         window = bounds(marks == UNKNOWN, cascade.settings.margin)
         placement = Placement(marks, window, cascade.settings.marked_islands_only)
-        appearance = self.model.appearance_for(prompt.kind)
-        logits = appearance.logits(self.view, prompt, marks)[window] if appearance else None
-        is_box = main_hint(prompt.hints) == "box"
-        return Region(cascade, placement, self._crop(window), logits, is_box)
+        seen, logits = nested(part, window), None
+        if cascade.appearance:
+            own = whole()
+            logits = self.model.appearances[cascade.appearance].logits(
+                self.view, own, own.marks(self.view.shape)
+            )[seen]
+        return Region(
+            cascade, placement, self._crop(seen), logits, main_hint(prompt.hints) == "box"
+        )
 
-    def _cut(self, prompt: Prompt, rng: Generator | None = None) -> Segmentation:
+    def _cut(
+        self, prompt: Prompt, part: Window, whole: Callable[[], Prompt], rng: Generator | None
+    ) -> Segmentation:
         fit = self.model.fit_for(prompt.kind)
-        weights = fit.weights(rng)
         if prompt.kind == NONE:
-            return label_picture(self.view, self.model.look, fit, weights[0])
-        marks = prompt.marks(self.view.shape)
+            return label_picture(self.view, self.model.look, fit, fit.weights(rng)[0])
+        marks = prompt.marks(self.view.picture[part].shape)
         if not (marks == UNKNOWN).any():
             return Segmentation(marks == FOREGROUND, empty=int(not marks.any()))
-        region = self.region(prompt, marks)
+        region, weights = self._region(fit.cascade, prompt, marks, part, whole), fit.weights(rng)
         cuts, first = region.cuts(weights), fit.cascade.first_decisive
         mask = region.whole_mask(cuts[-1])
         return Segmentation(

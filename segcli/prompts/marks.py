@@ -1,17 +1,16 @@
 """Marks: maps of which pixels are sure background, sure foreground or still open."""
 
 import numpy as np
-from PIL import Image
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Labels, Shape
 from segcli.imaging.morphology import dilate
-from segcli.imaging.resize import resize_labels
+from segcli.imaging.resize import extremes, resize_labels
 
 
 def as_labels(foreground: Bools, unknown: Bools | None = None) -> Labels:
     labels: Labels = foreground * np.uint8(FOREGROUND)
     if unknown is not None:
-        labels[unknown] = UNKNOWN
+        np.copyto(labels, UNKNOWN, where=unknown)
     return labels
 
 
@@ -26,8 +25,7 @@ def shrink_marks(marks: Labels, shape: Shape) -> Labels:
     if marks.shape == shape:
         return marks
     small = resize_labels(marks, shape)
-    for label in (BACKGROUND, FOREGROUND):
-        image = Image.fromarray((marks == label).astype(np.float32))
-        touched = np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BOX)) > 0
+    for label, extreme in ((BACKGROUND, np.minimum), (FOREGROUND, np.maximum)):
+        touched = extremes(marks, shape, extreme) == label
         small[touched & ~dilate(small == label, 1)] = label
     return small

@@ -2,19 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
-from segcli.arrays import FOREGROUND, UNKNOWN
+from segcli.arrays import FOREGROUND, UNKNOWN, Labels, Shape, Window
+from segcli.imaging.morphology import bounds
 from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.prompt import Click, Prompt
 
 
 def object_prompts(prompt: Prompt) -> Sequence[Prompt]:
     """One for each box, or just this one."""
-    return _BoxPrompts(prompt) if len(prompt.boxes) > 1 else [prompt]
+    return BoxPrompts(prompt) if len(prompt.boxes) > 1 else [prompt]
 
 
-class _BoxPrompts(Sequence[Prompt]):
+class BoxPrompts(Sequence[Prompt]):
     """Foreground strokes and clicks that lie only in other boxes belong to those objects.
 
     Each prompt is made when asked for, since it holds a map of the whole picture.
@@ -35,12 +37,43 @@ class _BoxPrompts(Sequence[Prompt]):
         return len(self._shared.boxes)
 
     def __getitem__(self, index: Any) -> Any:
-        box, shared, strokes = self._shared.boxes[index], self._shared, None
-        if self._free_strokes is not None and shared.scribbles is not None:
-            strokes = self._free_strokes.copy()
-            strokes[window_of(box)] = shared.scribbles[window_of(box)]
+        return _with_strokes_in_box(self._without_own_strokes(index), self._shared.scribbles)
+
+    def nearby(self, index: int, shape: Shape) -> tuple[Window, Prompt]:
+        """A window that holds all of an object and all that its cues see, and its prompt there."""
+        x0, y0, x1, y1 = self._shared.boxes[index]
+        widest = max(x1 - x0, y1 - y0)  # of any model's margins
+        around = Box(x0 - widest, y0 - widest, x1 + widest, y1 + widest)
+        left, top, right, bottom = zip(around, *self._free_foreground, strict=True)
+        window = window_of(
+            Box(min(left), min(top), min(max(right), shape[1]), min(max(bottom), shape[0]))
+        )
+        strokes = None if self._shared.scribbles is None else self._shared.scribbles[window]
+        return window, _with_strokes_in_box(
+            self._without_own_strokes(index).within(window), strokes
+        )
+
+    def _without_own_strokes(self, index: int) -> Prompt:
+        box, shared = self._shared.boxes[index], self._shared
         clicks = (each for each in shared.clicks if each in self._free_clicks or _holds(box, each))
-        return replace(shared, box=box, scribbles=strokes, clicks=tuple(clicks))
+        return replace(shared, box=box, scribbles=self._free_strokes, clicks=tuple(clicks))
+
+    @cached_property
+    def _free_foreground(self) -> list[Box]:
+        """Round the marks that are part of every object."""
+        boxes = [Box(x, y, x + 1, y + 1) for x, y, foreground in self._free_clicks if foreground]
+        if self._free_strokes is not None and (strokes := self._free_strokes == FOREGROUND).any():
+            rows, columns = bounds(strokes)
+            boxes.append(Box(columns.start, rows.start, columns.stop, rows.stop))
+        return boxes
+
+
+def _with_strokes_in_box(prompt: Prompt, strokes: Labels | None) -> Prompt:
+    if prompt.scribbles is None or strokes is None:
+        return prompt
+    own, window = prompt.scribbles.copy(), window_of(prompt.boxes[0])
+    own[window] = strokes[window]
+    return replace(prompt, scribbles=own)
 
 
 def _holds(box: Box, click: Click) -> bool:

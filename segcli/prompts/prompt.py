@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Floats, Labels, Shape, numbers
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Floats, Labels, Shape, Window, numbers
 from segcli.errors import InputError
 from segcli.imaging.resize import resize, resize_labels
 from segcli.prompts.boxes import Box, box_of, scaled_box, window_of
@@ -66,6 +66,20 @@ class Prompt:
         for x, y, foreground in self.clicks:
             marks[y, x] = FOREGROUND if foreground else BACKGROUND
         return marks
+
+    def within(self, window: Window) -> "Prompt":
+        """The same hints, for a part of the picture."""
+        rows, columns = window
+        left, top = columns.start, rows.start
+        clicks = (Click(x - left, y - top, side) for x, y, side in self.clicks)
+        height, width = rows.stop - top, columns.stop - left
+        return Prompt(
+            trimap=None if self.trimap is None else self.trimap[window],
+            box=[Box(a - left, b - top, c - left, d - top) for a, b, c, d in self.boxes] or None,
+            scribbles=None if self.scribbles is None else self.scribbles[window],
+            clicks=tuple(each for each in clicks if 0 <= each.x < width and 0 <= each.y < height),
+            prior=None if self.prior is None else self.prior[window],
+        )
 
     def resized(self, old: Shape, new: Shape) -> "Prompt":
         """The same hints, for the picture at another size."""

@@ -53,7 +53,8 @@ class Scorer:
                 if is_clicked:
                     counts, result = clicks_to_reach(session.segment, prompt, sides)
                 else:
-                    counts, result = {}, union(session.objects(prompt), confidence=self.brier)
+                    parts = session.objects(prompt)
+                    counts, result = {}, union(parts, view.shape, confidence=self.brier)
                 self.add(comparison, row, result)
             comparison.scores[row] |= counts
             result.caution_if_empty(example)

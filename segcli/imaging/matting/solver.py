@@ -4,10 +4,11 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.imaging.islands import islands_holding
 from segcli.imaging.matting.evidence import overlap, posterior
 from segcli.imaging.matting.laplacian import Laplacian, planes
 from segcli.imaging.matting.samples import local_moments
-from segcli.imaging.morphology import dilate, islands_holding
+from segcli.imaging.morphology import dilate
 
 _GAMMA = 1.5
 """A lens blends light, which calls for 2.2, but then dark colours are hard to tell apart."""

@@ -1,0 +1,77 @@
+"""What is written here for speed gives what the libraries give, which saved models rely on."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import dijkstra
+
+from segcli.imaging.colour import lab, lab_at
+from segcli.imaging.filters import blur, square_sums
+from segcli.imaging.grid import Grid
+from segcli.imaging.islands import islands, islands_holding
+from segcli.imaging.paths import FAR, Roads
+from segcli.imaging.resize import extremes
+from segcli.imaging.view import View
+
+SHAPES = [(1, 1), (1, 9), (9, 1), (2, 3), (40, 57)]
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("size", [1, 3, 5, 7, 13, 21])
+def test_blur_is_scipys_to_the_last_bit(shape, size):
+    values = np.random.default_rng(size).uniform(1, 100, (3, *shape)).astype(np.float32)
+    expected = ndimage.uniform_filter(values, size, axes=(-2, -1))
+    assert np.array_equal(blur(values, size), expected)
+    assert np.allclose(square_sums(values, size), expected * size**2)
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (200, 200)])
+@pytest.mark.parametrize("share", [0, 0.3, 0.45, 0.6, 1])
+def test_islands_are_scipys(shape, share):
+    rng = np.random.default_rng(0)
+    mask, seeds = rng.random(shape) < share, rng.random(shape) < 0.02
+    for at_corners, structure in ((False, None), (True, np.ones((3, 3)))):
+        (found, count), expected = (
+            islands(mask, at_corners=at_corners),
+            ndimage.label(mask, structure),
+        )
+        assert np.array_equal(found, expected[0])
+        assert count == expected[1]
+    assert np.array_equal(islands_holding(mask, seeds), np.isin(found, found[seeds & mask]))
+
+
+@pytest.mark.parametrize("shape", [*SHAPES[1:], (90, 90)])
+def test_paths_are_dijkstras(shape):
+    rng = np.random.default_rng(1)
+    marks = rng.choice(np.uint8([0, 128, 255]), shape, p=[0.2, 0.7, 0.1])
+    marks.flat[:2] = 0, 128
+    grid = Grid.of(marks)
+    costs = rng.uniform(0.05, 3, grid.pairs.shape[1])
+    graph = csr_array((costs, tuple(grid.ends.astype(np.int32))), shape=(len(grid.pixels),) * 2)
+    sources = marks.take(grid.pixels) == 0
+    expected, before, _ = dijkstra(
+        graph, False, np.flatnonzero(sources), return_predecessors=True, min_only=True
+    )
+    roads = Roads.of(grid, costs)
+    found = roads.distances(sources)
+    assert np.array_equal(found, expected.clip(0, FAR))
+    assert np.array_equal(roads.distances(sources, 2), expected.clip(0, 2))
+    assert np.array_equal(roads.next_steps(found), np.where(before < 0, range(len(found)), before))
+
+
+def test_extremes_are_taken_over_the_cells_that_pillow_averages():
+    for pixels in range(1, 60):
+        alone = np.eye(pixels, dtype=np.uint8)
+        for cells in range(1, 70):
+            image = Image.fromarray(alone.astype(np.float32))
+            expected = np.asarray(image.resize((cells, pixels), Image.Resampling.BOX)) > 0
+            found = extremes(alone, (pixels, cells), np.maximum)
+            assert np.array_equal(found, expected), (pixels, cells)
+
+
+def test_a_few_colours_are_those_of_the_whole_picture():
+    rng = np.random.default_rng(2)
+    view, pixels = View(rng.integers(0, 256, (300, 300, 3), np.uint8)), rng.integers(0, 90_000, 999)
+    assert np.allclose(lab_at(view, pixels), lab(view)[:, pixels], atol=1e-4)
