@@ -1,20 +1,24 @@
 """Train the bundled models, on the `odd` halves alone.
 
-python -m benchmarks.bundle [--data DIR] [paper|local|sam[:PROMPT]]...
+python -m benchmarks.bundle [--data DIR] [--keep N] [paper|local|sam[:PROMPT]]...
 
-Each keeps the stages and cues that its file names, and learns their weights from equal ones.
+Each keeps the stages and cues that its file names, and learns their weights from equal ones. The
+prompt `small-box` is the fit that answers for small boxes; it learns from shrunken pictures.
 """
 
+from dataclasses import dataclass, replace
 from functools import partial
 
 import click
+import numpy as np
 
 from benchmarks import datasets
+from segcli.arrays import UNKNOWN
 from segcli.io.models.file import BUNDLED, load_model, start_from
 from segcli.training import methods
 from segcli.training.config import Config
 from segcli.training.losses import LOSSES
-from segcli.training.planning import Plan
+from segcli.training.planning import Plan, PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -27,6 +31,33 @@ SETTINGS = {
 }
 # In cross-validation, more steps helped boxes and did not help strokes.
 LONGER = {("local", "box"): {"iterations": 4500, "delay": 1500}}
+SMALL_BOX, SMALL_SIDES = "small-box", (16, 24, 34, 48)
+
+
+@dataclass(frozen=True)
+class Shrunken(PromptedExample):
+    """So far that the box is about as large as a square of this side."""
+
+    side: int = 32
+
+    def case(self, pixels=None):
+        marks = super().case().marks
+        return super().case(round(self.side**2 / np.mean(marks == UNKNOWN)))
+
+
+@dataclass
+class BundleTrainer(Trainer):
+    keep: int = 0
+    """So many first stages keep their weights."""
+
+    def _learn_stage(self, fit, planned, *means):
+        if (index := len(fit.posteriors)) < self.keep:
+            return self.start.fit_for(planned.kind).posteriors[index], []
+        return super()._learn_stage(fit, planned, *means)
+
+    def _certify(self, fit, planned):
+        """A certificate is for pictures at their full size."""
+        return None if isinstance(planned.examples[0], Shrunken) else super()._certify(fit, planned)
 
 
 def config_for(features, kind):
@@ -55,29 +86,52 @@ def curriculum(data, config, matting="odd"):
     ]
 
 
-def trainer(config):
-    return Trainer(config, start_from(config), LOSSES[config.loss], Workers(1))
+def trainer(config, keep=0):
+    return BundleTrainer(config, start_from(config), LOSSES[config.loss], Workers(1), keep=keep)
 
 
-def train(data, job):
-    config = config_for(*job)
-    return trainer(config).fit(Plan(config.prompt, curriculum(data, config)))
+def train(data, keep, job):
+    features, kind = job
+    config = config_for(features, "box" if kind == SMALL_BOX else kind)
+    learner, examples = trainer(config, keep), curriculum(data, config)
+    if kind == SMALL_BOX:
+        learner.start = learner.start.with_fit("box", learner.start.fit_for("box").small[1])
+        examples = [
+            Shrunken(**vars(each), side=side)
+            for number, each in enumerate(examples)
+            for side in SMALL_SIDES[number % 2 :: 2]
+        ]
+    return learner.fit(Plan(config.prompt, examples))
+
+
+def kinds_of(model):
+    return [*model.fits, *[SMALL_BOX] * bool(model.fits["box"].small)]
+
+
+def with_trained(model, kind, fit):
+    if kind != SMALL_BOX:
+        return model.with_fit(kind, replace(fit, small=model.fits[kind].small))
+    box = model.fits["box"]
+    return model.with_fit("box", replace(box, small=(box.small[0], fit)))
 
 
 @click.command()
 @datasets.data_option
 @click.option("--jobs", type=int, default=2, show_default=True)
+@click.option("--keep", default=0, help="Leave the weights of so many first stages as they are.")
 @click.argument("models", nargs=-1)
-def main(data, jobs, models):
+def main(data, jobs, keep, models):
     wanted = [
         (features, kind)
         for features, _, only in (model.partition(":") for model in models or SETTINGS)
-        for kind in ([only] if only else load_model(features).fits)
+        for kind in ([only] if only else kinds_of(load_model(features)))
     ]
     with Workers(jobs) as workers:
-        results = Monitor().results(workers.map(partial(train, data), wanted), len(wanted), "")
+        results = Monitor().results(
+            workers.map(partial(train, data, keep), wanted), len(wanted), ""
+        )
         for (features, kind), trained in zip(wanted, results, strict=True):
-            load_model(features).with_fit(kind, trained.fit).save(BUNDLED / f"{features}.json")
+            with_trained(load_model(features), kind, trained.fit).save(BUNDLED / f"{features}.json")
             click.echo(f"{features}:{kind} {trained.certificate}")
 
 

@@ -24,7 +24,7 @@ def colours(scene: Scene) -> Palette:
 
 @cached
 def textures(scene: Scene) -> Palette:
-    return Palette.of(scene, partial(lab_and_roughness(scene.view).take, axis=1))
+    return Palette.of(scene, lambda pixels: lab_and_roughness(scene.view).take(pixels, axis=1))
 
 
 @cached

@@ -52,7 +52,8 @@ def monomials(points: Floats) -> Floats:
     each half of a round of expectation-maximisation is one matrix product.
     """
     homogeneous = _homogeneous(points).astype(float)
-    return (homogeneous[:, None] * homogeneous).reshape(len(homogeneous) ** 2, -1)
+    products: Floats = homogeneous[:, None] * homogeneous
+    return products.reshape(len(homogeneous) ** 2, -1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from segcli.arrays import Bools, Floats, Window
+from segcli.arrays import Bools, Floats, Shape, Window
 
 
 def outline(mask: Bools) -> Bools:
@@ -39,6 +39,10 @@ def bounds(mask: Bools, margin: float = 0.0) -> Window:
         for (first, last), side in zip(spans, mask.shape, strict=True)
     )
     return rows, columns
+
+
+def whole(shape: Shape) -> Window:
+    return slice(0, shape[0]), slice(0, shape[1])
 
 
 def nested(outer: Window, inner: Window) -> Window:

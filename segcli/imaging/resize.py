@@ -10,6 +10,9 @@ from PIL import Image
 
 from segcli.arrays import Bools, Floats, Ints, Labels, Picture, Shape
 
+_STRIP = 500_000
+"""In pixels."""
+
 
 def shape_within(shape: Shape, pixels: int) -> Shape:
     """The height and width, shrunk if need be to about this many pixels."""
@@ -20,7 +23,12 @@ def shape_within(shape: Shape, pixels: int) -> Shape:
 def resize_picture(picture: Picture, shape: Shape) -> Picture:
     if picture.shape[:2] == shape:
         return picture
-    return np.asarray(Image.fromarray(picture).resize((shape[1], shape[0]), Image.Resampling.BOX))
+    # Pillow narrows the rows first. Doing that by strips spares it a copy of a whole large photo.
+    narrow, rows = Image.new("RGB", (shape[1], len(picture))), 1 + _STRIP // picture.shape[1]
+    for top in range(0, len(picture), rows):
+        strip = Image.fromarray(picture[top : top + rows])
+        narrow.paste(strip.resize((shape[1], strip.height), Image.Resampling.BOX), (0, top))
+    return np.asarray(narrow.resize((shape[1], shape[0]), Image.Resampling.BOX))
 
 
 def resize(values: Floats | Bools, shape: Shape) -> Floats:
@@ -56,6 +64,7 @@ def resize_labels(labels: Labels, shape: Shape) -> Labels:
 
 def extremes(labels: Labels, shape: Shape, extreme: np.ufunc) -> Labels:
     """The least or the greatest in each of the cells that `resize_picture` would average."""
+    labels = np.ascontiguousarray(labels)  # or each `take` would copy it
     for axis, cells in enumerate(shape):
         first, *others = _members(labels.shape[axis], cells)
         found = labels.take(first, axis)

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct, convert, to_builtins
 from numpy.random import Generator
 
-from segcli.arrays import Floats
+from segcli.arrays import UNKNOWN, Floats, Labels
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.cues.scene import Detail, Scene
 from segcli.errors import InputError
@@ -104,6 +104,13 @@ class Fit:
     temperatures: tuple[float, ...]
     record: Mapping[str, Any] = field(default_factory=dict)
     """How it was trained: the config, the images and the certificate, as plain data."""
+    small: "tuple[int, Fit] | None" = None
+    """Up to so many open pixels, this other fit answers. Tiny objects need other, fewer cuts."""
+
+    def for_marks(self, marks: Labels) -> "Fit":
+        if self.small and np.count_nonzero(marks == UNKNOWN) <= self.small[0]:
+            return self.small[1]
+        return self
 
     @property
     def is_random(self) -> bool:
@@ -142,7 +149,7 @@ class Fit:
             [w.get(cue, new) for cue in s.cues] for w, s in zip(known, cascade.stages, strict=True)
         )
         points = tuple(Product((Point(np.array(mean)),)) for mean in means)
-        return replace(self, cascade=cascade, posteriors=points)
+        return replace(self, cascade=cascade, posteriors=points, small=None)
 
     def weights_by_cue(self, stage: int) -> dict[str, float]:
         means = self.posteriors[stage].mean.tolist()

@@ -87,18 +87,16 @@ class Region:
             scene = replace(scene, previous=resize(cuts[-1].mask, shape))
         if stage.band is None:
             return scene
-        return _near_boundary(scene, stage, max(2, round(stage.band * scene.marks.size**0.5)))
+        return self._near_boundary(scene, stage, max(2, round(stage.band * scene.marks.size**0.5)))
 
     def whole_mask(self, last: Cut) -> Bools:
         """Enlarge the last cut, and cut its boundary again at each tripling of the side."""
-        mask = last.mask
+        mask, stage = last.mask, self.cascade.stages[-1]
         while mask.shape != self.view.shape:
             shape = shape_within(self.view.shape, 9 * mask.size)
             view = View(resize_picture(self.view.picture, shape))  # too large to keep
-            scene = replace(
-                self._scene(view, self.cascade.stages[-1].detail), previous=resize(mask, shape)
-            )
-            scene = _near_boundary(scene, self.cascade.stages[-1], self.cascade.settings.tile_band)
+            scene = self._scene(view, stage.detail, resize(mask, shape))
+            scene = self._near_boundary(scene, stage, self.cascade.settings.tile_band)
             mask = self._cut_in_tiles(scene, last)
         return self.placement.whole_mask(mask)
 
@@ -107,10 +105,10 @@ class Region:
         """With its cues, so that cutting the region again costs little."""
         return self._scene(self.view.scaled(shape), detail)
 
-    def _scene(self, view: View, detail: Detail) -> Scene:
+    def _scene(self, view: View, detail: Detail, previous: Floats | None = None) -> Scene:
         marks = shrink_marks(self.placement.marks[self.placement.window], view.shape)
         logits = np.zeros(view.shape, np.float32) if self.logits is None else self.logits
-        previous = (marks == FOREGROUND).astype(np.float32)
+        previous = (marks == FOREGROUND).astype(np.float32) if previous is None else previous
         return Scene(view, marks, resize(logits, view.shape), previous, self.is_box, detail)
 
     def _cut_in_tiles(self, scene: Scene, last: Cut) -> Bools:
@@ -122,15 +120,14 @@ class Region:
                 mask[tile] = cut.mask[core]
         return mask
 
+    def _near_boundary(self, scene: Scene, stage: Stage, radius: int) -> Scene:
+        """Fix every pixel except those within `radius` of the last cut's boundary, or the logits'.
 
-def _near_boundary(scene: Scene, stage: Stage, radius: int) -> Scene:
-    """Fix every pixel except those within `radius` of the last cut's boundary, or the logits'.
-
-    A learned look's boundary is too ragged to be worth following.
-    """
-    mask = impose_marks(scene.marks, scene.previous > 0.5)
-    boundaries = (
-        outline(mask) if LOOK in stage.unaries else outline(mask) | outline(scene.logits > 0)
-    )
-    band = dilate(boundaries, radius - 1) & (scene.marks == UNKNOWN)
-    return replace(scene, marks=as_labels(mask, band), is_box=False, cache={})
+        A learned look's boundary is too ragged to be worth following.
+        """
+        mask = impose_marks(scene.marks, scene.previous > 0.5)
+        boundaries = outline(mask)
+        if self.logits is not None and LOOK not in stage.unaries:
+            boundaries |= outline(scene.logits > 0)
+        band = dilate(boundaries, radius - 1) & (scene.marks == UNKNOWN)
+        return replace(scene, marks=as_labels(mask, band), is_box=False, cache={})

@@ -6,41 +6,33 @@ from functools import cached_property
 from typing import Any
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Labels, Shape, Window
-from segcli.imaging.morphology import bounds
+from segcli.imaging.morphology import bounds, whole
 from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.prompt import Click, Prompt
 
 
-def object_prompts(prompt: Prompt) -> Sequence[Prompt]:
-    """One for each box, or just this one."""
-    return BoxPrompts(prompt) if len(prompt.boxes) > 1 else [prompt]
+class ObjectPrompts(Sequence[Prompt]):
+    """One for each box, or just the one that it is given.
 
-
-class BoxPrompts(Sequence[Prompt]):
-    """Foreground strokes and clicks that lie only in other boxes belong to those objects.
-
-    Each prompt is made when asked for, since it holds a map of the whole picture.
+    Foreground strokes and clicks that lie only in other boxes belong to those objects. Each prompt
+    is made when asked for, since it holds a map of the whole picture.
     """
 
     def __init__(self, shared: Prompt) -> None:
-        self._shared, boxes = shared, shared.boxes
-        self._free_clicks = {
-            click for click in shared.clicks if not any(_holds(box, click) for box in boxes)
-        }
-        self._free_strokes = None if shared.scribbles is None else shared.scribbles.copy()
-        if self._free_strokes is not None:
-            for box in boxes:
-                inside = self._free_strokes[window_of(box)]
-                inside[inside == FOREGROUND] = UNKNOWN
+        self._shared = shared
 
     def __len__(self) -> int:
-        return len(self._shared.boxes)
+        return len(self._shared.boxes) or 1
 
     def __getitem__(self, index: Any) -> Any:
+        if len(self) == 1:
+            return [self._shared][index]
         return _with_strokes_in_box(self._without_own_strokes(index), self._shared.scribbles)
 
     def nearby(self, index: int, shape: Shape) -> tuple[Window, Prompt]:
         """A window that holds all of an object and all that its cues see, and its prompt there."""
+        if len(self) == 1:
+            return whole(shape), self._shared
         x0, y0, x1, y1 = self._shared.boxes[index]
         widest = max(x1 - x0, y1 - y0)  # of any model's margins
         around = Box(x0 - widest, y0 - widest, x1 + widest, y1 + widest)
@@ -57,6 +49,21 @@ class BoxPrompts(Sequence[Prompt]):
         box, shared = self._shared.boxes[index], self._shared
         clicks = (each for each in shared.clicks if each in self._free_clicks or _holds(box, each))
         return replace(shared, box=box, scribbles=self._free_strokes, clicks=tuple(clicks))
+
+    @cached_property
+    def _free_clicks(self) -> set[Click]:
+        boxes = self._shared.boxes
+        return {each for each in self._shared.clicks if not any(_holds(box, each) for box in boxes)}
+
+    @cached_property
+    def _free_strokes(self) -> Labels | None:
+        if self._shared.scribbles is None:
+            return None
+        strokes = self._shared.scribbles.copy()
+        for box in self._shared.boxes:
+            inside = strokes[window_of(box)]
+            inside[inside == FOREGROUND] = UNKNOWN
+        return strokes
 
     @cached_property
     def _free_foreground(self) -> list[Box]:

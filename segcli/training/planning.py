@@ -15,7 +15,7 @@ from segcli.errors import InputError
 from segcli.imaging.resize import resize_labels, shape_within
 from segcli.imaging.view import View
 from segcli.model.segmenter import Segmenter
-from segcli.prompts.objects import object_prompts
+from segcli.prompts.objects import ObjectPrompts
 from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import has_both_sides
 from segcli.training.config import Config
@@ -57,7 +57,7 @@ class PromptedExample:
         """Its arrays, shrunk to `pixels` if they have more."""
         example, seed = self.example, self.config.seed
         view, labels, whole = read_example(example, self.simulated, seed, self.variant)
-        objects = object_prompts(whole)
+        objects = ObjectPrompts(whole)
         order = rng_for(example, seed).permutation(len(objects))
         shape = shape_within(labels.shape, pixels or labels.size)
         prompt = objects[order[self.variant % len(objects)]].resized(labels.shape, shape)
@@ -97,7 +97,7 @@ def _usable_prompts(config: Config, example: Example) -> list[tuple[str, Prompte
     """Its own, and simulated ones where it has none or the config asks; each with its kind."""
     shape = example.view().shape
     given = example.prompt(shape)
-    own = min(len(object_prompts(given)), _MOST_BOXES) if config.prompt in given.hints else 0
+    own = min(len(ObjectPrompts(given)), _MOST_BOXES) if config.prompt in given.hints else 0
     if config.prompt == "prior" and not own:
         raise InputError(f"{example}: it has no prior, and those are not simulated")
     count = 0 if config.prompt == "prior" else config.simulations or (0 if own else _SIMULATIONS)

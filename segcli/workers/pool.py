@@ -1,9 +1,11 @@
 """Mapping a function over tasks: in this process, on worker processes, or on a Dask cluster."""
 
 import os
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, nullcontext
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, Protocol, Self, TypeVar
 
@@ -91,11 +93,15 @@ def _attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure
         return Failure(f"{task}: {type(error).__name__}: {' '.join(str(error).split())}", error)
 
 
-def _attempt_elsewhere(
-    function: Callable[[Task], Result], task: Task
-) -> tuple[Result | Failure, list[Caution]]:
+@lru_cache(maxsize=1)
+def _unpacked(packed: bytes) -> Any:
+    """A worker keeps the function from task to task, with its model and all that it has cached."""
+    return pickle.loads(packed)
+
+
+def _attempt_elsewhere(packed: bytes, task: object) -> tuple[Any, list[Caution]]:
     with collecting() as cautions:
-        result = _attempt(function, task)
+        result = _attempt(_unpacked(packed), task)
     # Not every exception can be pickled.
     return Failure(result.message) if isinstance(result, Failure) else result, list(cautions)
 
@@ -103,7 +109,9 @@ def _attempt_elsewhere(
 def _spread(
     pool: Pool, function: Callable[[Task], Result], tasks: Iterable[Task]
 ) -> Iterator[Result | Failure]:
-    numbered = enumerate(tasks)
+    import cloudpickle
+
+    numbered, packed = enumerate(tasks), cloudpickle.dumps(function)
     running: dict[Future[Any], tuple[int, Task]] = {}
     finished: dict[int, tuple[Future[Any], Task]] = {}
     due = 0
@@ -112,11 +120,11 @@ def _spread(
             # Run ahead of a slow task, but not so far that results pile up.
             room = pool.size() - len(running) if len(finished) < 8 * pool.size() else 0
             for number, task in islice(numbered, max(room, 0)):
-                running[pool.submit(_attempt_elsewhere, function, task)] = number, task
+                running[pool.submit(_attempt_elsewhere, packed, task)] = number, task
             if due in finished:
                 future, task = finished.pop(due)
                 if _is_suspect(future):
-                    future = _run_alone(pool, function, task, running)
+                    future = _run_alone(pool, packed, task, running)
                 yield _outcome(future, task)
                 due += 1
             elif running:
@@ -136,11 +144,11 @@ def _is_suspect(future: Future[Any]) -> bool:
 
 
 def _run_alone(
-    pool: Pool, function: Callable[[Task], Result], task: Task, others: Iterable[Future[Any]]
+    pool: Pool, packed: bytes, task: object, others: Iterable[Future[Any]]
 ) -> Future[Any]:
     for future in others:
         pool.wait([future])
-    return pool.wait([pool.submit(_attempt_elsewhere, function, task)]).pop()
+    return pool.wait([pool.submit(_attempt_elsewhere, packed, task)]).pop()
 
 
 def _outcome(

@@ -75,6 +75,12 @@ class _Fit(_Entry):
     settings: Settings
     stages: Annotated[list[_Stage], Meta(min_length=1)]
     training: dict[str, Any]
+    small: "_Small | None" = None
+
+
+class _Small(_Entry):
+    pixels: Pixels
+    fit: _Fit
 
 
 class _Model(_Entry):
@@ -120,7 +126,8 @@ def _fit_entry(fit: Fit) -> _Fit:
     for stage, product, heat in zip(cascade.stages, fit.posteriors, fit.temperatures, strict=True):
         unaries, edges = map(_weights_entry, (stage.unaries, stage.edges), product.parts)
         stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, stage.detail))
-    return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record))
+    small = _Small(fit.small[0], _fit_entry(fit.small[1])) if fit.small else None
+    return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record), small)
 
 
 def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
@@ -135,7 +142,16 @@ def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
         for each in entry.stages
     )
     cascade = Cascade(tuple(stages), entry.settings, entry.appearance)
-    return Fit(cascade, tuple(products), tuple(s.temperature for s in entry.stages), entry.training)
+    temperatures = tuple(stage.temperature for stage in entry.stages)
+    return Fit(cascade, tuple(products), temperatures, entry.training, _small(entry, unary_cues))
+
+
+def _small(entry: _Fit, unary_cues: Collection[str]) -> tuple[int, Fit] | None:
+    if entry.small is None:
+        return None
+    if entry.small.fit.appearance or entry.small.fit.small:
+        raise InputError("a fit for small objects can have no appearance, and no smaller fit")
+    return entry.small.pixels, _fit(entry.small.fit, unary_cues)
 
 
 def _weights_entry(cues: tuple[str, ...], posterior: Any) -> _Weights:

@@ -10,7 +10,7 @@ from segcli.cautions import unshown
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import load_dataset, load_pictures
 from segcli.io.datasets.sources import Sources
-from segcli.prompts.objects import object_prompts
+from segcli.prompts.objects import ObjectPrompts
 from tests.scenes import BOX, SHAPE, load, save, scene, write_folder
 
 pytestmark = pytest.mark.usefixtures("cautions")
@@ -56,7 +56,7 @@ def test_strokes_join_boxes_only_when_named(folder):
 def test_each_box_keeps_its_own_strokes(folder):
     (folder / "boxes.csv").write_text("a,14,6,62,52\na.png,64,0,80,20")
     sources = Sources(folder, scribbles=folder / "scribbles")
-    first, second = object_prompts(load_dataset(sources, "box").examples[0].prompt(SHAPE))
+    first, second = ObjectPrompts(load_dataset(sources, "box").examples[0].prompt(SHAPE))
     assert (first.scribbles == 255).any() and not (second.scribbles == 255).any()
 
 
@@ -200,7 +200,7 @@ def test_a_prompt_is_made_only_when_it_is_asked_for(folder):
     example = load_dataset(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
     example.prompt(SHAPE)  # so that what it imports is not counted
     tracemalloc.start()
-    prompts = object_prompts(example.prompt(SHAPE))
+    prompts = ObjectPrompts(example.prompt(SHAPE))
     assert sum(prompt.scribbles.size for prompt in prompts) > 5 * tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
 
