@@ -14,6 +14,8 @@ from segcli.imaging.grid import cells_of
 _CELL, _CELLS = 4, 5
 """A pixel's surroundings are a square of `_CELLS` cells, each `_CELL` pixels wide."""
 _VARIANCE_FLOOR = 2
+_EMPHASIS = np.array([[2.5], [1], [1]], np.float32)
+"""Lightness counts in full: shading is slight over a few pixels, and cameras blur the hues."""
 
 
 def blend(scene: Scene) -> Floats:
@@ -21,7 +23,7 @@ def blend(scene: Scene) -> Floats:
 
     The first puts the boundary where an edge is half way; the second tells rough from smooth.
     """
-    colours, nodes = grid_colours(scene), len(scene.grid.nodes)
+    colours, nodes = grid_colours(scene) * _EMPHASIS, len(scene.grid.nodes)
     sides = _local_moments(scene, colours)
     means, colours = sides[:, :3], colours[:, :nodes]
     variances = np.abs(sides[:, 3] - (means**2).sum(axis=1)) + _VARIANCE_FLOOR
