@@ -15,6 +15,7 @@ from segcli.cli.predict import predict
 from segcli.cli.terminal import warn
 from segcli.cli.train import train
 from segcli.errors import InputError
+from segcli.workers.interpreter import tune
 
 
 @contextmanager
@@ -46,6 +47,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="segcli")
 def main() -> None:
     """Cut objects out of pictures, with a graph cut that learns from your examples."""
+    tune()
 
 
 main.add_command(edit)

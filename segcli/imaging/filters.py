@@ -27,8 +27,8 @@ def square_sums(values: Floats, size: int) -> Floats:
 def _sums_along(values: Floats, size: int, axis: int, dtype: DTypeLike) -> Floats:
     """Over `size` neighbours, mirrored at the ends. Runs that double take log(size) passes."""
     count = values.shape[axis]
-    runs = values.take(_mirrored(count, size // 2), axis).astype(dtype, copy=False)
-    runs, length = runs.swapaxes(0, axis), 1
+    lines, (before, after) = values.swapaxes(0, axis), _mirrored(count, size // 2)
+    runs, length = np.concatenate([lines[before], lines, lines[after]], dtype=dtype), 1
     sums = runs[:count]
     while 2 * length <= size:
         runs, length = runs[:-length] + runs[length:], 2 * length
@@ -38,8 +38,10 @@ def _sums_along(values: Floats, size: int, axis: int, dtype: DTypeLike) -> Float
 
 
 @lru_cache
-def _mirrored(count: int, margin: int) -> Ints:
-    return np.pad(np.arange(count), margin, "symmetric")
+def _mirrored(count: int, margin: int) -> tuple[Ints, Ints]:
+    """Which lines stand before the first, and which after the last."""
+    lines = np.pad(np.arange(count), margin, "symmetric")
+    return lines[:margin], lines[margin + count :]
 
 
 def sigmoid(values: Floats) -> Floats:

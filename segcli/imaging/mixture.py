@@ -7,7 +7,7 @@ import numpy as np
 
 from segcli.arrays import Bools, Floats, Ints
 
-_BLOCK = 50_000
+_BLOCK = 100_000
 """Distances that are held at a time."""
 
 

@@ -9,9 +9,15 @@ from typing import Any
 from loky import BrokenProcessPool, ProcessPoolExecutor
 
 from segcli.workers.children import deaf_to_ctrl_c, follow
+from segcli.workers.interpreter import tune
 
 # loky replaces a worker whose memory has grown, as after a large photo, and warns of doing so.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+
+
+def _begin(parent: int) -> None:
+    follow(parent)
+    tune()
 
 
 class Processes:
@@ -33,7 +39,7 @@ class Processes:
             except BrokenProcessPool:
                 del self._latest[executor]
         executor = ProcessPoolExecutor(
-            1, initializer=follow, initargs=(os.getpid(),), env=self._environment
+            1, initializer=_begin, initargs=(os.getpid(),), env=self._environment
         )
         with deaf_to_ctrl_c():
             self._latest[executor] = executor.submit(function, *arguments)
