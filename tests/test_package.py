@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
+from tests.scenes import save, scene
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -54,3 +56,12 @@ def test_make_names_the_pythons_that_work_before_it_installs(tmp_path, version):
     )
     assert result.returncode and "3.11, 3.12 or 3.13" in result.stderr
     assert not (tmp_path / ".venv").exists()
+
+
+@pytest.mark.parametrize("prompt", ["--trimap trimap.png", "--box 2,2,78,58", "--box 14,6,62,52"])
+def test_a_trimap_or_a_box_does_not_wait_for_scipy(tmp_path, prompt):
+    save(tmp_path / "a.png", scene().picture)
+    save(tmp_path / "trimap.png", scene().trimap)
+    command = f"-X importtime -m segcli predict a.png -o m.png {prompt}"
+    said = python(*command.split(), cwd=tmp_path).stderr
+    assert "maxflow" in said and "scipy" not in said

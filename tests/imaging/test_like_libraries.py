@@ -12,7 +12,7 @@ from segcli.imaging.filters import blur, square_sums
 from segcli.imaging.grid import Grid
 from segcli.imaging.islands import islands, islands_holding
 from segcli.imaging.paths import FAR, Roads
-from segcli.imaging.resize import extremes
+from segcli.imaging.resize import extremes, resize_picture
 from segcli.imaging.view import View
 
 SHAPES = [(1, 1), (1, 9), (9, 1), (2, 3), (40, 57)]
@@ -75,3 +75,10 @@ def test_a_few_colours_are_those_of_the_whole_picture():
     rng = np.random.default_rng(2)
     view, pixels = View(rng.integers(0, 256, (300, 300, 3), np.uint8)), rng.integers(0, 90_000, 999)
     assert np.allclose(lab_at(view, pixels), lab(view)[:, pixels], atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(301, 407), (900, 1300), (17, 1300), (1000, 1500)])
+def test_a_picture_resized_by_strips_is_pillows(shape):
+    picture = np.random.default_rng(3).integers(0, 256, (900, 1400, 3), np.uint8)[:, 100:]
+    expected = Image.fromarray(picture).resize(shape[::-1], Image.Resampling.BOX)
+    assert np.array_equal(resize_picture(picture, shape), expected)

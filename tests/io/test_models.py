@@ -103,6 +103,10 @@ def edited(tmp_path, change, source=MINE):
     return load_model(tmp_path / "m.json")
 
 
+def first_stage_of(fit):
+    return fit | {"stages": fit["stages"][:1]}
+
+
 def box_fit(document):
     return document["prompts"]["box"]
 
@@ -114,6 +118,8 @@ def box_fit(document):
         lambda d: box_fit(d)["stages"][0].update(pixels=300),
         lambda d: box_fit(d)["stages"][-1].update(band=0.3),
         lambda d: box_fit(d)["settings"].update(margin=0.01),
+        lambda d: box_fit(d).update(small={"pixels": 10**5, "fit": first_stage_of(box_fit(d))}),
+        lambda d: [each.update(detail={"samples": 100}) for each in box_fit(d)["stages"]],
         lambda d: box_fit(d)["settings"].update(marked_islands_only=True),
     ],
 )
@@ -227,6 +233,14 @@ def test_a_damaged_model_names_the_file_and_the_cause(source, damage, cause, tmp
         (lambda d: box_fit(d).update(appearance="forest"), "lacks 'forest'"),
         (lambda d: d["prompts"].update(text=box_fit(d)), "no kind of prompt 'text'"),
         (lambda d: first_stage(d).update(band=0.1), "first stage has a band"),
+        (lambda d: first_stage(d).update(detail={"blur": 2}), "unknown field blur"),
+        (lambda d: first_stage(d).update(detail={"colours": 1}), "colours: expected int >= 2"),
+        (
+            lambda d: box_fit(d).update(
+                small={"pixels": 9, "fit": box_fit(d) | {"appearance": "a"}}
+            ),
+            "small objects can have no appearance",
+        ),
     ],
 )
 def test_what_this_release_does_not_know_is_refused(change, cause, tmp_path):

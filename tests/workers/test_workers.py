@@ -46,6 +46,11 @@ def test_tasks_are_drawn_lazily_and_answered_in_order(workers):
     assert list(workers.map(square, [1, 2, 3])) == [1, 4, 9]
 
 
+def test_a_worker_keeps_its_function_from_task_to_task(workers):
+    seen = []
+    assert max(workers.map(lambda task: seen.append(task) or len(seen), range(20))) >= 10
+
+
 def doubtful(number):
     caution(number, "odd" if number % 2 else "even")
 
