@@ -40,13 +40,20 @@ class Framing(Struct, frozen=True, forbid_unknown_fields=True):
         """(3, height, width) of a window at the working size, from 0 at black to 1 at white."""
         values, unit = np.moveaxis(self.values(view)[window], 2, 0), unit_of(view.values)
         colours = np.empty((3, *values.shape[1:]), np.float32)
-        colours[:] = (values / unit - self.black) / (self.white - self.black)
-        return colours.clip(-1, 2)  # a hot pixel must not swamp the coarse filters
+        if values.dtype == np.uint8:  # a table is quicker
+            colours[:] = self._stretched(np.arange(256) / unit).take(values)
+        else:
+            colours[:] = self._stretched(values / unit)
+        return colours
+
+    def _stretched(self, shares: Floats) -> Floats:
+        """Clipped, since a hot pixel must not swamp the coarse filters."""
+        return ((shares - self.black) / (self.white - self.black)).clip(-1, 2).astype(np.float32)
 
     def places(self, rows: Ints, columns: Ints, shape: Shape) -> Floats:
-        """(0 or 3, pixels): where these pixels lie in the frame."""
+        """(0 or 3, ...): where these pixels lie in the frame."""
         if not self.pixels:
-            return np.zeros((0, len(rows)), np.float32)
+            return np.zeros((0, *rows.shape), np.float32)
         down, across = (rows + 0.5) / shape[0], (columns + 0.5) / shape[1]
         return np.array([down, across, np.abs(across - 0.5)], np.float32)
 

@@ -8,15 +8,13 @@ from typing import ClassVar
 
 import numpy as np
 
+from segcli.appearance.first_layer import BLOCK, Blocks, FirstLayer
 from segcli.appearance.look import Look
 from segcli.arrays import VOID, Floats
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
-from segcli.imaging.pyramid import FILTERS, REACH, STRIDE, filter_pyramid, responses_on
+from segcli.imaging.pyramid import FILTERS, REACH, STRIDE, filter_pyramid
 from segcli.imaging.view import View
-
-_BATCH = 8000
-"""Pixels at a time, so that their responses stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,30 +42,52 @@ class PerceptronLook(Look):
         """There is nothing to load."""
 
     def class_chances(self, view: View, rows: range, columns: range) -> Floats:
-        shape, across = self.framing.values(view).shape, np.array(columns)
+        shape = self.framing.values(view).shape
         top, left = (max(run[0] - REACH, 0) // STRIDE * STRIDE for run in (rows, columns))
         around = np.s_[top : rows[-1] + 1 + REACH, left : columns[-1] + 1 + REACH]
         levels = filter_pyramid(self.framing.colours(view, around))
-        chances = []
-        for run in np.array_split(rows, min(len(rows), 1 + len(rows) * len(columns) // _BATCH)):
-            y, x = run.repeat(len(columns)), np.tile(across, len(run))
-            responses = responses_on(levels, run - top, across - left)
-            if self.framing.pixels:
-                responses = np.concatenate([responses, self.framing.places(y, x, shape)])
-            chances.append(self._pooled(self.chances(responses), y / shape[0], x / shape[1]))
-        return np.hstack(chances).reshape(-1, len(rows), len(columns))
+        blocks = Blocks(rows, columns)
+        first = FirstLayer(
+            np.vstack(self.weights[0]), levels, blocks.tops - top, blocks.lefts - left
+        )
+        later, chances = _LaterLayers(self, BLOCK**2), []
+        for run in blocks.runs():
+            y, x = blocks.pixels(run)
+            sums = first(run, self.framing.places(y, x, shape))
+            chances.append(self._pooled(later(sums), y / shape[0], x / shape[1]))
+        return blocks.joined(np.concatenate(chances))
 
     def chances(self, responses: Floats) -> Floats:
         """From (inputs, pixels) to (perceptrons, classes, pixels)."""
-        first = self.weights[0]  # as one product, which is quicker than one for each
-        values: Floats = first.reshape(-1, first.shape[2]) @ responses
-        values = values.reshape(*first.shape[:2], -1)
-        for bias, weight in zip(self.biases, self.weights[1:], strict=False):
-            values += bias
-            values = weight @ np.maximum(values, 0, out=values)
-        return softmax(values + self.biases[-1], axis=1)
+        return _LaterLayers(self, 1)(np.vstack(self.weights[0]) @ responses)
 
     def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
-        """One opinion from all the perceptrons', for pixels at these shares of the frame."""
-        mean: Floats = chances.mean(axis=0)
+        """From (blocks, perceptrons, classes, pixels) to one opinion for each pixel.
+
+        They lie at these (blocks, pixels) shares of the frame.
+        """
+        mean: Floats = chances.mean(axis=1)
         return mean
+
+
+class _LaterLayers:
+    """All that follows the first product, for so many pixels at a time.
+
+    max(x + b, 0) is max(x, −b) + b, and the next layer's bias can take over that last b. So a
+    hidden layer costs one pass over its values, not two.
+    """
+
+    def __init__(self, look: PerceptronLook, pixels: int) -> None:
+        self._layers, self._bias = [], look.biases[0]
+        for weight, bias in zip(look.weights[1:], look.biases[1:], strict=True):
+            # NumPy's maximum is three times as quick if it need not broadcast along a row.
+            self._layers.append((-self._bias.repeat(pixels, axis=2), weight))
+            self._bias = bias + weight @ self._bias
+
+    def __call__(self, sums: Floats) -> Floats:
+        """From (..., units, pixels), which it spoils, to (..., perceptrons, classes, pixels)."""
+        values = sums.reshape(*sums.shape[:-2], len(self._bias), -1, sums.shape[-1])
+        for floor, weight in self._layers:
+            values = weight @ np.maximum(values, floor, out=values)
+        values += self._bias
+        return softmax(values, axis=-2)

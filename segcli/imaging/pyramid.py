@@ -3,7 +3,7 @@
 Saved looks rely on what these compute, so they never change: better filters make a new look.
 """
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -28,51 +28,52 @@ def filter_pyramid(rgb: Floats) -> list[Floats]:
         smoothed = smooth(colours)
         shape, energy, slope = _responses(smoothed, colours[0] - smoothed[0])
         textures = [np.sqrt(each) for each in energies[::-2]]
-        levels.append(np.concatenate([smoothed, shape, *textures, *grain]))
+        # The finest colours are also kept as they are, for the inside of an object that is larger
+        # than any seen in training.
+        plain = [smoothed] if level == 0 else []
+        levels.append(np.array([*chain(smoothed, shape, *textures, *grain, *plain)]))
         grain = [_grain(*slope)] if level < _GRAIN_LEVELS else []
         energies = [smooth(halve(each)) for each in (*energies, energy)]
         colours = halve(smoothed)
-    # Colours as differences from their surroundings depend less on the lighting. The finest are
-    # also kept as they are, for the inside of an object that is larger than any seen in training.
-    plain = levels[0][:3].copy()
+    # Colours as differences from their surroundings depend less on the lighting.
     for fine, coarse in pairwise(levels):
-        fine[:3] -= _enlarged(coarse[:3], 2, *map(np.arange, fine.shape[1:]))
-    return [np.concatenate([levels[0], plain]), *levels[1:]]
-
-
-def responses_on(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
-    """(filters, pixels) on a few whole rows, in reading order."""
-    grids = [_enlarged(level, 2**n, rows, columns) for n, level in enumerate(levels)]
-    return np.concatenate(grids).reshape(-1, len(rows) * len(columns))
+        fine[:3] -= enlarged(coarse[:3], 2, *map(np.arange, fine.shape[1:]))
+    return levels
 
 
 def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
-    """(filters, pixels) at scattered pixels: the same numbers as `responses_on` gives there."""
-    found = []
-    for n, level in enumerate(levels):
-        top, bottom, down = _neighbours(rows, 2**n, level.shape[1])
-        left, right, across = _neighbours(columns, 2**n, level.shape[2])
-        upper, lower = (_mix(level[:, y, left], level[:, y, right], across) for y in (top, bottom))
+    """(filters, pixels) at scattered pixels, with each level enlarged bilinearly."""
+    found = [levels[0][:, rows, columns]]
+    for n, level in enumerate(levels[1:], 1):
+        count, height, width = level.shape
+        top, bottom, down = _neighbours(rows, 2**n, height)
+        left, right, across = _neighbours(columns, 2**n, width)
+        cells = level.reshape(count, -1)
+        upper, lower = (
+            _mix(cells.take(y + left, axis=1), cells.take(y + right, axis=1), across)
+            for y in (top * width, bottom * width)
+        )
         found.append(_mix(upper, lower, down))
     return np.concatenate(found)
 
 
-def _responses(smoothed: Floats, detail: Floats) -> tuple[Floats, Floats, list[Floats]]:
+def _responses(smoothed: Floats, detail: Floats) -> tuple[list[Floats], Floats, list[Floats]]:
     """Edges, ridges and blobs; energies whose averages describe texture; and the light's slope."""
-    padded = _padded(smoothed)
+    framed = _framed(smoothed)
     across, down = (
-        padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2],
-        padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1],
+        framed[:, 1:-1, 2:] - framed[:, 1:-1, :-2],
+        framed[:, 2:, 1:-1] - framed[:, :-2, 1:-1],
     )
-    slopes, light = across**2 + down**2, padded[0]
-    xx = light[1:-1, 2:] + light[1:-1, :-2] - 2 * smoothed[0]
-    yy = light[2:, 1:-1] + light[:-2, 1:-1] - 2 * smoothed[0]
+    slopes, light, twice = across**2 + down**2, framed[0], 2 * smoothed[0]
+    xx = light[1:-1, 2:] + light[1:-1, :-2] - twice
+    yy = light[2:, 1:-1] + light[:-2, 1:-1] - twice
     xy = (light[2:, 2:] + light[:-2, :-2] - light[2:, :-2] - light[:-2, 2:]) / 4
-    mean, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy**2)  # the Hessian's eigenvalues
-    edges = np.sqrt(np.sqrt([slopes[0], slopes[1] + slopes[2]]))
+    saddle = xx - yy
+    mean, spread = (xx + yy) / 2, np.sqrt(saddle**2 / 4 + xy**2)  # the Hessian's eigenvalues
+    edges = [np.sqrt(np.sqrt(each)) for each in (slopes[0], slopes[1] + slopes[2])]
     valley, ridge, slope = mean + spread, mean - spread, [across[0], down[0]]
-    energy = [*slope, detail, np.maximum(valley, 0), np.minimum(ridge, 0), edges[1] ** 2]
-    return np.array([*edges, valley, ridge, *slope, xx - yy, detail]), np.abs(energy), slope
+    energy = np.array([*slope, detail, valley * (valley > 0), ridge * (ridge < 0), edges[1] ** 2])
+    return [*edges, valley, ridge, *slope, saddle, detail], np.abs(energy, out=energy), slope
 
 
 def _grain(across: Floats, down: Floats) -> Floats:
@@ -84,26 +85,47 @@ def _grain(across: Floats, down: Floats) -> Floats:
     return np.array([*sizes, aligned / (total + 1e-5), diagonal / (total + 1e-5)])
 
 
-def _padded(maps: Floats) -> Floats:
-    return np.pad(maps, ((0, 0), (1, 1), (1, 1)), "edge")
+def padded(maps: Floats, before: int, height: int, width: int) -> Floats:
+    """To this size, by repeating the edges. `np.pad` is slow to start, and most maps are small."""
+    bottom, right = before + maps.shape[1], before + maps.shape[2]
+    larger = np.empty((len(maps), height, width), maps.dtype)
+    larger[:, before:bottom, before:right] = maps
+    larger[:, before:bottom, :before] = maps[..., :1]
+    larger[:, before:bottom, right:] = maps[..., -1:]
+    larger[:, :before] = larger[:, before : before + 1]
+    larger[:, bottom:] = larger[:, bottom - 1 : bottom]
+    return larger
+
+
+def _framed(maps: Floats) -> Floats:
+    return padded(maps, 1, maps.shape[1] + 2, maps.shape[2] + 2)
 
 
 def smooth(maps: Floats) -> Floats:
-    padded = _padded(maps)
-    rows = padded[:, :-2] + 2 * padded[:, 1:-1] + padded[:, 2:]
-    return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16
+    framed = _framed(maps)
+    rows = _one_two_one(framed[:, :-2], framed[:, 1:-1], framed[:, 2:])
+    total = _one_two_one(rows[..., :-2], rows[..., 1:-1], rows[..., 2:])
+    total *= 1 / 16
+    return total
+
+
+def _one_two_one(before: Floats, middle: Floats, after: Floats) -> Floats:
+    total = 2 * middle
+    total += before
+    total += after
+    return total
 
 
 def halve(maps: Floats) -> Floats:
-    even = np.pad(maps, [(0, 0), *((0, side % 2) for side in maps.shape[1:])], "edge")
-    rows = even[:, ::2] + even[:, 1::2]
+    _, height, width = maps.shape
+    if height % 2 or width % 2:
+        maps = padded(maps, 0, height + height % 2, width + width % 2)
+    rows = maps[:, ::2] + maps[:, 1::2]
     return (rows[..., ::2] + rows[..., 1::2]) / 4
 
 
-def _enlarged(maps: Floats, stride: int, rows: Ints, columns: Ints) -> Floats:
-    """Bilinear, at runs of rows and columns that are `stride` times as fine as the maps'."""
-    if stride == 1:
-        return maps[:, rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
+def enlarged(maps: Floats, stride: int, rows: Floats | Ints, columns: Floats | Ints) -> Floats:
+    """Bilinear, at rising rows and columns that are `stride` times as fine as the maps'."""
     top, bottom, down = _neighbours(rows, stride, maps.shape[1])
     left, right, across = _neighbours(columns, stride, maps.shape[2])
     needed = maps[:, top[0] : bottom[-1] + 1]
@@ -111,7 +133,7 @@ def _enlarged(maps: Floats, stride: int, rows: Ints, columns: Ints) -> Floats:
     return _mix(wide.take(top - top[0], axis=1), wide.take(bottom - top[0], axis=1), down[:, None])
 
 
-def _neighbours(pixels: Ints, stride: int, cells: int) -> tuple[Ints, Ints, Floats]:
+def _neighbours(pixels: Floats | Ints, stride: int, cells: int) -> tuple[Ints, Ints, Floats]:
     """The cells on either side of each pixel, and the second one's share."""
     places = ((pixels + 0.5) / stride - 0.5).clip(0, cells - 1)
     first = places.astype(int)

@@ -45,4 +45,4 @@ class _Patchwork(PerceptronLook):
     fold: Fold
 
     def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
-        return chances[self.fold.at(down, across), :, np.arange(len(down))].T
+        return np.take_along_axis(chances, self.fold.at(down, across)[:, None, None], 1)[:, 0]

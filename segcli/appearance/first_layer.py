@@ -1,0 +1,136 @@
+"""A perceptron's first product at every pixel of a window, without enlarging most of its inputs.
+
+It gives `weights @ responses_at(levels, rows, columns)`, for square blocks of pixels. Enlarging is
+linear too, so the order of the two is free. The fine levels are enlarged and then multiplied. The
+coarse ones, which hold most of the filters, bend only on a lattice between every fourth row and
+column. They are multiplied at its points, and the sums are enlarged.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from segcli.arrays import Floats, Ints
+from segcli.imaging.pyramid import enlarged, padded
+
+BLOCK = 16
+_RUN = 16
+"""Blocks at a time: enough to hide the cost of a call, and few enough to stay in the cache."""
+_FINE_LEVELS, _LATTICE = 3, 4
+_DOWN, _ACROSS = np.indices((BLOCK, BLOCK)).reshape(2, -1)
+
+Run = tuple[Ints, Ints]
+"""The row and the column of each of some blocks, counted in blocks from the first."""
+
+
+def _shares(stride: int, first: float, count: int) -> Floats:
+    """(points, pixels): what each of a line of points gives to the pixels along a block's side."""
+    points = first + stride * np.arange(count)
+    nearness = 1 - np.abs(np.arange(BLOCK) - points[:, None]) / stride
+    return np.asarray(nearness.clip(0), np.float32)
+
+
+_CELL_SHARES = [_shares(stride, -(stride + 1) / 2, BLOCK // stride + 2) for stride in (2, 4)]
+"""Of the second and third levels, for a block's own cells and one more on either side."""
+_LINE_SHARES = _shares(_LATTICE, -0.5, BLOCK // _LATTICE + 1)
+_POINT_SHARES = np.kron(_LINE_SHARES, _LINE_SHARES)
+
+
+class Blocks:
+    """Those that cover some rows and columns. They lie alike for any window of one picture."""
+
+    def __init__(self, rows: range, columns: range) -> None:
+        self.tops, self.lefts = (
+            np.arange(each[0] // BLOCK * BLOCK, each[-1] + 1, BLOCK) for each in (rows, columns)
+        )
+        self._wanted = [
+            np.s_[each[0] % BLOCK : each[0] % BLOCK + len(each)] for each in (rows, columns)
+        ]
+
+    def runs(self) -> Iterator[Run]:
+        """In reading order."""
+        rows, columns = np.indices((len(self.tops), len(self.lefts))).reshape(2, -1)
+        for start in range(0, len(rows), _RUN):
+            yield rows[start : start + _RUN], columns[start : start + _RUN]
+
+    def pixels(self, run: Run) -> tuple[Ints, Ints]:
+        """(blocks, pixels) rows and columns."""
+        return self.tops[run[0], None] + _DOWN, self.lefts[run[1], None] + _ACROSS
+
+    def joined(self, values: Floats) -> Floats:
+        """From (blocks, channels, pixels) for all the runs to (channels, rows, columns)."""
+        grid = values.reshape(len(self.tops), len(self.lefts), -1, BLOCK, BLOCK)
+        maps = grid.transpose(2, 0, 3, 1, 4).reshape(values.shape[1], len(self.tops) * BLOCK, -1)
+        return maps[:, *self._wanted]
+
+
+class FirstLayer:
+    """`weights` is (units, inputs), for the filters of all `levels` and then any further inputs.
+
+    The blocks' `tops` and `lefts` are counted from where the levels begin. One product gives all
+    of a block's sums: its points' sums are put beside the weights, and their shares below the inputs.
+    """
+
+    def __init__(self, weights: Floats, levels: list[Floats], tops: Ints, lefts: Ints) -> None:
+        *by_level, further = np.split(weights.T, np.cumsum([len(each) for each in levels]))
+        by_level, levels = map(list, zip(*map(_in_use, by_level, levels), strict=True))
+        self._cells = [_cells(levels[n], 2**n, tops, lefts) for n in range(_FINE_LEVELS)]
+        self._points = _points(levels, tops, lefts)
+        self._coarse_weights = np.vstack(by_level[_FINE_LEVELS:])
+
+        shared = np.vstack([*by_level[:_FINE_LEVELS], further])
+        self._weights = np.empty((_RUN, len(shared) + len(_POINT_SHARES), len(weights)), np.float32)
+        self._inputs = np.empty((*self._weights.shape[:2], BLOCK**2), np.float32)
+        self._weights[:, : len(shared)], self._inputs[:, len(shared) :] = shared, _POINT_SHARES
+        squares = self._inputs.reshape(_RUN, -1, BLOCK, BLOCK)[:, : len(shared)]
+        ends = np.cumsum([len(each) for each in by_level[:_FINE_LEVELS]])
+        self._finest, *self._finer, self._further = np.split(squares, ends, axis=1)
+
+    def __call__(self, run: Run, further: Floats) -> Floats:
+        """(blocks, units, pixels), where `further` is (inputs, blocks, pixels)."""
+        count, points = len(run[0]), len(_POINT_SHARES)
+        self._finest[:count] = self._cells[0][run]
+        for cells, shares, out in zip(self._cells[1:], _CELL_SHARES, self._finer, strict=True):
+            _enlarge(cells[run], shares, out[:count])
+        self._further[:count] = further.reshape(len(further), count, BLOCK, BLOCK).swapaxes(0, 1)
+        coarse = self._points[run].reshape(count * points, len(self._coarse_weights))
+        self._weights[:count, -points:] = (coarse @ self._coarse_weights).reshape(count, points, -1)
+        return self._weights[:count].swapaxes(1, 2) @ self._inputs[:count]
+
+
+def _in_use(weights: Floats, level: Floats) -> tuple[Floats, Floats]:
+    """What was learned from grey pictures has no use for the filters of colour."""
+    used = weights.any(axis=1)
+    return (weights, level) if used.all() else (weights[used], level[used])
+
+
+def _cells(level: Floats, stride: int, tops: Ints, lefts: Ints) -> Floats:
+    """(rows, columns, filters, side, side): those under each block, and any that reach into it."""
+    step, rim = BLOCK // stride, int(stride > 1)
+    height, width = (
+        max(each[-1] // stride + step, side) + 2 * rim
+        for each, side in zip((tops, lefts), level.shape[1:], strict=True)
+    )
+    if (height, width) != level.shape[1:]:
+        level = padded(level, rim, height, width)
+    squares = sliding_window_view(level, (step + 2 * rim,) * 2, axis=(1, 2))
+    return np.moveaxis(squares[:, tops[0] // stride :: step, lefts[0] // stride :: step], 0, 2)
+
+
+def _points(levels: list[Floats], tops: Ints, lefts: Ints) -> Floats:
+    """(rows, columns, side, side, filters): the coarse levels at each block's lattice points."""
+    down, across = (
+        np.arange(each[0], each[-1] + BLOCK + 1, _LATTICE) - 0.5 for each in (tops, lefts)
+    )
+    coarse = [enlarged(levels[n], 2**n, down, across) for n in range(_FINE_LEVELS, len(levels))]
+    lattice = np.ascontiguousarray(np.moveaxis(np.concatenate(coarse), 0, 2))
+    side = len(_LINE_SHARES)
+    squares = sliding_window_view(lattice, (side, side), axis=(0, 1))
+    return np.moveaxis(squares[:: side - 1, :: side - 1], 2, 4)
+
+
+def _enlarge(cells: Floats, shares: Floats, out: Floats) -> None:
+    """Across and then down, from (blocks, filters, side, side)."""
+    wide = cells.reshape(-1, len(shares)) @ shares
+    np.matmul(shares.T, wide.reshape(*cells.shape[:3], BLOCK), out=out)
