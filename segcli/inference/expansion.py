@@ -4,7 +4,10 @@ The score is Σᵢ unary[yᵢ, i] − Σᵢⱼ strengthᵢⱼ·[yᵢ ≠ yⱼ], 
 `edges` is (2, edges) and `strength` is (edges,) and never negative.
 """
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Ints
 from segcli.inference.cuts import graph_cut
@@ -18,8 +21,8 @@ def alpha_expansion(unary: Floats, edges: Ints, strength: Floats, sweeps: int = 
     """
     if (strength < 0).any():
         raise ValueError("an expansion move cannot take a repulsive edge")
-    count = unary.shape[1]
-    labels, own = unary.argmax(axis=0), unary.max(axis=0)
+    count, own = unary.shape[1], unary.max(axis=0)
+    labels = first_match(unary, own)
     most_saved = np.bincount(edges[0], strength, count) + np.bincount(edges[1], strength, count)
     for _ in range(sweeps):
         before = labels.copy()
@@ -31,7 +34,14 @@ def alpha_expansion(unary: Floats, edges: Ints, strength: Floats, sweeps: int = 
             labels[moved], own[moved] = alpha, offered[moved]
         if (labels == before).all():
             break
-    return np.asarray(labels)
+    return labels.astype(int)
+
+
+def first_match(unary: Floats, best: Floats) -> NDArray[Any]:
+    """`argmax` along the labels, given their `max`. NumPy's own would visit node after node."""
+    countdown = np.arange(len(unary), 0, -1, np.min_scalar_type(len(unary)))
+    labels: NDArray[Any] = len(unary) - ((unary == best) * countdown[:, None]).max(axis=0)
+    return labels
 
 
 def _best_move(
@@ -42,16 +52,18 @@ def _best_move(
         return movable
     position = np.full(len(labels), -1, np.int32)
     position[movable] = np.arange(len(movable))
-    is_movable = position >= 0
-    near = np.flatnonzero(is_movable.take(edges[0]) | is_movable.take(edges[1]))
-    pairs, price = edges.take(near, axis=1), strength.take(near)
-    ends, sides = position.take(pairs), labels.take(pairs)
-    is_inner = np.minimum(*ends) >= 0
-    paid = price * (sides[0] != sides[1])
-    # An edge that is paid for now is saved only if both ends move: half for each, less half if
-    # they part. An edge to a node that stays is saved or newly paid for by the other end alone.
-    for end, other in zip(ends, sides[::-1], strict=True):
-        saved = np.where(is_inner, paid / 2, paid - price * (other != alpha))
-        gain = gain + np.bincount(end + 1, saved, len(movable) + 1)[1:]
-    inner = np.flatnonzero(is_inner)
-    return movable[graph_cut(gain, ends.take(inner, axis=1), (price - paid / 2).take(inner))]
+    first, second = (position >= 0).take(edges)
+    # An edge to a node that stays is saved or newly paid for by the other end alone.
+    rim = np.flatnonzero(first ^ second)
+    pairs = edges.take(rim, axis=1)
+    mover = np.maximum(*position.take(pairs))
+    stayer = labels.take(np.where(first.take(rim), pairs[1], pairs[0]))
+    saved = (stayer == alpha).astype(np.int8) - (stayer == labels.take(movable).take(mover))
+    gain = gain + np.bincount(mover, strength.take(rim) * saved, len(movable))
+    # A paid edge is saved only if both ends move: half for each, less half if they part.
+    inner = np.flatnonzero(first & second)
+    pairs, price = edges.take(inner, axis=1), strength.take(inner).astype(float)
+    ends, paid = position.take(pairs), np.flatnonzero(np.not_equal(*labels.take(pairs)))
+    price[paid] /= 2
+    gain += np.bincount(ends[:, paid].ravel(), np.tile(price[paid], 2), len(movable))
+    return movable[graph_cut(gain, ends, price)]

@@ -24,11 +24,9 @@ def label_picture(view: View, look: Look, fit: Fit, weights: Floats) -> Segmenta
         picture, logits = evidence_in(view, look, padded)
         energy = PottsEnergy.of(fit.cascade.stages[0], picture, logits)
         found = energy.decode(weights)
-        chances = softmax(energy.scores(weights) / np.float32(fit.temperatures[0]), axis=0)
         labels[tile] = found.reshape(picture.shape[:2])[core]
-        sureness[tile] = np.take_along_axis(chances, found[None], 0).reshape(picture.shape[:2])[
-            core
-        ]
+        chances = softmax(energy.scores(weights) / np.float32(fit.temperatures[0]), axis=0)
+        sureness[tile] = chances[found, np.arange(len(found))].reshape(picture.shape[:2])[core]
     whole = resize_classes(labels, view.shape)
     if look.classes:
         return Segmentation(whole > 0, partial(resize, sureness, view.shape), class_map=whole)

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from segcli.inference.expansion import alpha_expansion
+from segcli.inference.expansion import alpha_expansion, first_match
 
 NODES = 7
 seeds = pytest.mark.parametrize("seed", range(20))
@@ -65,3 +65,9 @@ def test_a_repulsive_edge_is_refused():
     unary, edges, strength = model(0, 3)
     with pytest.raises(ValueError, match="repulsive"):
         alpha_expansion(unary, edges, -strength)
+
+
+@pytest.mark.parametrize("labels", [1, 3, 255, 256, 300])
+def test_the_first_match_is_the_argmax_among_ties_too(labels):
+    unary = np.random.default_rng(0).integers(labels, size=(labels, 500)).astype(float)
+    assert np.array_equal(first_match(unary, unary.max(axis=0)), unary.argmax(axis=0))
