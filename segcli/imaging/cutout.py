@@ -2,9 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
-from segcli.arrays import Bools, Floats, Picture
+from segcli.arrays import Bools, Floats, Ints, Picture
+from segcli.imaging.filters import square_sums
+from segcli.imaging.morphology import dilate
 from segcli.imaging.tiles import tiles
 
 _TILE = 256
@@ -34,24 +35,26 @@ def cutout(picture: Picture, mask: Bools) -> NDArray[np.uint8]:
 
 def _edge(picture: Picture, mask: Bools, rim: int) -> tuple[NDArray[np.uint8], Bools]:
     """RGBA, and where it applies. A rim pixel is taken as a blend of the two local colours."""
-    colours = picture.astype(np.float32)
-    front, back = _local_colour(colours, mask, rim), _local_colour(colours, ~mask, rim)
+    near = dilate(mask, 2 * rim - 1) & dilate(~mask, rim)
+    pixels, planes = np.flatnonzero(near), np.moveaxis(picture, 2, 0).astype(np.float32, order="C")
+    front, back = (_local_colour(planes, side, rim, pixels) for side in (mask, ~mask))
+    colours, inside = planes.reshape(3, -1).take(pixels, axis=1), mask.take(pixels)
     gap = front - back
-    along = ((colours - back) * gap).sum(axis=2) + _NOISE * mask
-    cover = np.clip(along / ((gap * gap).sum(axis=2) + _NOISE), 0, 1)
-    unmixed = front + (cover * mask)[..., None] * (colours - back - cover[..., None] * gap)
+    along = ((colours - back) * gap).sum(axis=0) + _NOISE * inside
+    cover = np.clip(along / ((gap * gap).sum(axis=0) + _NOISE), 0, 1)
+    unmixed = front + cover * inside * (colours - back - cover * gap)
     # Only pixels on the outline may be translucent, and no more than antialiasing would make them.
-    smooth = ndimage.uniform_filter(mask.astype(np.float32), 3)
-    alpha = mask * np.maximum(cover, smooth).clip(0.502, 1)
-    rgba = np.dstack([unmixed.clip(0, 255), 255 * alpha])
-    near = ndimage.maximum_filter(mask, 4 * rim - 1) & ~ndimage.minimum_filter(mask, 2 * rim + 1)
-    return rgba.round().astype(np.uint8), near
+    smooth = square_sums(mask.astype(np.float32), 3).take(pixels) / 9
+    alpha = inside * np.maximum(cover, smooth).clip(0.502, 1)
+    rgba = np.zeros((*mask.shape, 4), np.uint8)
+    rgba[near] = np.vstack([unmixed.clip(0, 255), 255 * alpha]).round().T
+    return rgba, near
 
 
-def _local_colour(colours: Floats, side: Bools, rim: int) -> Floats:
-    """The mean colour of one side nearby: of its core, or of its rim where it is too thin."""
-    weight = (ndimage.minimum_filter(side, 2 * rim + 1) + 0.01 * side)[..., None]
-    size = (6 * rim + 1, 6 * rim + 1, 1)
-    total = ndimage.uniform_filter(colours * weight, size)
-    mean: Floats = total / ndimage.uniform_filter(weight, size).clip(1e-9)
+def _local_colour(planes: Floats, side: Bools, rim: int, pixels: Ints) -> Floats:
+    """The mean colour of one side near these pixels: of its core, or of its rim if it is thin."""
+    weight = ~dilate(~side, rim) + np.float32(0.01) * side
+    sums = square_sums(np.array([*(planes * weight), weight]), 6 * rim + 1)
+    *totals, count = sums.reshape(4, -1).take(pixels, axis=1)
+    mean: Floats = np.array(totals) / count.clip(1e-9)
     return mean
