@@ -14,6 +14,8 @@ DELTA = 0.05
 _SAMPLING_DELTA = DELTA / 5
 _LAMBDAS = tuple(2 ** (power / 2) for power in range(-8, 8))
 """Fixed before any data. Taking the best of them costs a union bound."""
+_MOST_RESCALING = 15
+"""As a logarithm."""
 
 
 @dataclass(frozen=True)
@@ -95,16 +97,16 @@ def catoni(risk: float, kl: float, examples: int, lam: float, delta: float) -> f
     return math.expm1(-z) / math.expm1(-lam)
 
 
-def _least(is_refuted: Callable[[float], bool]) -> float:
-    """The least such mean, rounded up to a millionth; 1 if there is none."""
-    return bisect_left(range(10**6), True, key=lambda each: is_refuted(each / 10**6)) / 10**6
+def _least(holds: Callable[[float], bool]) -> float:
+    """The least such number from 0, rounded up to a millionth; 1 if there is none."""
+    return bisect_left(range(10**6), True, key=lambda each: holds(each / 10**6)) / 10**6
 
 
 def tightest(posterior: P) -> P:
     """A multiplicative posterior, rescaled to its least KL. No MAP prediction notices the scale."""
-    from scipy.optimize import minimize_scalar
 
-    def scaled(log_factor: float) -> P:
-        return posterior.step(np.full(len(posterior.mean), log_factor))
+    def scaled(share: float) -> P:
+        return posterior.step(np.full(len(posterior.mean), _MOST_RESCALING * (2 * share - 1)))
 
-    return scaled(minimize_scalar(lambda t: scaled(t).kl(), bounds=(-15, 15)).x)
+    # The KL is convex in the factor's logarithm, so it is least where it stops falling.
+    return scaled(_least(lambda share: scaled(share).kl_gradient().sum() >= 0))
