@@ -68,8 +68,8 @@ class Blocks:
 class FirstLayer:
     """`weights` is (units, inputs), for the filters of all `levels` and then any further inputs.
 
-    The blocks' `tops` and `lefts` are counted from where the levels begin. One product gives all
-    of a block's sums: its points' sums are put beside the weights, and their shares below the inputs.
+    The blocks' `tops` and `lefts` are counted from where the levels begin. One product does a
+    whole block: its points' sums are put beside the weights, and their shares below the inputs.
     """
 
     def __init__(self, weights: Floats, levels: list[Floats], tops: Ints, lefts: Ints) -> None:

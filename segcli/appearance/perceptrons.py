@@ -1,6 +1,6 @@
 """The local look: small perceptrons that tell each pixel's class from the filters around it.
 
-scikit-learn fits them. Running them is a few matrix products, which need NumPy alone.
+Running them is a few matrix products, which need NumPy alone.
 """
 
 from dataclasses import dataclass
@@ -40,6 +40,14 @@ class PerceptronLook(Look):
 
     def prepare(self) -> None:
         """There is nothing to load."""
+
+    def member(self, number: int) -> "PerceptronLook":
+        """The look of one perceptron alone."""
+        weights, biases = (
+            tuple(each[number : number + 1] for each in part)
+            for part in (self.weights, self.biases)
+        )
+        return PerceptronLook(self.classes, self.framing, weights, biases)
 
     def class_chances(self, view: View, rows: range, columns: range) -> Floats:
         shape = self.framing.values(view).shape
@@ -86,7 +94,8 @@ class _LaterLayers:
 
     def __call__(self, sums: Floats) -> Floats:
         """From (..., units, pixels), which it spoils, to (..., perceptrons, classes, pixels)."""
-        values = sums.reshape(*sums.shape[:-2], len(self._bias), -1, sums.shape[-1])
+        *outer, units, pixels = sums.shape
+        values = sums.reshape(*outer, len(self._bias), units // len(self._bias), pixels)
         for floor, weight in self._layers:
             values = weight @ np.maximum(values, floor, out=values)
         values += self._bias

@@ -124,11 +124,11 @@ def test_a_box_still_gives_0_and_255(predict):
     assert {*np.unique(load("out/10.png"))} == {0, 255} and not Path("out/classes.txt").exists()
 
 
-def test_predicting_does_not_import_scikit_learn(trained):
+def test_predicting_does_not_import_scipy(trained):
     command = [sys.executable, "-X", "importtime", "-m", "segcli", "predict", "new/images/10.png"]
-    flags = ["--model", trained[0], "-o", "a.png"]
+    flags = ["--model", trained[0], "-o", "a.png", "--cutout", "b.png"]
     said = subprocess.run([*command, *flags], capture_output=True, text=True, check=True).stderr
-    assert "numpy" in said and "sklearn" not in said
+    assert "numpy" in said and "scipy" not in said
 
 
 def test_eval_scores_each_class(evaluate, predict):

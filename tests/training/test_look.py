@@ -11,7 +11,7 @@ import segcli
 from segcli import Click, InputError, Prompt
 from segcli.appearance.framing import Framing
 from segcli.imaging.pictures import as_view
-from segcli.imaging.pyramid import FILTERS, filter_pyramid, responses_at, responses_on
+from segcli.imaging.pyramid import FILTERS
 from segcli.model.cascade import Settings
 from segcli.training.classes import Classes
 from segcli.training.config import Config
@@ -19,7 +19,14 @@ from segcli.training.examples import ArrayExample
 from segcli.training.look.cut import PartProblem, _parts, first_fit
 from segcli.training.look.folds import deal
 from segcli.training.look.learner import LookLearner, _look
-from segcli.training.look.perceptron import Exercise, _as_perceptron, fit_perceptron
+from segcli.training.look.perceptron import (
+    _DECAY,
+    _RATE,
+    Exercise,
+    Network,
+    _as_perceptron,
+    fit_perceptron,
+)
 from segcli.training.look.survey import choose_framing, suits_photos, survey
 from segcli.training.losses import boundary, grabcut, pascal
 from segcli.training.planning import PromptedExample
@@ -86,34 +93,34 @@ def test_tiles_leave_no_seams(model):
     assert np.mean(labels[0] != labels[1]) < 1e-4
 
 
-def test_training_and_predicting_see_the_same_responses():
-    levels = filter_pyramid(np.random.default_rng(0).random((3, 45, 70), np.float32))
-    rows, columns = np.arange(7, 45), np.arange(70)
-    scattered = responses_at(levels, rows.repeat(70), np.tile(columns, len(rows)))
-    assert np.allclose(responses_on(levels, rows, columns), scattered, atol=1e-5)
-
-
-@pytest.mark.filterwarnings("ignore:Stochastic")
 @pytest.mark.parametrize("count", [2, 4])
-def test_the_arrays_give_what_scikit_learn_gives(count):
+def test_a_network_learns_what_scikit_learns_does(count):
     rng = np.random.default_rng(0)
-    inputs, mean, scale = rng.normal(size=(200, FILTERS + 3)), *rng.uniform(1, 2, (2, FILTERS + 3))
-    inputs[:, FILTERS:] = 0
-    network = MLPClassifier((8, 5), max_iter=5, random_state=0)
-    network.fit((inputs - mean) * scale, np.arange(200) % count)
-    member = _as_perceptron(network.coefs_, network.intercepts_, mean, scale)
+    inputs, classes = rng.normal(size=(50, FILTERS + 3)).astype(np.float32), np.arange(50) % count
+    ours = Network((FILTERS + 3, 8, 5, count if count > 2 else 1), 7)
+    theirs = MLPClassifier(
+        (8, 5), alpha=_DECAY, learning_rate_init=_RATE, shuffle=False, random_state=7
+    )
+    for _ in range(20):
+        ours.step(inputs.T, classes)
+        theirs.partial_fit(inputs, classes, classes=np.arange(count))
+    mean, scale = rng.uniform(1, 2, (2, FILTERS + 3))
+    member = _as_perceptron(ours.layers(ours.numbers), mean, scale)
     look = _look(Classes(("a", "b", "c", "d")[:count]), Framing(0, 1), [member])
-    expected = network.predict_proba((inputs - mean) * scale)
+    inputs[:, FILTERS:] = 0
+    expected = theirs.predict_proba((inputs - mean) * scale)
     assert np.allclose(look.chances(inputs[:, :FILTERS].T)[0].T, expected, atol=1e-4)
 
 
-def test_ctrl_c_is_not_swallowed_by_scikit_learn(monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
-    with pytest.raises(KeyboardInterrupt):
-        fit_perceptron(Exercise(np.eye(9), np.arange(9) % 2, 2, 10, 0))
+def test_a_fitted_perceptron_takes_responses_as_they_come():
+    rng = np.random.default_rng(0)
+    classes = np.arange(600, dtype=np.uint8) % 3
+    inputs = rng.normal(50, 10, (600, FILTERS + 3))
+    inputs[:, FILTERS:], inputs[:, :20] = 0, rng.normal(3 + classes[:, None] / 50, 0.005, (600, 20))
+    member = fit_perceptron(Exercise(inputs[:500], classes[:500], 3, 20_000, 0))
+    look = _look(Classes(("a", "b", "c")), Framing(0, 1), [member])
+    guesses = look.chances(inputs[500:, :FILTERS].T)[0].argmax(axis=0)
+    assert np.mean(guesses == classes[500:]) > 0.85
 
 
 @pytest.mark.parametrize("count", [1, 4])
@@ -207,7 +214,8 @@ def test_the_score_is_linear_in_the_features(model):
     problem, weights = PartProblem(fit.cascade.stages[0], pascal, part), rng.uniform(0.5, 2, 7)
     energy, chosen = problem.energy, problem.decode(weights)
     labels = chosen.reshape(3, -1).argmax(axis=0)
-    paid = weights[4:] @ energy.edge_cues @ np.not_equal(*labels[energy.edges])
+    grid, cues = energy.edges_at(np.ones(len(labels), bool))
+    paid = weights[4:] @ cues @ np.not_equal(*labels[grid.pairs])
     expected = energy.scores(weights).ravel() @ chosen - paid
     assert weights @ problem.features(chosen) == pytest.approx(expected, rel=1e-4)
 

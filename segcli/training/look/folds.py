@@ -26,13 +26,7 @@ class Fold(NamedTuple):
 
     def held_out(self, look: PerceptronLook) -> PerceptronLook:
         """The look as it would be had it not learned from this picture."""
-        if self.in_blocks:
-            return _Patchwork(**vars(look), fold=self)
-        own = np.s_[self.first : self.first + 1]
-        weights, biases = (
-            tuple(each[own] for each in part) for part in (look.weights, look.biases)
-        )
-        return PerceptronLook(look.classes, look.framing, weights, biases)
+        return _Patchwork(**vars(look), fold=self) if self.in_blocks else look.member(self.first)
 
 
 def deal(pictures: int, count: int) -> list[Fold]:

@@ -140,9 +140,12 @@ def _error(look: PerceptronLook, pixels: Pixels) -> float:
     size = look.weights[0].shape[2]
     upright = np.flatnonzero(~pixels.inputs[:, size:].any(axis=1))
     rows = upright[:: 1 + len(upright) * look.count // 10**6]
-    guesses = look.chances(pixels.inputs[rows, :size].T.astype(np.float32)).argmax(axis=1)
-    own = guesses[pixels.folds[rows], np.arange(len(rows))]
-    return np.count_nonzero(own != pixels.classes[rows]) / max(len(rows), 1)
+    wrong = 0
+    for fold in range(len(look.weights[0])):
+        own = rows[pixels.folds[rows] == fold]
+        (chances,) = look.member(fold).chances(pixels.inputs[own, :size].T.astype(np.float32))
+        wrong += np.count_nonzero(chances.argmax(axis=0) != pixels.classes[own])
+    return wrong / max(len(rows), 1)
 
 
 def _fairer(look: PerceptronLook, drawn: Ints, shares: Floats) -> PerceptronLook:

@@ -1,17 +1,26 @@
-"""Fitting one perceptron with scikit-learn, and taking its arrays."""
+"""Fitting one perceptron by the steps of scikit-learn's, which is slower to run and to import."""
 
-import warnings
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from segcli.arrays import ClassMap, Floats
+from segcli.imaging.filters import sigmoid, softmax
 from segcli.training.look.pixels import TURNS
 
 _HIDDEN = (64, 32)
 _BATCH, _ROUND = 256, 40_000
+_RATE, _DECAY = 0.003, 0.04
 _NOISE = 0.5
 """Its range, in standard deviations of an input. It stops a picture being learned by heart."""
+_NEGLIGIBLE = 1e-12
+"""An idle unit's weights decay to numbers so small that some processors are slow on them."""
+
+Layer = tuple[Floats, Floats]
+"""(outputs, inputs) weights and (outputs, 1) biases."""
 
 
 class Perceptron(NamedTuple):
@@ -33,51 +42,102 @@ class Exercise(NamedTuple):
         return "the look"
 
 
+class Network:
+    """Rectified layers and a softmax. All its numbers lie in one array, to be moved at once."""
+
+    def __init__(self, sizes: Sequence[int], seed: int) -> None:
+        """From Glorot and Bengio's random weights. One output is the second class's log-odds."""
+        self._shapes = [(inputs + 1, outputs) for inputs, outputs in pairwise(sizes)]
+        draw = np.random.RandomState(seed).uniform
+        drawn = [draw(-1, 1, (n, m)).ravel() * (6 / (n - 1 + m)) ** 0.5 for n, m in self._shapes]
+        self.numbers = np.concatenate(drawn, dtype=np.float32)
+        self._gradient, self._decay, self._mean, self._square = np.zeros(
+            (4, len(self.numbers)), np.float32
+        )
+        self._layers, self._slopes = self.layers(self.numbers), self.layers(self._gradient)
+        self._steps = 0
+        for weight, _ in self.layers(self._decay):
+            weight[:] = _DECAY
+
+    def layers(self, numbers: Floats) -> list[Layer]:
+        """Views of an array that is laid out like its own numbers."""
+        parts = np.split(numbers, np.cumsum([rows * columns for rows, columns in self._shapes]))
+        return [(each[:-1].T, each[-1:].T) for each in map(np.reshape, parts, self._shapes)]
+
+    def step(self, inputs: Floats, classes: ClassMap) -> None:
+        """One of Adam's, on (inputs, pixels)."""
+        gradient = self._gradient_on(inputs, classes)
+        self._steps += 1
+        self._mean += 0.1 * (gradient - self._mean)
+        self._square += 0.001 * (gradient * gradient - self._square)
+        rate = _RATE * (1 - 0.999**self._steps) ** 0.5 / (1 - 0.9**self._steps)
+        self.numbers -= rate * self._mean / (np.sqrt(self._square) + 1e-8)
+
+    def _gradient_on(self, inputs: Floats, classes: ClassMap) -> Floats:
+        """Of the cross-entropy plus `_DECAY` × ½ the squared weights, for each pixel."""
+        values, gates = [inputs], []
+        for weight, bias in self._layers[:-1]:
+            sums = weight @ values[-1]
+            sums += bias
+            gates.append((sums > 0).astype(np.float32))
+            sums *= gates[-1]
+            values.append(sums)
+        weight, bias = self._layers[-1]
+        errors, ones = _errors(weight @ values[-1] + bias, classes), np.ones_like(inputs[:1])
+        for n in reversed(range(len(values))):
+            by_weight, by_bias = self._slopes[n]
+            np.matmul(values[n], errors.T, out=by_weight.T)
+            np.matmul(ones, errors.T, out=by_bias.T)
+            if n:
+                errors = np.dot(self._layers[n][0].T, errors)  # `@` is slow for one output
+                errors *= gates[n - 1]
+        gradient: Floats = (self._gradient + self._decay * self.numbers) / len(classes)
+        return gradient
+
+
+def _errors(logits: Floats, classes: ClassMap) -> Floats:
+    """The chances less the truth, which is the cross-entropy's slope."""
+    if len(logits) == 1:
+        return sigmoid(logits) - classes.astype(np.float32)
+    chances = softmax(logits, axis=0)
+    chances[classes, np.arange(len(classes))] -= 1
+    return chances
+
+
 def fit_perceptron(exercise: Exercise) -> Perceptron:
     """Its weights are averaged over the last half of the steps, which spares a falling rate."""
-    from sklearn.neural_network import MLPClassifier
-
-    inputs, rng = exercise.inputs.astype(np.float32), np.random.default_rng(exercise.seed)
+    inputs, rng = exercise.inputs.astype(np.float32, "C"), np.random.default_rng(exercise.seed)
     mean, spread = inputs.mean(axis=0, dtype=float), inputs[::7].std(axis=0, dtype=float)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-5)
-    inputs -= mean
-    inputs *= scale
-    network = MLPClassifier(
-        _HIDDEN,
-        alpha=0.04,
-        batch_size=_BATCH,
-        learning_rate_init=0.003,
-        shuffle=False,
-        random_state=int(rng.integers(2**31)),
-    )
+    inputs -= mean.astype(np.float32)
+    inputs *= scale.astype(np.float32)
+    outputs = exercise.outputs if exercise.outputs > 2 else 1
+    network = Network((inputs.shape[1], *_HIDDEN, outputs), int(rng.integers(2**31)))
     rounds, iterates = max(8, exercise.visits // _ROUND), []
     for _ in range(rounds):
-        rows = rng.integers(len(inputs), size=max(exercise.visits // rounds, _BATCH))
-        noise = _NOISE * (rng.random((len(rows), inputs.shape[1]), np.float32) - 0.5)
-        _step(network, inputs[rows] + noise, exercise.classes[rows], exercise.outputs)
-        iterates.append([each.copy() for each in (*network.coefs_, *network.intercepts_)])
-    arrays = [np.mean(each, axis=0) for each in zip(*iterates[rounds // 2 :], strict=True)]
-    return _as_perceptron(arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :], mean, scale)
+        drawn = rng.integers(len(inputs), size=max(exercise.visits // rounds, _BATCH))
+        for rows in np.split(drawn, range(_BATCH, len(drawn), _BATCH)):
+            network.step(_noisy(inputs.take(rows, axis=0), rng).T, exercise.classes.take(rows))
+        iterates.append(network.numbers.copy())
+    numbers = np.mean(iterates[rounds // 2 :], axis=0)
+    numbers[np.abs(numbers) < _NEGLIGIBLE] = 0
+    return _as_perceptron(network.layers(numbers), mean, scale)
 
 
-def _step(network: Any, inputs: Floats, classes: ClassMap, count: int) -> None:
-    """scikit-learn turns Ctrl-C into a warning, and would go on."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("error", "Training interrupted")
-        try:
-            network.partial_fit(inputs, classes, classes=np.arange(count))
-        except UserWarning:
-            raise KeyboardInterrupt from None
+def _noisy(inputs: Floats, rng: Generator) -> Floats:
+    noise = rng.random(inputs.shape, np.float32)
+    noise -= 0.5
+    noise *= _NOISE
+    noise += inputs
+    return noise
 
 
-def _as_perceptron(
-    coefs: list[Floats], intercepts: list[Floats], mean: Floats, scale: Floats
-) -> Perceptron:
+def _as_perceptron(layers: list[Layer], mean: Floats, scale: Floats) -> Perceptron:
     """The first layer takes over the standardising, and is told that no picture is turned."""
-    weights, biases = [each.T for each in coefs], [each[:, None] for each in intercepts]
+    weights, biases = map(list, zip(*layers, strict=True))
     biases[0] = biases[0] - weights[0] @ (mean * scale)[:, None]
     weights[0] = (weights[0] * scale)[:, :-TURNS]
-    if len(biases[-1]) == 1:  # of two classes, scikit-learn gives the second one's log-odds
+    if len(biases[-1]) == 1:
         weights[-1], biases[-1] = (
             np.vstack([0 * each[-1], each[-1]]) for each in (weights, biases)
         )

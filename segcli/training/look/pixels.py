@@ -88,7 +88,7 @@ class Sampler:
             y[own], x[own], responses[:, own] = found
         places = self.framing.places(y, x, classes.shape)
         inputs = np.vstack([responses, places, turns[:, None].repeat(count, 1)])
-        return Pixels(inputs.T.astype(np.float16), classes[y, x], folds[y, x])
+        return Pixels(inputs.T.astype(np.float16, "C"), classes[y, x], folds[y, x])
 
 
 def _close_up(
