@@ -15,8 +15,9 @@ from segcli.arrays import Floats, Ints
 from segcli.imaging.pyramid import enlarged, padded
 
 BLOCK = 16
-_RUN = 16
-"""Blocks at a time: enough to hide the cost of a call, and few enough to stay in the cache."""
+_RUN, _PIECE = 32, 4
+"""Blocks whose inputs are gathered at once, to hide the cost of a call; and that are multiplied at
+once, so that their sums are still in the cache for the next layer."""
 _FINE_LEVELS, _LATTICE = 3, 4
 _DOWN, _ACROSS = np.indices((BLOCK, BLOCK)).reshape(2, -1)
 
@@ -44,9 +45,7 @@ class Blocks:
         self.tops, self.lefts = (
             np.arange(each[0] // BLOCK * BLOCK, each[-1] + 1, BLOCK) for each in (rows, columns)
         )
-        self._wanted = [
-            np.s_[each[0] % BLOCK : each[0] % BLOCK + len(each)] for each in (rows, columns)
-        ]
+        self._wanted = [slice(n[0] % BLOCK, n[0] % BLOCK + len(n)) for n in (rows, columns)]
 
     def runs(self) -> Iterator[Run]:
         """In reading order."""
@@ -80,23 +79,30 @@ class FirstLayer:
         self._coarse_weights = np.vstack(by_level[_FINE_LEVELS:])
 
         shared = np.vstack([*by_level[:_FINE_LEVELS], further])
-        self._weights = np.empty((_RUN, len(shared) + len(_POINT_SHARES), len(weights)), np.float32)
-        self._inputs = np.empty((*self._weights.shape[:2], BLOCK**2), np.float32)
+        size = len(shared) + len(_POINT_SHARES)
+        self._weights = np.empty((_PIECE, size, len(weights)), np.float32)
+        self._inputs = np.empty((_RUN, size, BLOCK**2), np.float32)
         self._weights[:, : len(shared)], self._inputs[:, len(shared) :] = shared, _POINT_SHARES
         squares = self._inputs.reshape(_RUN, -1, BLOCK, BLOCK)[:, : len(shared)]
         ends = np.cumsum([len(each) for each in by_level[:_FINE_LEVELS]])
         self._finest, *self._finer, self._further = np.split(squares, ends, axis=1)
 
-    def __call__(self, run: Run, further: Floats) -> Floats:
-        """(blocks, units, pixels), where `further` is (inputs, blocks, pixels)."""
-        count, points = len(run[0]), len(_POINT_SHARES)
+    def sums(self, run: Run, further: Floats) -> Iterator[Floats]:
+        """(blocks, units, pixels) for each piece. `further` is (inputs, blocks, pixels)."""
+        inputs, points = self._gathered(run, further), self._points[run]
+        coarse = points.reshape(len(inputs), len(_POINT_SHARES), len(self._coarse_weights))
+        for start in range(0, len(inputs), _PIECE):
+            piece, weights = slice(start, start + _PIECE), self._weights[: len(inputs) - start]
+            np.matmul(coarse[piece], self._coarse_weights, out=weights[:, -len(_POINT_SHARES) :])
+            yield weights.swapaxes(1, 2) @ inputs[piece]
+
+    def _gathered(self, run: Run, further: Floats) -> Floats:
+        count = len(run[0])
         self._finest[:count] = self._cells[0][run]
         for cells, shares, out in zip(self._cells[1:], _CELL_SHARES, self._finer, strict=True):
             _enlarge(cells[run], shares, out[:count])
         self._further[:count] = further.reshape(len(further), count, BLOCK, BLOCK).swapaxes(0, 1)
-        coarse = self._points[run].reshape(count * points, len(self._coarse_weights))
-        self._weights[:count, -points:] = (coarse @ self._coarse_weights).reshape(count, points, -1)
-        return self._weights[:count].swapaxes(1, 2) @ self._inputs[:count]
+        return self._inputs[:count]
 
 
 def _in_use(weights: Floats, level: Floats) -> tuple[Floats, Floats]:

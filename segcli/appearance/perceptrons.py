@@ -54,20 +54,19 @@ class PerceptronLook(Look):
         top, left = (max(run[0] - REACH, 0) // STRIDE * STRIDE for run in (rows, columns))
         around = np.s_[top : rows[-1] + 1 + REACH, left : columns[-1] + 1 + REACH]
         levels = filter_pyramid(self.framing.colours(view, around))
-        blocks = Blocks(rows, columns)
-        first = FirstLayer(
-            np.vstack(self.weights[0]), levels, blocks.tops - top, blocks.lefts - left
-        )
+        blocks, weights = Blocks(rows, columns), np.vstack(self.weights[0])
+        first = FirstLayer(weights, levels, blocks.tops - top, blocks.lefts - left)
         later, chances = _LaterLayers(self, BLOCK**2), []
         for run in blocks.runs():
             y, x = blocks.pixels(run)
-            sums = first(run, self.framing.places(y, x, shape))
-            chances.append(self._pooled(later(sums), y / shape[0], x / shape[1]))
+            pieces = first.sums(run, self.framing.places(y, x, shape))
+            logits = np.concatenate([*map(later, pieces)])
+            chances.append(self._pooled(softmax(logits, axis=2), y / shape[0], x / shape[1]))
         return blocks.joined(np.concatenate(chances))
 
     def chances(self, responses: Floats) -> Floats:
         """From (inputs, pixels) to (perceptrons, classes, pixels)."""
-        return _LaterLayers(self, 1)(np.vstack(self.weights[0]) @ responses)
+        return softmax(_LaterLayers(self, 1)(np.vstack(self.weights[0]) @ responses), axis=1)
 
     def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
         """From (blocks, perceptrons, classes, pixels) to one opinion for each pixel.
@@ -79,7 +78,7 @@ class PerceptronLook(Look):
 
 
 class _LaterLayers:
-    """All that follows the first product, for so many pixels at a time.
+    """From the first product to the logits, for so many pixels at a time.
 
     max(x + b, 0) is max(x, −b) + b, and the next layer's bias can take over that last b. So a
     hidden layer costs one pass over its values, not two.
@@ -99,4 +98,4 @@ class _LaterLayers:
         for floor, weight in self._layers:
             values = weight @ np.maximum(values, floor, out=values)
         values += self._bias
-        return softmax(values, axis=-2)
+        return values
