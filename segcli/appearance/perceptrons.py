@@ -54,7 +54,7 @@ class PerceptronLook(Look):
         top, left = (max(run[0] - REACH, 0) // STRIDE * STRIDE for run in (rows, columns))
         around = np.s_[top : rows[-1] + 1 + REACH, left : columns[-1] + 1 + REACH]
         levels = filter_pyramid(self.framing.colours(view, around))
-        blocks, weights = Blocks(rows, columns), np.vstack(self.weights[0])
+        blocks, weights = Blocks(rows, columns), np.concatenate(self.weights[0])
         first = FirstLayer(weights, levels, blocks.tops - top, blocks.lefts - left)
         later, chances = _LaterLayers(self, BLOCK**2), []
         for run in blocks.runs():
@@ -66,7 +66,7 @@ class PerceptronLook(Look):
 
     def chances(self, responses: Floats) -> Floats:
         """From (inputs, pixels) to (perceptrons, classes, pixels)."""
-        return softmax(_LaterLayers(self, 1)(np.vstack(self.weights[0]) @ responses), axis=1)
+        return softmax(_LaterLayers(self, 1)(np.concatenate(self.weights[0]) @ responses), axis=1)
 
     def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
         """From (blocks, perceptrons, classes, pixels) to one opinion for each pixel.

@@ -39,7 +39,7 @@ def alpha_expansion(unary: Floats, edges: Ints, strength: Floats, sweeps: int = 
 
 def first_match(unary: Floats, best: Floats) -> NDArray[Any]:
     """`argmax` along the labels, given their `max`. NumPy's own would visit node after node."""
-    countdown = np.arange(len(unary), 0, -1, np.min_scalar_type(len(unary)))
+    countdown = np.arange(len(unary), 0, -1, dtype=np.min_scalar_type(len(unary)))
     labels: NDArray[Any] = len(unary) - ((unary == best) * countdown[:, None]).max(axis=0)
     return labels
 

@@ -144,7 +144,7 @@ def _error(look: PerceptronLook, pixels: Pixels) -> float:
     for fold in range(len(look.weights[0])):
         own = rows[pixels.folds[rows] == fold]
         (chances,) = look.member(fold).chances(pixels.inputs[own, :size].T.astype(np.float32))
-        wrong += np.count_nonzero(chances.argmax(axis=0) != pixels.classes[own])
+        wrong += int(np.count_nonzero(chances.argmax(axis=0) != pixels.classes[own]))
     return wrong / max(len(rows), 1)
 
 
