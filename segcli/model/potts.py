@@ -25,6 +25,7 @@ _LOCAL_CUES = frozenset({"length", "faint_step", "strong_step"})
 _EDGES_AROUND = 4 + 4 / 2**0.5
 """so all of a pixel's edges come to no more than this."""
 _ROUNDING = 1e-3
+"""A margin on that bound, so that rounding leaves out no pixel that could move."""
 
 
 def class_cues(count: int) -> tuple[str, ...]:
