@@ -11,7 +11,6 @@ import pickle
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from PIL import Image
 
 from benchmarks import datasets, peers
 from benchmarks.batch import measure
+from benchmarks.timing import python
 from segcli import load_model
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
@@ -29,17 +29,14 @@ from segcli.learning.posteriors import Point, Product
 SETS = ("horses", "blood", "membranes", "streets")
 FOREST_SCRIPT = """
 import pickle, sys
-from multiprocessing.pool import Pool
 from pathlib import Path
 import numpy as np
 from PIL import Image
 forest, images, masks = pickle.loads(Path(sys.argv[1]).read_bytes()), *map(Path, sys.argv[2:])
-def predict(path):
+masks.mkdir(exist_ok=True)
+for path in sorted(images.iterdir()):
     labels = forest(np.asarray(Image.open(path).convert("RGB")))
     Image.fromarray(labels).save(masks / f"{path.stem}.png")
-masks.mkdir()
-with Pool() as pool:
-    pool.map(predict, sorted(images.iterdir()), 1)
 """
 
 
@@ -61,18 +58,13 @@ def without_cut(path, target):
     model.with_fit("none", replace(model.fits["none"], posteriors=(weights,))).save(target)
 
 
-def run_forest(folder, work):
-    """The seconds that it takes to mask the test pictures, as a process with a worker a core."""
+def forest_command(folder, work):
+    """Trains it, and gives the arguments of a Python that masks the test pictures."""
     examples = load_dataset(Sources(folder / "train"), "none").examples
     pictures = [each.picture() for each in examples]
     maps = [each.class_map(picture.shape) for each, picture in zip(examples, pictures, strict=True)]
     (work / "forest.pickle").write_bytes(pickle.dumps(peers.Forest(pictures, maps)))
-    paths, start = (
-        (work / "forest.pickle", folder / "test/images", work / "forest"),
-        time.perf_counter(),
-    )
-    subprocess.run([sys.executable, "-c", FOREST_SCRIPT, *paths], check=True)
-    return time.perf_counter() - start
+    return "-c", FOREST_SCRIPT, work / "forest.pickle", folder / "test/images", work / "forest"
 
 
 def one_set(folder, work):
@@ -80,10 +72,7 @@ def one_set(folder, work):
     full, quick, alone = (work / f"{name}.json" for name in ("full", "quick", "alone"))
     train = ("train", folder / "train", "--prompt", "none", "-o")
     seconds = [measure(*train, full)[0], measure(*train, quick, "--quick")[0]]
-    seconds += [
-        measure("predict", folder / "test/images", "--model", full, "-o", work / "masks")[0]
-    ]
-    seconds += [run_forest(folder, work)]
+    python(*forest_command(folder, work))
     without_cut(full, alone)
     models = ("--model", alone, "--model", full, "--model", quick, "--predictions", work / "forest")
     *ours, forest = map(loss, evaluate(folder / "test", "--prompt", "none", *models))
@@ -92,7 +81,7 @@ def one_set(folder, work):
 
 def sets(data, work):
     titles = ["Random forest", "The look alone", "With its cut", "`--quick`", "`train`, s"]
-    titles += ["`train --quick`, s", "`predict`, s", "The forest's batch, s", "Model, MB"]
+    titles += ["`train --quick`, s", "Model, MB"]
     columns = [one_set(data / "sets" / name, work / name) for name in SETS]
     return datasets.table(["", *SETS], zip(titles, *columns, strict=True))
 
@@ -167,7 +156,7 @@ PARTS = {part.__name__: part for part in (sets, prompts, scale)}
 def main(data, parts):
     for name in parts or PARTS:
         with tempfile.TemporaryDirectory() as work:
-            print(PARTS[name](data, Path(work)), end="\n\n", flush=True)
+            print(PARTS[name](data.absolute(), Path(work)), end="\n\n", flush=True)
 
 
 if __name__ == "__main__":
