@@ -1,6 +1,9 @@
 """Loading a pretrained network through transformers. PyTorch is imported on first use."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -23,7 +26,22 @@ class Family(NamedTuple):
     """How the type in its config begins."""
 
 
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """The libraries make half a million lasting objects. Searching them for garbage, again and
+    again as they load and then at the exit, would take longer than the network does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
 @cache
+@_uncollected()
 def load_pretrained(family: Family, checkpoint: str) -> Any:
     """Frozen, and on a GPU if there is one."""
     os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks a few operations
