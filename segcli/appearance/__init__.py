@@ -6,7 +6,7 @@ from segcli.appearance.deep import DeepLook
 from segcli.appearance.perceptrons import PerceptronLook
 from segcli.appearance.probability_map import ProbabilityMap
 from segcli.appearance.sam import Sam
-from segcli.arrays import Floats, Labels
+from segcli.arrays import Floats, Window
 from segcli.imaging.view import View
 from segcli.prompts.prompt import Prompt
 
@@ -23,8 +23,8 @@ class Appearance(Protocol):
     def prepare(self) -> None:
         """Load what it needs, so that a batch fails once and not for each picture."""
 
-    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
-        """Each pixel's log-odds of foreground. What no prompt changes is `cached` on the view."""
+    def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
+        """Log-odds of foreground in a window. What no prompt changes is `cached` on the view."""
 
 
 APPEARANCES: dict[str, type[Appearance]] = {

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from segcli.appearance.pretrained import Family, as_batch, load_pretrained
+from segcli.appearance.pretrained import Family, as_tensor, load_pretrained
 from segcli.appearance.storage import checkpoint_version, through_disk_cache
 from segcli.arrays import Floats, Shape
 from segcli.imaging.resize import resize_values
@@ -13,7 +13,22 @@ from segcli.imaging.resize import resize_values
 CHECKPOINT = "facebook/dinov2-small"
 MOST_PATCHES, TILE_PATCHES = 48, 36
 """Attention slows with the square of the area, so a longer side than the first goes in tiles."""
-_DINO = Family("DINOv2", "deep", "AutoModel", "dinov2")
+
+
+def _read(checkpoint: str, is_here: bool, device: Any) -> Any:
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    network, report = transformers.AutoModel.from_pretrained(
+        checkpoint, output_loading_info=True, local_files_only=is_here, trust_remote_code=False
+    )
+    if report["missing_keys"] or not network.config.model_type.startswith("dinov2"):
+        raise ValueError("it is not a DINOv2 model")
+    return network.float().to(device).eval().requires_grad_(False)
+
+
+_DINO = Family("DINOv2", "deep", "transformers", _read)
 
 
 def load_backbone(checkpoint: str) -> Any:
@@ -38,7 +53,8 @@ def _encode(colours: Floats, grid: Shape, checkpoint: str, version: list[float])
     import torch
 
     shape = tuple(backbone.config.patch_size * side for side in grid)
-    batch = as_batch(resize_values(np.moveaxis(colours, 0, 2).clip(0, 1), shape), backbone)
+    resized = resize_values(np.moveaxis(colours, 0, 2).clip(0, 1), shape)
+    batch = as_tensor(resized, backbone.device).permute(2, 0, 1)[None]
     layers = backbone(batch, output_hidden_states=True).hidden_states
     tokens = torch.cat([backbone.layernorm(layers[at][0]) for at in (len(layers) // 2, -1)], 1)
     features: Floats = tokens[-grid[0] * grid[1] :].half().cpu().numpy()  # the first is no patch

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segcli.appearance.framing import Framing
-from segcli.arrays import Floats, Labels, Window
+from segcli.arrays import Floats, Window
 from segcli.imaging.resize import resize
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.imaging.view import View, cached
@@ -30,9 +30,9 @@ class Look(ABC):
     def prepare(self) -> None:
         """As for any appearance model."""
 
-    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
+    def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
         """Of every class but the first."""
-        return _object_logits(view, self)
+        return _object_logits(view, self)[window]
 
     def class_logits(self, view: View, window: Window) -> Floats:
         """(classes, height, width) log-probabilities, in a window at the working size."""

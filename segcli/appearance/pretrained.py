@@ -1,10 +1,11 @@
-"""Loading a pretrained network through transformers. PyTorch is imported on first use."""
+"""Loading a pretrained network. PyTorch is imported on first use."""
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,10 +21,10 @@ class Family(NamedTuple):
     title: str
     extra: str
     """The part of segcli that installs what it needs."""
-    architecture: str
-    """Its class in transformers."""
-    model_type: str
-    """How the type in its config begins."""
+    library: str
+    """What it needs beside PyTorch."""
+    read: Callable[[str, bool, Any], Any]
+    """From a checkpoint, whether that is on the disk, and a device, to the network."""
 
 
 @contextmanager
@@ -47,37 +48,29 @@ def load_pretrained(family: Family, checkpoint: str) -> Any:
     os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks a few operations
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for sums in a fixed order
     try:
-        import torch  # noqa: F401
-        import transformers
+        for library in ("torch", family.library):
+            import_module(library)
     except ImportError as error:
         raise InputError(
             f"{family.title} needs the {family.extra} extra: "
             f'run pip install ".[{family.extra}]" in the segcli checkout'
         ) from error
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    device = _device()
     try:
-        is_here = is_downloaded(checkpoint)
-        network, report = getattr(transformers, family.architecture).from_pretrained(
-            checkpoint, output_loading_info=True, local_files_only=is_here, trust_remote_code=False
-        )
-        if report["missing_keys"] or not network.config.model_type.startswith(family.model_type):
-            raise ValueError(f"it is not a {family.title} model")
+        return family.read(checkpoint, is_downloaded(checkpoint), device)
     except Exception as error:  # the hub, its HTTP client and safetensors share no base class
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{checkpoint}: cannot load this checkpoint; check the name and the connection, "
             f"or pass a downloaded folder as --checkpoint ({cause})"
         ) from error
-    return network.float().to(_device()).eval().requires_grad_(False)
 
 
-def as_batch(colours: Floats, network: Any) -> Any:
+def as_tensor(colours: Floats, device: Any) -> Any:
     """(height, width, 3) from 0 to 1, standardised as both networks saw ImageNet."""
     import torch
 
-    pixels = ((colours - _MEAN) / _DEVIATION).transpose(2, 0, 1)
-    return torch.tensor(pixels[None], dtype=torch.float32, device=network.device)
+    return torch.tensor((colours - _MEAN) / _DEVIATION, dtype=torch.float32, device=device)
 
 
 def _device() -> Any:

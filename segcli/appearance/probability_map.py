@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from segcli.arrays import Floats, Labels
+from segcli.arrays import Floats, Window
 from segcli.errors import InputError
 from segcli.imaging.view import View
 from segcli.prompts.prompt import Prompt
@@ -18,9 +18,9 @@ class ProbabilityMap:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
+    def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
         if prompt.prior is None:
             raise InputError("this model needs a prior")
-        chance = prompt.prior.astype(np.float32).clip(0.01, 0.99)
+        chance = prompt.prior[window].astype(np.float32).clip(0.01, 0.99)
         logits: Floats = np.log(chance / (1 - chance))
         return logits

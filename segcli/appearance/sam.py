@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from segcli.appearance.sam_network import decode, embed, load_network
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape, Window
+from segcli.imaging.islands import islands
 from segcli.imaging.morphology import bounds, depth, dilate
 from segcli.imaging.resize import resize, resize_mask
 from segcli.imaging.view import View
@@ -33,12 +34,14 @@ class Sam:
     def prepare(self) -> None:
         load_network(self.checkpoint)
 
-    def logits(self, view: View, prompt: Prompt, marks: Labels) -> Floats:
+    def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
         """SAM's own, faded by how much they contradict the marks."""
+        marks = prompt.marks(view.shape)
         logits = sam_logits(view, prompt, marks, self.checkpoint)
         doubt = _contradiction(logits, shrink_marks(marks, _MAP))
         trust = np.float32(1 / (1 + (doubt / _TOLERANCE) ** 2))
-        return trust * np.clip(resize(logits, marks.shape), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+        faded: Floats = trust * resize(logits, marks.shape)[window].clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+        return faded
 
 
 def sam_logits(view: View, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
@@ -79,11 +82,9 @@ def _look_inside(
     embedding: list[Floats], checkpoint: str, background: Floats, shape: Shape
 ) -> tuple[Box, Floats]:
     """The best of some smaller boxes, with its answer. One fits the background's largest hole."""
-    from scipy.ndimage import label
-
     least, size = _INSETS[0], np.tile([shape[1], shape[0]], 2)
     shares = [np.array([inset, inset, 1 - inset, 1 - inset]) for inset in _INSETS]
-    holes, count = label(np.pad(~dilate(background > 0, 2)[4:-4, 4:-4], 4))
+    holes, count = islands(np.pad(~dilate(background > 0, 2)[4:-4, 4:-4], 4), at_corners=False)
     if count:
         largest = dilate(holes == 1 + np.bincount(holes.ravel())[1:].argmax(), 2)
         rows, columns = bounds(largest)

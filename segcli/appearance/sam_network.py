@@ -1,23 +1,67 @@
-"""Segment Anything 2 (Ravi et al., 2024), through transformers."""
+"""Segment Anything 2 (Ravi et al., 2024), from a checkpoint in the layout of transformers.
 
-from typing import Any
+That library takes half as long to import as a picture takes to embed, so the network is run here.
+"""
 
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import msgspec
 import numpy as np
 from PIL import Image
 
-from segcli.appearance.pretrained import Family, as_batch, load_pretrained
+from segcli.appearance.pretrained import Family, as_tensor, load_pretrained
 from segcli.appearance.storage import checkpoint_version, through_disk_cache
 from segcli.arrays import Floats, Picture
 from segcli.imaging.view import View, cached
 from segcli.prompts.boxes import Box
 from segcli.prompts.prompt import Click
 
+if TYPE_CHECKING:
+    from segcli.appearance.layers import Layer
+    from segcli.appearance.sam_encoder import Layout
+
 _SIDE = 1024
-_SAM = Family("SAM 2", "sam", "Sam2Model", "sam2")
+_STEADY, _WOBBLE = 0.98, 0.05
+"""A mask is steady if it keeps this share of its area when its threshold moves so far."""
 
 
-def load_network(checkpoint: str) -> Any:
-    return load_pretrained(_SAM, checkpoint)
+class Network(NamedTuple):
+    layers: "Layer"
+    layout: "Layout"
+    device: Any
+
+
+def _read(checkpoint: str, is_here: bool, device: Any) -> Network:
+    from huggingface_hub import hf_hub_download
+    from safetensors.torch import load_file
+
+    from segcli.appearance.layers import Layer
+    from segcli.appearance.sam_encoder import Layout
+
+    def file(name: str) -> Path:
+        if Path(checkpoint).is_dir():
+            return Path(checkpoint, name)
+        return Path(hf_hub_download(checkpoint, name, local_files_only=is_here))
+
+    config = json.loads(file("config.json").read_bytes())
+    if not config["model_type"].startswith("sam2"):
+        raise ValueError("it is not a SAM 2 model")
+    layout = msgspec.convert(config["vision_config"]["backbone_config"], Layout)
+    tensors = load_file(file("model.safetensors"))
+    layers = Layer({name: each.float().to(device) for name, each in tensors.items()})
+    if not (layers["vision_encoder"] and layers["mask_decoder"]):
+        raise ValueError("it holds only a part of a SAM 2 model")
+    return Network(layers, layout, device)
+
+
+_SAM = Family("SAM 2", "sam", "safetensors", _read)
+
+
+def load_network(checkpoint: str) -> Network:
+    network: Network = load_pretrained(_SAM, checkpoint)
+    return network
 
 
 @cached
@@ -27,10 +71,12 @@ def embed(view: View, checkpoint: str) -> list[Floats]:
 
 
 def _encode(picture: Picture, checkpoint: str, version: list[float]) -> list[Floats]:
-    network = load_network(checkpoint)
+    layers, layout, device = load_network(checkpoint)
+    from segcli.appearance.sam_encoder import encode
+
     square = Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-    batch = as_batch(np.asarray(square) / 255, network)
-    return [level.half().cpu().numpy() for level in network.get_image_embeddings(batch)]
+    maps = encode(layers, layout, as_tensor(np.asarray(square) / 255, device))
+    return [each.half().cpu().numpy() for each in maps]
 
 
 def decode(
@@ -46,23 +92,27 @@ def decode(
 
     `hint` is an earlier logit map to refine; `several` asks for three readings of the prompt.
     """
+    layers, _, device = load_network(checkpoint)
     import torch
 
-    network = load_network(checkpoint)
-    scale = _SIDE / np.array([shape[1], shape[0]])
+    from segcli.appearance import sam_decoder
 
-    def batch(values: Any, dtype: Any = torch.float32) -> Any:
-        return torch.tensor(np.array([[values]]), dtype=dtype, device=network.device)
+    def tensor(values: Floats) -> Any:
+        return torch.tensor(values, device=device).float()
 
-    prompt = {}
-    if box is not None:
-        prompt["input_boxes"] = batch(np.array(box) * np.tile(scale, 2))
-    if clicks:
-        prompt["input_points"] = batch(np.array([click[:2] for click in clicks]) * scale)
-        prompt["input_labels"] = batch([click.foreground for click in clicks], torch.int32)
-    if hint is not None:
-        prompt["input_masks"] = batch(hint)
-    levels = [torch.from_numpy(level).to(network.device).float() for level in embedding]
-    with torch.inference_mode():
-        output = network(image_embeddings=levels, multimask_output=several, **prompt)
-    return output.pred_masks[0, 0].cpu().numpy(), output.iou_scores[0, 0].cpu().numpy()
+    corners = (
+        [(*box[:2], sam_decoder.TOP_LEFT), (*box[2:], sam_decoder.BOTTOM_RIGHT)] if box else []
+    )
+    points = [
+        (x / shape[1] + 0.5 / _SIDE, y / shape[0] + 0.5 / _SIDE, int(kind))
+        for x, y, kind in (*clicks, *corners)
+    ]
+    earlier = None if hint is None else tensor(hint)
+    answers = sam_decoder.decode(layers, [*map(tensor, embedding)], points, earlier)
+    maps, ious = (each.cpu().numpy() for each in answers)
+    chosen = [1, 2, 3] if several else [0 if _is_steady(maps[0]) else 1 + ious[1:].argmax()]
+    return maps[chosen], ious[chosen]
+
+
+def _is_steady(logits: Floats) -> bool:
+    return bool(np.sum(logits > _WOBBLE) >= _STEADY * np.sum(logits > -_WOBBLE))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap, Floats, Labels, Window
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap, Labels, Window
 from segcli.errors import InputError
 from segcli.imaging.morphology import bounds, nested, whole
 from segcli.imaging.pictures import as_view
@@ -62,8 +62,7 @@ class Session:
     def region(self, prompt: Prompt, marks: Labels, cascade: Cascade | None = None) -> Region:
         """For one object, whose `marks` must leave something open."""
         cascade = cascade or self.model.fit_for(prompt.kind).cascade
-        logits = self._logits(cascade.appearance, prompt) if cascade.appearance else None
-        return self._region(cascade, prompt, marks, whole(marks.shape), logits)
+        return self._region(cascade, prompt, marks, whole(marks.shape))
 
     def _part(self, prompts: ObjectPrompts, index: int, rng: Generator | None = None) -> Part:
         window, prompt = prompts.nearby(index, self.view.shape)
@@ -77,22 +76,18 @@ class Session:
                 window, prompt, Segmentation(marks == FOREGROUND, empty=int(not marks.any()))
             )
         fit = fit.for_marks(marks)
-        logits = self._logits(name, prompts[index]) if (name := fit.cascade.appearance) else None
-        region = self._region(fit.cascade, prompt, marks, window, logits)
+        # Only an appearance model needs the prompt for the whole picture, which costs a copy.
+        asked = prompts[index] if fit.cascade.appearance else prompt
+        region = self._region(fit.cascade, asked, marks, window)
         return Part(window, prompt, _cut(region, fit, rng))
 
-    def _logits(self, appearance: str, prompt: Prompt) -> Floats:
-        marks = prompt.marks(self.view.shape)
-        return self.model.appearances[appearance].logits(self.view, prompt, marks)
-
-    def _region(
-        self, cascade: Cascade, prompt: Prompt, marks: Labels, part: Window, logits: Floats | None
-    ) -> Region:
-        """`marks` cover this `part` of the picture, and `logits` all of it."""
+    def _region(self, cascade: Cascade, prompt: Prompt, marks: Labels, part: Window) -> Region:
+        """`marks` cover this `part` of the picture."""
         window = bounds(marks == UNKNOWN, cascade.settings.margin)
         placement = Placement(marks, window, cascade.settings.marked_islands_only)
         seen, is_box = nested(part, window), main_hint(prompt.hints) == "box"
-        logits = None if logits is None else logits[seen]
+        name = cascade.appearance
+        logits = self.model.appearances[name].logits(self.view, prompt, seen) if name else None
         return Region(cascade, placement, self._crop(seen), logits, is_box)
 
     def _crop(self, window: Window) -> View:

@@ -2,9 +2,11 @@
 
 import sys
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.appearance import pretrained, sam, sam_network
@@ -28,8 +30,7 @@ def test_every_prompt_finds_the_disc_from_one_embedding(network_cache):
         Prompt(clicks=(Click(36, 28), Click(3, 3, False))),
     ]
     for prompt in prompts:
-        marks = prompt.marks(SCENE.mask.shape)
-        alone = SAM.logits(View(SCENE.picture), prompt, marks) > 0
+        alone = SAM.logits(View(SCENE.picture), prompt, np.s_[:, :]) > 0
         ours = load_model("sam").segment(SCENE.picture, prompt).mask
         assert np.mean(alone != (SCENE.mask > 0)) < 0.02
         assert np.mean(ours != (SCENE.mask > 0)) < 0.005
@@ -56,10 +57,44 @@ def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch
 
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
     monkeypatch.setattr(huggingface_hub.file_download, "get_hf_file_metadata", unreachable)
-    assert load(SAM.checkpoint).config.model_type.startswith("sam2") and not asked
+    assert load(SAM.checkpoint).layers["mask_decoder"] and not asked
     with pytest.raises(InputError, match=r"the connection.*no route"):
         load("nobody/never-fetched")
     assert len(asked) == 1
+
+
+@needs_torch
+def test_the_network_answers_as_that_of_transformers_does():
+    import torch
+    from transformers import Sam2Model
+
+    reference = Sam2Model.from_pretrained(SAM.checkpoint).eval().requires_grad_(False)
+    square = np.asarray(Image.fromarray(SCENE.picture).resize((1024, 1024), Image.BILINEAR))
+    batch = pretrained.as_tensor(square / 255, "cpu").permute(2, 0, 1)[None]
+    theirs = [each.half().float() for each in reference.get_image_embeddings(batch)]
+    ours = sam_network.embed(View(SCENE.picture), SAM.checkpoint)
+    for own, other in zip(ours, theirs, strict=True):
+        assert np.allclose(own, other[0].permute(1, 2, 0), rtol=2e-3, atol=1e-3)
+
+    clicks, hint = [Click(460, 480), Click(40, 50, False)], resize(SCENE.mask / 20 - 6, (256, 256))
+    boxes = [None, Box(180, 100, 800, 890)]
+    for box, points, earlier, several in product(boxes, [[], clicks], [None, hint], [False, True]):
+        given = {"input_boxes": box, "input_masks": earlier}
+        if points:
+            given |= {"input_points": [each[:2] for each in points], "input_labels": [1, 0]}
+        tensors = {key: torch.tensor(np.array([[v]])) for key, v in given.items() if v is not None}
+        expected = reference(image_embeddings=theirs, multimask_output=several, **tensors)
+        prompt = (1024, 1024), box, points, earlier, several
+        maps, ious = sam_network.decode(ours, SAM.checkpoint, *prompt)
+        assert np.allclose(maps, expected.pred_masks[0, 0], atol=0.02)
+        assert np.allclose(ious, expected.iou_scores[0, 0], atol=1e-3)
+
+
+@needs_torch
+def test_another_kind_of_network_is_refused(tmp_path):
+    (tmp_path / "config.json").write_text('{"model_type": "dinov2"}')
+    with pytest.raises(InputError, match="not a SAM 2 model"):
+        load_model("sam", checkpoint=str(tmp_path)).prepare(["box"])
 
 
 def noise(seed):

@@ -273,8 +273,8 @@ class Redness:
     def prepare(self):
         pass
 
-    def logits(self, view, prompt, marks):
-        return self.table[view.picture[..., 0], view.picture[..., 2]]
+    def logits(self, view, prompt, window):
+        return (self.table[view.picture[..., 0], view.picture[..., 2]])[window]
 
 
 def test_an_appearance_model_is_saved_with_its_arrays(tmp_path, monkeypatch):

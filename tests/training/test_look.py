@@ -137,7 +137,8 @@ def test_a_held_out_look_knows_nothing_of_its_pixels(count):
 
     def accuracy(looks):
         found = [
-            look.logits(e.view(), None, None) > 0 for e, look in zip(examples, looks, strict=True)
+            look.logits(e.view(), None, np.s_[:, :]) > 0
+            for e, look in zip(examples, looks, strict=True)
         ]
         return np.mean(np.equal(found, masks))
 
