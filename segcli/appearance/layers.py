@@ -32,6 +32,11 @@ class Layer:
         """A 1×1 convolution is one too."""
         return functional.linear(values, self.tensor().flatten(1), self.tensor("bias"))
 
+    def after(self, first: "Layer") -> "Layer":
+        """Two linear layers as one, which spares the wide map between them."""
+        weight = self.tensor().flatten(1) @ first.tensor().flatten(1)
+        return Layer({"weight": weight, "bias": self.linear(first.tensor("bias"))})
+
     def convolved(self, values: Tensor, stride: int, padding: int = 0) -> Tensor:
         maps = values.permute(2, 0, 1)
         maps = functional.conv2d(maps, self.tensor(), self.tensor("bias"), stride, padding)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +48,8 @@ def load_pretrained(family: Family, checkpoint: str) -> Any:
     """Frozen, and on a GPU if there is one."""
     os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks a few operations
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for sums in a fixed order
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():  # elsewhere PyTorch would warn
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large pages, so far fewer faults
     try:
         for library in ("torch", family.library):
             import_module(library)

@@ -50,13 +50,13 @@ def encode(network: Layer, layout: Layout, colours: Tensor) -> list[Tensor]:
             strips = cells.split(step * max(_STRIP // (step * len(cells)), 1))
             cells = torch.cat([_through(layer, block.heads, step, strip) for strip in strips])
         maps.append(cells)
-    laterals = zip(network["vision_encoder.neck.convs"], reversed(maps), strict=True)
-    coarsest, coarse, middle, fine = (layer.linear(each) for layer, each in laterals)
-    coarse = coarse + coarsest.repeat_interleave(2, 0).repeat_interleave(2, 1)
+    fine, middle, coarse, coarsest = maps
+    of_coarsest, of_coarse, of_middle, of_fine = network["vision_encoder.neck.convs"]
+    from_above = of_coarsest.linear(coarsest).repeat_interleave(2, 0).repeat_interleave(2, 1)
     return [
-        network["mask_decoder.conv_s0"].linear(fine),
-        network["mask_decoder.conv_s1"].linear(middle),
-        coarse + network.tensor("no_memory_embedding"),
+        network["mask_decoder.conv_s0"].after(of_fine).linear(fine),
+        network["mask_decoder.conv_s1"].after(of_middle).linear(middle),
+        of_coarse.linear(coarse) + from_above + network.tensor("no_memory_embedding"),
     ]
 
 
