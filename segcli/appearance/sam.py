@@ -40,7 +40,9 @@ class Sam:
         logits = sam_logits(view, prompt, marks, self.checkpoint)
         doubt = _contradiction(logits, shrink_marks(marks, _MAP))
         trust = np.float32(1 / (1 + (doubt / _TOLERANCE) ** 2))
-        faded: Floats = trust * resize(logits, marks.shape)[window].clip(-_LARGEST_LOGIT, _LARGEST_LOGIT)
+        faded: Floats = trust * resize(logits, marks.shape)[window].clip(
+            -_LARGEST_LOGIT, _LARGEST_LOGIT
+        )
         return faded
 
 

@@ -67,7 +67,7 @@ class _Stage(_Entry):
     temperature: _Positive
     unaries: _Weights
     edges: _Weights
-    detail: Detail = Detail()
+    detail: Detail | None = None
 
 
 class _Fit(_Entry):
@@ -125,7 +125,8 @@ def _fit_entry(fit: Fit) -> _Fit:
     cascade, stages = fit.cascade, []
     for stage, product, heat in zip(cascade.stages, fit.posteriors, fit.temperatures, strict=True):
         unaries, edges = map(_weights_entry, (stage.unaries, stage.edges), product.parts)
-        stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, stage.detail))
+        detail = None if stage.detail == Detail() else stage.detail
+        stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, detail))
     small = _Small(fit.small[0], _fit_entry(fit.small[1])) if fit.small else None
     return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record), small)
 
@@ -136,7 +137,10 @@ def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
     for key, sort in _TRAINED_ON.items():
         with naming(key):
             typed(entry.training.get(key, []), sort)
-    stages = (Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band, s.detail) for s in entry.stages)
+    stages = (
+        Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band, s.detail or Detail())
+        for s in entry.stages
+    )
     products = (
         Product((_posterior(each.unaries, unary_cues), _posterior(each.edges, EDGE_CUES)))
         for each in entry.stages
