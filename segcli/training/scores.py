@@ -11,7 +11,7 @@ from segcli.training.truth import class_ious
 Scores: TypeAlias = dict[str, float]
 """The measures of one mask."""
 
-_RESAMPLES, _BATCH = 2000, 100
+_RESAMPLES = 2000
 
 
 @dataclass
@@ -51,12 +51,13 @@ class Row:
 
     def interval(self, measure: str) -> list[float]:
         """The mean's 95% percentile bootstrap interval. All are resampled alike, so it repeats."""
-        values, rng = np.array(self.values(measure)), np.random.default_rng(0)
-        if not np.ptp(values):  # exactly, whatever the sums round to
-            return [float(values[0])] * 2
-        # Not by SciPy, whose statistics take a second to import.
-        draws = (rng.choice(values, (_BATCH, len(values))) for _ in range(_RESAMPLES // _BATCH))
-        return [*map(float, np.quantile([each.mean(axis=1) for each in draws], [0.025, 0.975]))]
+        values = self.values(measure)
+        if len(set(values)) == 1:  # which SciPy refuses, or warns of
+            return [values[0]] * 2
+        from scipy.stats import bootstrap
+
+        options = {"n_resamples": _RESAMPLES, "batch": 100, "method": "percentile", "rng": 0}
+        return [*map(float, bootstrap([values], np.mean, **options).confidence_interval)]
 
     def document(self) -> dict[str, Any]:
         """As plain data, the same for Python and for JSON."""
