@@ -20,6 +20,18 @@ def shape_within(shape: Shape, pixels: int) -> Shape:
     return tuple(max(1, round(side * factor)) for side in shape[:2])
 
 
+def pixels_of(image: Image.Image) -> NDArray[Any]:
+    """By strips, as `np.array` would make two more copies of a large image on the way."""
+    rows = 1 + _STRIP // image.width
+    if rows >= image.height:
+        return np.array(image)
+    first = np.asarray(image.crop((0, 0, image.width, 1)))
+    pixels = np.empty((image.height, *first.shape[1:]), first.dtype)
+    for top in range(0, image.height, rows):
+        pixels[top : top + rows] = image.crop((0, top, image.width, min(top + rows, image.height)))
+    return pixels
+
+
 def resize_picture(picture: Picture, shape: Shape) -> Picture:
     if picture.shape[:2] == shape:
         return picture
@@ -28,7 +40,7 @@ def resize_picture(picture: Picture, shape: Shape) -> Picture:
     for top in range(0, len(picture), rows):
         strip = Image.fromarray(picture[top : top + rows])
         narrow.paste(strip.resize((shape[1], strip.height), Image.Resampling.BOX), (0, top))
-    return np.asarray(narrow.resize((shape[1], shape[0]), Image.Resampling.BOX))
+    return pixels_of(narrow.resize((shape[1], shape[0]), Image.Resampling.BOX))
 
 
 def resize(values: Floats | Bools, shape: Shape) -> Floats:
@@ -37,7 +49,7 @@ def resize(values: Floats | Bools, shape: Shape) -> Floats:
     if values.shape == shape:
         return floats
     image = Image.fromarray(floats)
-    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
 
 
 def resize_values(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
@@ -46,7 +58,7 @@ def resize_values(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
         return values
     if values.dtype == np.uint8 and values.shape[2] == 3:
         image = Image.fromarray(values)
-        return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+        return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
     return np.dstack([resize(channel, shape) for channel in np.moveaxis(values, 2, 0)])
 
 
@@ -54,12 +66,12 @@ def resize_mask(mask: Bools, shape: Shape) -> Bools:
     if mask.shape == shape:
         return mask
     image = Image.fromarray(mask * np.uint8(255))
-    return np.asarray(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR)) > 127
+    return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR)) > 127
 
 
 def resize_labels(labels: Labels, shape: Shape) -> Labels:
     image = Image.fromarray(labels)
-    return np.array(image.resize((shape[1], shape[0]), Image.Resampling.NEAREST))
+    return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.NEAREST))
 
 
 def extremes(labels: Labels, shape: Shape, extreme: np.ufunc) -> Labels:

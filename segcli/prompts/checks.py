@@ -80,9 +80,9 @@ def _map(given: Any, what: str, shape: Shape) -> NDArray[Any]:
 
 
 def _labels(values: NDArray[Any], expected: str) -> Labels:
-    known = (values == BACKGROUND) | (values == UNKNOWN) | (values == FOREGROUND)
-    if not known.all():
-        raise InputError(f"{expected}, not {values.flat[known.argmin()]}")
+    labels = BACKGROUND, UNKNOWN, FOREGROUND
+    if sum(np.count_nonzero(values == label) for label in labels) < values.size:
+        raise InputError(f"{expected}, not {values.flat[np.isin(values, labels).argmin()]}")
     return values.astype(np.uint8, copy=False)
 
 

@@ -16,7 +16,9 @@ def as_labels(foreground: Bools, unknown: Bools | None = None) -> Labels:
 
 def impose_marks(marks: Labels, mask: Bools) -> Bools:
     """The mask wherever the marks leave it a choice."""
-    obedient: Bools = (marks == FOREGROUND) | (mask & (marks == UNKNOWN))
+    obedient: Bools = marks == UNKNOWN
+    obedient &= mask
+    obedient |= marks == FOREGROUND
     return obedient
 
 

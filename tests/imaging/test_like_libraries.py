@@ -12,7 +12,7 @@ from segcli.imaging.filters import blur, square_sums
 from segcli.imaging.grid import Grid
 from segcli.imaging.islands import islands, islands_holding
 from segcli.imaging.paths import FAR, Roads
-from segcli.imaging.resize import extremes, resize_picture
+from segcli.imaging.resize import extremes, pixels_of, resize_picture
 from segcli.imaging.view import View
 
 SHAPES = [(1, 1), (1, 9), (9, 1), (2, 3), (40, 57)]
@@ -82,3 +82,11 @@ def test_a_picture_resized_by_strips_is_pillows(shape):
     picture = np.random.default_rng(3).integers(0, 256, (900, 1400, 3), np.uint8)[:, 100:]
     expected = Image.fromarray(picture).resize(shape[::-1], Image.Resampling.BOX)
     assert np.array_equal(resize_picture(picture, shape), expected)
+
+
+@pytest.mark.parametrize("mode", ["L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B", "I", "F"])
+def test_a_large_images_pixels_are_numpys(mode):
+    image = Image.frombytes(mode, (900, 1300), np.random.default_rng(0).bytes(900 * 1300 * 4))
+    found, expected = pixels_of(image), np.asarray(image)
+    assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
+    assert found.tobytes() == expected.tobytes()

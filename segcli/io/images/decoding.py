@@ -12,6 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from segcli.errors import InputError
+from segcli.imaging.resize import pixels_of
 from segcli.io.images import png, tiff
 from segcli.io.images.formats import FORMATS, UNREAD_ENDINGS
 from segcli.io.images.raster import Raster, StackError, check_size, is_turned, telling
@@ -141,7 +142,7 @@ def _indexed(image: Image.Image) -> Raster:
     alpha = None
     if image.has_transparency_data:
         alpha = telling(np.asarray(image.convert("RGBA"))[..., 3])
-    return Raster(np.asarray(image), alpha, palette)
+    return Raster(pixels_of(image), alpha, palette)
 
 
 def _direct(image: Image.Image, file: BinaryIO) -> Raster:
@@ -149,7 +150,7 @@ def _direct(image: Image.Image, file: BinaryIO) -> Raster:
     if image.format == "PNG" and image.mode in ("RGB", "RGBA") and png.bit_depth(file) == 16:
         values = png.read_deep(file)[..., : len(image.mode)]
     else:
-        values = np.asarray(_grey_or_rgb(image))
+        values = pixels_of(_grey_or_rgb(image))
     if values.ndim == 3 and values.shape[2] != 3:
         is_grey = values.shape[2] == 2
         return Raster(values[..., 0] if is_grey else values[..., :3], telling(values[..., -1]))

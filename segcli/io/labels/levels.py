@@ -14,6 +14,7 @@ from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.imaging.classes import histogram
 from segcli.imaging.pictures import full_scale, rescale
+from segcli.imaging.resize import pixels_of
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster
 from segcli.prompts.marks import as_labels
@@ -125,7 +126,7 @@ def snap(grey: Labels, meanings: dict[int, int]) -> Labels:
     levels = np.array(sorted(meanings))
     nearest = np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)
     table = [meanings[level] for level in levels[nearest]]
-    return np.array(Image.fromarray(grey).point(table))
+    return pixels_of(Image.fromarray(grey).point(table))
 
 
 def despeckle(labels: Labels) -> Labels:
