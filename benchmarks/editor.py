@@ -61,7 +61,8 @@ def write_photo(path, size):
 def editor(folder, model):
     """Yields a function that makes the page's requests for the folder's one picture."""
     command = ["-m", "segcli", "edit", folder, "--model", model, "--port", "0", "--no-browser"]
-    with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE, text=True) as server:
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, *command], text=True, **streams) as server:
         origin, opener = server.stdout.readline().strip("/\n"), build_opener(ProxyHandler({}))
 
         def send(path, body=None):
@@ -96,7 +97,6 @@ def stroke_times(send, edits, rounds):
         for count in range(2, len(edits) + 1):
             seconds = timed(stroke, count)
             times += [seconds] * (masks[-1] != masks[-2])
-    print(f"{len(times) // rounds} of {len(edits) - 1} strokes change the mask", file=sys.stderr)
     return times
 
 

@@ -147,7 +147,7 @@ def large(track):
 
 def many(track):
     arguments = scenes.many_boxes(track.folder())
-    yield track.beside_release("1,000 boxes on a megapixel", *arguments).with_memory()
+    yield track.beside_release("1,000 boxes on a megapixel", *arguments)
 
 
 def unprompted(track):

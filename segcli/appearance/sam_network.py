@@ -34,7 +34,7 @@ class Network(NamedTuple):
 
 
 def _read(checkpoint: str, is_here: bool, device: Any) -> Network:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from safetensors.torch import load_file
 
     from segcli.appearance.layers import Layer
@@ -43,7 +43,7 @@ def _read(checkpoint: str, is_here: bool, device: Any) -> Network:
     def file(name: str) -> Path:
         if Path(checkpoint).is_dir():
             return Path(checkpoint, name)
-        return Path(hf_hub_download(checkpoint, name, local_files_only=is_here))
+        return Path((try_to_load_from_cache if is_here else hf_hub_download)(checkpoint, name))
 
     config = json.loads(file("config.json").read_bytes())
     if not config["model_type"].startswith("sam2"):
