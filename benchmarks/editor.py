@@ -24,7 +24,7 @@ import numpy as np
 from PIL import Image, ImageOps
 from skimage import data
 
-from benchmarks.timing import on_cores
+from benchmarks.timing import Cost, on_cores
 from segcli.arrays import BACKGROUND, FOREGROUND
 from segcli.io.images.pictures import read_picture
 from segcli.prompts.boxes import Box
@@ -78,11 +78,8 @@ def editor(folder, model):
             server.terminate()
 
 
-def stroke_times(send, edits, rounds):
-    """Of the strokes that change the mask: one that agrees with it needs no cut.
-
-    Each round opens the picture anew, so that no mask comes from memory.
-    """
+def stroke_time(send, edits):
+    """The median of the strokes that change the mask: one that agrees with it needs no cut."""
 
     def stroke(count):
         body["edits"] = msgspec.to_builtins(edits[:count])
@@ -90,14 +87,12 @@ def stroke_times(send, edits, rounds):
         send("/marks", body)
         masks.append(send("/preview", body))
 
-    times, masks = [], []
-    for _ in range(rounds):
-        body = {"revision": json.loads(send("/open", {}))["revision"]}
-        stroke(1)
-        for count in range(2, len(edits) + 1):
-            seconds = timed(stroke, count)
-            times += [seconds] * (masks[-1] != masks[-2])
-    return times
+    body, times, masks = {"revision": json.loads(send("/open", {}))["revision"]}, [], []
+    stroke(1)
+    for count in range(2, len(edits) + 1):
+        seconds = timed(stroke, count)
+        times += [seconds] * (masks[-1] != masks[-2])
+    return median(times)
 
 
 def grabcut_time(picture, edits):
@@ -108,14 +103,17 @@ def grabcut_time(picture, edits):
     return timed(cv2.grabCut, picture, mask, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
 
 
-def stroke_seconds(folder, model, rounds):
-    """The editor's median at 640×480, and OpenCV's."""
+def small_stroke(folder):
+    write_photo(folder / "cup.jpg", SMALL)
+    with editor(folder, "local") as send:
+        return Cost(stroke_time(send, EDITS))
+
+
+def opencv_stroke(folder):
     cv2.setNumThreads(1)
     write_photo(folder / "cup.jpg", SMALL)
-    with editor(folder, model) as send:
-        ours = median(stroke_times(send, EDITS, rounds))
-    picture, counts = read_picture(folder / "cup.jpg"), [*range(2, len(EDITS) + 1)] * rounds
-    return ours, median(grabcut_time(picture, EDITS[:count]) for count in counts)
+    picture, counts = read_picture(folder / "cup.jpg"), range(2, len(EDITS) + 1)
+    return Cost(median(grabcut_time(picture, EDITS[:count]) for count in counts))
 
 
 def large_picture(folder, model):
@@ -123,7 +121,7 @@ def large_picture(folder, model):
     edits = [edit.scaled(LARGE[0] / SMALL[0]) for edit in EDITS]
     with editor(folder, model) as send:
         print(f"24 MP, opening: {timed(send, '/open', {}) + timed(send, '/photo'):.2f} s")
-        print(f"24 MP, stroke to preview: {median(stroke_times(send, edits, 1)):.2f} s")
+        print(f"24 MP, stroke to preview: {stroke_time(send, edits):.2f} s")
         body = json.loads(send("/open", {}))
         print(f"24 MP, full-size mask: {timed(send, '/mask', body):.2f} s")
         print(f"24 MP, saving it: {timed(send, '/save', body):.2f} s")

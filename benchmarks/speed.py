@@ -135,8 +135,11 @@ def cold(track):
 
 
 def stroke(track):
-    ours, theirs = map(Cost, editor.stroke_seconds(track.folder(), "local", track.runs))
-    yield Row("A stroke in the editor, 640×480", "OpenCV", ours, theirs)
+    ours, theirs = (
+        lambda: editor.small_stroke(track.folder()),
+        lambda: editor.opencv_stroke(track.folder()),
+    )
+    yield track.race("A stroke in the editor, 640×480", "OpenCV", ours, theirs)
 
 
 def large(track):

@@ -1,12 +1,18 @@
 """Sparing a process of our own the work that Python and the C library would do for nothing."""
 
 import atexit
+import ctypes
 import gc
+import sys
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
 
 
 def tune() -> None:
     # The last collection would walk every object that the imports made, just before all is freed.
     atexit.register(gc.freeze)
-    # glibc gives the system back any block that is larger than the largest freed so far, and then
-    # has to fault each page in again for the next array. So a large one is freed first.
-    bytes(16_000_000)
+    # glibc gives freed arrays back to the system, and then has to fault each page in again for the
+    # next picture. So it is told to keep them, unless they are huge.
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
+        libc.mallopt(_MMAP_THRESHOLD, 16_000_000)
+        libc.mallopt(_TRIM_THRESHOLD, 200_000_000)
