@@ -16,8 +16,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 Picture: TypeAlias = NDArray[np.uint8]
 """(height, width, 3) sRGB, upright."""
 
-Labels: TypeAlias = NDArray[np.uint8]
-"""(height, width): 0 background, 255 foreground, 128 unknown (in a truth: mixed)."""
+Bytes: TypeAlias = NDArray[np.uint8]
+"""As marks or as one object's true mask: 0 background, 255 foreground, 128 unknown or mixed."""
 BACKGROUND, UNKNOWN, FOREGROUND = 0, 128, 255
 
 ClassMap: TypeAlias = NDArray[np.uint8]

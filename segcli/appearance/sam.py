@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from segcli.appearance.sam_network import decode, embed, load_network
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape, Window
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape, Window
 from segcli.imaging.islands import islands
 from segcli.imaging.morphology import bounds, depth, dilate
 from segcli.imaging.resize import resize, resize_mask
@@ -46,7 +46,7 @@ class Sam:
         return faded
 
 
-def sam_logits(view: View, prompt: Prompt, marks: Labels, checkpoint: str) -> Floats:
+def sam_logits(view: View, prompt: Prompt, marks: Bytes, checkpoint: str) -> Floats:
     """On SAM's own 256×256 grid."""
     embedding, small = embed(view, checkpoint), shrink_marks(marks, _MAP)
 
@@ -71,7 +71,7 @@ def sam_logits(view: View, prompt: Prompt, marks: Labels, checkpoint: str) -> Fl
     return ask(box, [*points, *clicks, *_corrections(first, prompt, marks.shape)], first)
 
 
-def _is_background(logits: Floats, box: Box, marks: Labels) -> bool:
+def _is_background(logits: Floats, box: Box, marks: Bytes) -> bool:
     """Given a box round the whole picture, SAM mostly answers with all but the object."""
     if marks[window_of(box)].size / marks.size < _WHOLE_PICTURE:
         return False
@@ -115,7 +115,7 @@ def _corrections(logits: Floats, prompt: Prompt, shape: Shape) -> list[Click]:
     return _points(missed, 1, shape, True) + _points(covered, 1, shape, False)
 
 
-def _box(prompt: Prompt, marks: Labels) -> Box | None:
+def _box(prompt: Prompt, marks: Bytes) -> Box | None:
     if prompt.box is None and prompt.trimap is None:
         return None
     rows, columns = bounds(marks != BACKGROUND)
@@ -136,7 +136,7 @@ def _points(region: Bools, count: int, shape: Shape, foreground: bool) -> list[C
     return [Click(int(x), int(y), foreground) for y, x in centres]
 
 
-def _contradiction(logits: Floats, marks: Labels) -> float:
+def _contradiction(logits: Floats, marks: Bytes) -> float:
     """The share of the foreground marks missed, plus that of the background marks covered.
 
     Background is counted against at most the open area: most of it is far away and easy.

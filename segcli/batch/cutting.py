@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, ClassMap, Floats, Labels
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, ClassMap, Floats
 from segcli.batch.targets import Task
 from segcli.errors import naming
 from segcli.imaging.instances import Instance, divided_among
@@ -71,7 +71,7 @@ class CutPicture:
         parts = self._session.objects(self.prompt, rng)
         return union(map(self._cleaned, parts), self._session.view.shape).written
 
-    def alpha(self) -> Labels:
+    def alpha(self) -> Bytes:
         """Soft. What the clean-up has changed is as sure as a mark."""
         from segcli.imaging.matting.alpha import matte
 

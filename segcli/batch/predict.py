@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import Bools, ClassMap, Labels, Shape
+from segcli.arrays import Bools, Bytes, ClassMap, Shape
 from segcli.batch.cutting import CutPicture
 from segcli.batch.objects import Measured, coco_image, measured
 from segcli.batch.targets import Targets, Task
@@ -176,7 +176,7 @@ def predict(
             yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
 
 
-def _doubt(levels: Labels, mask: Bools | ClassMap | None) -> float:
+def _doubt(levels: Bytes, mask: Bools | ClassMap | None) -> float:
     """From the map as it is saved, so that a resumed run ranks the pictures alike."""
     chance = levels / np.float32(255)
     return (

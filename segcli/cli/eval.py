@@ -76,6 +76,7 @@ def evaluate(
     """
     from segcli.batch import evaluate as job
     from segcli.batch.writing import class_lists
+    from segcli.io.datasets.predictions import find_predictions
     from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_output_folders, check_outputs, write_output
@@ -96,6 +97,7 @@ def evaluate(
     segmenters = dict(zip(names, loaded, strict=False))
     others = [Path(each).absolute() if given["scheduler"] else Path(each) for each in predictions]
     dataset, simulated = _dataset(sources, given["prompt"], bool(models))
+    find_predictions(dataset, leave_out=False)
     classes = _classes(dataset, segmenters, given["prompt"])
     folders = job.mask_folders(given["output"], list(segmenters))
     tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)

@@ -139,6 +139,7 @@ def train(
     from segcli.io.atomic import write_text
     from segcli.io.config import read_config
     from segcli.io.datasets.dataset import load_dataset
+    from segcli.io.datasets.predictions import find_predictions
     from segcli.io.journal import Journal, fingerprint
     from segcli.io.losses import load_loss, loss_files
     from segcli.io.models.file import model_files, model_text, start_from
@@ -158,8 +159,9 @@ def train(
     )
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
-    load = partial(load_dataset, need_prompt=False, reviewed_only=reviewed_only)
+    load = partial(load_dataset, need_prompt=False)
     dataset = load(sources, asked.prompt, need_mask=not settled(asked).look)
+    find_predictions(dataset, reviewed_only)
     _count_unreviewed(dataset, reviewed_only)
     config = replace(asked, prompt=dataset.kind or "trimap")
     held_out = _hold_out(dataset, validate, sources, config, load, bool(scheduler))

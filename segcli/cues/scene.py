@@ -12,8 +12,8 @@ from segcli.arrays import (
     FOREGROUND,
     UNKNOWN,
     Bools,
+    Bytes,
     Floats,
-    Labels,
     Shape,
     Window,
 )
@@ -39,7 +39,7 @@ class Detail(Struct, frozen=True, forbid_unknown_fields=True):
 @dataclass(frozen=True, eq=False)
 class Scene:
     view: View
-    marks: Labels
+    marks: Bytes
     logits: Floats
     """The appearance model's log-odds of foreground; zero where there is none."""
     previous: Floats

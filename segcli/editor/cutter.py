@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap, Labels
+from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap
 from segcli.imaging.classes import histogram
 from segcli.imaging.islands import islands_holding
 from segcli.imaging.resize import resize_labels, resize_picture, shape_within
@@ -162,7 +162,7 @@ class Cutter:
         return self._opinions[edit.box].given(strokes)
 
 
-def _strokes_in(drawing: Drawing, box: Edit) -> Labels | None:
+def _strokes_in(drawing: Drawing, box: Edit) -> Bytes | None:
     strokes = drawing.scribbles(box.label)
     return (
         None if strokes is None else np.where(_inside(drawing, [box]), strokes, np.uint8(UNKNOWN))

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Ints, Labels, Shape
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Ints, Shape
 from segcli.imaging.morphology import dilate
 
 OFFSETS = {0: (0, 1), 90: (1, 0), 45: (1, -1), -45: (1, 1)}
@@ -40,7 +40,7 @@ class Grid:
     """+1 where their marked end is foreground, else −1."""
 
     @classmethod
-    def of(cls, marks: Labels) -> Self:
+    def of(cls, marks: Bytes) -> Self:
         is_open = marks == UNKNOWN
         nodes = np.flatnonzero(is_open)
         pixels = np.concatenate([nodes, np.flatnonzero(dilate(is_open, 1) ^ is_open)])

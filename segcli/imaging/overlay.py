@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, ClassMap, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, ClassMap, Picture
 from segcli.imaging.classes import PALETTE, histogram
 from segcli.imaging.morphology import dilate, outline
 
@@ -31,7 +31,7 @@ def overlay(picture: Picture, mask: Bools | ClassMap) -> Picture:
     return result
 
 
-def show_marks(picture: Picture, marks: Labels) -> Picture:
+def show_marks(picture: Picture, marks: Bytes) -> Picture:
     """What the prompt decided, tinted by side. What it left open is as it was."""
     result = picture.copy()
     _tint(result, marks == BACKGROUND, SURPLUS, 0.6)

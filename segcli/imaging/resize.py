@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import Bools, Floats, Ints, Labels, Picture, Shape
+from segcli.arrays import Bools, Bytes, Floats, Ints, Picture, Shape
 
 _STRIP = 500_000
 """In pixels."""
@@ -69,12 +69,12 @@ def resize_mask(mask: Bools, shape: Shape) -> Bools:
     return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR)) > 127
 
 
-def resize_labels(labels: Labels, shape: Shape) -> Labels:
+def resize_labels(labels: Bytes, shape: Shape) -> Bytes:
     image = Image.fromarray(labels)
     return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.NEAREST))
 
 
-def extremes(labels: Labels, shape: Shape, extreme: np.ufunc) -> Labels:
+def extremes(labels: Bytes, shape: Shape, extreme: np.ufunc) -> Bytes:
     """The least or the greatest in each of the cells that `resize_picture` would average."""
     labels = np.ascontiguousarray(labels)  # or each `take` would copy it
     for axis, cells in enumerate(shape):

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta, Struct, convert, to_builtins
 from numpy.random import Generator
 
-from segcli.arrays import UNKNOWN, Floats, Labels
+from segcli.arrays import UNKNOWN, Bytes, Floats
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.cues.scene import Detail, Scene
 from segcli.errors import InputError
@@ -107,7 +107,7 @@ class Fit:
     small: "tuple[int, Fit] | None" = None
     """Up to so many open pixels, this other fit answers. Tiny objects need other, fewer cuts."""
 
-    def for_marks(self, marks: Labels) -> "Fit":
+    def for_marks(self, marks: Bytes) -> "Fit":
         if self.small and np.count_nonzero(marks == UNKNOWN) <= self.small[0]:
             return self.small[1]
         return self

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, ClassMap, Floats, Labels
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, ClassMap, Floats
 from segcli.imaging.classes import histogram
 from segcli.imaging.islands import islands
 from segcli.imaging.morphology import bounds, dilate
@@ -25,7 +25,7 @@ class Cleanup:
     def __bool__(self) -> bool:
         return bool(self.min_area or self.fill_holes or self.largest)
 
-    def __call__(self, found: Segmentation, marks: Labels) -> Segmentation:
+    def __call__(self, found: Segmentation, marks: Bytes) -> Segmentation:
         """An island or a hole that holds a mark stays, whole."""
         if not (self and found.mask.any()):
             return found
@@ -37,7 +37,7 @@ class Cleanup:
             _absorb(inside, self._holes(inside, marks))
         return relabelled(found, labels)
 
-    def _specks(self, labels: ClassMap, marks: Labels) -> Bools:
+    def _specks(self, labels: ClassMap, marks: Bytes) -> Bools:
         specks = np.zeros(labels.shape, bool)
         for label in np.flatnonzero(histogram(labels)[1:]) + 1:
             numbers, _ = islands(labels == label)
@@ -49,7 +49,7 @@ class Cleanup:
             specks |= goes[numbers]
         return specks
 
-    def _holes(self, labels: ClassMap, marks: Labels) -> Bools:
+    def _holes(self, labels: ClassMap, marks: Bytes) -> Bools:
         # Islands connect at corners, so holes do not. The padding joins all that lies outside.
         padded, _ = islands(np.pad(labels == 0, 1, constant_values=True), at_corners=False)
         numbers, goes = padded[1:-1, 1:-1], np.bincount(padded.ravel()) <= self.fill_holes

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import ndimage
 
-from segcli.arrays import VOID, Bools, ClassMap, Floats, Labels, Picture
+from segcli.arrays import VOID, Bools, Bytes, ClassMap, Floats, Picture
 from segcli.imaging.islands import islands, islands_holding
 from segcli.imaging.morphology import bounds, dilate, outline
 from segcli.imaging.resize import resize_labels, resize_mask, shape_within
@@ -82,7 +82,7 @@ def correct_like(
     return result
 
 
-def boundary_trimap(mask: Bools) -> Labels:
+def boundary_trimap(mask: Bools) -> Bytes:
     """A prompt that asks only whether the mask's boundary is in the right place."""
     band = dilate(outline(mask), math.ceil(_REVIEW_BAND * math.sqrt(mask.size)))
     return as_labels(mask, band)

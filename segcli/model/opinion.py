@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import NamedTuple
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats, Labels
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, Floats
 from segcli.cues.geodesic import claim_of
 from segcli.cues.scene import Scene
 from segcli.model.region import Region
@@ -35,7 +35,7 @@ class BoxOpinions:
         self._marks = self._prompt.marks(session.view.shape)
         self._fit = session.model.fit_for("box").for_marks(self._marks)
 
-    def given(self, strokes: Labels) -> Opinion:
+    def given(self, strokes: Bytes) -> Opinion:
         if not (pull := self._fit.cascade.settings.stroke_pull):
             return Opinion(self._session.segment(replace(self._prompt, scribbles=strokes)).mask)
         region = self._region
@@ -51,7 +51,7 @@ class BoxOpinions:
         return self._session.region(self._prompt, self._marks, self._fit.cascade)
 
 
-def _bonus(strokes: Labels, pull: float, scene: Scene) -> Floats:
+def _bonus(strokes: Bytes, pull: float, scene: Scene) -> Floats:
     """Strokes bind the pixels under them, and draw the smooth patches that they lie in."""
     marks = shrink_marks(strokes, scene.shape)
     front, back = (

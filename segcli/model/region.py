@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape, Window
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape, Window
 from segcli.cues.scene import Detail, Scene
 from segcli.imaging.islands import islands_holding
 from segcli.imaging.morphology import dilate, outline
@@ -43,7 +43,7 @@ class Cut:
 class Placement:
     """Where a region lies in its picture. It holds no pixels, so training can keep many."""
 
-    marks: Labels
+    marks: Bytes
     """Of the whole picture."""
     window: Window
     marked_islands_only: bool

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap, Labels, Window
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, ClassMap, Window
 from segcli.errors import InputError
 from segcli.imaging.morphology import bounds, nested, whole
 from segcli.imaging.pictures import as_view
@@ -59,7 +59,7 @@ class Session:
         for index in range(len(prompts)):
             yield self._part(prompts, index, rng)
 
-    def region(self, prompt: Prompt, marks: Labels, cascade: Cascade | None = None) -> Region:
+    def region(self, prompt: Prompt, marks: Bytes, cascade: Cascade | None = None) -> Region:
         """For one object, whose `marks` must leave something open."""
         cascade = cascade or self.model.fit_for(prompt.kind).cascade
         return self._region(cascade, prompt, marks, whole(marks.shape))
@@ -81,7 +81,7 @@ class Session:
         region = self._region(fit.cascade, asked, marks, window)
         return Part(window, prompt, _cut(region, fit, rng))
 
-    def _region(self, cascade: Cascade, prompt: Prompt, marks: Labels, part: Window) -> Region:
+    def _region(self, cascade: Cascade, prompt: Prompt, marks: Bytes, part: Window) -> Region:
         """`marks` cover this `part` of the picture."""
         window = bounds(marks == UNKNOWN, cascade.settings.margin)
         placement = Placement(marks, window, cascade.settings.marked_islands_only)

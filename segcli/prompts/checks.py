@@ -12,9 +12,9 @@ from segcli.arrays import (
     FOREGROUND,
     UNKNOWN,
     VOID,
+    Bytes,
     ClassMap,
     Floats,
-    Labels,
     Shape,
     numbers,
 )
@@ -44,7 +44,7 @@ def checked_prompt(prompt: Any, shape: Shape) -> Prompt:
     return replace(prompt, trimap=trimap, scribbles=scribbles, clicks=clicks, prior=prior)
 
 
-def checked_mask(mask: Any, shape: Shape) -> Labels:
+def checked_mask(mask: Any, shape: Shape) -> Bytes:
     values = _map(mask, "a mask", shape)
     if np.isin(values, (0, 1)).all():
         return as_labels(values > 0)
@@ -79,7 +79,7 @@ def _map(given: Any, what: str, shape: Shape) -> NDArray[Any]:
     return values
 
 
-def _labels(values: NDArray[Any], expected: str) -> Labels:
+def _labels(values: NDArray[Any], expected: str) -> Bytes:
     labels = BACKGROUND, UNKNOWN, FOREGROUND
     if sum(np.count_nonzero(values == label) for label in labels) < values.size:
         raise InputError(f"{expected}, not {values.flat[np.isin(values, labels).argmin()]}")

@@ -5,18 +5,18 @@ from itertools import product
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Labels
+from segcli.arrays import FOREGROUND, UNKNOWN, Bytes
 from segcli.prompts.prompt import Click, Prompt
 
 
-def with_strokes(prompt: Prompt, strokes: Labels | None) -> Prompt:
+def with_strokes(prompt: Prompt, strokes: Bytes | None) -> Prompt:
     """With this layer as its scribbles or, if it holds nothing but lone pixels, as clicks."""
     if strokes is not None and (clicks := lone_pixels(strokes, only=True)):
         return replace(prompt, scribbles=None, clicks=clicks + prompt.clicks)
     return replace(prompt, scribbles=strokes)
 
 
-def lone_pixels(scribbles: Labels, *, only: bool = False) -> tuple[Click, ...]:
+def lone_pixels(scribbles: Bytes, *, only: bool = False) -> tuple[Click, ...]:
     """Marks that touch no other. With `only`, none unless there is nothing else."""
     marked = np.pad(scribbles != UNKNOWN, 1)
     rows, columns = np.divmod(np.flatnonzero(marked), marked.shape[1])

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from msgspec import Struct, structs
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, ClassMap, Labels, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Shape
 from segcli.prompts.boxes import Box, scaled_box
 from segcli.prompts.patches import Patch, exact_patch, polygon_patch, stroke_patch
 
@@ -126,7 +126,7 @@ class Drawing:
         """All the pixels whose class a person has fixed, which no cut may change."""
         return self._layer(OLD_STROKES, OLD_MASK, *MARKS, *EXACT)
 
-    def scribbles(self, label: int | None = None) -> Labels | None:
+    def scribbles(self, label: int | None = None) -> Bytes | None:
         """As a prompt for one class, or else for all but the first."""
         sides = np.full(256, BACKGROUND if label else FOREGROUND, np.uint8)
         sides[[0, label or 1, VOID]] = BACKGROUND, FOREGROUND, UNKNOWN

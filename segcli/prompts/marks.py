@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Labels, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Shape
 from segcli.imaging.morphology import dilate
 from segcli.imaging.resize import extremes, resize_labels
 
 
-def as_labels(foreground: Bools, unknown: Bools | None = None) -> Labels:
-    labels: Labels = foreground * np.uint8(FOREGROUND)
+def as_labels(foreground: Bools, unknown: Bools | None = None) -> Bytes:
+    labels: Bytes = foreground * np.uint8(FOREGROUND)
     if unknown is not None:
         np.copyto(labels, UNKNOWN, where=unknown)
     return labels
 
 
-def impose_marks(marks: Labels, mask: Bools) -> Bools:
+def impose_marks(marks: Bytes, mask: Bools) -> Bools:
     """The mask wherever the marks leave it a choice."""
     obedient: Bools = marks == UNKNOWN
     obedient &= mask
@@ -22,7 +22,7 @@ def impose_marks(marks: Labels, mask: Bools) -> Bools:
     return obedient
 
 
-def shrink_marks(marks: Labels, shape: Shape) -> Labels:
+def shrink_marks(marks: Bytes, shape: Shape) -> Bytes:
     """A cell takes the mark at its centre, and a stroke too thin to hit one survives as well."""
     if marks.shape == shape:
         return marks

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Labels, Shape, Window
+from segcli.arrays import FOREGROUND, UNKNOWN, Bytes, Shape, Window
 from segcli.imaging.morphology import bounds, whole
 from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.prompt import Click, Prompt
@@ -56,7 +56,7 @@ class ObjectPrompts(Sequence[Prompt]):
         return {each for each in self._shared.clicks if not any(_holds(box, each) for box in boxes)}
 
     @cached_property
-    def _free_strokes(self) -> Labels | None:
+    def _free_strokes(self) -> Bytes | None:
         if self._shared.scribbles is None:
             return None
         strokes = self._shared.scribbles.copy()
@@ -75,7 +75,7 @@ class ObjectPrompts(Sequence[Prompt]):
         return boxes
 
 
-def _with_strokes_in_box(prompt: Prompt, strokes: Labels | None) -> Prompt:
+def _with_strokes_in_box(prompt: Prompt, strokes: Bytes | None) -> Prompt:
     if prompt.scribbles is None or strokes is None:
         return prompt
     own, window = prompt.scribbles.copy(), window_of(prompt.boxes[0])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Floats, Labels, Shape, Window, numbers
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, Floats, Shape, Window, numbers
 from segcli.errors import InputError
 from segcli.imaging.resize import resize, resize_labels
 from segcli.prompts.boxes import Box, box_of, scaled_box, window_of
@@ -29,9 +29,9 @@ class Prompt:
     `box` is one box or several, each round an object. `prior` holds P(foreground), from any model.
     """
 
-    trimap: Labels | None = None
+    trimap: Bytes | None = None
     box: Box | Sequence[Box] | None = None
-    scribbles: Labels | None = None
+    scribbles: Bytes | None = None
     clicks: tuple[Click, ...] = ()
     prior: Floats | None = None
 
@@ -56,7 +56,7 @@ class Prompt:
             raise InputError(f"{expected}, not of shape {np.shape(self.box)}")
         return tuple(map(box_of, corners.tolist()))
 
-    def marks(self, shape: Shape) -> Labels:
+    def marks(self, shape: Shape) -> Bytes:
         """The pixels that are decided. Strokes and clicks win over the trimap and the boxes."""
         marks = np.full(shape[:2], BACKGROUND if self.boxes else UNKNOWN, np.uint8)
         for window in [*map(window_of, self.boxes)] or [np.s_[:, :]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape
 from segcli.errors import InputError
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.morphology import bounds, dilate
@@ -18,7 +18,7 @@ from segcli.prompts.prompt import Click, Prompt
 _CANVAS_PIXELS = 600_000
 
 
-def simulate(kind: str, truth: Labels, rng: Generator) -> Prompt:
+def simulate(kind: str, truth: Bytes, rng: Generator) -> Prompt:
     """On a large picture it is drawn small and enlarged, as a person would draw it."""
     small = resize_labels(truth, shape_within(truth.shape, _CANVAS_PIXELS))
     if not has_both_sides(small):
@@ -26,11 +26,11 @@ def simulate(kind: str, truth: Labels, rng: Generator) -> Prompt:
     return _draw(kind, small, rng).resized(small.shape, truth.shape)
 
 
-def has_both_sides(truth: Labels) -> bool:
+def has_both_sides(truth: Bytes) -> bool:
     return bool(truth.max() == FOREGROUND and truth.min() == BACKGROUND)
 
 
-def _draw(kind: str, truth: Labels, rng: Generator) -> Prompt:
+def _draw(kind: str, truth: Bytes, rng: Generator) -> Prompt:
     if kind == "trimap":
         return Prompt(trimap=trimap(truth, rng))
     if kind == "scribbles":
@@ -48,7 +48,7 @@ def _draw(kind: str, truth: Labels, rng: Generator) -> Prompt:
     return Prompt(box=box(truth, rng), scribbles=strokes, clicks=points)
 
 
-def trimap(truth: Labels, rng: Generator) -> Labels:
+def trimap(truth: Bytes, rng: Generator) -> Bytes:
     """A band whose inner and outer widths differ and vary, at times with a limb left open."""
     distance = _signed_distance(truth)
     width = math.sqrt(truth.size) * rng.uniform(0.025, 0.09)
@@ -77,7 +77,7 @@ def _limb(distance: Floats, rng: Generator) -> Bools:
     return limb
 
 
-def box(truth: Labels, rng: Generator) -> Box:
+def box(truth: Bytes, rng: Generator) -> Box:
     """From tight to loose, each side by itself."""
     rows, columns = bounds(truth != BACKGROUND)
     sides = np.array([columns.start, rows.start, columns.stop, rows.stop])
@@ -86,7 +86,7 @@ def box(truth: Labels, rng: Generator) -> Box:
     return Box(*np.clip(sides + slack, 0, truth.shape[::-1] * 2).round().astype(int).tolist())
 
 
-def scribbles(truth: Labels, rng: Generator, inside: int, outside: int) -> Labels:
+def scribbles(truth: Bytes, rng: Generator, inside: int, outside: int) -> Bytes:
     distance = _signed_distance(truth)
     marks = np.full(truth.shape, UNKNOWN, np.uint8)
     size, side = math.sqrt(np.count_nonzero(truth)), math.sqrt(truth.size)
@@ -107,7 +107,7 @@ def scribbles(truth: Labels, rng: Generator, inside: int, outside: int) -> Label
     return marks
 
 
-def clicks(truth: Labels, rng: Generator) -> tuple[Click, ...]:
+def clicks(truth: Bytes, rng: Generator) -> tuple[Click, ...]:
     """One deep in the object, then a few on either side, as corrections tend to be."""
     distance = _signed_distance(truth)
     reach = max(distance.max() / 2, 1)
@@ -118,7 +118,7 @@ def clicks(truth: Labels, rng: Generator) -> tuple[Click, ...]:
     return tuple(Click(x, y, bool(truth[y, x] == FOREGROUND)) for y, x in places)
 
 
-def prior(truth: Labels, rng: Generator) -> Floats:
+def prior(truth: Bytes, rng: Generator) -> Floats:
     """What a middling network might say: a blurred mask whose boundary wanders."""
     side = math.sqrt(truth.size)
     error = side * np.exp(rng.uniform(math.log(0.002), math.log(0.025)))
@@ -127,7 +127,7 @@ def prior(truth: Labels, rng: Generator) -> Floats:
     return sigmoid((_signed_distance(truth) + error * wander) / softness)
 
 
-def _signed_distance(truth: Labels) -> Floats:
+def _signed_distance(truth: Bytes) -> Floats:
     """To the other side: positive in the foreground, negative in the background, 0 if mixed."""
     from scipy.ndimage import distance_transform_edt
 

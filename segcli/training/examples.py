@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import ClassMap, Labels, Shape
+from segcli.arrays import Bytes, ClassMap, Shape
 from segcli.errors import naming
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.fingerprint import Fingerprint
@@ -32,7 +32,7 @@ class Example(Protocol):
 
     def view(self) -> View: ...
 
-    def truth(self, shape: Shape) -> Labels:
+    def truth(self, shape: Shape) -> Bytes:
         """The object, which among classes is every one but the first."""
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
@@ -63,7 +63,7 @@ class ArrayExample:
         with naming(self):
             return as_view(self.pictures[self.index])
 
-    def truth(self, shape: Shape) -> Labels:
+    def truth(self, shape: Shape) -> Bytes:
         if self.classes.names:
             return as_sides(self.class_map(shape))
         with naming(self):
@@ -99,7 +99,7 @@ def rng_for(example: Example, *seeds: int) -> Generator:
 
 def read_example(
     example: Example, simulated: str | None = None, seed: int = 0, variant: int = 0
-) -> tuple[View, Labels, Prompt]:
+) -> tuple[View, Bytes, Prompt]:
     """A `simulated` kind of prompt is made up from the mask, and replaces all but the prior."""
     view = example.view()
     if simulated == NONE:

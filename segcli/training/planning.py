@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.appearance.look import Look
-from segcli.arrays import BACKGROUND, UNKNOWN, Labels
+from segcli.arrays import BACKGROUND, UNKNOWN, Bytes
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.imaging.resize import resize_labels, shape_within
@@ -32,7 +32,7 @@ _PIXELS = 2_000_000
 class Case(NamedTuple):
     view: View
     prompt: Prompt
-    marks: Labels
+    marks: Bytes
     truth: Truth
 
 
@@ -114,6 +114,6 @@ def _usable_prompts(config: Config, example: Example) -> list[tuple[str, Prompte
     return usable
 
 
-def _shows_a_shape(truth: Labels) -> bool:
+def _shows_a_shape(truth: Bytes) -> bool:
     """Strokes do not, nor does a mask with no object."""
     return has_both_sides(truth) and bool(np.mean(truth == UNKNOWN) <= 0.5)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from segcli.arrays import Bools, ClassMap, Ints, Labels, Picture
+from segcli.arrays import Bools, Bytes, ClassMap, Ints, Picture
 from segcli.errors import naming
 from segcli.imaging.view import View
 from segcli.model.segmentation import Segmentation, union
@@ -20,8 +20,8 @@ class Comparison:
     """One picture, with each row's mask and scores."""
 
     picture: Picture
-    labels: Labels
-    marks: Labels
+    labels: Bytes
+    marks: Bytes
     truth: Truth | ClassTruth
     masks: dict[str, Bools | ClassMap] = field(default_factory=dict)
     confusions: dict[str, Ints] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, ClassMap, Floats, Ints, Labels, Window
+from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
 from segcli.errors import InputError
 from segcli.training.losses import Loss, extra_parameters, grabcut, pascal
 
@@ -21,7 +21,7 @@ class Truth:
     unknown: Bools
 
     @classmethod
-    def of(cls, labels: Labels, marks: Labels, mixed: str = "ignore") -> Self:
+    def of(cls, labels: Bytes, marks: Bytes, mixed: str = "ignore") -> Self:
         is_mixed = labels == UNKNOWN
         foreground = (labels == FOREGROUND) | (is_mixed & (mixed == "foreground"))
         ignored = is_mixed & (mixed == "ignore")

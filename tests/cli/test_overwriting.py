@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 from PIL import Image, PngImagePlugin
 
-from segcli.cautions import unshown
 from segcli.cli import main
 from segcli.cli.options import PATH
 from segcli.io.datasets.dataset import load_dataset
@@ -175,7 +174,6 @@ def test_predicting_into_masks_for_review(run, folder, cautions):
     assert (load(f"masks/{ASIDE}/a.png") == scene().mask).all() and read_origin(Path("masks/c.png"))
     assert Path("theirs/c.png").read_bytes() == Path(f"masks/{ASIDE}/c.png").read_bytes()
     dataset = load_dataset(Sources(folder))
-    assert "c.png: taken as the truth, but an unreviewed prediction" in unshown()[0]
     masks = [each.mask.name for each in dataset.examples]
     assert masks == ["a.png", "b_mask.png", "c.png"]  # a prediction does not hide a drawn mask
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Picture
 from segcli.imaging.matting.band import trimap_round
 from segcli.imaging.matting.refining import refine
 from segcli.imaging.matting.solver import solve_outline, solve_trimap
@@ -14,8 +14,8 @@ _PIXELS = 600_000
 
 
 def matte(
-    picture: Picture, mask: Bools, confidence: Floats, marks: Labels, *, is_trimap: bool
-) -> Labels:
+    picture: Picture, mask: Bools, confidence: Floats, marks: Bytes, *, is_trimap: bool
+) -> Bytes:
     """255 × alpha, which is 0 or 255 on the marked pixels.
 
     With `is_trimap`, the band is what `marks` leaves unknown. Otherwise it lies round the mask's
@@ -34,8 +34,8 @@ def matte(
 
 
 def _matte(
-    picture: Picture, mask: Bools, confidence: Floats, marks: Labels, is_trimap: bool
-) -> Labels:
+    picture: Picture, mask: Bools, confidence: Floats, marks: Bytes, is_trimap: bool
+) -> Bytes:
     shape = shape_within(mask.shape, _PIXELS)
     small, trimap = resize_picture(picture, shape), resize_labels(marks, shape)
     small_mask = resize_mask(mask, shape)

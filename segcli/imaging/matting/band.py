@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.ndimage import distance_transform_edt, maximum_filter
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats
 
 
-def trimap_round(mask: Bools) -> Labels:
+def trimap_round(mask: Bools) -> Bytes:
     """Unknown near the outline, but for spines, which keep small parts and narrow gaps."""
     radius = max(4, max(mask.shape) // 30)
     trimap = mask * np.uint8(FOREGROUND)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from segcli.arrays import Floats, Labels, Picture
+from segcli.arrays import Bytes, Floats, Picture
 from segcli.imaging.matting.laplacian import planes
 from segcli.imaging.matting.spreading import enlarged, spread
 from segcli.imaging.morphology import dilate
@@ -18,7 +18,7 @@ _PURITY = np.maximum(np.linspace(0, 1, 256) ** 32, 1e-20).astype(np.float32)
 """How much a pixel counts as a sample of the object, by its alpha."""
 
 
-def soft_cutout(picture: Picture, alpha: Labels) -> NDArray[np.uint8]:
+def soft_cutout(picture: Picture, alpha: Bytes) -> NDArray[np.uint8]:
     """(height, width, 4) with straight alpha. Opaque pixels are the picture's own.
 
     Translucent pixels are unmixed. Resizing an image blends in transparent pixels, so those take
@@ -49,7 +49,7 @@ def _unmixed(colours: Floats, alpha: Floats, front: Floats, back: Floats) -> Flo
     return unmixed.clip(0, 1)
 
 
-def _side_colours(picture: Picture, alpha: Labels) -> tuple[Floats, Floats]:
+def _side_colours(picture: Picture, alpha: Bytes) -> tuple[Floats, Floats]:
     """The colour of the nearest nearly opaque pixels, at a reduced size, and of all of them."""
     halvings = min(max(0, math.ceil(math.log(alpha.size / _PIXELS, 4))), 8)
     strips = []

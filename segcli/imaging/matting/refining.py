@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Picture
 from segcli.imaging.matting.band import thin_spines
 from segcli.imaging.matting.laplacian import Laplacian, planes
 from segcli.imaging.matting.spreading import enlarged
@@ -16,7 +16,7 @@ _COARSE = 0.03
 """The weight of the small matte against the full-size Laplacian."""
 
 
-def refine(picture: Picture, coarse: Floats, marks: Labels, mask: Bools | None) -> Labels:
+def refine(picture: Picture, coarse: Floats, marks: Bytes, mask: Bools | None) -> Bytes:
     """255 × alpha, a tile at a time. Parts of `mask` too thin for the small copy are kept."""
     factor = math.sqrt(marks.size / coarse.size)
     result = marks.copy()

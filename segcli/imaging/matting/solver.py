@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Floats, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Picture
 from segcli.imaging.islands import islands_holding
 from segcli.imaging.matting.evidence import overlap, posterior
 from segcli.imaging.matting.laplacian import Laplacian, planes
@@ -20,7 +20,7 @@ _PURE = 0.05
 _FAINT = 0.1
 
 
-def solve_trimap(picture: Picture, trimap: Labels, mask: Bools, confidence: Floats) -> Floats:
+def solve_trimap(picture: Picture, trimap: Bytes, mask: Bools, confidence: Floats) -> Floats:
     """Where a person drew the band, colour is trusted over the mask, but not far outside it.
 
     Nothing is fixed inside it, since the cut often misses the gaps between leaves or hairs.
@@ -30,7 +30,7 @@ def solve_trimap(picture: Picture, trimap: Labels, mask: Bools, confidence: Floa
     return _solve(planes(picture) ** np.float32(_GAMMA), trimap, mask, confidence, hold=0.003)
 
 
-def solve_outline(picture: Picture, trimap: Labels, mask: Bools, confidence: Floats) -> Floats:
+def solve_outline(picture: Picture, trimap: Bytes, mask: Bools, confidence: Floats) -> Floats:
     """Where the band is a guess, the mask stands unless colour clearly says otherwise.
 
     Colours are taken as they are, so that half alpha lies where the eye puts the edge.
@@ -42,7 +42,7 @@ def solve_outline(picture: Picture, trimap: Labels, mask: Bools, confidence: Flo
     return alpha
 
 
-def _solve(colours: Floats, trimap: Labels, mask: Bools, confidence: Floats, hold: float) -> Floats:
+def _solve(colours: Floats, trimap: Bytes, mask: Bools, confidence: Floats, hold: float) -> Floats:
     """`hold` is the weight of the antialiased mask where the two sides look alike."""
     unknown = trimap == UNKNOWN
     alpha = np.where(unknown, np.float32(0.5), trimap == FOREGROUND)

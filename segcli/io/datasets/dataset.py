@@ -30,13 +30,11 @@ def load_dataset(
     *,
     need_prompt: bool = True,
     need_mask: bool = True,
-    reviewed_only: bool = False,
 ) -> Dataset:
     """Pictures with their masks, and with prompts of `kind`: by default the first that there is.
 
     Without `need_prompt`, a picture that has no such prompt is kept, and its `has_marks` is false.
     Without `need_mask`, strokes will do for a picture that has no mask.
-    With `reviewed_only`, a picture whose mask is an untouched prediction is left out.
     Strokes join a box only where their folder was named, since benchmarks hold both side by side.
     """
     located = sources.located()
@@ -63,7 +61,6 @@ def load_dataset(
     if missing := [part for part in needed if part not in parts]:
         raise located.missing(missing[0])
     dataset = _with_masks(located, parts, needed, strokes)
-    _find_predictions(dataset, reviewed_only)
     dataset.kind = kind
     name_classes(dataset, located)
     for path in filter(None, (_path(located, part) for part in PARTS)):  # unused prompts too
@@ -105,17 +102,6 @@ def _is_edited(sources: Sources) -> bool:
 
 def _has_all(parts: Collection[str], example: FileExample) -> bool:
     return all(getattr(example, "has_mask" if part == "mask" else part) for part in parts)
-
-
-def _find_predictions(dataset: Dataset, leave_out: bool) -> None:
-    found = {each.name: each.mask for each in dataset.examples if each.is_predicted}
-    dataset.unreviewed = len(found)
-    if leave_out:
-        dataset.examples = [each for each in dataset.examples if each.name not in found]
-        if not dataset.examples:
-            raise InputError("no picture is usable: every mask is an unreviewed prediction")
-    for mask in () if leave_out else found.values():
-        caution(mask, "taken as the truth, but an unreviewed prediction")
 
 
 def load_pictures(

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, ClassMap, Labels, Picture, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, ClassMap, Picture, Shape
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_classes, as_sides
@@ -110,7 +110,7 @@ class FileExample:
     def view(self) -> View:
         return read_with_raster(self.image)[0]
 
-    def truth(self, shape: Shape) -> Labels:
+    def truth(self, shape: Shape) -> Bytes:
         """Where there is no mask, strokes stand in for one."""
         if self.shapes:
             return as_sides(self.class_map(shape))
@@ -203,7 +203,7 @@ class FileExample:
             is_unrotated = size == (height, width) and self._is_turned_photo()
             raise InputError(f"{sizes}: it {UNROTATED}" if is_unrotated else sizes)
 
-    def _check_sides(self, marks: Labels) -> None:
+    def _check_sides(self, marks: Bytes) -> None:
         no_foreground, no_background = marks.max() < FOREGROUND, marks.min() > BACKGROUND
         if self.trimap and (no_foreground or no_background) and (marks == UNKNOWN).any():
             side = (

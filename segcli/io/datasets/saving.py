@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, ClassMap, Labels, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Shape
 from segcli.errors import naming
 from segcli.imaging.morphology import dilate
 from segcli.io.atomic import write_bytes
@@ -92,7 +92,7 @@ def write_boxes(workspace: Workspace, example: FileExample, drawing: Drawing) ->
 
 
 def write_strokes(
-    workspace: Workspace, example: FileExample, strokes: Labels | None, shape: Shape
+    workspace: Workspace, example: FileExample, strokes: Bytes | None, shape: Shape
 ) -> None:
     old = example.layers(shape).scribbles
     if old is not strokes and (old is None or strokes is None or (old != strokes).any()):

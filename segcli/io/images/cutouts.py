@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import Bools, Labels, Picture
+from segcli.arrays import Bools, Bytes, Picture
 from segcli.cautions import caution
 from segcli.imaging.morphology import bounds
 from segcli.imaging.pictures import rescale, toned
@@ -29,7 +29,7 @@ class Finish:
 
 
 def cutout_file(
-    path: Path, picture: Picture, cover: Bools | Labels, raster: Raster, finish: Finish
+    path: Path, picture: Picture, cover: Bools | Bytes, raster: Raster, finish: Finish
 ) -> bytes:
     """`picture` was made from `raster`. `cover` is its mask or, for a soft cutout, its matte."""
     rgba = _rgba(picture, cover)
@@ -56,7 +56,7 @@ def cutout_file(
     )
 
 
-def _rgba(picture: Picture, cover: Bools | Labels) -> NDArray[np.uint8]:
+def _rgba(picture: Picture, cover: Bools | Bytes) -> NDArray[np.uint8]:
     if cover.dtype == bool:
         from segcli.imaging.cutout import cutout
 
@@ -69,7 +69,7 @@ def _rgba(picture: Picture, cover: Bools | Labels) -> NDArray[np.uint8]:
 def _on_colour(
     path: Path,
     rgba: NDArray[np.uint8],
-    alpha: Labels,
+    alpha: Bytes,
     colour: tuple[int, ...],
     profile: bytes | None,
 ) -> bytes:

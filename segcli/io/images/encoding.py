@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, ClassMap, Floats, Ints, Labels, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, ClassMap, Floats, Ints, Picture
 from segcli.errors import InputError
 from segcli.imaging import classes
 from segcli.io.labels.scribbles import PALETTE
@@ -40,7 +40,7 @@ def numbers_png(numbers: Ints) -> bytes:
     return _encode(Image.fromarray(numbers.astype(np.uint16)), "PNG", compress_type=zlib.Z_RLE)
 
 
-def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Labels:
+def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Bytes:
     """255 × P(foreground), at least 128 exactly on the mask; or for classes 255 × P(its class)."""
     levels = (probability * 255 + 0.5).astype(np.uint8)
     if mask.dtype != bool:
@@ -48,13 +48,13 @@ def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Labels:
     return np.where(mask, np.maximum(levels, 128), np.minimum(levels, 127))
 
 
-def scribbles_png(scribbles: Labels) -> bytes:
+def scribbles_png(scribbles: Bytes) -> bytes:
     """As palette indices 0/1/2, which read back unchanged however much is painted."""
     indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
     return indexed_png(indices, np.array(PALETTE, np.uint8))
 
 
-def indexed_png(indices: Labels, palette: Labels) -> bytes:
+def indexed_png(indices: Bytes, palette: Bytes) -> bytes:
     image = Image.fromarray(indices)
     image.putpalette(palette.tobytes())
     return _encode(image, "PNG")

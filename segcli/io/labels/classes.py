@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import VOID, ClassMap, Ints, Labels
+from segcli.arrays import VOID, Bytes, ClassMap, Ints
 from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import PALETTE, as_sides
@@ -89,7 +89,7 @@ def read_class_map(path: Path, classes: Classes) -> ClassMap:
         raise InputError(f"it holds {some(strays)}, which no class in {classes.source} names")
 
 
-def read_object(path: Path, classes: Classes, foreground: Sequence[int] = ()) -> Labels:
+def read_object(path: Path, classes: Classes, foreground: Sequence[int] = ()) -> Bytes:
     """Every class but the first. That much is plain even of a mask with a class unnamed."""
     if not classes.names:
         return read_mask(path, foreground)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import Bools, Ints, Labels
+from segcli.arrays import Bools, Bytes, Ints
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.imaging.classes import histogram
@@ -85,14 +85,14 @@ def whole(values: NDArray[Any]) -> Ints:
     return values.round().astype(np.uint8 if values.max() <= 255 else np.uint32)
 
 
-def eight_bits(values: NDArray[Any]) -> Labels:
+def eight_bits(values: NDArray[Any]) -> Bytes:
     values = whole(values)
     if values.dtype == np.uint8:
         return np.asarray(values, np.uint8)
     return rescale(values, 0, full_scale(int(values.max())))
 
 
-def present(grey: Labels) -> list[int]:
+def present(grey: Bytes) -> list[int]:
     return [int(level) for level in np.flatnonzero(histogram(grey))]
 
 
@@ -100,7 +100,7 @@ def is_mid(level: int) -> bool:
     return NEAR < level < 255 - NEAR
 
 
-def plateaus(grey: Labels, share: float) -> list[int]:
+def plateaus(grey: Bytes, share: float) -> list[int]:
     """Mid greys that fill areas, and hold at least `share` of all mid-grey pixels.
 
     A soft edge passes through every level between its two sides, but is flat at none.
@@ -121,7 +121,7 @@ def plateaus(grey: Labels, share: float) -> list[int]:
     return sorted(found)
 
 
-def snap(grey: Labels, meanings: dict[int, int]) -> Labels:
+def snap(grey: Bytes, meanings: dict[int, int]) -> Bytes:
     """Give each pixel the meaning of the nearest level."""
     levels = np.array(sorted(meanings))
     nearest = np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)
@@ -129,7 +129,7 @@ def snap(grey: Labels, meanings: dict[int, int]) -> Labels:
     return pixels_of(Image.fromarray(grey).point(table))
 
 
-def despeckle(labels: Labels) -> Labels:
+def despeckle(labels: Bytes) -> Bytes:
     """Undo JPEG's ringing: a pixel unlike all four neighbours takes their median label."""
     padded = np.pad(labels, 1, mode="edge")
     sides = [padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]]
@@ -157,7 +157,7 @@ def holds(raster: Raster, wanted: Sequence[int]) -> Bools:
     return despeckle(snap(grey, dict.fromkeys(others, 0) | dict.fromkeys(wanted, 1))) > 0
 
 
-def named_marks(raster: Raster, values: tuple[int, int]) -> Labels:
+def named_marks(raster: Raster, values: tuple[int, int]) -> Bytes:
     """Marks by the user's own (background, foreground) values. All else is unknown."""
     background, foreground = (holds(raster, [value]) for value in values)
     return as_labels(foreground, ~(background | foreground))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Ints, Labels
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, Ints
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import histogram
 from segcli.imaging.pictures import full_scale
@@ -19,13 +19,13 @@ _VOID_COLOUR = (224, 224, 192)
 _SETTLE = "name the foreground's values with --foreground"
 
 
-def read_mask(path: Path, foreground: Sequence[int] = ()) -> Labels:
+def read_mask(path: Path, foreground: Sequence[int] = ()) -> Bytes:
     """`foreground` lists the stored values that are foreground, where the user has named them."""
     with naming(path):
         return decode_mask(levels.read_labels(path), foreground)
 
 
-def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Labels:
+def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Bytes:
     """Another tool's mask. `foreground` applies only where it cannot be read without."""
     with naming(path):
         raster = levels.read_labels(path)
@@ -40,7 +40,7 @@ def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Labels:
             return decode_mask(raster, foreground)
 
 
-def decode_mask(raster: Raster, foreground: Sequence[int] = ()) -> Labels:
+def decode_mask(raster: Raster, foreground: Sequence[int] = ()) -> Bytes:
     grey = _grey(raster)
     if grey is None and raster.palette is None and raster.alpha is None:
         raster = _index_colours(raster)
@@ -61,7 +61,7 @@ def _grey(raster: Raster) -> Ints | None:
     return None if _is_voc(raster.palette) else levels.grey_of(raster)
 
 
-def _chosen_classes(raster: Raster, grey: Ints | None, foreground: Sequence[int]) -> Labels:
+def _chosen_classes(raster: Raster, grey: Ints | None, foreground: Sequence[int]) -> Bytes:
     chosen = levels.holds(raster, foreground)
     # Beside class numbers 255 is the void label; beside greys such as 128 it is one more class.
     if _VOID in foreground or not (grey is None or 0 < max(foreground) <= levels.MAX_CODE):
@@ -77,12 +77,12 @@ def _shape_is_in_alpha(raster: Raster, grey: Ints | None) -> bool:
     return not {0, 255} <= set(levels.present(visible)) <= {0, 128, 255}
 
 
-def _from_alpha(alpha: Labels) -> Labels:
+def _from_alpha(alpha: Bytes) -> Bytes:
     # Paint of one opacity marks the object, however faint it is.
     return as_labels(alpha > (alpha.min() if len(levels.present(alpha)) == 2 else 127))
 
 
-def _from_grey(values: Ints) -> Labels:
+def _from_grey(values: Ints) -> Bytes:
     top = int(values.max())
     grey = levels.eight_bits(values)
     found = levels.present(grey)
@@ -116,7 +116,7 @@ def _numbers_objects(values: Ints, top: int) -> bool:
     return are_instances
 
 
-def _has_classes(grey: Labels, found: list[int]) -> bool:
+def _has_classes(grey: Bytes, found: list[int]) -> bool:
     """Whether a few levels fill areas of their own, which those of a soft edge do not."""
     if len(found) <= 2:
         return found[0] >= 128
@@ -126,7 +126,7 @@ def _has_classes(grey: Labels, found: list[int]) -> bool:
     return bool(void_border and codes_only) or bool(levels.plateaus(grey, 0.1))
 
 
-def _from_lossy(grey: Labels) -> Labels:
+def _from_lossy(grey: Bytes) -> Bytes:
     mids = levels.plateaus(grey, 0.2)
     if not mids and grey.max() >= 128:
         return as_labels(grey >= 128)
@@ -139,7 +139,7 @@ def _from_lossy(grey: Labels) -> Labels:
     )
 
 
-def _from_palette(raster: Raster) -> Labels:
+def _from_palette(raster: Raster) -> Bytes:
     """Every class is foreground. Colours come before indices, which optimisers reorder."""
     assert raster.palette is not None
     used = levels.present(raster.values)
@@ -179,17 +179,17 @@ def _index_colours(raster: Raster) -> Raster:
     return Raster(as_labels(brightest > paint // 2))
 
 
-def pack(rgb: Labels) -> Ints:
+def pack(rgb: Bytes) -> Ints:
     red, green, blue = (rgb[..., channel].astype(np.int32) for channel in range(3))
     return red << 16 | green << 8 | blue
 
 
-def voc_palette() -> Labels:
+def voc_palette() -> Bytes:
     """PASCAL VOC deals the bits of a class number out to red, green and blue, high bits first."""
     numbers = np.arange(256)[:, None]
     bits = [(numbers >> 3 * place + np.arange(3) & 1) << 7 - place for place in range(3)]
     return np.asarray(sum(bits), np.uint8)
 
 
-def _is_voc(palette: Labels | None) -> bool:
+def _is_voc(palette: Bytes | None) -> bool:
     return palette is not None and np.array_equal(palette[:3], voc_palette()[:3])

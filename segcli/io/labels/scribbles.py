@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Ints, Labels
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, Ints
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import histogram
 from segcli.io.images.raster import Raster
@@ -20,14 +20,14 @@ _SETTLE = "name the values of background and foreground strokes with --prompt-va
 _COLOURS = "draw foreground light or green and background dark or red, on a transparent layer"
 
 
-def read_scribbles(path: Path, values: tuple[int, int] | None = None) -> Labels:
+def read_scribbles(path: Path, values: tuple[int, int] | None = None) -> Bytes:
     """`values` are those of (background, foreground) strokes, where the user has named them."""
     with naming(path):
         raster = levels.read_labels(path)
         return decode_scribbles(raster) if values is None else levels.named_marks(raster, values)
 
 
-def decode_scribbles(raster: Raster) -> Labels:
+def decode_scribbles(raster: Raster) -> Bytes:
     if raster.palette is not None and raster.values.max() <= 2:
         return _from_indices(raster, raster.palette)
     grey = levels.grey_of(raster)
@@ -36,7 +36,7 @@ def decode_scribbles(raster: Raster) -> Labels:
     return _from_paint(_rgb(raster), raster.alpha)
 
 
-def _from_indices(raster: Raster, palette: Labels) -> Labels:
+def _from_indices(raster: Raster, palette: Bytes) -> Bytes:
     """Indices 0/1/2, unless the colours show that an editor has numbered them otherwise."""
     used = levels.present(raster.values)
     colours = [tuple(palette[index]) for index in used]
@@ -52,7 +52,7 @@ def _from_indices(raster: Raster, palette: Labels) -> Labels:
     return levels.snap(raster.values, _CODES)
 
 
-def _from_grey(grey: Labels, raster: Raster) -> Labels:
+def _from_grey(grey: Bytes, raster: Raster) -> Bytes:
     found = levels.present(grey)
     levels.refuse_lossy_codes(raster, found[-1])
     if found[-1] <= 2:
@@ -65,14 +65,14 @@ def _from_grey(grey: Labels, raster: Raster) -> Labels:
     return _from_paint(np.repeat(grey[..., None], 3, axis=2), None)
 
 
-def _rgb(raster: Raster) -> Labels:
+def _rgb(raster: Raster) -> Bytes:
     if raster.palette is not None:
         return raster.palette.take(raster.values, axis=0)
     values = levels.eight_bits(raster.values)
     return values if values.ndim == 3 else np.repeat(values[..., None], 3, axis=2)
 
 
-def _from_paint(rgb: Labels, alpha: Ints | None) -> Labels:
+def _from_paint(rgb: Bytes, alpha: Ints | None) -> Bytes:
     if alpha is not None:
         canvas, cover = None, levels.eight_bits(alpha)
         painted = cover > levels.NEAR
@@ -93,7 +93,7 @@ def _from_paint(rgb: Labels, alpha: Ints | None) -> Labels:
     return marks
 
 
-def _canvas(rgb: Labels) -> Labels:
+def _canvas(rgb: Bytes) -> Bytes:
     """The commonest colour, which must be a grey."""
     colours, counts = np.unique(
         rgb.reshape(-1, 3)[:: rgb.size // 9973 + 1], axis=0, return_counts=True
@@ -104,12 +104,12 @@ def _canvas(rgb: Labels) -> Labels:
     return np.asarray(colours[neutral][counts[neutral].argmax()])
 
 
-def _distance(rgb: Labels, canvas: Labels) -> Labels:
+def _distance(rgb: Bytes, canvas: Bytes) -> Bytes:
     difference = np.maximum(rgb, canvas) - np.minimum(rgb, canvas)
     return np.asarray(reduce(np.maximum, np.moveaxis(difference, 2, 0)))
 
 
-def _sides(colours: Labels, canvas: Labels | None = None) -> Labels:
+def _sides(colours: Bytes, canvas: Bytes | None = None) -> Bytes:
     """The side of each of (n, 3) colours: by hue if red or green, and otherwise by lightness."""
     red, green, blue = colours.astype(np.int16).T
     luma = 0.299 * red + 0.587 * green + 0.114 * blue

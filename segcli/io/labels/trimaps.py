@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Labels
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes
 from segcli.errors import InputError, naming
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
@@ -14,14 +14,14 @@ _OXFORD_PET = {1: FOREGROUND, 2: BACKGROUND, 3: UNKNOWN}
 _SETTLE = "name the values of sure background and foreground with --prompt-values BG,FG"
 
 
-def read_trimap(path: Path, values: tuple[int, int] | None = None) -> Labels:
+def read_trimap(path: Path, values: tuple[int, int] | None = None) -> Bytes:
     """`values` are those of sure (background, foreground), where the user has named them."""
     with naming(path):
         raster = levels.read_labels(path)
         return decode_trimap(raster) if values is None else levels.named_marks(raster, values)
 
 
-def decode_trimap(raster: Raster) -> Labels:
+def decode_trimap(raster: Raster) -> Bytes:
     grey = _grey(raster)
     found = levels.present(grey)
     levels.refuse_lossy_codes(raster, found[-1])
@@ -31,7 +31,7 @@ def decode_trimap(raster: Raster) -> Labels:
     return levels.despeckle(trimap) if raster.lossy else trimap
 
 
-def _grey(raster: Raster) -> Labels:
+def _grey(raster: Raster) -> Bytes:
     values = levels.grey_of(raster)
     if values is None and raster.palette is not None:
         indices = set(levels.present(raster.values))
@@ -45,7 +45,7 @@ def _grey(raster: Raster) -> Labels:
     return grey if raster.alpha is None else _flatten(grey, levels.eight_bits(raster.alpha))
 
 
-def _flatten(grey: Labels, alpha: Labels) -> Labels:
+def _flatten(grey: Bytes, alpha: Bytes) -> Bytes:
     """Transparency stands for the one paint that a layer lacks."""
     if not alpha.any():
         raise InputError("it is transparent throughout, and so marks nothing")
@@ -56,7 +56,7 @@ def _flatten(grey: Labels, alpha: Labels) -> Labels:
     return np.where(alpha > alpha.max() // 4, grey, np.uint8(canvas))
 
 
-def _code_meanings(codes: Labels, found: list[int]) -> dict[int, int]:
+def _code_meanings(codes: Bytes, found: list[int]) -> dict[int, int]:
     if 0 not in found:
         return _OXFORD_PET
     if found == [0, 1, 2] and _touching(codes, 0, 2) < _touching(codes, 0, 1):
@@ -66,13 +66,13 @@ def _code_meanings(codes: Labels, found: list[int]) -> dict[int, int]:
     return _OPENCV
 
 
-def _touching(codes: Labels, first: int, second: int) -> int:
+def _touching(codes: Bytes, first: int, second: int) -> int:
     a, b = codes == first, codes == second
     directions = ((a, b), (b, a), (a.T, b.T), (b.T, a.T))
     return sum(int(np.count_nonzero(x[1:] & y[:-1])) for x, y in directions)
 
 
-def _grey_meanings(grey: Labels, found: list[int]) -> dict[int, int]:
+def _grey_meanings(grey: Bytes, found: list[int]) -> dict[int, int]:
     exact = len(found) <= 3 or set(found) == {0, 64, 128, 255}
     mids = list(filter(levels.is_mid, found)) if exact else levels.plateaus(grey, 0.01)
     if found[-1] <= levels.MAX_CODE or (exact and len(found) == 3 and found[1] <= levels.NEAR):

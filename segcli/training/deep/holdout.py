@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segcli.arrays import VOID, Bools, ClassMap, Labels, Shape
+from segcli.arrays import VOID, Bools, Bytes, ClassMap, Shape
 from segcli.imaging.classes import as_sides, histogram
 from segcli.imaging.view import View
 from segcli.prompts.prompt import Prompt
@@ -66,7 +66,7 @@ class InBlocks:
     def view(self) -> View:
         return self.whole.view()
 
-    def truth(self, shape: Shape) -> Labels:
+    def truth(self, shape: Shape) -> Bytes:
         return as_sides(self.class_map(shape))
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
