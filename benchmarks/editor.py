@@ -63,12 +63,14 @@ def editor(folder, model):
     command = ["-m", "segcli", "edit", folder, "--model", model, "--port", "0", "--no-browser"]
     streams = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, *command], text=True, **streams) as server:
-        origin, opener = server.stdout.readline().strip("/\n"), build_opener(ProxyHandler({}))
+        origin, _, token = server.stdout.readline().strip().partition("/?")
+        opener = build_opener(ProxyHandler({}))
 
         def send(path, body=None):
             headers = {"Origin": origin, "Content-Type": "application/json"}
             payload = None if body is None else json.dumps(body).encode()
-            with opener.open(Request(f"{origin}/pictures{path}", payload, headers)) as response:
+            request = Request(f"{origin}/pictures{path}?{token}", payload, headers)
+            with opener.open(request) as response:
                 return response.read()
 
         try:

@@ -128,3 +128,11 @@ def write(path, text):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(text if isinstance(text, bytes) else text.encode())
     return path
+
+
+def discs(*values, step=18, radius=6, dtype=np.uint8):
+    """A mask with a row of discs, one for each value. At a `step` of 12 or less they touch."""
+    mask, (rows, columns) = np.zeros(SHAPE, dtype), np.indices(SHAPE)
+    for place, value in enumerate(values):
+        mask[np.hypot(rows - 30, columns - 12 - step * place) <= radius] = value
+    return mask

@@ -1,30 +1,31 @@
-"""Writing a data folder's masks in another tool's format, one picture at a time."""
+"""Writing a data folder's labels in another tool's format, one picture at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from segcli.arrays import VOID, ClassMap, Shape
+import numpy as np
+
+from segcli.arrays import VOID
 from segcli.batch.writing import write_files
 from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
-from segcli.imaging.instances import UNNAMED, Instance, merged
-from segcli.io.annotations.entry import class_order
+from segcli.imaging.instances import UNNAMED
+from segcli.io.annotations.copies import Levels, levels_of
+from segcli.io.annotations.entry import Entry, class_order
 from segcli.io.annotations.format import Exported, Labelled, Writer, copy
-from segcli.io.annotations.shapes import BACKGROUND_NAME, IGNORED, is_background
 from segcli.io.atomic import from_start, remove_drafts
-from segcli.io.datasets.class_names import shape_classes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.labels.objects import numbered_objects, objects_in
-from segcli.io.object_record import ObjectRecord, read_record
+from segcli.io.datasets.objects import box_classes, labels_of
+from segcli.io.datasets.tree import split_of, top_folder
 from segcli.io.overwriting import write_output
-from segcli.prompts.boxes import window_of
+from segcli.training.classes import Category, is_background
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 
@@ -32,53 +33,70 @@ from segcli.workers.pool import Workers
 @dataclass(frozen=True)
 class Task:
     example: FileExample
+    name: str
+    split: str | None
     paths: list[Path]
 
     def __str__(self) -> str:
         return str(self.example)
 
 
-def classes_of(dataset: Dataset) -> tuple[str, ...]:
+def classes_of(dataset: Dataset) -> tuple[Category, ...]:
     """The background first. Masks without classes take those of their boxes."""
-    if dataset.classes.names:
-        if not is_background(first := dataset.classes.names[0]):
-            caution(first, "the first class is the background, and makes no objects")
-        return dataset.classes.names
-    names = shape_classes(dataset.examples) or class_order(map(_box_classes, dataset.examples))
-    return BACKGROUND_NAME, *(names or [UNNAMED])
+    classes = dataset.classes
+    ids = dict(classes.categories)
+    if classes.names and not is_background(first := classes.names[0]):
+        caution(first, "the first class is the background, and makes no objects")
+    if not (names := classes.names[1:] or (dataset.shapes and [*ids])):
+        names = [classes.current(e) for e in class_order(map(box_classes, dataset.examples))]
+    names = [classes.titles[1]] if [*names] in ([], [UNNAMED]) else names
+    return Category(classes.titles[0]), *(Category(n, ids.get(n)) for n in names)
 
 
 def plan(dataset: Dataset, writer: Writer) -> list[Task]:
     """A picture that already lies where its copy would go needs none."""
-    tasks = []
-    for example in dataset.examples:
-        files, image = writer.files(example.name, example.image), example.image.resolve()
+    tasks, splits = [], [*map(_split_of, dataset.examples)]
+    is_split = len({each or "train" for each in splits}) > 1
+    for example, split in zip(dataset.examples, splits, strict=True):
+        name = writer.name_in(split or "train", example.name) if is_split else example.name
+        files, image = writer.files(name, example.image), example.image.resolve()
         paths = [path for path in files if not (files[path] is copy and path.resolve() == image)]
-        tasks.append(Task(example, paths))
+        tasks.append(Task(example, name, split, paths))
     _warn_of_mixing(dataset, writer, {path for task in tasks for path in task.paths})
     return tasks
 
 
+def _split_of(example: FileExample) -> str | None:
+    """As its labels' format has it, or else as its folder is called."""
+    return _entry_of(example).split or split_of(top_folder(example.name))
+
+
+def _entry_of(example: FileExample) -> Entry:
+    with suppress(InputError):  # which the picture's own turn will report
+        return example.read_shapes() if example.shapes else example.listed_boxes()
+    return Entry()
+
+
 def _warn_of_mixing(dataset: Dataset, writer: Writer, paths: set[Path]) -> None:
     """Tools read whole folders, so what else lies in one joins the data set."""
-    endings, known = (
-        {path.suffix for path in paths},
-        {*paths, *writer.shared_paths, *dataset.inputs},
-    )
+    endings = {path.suffix for path in paths}
+    known = {*paths, *writer.shared_paths, *dataset.inputs}
     for folder in filter(Path.is_dir, sorted({path.parent for path in paths})):
-        for file in (
-            each for each in with_ending(visible_files(folder), endings) if each not in known
-        ):
-            caution(file, "lies among the exported files, but is not of this export")
+        for file in with_ending(visible_files(folder), endings):
+            if file not in known:
+                caution(file, "lies among the exported files, but is not of this export")
     pictures, output = dataset.pictures, writer.output.resolve()
     if paths and pictures.is_nested and pictures.folder.resolve() in output.parents:
         caution(writer.output, "lies among the pictures, so --recursive will take its copies too")
 
 
-def export(writer: Writer, tasks: Sequence[Task], workers: Workers) -> Iterator[Exported | Failure]:
+def export(
+    writer: Writer, tasks: Sequence[Task], workers: Workers, keeps_void: bool = True
+) -> Iterator[Exported | Failure]:
     """One outcome a task, once its own files are written."""
     remove_drafts(path for task in tasks for path in task.paths)
-    for outcome in workers.map(partial(_encode, writer), tasks):
+    writer = replace(writer, levels=_shared_levels(writer, tasks, workers))
+    for outcome in workers.map(partial(_encode, writer, keeps_void), tasks):
         if isinstance(outcome, Failure):
             yield outcome
         else:
@@ -97,73 +115,29 @@ def finish(writer: Writer, pictures: Iterator[Exported]) -> None:
             write_output(path, file)
 
 
-def _encode(writer: Writer, task: Task) -> tuple[Mapping[Path, bytes], Exported]:
-    example, shape = task.example, task.example.view().shape
-    objects, void = _from_shapes(example, shape) if example.shapes else _from_mask(example, shape)
-    if len(writer.classes) > 2 and any(each.label == UNNAMED for each in objects):
+def _shared_levels(writer: Writer, tasks: Sequence[Task], workers: Workers) -> Levels:
+    """One black and one white for all the deep pictures that the format needs in 8 bits."""
+    images = [task.example.image for task in tasks if writer.converts(task.example.image)]
+    found = [each for each in workers.map(levels_of, images) if isinstance(each, Levels)]
+    blacks, whites = zip(*found or [Levels()], strict=True)
+    return Levels(min(blacks), max(whites))
+
+
+def _encode(writer: Writer, keeps_void: bool, task: Task) -> tuple[Mapping[Path, bytes], Exported]:
+    example, names = task.example, writer.numbers
+    labels = labels_of(example, example.view().shape)
+    if not keeps_void:
+        labels = replace(labels, class_map=np.where(labels.class_map == VOID, 0, labels.class_map))
+    if len(names) == 1:  # the one class may have been given its name only now
+        (name,) = names
+        renamed = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.objects]
+        labels = replace(labels, objects=renamed)
+    elif any(each.label == UNNAMED for each in labels.objects) and not example.classes.names:
         caution(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
     with naming(example):
-        if unnamed := {each.label for each in objects} - {*writer.classes[1:]}:
+        if unnamed := {each.label for each in labels.objects} - names.keys():
             raise InputError(f"it holds {some(sorted(unnamed))}, which is not among the classes")
-        picture = Labelled(example.name, example.image, shape, objects, void)
-        encoders = writer.files(example.name, example.image)
+        picture = Labelled(task.name, example.image, labels, _entry_of(example), task.split)
+        encoders = writer.files(task.name, example.image)
         files = {path: encoders[path](picture) for path in task.paths}
-        return files, Exported(example.name, writer.entry(picture))
-
-
-def _from_shapes(example: FileExample, shape: Shape) -> tuple[list[Instance], Instance]:
-    drawn = [each for each in example.draw_shapes(shape) if each.area]
-    rest = (IGNORED, *example.classes.names[:1])
-    objects = [each for each in drawn if not (each.label in rest or is_background(each.label))]
-    return objects, merged([each for each in drawn if each.label == IGNORED], label=IGNORED)
-
-
-def _from_mask(example: FileExample, shape: Shape) -> tuple[list[Instance], Instance]:
-    labels = example.class_map(shape)
-    claims = _claims(example, labels)
-    objects = objects_in(labels, example.classes.names, claims)
-    if len(objects) < len(claims):
-        caution(example, "has a box that is empty or repeats another, and so makes no object")
-    return objects, Instance.of(labels == VOID, label=IGNORED)
-
-
-def _claims(example: FileExample, labels: ClassMap) -> list[Instance]:
-    """What tells its objects apart: the cuts that made the mask, its boxes, or its own numbers."""
-    assert example.mask is not None
-    boxes = [
-        Instance.of(labels[window] > 0, window[0].start, window[1].start, label=each.category.name)
-        for each in example.boxes(labels.shape).objects
-        if each.box and (window := window_of(each.box))
-    ]
-    cuts = _recorded(example)
-    if cuts and _are_unnamed(each.label for each in boxes):
-        return cuts.objects
-    if cuts and len(cuts.objects) == len(boxes) and all(map(_fits, cuts.objects, boxes)):
-        return [replace(cut, label=box.label) for cut, box in zip(cuts.objects, boxes, strict=True)]
-    if boxes or example.classes.names:
-        return boxes
-    return numbered_objects(example.mask, labels, may_be_classes=True)
-
-
-def _box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
-    """Those that are listed, and those that `_claims` will give."""
-    with suppress(InputError):  # which the picture's own turn will report
-        listed, used = example.box_classes()
-        if _are_unnamed(used) and (cuts := _recorded(example)):
-            return listed or cuts.listed, [each.label for each in cuts.objects]
-        return listed, used if used or listed else [UNNAMED]
-    return (), ()
-
-
-def _recorded(example: FileExample) -> ObjectRecord | None:
-    record = example.mask and read_record(example.mask)
-    return record if record and record.are_boxed else None
-
-
-def _are_unnamed(labels: Iterable[str]) -> bool:
-    return {*labels} <= {UNNAMED}
-
-
-def _fits(cut: Instance, boxed: Instance) -> bool:
-    """Whether it could have come from that box."""
-    return not cut.area or merged([cut, boxed]).area < cut.area + boxed.area
+        return files, Exported(task.name, task.split, writer.entry(picture))

@@ -1,21 +1,29 @@
 """A picture's objects, as they go into the files of a whole run: COCO, and the table."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from segcli.arrays import Shape
-from segcli.cautions import caution
-from segcli.imaging.instances import UNNAMED, Instance, merged, separated
-from segcli.io.annotations.boxes import Boxes, Category, Object
-from segcli.io.annotations.coco import annotation
-from segcli.io.annotations.coco_output import CocoImage, coco_text
-from segcli.io.atomic import utf8
+from segcli.cautions import caution, collecting
+from segcli.errors import InputError
+from segcli.imaging.instances import UNNAMED, separated
+from segcli.io.annotations.boxes import Object
+from segcli.io.annotations.coco_output import CocoImage, annotation, write_coco
+from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.gathering import Dataset
+from segcli.io.datasets.partners import in_coco_files
+from segcli.io.datasets.sources import LAYOUTS
 from segcli.io.object_record import ObjectRecord
 from segcli.io.origin import Origin, stamped
+from segcli.model.segmenter import Segmenter
+from segcli.prompts.kinds import NONE
+from segcli.training.classes import Category
 
 
 class Measured(NamedTuple):
@@ -39,35 +47,74 @@ def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[M
     ]
 
 
+def categories_of(model: Segmenter) -> list[Category]:
+    """Its classes that make objects, with their ids in the set that it learned from."""
+    fits = (fit for kind, fit in sorted(model.fits.items(), key=lambda pair: pair[0] != NONE))
+    learned = [
+        Category(*each) for fit in islice(fits, 1) for each in fit.record.get("categories", [])
+    ]
+    if not model.classes:
+        return learned if len(learned) == 1 else [Category()]
+    return [Category(name, dict(learned).get(name)) for name in model.classes[1:]]
+
+
 def coco_image(
-    example: FileExample, shape: Shape, record: ObjectRecord, classes: Sequence[str]
+    example: FileExample, shape: Shape, record: ObjectRecord, categories: Sequence[Category]
 ) -> CocoImage:
-    """An annotation for each box, or one for another prompt, or with none one for each class."""
-    objects, boxes, categories = record.objects, example.boxes(shape), []
-    if not example.hints:
-        categories = [Category(name, n) for n, name in enumerate(classes[1:] or [UNNAMED], 1)]
-        groups = {key: [each for each in objects if each.label == key.name] for key in categories}
-        objects = [_as_one(group) for group in groups.values() if group]
-        boxes = Boxes([Object(None, key) for key, group in groups.items() if group])
-    elif not record.are_boxed:
-        objects = [_as_one(objects)]
-    else:  # COCO's boxes bring their own list
-        objects = objects[: len(boxes.objects)]
-        categories = [] if boxes.coco_images else [*map(Category, boxes.listed)]
-    file = PurePosixPath(example.name).with_name(example.image.name)
-    return CocoImage(str(file), shape, boxes, [annotation(o, shape) for o in objects], categories)
+    """An annotation for each box or, without boxes, for each object found.
+
+    `categories` are those of the set that the model learned from.
+    """
+    boxes, known = example.boxes(shape), {each.name: each for each in categories}
+    if len(categories) == 1:
+        known[UNNAMED] = categories[0]
+
+    def with_id(category: Category) -> Category:
+        return known.get(category.name, category) if category.id is None else category
+
+    if record.are_boxed:
+        instances = record.objects[: len(boxes.objects)]
+        objects = [each._replace(category=with_id(each.category)) for each in boxes.objects]
+        listed = [] if boxes.coco_images else [with_id(Category(name)) for name in boxes.listed]
+    else:
+        instances = record.objects
+        objects = [Object(None, with_id(Category(each.label))) for each in instances]
+        listed = [*categories]
+    file = str(PurePosixPath(example.name).with_name(example.image.name))
+    size = {"width": shape[1], "height": shape[0]}
+    entries = [each | size for each in boxes.coco_images or [{"file_name": file}]]
+    annotations = [annotation(each, shape) for each in instances]
+    return CocoImage(
+        entries, objects, annotations, listed, boxes.source if boxes.coco_images else None
+    )
+
+
+def with_image_ids(images: Mapping[str, CocoImage], dataset: Dataset) -> list[CocoImage]:
+    """Where the pictures' own data set is COCO, the result can then be scored against that."""
+    folder, listed = dataset.pictures.folder, None
+    for root in (folder, *[folder.parent] * (folder.name in LAYOUTS["images"])):
+        with suppress(InputError), collecting():
+            listed = listed or in_coco_files(dataset.pictures, root, "shapes")
+
+    def with_id(name: str, image: CocoImage) -> CocoImage:
+        if image.source or not (listed and name in listed.found):
+            return image
+        given = listed.found[name][0].coco_images[0]
+        return image._replace(entries=[image.entries[0] | {"id": given["id"]}])
+
+    return [with_id(*each) for each in images.items()]
 
 
 def coco_file(images: Sequence[CocoImage], origins: Sequence[Origin]) -> bytes:
-    inputs = hashlib.sha256("".join(origin.inputs for origin in origins).encode()).hexdigest()
-    prompt = ", ".join(sorted({origin.prompt for origin in origins}))
-    origin = replace(origins[0], prompt=prompt, inputs=inputs, output="coco")
-    return stamped(utf8(coco_text(images)), origin)
+    def joined(digests: Iterable[str]) -> str:
+        return hashlib.sha256("".join(digests).encode()).hexdigest()
 
-
-def _as_one(islands: Sequence[Instance]) -> Instance:
-    total, area = (
-        sum(each.area * (each.score or 0) for each in islands),
-        sum(i.area for i in islands),
+    origin = replace(
+        origins[0],
+        prompt=", ".join(sorted({each.prompt for each in origins})),
+        inputs=joined(each.inputs for each in origins),
+        picture=joined(each.picture for each in origins),
+        output="coco",
     )
-    return merged(islands, score=round(total / max(area, 1), 4))
+    with from_start(write_coco(images)) as file:
+        return stamped(file.read(), origin)

@@ -12,9 +12,9 @@ import numpy as np
 
 from segcli.arrays import Bools, Bytes, ClassMap, Shape
 from segcli.batch.cutting import CutPicture
-from segcli.batch.objects import Measured, coco_image, measured
+from segcli.batch.objects import Measured, categories_of, coco_image, measured
 from segcli.batch.targets import Targets, Task
-from segcli.batch.writing import origin_of, write_files
+from segcli.batch.writing import mask_file, origin_of, write_files
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import number_map, separated
 from segcli.imaging.view import View
@@ -76,7 +76,7 @@ class Predictor:
             files = self._pictures(targets, cut, view, raster)
             # A generator of the picture's own keeps its samples apart from the rest of the batch.
             rng = rng_for(example, self.seed)
-            files |= {path: encoding.mask_png(cut.sample(rng)) for path in targets.sample_paths}
+            files |= {path: mask_file(cut.sample(rng), self.model) for path in targets.sample_paths}
         if targets.confidence:
             levels = encoding.confidence_levels(cut.confidence, mask)
             files[targets.confidence] = encoding.png(levels)
@@ -132,7 +132,7 @@ class Predictor:
             objects = separated(cut.record.objects, view.shape)
             files[targets.instances] = encoding.numbers_png(number_map(objects, view.shape))
         if targets.mask:
-            data, is_known = encoding.mask_png(mask), self._is_scored or cut.is_boxed
+            data, is_known = mask_file(mask, self.model), self._is_scored or cut.is_boxed
             files[targets.mask] = with_record(data, cut.record) if is_known else data
         return files
 
@@ -140,7 +140,7 @@ class Predictor:
         self, prediction: Prediction, task: Task, record: ObjectRecord, shape: Shape
     ) -> Prediction:
         if self.with_coco:
-            entry = coco_image(task.example, shape, record, self.model.classes)
+            entry = coco_image(task.example, shape, record, categories_of(self.model))
             prediction = replace(prediction, entry=entry)
         if self.with_table:
             prediction = replace(prediction, objects=measured(task.example, shape, record))
@@ -172,7 +172,7 @@ def predict(
         if isinstance(outcome, Failure):
             yield outcome
         else:  # the editor may have saved a mask in the meantime
-            kept = bool(task.targets.mask and is_editors(task.targets.mask))
+            kept = task.kept or bool(task.targets.mask and is_editors(task.targets.mask))
             yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
 
 

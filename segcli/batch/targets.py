@@ -1,11 +1,17 @@
 """Which files `predict` is to write for each picture."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
+from segcli.cautions import collecting
+from segcli.errors import InputError
 from segcli.io.atomic import names_folder
 from segcli.io.datasets.example import FileExample
-from segcli.io.overwriting import is_editors
+from segcli.io.datasets.workspace import Workspace
+from segcli.io.overwriting import editors_folder, is_editors
 
 ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "mask")
 """The fields of `Targets` that are paths. The mask is written last: with it, a picture is done."""
@@ -57,7 +63,31 @@ class Task:
     def __str__(self) -> str:
         return str(self.example)
 
-    @classmethod
-    def of(cls, example: FileExample, targets: Targets) -> "Task":
-        kept = targets.mask.absolute() if targets.mask and is_editors(targets.mask) else None
-        return cls(replace(example, mask=kept), targets, bool(kept))
+
+def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool) -> list[Task]:
+    tasks, reviewed_in = [], cache(_reviewed_in)
+    for example in examples:
+        own = targets.named(example.name, folders=is_batch)
+        root = own.mask and editors_folder(own.mask)
+        kept = root and own.mask and _kept(example, own.mask.absolute(), reviewed_in(root))
+        if kept:
+            example = replace(example, mask=kept.mask, shapes=kept.shapes, legend=kept.legend)
+        tasks.append(Task(example, own, bool(kept)))
+    return tasks
+
+
+def _reviewed_in(root: Path) -> dict[Path, FileExample]:
+    """The pictures that have a person's labels there, each by its own path and by its mask's."""
+    with suppress(InputError), collecting():  # as when its pictures lie elsewhere
+        examples = (e for e in Workspace(root).scan().examples if e.has_mask and not e.is_predicted)
+        return {path.resolve(): e for e in examples for path in (e.image, e.mask) if path}
+    return {}
+
+
+def _kept(
+    example: FileExample, mask: Path, reviewed: dict[Path, FileExample]
+) -> FileExample | None:
+    """A person's labels may have another name or format than the prediction would."""
+    if is_editors(mask):
+        return reviewed.get(mask.resolve(), replace(example, mask=mask))
+    return reviewed.get(example.image.resolve()) if mask.stem == example.name else None

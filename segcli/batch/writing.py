@@ -2,16 +2,25 @@
 
 import errno
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from segcli.io.atomic import is_stream, utf8
+from segcli.arrays import Bools, ClassMap
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.io.atomic import file_digest, is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
-from segcli.io.labels.classes import FILE_NAME, classes_text
+from segcli.io.datasets.folders import with_ending
+from segcli.io.images.decoding import read_raster
+from segcli.io.images.encoding import mask_png
+from segcli.io.labels.class_lists import FILE_NAME, classes_text, read_classes
+from segcli.io.labels.own_names import own_names, recorded_names, with_names
 from segcli.io.models.file import model_digest
-from segcli.io.origin import Origin
-from segcli.io.overwriting import write_prediction
+from segcli.io.origin import Origin, read_origin, stamped, unstamped
+from segcli.io.overwriting import ASIDE, write_output, write_prediction
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
+from segcli.training.classes import Classes
 from segcli.workers.monitor import Failure
 
 _OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.EFBIG, errno.EINVAL, errno.EILSEQ)
@@ -22,7 +31,8 @@ def origin_of(
 ) -> Origin:
     """`name` is the model's. The example's mask counts as an input, if it has one."""
     prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated)) or NONE
-    return Origin(Path(name).name, model_digest(model), prompt, example.digest())
+    digests = model_digest(model), prompt, example.digest()
+    return Origin(Path(name).name, *digests, picture=file_digest(example.image).hex()[:32])
 
 
 def write_files(files: Mapping[Path, bytes]) -> Failure | None:
@@ -37,9 +47,47 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
     return None
 
 
+def mask_file(mask: Bools | ClassMap, model: Segmenter) -> bytes:
+    """A mask of classes names them itself, since the list beside it may change."""
+    return mask_png(mask) if mask.dtype == bool else with_names(mask_png(mask), model.classes)
+
+
 def class_lists(
     masks: Collection[Path], names: Sequence[str], roots: Iterable[Path] = ()
-) -> dict[Path, bytes]:
+) -> list[Path]:
     """A `classes.txt` for each folder that these masks go in or below, if they have classes."""
     folders = {*(mask.parent for mask in masks if not is_stream(mask)), *(roots if masks else ())}
-    return {folder / FILE_NAME: utf8(classes_text(names)) for folder in sorted(folders) if names}
+    return [folder / FILE_NAME for folder in sorted(folders) if names]
+
+
+def write_class_lists(paths: Iterable[Path], names: tuple[str, ...]) -> None:
+    """No mask that is already there may change its meaning."""
+    text = classes_text(Classes(names))
+    for path in paths:
+        if not path.is_file() or path.read_bytes() == utf8(text):
+            write_output(path, text)
+            continue
+        files = with_ending(e for e in path.parent.rglob("[!.]*") if ASIDE not in e.parts)
+        if all(map(read_origin, files)):
+            for file in (each for each in files if each.parent == path.parent):
+                _record_names(file)
+            write_output(path, text)
+        elif not _lists(path, names):
+            listed = ", ".join(names)
+            caution(path, f"left alone, since other files rely on it; the new masks hold {listed}")
+
+
+def _record_names(prediction: Path) -> None:
+    """Put the names from the list beside it into a mask that does not carry its own."""
+    with suppress(InputError):
+        names = (
+            None if recorded_names(prediction) else own_names(prediction, read_raster(prediction))
+        )
+        if names and (found := unstamped(prediction.read_bytes())):
+            write_bytes(prediction, stamped(with_names(found[0], names), found[1]))
+
+
+def _lists(path: Path, names: tuple[str, ...]) -> bool:
+    with suppress(InputError):
+        return read_classes(path).names[: len(names)] == names
+    return False

@@ -43,6 +43,7 @@ def edit(
     import webbrowser
 
     from segcli.editor.app import create_app
+    from segcli.editor.guard import Tokens
     from segcli.editor.learning import Learning
     from segcli.editor.picture_list import PictureList
     from segcli.editor.server import HOST, listen, server_for
@@ -53,20 +54,25 @@ def edit(
     workspace = Workspace(folder, prior_channel)
     segmenter = load_model(model, checkpoint=checkpoint)
     pictures = PictureList(workspace, segmenter)
-    left_out, learning = pictures.scan().left_out, Learning(pictures)
+    dataset, learning, tokens = pictures.scan(), Learning(pictures), Tokens()
     with listen(port) as listener:
         for network in segmenter.checkpoints:
             note(f"Loading {network}...")
         segmenter.prepare(segmenter.all_fits)
         pictures.suggester = latest_suggester(segmenter, Path(model), learning.path)
         pictures.adopt_classes(segmenter.classes)
-        warn(*unshown(), *left_out)
-        server = server_for(create_app(pictures, learning, Path(model).name), listener)
-        address = f"http://{HOST}:{server.port}/"
-        click.echo(address)
+        if dataset.masks or dataset.shapes:
+            note(f"Labels: {dataset.meaning}.")
+        if pictures.suggester:
+            pictures.suggester.report_unmatched(pictures.classes)
+        warn(*unshown(), *dataset.left_out)
+        server = server_for(create_app(pictures, learning, Path(model).name, tokens), listener)
+        address = f"http://{HOST}:{server.port}/?token="
+        click.echo(address + tokens.printed)
         note(f"Editing {folder}. Every stroke is kept as you draw it; Ctrl+C stops.")
         if not no_browser:  # a browser that runs in the terminal would block
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            first_visit = address + tokens.single_use()
+            threading.Thread(target=webbrowser.open, args=[first_visit], daemon=True).start()
         try:
             server.serve_forever()
         finally:

@@ -14,10 +14,23 @@ from segcli.io.datasets.sources import Sources
 @click.option("--to", type=click.Choice(sorted(NAMES)), required=True, help="The format.")
 @click.option("-o", "--output", type=PATH, required=True, help="A folder; for COCO, also a file.")
 @click.option("--polygons", is_flag=True, help="For COCO: polygons, not run lengths.")
+@click.option(
+    "--mixed",
+    type=click.Choice(["ignore", "background"]),
+    default="ignore",
+    show_default=True,
+    help="Keep void and mixed pixels apart, or write them as background.",
+)
 @label_options
 @worker_options
 def export(
-    sources: Sources, to: str, output: Path, polygons: bool, jobs: int | None, scheduler: str | None
+    sources: Sources,
+    to: str,
+    output: Path,
+    polygons: bool,
+    mixed: str,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Write a data folder's masks in another tool's format.
 
@@ -44,9 +57,10 @@ def export(
     check_output_folders([] if writer.shared_paths == [place] else [place], [])
     check_outputs(writer.shared_paths, dataset.inputs, *(path for t in tasks for path in t.paths))
 
+    note(f"Labels: {dataset.meaning}.")
     terminal = Terminal(dataset.left_out)
     with Workers(jobs, scheduler) as workers:
-        outcomes = job.export(writer, tasks, workers)
+        outcomes = job.export(writer, tasks, workers, keeps_void=mixed == "ignore")
         job.finish(writer, terminal.results(outcomes, len(tasks), "Exporting"))
     failed = len(terminal.failures)
     written = len(tasks) + len(dataset.left_out) - failed

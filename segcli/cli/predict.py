@@ -99,10 +99,10 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     """
     from segcli.batch import predict as job
     from segcli.batch.targets import ROLES, Targets
-    from segcli.batch.writing import class_lists
+    from segcli.batch.writing import class_lists, write_class_lists
     from segcli.io.images.cutouts import Finish
     from segcli.io.models.file import load_model, model_files
-    from segcli.io.overwriting import check_outputs, write_output
+    from segcli.io.overwriting import check_outputs
     from segcli.model.cleanup import Cleanup
     from segcli.workers.pool import Workers
 
@@ -130,8 +130,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     segmenter.prepare(kinds, model)  # only the masks that it writes are worth a warning
     if NONE in segmenter.fits and kinds - {NONE} and not any(given[key] for key in _PROMPTS):
         note(f"Using the prompts in {image}. To do without, put the pictures in their own folder.")
-    for path, text in lists.items():
-        write_output(path, text)
+    write_class_lists(lists, segmenter.classes)
 
     terminal = Terminal(dataset.left_out)
     cleanup = Cleanup(given["min_area"], given["fill_holes"], given["largest"])
@@ -145,7 +144,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
         done = list(terminal.results(outcomes, len(tasks), "Predicting"))
     done.sort(key=lambda prediction: prediction.name)
     if done:
-        _write_reports(done, coco, table)
+        _write_reports(done, dataset, coco, table)
     if image.is_dir():
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
@@ -180,13 +179,15 @@ def _check_endings(targets: "Targets", is_batch: bool, is_opaque: bool) -> None:
             )
 
 
-def _write_reports(done: "Sequence[Prediction]", coco: Path | None, table: Path | None) -> None:
-    from segcli.batch.objects import coco_file
+def _write_reports(
+    done: "Sequence[Prediction]", dataset: "Dataset", coco: Path | None, table: Path | None
+) -> None:
+    from segcli.batch.objects import coco_file, with_image_ids
     from segcli.io.overwriting import write_output
     from segcli.report.objects import objects_text
 
     if coco:
-        images = [each.entry for each in done if each.entry]
+        images = with_image_ids({each.name: each.entry for each in done if each.entry}, dataset)
         write_output(coco, coco_file(images, [each.origin for each in done]))
     if table:
         write_output(table, objects_text(done))
@@ -221,12 +222,12 @@ def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
 
 
 def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task]":
-    from segcli.batch.targets import Task
+    from segcli.batch.targets import tasks_for
     from segcli.io.overwriting import check_output_folders
 
     if is_batch:
         check_output_folders(replace(targets, samples=0).paths, dataset.folders)
-    return [Task.of(each, targets.named(each.name, folders=is_batch)) for each in dataset.examples]
+    return tasks_for(dataset.examples, targets, is_batch)
 
 
 def _summarise(done: "Sequence[Prediction]", failed: int, output: Path | None) -> None:

@@ -11,12 +11,11 @@ from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
 from segcli.cautions import collecting, summarise
 from segcli.editor import layers
-from segcli.editor.guard import guard
+from segcli.editor.guard import Tokens, guard
 from segcli.editor.learning import EFFORTS, Learning
 from segcli.editor.open_picture import OpenPicture
 from segcli.editor.picture_list import PictureList
 from segcli.errors import InputError, naming
-from segcli.io.datasets.class_list import UNNAMED
 from segcli.io.datasets.edits import parse_edits, since
 from segcli.io.datasets.workspace import ConflictError
 from segcli.io.text import parse_json, typed
@@ -28,11 +27,11 @@ folder = Blueprint("folder", __name__)
 picture = Blueprint("picture", __name__, url_prefix="/pictures/<key>")
 
 
-def create_app(pictures: PictureList, learning: Learning, model_name: str) -> Flask:
+def create_app(pictures: PictureList, learning: Learning, model_name: str, tokens: Tokens) -> Flask:
     mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain
     app = Flask(__name__)
     app.config.update(PICTURES=pictures, LEARNING=learning, MODEL_NAME=model_name)
-    guard(app)
+    guard(app, tokens)
     app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
     app.register_blueprint(folder)
     app.register_blueprint(picture)
@@ -183,7 +182,7 @@ def _learning() -> Learning:
 
 def _classes() -> Json:
     classes = _pictures().classes
-    pairs = zip(classes.names or UNNAMED, _pictures().class_list.colours(classes), strict=True)
+    pairs = zip(classes.titles, _pictures().class_list.colours(classes), strict=True)
     return {"classes": [{"name": name, "colour": colour} for name, colour in pairs]}
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap
 from segcli.imaging.classes import histogram
 from segcli.imaging.islands import islands_holding
-from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.imaging.resize import resize_labels, shape_within
 from segcli.model.correction import correct, correct_like
 from segcli.model.opinion import BoxOpinions, Opinion
 from segcli.model.session import Session
@@ -47,7 +47,7 @@ class Cutter:
             None if layer is None else resize_labels(layer, shape)
             for layer in (start.old_strokes, start.old_mask)
         )
-        session = self.session.model.open(resize_picture(self.session.view.picture, shape))
+        session = self.session.model.open(self.session.view.scaled(shape))
         given = self.given.resized(start.shape, shape)
         return type(self)(session, given, Drawing(shape, steps, strokes, mask), scale)
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from segcli.errors import InputError
+from segcli.io.atomic import stamp
 from segcli.io.datasets.conflicts import keep_conflict, read_conflicts, write_conflict
 from segcli.io.datasets.edits import History, Size, read_history, since, write_history
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.workspace import ConflictError, Workspace, stamp
+from segcli.io.datasets.workspace import ConflictError, Workspace
 from segcli.prompts.drawing import Edits
 
 
@@ -46,6 +47,8 @@ class Draft:
         with self._workspace.writing:
             self.check(self.revision)
             number, picture = self.history.revision + 1, self._example.image.name
+            if not (self.history.edits or self.history.saved):
+                changes["on_labels"] = self._workspace.has_other_labels(self._example) or None
             history = replace(self.history, revision=number, picture=picture, **changes)
             write_history(self._path, history)
             self.history, self._stamp = history, stamp(self._path)

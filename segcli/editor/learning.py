@@ -81,13 +81,16 @@ class Learning:
 
     def _reviewed(self, folder: Path) -> list[FileExample]:
         """With copies of their masks: training reads each several times, and saving goes on."""
-        examples, classes = self._pictures.scan().examples, self._pictures.classes
         copies = [
             FileExample(
-                each.name, each.image, Path(shutil.copy(each.mask, folder)), classes=classes
+                each.name,
+                each.image,
+                each.mask and Path(shutil.copy(each.mask, folder)),
+                legend=each.legend,
+                shapes=each.shapes,
             )
-            for each in map(reviewed, examples)
-            if each.mask
+            for each in map(reviewed, self._pictures.scan().examples)
+            if each.has_mask
         ]
         if not copies:
             raise InputError("there is nothing to learn from yet; save a mask first")
@@ -104,7 +107,7 @@ class Learning:
             self.status.problems.append(str(error))
         finally:
             copies.cleanup()
-            masks = self._pictures.workspace.located().masks
+            masks = self._pictures.workspace.folder("mask")
             problems = [each.replace(copies.name, str(masks)) for each in self.status.problems]
             self.status = Status(problems=problems)
 

@@ -14,8 +14,9 @@ from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
 from segcli.imaging.resize import resize, resize_labels
 from segcli.io.datasets import edits_1, saving
-from segcli.io.datasets.edits import History, Save
+from segcli.io.datasets.edits import History, Save, Start
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.sources import EDITS
 from segcli.io.datasets.workspace import ConflictError, Workspace
 from segcli.model.segmentation import Segmentation
 from segcli.model.segmenter import Segmenter
@@ -49,15 +50,15 @@ class OpenPicture:
             self.draft = Draft(workspace, example, (self.shape[1], self.shape[0]), self._files)
             stored = self.draft.history
             self.draft.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
-        prediction = None if self.example.mask else example.mask
-        is_untouched = not (self.example.mask or self.history.edits or self.history.saved)
+        prediction = None if self.example.has_mask else example.mask
+        is_untouched = not (self.example.has_mask or self.history.edits or self.history.saved)
         self._is_renewed = (renews and is_untouched) or bool(prediction and stored.version == 1)
         self.suggestion = self._suggested(prediction, is_untouched) if self._is_renewed else None
         if self.suggestion is None and self.history.suggestion:
             self._is_renewed, kept = False, self._kept(self.history.suggestion)
             self.suggestion = saving.read_suggestion(self.example, kept, self.shape)
         start = saving.start_of(workspace, self.example, self.history, self.suggestion)
-        self.full = Cutter(segmenter.open(self.view.picture), *start)
+        self.full = Cutter(segmenter.open(self.view), *start)
         self.is_large = self.shape[0] * self.shape[1] > LARGE
         self.preview = self.full.shrunk(PREVIEW_PIXELS) if self.is_large else self.full
         if self.is_large:
@@ -80,7 +81,7 @@ class OpenPicture:
         """Those that give the folder's mask. None where no person has saved one."""
         if self.history.saved:
             return self.history.saved.edits
-        return () if self.example.mask else None
+        return () if self.example.has_mask else None
 
     def labels(self, edits: Edits, *, preview: bool = False) -> ClassMap | None:
         with naming(self.example):
@@ -122,8 +123,10 @@ class OpenPicture:
                 raise InputError(f"{self.example}: it has a class that classes.txt does not name")
             if not self.has_same_files():
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
-            if edits or self.history.saved or not self.example.mask:
+            if edits or self.history.saved or not self.example.has_mask:
                 return self._commit(edits, labels)
+            # Accepted as it is. In a folder with `edits/`, no prediction replaces a person's mask.
+            self.workspace.inside(self.workspace.root / EDITS).mkdir(exist_ok=True)
             if self.draft.on_disk().is_draft:  # of files that have changed since
                 self.draft.advance()
             return None
@@ -134,7 +137,7 @@ class OpenPicture:
         table, changed = workspace.box_table(), None
         if self.suggestion is not None and not start.mask:
             changed = review.changed_share(self.suggestion, labels)
-        self._write_files(self.full.drawing(edits), labels)
+        self._write_files(self.full.drawing(edits), labels, start)
         saved = Save(edits, start, self._files, round(time.time(), 3), changed)
         self.draft.advance(saved=saved)
         self.draft.files = self._files
@@ -145,7 +148,7 @@ class OpenPicture:
             return "The earlier files are kept in edits/originals."
         return None
 
-    def _write_files(self, drawing: Drawing, labels: ClassMap) -> None:
+    def _write_files(self, drawing: Drawing, labels: ClassMap, start: Start) -> None:
         """Prompts first: a picture counts as done once it has its mask."""
         workspace, example = self.workspace, self.example
         # Corrections to a mask that came with no prompt would teach `train` nothing true.
@@ -156,7 +159,8 @@ class OpenPicture:
             saving.write_boxes(workspace, example, drawing)
             strokes = (drawing if is_prompt else unmarked).scribbles()
             saving.write_strokes(workspace, example, strokes, self.shape)
-            saving.write_mask(workspace, example, labels)
+            example = saving.reviewed(workspace.afresh(example))  # its new boxes make new objects
+            saving.write_labels(workspace, example, drawing, labels, start)
         finally:  # so that a save which failed half way can be tried again
             self.example = saving.reviewed(workspace.afresh(example))
             self._files = workspace.digest(self.example, self.shape)
@@ -175,7 +179,7 @@ class OpenPicture:
 
     def _can_go_back(self, saved: Save) -> bool:
         first = self.workspace.at_start(self.example, saved.start)
-        if saved.files != self._files or not all(path.exists() for path in first.files):
+        if saved.files != self._files or not all(map(Path.exists, first.files)):
             return False
         try:
             if first.mask:

@@ -12,12 +12,13 @@ from segcli.editor.review import expected_loss
 from segcli.editor.states import States
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
-from segcli.io.datasets.class_list import UNNAMED, ClassList
+from segcli.io.atomic import stamp
+from segcli.io.datasets.class_list import ClassList
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.namesakes import follow_names
 from segcli.io.datasets.saving import rename_boxes
-from segcli.io.datasets.workspace import Workspace, stamp
+from segcli.io.datasets.workspace import Workspace
 from segcli.model.segmenter import Segmenter
 from segcli.training.classes import Classes
 
@@ -37,7 +38,7 @@ class PictureList:
 
     @property
     def classes(self) -> Classes:
-        return self.class_list.read(self._examples.values())
+        return self.workspace.legend.classes
 
     def scan(self) -> Dataset:
         dataset = self._scanned()
@@ -60,7 +61,7 @@ class PictureList:
             self.scan()
         if key not in self._examples:
             raise InputError(f"{self.workspace.root}: has no such picture now; reload the page")
-        return replace(self._examples[key], classes=self.classes)
+        return replace(self._examples[key], legend=self.workspace.legend)
 
     def open(self, key: str, *, renews: bool = False) -> OpenPicture:
         """Read its files afresh."""
@@ -74,7 +75,11 @@ class PictureList:
     def opened(self, key: str) -> OpenPicture:
         with self.workspace.writing:
             opened = self._open.get(key)
-            if opened and opened.draft.is_current and opened.example.classes == self.classes:
+            if (
+                opened
+                and opened.draft.is_current
+                and opened.example.legend == self.workspace.legend
+            ):
                 return opened
         return self.open(key)
 
@@ -94,9 +99,9 @@ class PictureList:
     def name_class(self, number: int | None, name: str) -> None:
         """Rename one or, with no number, add one."""
         with self.workspace.writing:
-            examples, old = self.scan().examples, self.classes.names or UNNAMED
+            old = self.scan().classes.titles
             number = len(old) if number is None else number
-            self.class_list.write([*old[:number], name, *old[number + 1 :]], examples)
+            self.class_list.write([*old[:number], name, *old[number + 1 :]])
             for example in self.scan().examples if number < len(old) else ():
                 with suppress(InputError):  # which opening the picture will report
                     rename_boxes(self.workspace, example, old[number], name)
@@ -105,10 +110,9 @@ class PictureList:
         """A model's, for a folder that has neither classes nor masks that say otherwise."""
         if not names:
             return
-        examples = self.scan().examples
-        if not self.classes.names and not any(each.mask for each in examples):
+        if not self.scan().classes.names and not any(e.has_mask for e in self.workspace.examples):
             with suppress(InputError):  # another tool's classes.txt is in the way
-                self.class_list.write([*names], examples)
+                self.class_list.write([*names], are_renamed=False)
 
     def _scanned(self, like: Path | None = None) -> Dataset:
         with self.workspace.writing:

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segcli.errors import InputError
+from segcli.io.atomic import stamp
 from segcli.io.datasets.edits import read_history
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS
-from segcli.io.datasets.workspace import Workspace, stamp
+from segcli.io.datasets.workspace import Workspace
 
 _LATELY = 10
 
@@ -28,7 +29,7 @@ class States:
 
     def of(self, example: FileExample) -> str:
         files = self._workspace.root / EDITS / f"{example.name}.json", example.mask
-        stamps = [file and stamp(file) for file in files], example.hints
+        stamps = [file and stamp(file) for file in files], example.hints, example.has_mask
         known = self._known.get(example.image)
         if known is None or known.stamps != stamps:
             known = self._known[example.image] = self._read(example, stamps)
@@ -46,7 +47,7 @@ class States:
             return _Known(stamps, "unreadable")  # opening it says why
         if history and history.is_draft:
             state = "draft"
-        elif example.mask and not example.is_predicted:
+        elif example.has_mask and not example.is_predicted:
             state = "reviewed"
         elif example.mask or example.hints or (history and history.suggestion):
             state = "suggested"

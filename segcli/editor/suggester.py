@@ -9,6 +9,7 @@ import numpy as np
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.imaging.view import View
+from segcli.io.datasets.saving import in_classes
 from segcli.io.models.file import load_model
 from segcli.model.segmentation import Segmentation
 from segcli.model.segmenter import Segmenter
@@ -30,13 +31,14 @@ class Suggester:
         return cls(model, path, path.stat().st_mtime, True)
 
     def suggest(self, view: View, classes: Classes) -> Segmentation:
-        """In the folder's classes. Those of a model from elsewhere are matched by name."""
+        """In the folder's classes, to which the model's are matched by name."""
         found = self.model.segment(view)
-        numbers = np.arange(256).clip(max=classes.count - 1).astype(np.uint8)
-        for number, name in enumerate(() if self.is_learned_here else self.model.classes):
-            if name in classes.names:
-                numbers[number] = classes.names.index(name)
-        return replace(found, class_map=numbers[found.labels], find_confidence=found.sureness)
+        labels = in_classes(found.labels, self.model.classes, classes, self.path)
+        return replace(found, mask=labels > 0, class_map=labels, find_confidence=found.sureness)
+
+    def report_unmatched(self, classes: Classes) -> None:
+        every = np.arange(len(self.model.classes) or 2, dtype=np.uint8)
+        in_classes(every, self.model.classes, classes, self.path)
 
 
 def latest_suggester(given: Segmenter, path: Path, learned: Path) -> Suggester | None:

@@ -1,7 +1,7 @@
 """Separate objects. Each holds only the window round its pixels, so a thousand take little room."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,8 @@ class Instance:
     label: str = UNNAMED
     score: float | None = None
     """The IoU with the true object that the confidence map expects."""
+    source: Mapping[str, Any] = field(default_factory=dict)
+    """What its file said beside its outline, under COCO's keys, such as `id` and `iscrowd`."""
 
     @classmethod
     def of(cls, mask: Bools, top: int = 0, left: int = 0, **details: Any) -> Self:
@@ -54,7 +56,10 @@ class Instance:
 
     def cut_to(self, kept: Bools) -> Self:
         """Only its pixels in `kept`, which covers its window."""
-        return self.of(self.pixels & kept, self.top, self.left, label=self.label, score=self.score)
+        return self.with_pixels_of(self.of(self.pixels & kept, self.top, self.left))
+
+    def with_pixels_of(self, other: "Instance") -> Self:
+        return replace(self, pixels=other.pixels, top=other.top, left=other.left)
 
 
 def merged(parts: Sequence[Instance], **details: Any) -> Instance:
@@ -142,10 +147,7 @@ def _absorb_duplicate(owners: Ints, number: int, objects: Sequence[Instance]) ->
 def _owned(owners: Ints, objects: Sequence[Instance]) -> list[Instance]:
     """Each object with the pixels that bear its number, which may be none."""
     found, nothing = dict(instances_in(owners)), merged([])
-    return [
-        replace(found.get(number, nothing), label=each.label, score=each.score)
-        for number, each in enumerate(objects, 1)
-    ]
+    return [each.with_pixels_of(found.get(n, nothing)) for n, each in enumerate(objects, 1)]
 
 
 def _remoteness(points: Floats, corners: Floats) -> Floats:

@@ -14,6 +14,7 @@ from segcli.io.images import png
 from segcli.io.text import parse_json
 
 _RECORD = re.compile(rb'\{"segcli": 1, .{0,4000}?"sha256": "[0-9a-f]{64}"\}')
+_OPENING = b'{"segcli": 1, '
 _JPEG_START, _JPEG_COMMENT, _JFIF_BYTES = b"\xff\xd8", b"\xff\xfe", 20
 
 
@@ -26,6 +27,10 @@ class Origin:
     prompt: str  # its kind
     inputs: str  # a digest of the picture and of all that was said about it
     output: str = "mask"
+    picture: str = field(default="", compare=False)  # a digest of it alone; older records lack it
+
+    def shares_picture(self, other: "Origin") -> bool:
+        return self.inputs == other.inputs or self.picture == other.picture != ""
 
 
 def stamped(data: bytes, origin: Origin) -> bytes:
@@ -38,15 +43,27 @@ def stamped(data: bytes, origin: Origin) -> bytes:
 def read_origin(path: Path) -> Origin | None:
     """None unless the file is a prediction, and just as it was written."""
     try:
-        data = path.read_bytes() if path.is_file() else b""
-        if not (found := _RECORD.search(data)):
-            return None
-        fields = parse_json(found[0])
-        origin = Origin(*(fields[key] for key in Origin.__match_args__))
-        bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
-    except (OSError, ValueError, KeyError):
+        return origin_in(path.read_bytes()) if path.is_file() else None
+    except OSError:
         return None
-    return origin if hashlib.sha256(bare).hexdigest() == fields["sha256"] else None
+
+
+def origin_in(data: bytes) -> Origin | None:
+    found = unstamped(data)
+    return found[1] if found else None
+
+
+def unstamped(data: bytes) -> tuple[bytes, Origin] | None:
+    """A prediction's file as it was before `stamped`, and the record."""
+    if (start := data.find(_OPENING)) < 0 or not (found := _RECORD.match(data, start)):
+        return None
+    try:
+        fields = {"picture": ""} | parse_json(found[0])
+        origin = Origin(*(fields[key] for key in Origin.__match_args__))
+    except (ValueError, KeyError):
+        return None
+    bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
+    return (bare, origin) if hashlib.sha256(bare).hexdigest() == fields["sha256"] else None
 
 
 def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:

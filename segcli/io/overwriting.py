@@ -1,7 +1,8 @@
 """Writing results without destroying anything. Every command's outputs go through here.
 
 An output that is an input is refused before the work. Of what else stands in the way, an untouched
-prediction is replaced, a mask that is the editor's is left alone, and the rest is moved aside.
+prediction of the same picture is replaced, a mask that is the editor's is left alone, and the rest
+is moved aside.
 """
 
 import os
@@ -13,9 +14,9 @@ from pathlib import Path
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.atomic import Content, check_writable, from_start, is_stream, utf8, write_bytes
-from segcli.io.datasets.folders import fold
-from segcli.io.datasets.sources import EDITS, LAYOUTS, LEARNED
-from segcli.io.origin import read_origin
+from segcli.io.datasets.folders import fold, is_mask
+from segcli.io.datasets.sources import EDITS, LAYOUTS
+from segcli.io.origin import origin_in, read_origin
 
 ASIDE = "replaced-by-segcli"
 """The folder, beside an output, for the files that were in its way."""
@@ -57,16 +58,22 @@ def check_output_folders(outputs: Iterable[Path], inputs: Iterable[Path]) -> Non
             raise InputError(f"{folder}: holds inputs, which will not be overwritten or added to")
 
 
+def editors_folder(path: Path) -> Path | None:
+    """The folder that the editor has worked in, if this is a place for one of its masks."""
+    for place in (path.absolute(), Path(os.path.realpath(path))):
+        folder = place.parent
+        if fold(folder.name) in map(fold, LAYOUTS["masks"]):
+            roots = [folder.parent]
+        else:  # beside its picture, which may lie in `images`
+            roots = [folder, *[folder.parent] * (folder.name in LAYOUTS["images"])] * is_mask(place)
+        if root := next((each for each in roots if (each / EDITS).is_dir()), None):
+            return root
+    return None
+
+
 def is_editors(path: Path) -> bool:
-    """Whether this is a person's mask that they have worked on in the editor, or taught it with."""
-    places = (path.absolute(), Path(os.path.realpath(path)))
-    masks = (place for place in places if fold(place.parent.name) in map(fold, LAYOUTS["masks"]))
-    signs = (
-        mask.parents[1] / sign
-        for mask in masks
-        for sign in (Path(EDITS, f"{mask.stem}.json"), LEARNED)
-    )
-    return any(map(Path.is_file, signs)) and path.is_file() and read_origin(path) is None
+    """Whether this is a person's mask in a folder that they label with the editor."""
+    return path.is_file() and editors_folder(path) is not None and read_origin(path) is None
 
 
 def write_prediction(path: Path, data: bytes) -> None:
@@ -79,9 +86,15 @@ def write_prediction(path: Path, data: bytes) -> None:
 def write_output(path: Path, content: Content | str) -> None:
     data = utf8(content) if isinstance(content, str) else content
     is_taken = path.is_file() and not is_stream(path) and path.stat().st_size
-    if is_taken and not _holds(path, data) and not read_origin(path):
+    if is_taken and not _holds(path, data) and not _is_redone(path, data):
         move_aside(path)
     write_bytes(path, data)
+
+
+def _is_redone(path: Path, data: Content) -> bool:
+    """Whether one prediction is to replace another of the same picture, and not just of its name."""
+    old, new = read_origin(path), origin_in(data) if isinstance(data, bytes) else None
+    return bool(old and new and old.shares_picture(new))
 
 
 def _holds(path: Path, data: Content) -> bool:

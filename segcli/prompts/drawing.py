@@ -126,6 +126,11 @@ class Drawing:
         """All the pixels whose class a person has fixed, which no cut may change."""
         return self._layer(OLD_STROKES, OLD_MASK, *MARKS, *EXACT)
 
+    @property
+    def drawn(self) -> ClassMap:
+        """Those of them that were fixed here, and did not come with the folder."""
+        return self._layer(*MARKS, *EXACT)
+
     def scribbles(self, label: int | None = None) -> Bytes | None:
         """As a prompt for one class, or else for all but the first."""
         sides = np.full(256, BACKGROUND if label else FOREGROUND, np.uint8)

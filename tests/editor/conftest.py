@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from segcli.editor.app import create_app
+from segcli.editor.guard import Tokens
 from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.editor.server import listen, server_for
@@ -18,12 +19,20 @@ from segcli.io.models.file import load_model
 from tests.editor.user import User
 from tests.scenes import save, scene
 
+TOKEN = "secret"
+
 
 def app_for(folder, model="local"):
     pictures = PictureList(Workspace(folder), load_model(model))
     learning = Learning(pictures)
     pictures.suggester = latest_suggester(pictures.segmenter, model, learning.path)
-    return create_app(pictures, learning, "local")
+    return create_app(pictures, learning, "local", Tokens(TOKEN))
+
+
+def client_for(folder, model="local"):
+    client = app_for(folder, model).test_client()
+    client.get(f"/?token={TOKEN}")
+    return client
 
 
 class Window:
@@ -80,7 +89,7 @@ class Window:
 @pytest.fixture
 def window():
     """Opens a picture on a newly started server."""
-    return lambda folder, name, model="local": Window(app_for(folder, model).test_client(), name)
+    return lambda folder, name, model="local": Window(client_for(folder, model), name)
 
 
 @pytest.fixture
@@ -100,7 +109,7 @@ def serving():
             thread = threading.Thread(target=server.serve_forever, args=[0.02])
             thread.start()
             try:
-                yield server.port
+                yield f"http://127.0.0.1:{server.port}/?token={TOKEN}"
             finally:
                 server.shutdown()
                 thread.join()
@@ -117,7 +126,7 @@ def running():
         command = ["-m", "segcli", "edit", folder, "--port", str(port), "--no-browser"]
         with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as server:
             try:
-                yield int(server.stdout.readline().strip(b"/\r\n").rpartition(b":")[2])
+                yield server.stdout.readline().decode().strip()
             finally:
                 server.kill()
 

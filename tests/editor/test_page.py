@@ -3,6 +3,7 @@
 import json
 import shlex
 import shutil
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -15,8 +16,8 @@ from tests.scenes import BOX, load, save, scene
 
 def test_draw_correct_undo_save_reload_and_train(user, serving, photos, segcli, tmp_path):
     originals = contents(photos)
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.drag("r", BOX[:2], BOX[2:])
         user.drag("b", (36.5, 13), (36.5, 17))
         corrected = user.canvas()
@@ -37,8 +38,8 @@ def test_draw_correct_undo_save_reload_and_train(user, serving, photos, segcli, 
 
 
 def test_a_zoomed_click_lands_on_its_pixel(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.page.mouse.move(*user.place(30.5, 20.5))
         fitted = user.page.text_content("#zoom")
         user.page.mouse.wheel(0, -500)
@@ -50,8 +51,8 @@ def test_a_zoomed_click_lands_on_its_pixel(user, serving, photos):
 
 
 def test_strokes_made_while_a_mask_is_awaited_all_count(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         held = []
         user.page.route("**/preview", lambda route: held.append(route), times=1)
         for row in (4, 50, 56):
@@ -69,8 +70,8 @@ def test_pictures_are_ranked_and_their_names_stay_text(user, serving, photos):
     (photos / "c.png").unlink()
     save(photos / "masks/a.png", scene(0).mask)
     save(photos / "masks/b.png", np.roll(scene(1).mask, 3, axis=0))
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         assert "<img src=x>.jpg: not a readable" in user.page.text_content("#problem")
         user.press("o")
         user.page.wait_for_selector("#name:text-is('b.png')")
@@ -85,8 +86,8 @@ def test_pictures_are_ranked_and_their_names_stay_text(user, serving, photos):
 def test_label_learn_accept_mend_and_restart(user, running, photos, segcli):
     for seed, name in enumerate("de", 3):
         save(photos / f"{name}.png", scene(seed).picture)
-    with running(photos) as port:
-        user.open(port)
+    with running(photos) as address:
+        user.open(address)
         user.drag("r", BOX[:2], BOX[2:])
         user.press("Enter")
         user.wait("unmarked", "b.png")
@@ -106,8 +107,8 @@ def test_label_learn_accept_mend_and_restart(user, running, photos, segcli):
         user.wait("suggested", "d.png")
         user.drag("d", (66, 50), (76, 50))
         mended = user.canvas()
-    with running(photos, port):
-        user.page.reload()
+    with running(photos, urlsplit(address).port) as address:
+        user.open(f"{address}#{urlsplit(user.page.url).fragment}")
         user.wait("draft", "d.png")
         assert user.canvas() == mended
         user.save()
@@ -120,8 +121,8 @@ def test_label_learn_accept_mend_and_restart(user, running, photos, segcli):
 
 
 def test_classes_are_added_renamed_recoloured_and_chosen_by_key(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.type_name("#add-class", "<b>spot</b>")
         user.type_name("#classes li:nth-child(2) .rename", "disc")
         user.press("1")
@@ -143,8 +144,8 @@ def test_classes_are_added_renamed_recoloured_and_chosen_by_key(user, serving, p
 
 
 def test_boxes_are_moved_resized_and_deleted(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.drag("r", (2, 2), (12, 12))
         user.drag("r", (20, 10), (60, 50))
         user.drag("v", (40, 30), (36, 28))
@@ -159,8 +160,8 @@ def test_boxes_are_moved_resized_and_deleted(user, serving, photos):
 
 @pytest.mark.parametrize(("away", "is_gone"), [(0.4, True), (1, False)])
 def test_the_page_shows_a_click_just_if_it_is_in_force(user, serving, photos, away, is_gone):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.drag("r", BOX[:2], BOX[2:])
         without = user.canvas()
         user.drag("c", (36.5, 28.5))
@@ -173,9 +174,9 @@ def test_the_page_shows_a_click_just_if_it_is_in_force(user, serving, photos, aw
 def test_two_tabs_both_keep_their_strokes(users, serving, photos):
     first = users()
     second = users(first.page.context)
-    with serving(photos) as port:
-        first.open(port)
-        second.open(port)
+    with serving(photos) as address:
+        first.open(address)
+        second.open(address)
         first.drag("r", BOX[:2], BOX[2:])
         first.wait("draft")
         for row in (4, 56):
@@ -189,8 +190,8 @@ def test_two_tabs_both_keep_their_strokes(users, serving, photos):
 
 
 def test_a_killed_server_loses_nothing_and_is_not_said_to_have_saved(user, running, photos):
-    with running(photos) as port:
-        user.open(port)
+    with running(photos) as address:
+        user.open(address)
         user.drag("r", BOX[:2], BOX[2:])
         user.save()
     saved = contents(photos)
@@ -199,8 +200,8 @@ def test_a_killed_server_loses_nothing_and_is_not_said_to_have_saved(user, runni
     user.wait("unsent", "a.png")
     assert "does not answer" in user.text("#toast")
     user.page.goto("about:blank")
-    with running(photos, port):
-        user.page.go_back()
+    with running(photos, urlsplit(address).port) as address:
+        user.open(address)
         user.wait("draft", "a.png")
     assert stored_tools(photos) == ["extra-box", "paint"]
     assert contents(photos)["masks/a.png"] == saved["masks/a.png"]
@@ -208,8 +209,8 @@ def test_a_killed_server_loses_nothing_and_is_not_said_to_have_saved(user, runni
 
 def test_one_finger_draws_and_two_move_the_picture(users, serving, photos):
     user = users(width=768, height=1024, has_touch=True)
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.touch([user.place(*BOX[:2])], [user.place(*BOX[2:])])
         user.wait("draft")
         fitted, (x, y) = int(user.text("#zoom")[:-1]), user.place(30.5, 20.5)
@@ -229,8 +230,8 @@ def test_one_finger_draws_and_two_move_the_picture(users, serving, photos):
 
 
 def test_a_trackpad_pans_without_zooming(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         fitted, (x, y) = user.text("#zoom"), user.place(30.5, 20.5)
         user.page.mouse.move(x, y)
         before = user.page.evaluate("canvas.toDataURL()")
@@ -253,8 +254,8 @@ def test_every_control_is_in_view(users, serving, photos, width, height):
         return !control.contains(document.elementFromPoint(x + width / 2, y + height / 2));
       })
       .map((control) => control.outerHTML)"""
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         assert user.page.evaluate(covered) == []
 
 
@@ -262,8 +263,8 @@ def test_a_long_list_is_searched_and_filtered(user, serving, photos):
     for number in range(300):
         shutil.copy(photos / "a.png", photos / f"Slide {number:03}.png")
     save(photos / "masks/Slide 217.png", scene().mask)
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         assert len(user.names()) < 30
         user.press("/")
         user.page.keyboard.type("slide 21")
@@ -273,8 +274,8 @@ def test_a_long_list_is_searched_and_filtered(user, serving, photos):
 
 
 def test_a_window_catches_up_with_what_changed_behind_it(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         user.drag("r", BOX[:2], BOX[2:])
         user.save()
         with user.page.expect_response("**/open"):  # its box file now has the new name
@@ -293,8 +294,8 @@ def test_a_window_catches_up_with_what_changed_behind_it(user, serving, photos):
 
 
 def test_edits_that_the_disk_refused_are_kept_until_it_takes_them(user, serving, photos):
-    with serving(photos) as port:
-        user.open(port)
+    with serving(photos) as address:
+        user.open(address)
         (photos / "edits").write_text("in the way")
         user.drag("r", BOX[:2], BOX[2:])
         user.wait("unsent")

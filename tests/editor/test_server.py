@@ -8,7 +8,7 @@ from urllib.request import ProxyHandler, build_opener
 import numpy as np
 import pytest
 
-from segcli.editor.guard import MAX_REQUEST_BYTES
+from segcli.editor.guard import MAX_REQUEST_BYTES, Tokens
 from segcli.editor.server import listen
 from tests.editor.gestures import box, contents, stroke
 from tests.scenes import load, save, scene
@@ -42,6 +42,24 @@ def test_only_its_own_page_may_read(window, photos, headers):
     page = window(photos, "a.png")
     assert page.client.get(f"{page.path}/photo", headers=headers).status_code in (400, 403)
     assert np.array_equal(load(io.BytesIO(page.get("photo").data)), scene().picture)
+
+
+@pytest.mark.parametrize("token", ["", "?token=", "?token=guess", "?token=é"])
+def test_nothing_is_served_without_the_secret(window, photos, token):
+    page, before = window(photos, "a.png"), contents(photos)
+    stranger = page.client.application.test_client()
+    for path in ("/", "/static/main.js", "/pictures", f"{page.path}/photo"):
+        assert stranger.get(path + token).status_code == 403
+    body = {"edits": [box()], "revision": page.revision}
+    assert stranger.post(f"{page.path}/draft{token}", json=body, headers=OWN).status_code == 403
+    assert contents(photos) == before
+
+
+def test_the_token_on_the_browsers_command_line_works_once():
+    tokens = Tokens()
+    token = tokens.single_use()
+    assert [tokens.admit(each) for each in (token, token, tokens.printed)] == [True, False, True]
+    assert tokens.printed != Tokens().printed
 
 
 def test_a_link_out_of_the_folder_is_neither_read_nor_written(window, photos, tmp_path):

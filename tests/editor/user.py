@@ -7,8 +7,8 @@ class User:
     def __init__(self, page):
         self.page, self.press, self.text = page, page.keyboard.press, page.text_content
 
-    def open(self, port):
-        self.page.goto(f"http://127.0.0.1:{port}/")
+    def open(self, address):
+        self.page.goto(address)
         self.wait()
 
     def wait(self, state=None, name=None):

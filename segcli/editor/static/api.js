@@ -1,8 +1,10 @@
 // Requests to the server. A failure is an Error with a message for the user, and a `status`.
 
 export const CONFLICT = 409;
+export const NO_TOKEN = 403; // as after a restart, until any tab has opened the server's new address
 export const RETRY_MS = 1500;
-const OFFLINE = "The server does not answer. Run segcli edit again; your strokes are kept here.";
+const OFFLINE =
+  "The server does not answer. Run segcli edit again, and open its address; your strokes are kept.";
 
 async function request(path, body, read) {
   const headers = { "Content-Type": "application/json" };
@@ -23,7 +25,7 @@ export async function bitmap(path, body) {
 }
 
 /** Whether the same request may work later. */
-export const isPassing = (error) => !(error.status < 500);
+export const isPassing = (error) => !(error.status < 500) || error.status === NO_TOKEN;
 
 export const pause = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 

@@ -1,6 +1,6 @@
 // Wires the controls to the drawing area, the open picture and the panels.
 
-import { CONFLICT, RETRY_MS, coalesced, json, pause } from "./api.js";
+import { CONFLICT, NO_TOKEN, RETRY_MS, coalesced, json, pause } from "./api.js";
 import { ClassList } from "./class-list.js";
 import { sendLeftovers } from "./draft.js";
 import { DrawingArea } from "./drawing-area.js";
@@ -108,7 +108,7 @@ function failed(error, picture) {
 function showProblem(error, retry) {
   $("problem").querySelector("p").textContent = error.message;
   $("problem").hidden = false;
-  if (!error.status) pause(RETRY_MS).then(retry);
+  if (!error.status || error.status === NO_TOKEN) pause(RETRY_MS).then(retry);
 }
 
 /** Only a picture that nobody has touched takes the new suggestion. */

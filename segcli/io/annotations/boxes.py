@@ -6,18 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from segcli.errors import InputError
-from segcli.imaging.instances import UNNAMED
 from segcli.io.annotations.entry import Entry, Size
 from segcli.prompts.boxes import FRACTIONS, Box, box_of, has_area, is_in_fractions
+from segcli.training.classes import Category
 
 UNROTATED = "fits only the unrotated photo, whose EXIF orientation turns it; mark it upright"
 _LEFT_OUT_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
 SLACK = 2  # pixels by which labelling tools let a box cross the frame
-
-
-class Category(NamedTuple):
-    name: str = UNNAMED
-    id: Any = None  # COCO's
 
 
 class Object(NamedTuple):

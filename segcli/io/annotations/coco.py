@@ -1,31 +1,34 @@
 """COCO JSON, with what CVAT and Detectron2 add to it."""
 
-import json
 import math
-import shutil
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
-from itertools import count
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any, TypeVar
 
 from segcli.arrays import Shape
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.imaging.instances import UNNAMED, Instance
-from segcli.imaging.polygons import filled, outlines
+from segcli.imaging.instances import Instance
+from segcli.imaging.polygons import filled
 from segcli.io.annotations import run_lengths
-from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag
+from segcli.io.annotations.boxes import Boxes, Object, corners_round, raised_flag
+from segcli.io.annotations.coco_output import CocoImage, annotation, category_of, id_key, write_coco
 from segcli.io.annotations.entry import size_of
 from segcli.io.annotations.format import Exported, Format, Labelled, Reader, Writer
-from segcli.io.annotations.shapes import IGNORED, ONLY_A_BOX, Figure, Shapes, points_of
+from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, check_outlines, points_of
 from segcli.io.atomic import Content, names_folder
+from segcli.io.datasets.tree import split_of, split_of_file
+from segcli.io.labels.class_lists import IGNORED, check_listed
 from segcli.io.text import read_json
+from segcli.training.classes import Category
 
 Kind = TypeVar("Kind", Boxes, Shapes)
 
-INFO = {"description": "Masks from segcli"}
+_WORKED_OUT = ("segmentation", "area", "bbox", "bbox_mode", "image_id", "category_id")
+_VOID = {"iscrowd": 1, "attributes": {"ignore": True}}  # Detectron2 refuses `ignore` as a key
+_FEW_CLASSES = 32
 _CORNERS_MODE = 0  # Detectron2's `bbox_mode` for x0, y0, x1, y1
 
 
@@ -34,13 +37,15 @@ def _read(
 ) -> dict[str, Kind]:
     entries: dict[str, Kind] = {}
     images: dict[str, tuple[Any, Kind]] = {}
-    categories = {
-        id_key(each["id"]): category_of(each) for each in document.get("categories") or []
-    }
+    check_listed(given_categories := document.get("categories") or [])
+    categories = {id_key(each["id"]): category_of(each) for each in given_categories}
     listed = _listed(document, categories)
+    ids = {each.name.strip(): each.id for each in categories.values()}
     for image in document["images"]:
         # Label Studio lists a picture once for each person who labelled it.
-        entry = entries.setdefault(str(image["file_name"]), kind(source=path, listed=listed))
+        split = split_of(str(image.get("split"))) or split_of_file(path)
+        fresh = kind(source=path, listed=listed, ids=ids, split=split)
+        entry = entries.setdefault(str(image["file_name"]), fresh)
         entry.size = size_of(image, "width", "height") or entry.size
         entry.coco_images.append(image)
         if images.setdefault(id_key(image["id"]), (image["id"], entry))[1] is not entry:
@@ -65,17 +70,6 @@ def _listed(document: Any, categories: dict[str, Category]) -> tuple[str, ...]:
     if "0" in categories and above[1:] and all(name == categories["0"].name for name in above[1:]):
         categories = {key: each for key, each in categories.items() if key != "0"}
     return tuple(each.name.strip() for each in categories.values())
-
-
-def category_of(entry: Any) -> Category:
-    if isinstance(entry["id"], list | dict):
-        raise TypeError("a category's id is not a number or a text")
-    return Category(str(entry.get("name") or UNNAMED), entry["id"])
-
-
-def id_key(value: object) -> str:
-    """The same for 7, 7.0 and "7"."""
-    return str(value).removesuffix(".0")
 
 
 def _add_box(boxes: Boxes, place: str, annotation: Any, details: Object) -> None:
@@ -120,32 +114,21 @@ def _add_shape(shapes: Shapes, place: str, annotation: Any, details: Object) -> 
     """A crowd is still of its class. What is flagged in another way is void."""
     flag = raised_flag(annotation | {"iscrowd": 0}, annotation.get("attributes"))
     label = IGNORED if flag else details.category.name.strip()
+    source = {key: value for key, value in annotation.items() if key not in _WORKED_OUT}
     if outline := annotation.get("segmentation"):
-        shapes.objects.append(Figure(place, (label,), partial(_draw, outline, label)))
+        shapes.objects.append(Figure(place, (label,), partial(_draw, outline, label, source)))
     elif annotation.get("area") != 0 and not flag:
         shapes.error = f"{shapes.source}, {place}: it {ONLY_A_BOX}"
 
 
-def _draw(outline: Any, label: str, shape: Shape) -> list[Instance]:
+def _draw(outline: Any, label: str, source: dict[str, Any], shape: Shape) -> list[Instance]:
     if isinstance(outline, list):
-        rings = outline if isinstance(outline[0], list) else [outline]
-        return [filled(map(points_of, rings), shape, label)]
+        rings = [*map(points_of, outline if isinstance(outline[0], list) else [outline])]
+        check_outlines(rings, shape)
+        return [replace(filled(rings, shape, label), source=source)]
     if not isinstance(outline, dict) or outline.get("size") != list(shape):
         raise InputError("its segmentation is no polygon, nor run lengths of the picture's size")
-    return [run_lengths.decode(outline.get("counts"), shape, label)]
-
-
-def annotation(instance: Instance, shape: Shape, polygons: bool = False) -> dict[str, Any]:
-    """The keys that follow from an object's pixels."""
-    x0, y0, x1, y1 = instance.corners if instance.pixels.size else (0, 0, 0, 0)
-    outline = (
-        [each.round(2).ravel().tolist() for each in outlines(instance)]
-        if polygons
-        else run_lengths.encode(instance, shape)
-    )
-    box = [x0, y0, x1 - x0, y1 - y0]
-    keys = {"segmentation": outline, "area": instance.area, "bbox": box, "iscrowd": 0}
-    return keys if instance.score is None else keys | {"score": instance.score}
+    return [replace(run_lengths.decode(outline.get("counts"), shape, label), source=source)]
 
 
 class _Writer(Writer):
@@ -153,31 +136,30 @@ class _Writer(Writer):
     def shared_paths(self) -> list[Path]:
         return [self.output / "annotations.json" if names_folder(self.output) else self.output]
 
-    def entry(self, picture: Labelled) -> Any:
+    def entry(self, picture: Labelled) -> CocoImage:
+        given, (height, width) = picture.source.coco_images, picture.shape
         file = Path(picture.name).with_name(picture.image.name).as_posix()
-        image = {"file_name": file, "width": picture.shape[1], "height": picture.shape[0]}
-        return image, [
-            {"category_id": self.classes.index(each.label, 1)}
-            | annotation(each, picture.shape, self.polygons)
-            for each in picture.objects
-        ]
+        image = (given[0] if given else {}) | {"file_name": file, "width": width, "height": height}
+        objects = [*picture.labels.objects, *self._void(picture)]
+        return CocoImage(
+            [image | ({"split": picture.split} if picture.split else {})],
+            [
+                Object(None, self.categories[self.numbers[e.label]], e.source.get("id"))
+                for e in objects
+            ],
+            [annotation(each, picture.shape, self.polygons) for each in objects],
+            source=picture.source.source if given else None,
+        )
+
+    def _void(self, picture: Labelled) -> list[Instance]:
+        """A crowd of each class, since that is what COCO's tools neither learn from nor score."""
+        void, held = picture.labels.void, dict.fromkeys(e.label for e in picture.labels.objects)
+        names = self.numbers if len(self.numbers) <= _FEW_CLASSES else held or self.classes[1:2]
+        return [replace(void, label=name, source=_VOID) for name in names if void.area]
 
     def shared(self, pictures: Iterable[Exported]) -> list[Content]:
-        """The annotations wait on the disk, so memory does not grow with their number."""
-        images, ids, document = [], count(1), TemporaryFile()  # noqa: SIM115 (its writer closes it)
-        with TemporaryFile() as waiting:
-            for number, (_, (image, annotations)) in enumerate(pictures, 1):
-                images.append({"id": number} | image)
-                for each in annotations:
-                    line = json.dumps({"id": next(ids), "image_id": number} | each)
-                    waiting.write(f"{',' if waiting.tell() else ''}\n{line}".encode())
-            categories = [{"id": n, "name": name} for n, name in enumerate(self.classes)][1:]
-            head = {"info": INFO, "licenses": [], "images": images, "categories": categories}
-            document.write(f'{json.dumps(head)[:-1]}, "annotations": ['.encode())
-            waiting.seek(0)
-            shutil.copyfileobj(waiting, document)
-        document.write(b"]}\n")
-        return [document]
+        listed = self.categories[1:]
+        return [write_coco(each.entry._replace(categories=listed) for each in pictures)]
 
 
 FORMAT = Format(

@@ -20,6 +20,8 @@ class Entry:
     cautions: list[Caution] = field(default_factory=list)
     error: str | None = None  # a bad entry costs its own picture, not the whole table
     listed: tuple[str, ...] = ()  # the data set's classes in their order, if it has a list
+    ids: Mapping[str, Any] = field(default_factory=dict)  # of those classes, if it gives them any
+    split: str | None = None  # train, val or test, if it says which the picture is in
     may_be_empty: bool = False  # having no object says that the picture shows none
 
     def leave_out(self, place: str, reason: str) -> None:
@@ -41,9 +43,10 @@ def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
 
 def class_order(pictures: Iterable[tuple[Iterable[str], Iterable[str]]]) -> list[str]:
     """From each picture's listed and used classes: the listed keep their order, then the rest."""
-    order: dict[str, None] = {}
+    lists: dict[tuple[str, ...], None] = {}
     others: set[str] = set()
     for listed, used in pictures:
-        order |= dict.fromkeys(listed)
+        lists[tuple(listed)] = None
         others.update(used)
+    order = dict.fromkeys(name for each in lists for name in each)
     return [*order, *sorted(others - order.keys())]

@@ -1,17 +1,21 @@
 """What a format offers: reading boxes, reading true masks, and writing masks."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from segcli.arrays import Shape
-from segcli.imaging.instances import Instance
+from segcli.imaging.labels import Labels
 from segcli.io.annotations.boxes import Boxes
+from segcli.io.annotations.copies import Levels
+from segcli.io.annotations.entry import Entry
 from segcli.io.annotations.shapes import Shapes
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.tree import without_part_folders
-from segcli.io.labels.classes import FILE_NAME, classes_text
+from segcli.io.labels.class_lists import FILE_NAME, classes_text
+from segcli.training.classes import Category, Classes
 
 
 class Labelled(NamedTuple):
@@ -19,13 +23,19 @@ class Labelled(NamedTuple):
 
     name: str
     image: Path
-    shape: Shape
-    objects: list[Instance]
-    void: Instance
+    labels: Labels
+    source: Entry
+    """What the file that its labels came from said of it."""
+    split: str | None
+
+    @property
+    def shape(self) -> Shape:
+        return self.labels.class_map.shape
 
 
 class Exported(NamedTuple):
     name: str
+    split: str | None
     entry: Any
     """Its share of the files that the whole set has in common."""
 
@@ -38,12 +48,30 @@ class Writer:
     """Paths are told before any work, so that none turns out to be an input."""
 
     output: Path
-    classes: tuple[str, ...]
+    categories: tuple[Category, ...]
     """The first is the background."""
     polygons: bool = False
+    levels: Levels = field(default_factory=Levels)
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(each.name for each in self.categories)
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Of all classes but the background, from 1."""
+        return {name: number for number, name in enumerate(self.classes[1:], 1)}
 
     def check(self) -> None:
         """Refuse classes that the format cannot hold."""
+
+    def converts(self, image: Path) -> bool:
+        """Whether its copy of this picture has 8 bits, whatever the picture has."""
+        return False
+
+    def name_in(self, split: str, name: str) -> str:
+        """A picture's name in a set that has several splits."""
+        return name
 
     def files(self, name: str, image: Path) -> Encoders:
         """A picture's own files, and what makes each."""
@@ -59,7 +87,7 @@ class Writer:
 
     def shared(self, pictures: Iterable[Exported]) -> list[Content]:
         """What those files hold. The pictures come one by one, as they are done."""
-        return [utf8(classes_text(self.classes))] if len(self.classes) > 2 else []
+        return [utf8(classes_text(Classes(self.classes)))] if len(self.classes) > 2 else []
 
     def place(self, folder: str, name: str, ending: str) -> Path:
         """`train/images/a` becomes `train/a`, since the format has its own folder for pictures."""
@@ -75,6 +103,8 @@ class Reader(NamedTuple):
     """Where the format's data sets keep such files."""
     key: str = ""
     """Among formats in JSON, a key that only this one has."""
+    is_optional: bool = False
+    """Whether a picture with no object may do without a file."""
 
 
 class Format(NamedTuple):

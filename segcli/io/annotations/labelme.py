@@ -17,16 +17,22 @@ from segcli.arrays import Shape
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import UNNAMED, Instance, instances_in
 from segcli.imaging.polygons import outlines
-from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round, raised_flag
+from segcli.io.annotations.boxes import Boxes, Object, corners_round, raised_flag
 from segcli.io.annotations.entry import Size, size_of
 from segcli.io.annotations.format import Encoders, Format, Labelled, Reader, Writer, copy
-from segcli.io.annotations.shapes import IGNORED, Figure, Shapes, points_of
+from segcli.io.annotations.shapes import Figure, Shapes, check_outlines, points_of
+from segcli.io.datasets.tree import split_of
+from segcli.io.labels.class_lists import IGNORED
 from segcli.io.text import read_json
 from segcli.prompts.boxes import Box, has_area
+from segcli.training.classes import Category
 
 _VERSION = "5.5.0"
 _NOT_OBJECTS = (IGNORED, "_background_")  # the labels that labelme's exporters reserve
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
+_LINE_WIDTH, _POINT_RADIUS = 10, 5  # as labelme draws them
+_MOST_STEPS = 2_000_000_000
+"""Pillow looks at each of a polygon's points in each row that it fills."""
 
 _Key = tuple[str, object]
 
@@ -77,14 +83,15 @@ def _corners(shape: Any) -> list[float]:
 
 
 def _read_shapes(document: Any, path: Path) -> dict[str, Shapes]:
-    shapes, drawn = Shapes(size=size_of(document, "imageWidth", "imageHeight"), source=path), []
-    for number, shape in enumerate(document["shapes"], 1):
-        place, key = f"shape {number}", _object_of(shape, number)
-        if shape.get("shape_type") in _WITHOUT_AREA:
-            shapes.leave_out(place, "a point or a line has no area")
-        else:
-            drawn.append((f"{path}, {place}", key, shape))
+    size, flags = size_of(document, "imageWidth", "imageHeight"), document.get("flags")
+    raised = (key for key, is_set in flags.items() if is_set) if isinstance(flags, dict) else ()
+    shapes = Shapes(size=size, source=path, split=next(filter(None, map(split_of, raised)), None))
+    drawn = [
+        (f"{path}, shape {number}", _object_of(shape, number), shape)
+        for number, shape in enumerate(document["shapes"], 1)
+    ]
     if drawn and all(shape.get("shape_type") == "rectangle" for *_, shape in drawn):
+        shapes.are_rectangles = True
         shapes.remark("its rectangles", "taken for masks; segcli predict --box cuts masks in boxes")
     if drawn:
         labels = tuple(label for _, (label, _), _ in drawn)
@@ -94,30 +101,49 @@ def _read_shapes(document: Any, path: Path) -> dict[str, Shapes]:
 
 def _draw(shapes: list[tuple[str, _Key, Any]], frame: Shape) -> list[Instance]:
     """As labelme does: with Pillow, outlines included, and each shape over those before it."""
-    canvas, numbers = Image.new("I", (frame[1], frame[0])), dict[_Key, int]()
+    canvas, numbers, steps = Image.new("I", (frame[1], frame[0])), dict[_Key, int](), 0.0
     for place, key, shape in shapes:
         with naming(place):
-            _paint(canvas, shape, numbers.setdefault(key, len(numbers) + 1))
-    labels = [label for label, _ in numbers]
-    return [replace(each, label=labels[n - 1]) for n, each in instances_in(np.asarray(canvas))]
+            check_outlines([points := points_of(shape.get("points"))], frame)
+            width, height = np.ptp(points.clip(0, frame[::-1]), axis=0) if len(points) else (0, 0)
+            if (steps := steps + (len(points) + width / 8) * height) > _MOST_STEPS:
+                raise InputError("the shapes so far are too many or too long to draw")
+            _paint(canvas, shape, points.tolist(), numbers.setdefault(key, len(numbers) + 1))
+    crowds = {key for _, key, shape in shapes if raised_flag(shape.get("flags")) == "iscrowd"}
+    details = [(key[0], {"iscrowd": 1} if key in crowds else {}) for key in numbers]
+    return [
+        replace(each, label=details[number - 1][0], source=details[number - 1][1])
+        for number, each in instances_in(np.asarray(canvas))
+    ]
 
 
-def _paint(canvas: Image.Image, shape: Any, number: int) -> None:
+def _paint(canvas: Image.Image, shape: Any, points: list[list[float]], number: int) -> None:
     kind, pen = shape.get("shape_type") or "polygon", ImageDraw.Draw(canvas)
-    points = points_of(shape.get("points")).tolist()
     try:
         if kind == "mask":
-            patch = Image.open(io.BytesIO(base64.b64decode(shape["mask"])), formats=["PNG"])
-            corner = int(points[0][0]), int(points[0][1])
-            canvas.paste(number, corner, Image.fromarray(np.asarray(patch.convert("L")) > 0))
+            _paste(canvas, shape["mask"], (int(points[0][0]), int(points[0][1])), number)
         elif kind == "circle":
-            pen.ellipse(_corners(shape), number, number)
+            if np.ptp(corners := _corners(shape)) > 100 * max(canvas.size):
+                raise ValueError("it is nowhere near the picture's size")
+            pen.ellipse(corners, number, number)
         elif kind == "rectangle":
             pen.rectangle(_corners(shape), number, number)
+        elif kind in ("line", "linestrip"):
+            pen.line([(x, y) for x, y in points], number, _LINE_WIDTH)
+        elif kind in ("point", "points"):
+            for x, y in points:
+                pen.circle((x, y), _POINT_RADIUS, number, number)
         elif len(points) > 2:
             pen.polygon([(x, y) for x, y in points], number, number)
     except (OSError, KeyError, IndexError, TypeError, ValueError) as error:
         raise InputError(f"it cannot be drawn as a {kind}") from error
+
+
+def _paste(canvas: Image.Image, encoded: str, corner: tuple[int, int], number: int) -> None:
+    patch = Image.open(io.BytesIO(base64.b64decode(encoded)), formats=["PNG"])
+    if math.prod(patch.size) > 4 * math.prod(canvas.size):
+        raise ValueError("it is far larger than the picture")
+    canvas.paste(number, corner, Image.fromarray(np.asarray(patch.convert("L")) > 0))
 
 
 def labelme_json(boxes: Mapping[Box, str], picture: str, size: Size | None) -> bytes:
@@ -126,16 +152,18 @@ def labelme_json(boxes: Mapping[Box, str], picture: str, size: Size | None) -> b
     return _document(shapes, picture, size)
 
 
-def _shape(label: str, kind: str, points: list[Any], group: int | None = None) -> dict[str, Any]:
-    rest: dict[str, Any] = {"group_id": group, "description": "", "flags": {}, "mask": None}
-    return {"label": label, "shape_type": kind, "points": points} | rest
+def _shape(label: str, kind: str, points: list[Any], **given: Any) -> dict[str, Any]:
+    rest: dict[str, Any] = {"group_id": None, "description": "", "flags": {}, "mask": None}
+    return {"label": label, "shape_type": kind, "points": points} | rest | given
 
 
-def _document(shapes: list[dict[str, Any]], picture: str, size: Size | None) -> bytes:
+def _document(
+    shapes: list[dict[str, Any]], picture: str, size: Size | None, split: str | None = None
+) -> bytes:
     """With every key that labelme expects."""
-    width, height = size or (None, None)
+    (width, height), flags = size or (None, None), {split: True} if split else {}
     image = {"imagePath": picture, "imageData": None, "imageWidth": width, "imageHeight": height}
-    document = {"version": _VERSION, "flags": {}, "shapes": shapes} | image
+    document = {"version": _VERSION, "flags": flags, "shapes": shapes} | image
     return (json.dumps(document) + "\n").encode()
 
 
@@ -146,13 +174,19 @@ class _Writer(Writer):
 
     def _json(self, file_name: str, picture: Labelled) -> bytes:
         """Large objects come first, so that they hide no small ones."""
-        groups = sorted(enumerate(picture.objects, 1), key=lambda pair: -pair[1].area)
+        groups = sorted(enumerate(picture.labels.objects, 1), key=lambda pair: -pair[1].area)
         shapes = [
-            _shape(each.label, "polygon", polygon.round(2).tolist(), group)
-            for group, each in [(None, picture.void), *groups]
-            for polygon in outlines(each)
+            _shape(
+                each.label, "polygon", ring.round(2).tolist(), group_id=group, flags=_flags(each)
+            )
+            for group, each in [(None, replace(picture.labels.void, label=IGNORED)), *groups]
+            for ring in outlines(each)
         ]
-        return _document(shapes, file_name, (picture.shape[1], picture.shape[0]))
+        return _document(shapes, file_name, (picture.shape[1], picture.shape[0]), picture.split)
+
+
+def _flags(instance: Instance) -> dict[str, bool]:
+    return {"iscrowd": True} if instance.source.get("iscrowd") else {}
 
 
 FORMAT = Format(

@@ -8,6 +8,8 @@ from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.instances import Instance
 
+_LONGEST = 12
+
 
 def encode(instance: Instance, shape: Shape) -> dict[str, Any]:
     height, width = shape
@@ -22,6 +24,8 @@ def encode(instance: Instance, shape: Shape) -> dict[str, Any]:
 
 def decode(counts: Any, shape: Shape, label: str) -> Instance:
     """`counts` is a list, or COCO's text."""
+    if isinstance(counts, str | list) and len(counts) > 2 * shape[0] * shape[1] + _LONGEST:
+        raise InputError(f"it has far more run lengths than a {shape[1]}×{shape[0]} picture can")
     runs, height = _expand(counts) if isinstance(counts, str) else counts, shape[0]
     are_numbers = isinstance(runs, list) and all(isinstance(run, int | float) for run in runs)
     runs = [int(run) for run in runs if 0 <= run < 2**40] if are_numbers else []
@@ -52,6 +56,8 @@ def _expand(text: str) -> list[int]:
     value = shift = 0
     for code in (ord(character) - 48 for character in text):
         value, shift = value | (code & 31) << shift, shift + 5
+        if shift > 5 * _LONGEST:
+            raise InputError(f"a run length of over {_LONGEST} characters fits no picture")
         if not code & 32:
             value -= (1 << shift) if code & 16 else 0
             runs.append(value + (runs[-2] if len(runs) > 2 else 0))

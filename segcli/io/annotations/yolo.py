@@ -1,36 +1,46 @@
 """YOLO's text files: a line for each object, with its class number and fractions of the picture."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from segcli.arrays import Floats, Shape
+from segcli.arrays import VOID, Floats, Shape
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import Instance
+from segcli.imaging.morphology import dilate
 from segcli.imaging.polygons import as_one, filled, outlines
-from segcli.io.annotations.boxes import Boxes, Category, Object, corners_round
+from segcli.io.annotations.boxes import Boxes, Object, corners_round
+from segcli.io.annotations.copies import in_eight_bits
 from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
-from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, is_background, points_of
+from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, check_outlines, points_of
 from segcli.io.atomic import Content, utf8
-from segcli.io.datasets.tree import split_of, top_folder
+from segcli.io.datasets.folders import path_parts
+from segcli.io.datasets.tree import is_part_folder, split_of, top_folder
 from segcli.io.images.encoding import png
-from segcli.io.images.pictures import read_picture
+from segcli.io.labels.class_lists import FILE_NAME, check_listed
 from segcli.io.text import read_text, read_yaml
+from segcli.training.classes import Category, is_background
 
 _LABELS = "labels"
 _LISTS = ("data.yaml", "classes.txt", "*.yaml", "*.yml", "*.names")
-_LINE = re.compile(r"\d{1,4}(\.0*)?(\s+[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?){4,}")
+# Possessive, so that a line which fails is not tried again in every other way of splitting it.
+_LINE = re.compile(
+    r"\d{1,5}+(\.0*+)?+(?:\s++[-+]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?+\d++)?+){4,}+"
+)
 _READABLE = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 _FURTHEST = 2  # a fraction beyond this is in pixels
+_RIM = 3  # void that lies this near to a label only marks an uncertain border
 
 
 class _Classes(NamedTuple):
     names: tuple[str, ...] = ()
     source: Path | None = None
     has_keypoints: bool = False
+    splits: Mapping[tuple[str, ...], str] = {}
+    """The split of each folder or picture that `data.yaml` names."""
 
 
 class _Line(NamedTuple):
@@ -51,7 +61,7 @@ def is_yolo(path: Path) -> bool:
 
 def _read_boxes(text: str, path: Path) -> dict[str, Boxes]:
     lines, listed = _parse(text, path)
-    boxes = Boxes(source=path, listed=listed, may_be_empty=True)
+    boxes = Boxes(source=path, listed=listed, may_be_empty=True, split=_split_of(path))
     for place, label, points in lines:
         if len(points) == 2:
             corners = [*(points[0] - points[1] / 2), *(points[0] + points[1] / 2)]
@@ -63,7 +73,7 @@ def _read_boxes(text: str, path: Path) -> dict[str, Boxes]:
 
 def _read_shapes(text: str, path: Path) -> dict[str, Shapes]:
     lines, listed = _parse(text, path)
-    shapes = Shapes(source=path, listed=listed)
+    shapes = Shapes(source=path, listed=listed, split=_split_of(path))
     for line in lines:
         if len(line.points) == 2:
             raise InputError(f"{line.place}: it {ONLY_A_BOX}")
@@ -72,13 +82,14 @@ def _read_shapes(text: str, path: Path) -> dict[str, Shapes]:
 
 
 def _draw(line: _Line, shape: Shape) -> list[Instance]:
-    return [filled([line.points * shape[::-1]], shape, line.label)]
+    check_outlines(polygons := [line.points * shape[::-1]], shape)
+    return [filled(polygons, shape, line.label)]
 
 
 def _parse(text: str, path: Path) -> tuple[list[_Line], tuple[str, ...]]:
     """The objects, and the list of classes. Without one, a class is named by its number."""
     classes, lines = _classes_for(path), []
-    names = [*classes.names]
+    names = classes.names
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if not line or line.startswith("#"):
             continue
@@ -86,11 +97,15 @@ def _parse(text: str, path: Path) -> tuple[list[_Line], tuple[str, ...]]:
             index, points = _numbers(line, classes.has_keypoints)
         if classes.source and index >= len(classes.names):
             caution(classes.source, f"has no name for class {index}, which goes by its number")
-        names += map(str, range(len(names), index + 1))
-        if is_background(names[index]):
-            caution(classes.source, "has a line for the background, which YOLO's lists do not")
+        if classes.source and classes.source.name == FILE_NAME and is_background(names[0]):
+            raise InputError(
+                f"{classes.source} starts with the background, which YOLO's lists do not; "
+                "name the classes from 0 in a data.yaml"
+            )
+        check_listed(range(index + 1))
+        names += tuple(map(str, range(len(names), index + 1)))
         lines.append(_Line(place, names[index], points))
-    return lines, tuple(names)
+    return lines, names
 
 
 def _numbers(line: str, has_keypoints: bool) -> tuple[int, Floats]:
@@ -100,7 +115,9 @@ def _numbers(line: str, has_keypoints: bool) -> tuple[int, Floats]:
     # A predicted box may end with its confidence and its track, and then looks like a triangle.
     x, y, width, height = numbers[:4]
     could_be_box = width / 2 <= min(x, 1 - x) + 0.01 and height / 2 <= min(y, 1 - y) + 0.01
-    is_tracked = len(numbers) == 6 and could_be_box and re.search(r"\s[1-9]\d*$", line)
+    is_tracked = (
+        len(numbers) == 6 and could_be_box and line.split()[-1].isdecimal() and numbers[-1] > 0
+    )
     is_box = has_keypoints or is_tracked or len(numbers) < 6
     points = points_of(numbers[: 4 if is_box else len(numbers) // 2 * 2])
     if points.max() > _FURTHEST:
@@ -149,35 +166,77 @@ def _class_list(file: Path, _changed: int) -> _Classes:
         document = read_yaml(file) if b"names" in file.read_bytes() else None  # else another's
         document = document if isinstance(document, dict) else {}
         names = document.get("names")
-        if isinstance(names, dict) and all(re.fullmatch(r"\d{1,4}", key) for key in names):
+        if isinstance(names, dict) and all(re.fullmatch(r"\d{1,5}", key) for key in names):
             given = {int(key): name for key, name in names.items()}
             names = [given.get(n, str(n)) for n in range(max(given, default=-1) + 1)]
         if names and not (isinstance(names, list) and all(isinstance(n, str) for n in names)):
             raise InputError("its names must be a list, or numbered as in 0: cat")
-        return _Classes(_distinct(names), file, "kpt_shape" in document) if names else _Classes()
+        if not names:
+            return _Classes()
+        return _Classes(_distinct(names), file, "kpt_shape" in document, _splits(document, file))
+
+
+def _splits(document: dict[str, Any], file: Path) -> dict[tuple[str, ...], str]:
+    """Each split names folders of pictures, or text files that list pictures."""
+    places: dict[tuple[str, ...], str] = {}
+    for split in ("test", "val", "train"):  # what both trains and validates is for training
+        given = document.get(split)
+        for text in map(str, given if isinstance(given, list) else filter(None, [given])):
+            if (listing := file.with_name(path_parts(text)[-1] or "_")).suffix != ".txt":
+                places[_place(text)] = split
+            elif listing.is_file():
+                lines = filter(None, map(str.strip, read_text(listing).split("\n")))
+                places |= {_place(line.rpartition(".")[0]): split for line in lines}
+    return places
+
+
+def _place(path: str) -> tuple[str, ...]:
+    """The end of a path, without what differs between a picture's and that of its labels."""
+    return tuple(e for e in path_parts(path) if e.strip(".") and not is_part_folder(e))[-2:]
+
+
+def _split_of(path: Path) -> str | None:
+    places, own = _classes_for(path).splits, path.absolute().with_suffix("")
+    ends = (_place(str(each))[start:] for each in (own, own.parent) for start in (0, 1))
+    return next((places[end] for end in ends if end and end in places), None)
 
 
 def _distinct(names: list[str]) -> tuple[str, ...]:
     """A name that is empty or repeated gets its number, so that the classes stay apart."""
+    check_listed(names)
+    firsts = {name: number for number, name in reversed([*enumerate(names)])}
     return tuple(
-        name if name and name not in names[:number] else f"{name} {number}".strip()
+        name if name and firsts[name] == number else f"{name} {number}".strip()
         for number, name in enumerate(names)
     )
 
 
 class _Writer(Writer):
+    def converts(self, image: Path) -> bool:
+        return image.suffix.lower() not in _READABLE
+
+    def name_in(self, split: str, name: str) -> str:
+        return name if split_of(top_folder(name)) == split else f"{split}/{name}"
+
     def files(self, name: str, image: Path) -> Encoders:
-        is_readable = image.suffix.lower() in _READABLE
-        picture = self.place("images", name, image.suffix if is_readable else ".png")
-        encode = copy if is_readable else lambda each: png(read_picture(each.image))
+        ending, encode = (".png", self._png) if self.converts(image) else (image.suffix, copy)
+        picture = self.place("images", name, ending)
         return {picture: encode, self.place(_LABELS, name, ".txt"): self._text}
 
+    def _png(self, picture: Labelled) -> bytes:
+        return png(*in_eight_bits(picture.image, self.levels))
+
     def _text(self, picture: Labelled) -> bytes:
+        if not dilate(picture.labels.class_map != VOID, _RIM).all():
+            raise InputError(
+                "parts of it are not labelled, which YOLO would learn as background; "
+                "label them, or give --mixed background"
+            )
         digits, lines = max(6, len(str(max(picture.shape))) + 2), []
-        for each in picture.objects:
+        for each in picture.labels.objects:
             points = as_one(outlines(each)) / picture.shape[::-1]
             numbers = " ".join(f"{value:.{digits}f}" for value in points.ravel().tolist())
-            lines.append(f"{self.classes.index(each.label, 1) - 1} {numbers}\n")
+            lines.append(f"{self.numbers[each.label] - 1} {numbers}\n")
         return "".join(lines).encode()
 
     @property
@@ -190,12 +249,8 @@ class _Writer(Writer):
 
         splits: dict[str, list[str]] = {}
         folders = sorted({top_folder(each.name) for each in pictures})
-        for folder in filter(None, folders if any(map(split_of, folders)) else ()):
+        for folder in folders if all(map(split_of, folders)) else ():
             splits.setdefault(split_of(folder) or "train", []).append(f"images/{folder}")
-        if splits and "" in folders:
-            caution(
-                self.output / "images", "its own pictures are in no split; only its folders are"
-            )
         if not {"train", "val"} <= splits.keys():
             cause = "validates on its training pictures; to split, export folders train and val"
             caution(self.shared_paths[0], cause)
@@ -208,6 +263,6 @@ class _Writer(Writer):
 
 FORMAT = Format(
     Reader(".txt", _read_boxes, read_text, _LABELS),
-    Reader(".txt", _read_shapes, read_text, _LABELS),
+    Reader(".txt", _read_shapes, read_text, _LABELS, is_optional=True),
     _Writer,
 )

@@ -8,17 +8,18 @@ from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
-from segcli.cautions import caution
+from segcli.cautions import caution, collecting
 from segcli.errors import InputError
 from segcli.io.annotations.boxes import Boxes
 from segcli.io.datasets.box_files import left_by_tools
-from segcli.io.datasets.class_names import name_classes
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import visible_files, with_ending
+from segcli.io.datasets.folders import Pictures, visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset, gather, other_picture_folders
+from segcli.io.datasets.meaning import legend_of, list_files
 from segcli.io.datasets.sources import EDITS, PARTS, Sources
-from segcli.io.datasets.truths import find_truths
+from segcli.io.datasets.truths import Truths, find_truths
 from segcli.io.labels.scribbles import read_scribbles
+from segcli.io.labels.unlisted import Use
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
@@ -30,15 +31,17 @@ def load_dataset(
     *,
     need_prompt: bool = True,
     need_mask: bool = True,
+    expected: tuple[str, ...] | None = None,
 ) -> Dataset:
     """Pictures with their masks, and with prompts of `kind`: by default the first that there is.
 
     Without `need_prompt`, a picture that has no such prompt is kept, and its `has_marks` is false.
     Without `need_mask`, strokes will do for a picture that has no mask.
+    `expected` are the classes of a model to score with no prompt, which are empty if it has none.
     Strokes join a box only where their folder was named, since benchmarks hold both side by side.
     """
     located = sources.located()
-    is_edited = _is_edited(located)
+    is_edited = located.is_edited
     kind = kind or first_kind(replace(sources, priors=None))
     kind = kind or (_commonest_kind(located) if is_edited else None) or first_kind(located)
     wanted = {
@@ -62,7 +65,8 @@ def load_dataset(
         raise located.missing(missing[0])
     dataset = _with_masks(located, parts, needed, strokes)
     dataset.kind = kind
-    name_classes(dataset, located)
+    needs_classes = kind == NONE or (kind is None and not need_mask)
+    _settle(dataset, located, "classes" if needs_classes else "object", expected)
     for path in filter(None, (_path(located, part) for part in PARTS)):  # unused prompts too
         (dataset.folders if path.is_dir() else dataset.inputs).append(path)
     return dataset
@@ -76,7 +80,7 @@ def load_labelled(sources: Sources) -> Dataset:
     if boxes := located.boxes or (located.masks and left_by_tools(located)):
         parts["box"] = boxes
     dataset = _with_masks(located, parts, ["mask"])
-    name_classes(dataset, located)
+    _settle(dataset, located, "export")
     return dataset
 
 
@@ -86,9 +90,9 @@ def _with_masks(
     needed: Collection[str],
     strokes: Path | None = None,
 ) -> Dataset:
-    find_masks, is_edited = partial(find_truths, sources), _is_edited(sources)
-    dataset = gather(sources, parts, () if is_edited else needed, strokes, find_masks=find_masks)
-    if is_edited:
+    required, find = () if sources.is_edited else needed, partial(find_truths, sources)
+    dataset = gather(sources, parts, required, strokes, find_truths=find)
+    if sources.is_edited:
         _keep_finished(dataset, needed, partial(_has_all, needed))
     if not dataset.examples:
         cause = dataset.left_out[0] if dataset.left_out else f"no {' and '.join(needed)} saved"
@@ -96,8 +100,16 @@ def _with_masks(
     return dataset
 
 
-def _is_edited(sources: Sources) -> bool:
-    return sources.data is not None and (sources.data / EDITS).is_dir()
+def _settle(
+    dataset: Dataset, sources: Sources, use: Use, expected: tuple[str, ...] | None = None
+) -> None:
+    dataset.read_by(legend_of(sources, dataset.masks, dataset.shapes, use, expected))
+    dataset.inputs += list_files(sources, dataset.masks)
+    dataset.inputs += [Path(dataset.classes.source)] if sources.classes else []
+    if dataset.classes.count > 2:
+        cause = "strokes tell only two classes; give it a mask, with void"
+        dataset.left_out += [f"{each}: {cause}" for each in dataset.examples if not each.has_mask]
+        dataset.examples = [each for each in dataset.examples if each.has_mask]
 
 
 def _has_all(parts: Collection[str], example: FileExample) -> bool:
@@ -122,7 +134,7 @@ def load_pictures(
         located = replace(sources, data=images, images=None).located()
         if not (prompts or has_prompt) and (kind := first_kind(located)):
             if (images / EDITS).is_dir():
-                dataset = gather_all(replace(located, masks=None))
+                dataset = gather_all(located)
                 _keep_finished(dataset, ["prompt"], lambda each: has_look or each.hints)
                 return dataset
             sources, prompts = located, [kind, "prior"] if located.priors else [kind]
@@ -154,10 +166,19 @@ def _blank(example: FileExample) -> FileExample:
     return replace(example, box=Boxes(may_be_empty=True))
 
 
-def gather_all(sources: Sources, like: Path | None = None) -> Dataset:
-    """Every picture, or those with a name `like` this one's, with whatever partners it has."""
-    parts = {part: path for part in PARTS if (path := _path(sources, part))}
-    return gather(sources, parts, (), like=like)
+def gather_all(
+    sources: Sources,
+    like: Path | None = None,
+    find: Callable[[Pictures], Truths] | None = None,
+) -> Dataset:
+    """Every picture, or those with a name `like` this one's, with whatever prompts it has.
+
+    It has its labels too, if there is a way to `find` those.
+    """
+    assert sources.images is not None
+    parts = {part: path for part in PARTS if part != "mask" and (path := _path(sources, part))}
+    parts |= {"mask": sources.masks or sources.images} if find else {}
+    return gather(sources, parts, (), like=like, find_truths=find)
 
 
 def _keep_finished(
@@ -171,7 +192,9 @@ def _keep_finished(
 
 def _commonest_kind(sources: Sources) -> str | None:
     """The way of marking that the editor's user favours is the one worth learning."""
-    kinds = Counter(_marked_with(each) for each in gather_all(sources).examples if each.has_marks)
+    with collecting():  # loading the set itself will give the same warnings, where they apply
+        examples = gather_all(sources).examples
+    kinds = Counter(_marked_with(each) for each in examples if each.has_marks)
     return max(kinds, key=kinds.__getitem__, default=None)
 
 

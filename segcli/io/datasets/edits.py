@@ -51,6 +51,7 @@ class History:
     saved: Save | None = None
     picture: str | None = None  # its file's name
     suggestion: str | None = None  # the path of the one that the edits are drawn on
+    on_labels: bool | None = None  # whether they are drawn on labels from outside `masks/`
     version: int = VERSION
 
     @property

@@ -18,10 +18,11 @@ from segcli.imaging.view import View
 from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
 from segcli.io.annotations.readers import is_annotation, read_boxes, read_shapes
 from segcli.io.annotations.shapes import Shapes, class_map
+from segcli.io.atomic import file_digest
 from segcli.io.datasets.partners import AnyEntry, no_partner
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_with_raster
-from segcli.io.labels.classes import read_class_map, read_object
+from segcli.io.labels.legend import Legend
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.trimaps import read_trimap
@@ -47,14 +48,20 @@ class FileExample:
     scribbles: Path | None = None
     prior: Path | None = None
     clicks: tuple[Click, ...] = ()
-    foreground: tuple[int, ...] = ()  # the mask's values, where the user named them
-    prompt_values: tuple[int, int] | None = None  # likewise: background, foreground
+    prompt_values: tuple[int, int] | None = (
+        None  # background and foreground, if the user named them
+    )
     prior_channel: int | None = None  # likewise, counted from 1
-    classes: Classes = field(default_factory=Classes)
-    shapes: Path | Shapes | None = None  # in place of a mask; a file or an entry, as with boxes
+    legend: Legend = field(default_factory=Legend)
+    shapes: Path | Shapes | None = None
+    """A file or an entry, as with boxes. Beside a mask, they only tell its objects apart."""
 
     def __str__(self) -> str:
         return str(self.image)
+
+    @property
+    def classes(self) -> Classes:
+        return self.legend.classes
 
     @property
     def hints(self) -> list[str]:
@@ -94,15 +101,19 @@ class FileExample:
             digest.update(pickle.dumps(self.shapes.objects))
             files = replace(self, shapes=None).files
         for path in files:
-            with naming(path), path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            digest.update(file_digest(path))
         return digest.hexdigest()
 
     def box_classes(self) -> tuple[Sequence[str], Sequence[str]]:
         """Those that its boxes' data set lists, and those of its own boxes."""
+        boxes = self.listed_boxes()
+        return boxes.listed, boxes.labels
+
+    def listed_boxes(self) -> Boxes:
+        """As their file has them. A picture of boxes is not read for this, as it names nothing."""
         box = self.box
         boxes = read_boxes(box) if isinstance(box, Path) and is_annotation(box) else box
-        return (boxes.listed, boxes.labels) if isinstance(boxes, Boxes) else ((), ())
+        return boxes if isinstance(boxes, Boxes) else Boxes()
 
     def picture(self) -> Picture:
         return self.view().picture
@@ -112,23 +123,22 @@ class FileExample:
 
     def truth(self, shape: Shape) -> Bytes:
         """Where there is no mask, strokes stand in for one."""
+        if self.mask:
+            return self.fitted(self.legend.sides(self.mask), self.mask, shape)
         if self.shapes:
             return as_sides(self.class_map(shape))
-        if self.mask is None and self.scribbles:
-            return self.fitted(
-                read_scribbles(self.scribbles, self.prompt_values), self.scribbles, shape
-            )
-        if self.mask is None:
+        if self.scribbles is None:
             raise InputError(f"{self}: it has no mask")
-        return self.fitted(read_object(self.mask, self.classes, self.foreground), self.mask, shape)
+        strokes = read_scribbles(self.scribbles, self.prompt_values)
+        return self.fitted(strokes, self.scribbles, shape)
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
-        if self.shapes:
+        if self.mask and self.classes.names:
+            return self.fitted(self.legend.class_map(self.mask), self.mask, shape)
+        if self.shapes and not self.mask:
             objects = self.draw_shapes(shape)
             with naming(self.files[-1]):
                 return class_map(objects, shape, self.classes)
-        if self.mask and self.classes.names:
-            return self.fitted(read_class_map(self.mask, self.classes), self.mask, shape)
         return as_classes(self.truth(shape), mixed if self.mask else "ignore")
 
     def read_shapes(self) -> Shapes:
@@ -142,7 +152,7 @@ class FileExample:
             caution(*each)
         if not shapes.objects:
             caution(self, "has no annotation, so all of it is taken for background")
-        return shapes.draw(shape)
+        return [replace(e, label=self.classes.current(e.label)) for e in shapes.draw(shape)]
 
     def prompt(self, shape: Shape) -> Prompt:
         """It is empty where no file says anything."""

@@ -22,6 +22,7 @@ _SUFFIXES = {
     "scribbles": "anno|annotation|labels?|scribbles?",
     "prior": "pred|prior|prob|(object[ _])?probabilities",
 }
+_PICTURE_SUFFIX = re.compile(r"_(img|image|raw|sat|0000)$")
 _BY_PRODUCTS = "cp_output|(cp_)?outlines|(cp_)?flows|dp|cellprob|uncertainty|features"
 _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
 _UNUSUAL_ENDINGS = ENDINGS - USUAL_ENDINGS
@@ -44,7 +45,7 @@ def visible_files(folder: Path, like: Path | None = None) -> list[Path]:
     with naming(folder), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if _is_file_or_broken(entry)]
     if like:
-        stem = _without_img(like)
+        stem = base_name(like)
         names = [name for name in names if stem in fold(name)]
     return [
         folder / name
@@ -75,7 +76,7 @@ def name_pictures(files: Collection[Path]) -> dict[str, Path]:
 
 def without_partners(files: Collection[Path]) -> list[Path]:
     """Of a folder that holds both `a.jpg` and `a_trimap.png`, the pictures alone."""
-    stems = {stem for file in files for stem in (fold(file.stem), _without_img(file))}
+    stems = {stem for file in files for stem in (fold(file.stem), base_name(file))}
 
     def owners(file: Path) -> list[str]:
         made_from = [_BY_PRODUCT.sub("", fold(file.stem))] if is_by_product(file) else []
@@ -87,6 +88,10 @@ def without_partners(files: Collection[Path]) -> list[Path]:
 def is_mask(file: Path) -> bool:
     """Whether its name says so."""
     return _OWN_SUFFIX["mask"].search(fold(file.stem)) is not None
+
+
+def is_named_as_prior(file: Path) -> bool:
+    return _OWN_SUFFIX["prior"].search(fold(file.stem)) is not None
 
 
 def is_by_product(file: Path) -> bool:
@@ -142,7 +147,7 @@ class Pictures:
                 self._loose[fold(key)].append(name)
             if re.fullmatch(r"0[0-9]+", path.stem):  # a spreadsheet saves 007 as 7
                 self._loose[f"/{int(path.stem)}"].append(name)
-            self._loose[f"//{_without_img(path)}"].append(name)
+            self._loose[f"//{base_name(path)}"].append(name)
 
     def at(self, place: str) -> "Pictures":
         """Of nested pictures, those that lie in one folder."""
@@ -168,7 +173,7 @@ class Pictures:
         unpaired = []
         for file in files:
             for strips, stem in enumerate(_stems(file)):
-                if names := self._find(stem) or (strips and self._loose.get(f"//{stem}")):
+                if names := self._find(stem) or self._loose.get(f"//{fold(stem)}"):
                     is_foreign = strips > 0 and not _OWN_SUFFIX[part].search(fold(file.stem))
                     is_unusual = _is_unusual(file) or file.suffix.lower() in (".txt", ".xml")
                     offer = Offer(is_foreign, is_unusual, len(names) > 1, strips > 0, file)
@@ -187,9 +192,9 @@ def _is_unusual(file: Path) -> bool:
     return file.suffix.lower() in _UNUSUAL_ENDINGS
 
 
-def _without_img(file: Path) -> str:
-    """Cellpose trains on `a_img.tif` with `a_masks.tif`."""
-    return fold(file.stem).removesuffix("_img")
+def base_name(file: Path) -> str:
+    """Cellpose trains on `a_img.tif` with `a_masks.tif`, and nnU-Net on `a_0000.png` with `a.png`."""
+    return _PICTURE_SUFFIX.sub("", fold(file.stem))
 
 
 def _stems(file: Path) -> Iterator[str]:

@@ -1,25 +1,36 @@
 """Listing a folder's pictures, and pairing each with its partner files."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
 
 from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
+from segcli.io.annotations.shapes import Shapes
 from segcli.io.datasets.entries import match_entries
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import Pictures, fold, visible_files, with_ending, without_partners
+from segcli.io.datasets.folders import (
+    Pictures,
+    fold,
+    is_by_product,
+    is_named_as_prior,
+    visible_files,
+    with_ending,
+    without_partners,
+)
 from segcli.io.datasets.partners import Partners, find_partners
-from segcli.io.datasets.sources import Sources
-from segcli.io.datasets.tree import is_part_folder, walk
+from segcli.io.datasets.sources import LAYOUTS, Sources
+from segcli.io.datasets.tree import holds_photos, is_part_folder, walk
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.labels.legend import Legend
+from segcli.io.labels.photos import is_photo
 from segcli.io.origin import read_origin
 from segcli.io.text import read_text
 from segcli.training.classes import Classes
 
-_SETTINGS = ("foreground", "prompt_values", "prior_channel")
+_SETTINGS = ("prompt_values", "prior_channel")
 
 
 @dataclass
@@ -32,8 +43,26 @@ class Dataset:
     inputs: list[Path] = field(default_factory=list)  # every file seen, used or not
     folders: list[Path] = field(default_factory=list)  # and those that they were listed in
     pictures: Pictures = field(default_factory=lambda: Pictures([]))  # of every split
-    classes: Classes = field(default_factory=Classes)
+    masks: list[Path] = field(default_factory=list)  # likewise, as are the next
+    shapes: list[Path | Shapes] = field(default_factory=list)
+    legend: Legend = field(default_factory=Legend)
     unreviewed: int = 0  # masks that are untouched predictions, used or not
+
+    @property
+    def classes(self) -> Classes:
+        return self.legend.classes
+
+    @property
+    def meaning(self) -> str:
+        """How its labels are read, in a line for the user."""
+        if not self.shapes:
+            return str(self.legend) if self.masks else "strokes on and off the object"
+        names = self.classes.names[1:] or [each.name for each in self.classes.categories]
+        return f"outlined objects ({some(names) or 'none'}), named by {self.classes.source}"
+
+    def read_by(self, legend: Legend) -> None:
+        self.legend = legend
+        self.examples = [replace(each, legend=legend) for each in self.examples]
 
 
 def gather(
@@ -42,26 +71,25 @@ def gather(
     needed: Collection[str],
     strokes: Path | None = None,
     like: Path | None = None,
-    find_masks: Callable[[Pictures], Partners] | None = None,
+    find_truths: Callable[[Pictures], Mapping[str, Partners]] | None = None,
 ) -> Dataset:
     """Pair `sources.images`, a folder or one picture, with the `parts` of a FileExample.
 
     A picture that has no mask but has `strokes` gets those alone.
     `like` is a picture: those whose names have nothing to do with its own are passed over.
-    `find_masks` looks for them in more forms than pictures in the folder that `parts` names.
+    `find_truths` looks for masks in more forms than pictures in the folder that `parts` names.
     """
     assert sources.images is not None
     dataset = Dataset()
-    pictures = dataset.pictures = _pictures(
-        sources, [*parts.values(), *filter(None, [strokes])], dataset, like
-    )
-    alone = not sources.images.is_dir()
-    found = {
-        part: find_masks(pictures)
-        if find_masks and part == "mask"
-        else find_partners(pictures, path, part, alone=alone, like=like)
-        for part, path in parts.items()
-    }
+    used = [*parts.values(), *filter(None, [strokes])]
+    is_shared = any(each.exists() and each.samefile(sources.images) for each in used)
+    pictures = _pictures(sources, used, dataset, like, is_shared or find_truths is not None)
+    alone, dataset.pictures = not sources.images.is_dir(), pictures
+    found = dict(find_truths(pictures) if find_truths and "mask" in parts else {})
+    for part in [part for part in parts if not (part == "mask" and found)]:
+        found[part] = find_partners(pictures, parts[part], part, alone=alone, like=like)
+    for part, truths in (("mask", dataset.masks), ("shapes", dataset.shapes)):
+        truths += [files[0] for files in found[part].found.values()] if part in found else []
     for each in found.values():
         dataset.inputs += each.files
         dataset.folders += each.folders
@@ -77,21 +105,21 @@ def gather(
         dataset.inputs.append(Path(sources.split))
     for name in _split(pictures, sources.split):
         image = pictures.paths[name]
-        has_mask = "mask" in found and name in found["mask"].found
+        present = [part for part in found if name in found[part].found]
+        has_mask = "mask" in present or "shapes" in present
         try:
             if stroked and not has_mask and (name in stroked.found or not parts):
                 partners = {"scribbles": stroked.of(name, image, "scribbles")}
             else:
-                present = [part for part in parts if part in needed or name in found[part].found]
+                for part in (each for each in needed if not (each == "mask" and has_mask)):
+                    found[part if part in found else "shapes"].of(name, image, part)  # or it raises
                 partners = {part: found[part].of(name, image, part) for part in present}
         except InputError as error:
             dataset.left_out.append(str(error))
             continue
-        for part in parts.keys() - partners.keys():  # those that it can do without
+        for part in found.keys() - partners.keys():  # those that it can do without
             for reason in found[part].why_not.get(name, []):
                 caution(*reason)
-        if "mask" in partners and found["mask"].are_shapes:
-            partners["shapes"] = partners.pop("mask")
         settings = {key: getattr(sources, key) for key in _SETTINGS}
         dataset.examples.append(FileExample(name, image, **settings, **partners))
     return dataset
@@ -104,12 +132,21 @@ def other_picture_folders(sources: Sources, used: Collection[Path] = ()) -> Iter
         for folder in walk(data, "images", [images, *used]):
             files = with_ending(visible_files(folder))
             is_a_set = any(map(is_part_folder, folder.relative_to(data).parts))  # as an export is
+            is_a_set &= not (is_part_folder(folder.name) and _is_misnamed(folder))
             if folder != data and files and not (is_a_set or read_origin(files[0])):
                 yield folder
 
 
+def _is_misnamed(folder: Path) -> bool:
+    return fold(folder.name) not in map(fold, LAYOUTS["images"]) and holds_photos(folder)
+
+
 def _pictures(
-    sources: Sources, partner_folders: Collection[Path], dataset: Dataset, like: Path | None
+    sources: Sources,
+    partner_folders: Collection[Path],
+    dataset: Dataset,
+    like: Path | None,
+    are_needed: bool,
 ) -> Pictures:
     images = sources.images
     assert images is not None
@@ -118,7 +155,6 @@ def _pictures(
             raise InputError(f"{images}: no such file or folder")
         dataset.inputs.append(images)
         return Pictures([images])
-    is_shared = any(folder.exists() and folder.samefile(images) for folder in partner_folders)
     files: list[Path] = []
     unread: list[Path] = []
     for folder in walk(images, "images", partner_folders) if sources.recursive else [images]:
@@ -127,7 +163,7 @@ def _pictures(
         own = own if folder == images else _without_results(own)
         dataset.inputs += own
         dataset.folders += [folder] if own or folder == images else []
-        own = without_partners(own) if is_shared else own
+        own = _without_labels(own, are_needed)
         _name_unread(with_ending(own, UNREAD_ENDINGS), with_ending(own), dataset)
         _name_broken_links(set(listing) - {*own})
         files += with_ending(own)
@@ -138,6 +174,20 @@ def _pictures(
     for path in (path for name, path in pictures.paths.items() if Path(name).name != path.stem):
         caution(path, "shares its stem, so its name keeps its ending")
     return pictures
+
+
+def _without_labels(files: list[Path], are_needed: bool) -> list[Path]:
+    """`a_mask.png` beside `a.jpg` is its labels, unless its pixels show that it is a photo too."""
+    pictures = set(without_partners(files))
+    for file in with_ending(each for each in files if each not in pictures):
+        is_derived = is_by_product(file) or is_named_as_prior(file)  # these look like anything
+        if (looks_like_one := is_photo(file)) and not is_derived:
+            pictures.add(file)
+        elif looks_like_one or not are_needed:
+            caution(
+                file, "not taken for a picture, but for labels of the one that it is named after"
+            )
+    return [file for file in files if file in pictures]
 
 
 def _without_results(files: list[Path]) -> list[Path]:

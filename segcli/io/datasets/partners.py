@@ -23,10 +23,10 @@ from segcli.io.datasets.folders import (
     with_ending,
 )
 from segcli.io.datasets.sources import PARTS
-from segcli.io.datasets.tree import mirrored, split_of, top_folder
+from segcli.io.datasets.tree import mirrored, split_of, split_of_file, top_folder
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
-from segcli.io.labels.classes import FILE_NAME
+from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.origin import read_origin
 
 AnyEntry = TypeVar("AnyEntry", Boxes, Shapes)
@@ -50,7 +50,6 @@ class Partners:
     why_not: dict[str, list[Caution]] = field(default_factory=dict)  # where one came close
     strays: list[Caution] = field(default_factory=list)  # what belongs to no picture
     folders: list[Path] = field(default_factory=list)  # that the files were listed in
-    are_shapes: bool = False  # true masks that are not pictures
 
     def of(self, name: str, picture: Path, what: str) -> Any:
         """The picture's one partner: a path, or its entry in a table."""
@@ -139,9 +138,8 @@ def in_coco_files(pictures: Pictures, root: Path, kind: Kind) -> Partners | None
     partners = Partners(root, [*tables])
     for table, served in tables.items():
         own = in_table(served, table, kind)
-        if not partners.found.keys().isdisjoint(own.found) or (
-            len(tables) > 1 and not served.is_nested
-        ):
+        is_a_part = len(tables) == 1 or served.is_nested or split_of_file(table)
+        if not (is_a_part and partners.found.keys().isdisjoint(own.found)):
             raise InputError(f"{root}: holds {some(tables)}; name one of them")
         partners.found |= own.found
         partners.strays += own.strays
@@ -149,7 +147,7 @@ def in_coco_files(pictures: Pictures, root: Path, kind: Kind) -> Partners | None
 
 
 def _of_split(pictures: Pictures, table: Path) -> Pictures:
-    split = split_of(table.stem.rpartition("_")[2])
+    split = split_of_file(table)
     files = [path for name, path in pictures.paths.items() if split_of(top_folder(name)) == split]
     return Pictures(files, pictures.folder) if split and files else pictures
 

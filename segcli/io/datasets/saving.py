@@ -8,26 +8,29 @@ from pathlib import Path
 import numpy as np
 from msgspec import structs
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Shape
+from segcli.cautions import caution, some
 from segcli.errors import naming
-from segcli.imaging.morphology import dilate
+from segcli.imaging.classes import histogram
 from segcli.io.atomic import write_bytes
-from segcli.io.datasets.class_list import UNNAMED, ClassList
-from segcli.io.datasets.edits import History, read_history, write_history
+from segcli.io.datasets.edits import History, Start, read_history, write_history
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.mask_files import write_mask
 from segcli.io.datasets.sources import EDITS
 from segcli.io.datasets.workspace import Workspace, labelled
 from segcli.io.images import encoding
 from segcli.io.images.decoding import read_raster
+from segcli.io.labels.legend import indices_of
+from segcli.io.labels.own_names import own_names
 from segcli.prompts.checks import checked_prompt
-from segcli.prompts.drawing import Drawing, Edit, Step
-from segcli.prompts.marks import as_labels
+from segcli.prompts.drawing import OLD_MASK, Drawing, Edit, Step
 from segcli.prompts.prompt import Prompt
+from segcli.training.classes import Classes
 
 
 def reviewed(example: FileExample) -> FileExample:
     """With no mask but a person's. A prediction is only a suggestion."""
-    return replace(example, mask=None) if example.is_predicted else example
+    return replace(example, mask=None, shapes=None) if example.is_predicted else example
 
 
 def mask_of(example: FileExample, shape: Shape) -> ClassMap:
@@ -37,11 +40,24 @@ def mask_of(example: FileExample, shape: Shape) -> ClassMap:
 
 
 def read_suggestion(example: FileExample, path: Path, shape: Shape) -> ClassMap:
-    """A file that segcli wrote: of class numbers, or of 0 and 255."""
+    """A model's mask in the folder's classes, or one that the editor kept in those."""
     with naming(path):
         raster = read_raster(path)
-    top = 1 if raster.palette is None else example.classes.count - 1
-    return example.fitted(np.asarray(raster.values.clip(max=top), np.uint8), path, shape)
+        names = own_names(path, raster)
+    indices = example.fitted(indices_of(raster), path, shape)
+    if names is None:
+        return indices.clip(max=example.classes.count - 1)
+    return in_classes(indices, names, example.classes, path)
+
+
+def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: object) -> ClassMap:
+    """A model's classes by their names. One that the folder lacks is left out, and reported."""
+    numbers, titles = classes.matching(names), names or Classes().titles
+    held = histogram(indices)
+    if lost := [titles[n] for n, number in enumerate(numbers) if number is None and held[n]]:
+        caution(by, f"finds {some(lost)}, which is not shown, since no class here has that name")
+    table = [each or 0 for each in numbers] + [0] * (256 - len(numbers))
+    return np.array(table, np.uint8)[indices]
 
 
 def keep_suggestion(workspace: Workspace, example: FileExample, labels: ClassMap) -> str:
@@ -60,23 +76,26 @@ def start_of(
     suggestion: ClassMap | None,
 ) -> tuple[Prompt, Drawing]:
     """The trimap and prior that the folder has, and what the first edit is drawn on."""
-    shape, numbers = history.size[::-1], ClassList(workspace).numbers(example.classes)
+    shape, number_of = history.size[::-1], example.classes.number_of
     boxes = labelled(example.boxes(shape))
+    if (history.edits or history.saved) and not history.on_labels:  # drawn before those came
+        is_other = not history.saved and workspace.has_other_labels(replace(example, shapes=None))
+        example = replace(example, shapes=None, mask=None if is_other else example.mask)
     if saved := history.saved:
         example = workspace.at_start(example, saved.start)
         boxes = {each.box: each.label for each in saved.start.boxes}
     with naming(example):
         checked_prompt(Prompt(box=[*boxes] or None), shape)
     layers = example.layers(shape)
-    mask = mask_of(example, shape) if example.mask else suggestion
+    mask = mask_of(example, shape) if example.has_mask else suggestion
     strokes = layers.scribbles
     if strokes is not None:  # the file tells only the object from its background
         own = np.uint8(1) if mask is None else mask.clip(1)
         strokes = np.where(strokes == FOREGROUND, own, np.uint8(VOID) * (strokes != BACKGROUND))
     steps = (
         Step(
-            Edit("extra-box", box=box, label=numbers.get(name, 1)),
-            name=None if name in numbers else name,
+            Edit("extra-box", box=box, label=number_of(name) or 1),
+            name=None if number_of(name) else name,
         )
         for box, name in boxes.items()
     )
@@ -84,7 +103,7 @@ def start_of(
 
 
 def write_boxes(workspace: Workspace, example: FileExample, drawing: Drawing) -> None:
-    names = example.classes.names or UNNAMED
+    names = example.classes.titles
     boxes = {box: step.name or names[step.edit.label] for box, step in drawing.boxes.items()}
     if boxes != labelled(example.boxes(drawing.shape)) or _labelme_refuses(example):
         data = workspace.box_file(example, boxes, (drawing.shape[1], drawing.shape[0]))
@@ -100,15 +119,16 @@ def write_strokes(
         workspace.put(example, "scribbles", data)
 
 
-def write_mask(workspace: Workspace, example: FileExample, labels: ClassMap) -> None:
-    """A mask of one object keeps its mixed pixels, except beside what has changed."""
-    if example.classes.names:
-        return workspace.put(example, "mask", encoding.mask_png(labels))
-    mask, mixed = labels > 0, None
-    if example.mask:
-        before = example.truth(labels.shape)
-        mixed = (before == UNKNOWN) & ~dilate(mask != (before == FOREGROUND), 2)
-    workspace.put(example, "mask", encoding.png(as_labels(mask, mixed if mask.any() else None)))
+def write_labels(
+    workspace: Workspace, example: FileExample, drawing: Drawing, labels: ClassMap, start: Start
+) -> None:
+    """A mask of one object is drawn on without its void, so that is put back where nobody drew."""
+    first = workspace.at_start(example, start)
+    if not example.classes.names and drawing.has(OLD_MASK) and first.has_mask and labels.any():
+        was_void = first.class_map(labels.shape) == VOID
+        is_settled = (example.class_map(labels.shape) == 0) | (drawing.drawn != VOID)
+        labels = np.where(was_void & ~is_settled & (labels == 0), np.uint8(VOID), labels)
+    write_mask(workspace, example, labels, first.mask)
 
 
 def rename_boxes(workspace: Workspace, example: FileExample, old: str, new: str) -> None:

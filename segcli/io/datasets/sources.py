@@ -9,11 +9,13 @@ EDITS = "edits"
 """The editor's own folder in a data folder."""
 LEARNED = Path(EDITS, "model", "learned.json")
 """The model that the editor has learned there."""
+FORMER_NAMES = Path(EDITS, "classes", "former-names.json")
+"""The names that its classes had before the editor renamed them."""
 
-# Ours, then GrabCut as published, then GrabCut as mirrored, then PASCAL VOC.
+# Ours, then GrabCut as published, then GrabCut as mirrored, then PASCAL VOC and nnU-Net.
 LAYOUTS = {
-    "images": ("images", "data_GT", "data", "JPEGImages"),
-    "masks": ("masks", "boundary_GT", "segmentation"),
+    "images": ("images", "data_GT", "data", "JPEGImages", "imagesTr"),
+    "masks": ("masks", "boundary_GT", "segmentation", "labelsTr"),
     "trimaps": ("trimaps", "boundary_GT_lasso", "lasso"),
     "boxes": ("boxes", "boxes.csv", "boxes.json", "boundary_GT_rect", "rect"),
     "scribbles": ("scribbles",),
@@ -52,6 +54,10 @@ class Sources:
     def is_sample(self) -> bool:
         return self.data is None and self.images is None
 
+    @property
+    def is_edited(self) -> bool:
+        return self.data is not None and (self.data / EDITS).is_dir()
+
     def located(self) -> "Sources":
         """With each part that was not named looked up in the data folder."""
         data = sample_folder() if self.is_sample else self.data
@@ -61,7 +67,11 @@ class Sources:
             raise InputError(f"{data}: no such folder")
         found = {part: getattr(self, part) or _find(data, part) for part in LAYOUTS}
         if self.recursive and not found["images"]:  # data folders in a folder, as train/images
-            found |= {part: found[part] or _nested(data, part) for part in PARTS.values()}
+            from segcli.io.datasets.tree import holds_photos
+
+            for part in (part for part in PARTS.values() if not getattr(self, part)):
+                is_labels = found[part] and not holds_photos(found[part])
+                found[part] = found[part] if is_labels else _nested(data, part)
         found["images"] = found["images"] or data  # photos, with masks/ among them
         return replace(self, data=data, **found)  # type: ignore[arg-type]
 

@@ -3,14 +3,18 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 
 from segcli.cautions import caution
 from segcli.errors import naming
 from segcli.io.datasets.folders import Pictures, fold
 from segcli.io.datasets.sources import EDITS, LAYOUTS
+from segcli.io.images.formats import ENDINGS
+from segcli.io.labels.photos import is_photo
 from segcli.io.overwriting import ASIDE
 
+_TRIED = 3
 _SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
 
 _OF_OTHER_TOOLS = {
@@ -42,10 +46,19 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
         for name in sorted(names, reverse=True):
             if (folder / name).resolve() in seen:
                 continue
-            if fold(name) not in foreign:
+            if fold(name) not in foreign or (part == "images" and holds_photos(folder / name)):
                 waiting.append((folder / name, seen))
             elif part == "images" and not is_data_folder and name not in (EDITS, ASIDE):
-                caution(folder / name, "not searched for pictures, as its name stands for labels")
+                caution(folder / name, "not searched for pictures, since it holds labels")
+
+
+def holds_photos(folder: Path) -> bool:
+    """Of a folder that is named as labels are: photos of boxes may lie in one called `boxes`."""
+    if folder.name in (ASIDE, *LAYOUTS["priors"]):
+        return False
+    files = (path for path in folder.rglob("[!.]*") if path.suffix.lower() in ENDINGS)
+    tried = [*islice(files, _TRIED)]
+    return 2 * sum(map(is_photo, tried)) > len(tried)
 
 
 def is_part_folder(name: str) -> bool:
@@ -83,6 +96,11 @@ def top_folder(name: str) -> str:
     """Empty for a picture that lies in none."""
     folder, slash, _ = without_part_folders(name).partition("/")
     return folder if slash else ""
+
+
+def split_of_file(table: Path) -> str | None:
+    """Of a file such as `instances_val2017.json`."""
+    return split_of(table.stem.rpartition("_")[2])
 
 
 def split_of(folder: str) -> str | None:

@@ -6,18 +6,24 @@ import shutil
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from segcli.arrays import Shape
+from segcli.cautions import collecting
 from segcli.errors import InputError, naming
 from segcli.io.annotations.boxes import Boxes
 from segcli.io.annotations.labelme import labelme_json
-from segcli.io.atomic import write_bytes
+from segcli.io.atomic import stamp, write_bytes
 from segcli.io.datasets.dataset import gather_all
 from segcli.io.datasets.edits import LabelledBox, Start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.sources import EDITS, PARTS, Sources
+from segcli.io.datasets.meaning import legend_of, list_files
+from segcli.io.datasets.sources import EDITS, FORMER_NAMES, PARTS, Sources
+from segcli.io.datasets.truths import find_all_truths, find_masks
+from segcli.io.labels.legend import Legend
+from segcli.io.origin import read_origin
 from segcli.io.overwriting import numbered
 from segcli.prompts.boxes import Box
 
@@ -32,22 +38,67 @@ class Workspace:
             raise InputError(f"{root}: is a file; give the folder that holds it")
         self.root, self._prior_channel = root, prior_channel
         self.writing = threading.RLock()
+        self._whole: Dataset | None = None
+        self._lists: object = None
 
     def located(self) -> Sources:
         return Sources(data=self.root, prior_channel=self._prior_channel).located()
+
+    @property
+    def legend(self) -> Legend:
+        return self._known().legend
+
+    @property
+    def examples(self) -> list[FileExample]:
+        """As they were when the whole folder was last scanned."""
+        return self._known().examples
+
+    @property
+    def has_shapes(self) -> bool:
+        return bool(self._known().shapes)
 
     def scan(self, like: Path | None = None) -> Dataset:
         """For one picture among thousands, it is enough to scan the names `like` its own.
 
         Not so beside a table of boxes, whose columns are told apart by all the pictures' names.
         """
-        return gather_all(self.located(), None if self.box_table() else like)
+        sources = self.located()
+        if like and not self.box_table():
+            return self._scan_like(sources, like)
+        lists = self._list_stamps(sources)
+        dataset = gather_all(sources, find=partial(find_all_truths, sources))
+        dataset.read_by(legend_of(sources, dataset.masks, dataset.shapes, "edit"))
+        self._whole, self._lists = dataset, lists
+        return dataset
+
+    def _scan_like(self, sources: Sources, like: Path) -> Dataset:
+        """The shapes and the legend belong to the whole folder, and are taken from its last scan."""
+        whole = self._known()
+        dataset = gather_all(sources, like, lambda own: {"mask": find_masks(sources, own, like)})
+        shapes = {each.image: each.shapes for each in whole.examples if each.shapes}
+        for place, each in enumerate(dataset.examples):
+            if each.image in shapes:
+                mask = None if each.is_predicted else each.mask
+                dataset.examples[place] = replace(each, mask=mask, shapes=shapes[each.image])
+        dataset.read_by(whole.legend)
+        return dataset
+
+    def _known(self) -> Dataset:
+        """The last scan of the whole folder, or a new one if a list of classes has changed."""
+        if self._whole and self._lists == self._list_stamps(self.located()):
+            return self._whole
+        with collecting():
+            return self.scan()
+
+    def _list_stamps(self, sources: Sources) -> object:
+        files = [*map(self.inside, list_files(sources)), self.root / FORMER_NAMES]
+        return {file: stamp(file) for file in files}
 
     def afresh(self, example: FileExample) -> FileExample:
         """With the files that it has now."""
         for found in self.scan(example.image).examples:
             if (found.image, found.name) == (example.image, example.name):
-                return replace(found, classes=example.classes)
+                return replace(found, legend=example.legend)
         raise ConflictError(f"{example}: it was moved, or files now share its name")
 
     def inside(self, path: Path) -> Path:
@@ -83,23 +134,28 @@ class Workspace:
         boxes = labelled(example.boxes(shape)).items()
         return Start(mask, scribbles, tuple(LabelledBox(*each) for each in boxes))
 
-    def put(self, example: FileExample, part: str, data: bytes | None) -> None:
+    def put(
+        self, example: FileExample, part: str, data: bytes | None, target: Path | None = None
+    ) -> None:
         """Make `data` the picture's mask, scribbles or box file. None leaves it without one."""
-        folder = self.folder(part)
         name = f"{example.name}.{'json' if part == 'box' else 'png'}"
-        target = self.inside(folder / name)
-        # Pictures that share a stem may share a file too, which then stays for the others.
-        examples = self.scan(example.image).examples
-        old = next(getattr(each, part) for each in examples if each.name == example.name)
-        is_shared = sum(getattr(each, part) == old for each in examples) > 1
-        if target.resolve() in {each.image.resolve() for each in examples}:
+        target = self.inside(target or self.folder(part) / name)
+        old, is_shared = getattr(self.afresh(example), part), self.is_shared(example, part)
+        if target.resolve() in {each.image.resolve() for each in self.scan(example.image).examples}:
             raise InputError(f"{target}: is one of the photos, and will not be overwritten")
         if data is not None:
+            if target != old and target.is_file() and not read_origin(target):
+                self.keep(target)
             if target.is_symlink():
                 target.unlink()
             write_bytes(target, data)
         if old and old.exists() and not is_shared and (data is None or not old.samefile(target)):
             old.unlink()
+
+    def is_shared(self, example: FileExample, part: str) -> bool:
+        """Pictures that share a stem may share a file too, which then stays for the others."""
+        own, examples = getattr(self.afresh(example), part), self.scan(example.image).examples
+        return sum(getattr(each, part) == own for each in examples) > 1
 
     def box_file(
         self, example: FileExample, boxes: Mapping[Box, str], size: tuple[int, int] | None
@@ -140,6 +196,10 @@ class Workspace:
         write_bytes(copy, data)
         return copy.relative_to(self.root).as_posix()
 
+    def has_other_labels(self, example: FileExample) -> bool:
+        """Whether they are shapes, or a mask that lies outside the folder of masks."""
+        return bool(example.shapes or (example.mask and example.mask.parent != self.folder("mask")))
+
     def at_start(self, example: FileExample, start: Start) -> FileExample:
         """The example with the mask and scribbles that it had before its first save."""
         mask, scribbles = (
@@ -151,12 +211,3 @@ class Workspace:
 
 def labelled(boxes: Boxes) -> dict[Box, str]:
     return {each.box: each.category.name for each in boxes.objects if each.box}
-
-
-def stamp(path: Path) -> tuple[int, int, int] | None:
-    """Changes whenever the file is written."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size

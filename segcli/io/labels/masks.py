@@ -1,4 +1,4 @@
-"""Reading masks: binary, soft, or numbered by class."""
+"""Reading the object from a mask: binary, soft, or numbered."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,13 +7,13 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, Ints
 from segcli.errors import InputError, naming
-from segcli.imaging.classes import histogram
+from segcli.imaging.classes import PALETTE, histogram
 from segcli.imaging.pictures import full_scale
 from segcli.io.images.raster import Raster
 from segcli.io.labels import instances, levels
 from segcli.prompts.marks import as_labels
 
-_FEW = 16
+_FEW, _FLAT_COLOURS = 16, 32
 _VOID = 255
 _VOID_COLOUR = (224, 224, 192)
 _SETTLE = "name the foreground's values with --foreground"
@@ -25,22 +25,13 @@ def read_mask(path: Path, foreground: Sequence[int] = ()) -> Bytes:
         return decode_mask(levels.read_labels(path), foreground)
 
 
-def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Bytes:
-    """Another tool's mask. `foreground` applies only where it cannot be read without."""
-    with naming(path):
-        raster = levels.read_labels(path)
-        # ilastik numbers its classes from 1, so a picture of nothing but 1 may well be empty.
-        if foreground and raster.palette is None and (raster.values == 1).all():
-            return decode_mask(raster, foreground)
-        try:
-            return decode_mask(raster)
-        except InputError:
-            if not foreground:
-                raise
-            return decode_mask(raster, foreground)
-
-
-def decode_mask(raster: Raster, foreground: Sequence[int] = ()) -> Bytes:
+def decode_mask(raster: Raster, foreground: Sequence[int] = (), void: Sequence[int] = ()) -> Bytes:
+    """`void` lists the greys that the whole set is known to use for what is not labelled."""
+    if void and not raster.lossy and raster.palette is None and raster.alpha is None:
+        grey = levels.grey_of(raster)
+        if grey is not None and (unknown := np.isin(grey, void)).any():
+            known = decode_mask(Raster(np.where(unknown, 0, grey)), foreground)
+            return np.where(unknown, np.uint8(UNKNOWN), known)
     grey = _grey(raster)
     if grey is None and raster.palette is None and raster.alpha is None:
         raster = _index_colours(raster)
@@ -56,9 +47,54 @@ def decode_mask(raster: Raster, foreground: Sequence[int] = ()) -> Bytes:
     return _from_lossy(levels.eight_bits(values)) if raster.lossy else _from_grey(values)
 
 
+def decode_numbers(raster: Raster, void: Sequence[int] = ()) -> Bytes:
+    """Of a mask in a set that numbers its objects, however few or like greys its numbers are."""
+    keys, _ = stored_values(raster)
+    if raster.lossy or raster.alpha is not None or raster.palette is not None:
+        return decode_mask(raster)
+    return as_labels(keys > 0, np.isin(keys, void))
+
+
+def stored_values(raster: Raster) -> tuple[Ints, Bytes | None]:
+    """One number for each pixel: its grey, its palette index or its packed colour.
+
+    With it comes the palette, if those numbers are indices.
+    """
+    if (grey := _grey(raster)) is not None:
+        values = levels.whole(grey)
+        if values.dtype != np.uint8 and values.max() > 0x7FFF and not (values % 257).any():
+            return values // 257, None  # 8-bit greys that were saved in 16 bits
+        return values, None
+    if raster.palette is not None:
+        return raster.values, raster.palette
+    packed = pack(levels.eight_bits(raster.values))
+    for palette in (voc_palette(), PALETTE):  # as they come out of a conversion to RGB
+        if (indices := _indices_in(palette, packed)) is not None:
+            return indices, palette
+    return packed, None
+
+
+def is_soft(raster: Raster) -> bool:
+    """Whether its levels say how much of a pixel is the object, and not which object or class."""
+    grey = _grey(raster)
+    if raster.lossy or (raster.alpha is not None and raster.palette is None):
+        return raster.lossy or _shape_is_in_alpha(raster, grey)
+    values = stored_values(raster)[0]
+    numbers = instances.distinct(values)
+    if len(numbers) <= 2 or numbers[-1] <= levels.MAX_CODE or {*numbers} <= {0, 127, 128, 255}:
+        return False
+    if grey is None:
+        is_few = raster.palette is not None or len(numbers) <= _FLAT_COLOURS
+        return not (is_few or instances.are_instances(values, numbers))
+    if len(numbers) > _FEW or numbers[-1] > 255:
+        return not instances.are_instances(values, numbers)
+    greys = levels.eight_bits(values)
+    return numbers[-1] >= 128 and not _has_classes(greys, levels.present(greys))
+
+
 def _grey(raster: Raster) -> Ints | None:
     """VOC's palette holds classes even where, as for a car, their colour is grey."""
-    return None if _is_voc(raster.palette) else levels.grey_of(raster)
+    return None if is_voc(raster.palette) else levels.grey_of(raster)
 
 
 def _chosen_classes(raster: Raster, grey: Ints | None, foreground: Sequence[int]) -> Bytes:
@@ -72,7 +108,7 @@ def _chosen_classes(raster: Raster, grey: Ints | None, foreground: Sequence[int]
 def _shape_is_in_alpha(raster: Raster, grey: Ints | None) -> bool:
     """True of a cutout or a painted layer; not of a finished mask with some transparency."""
     if grey is None:
-        return not _is_voc(raster.palette)
+        return not is_voc(raster.palette)
     visible = levels.eight_bits(grey)[np.asarray(raster.alpha) > 0]
     return not {0, 255} <= set(levels.present(visible)) <= {0, 128, 255}
 
@@ -148,7 +184,7 @@ def _from_palette(raster: Raster) -> Bytes:
     are_many = len(used) > _FEW and instances.are_instances(raster.values, np.array(used))
     if are_many:  # some object is bound to be dark
         background = [min(background, key=lambda index: max(colours.get(index, [0])))]
-    if background[0] not in used and not _is_voc(raster.palette):
+    if background[0] not in used and not is_voc(raster.palette):
         raise InputError(f"no class is black or numbered 0, to be the background; {_SETTLE}")
     meanings = dict.fromkeys(used, FOREGROUND) | dict.fromkeys(background, BACKGROUND)
     for index in set(used) - set(background):
@@ -162,21 +198,27 @@ def _index_colours(raster: Raster) -> Raster:
     """A class map saved as RGB gets a palette back, with VOC's numbers for VOC's colours."""
     rgb = levels.eight_bits(raster.values)
     packed = pack(rgb)
-    colours = instances.distinct(packed)
-    palette = voc_palette()
-    numbers = {colour: number for number, colour in enumerate(pack(palette))}
-    if all(colour in numbers for colour in colours):
-        indices = np.array([numbers[colour] for colour in colours], np.uint8)
-        return Raster(indices[np.searchsorted(colours, packed)], palette=palette)
-    brightest = rgb.max(axis=2)
+    if (indices := _indices_in(voc_palette(), packed)) is not None:
+        return Raster(indices, palette=voc_palette())
+    colours, brightest = instances.distinct(packed), rgb.max(axis=2)
     is_flat = not raster.lossy and colours[0] == 0
-    if is_flat and (len(colours) <= 32 or instances.are_instances(packed, colours)):
+    if is_flat and (len(colours) <= _FLAT_COLOURS or instances.are_instances(packed, colours)):
         return Raster(as_labels(brightest > 0))
     paint = int(np.median(brightest[brightest > brightest.max() // 2]))
     blended = (brightest > paint // 4) & (brightest < paint * 3 // 4)
     if brightest.min() > levels.NEAR or blended.mean() > 0.05:
         raise InputError("a mask is grey, or flat colours on black; this looks like a picture")
     return Raster(as_labels(brightest > paint // 2))
+
+
+def _indices_in(palette: Bytes, packed: Ints) -> Bytes | None:
+    """None unless the palette has every one of these colours."""
+    colours = instances.distinct(packed)
+    numbers = {colour: number for number, colour in reversed([*enumerate(pack(palette))])}
+    if not all(colour in numbers for colour in colours):
+        return None
+    indices = np.array([numbers[colour] for colour in colours], np.uint8)
+    return indices[np.searchsorted(colours, packed)]
 
 
 def pack(rgb: Bytes) -> Ints:
@@ -191,5 +233,5 @@ def voc_palette() -> Bytes:
     return np.asarray(sum(bits), np.uint8)
 
 
-def _is_voc(palette: Bytes | None) -> bool:
+def is_voc(palette: Bytes | None) -> bool:
     return palette is not None and np.array_equal(palette[:3], voc_palette()[:3])

@@ -1,0 +1,76 @@
+"""What is known of one picture: each pixel's class, and the objects that the pixels form."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from segcli.arrays import VOID, Bools, ClassMap
+from segcli.imaging.classes import histogram
+from segcli.imaging.instances import UNNAMED, Instance, divided_among, islands_of, merged
+
+_PLACE = "place"
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    class_map: ClassMap
+    objects: Sequence[Instance]
+    """They may touch or overlap, which a map of classes alone could not say."""
+
+    @classmethod
+    def of(
+        cls, class_map: ClassMap, classes: Sequence[str], claims: Sequence[Instance] = ()
+    ) -> Self:
+        """Each claim is one object, and so is each connected component that none of them touches.
+
+        A claim that names a class takes pixels of that class alone. Without `classes`, an object
+        is called as its claim is, or the nearest.
+        """
+        objects = []
+        for number in (np.flatnonzero(histogram(class_map)[1:VOID]) + 1).tolist():
+            name, rest = classes[number] if classes else UNNAMED, class_map == number
+            own = [each for each in claims if each.label == name or each.label not in classes[1:]]
+            own = [each for each in own if (each.pixels & rest[each.window]).any()]
+            found, rest = divided_among(rest, own) if own else ([], rest)
+            found = [each for each in found if each.area] + strays_in(rest, claims)
+            objects += [replace(each, label=name) if classes else each for each in found]
+        return cls(class_map, objects)
+
+    def changed_to(
+        self, class_map: ClassMap, classes: Sequence[str], boxes: Sequence[Instance] = ()
+    ) -> Self:
+        """After an edit. Each object keeps its pixels whose class has not changed, hidden or not.
+
+        What was added joins the object that it touches, unless it makes up much of one of `boxes`.
+        """
+        changed = class_map != self.class_map
+        objects = [each.cut_to(~changed[each.window]) for each in self.objects]
+        claims = [replace(each, source={_PLACE: place}) for place, each in enumerate(objects)]
+        for box in boxes:
+            added = box.cut_to(changed[box.window])
+            claims += [added] if 3 * added.area > box.area else []
+        for each in self.of(class_map, classes, claims).objects:
+            if (place := each.source.get(_PLACE)) is None:
+                objects.append(each)
+            else:
+                grown = merged([objects[place], each.cut_to(changed[each.window])])
+                objects[place] = objects[place].with_pixels_of(grown)
+        return type(self)(class_map, [each for each in objects if each.area])
+
+    @property
+    def void(self) -> Instance:
+        """The pixels that nobody labelled."""
+        return Instance.of(self.class_map == VOID)
+
+
+def strays_in(rest: Bools, objects: Sequence[Instance]) -> list[Instance]:
+    """The connected components that belong to none of the objects."""
+    return [called_as_nearest(each, objects) for each in islands_of(rest)]
+
+
+def called_as_nearest(instance: Instance, others: Sequence[Instance]) -> Instance:
+    nearest = min(others, key=lambda o: math.dist(o.corners, instance.corners), default=instance)
+    return replace(instance, label=nearest.label)

@@ -1,0 +1,37 @@
+"""An export's copy of a picture, for a format that cannot take the file as it is."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from segcli.arrays import Picture
+from segcli.imaging.pictures import rescale
+from segcli.io.images.pictures import read_with_raster
+
+
+class Levels(NamedTuple):
+    """The values that become black and white. A set shares them, so a blank field stays dark."""
+
+    black: float = 0
+    white: float = 1
+
+
+def levels_of(image: Path) -> Levels | None:
+    """None for a picture of 8 bits, which is not scaled. Hot pixels and no-data set nothing."""
+    view, raster = read_with_raster(image)
+    if raster.values.dtype == np.uint8 or view.image.is_void:
+        return None
+    return Levels(*view.image.range)
+
+
+def in_eight_bits(image: Path, levels: Levels) -> tuple[Picture, bytes | None]:
+    """With its colour profile."""
+    view, raster = read_with_raster(image)
+    if raster.values.dtype == np.uint8:
+        return view.picture, raster.rgb_profile
+    white = levels.white if levels.white > levels.black else levels.black + 1
+    values, valid = view.image.values, view.image.valid
+    values = values if valid is None else np.where(valid[..., None], values, levels.black)
+    scaled = rescale(values, levels.black, white)
+    return np.broadcast_to(scaled, (*view.shape, 3)).copy(), raster.rgb_profile

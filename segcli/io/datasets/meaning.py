@@ -1,0 +1,228 @@
+"""What a data set's labels mean: which list names their classes, and how its masks are read."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from segcli.arrays import VOID
+from segcli.cautions import caution
+from segcli.errors import InputError, naming
+from segcli.imaging.instances import UNNAMED
+from segcli.io.annotations.entry import class_order
+from segcli.io.annotations.readers import read_shapes
+from segcli.io.annotations.shapes import Shapes
+from segcli.io.datasets.sources import FORMER_NAMES, Sources
+from segcli.io.labels.class_lists import (
+    FILE_NAME,
+    IGNORED,
+    NAME_VALUES,
+    named_classes,
+    read_classes,
+    value_of,
+)
+from segcli.io.labels.legend import Legend
+from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, settle, tallies_of
+from segcli.io.labels.tally import Tally
+from segcli.io.labels.unlisted import Use
+from segcli.io.text import parse_json, typed
+from segcli.training.classes import (
+    BACKGROUND_NAME,
+    Category,
+    Classes,
+    background_first,
+    is_background,
+)
+
+
+def legend_of(
+    sources: Sources,
+    masks: Sequence[Path],
+    shapes: Sequence[Path | Shapes],
+    use: Use,
+    expected: tuple[str, ...] | None = None,
+) -> Legend:
+    """`masks` and `shapes` are those of every split, so that all splits are read alike.
+
+    `expected` are the classes of a model to score. They name what the set itself leaves unnamed.
+    """
+    if sources.foreground:
+        if shapes and not masks:
+            raise InputError(
+                "--foreground names values in pictures of masks; name their own folder"
+            )
+        return Legend(foreground=sources.foreground)
+    tallies = tallies_of(masks)
+    if shapes:
+        legend = _of_shapes(sources, _entries(shapes), tallies, use, expected)
+    elif sources.classes:
+        legend = settle(tallies, _renaming(named_classes(sources.classes), tallies), use)
+    else:
+        legend = _of_masks(sources, tallies, use, expected)
+    return legend if use == "edit" else _in_order(legend, expected)
+
+
+def list_files(sources: Sources, masks: Iterable[Path] = ()) -> list[Path]:
+    """The lists that lie with a set. Data folders side by side each have their own."""
+    nested = sorted({mask.parent for mask in masks}) if sources.recursive else []
+    folders = [sources.data, sources.masks, *(f for each in nested for f in (each.parent, each))]
+    files = [folder / FILE_NAME for folder in folders if folder]
+    if sources.masks and sources.masks.name == "labelsTr":  # nnU-Net's
+        files.append(sources.masks.with_name("dataset.json"))
+    return [file for file in dict.fromkeys(files) if file.is_file()]
+
+
+def former_names(root: Path | None) -> dict[str, int]:
+    """The names that the editor has replaced there, with the number of each one's class."""
+    if not (root and (path := root / FORMER_NAMES).exists()):
+        return {}
+    with naming(path), naming("damaged (move it away to start afresh)"):
+        return typed(parse_json(path.read_bytes()), dict[str, int])
+
+
+def _of_masks(
+    sources: Sources, tallies: Sequence[Tally], use: Use, expected: tuple[str, ...] | None
+) -> Legend:
+    listed = _chosen([*_fitting(sources, tallies, use)], tallies, sources, use)
+    if listed is None and expected == ():  # the model knows one object, whatever the masks hold
+        drawn = settle([each for each in tallies if not each.names], None, "object")
+        return Legend() if drawn.form == "classes" else drawn
+    if listed is None and expected and fits(of_model := _of_model(expected), tallies, use):
+        listed = of_model if any(each.marks and not each.is_plain for each in tallies) else None
+    legend = settle(tallies, listed, use)
+    return legend if listed and listed.values else as_one_class(legend)
+
+
+def _fitting(sources: Sources, tallies: Sequence[Tally], use: Use) -> Iterator[Classes]:
+    for file in list_files(sources, (each.path for each in tallies)):
+        try:
+            listed = _read(file, sources)
+        except InputError:  # another tool's list need not be a valid one of ours
+            text = file.read_bytes()
+            if b"=" in text or any(holds_class_numbers(e, text.count(b"\n")) for e in tallies):
+                raise
+            continue
+        if fits(listed, tallies, use):
+            yield listed
+        elif any(each.marks and not each.is_soft and each.names is None for each in tallies):
+            caution(file, f"not used, since the masks hold no class numbers; {NAME_VALUES}")
+
+
+def _read(file: Path, sources: Sources) -> Classes:
+    classes = read_classes(file)
+    former = former_names(sources.data).items()
+    return replace(classes, former=tuple(each for each in former if 0 <= each[1] < classes.count))
+
+
+def _chosen(
+    lists: Sequence[Classes], tallies: Sequence[Tally], sources: Sources, use: Use
+) -> Classes | None:
+    """Predictions name their own classes, and the editor keeps to the data folder's list.
+
+    For any other mask there is no telling which of two lists it was made by.
+    """
+    first, *others = lists or [None]
+    if first and not (sources.is_edited or use == "edit") and any(e.names is None for e in tallies):
+        for other in filter(None, others):
+            if first.names[: other.count] != other.names[: first.count]:
+                both = f"{first.source} and {other.source}"
+                raise InputError(f"{both} differ; name the masks' own with --classes")
+    return first
+
+
+def _of_model(names: tuple[str, ...]) -> Classes:
+    """A model that learned from masks with no list calls its classes by their values."""
+    values = [value_of(name) for name in names[1:]]
+    known = (0, *(each for each in values if each is not None))
+    return Classes(names, known if None not in values else (), "the model")
+
+
+def _renaming(classes: Classes, tallies: Sequence[Tally]) -> Classes:
+    """`--classes` may give one model's classes new names, in their order."""
+    lists = {each.names for each in tallies if each.names}
+    if len(lists) != 1:
+        return classes
+    (own,) = lists
+    pairs = enumerate(zip(own, classes.names, strict=False))
+    former = ((old, n) for n, (old, new) in pairs if old not in classes.names and new not in own)
+    return replace(classes, former=tuple(former))
+
+
+def _in_order(legend: Legend, expected: tuple[str, ...] | None) -> Legend:
+    """As the model has them; or else with the background first, wherever the list has it."""
+    names = legend.classes.names
+    if legend.form != "classes":
+        return legend
+    is_the_models = expected and sorted(expected) == sorted(names)
+    order = expected if expected and is_the_models else background_first(names)
+    return replace(legend, classes=legend.classes.in_order(order))
+
+
+def _of_shapes(
+    sources: Sources,
+    entries: Sequence[Shapes],
+    tallies: Sequence[Tally],
+    use: Use,
+    expected: tuple[str, ...] | None,
+) -> Legend:
+    """`tallies` are of the masks that the editor has saved in place of some of the shapes."""
+    names = _without_reserved(class_order((each.listed, each.labels) for each in entries))
+    used = _without_reserved(class_order(((), each.labels) for each in entries)) or names
+    if sources.classes:
+        classes = named_classes(sources.classes)
+    else:
+        lists = [*_lists_with(names, sources), *_holding(used, expected)]
+        classes = lists[0] if lists else _listed_by_shapes(names, used, tallies, use, expected)
+    tables = {id(each.ids): each.ids for each in entries}  # a file's entries share one
+    ids = {name: number for table in tables.values() for name, number in table.items()}
+    legend = settle(tallies, classes if classes.names else None, use)
+    categories = tuple(Category(classes.current(name), ids.get(name)) for name in names)
+    source = legend.classes.source if legend.classes.names else "the annotations"
+    return replace(legend, classes=replace(legend.classes, categories=categories, source=source))
+
+
+def _lists_with(names: Sequence[str], sources: Sources) -> Iterator[Classes]:
+    """A `classes.txt` gives the shapes' order if it has them all, after a background."""
+    for file in list_files(sources):
+        with suppress(InputError):  # then it is another tool's
+            if all(map((listed := _read(file, sources)).number_of, names)):
+                yield listed
+
+
+def _holding(used: Sequence[str], expected: tuple[str, ...] | None) -> list[Classes]:
+    is_enough = expected and {*used} <= {*expected[1:]}
+    return [Classes(expected, source="the model")] if expected and is_enough else []
+
+
+def _listed_by_shapes(
+    names: list[str],
+    used: list[str],
+    tallies: Sequence[Tally],
+    use: Use,
+    expected: tuple[str, ...] | None,
+) -> Classes:
+    """One class alone is just the object, unless a model that has other classes is to be scored."""
+    if len(names) < 2 and not (expected and names != [UNNAMED]):
+        return Classes()
+    if len(names) >= VOID - 1:  # an export keeps each object's own name, however many there are
+        if use in ("object", "export"):
+            return Classes()
+        names = used
+    # The editor once saved masks of 0 and 255 here, which do not say which class they show.
+    is_white = any(each.is_plain and VOID in each.values and each.names is None for each in tallies)
+    if is_white and UNNAMED not in names:
+        values = (*range(len(names) + 1), VOID)
+        return Classes.checked([BACKGROUND_NAME, *names, UNNAMED], values, "the annotations")
+    return Classes.checked([BACKGROUND_NAME, *names], source="the annotations")
+
+
+def _entries(shapes: Iterable[Path | Shapes]) -> list[Shapes]:
+    entries = []
+    for each in shapes:
+        with suppress(InputError):  # which the picture's own turn will report
+            entries.append(read_shapes(each) if isinstance(each, Path) else each)
+    return entries
+
+
+def _without_reserved(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name != IGNORED and not is_background(name)]

@@ -1,0 +1,89 @@
+"""A picture's labels with its objects told apart: by shapes, numbers, recorded cuts or boxes."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from segcli.arrays import ClassMap, Shape
+from segcli.cautions import caution
+from segcli.errors import InputError
+from segcli.imaging.instances import UNNAMED, Instance, merged
+from segcli.imaging.labels import Labels, called_as_nearest
+from segcli.io.datasets.example import FileExample
+from segcli.io.labels.class_lists import IGNORED
+from segcli.io.labels.objects import numbered_objects
+from segcli.io.object_record import ObjectRecord, read_record
+from segcli.prompts.boxes import window_of
+from segcli.training.classes import is_background
+
+
+def labels_of(example: FileExample, shape: Shape) -> Labels:
+    class_map = example.class_map(shape)
+    if not example.mask:
+        return Labels(class_map, _outlined(example, shape))
+    if example.shapes:  # the editor's mask has the last word, but does not tell objects apart
+        outlined = labels_of(replace(example, mask=None), shape)
+        return outlined.changed_to(
+            class_map, example.classes.names, boxed_parts(example, class_map)
+        )
+    claims = _claims(example, class_map)
+    labels = Labels.of(class_map, example.classes.names, claims)
+    if len(labels.objects) < len(claims):
+        caution(example, "has a box that is empty or repeats another, and so makes no object")
+    return labels
+
+
+def box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
+    """Those that its boxes' data set lists, and those that its objects will have."""
+    with suppress(InputError):  # which the picture's own turn will report
+        listed, used = example.box_classes()
+        if _are_unnamed(used) and (cuts := _recorded(example)):
+            return listed or cuts.listed, [each.label for each in cuts.objects]
+        return listed, used if used or listed else [UNNAMED]
+    return (), ()
+
+
+def _outlined(example: FileExample, shape: Shape) -> list[Instance]:
+    rest = (IGNORED, *example.classes.names[:1])
+    drawn = (each for each in example.draw_shapes(shape) if each.area)
+    return [each for each in drawn if not (each.label in rest or is_background(each.label))]
+
+
+def _claims(example: FileExample, class_map: ClassMap) -> list[Instance]:
+    """What tells its objects apart: its own numbers, the cuts that made it, or its boxes."""
+    assert example.mask is not None
+    legend, boxes, cuts = example.legend, boxed_parts(example, class_map), _recorded(example)
+    if legend.form == "numbers" and (numbered := numbered_objects(example.mask, class_map)):
+        return [called_as_nearest(each, boxes) for each in numbered]
+    if cuts and _are_unnamed(each.label for each in boxes):
+        return cuts.objects
+    if cuts and len(cuts.objects) == len(boxes) and all(map(_fits, cuts.objects, boxes)):
+        return [replace(cut, label=box.label) for cut, box in zip(cuts.objects, boxes, strict=True)]
+    if boxes or not legend.foreground:
+        return boxes
+    return numbered_objects(example.mask, class_map, may_be_classes=True)
+
+
+def boxed_parts(example: FileExample, class_map: ClassMap) -> list[Instance]:
+    """What a mask holds in each of the picture's boxes."""
+    boxes = []
+    for each in example.boxes(class_map.shape).objects:
+        if each.box:
+            rows, columns = window = window_of(each.box)
+            label = example.classes.current(each.category.name)
+            boxes.append(Instance.of(class_map[window] > 0, rows.start, columns.start, label=label))
+    return boxes
+
+
+def _recorded(example: FileExample) -> ObjectRecord | None:
+    record = example.mask and read_record(example.mask)
+    return record if record and record.are_boxed else None
+
+
+def _are_unnamed(labels: Iterable[str]) -> bool:
+    return {*labels} <= {UNNAMED}
+
+
+def _fits(cut: Instance, boxed: Instance) -> bool:
+    """Whether it could have come from that box."""
+    return not cut.area or merged([cut, boxed]).area < cut.area + boxed.area

@@ -1,0 +1,45 @@
+"""The names of the classes in a mask that segcli wrote, whatever list lies beside it later."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from segcli.imaging.classes import PALETTE
+from segcli.io.images import png
+from segcli.io.images.raster import Raster
+from segcli.io.labels.class_lists import FILE_NAME, read_classes
+from segcli.io.origin import read_origin
+
+_CHUNK = b"sgCl"  # the last letter's case lets a paint program keep it when the pixels change
+
+
+def with_names(mask_png: bytes, names: Sequence[str]) -> bytes:
+    return png.with_chunks(mask_png, png.chunk(_CHUNK, msgspec.json.encode(names)))
+
+
+def recorded_names(path: Path) -> tuple[str, ...] | None:
+    data = path.read_bytes()
+    if png.is_png(data) and (body := png.find_chunk(data, _CHUNK)):
+        with suppress(msgspec.DecodeError):
+            return msgspec.json.decode(body, type=tuple[str, ...])
+    return None
+
+
+def own_names(path: Path, raster: Raster) -> tuple[str, ...] | None:
+    """Those of the model that made a mask, by index. They are empty for a mask of one object.
+
+    A prediction that records none goes by the list that was written beside it.
+    """
+    if not has_our_palette(raster):
+        return () if read_origin(path) else None
+    if names := recorded_names(path):
+        return names
+    beside = path.with_name(FILE_NAME)
+    return read_classes(beside).names if read_origin(path) and beside.is_file() else None
+
+
+def has_our_palette(raster: Raster) -> bool:
+    return raster.palette is not None and np.array_equal(raster.palette[:2], PALETTE[:2])

@@ -1,0 +1,40 @@
+"""Telling a photo from a picture of labels by its pixels, where its name could mean either."""
+
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from segcli.errors import InputError
+from segcli.io.atomic import stamp
+from segcli.io.images.decoding import read_raster
+from segcli.io.labels.masks import is_soft
+
+_FEW = 16
+
+
+def is_photo(path: Path) -> bool:
+    return _is_photo(path.absolute(), stamp(path))
+
+
+@lru_cache(2**16)
+def _is_photo(path: Path, _changed: object) -> bool:
+    """Labels have few values, or flat areas of each, or lie nearly all at black and white."""
+    try:
+        raster = read_raster(path)
+        if raster.alpha is not None or (
+            raster.values.min() >= 0 and not is_soft(raster)
+        ):  # a cutout, or numbers
+            return False
+    except (InputError, OSError):
+        return False
+    values = np.atleast_3d(raster.colours[:: 1 + len(raster.values) // 256])
+    keys = values.sum(axis=2, dtype=float)
+    levels, counts = np.unique(keys, return_counts=True)
+    if len(levels) <= _FEW:
+        return False
+    painted = keys[:, 1:] != levels[counts.argmax()]
+    is_flat = np.count_nonzero(painted & (keys[:, 1:] == keys[:, :-1])) > 0.5 * painted.sum()
+    top = 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max
+    black, white = np.mean(values < 0.03 * top), np.mean(values > 0.97 * top)
+    return not (is_flat or (black + white > 0.7 and min(black, white) > 0.002))

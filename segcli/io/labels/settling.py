@@ -1,0 +1,102 @@
+"""Settling what a set's masks mean, once, from all of them and from any list of classes."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from segcli.arrays import VOID
+from segcli.errors import InputError
+from segcli.io.labels.class_lists import IGNORED
+from segcli.io.labels.legend import Legend
+from segcli.io.labels.levels import MAX_CODE
+from segcli.io.labels.tally import Tally, tally_of
+from segcli.io.labels.unlisted import Use, settle_unlisted
+from segcli.training.classes import Category, Classes, is_background
+
+
+def tallies_of(masks: Iterable[Path]) -> list[Tally]:
+    return [tally for path in masks if (tally := tally_of(path))]
+
+
+def settle(tallies: Sequence[Tally], listed: Classes | None, use: Use) -> Legend:
+    """`listed` are the classes that the user has named, or that were found to fit."""
+    drawn = [each for each in tallies if each.names is None]
+    listed = listed or _of_models(tallies)
+    if listed is None:
+        return settle_unlisted(drawn, use)
+    if listed.count == 2 and (legend := _of_one_class(tallies, listed, use)):
+        return legend
+    return Legend(_with_void(drawn, listed, use), "classes", lines=listed.names)
+
+
+def fits(listed: Classes, tallies: Sequence[Tally], use: Use) -> bool:
+    """Whether a list that nobody pointed to is the masks' own. YOLO's tools leave theirs about."""
+    if listed.values or listed.void or listed.former:
+        return True
+    if is_background(listed.names[0]) and (listed.count == 2 or any(e.names for e in tallies)):
+        return True
+    if any(listed.names[:1] == (each.names or ())[:1] for each in tallies):
+        return True
+    if any(holds_class_numbers(each, listed.count) for each in tallies):
+        return True
+    # In the editor a list may come before the first mask that holds any of its classes.
+    return use == "edit" and not any(each.names is None and each.is_marked for each in tallies)
+
+
+def holds_class_numbers(tally: Tally, count: int) -> bool:
+    numbers = [each for each in tally.marks if isinstance(each, int)]
+    is_drawn = tally.names is None and not tally.is_soft
+    return is_drawn and bool(numbers) and max(numbers) < max(count, MAX_CODE)
+
+
+def _of_models(tallies: Sequence[Tally]) -> Classes | None:
+    """Predictions name their own classes, even without the list that was written beside them."""
+    lists = dict.fromkeys(each.names for each in tallies if each.names)
+    if not lists or any(each.names is None and each.is_marked for each in tallies):
+        return None
+    first, *others = lists
+    names = dict.fromkeys([*first, *(name for each in others for name in each[1:])])
+    return Classes.checked([*names], source="the masks themselves")
+
+
+def _of_one_class(tallies: Sequence[Tally], listed: Classes, use: Use) -> Legend | None:
+    """Two names say what the object is called, even where the masks do not hold their values."""
+    marked = [each for each in tallies if not each.names and each.is_marked]
+    named = {*listed.stored, *(listed.void or ())}
+    if is_background(listed.names[1]) or all(e.values <= named and not e.is_soft for e in marked):
+        return None
+    drawn = [each for each in marked if each.names is None]
+    holds_class = any(listed.stored[1] in each.values and not each.is_soft for each in drawn)
+    is_white = listed.stored == (0, VOID)
+    unlisted = settle_unlisted(drawn, "edit" if listed.void else "object" if holds_class else use)
+    if unlisted.form == "classes" and not listed.void:
+        return None
+    if unlisted.form != "numbers" and (holds_class or listed.values) and not is_white:
+        return None
+    form = "numbers" if unlisted.form == "numbers" else "object"
+    return Legend(replace(listed, void=listed.void or unlisted.classes.void), form)
+
+
+def _with_void(drawn: Sequence[Tally], listed: Classes, use: Use) -> Classes:
+    """White is void beside class numbers. On black alone it is an object, of no known class."""
+    whites = [each for each in drawn if VOID in each.values and not each.colours]
+    if listed.void is not None or VOID in listed.values or any(each.marks for each in whites):
+        return listed
+    if not (alone := [each for each in whites if 0 in each.values]):
+        return listed
+    if use in ("classes", "export") and not any(each.marks for each in drawn):
+        raise InputError(
+            f"{alone[0].path.parent}: the masks hold only black and white, which {listed.source} "
+            f"does not name; say which class white is, as in {listed.names[1]}=255, "
+            f"or add {IGNORED}=255"
+        )
+    return replace(listed, void=())
+
+
+def as_one_class(legend: Legend) -> Legend:
+    """For masks of one object: keep its name, and give masks of 0 and 255 as if it had none."""
+    classes = legend.classes
+    if legend.form == "classes" or not classes.names:
+        return legend
+    named = classes.categories or (Category(classes.names[1]),)
+    return replace(legend, classes=replace(classes, names=(), values=(), categories=named))

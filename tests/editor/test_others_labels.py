@@ -1,0 +1,253 @@
+"""Touching up another tool's labels changes only what the user changed."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+from segcli.io.datasets.dataset import load_labelled
+from segcli.io.datasets.objects import labels_of
+from segcli.io.datasets.sources import LEARNED, Sources
+from segcli.io.labels.masks import voc_palette
+from tests.editor.gestures import box, contents, stroke
+from tests.scenes import PAIR_BOXES, SHAPE, discs, garden, load, pair, save, scene, write
+
+MODEL = Path(__file__).parents[1] / "io/models-2/classes.json"
+NIBBLE, SPOT = (
+    stroke("paint", (x, y), radius=0.5, label=n) for x, y, n in [(12.5, 30.5, 0), (70.5, 5.5, 1)]
+)
+COLOURS = [(0, 0, 0), (250, 50, 83), (61, 245, 61)]
+TOUCHING = discs(300, 7, 9, step=10, dtype=np.uint16)
+RIMMED = np.maximum(discs(128, radius=7), discs(255))
+CLASSES = discs(1, 2, 1, 2)
+VOIDED = np.where(np.arange(60)[:, None] > 50, np.uint8(255), CLASSES)
+
+# For each: the file's name, its pixels, how to save them, and the value of a new spot.
+FORMS = {
+    "objects": ("masks/{}.png", TOUCHING, {}, 301),
+    "objects in 32 bits": ("masks/{}_cp_masks.tif", TOUCHING.astype(np.int32), {}, 301),
+    "objects beside": ("{}_masks.tif", TOUCHING, {"compression": "tiff_lzw"}, 301),
+    "palette": ("masks/{}.png", CLASSES, {"palette": COLOURS}, 1),
+    "voc": ("masks/{}.png", VOIDED, {"palette": voc_palette()}, 1),
+    "gif": ("masks/{}.gif", CLASSES, {"palette": COLOURS, "optimize": False}, 1),
+    "numbers and void": ("masks/{}.png", VOIDED, {}, 1),
+    "colours": (
+        "masks/{}.png",
+        np.array(COLOURS[::2], np.uint8)[CLASSES.clip(0, 1)],
+        {},
+        COLOURS[2],
+    ),
+    "greys": ("masks/{}.png", discs(100, 200), {}, 100),
+    "0 and 1": ("masks/{}.png", discs(1), {}, 1),
+    "1 bit": ("masks/{}.png", discs(1) > 0, {}, True),
+    "floats": ("masks/{}.tif", discs(1).astype(np.float32), {}, 1),
+    "mixed rim": ("{}_mask.bmp", RIMMED, {}, 255),
+}
+each_form = pytest.mark.parametrize(
+    ("name", "pixels", "options", "spot"), FORMS.values(), ids=FORMS
+)
+
+
+def form_of(path):
+    with Image.open(path) as image:
+        return image.format, image.mode, image.getpalette()
+
+
+@each_form
+def test_only_the_changed_pixels_differ(window, photos, name, pixels, options, spot):
+    path = save(photos / name.format("a"), pixels, **options)
+    original, form, others = path.read_bytes(), form_of(path), contents(photos).keys()
+    page = window(photos, "a.png")
+    assert page.listed["state"] == "reviewed"
+    page.save(NIBBLE, SPOT)
+    expected = pixels.copy()
+    expected[30, 12], expected[5, 70] = 0, spot
+    assert np.array_equal(load(path), expected) and form_of(path) == form
+    assert all(each.startswith("edits/") for each in contents(photos).keys() - others)
+    assert original in contents(photos / "edits/originals").values()
+
+    page = window(photos, "a.png")
+    page.edits = []
+    page.save()
+    assert np.array_equal(load(path), pixels)
+
+
+@each_form
+def test_a_new_mask_is_like_its_siblings(window, photos, name, pixels, options, spot):
+    sibling = save(photos / name.format("a"), pixels, **options)
+    window(photos, "b.png").save(SPOT)
+    new, expected = photos / name.format("b"), np.zeros_like(pixels)
+    expected[5, 70] = 1 if spot == 301 else spot
+    assert np.array_equal(load(new), expected) and form_of(new) == form_of(sibling)
+
+
+@each_form
+def test_naming_classes_rewrites_no_mask(window, photos, name, pixels, options, spot):
+    path = save(photos / name.format("a"), pixels, **options)
+    original, page = path.read_bytes(), window(photos, "a.png")
+    shown = page.labels()
+    page.send("/classes", number=1, name="cell")
+    classes = page.send("/classes", 422 if spot == 301 else 200, name="spot").json.get("classes")
+    page = window(photos, "a.png")
+    assert path.read_bytes() == original and np.array_equal(page.labels() % 255, shown % 255)
+    if classes:
+        page.save(SPOT | {"label": len(classes) - 1})
+    (example,) = load_labelled(Sources(photos)).examples
+    found = {each.label for each in labels_of(example, SHAPE).objects}
+    assert {"cell", "spot"} <= found if classes else found == {"cell"}
+
+
+def test_a_stroke_grows_an_object_and_a_box_adds_one_that_touches_it(window, tmp_path):
+    picture, numbers = pair()
+    save(tmp_path / "a.png", picture), save(tmp_path / "b.png", picture)
+    path = save(tmp_path / "masks/a.png", np.uint16(numbers == 1) * 40)
+    save(tmp_path / "masks/b.png", np.uint16(numbers))
+    window(tmp_path, "a.png").save(box(PAIR_BOXES[1]), stroke("paint", (8, 30), radius=2))
+    assert load(path)[30, [7, 24, 53]].tolist() == [40, 40, 41]
+    assert (load(path)[numbers == 1] == 40).all()
+
+
+def test_a_tiff_keeps_its_place_on_the_map(window, photos):
+    scale, path = (33550, "d", 3, (10.0, 10.0, 0.0), True), photos / "a_mask.tif"
+    tifffile.imwrite(path, discs(1), resolution=(4, 4), extratags=[scale])
+    window(photos, "a.png").save(SPOT)
+    with tifffile.TiffFile(path) as file:
+        page = file.pages.first
+        assert (page.tags[33550].value, page.resolution) == ((10, 10, 0), (4, 4))
+
+
+def test_a_jpeg_and_a_soft_mask_keep_their_names_and_meaning(window, photos):
+    soft = np.uint8(np.linspace(0, 255, 80)).reshape(1, -1).repeat(60, 0)[:, ::-1]
+    paths = save(photos / "masks/a.jpg", discs(255)), save(photos / "masks/b.png", soft)
+    for name in "ab":
+        window(photos, f"{name}.png").save(SPOT)
+    assert np.argwhere((load(paths[0]) > 127) != (discs(1) > 0)).tolist() == [[5, 70]]
+    assert np.argwhere(load(paths[1]) != soft).tolist() == [[5, 70]]
+
+
+def objects_in(folder):
+    examples = load_labelled(Sources(folder)).examples
+    return {e.name: [(o.label, o.area) for o in labels_of(e, SHAPE).objects] for e in examples}
+
+
+@pytest.fixture(params=["coco", "yolo", "labelme", "voc"])
+def outlined(request, command):
+    """Two pictures, each with two cats that touch and a dog, in another tool's format."""
+    corners = {"cat": [(5, 5, 20, 25), (21, 5, 40, 25)], "dog": [(50, 30, 70, 50)]}
+    shapes = [
+        {"label": label, "points": [[x0, y0], [x1, y0], [x1, y1], [x0, y1]]}
+        for label, boxes in corners.items()
+        for x0, y0, x1, y1 in boxes
+    ]
+    for name in "ab":
+        save(f"drawn/images/{name}.jpg", scene().picture)
+        write(f"drawn/images/{name}.json", json.dumps({"shapes": shapes}))
+    command(f"export drawn --to {request.param} -o set")
+    if request.param == "coco":
+        shutil.copytree("drawn/images", "set/images", ignore=shutil.ignore_patterns("*.json"))
+    return Path("set").absolute()
+
+
+def test_shapes_show_as_work_and_outlast_a_save(window, outlined):
+    before, files = objects_in(outlined), contents(outlined)
+    page = window(outlined, "a.jpg")
+    assert page.listed["state"] == "reviewed" and page.labels()[[10, 40], [10, 60]].tolist() == [
+        1,
+        2,
+    ]
+    page.save(stroke("paint", (10.5, 10.5), radius=0.5, label=0), SPOT | {"label": 2})
+    after = objects_in(outlined)
+    (label, area), *others = before["a"]
+    assert after == {"a": [(label, area - 1), *others, ("dog", 1)], "b": before["b"]}
+    assert files.items() <= contents(outlined).items()
+
+    page.send("/classes", number=1, name="kitten"), page.send("/classes", name="bird")
+    window(outlined, "b.jpg").save(SPOT | {"label": 3})
+    names = [[label for label, _ in each] for each in objects_in(outlined).values()]
+    assert names == [["kitten", "kitten", "dog", last] for last in ("dog", "bird")]
+
+
+def test_predict_leaves_outlined_pictures_alone(window, outlined, command):
+    window(outlined, "a.jpg").post("save")
+    before = objects_in(outlined)
+    assert "2 saved in the editor" in command("predict set --box 1,1,30,30 -o set/masks").stderr
+    assert objects_in(outlined) == before
+
+
+def test_a_draft_from_before_the_labels_came_gives_the_mask_that_it_gave(window, photos):
+    page = window(photos, "a.png")
+    page.draw(box())
+    save(photos / "a_mask.png", discs(0, 0, 0, 255))
+    assert np.array_equal(window(photos, "a.png").labels(), page.labels())
+
+
+@pytest.mark.parametrize("name", ["masks/a.png", "masks/a_mask.tif", "a_mask.png"])
+def test_no_prediction_replaces_or_hides_an_accepted_mask(window, photos, segcli, name):
+    accepted = save(photos / name, discs(255)).read_bytes()
+    window(photos, "a.png").post("save")
+    outputs = [photos / "masks", *[photos / name] * name.endswith("png")]
+    for output in outputs:
+        segcli("predict", photos / "a.png", "--box", "14,6,62,52", "-o", output)
+    assert (photos / name).read_bytes() == accepted
+    assert objects_in(photos) == {"a": [("object", discs(1).sum())]}
+
+
+@pytest.fixture
+def gardens(tmp_path):
+    save(tmp_path / "set/a.png", garden(20)[0])
+    return tmp_path / "set"
+
+
+def agreement(page, numbers):
+    return np.mean(page.labels() == np.array(numbers)[garden(20)[1]])
+
+
+@pytest.mark.parametrize("by", ["model", "prediction"])
+def test_a_models_classes_are_matched_by_name(window, gardens, segcli, by):
+    write(gardens / "classes.txt", "soil\nleaf\nstone\nberry\n")
+    if by == "prediction":
+        segcli("predict", gardens, "--model", MODEL, "-o", gardens / "masks")
+    window(gardens, "a.png").send("/classes", number=3, name="fruit")
+    assert (
+        agreement(window(gardens, "a.png", MODEL if by == "model" else "local"), [0, 3, 1]) > 0.95
+    )
+
+
+def test_a_class_that_matches_none_is_reported_and_not_drawn(window, gardens):
+    write(gardens / "classes.txt", "soil\nleaf\nstone\n")
+    page = window(gardens, "a.png", MODEL)
+    assert "finds berry, which is not shown" in page.opened.json["note"]
+    assert agreement(page, [0, 0, 1]) > 0.95
+
+
+def test_the_learned_models_classes_follow_a_swap_of_names(window, gardens):
+    (
+        write(gardens / "classes.txt", "ground\nberry\nleaf\n"),
+        write(gardens / LEARNED, MODEL.read_text()),
+    )
+    page = window(gardens, "a.png")
+    for number, name in [(1, "for now"), (2, "berry"), (1, "leaf")]:
+        page.send("/classes", number=number, name=name)
+    assert agreement(window(gardens, "a.png"), [0, 1, 2]) > 0.95
+
+
+@pytest.mark.slow
+def test_learning_sees_a_deep_pictures_own_values(window, command):
+    for seed, name in enumerate("ab"):
+        save(f"set/{name}.tif", np.uint16(scene(seed).picture[..., 0]) * (2 + seed) + 300)
+        save(f"set/masks/{name}.png", scene(seed).mask)
+    page = window(Path("set"), "a.tif")
+    page.send("/learning", effort="quick")
+    page.client.application.config["LEARNING"].wait()
+    command("train set --prompt none --quick")
+    assert Path("set", LEARNED).read_bytes() == Path("model.json").read_bytes()
+    assert (
+        page.client.application.config["PICTURES"]
+        .open(page.listed["key"])
+        .full.session.view.image.range[0]
+        > 300
+    )
