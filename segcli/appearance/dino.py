@@ -1,12 +1,12 @@
 """DINOv2 (Oquab et al., 2023), frozen: it says of each patch of a picture what that shows."""
 
-from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from segcli.appearance.pretrained import Family, as_tensor, load_pretrained
-from segcli.appearance.storage import checkpoint_version, through_disk_cache
+from segcli.appearance.pretrained import Family, as_tensor, find_checkpoint, load_pretrained
+from segcli.appearance.storage import Checkpoint, through_disk_cache
 from segcli.arrays import Floats, Shape
 from segcli.imaging.resize import resize_values
 
@@ -15,13 +15,13 @@ MOST_PATCHES, TILE_PATCHES = 48, 36
 """Attention slows with the square of the area, so a longer side than the first goes in tiles."""
 
 
-def _read(checkpoint: str, is_here: bool, device: Any) -> Any:
+def _read(folder: Path, device: Any) -> Any:
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     network, report = transformers.AutoModel.from_pretrained(
-        checkpoint, output_loading_info=True, local_files_only=is_here, trust_remote_code=False
+        folder, output_loading_info=True, local_files_only=True, trust_remote_code=False
     )
     if report["missing_keys"] or not network.config.model_type.startswith("dinov2"):
         raise ValueError("it is not a DINOv2 model")
@@ -32,26 +32,25 @@ _DINO = Family("DINOv2", "deep", "transformers", _read)
 
 
 def load_backbone(checkpoint: str) -> Any:
-    return load_pretrained(_DINO, checkpoint)
+    return load_pretrained(_DINO, find_checkpoint(_DINO, checkpoint))
 
 
 def patch_features(colours: Floats, grid: Shape, checkpoint: str) -> Floats:
     """From (3, height, width) to (*grid, channels), in half precision."""
-    return through_disk_cache(_encode, colours, grid, checkpoint, checkpoint_version(checkpoint))
+    return through_disk_cache(_encode, colours, grid, find_checkpoint(_DINO, checkpoint))
 
 
-@cache
 def signature(checkpoint: str) -> Floats:
     """Its features of a fixed pattern. A copy of the weights has the same, under any name."""
     pattern = np.sin(np.arange(3 * 14 * 14).reshape(3, 14, 14) / 3) / 2 + 0.5
-    return _encode(pattern, (1, 1), checkpoint, []).ravel()
+    return _encode(pattern, (1, 1), find_checkpoint(_DINO, checkpoint)).ravel()
 
 
-def _encode(colours: Floats, grid: Shape, checkpoint: str, version: list[float]) -> Floats:
+def _encode(colours: Floats, grid: Shape, checkpoint: Checkpoint) -> Floats:
     """The middle layer still knows texture, and the last knows objects."""
-    backbone = load_backbone(checkpoint)  # which says what to install, if PyTorch is missing
     import torch
 
+    backbone = load_pretrained(_DINO, checkpoint)
     shape = tuple(backbone.config.patch_size * side for side in grid)
     resized = resize_values(np.moveaxis(colours, 0, 2).clip(0, 1), shape)
     batch = as_tensor(resized, backbone.device).permute(2, 0, 1)[None]

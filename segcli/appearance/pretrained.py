@@ -2,16 +2,17 @@
 
 import gc
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from segcli.appearance.storage import is_downloaded
+from segcli.appearance.storage import Checkpoint, fetch_checkpoint
 from segcli.arrays import Floats
 from segcli.errors import InputError
 
@@ -24,8 +25,8 @@ class Family(NamedTuple):
     """The part of segcli that installs what it needs."""
     library: str
     """What it needs beside PyTorch."""
-    read: Callable[[str, bool, Any], Any]
-    """From a checkpoint, whether that is on the disk, and a device, to the network."""
+    read: Callable[[Path, Any], Any]
+    """From a checkpoint's folder and a device to the network."""
 
 
 @contextmanager
@@ -42,29 +43,47 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
-@cache
+def find_checkpoint(family: Family, name: str) -> Checkpoint:
+    """The weights that a hub name or a folder holds now. This says what to install, if anything."""
+    _import_libraries(family)
+    with _loading(name):
+        return fetch_checkpoint(name)
+
+
+@lru_cache(maxsize=4)
 @_uncollected()
-def load_pretrained(family: Family, checkpoint: str) -> Any:
+def load_pretrained(family: Family, checkpoint: Checkpoint) -> Any:
     """Frozen, and on a GPU if there is one."""
+    device = _device()
+    with _loading(checkpoint.name):
+        return family.read(checkpoint.folder, device)
+
+
+def _import_libraries(family: Family) -> None:
     os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks a few operations
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for sums in a fixed order
     if Path("/sys/kernel/mm/transparent_hugepage").is_dir():  # elsewhere PyTorch would warn
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large pages, so far fewer faults
     try:
         for library in ("torch", family.library):
-            import_module(library)
+            if not sys.modules.get(library):
+                with _uncollected():
+                    import_module(library)
     except ImportError as error:
         raise InputError(
             f"{family.title} needs the {family.extra} extra: "
             f'run pip install ".[{family.extra}]" in the segcli checkout'
         ) from error
-    device = _device()
+
+
+@contextmanager
+def _loading(name: str) -> Iterator[None]:
     try:
-        return family.read(checkpoint, is_downloaded(checkpoint), device)
+        yield
     except Exception as error:  # the hub, its HTTP client and safetensors share no base class
         cause = str(error).partition("\n")[0]
         raise InputError(
-            f"{checkpoint}: cannot load this checkpoint; check the name and the connection, "
+            f"{name}: cannot load this checkpoint; check the name and the connection, "
             f"or pass a downloaded folder as --checkpoint ({cause})"
         ) from error
 

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from segcli.appearance.pretrained import Family, as_tensor, load_pretrained
-from segcli.appearance.storage import checkpoint_version, through_disk_cache
+from segcli.appearance.pretrained import Family, as_tensor, find_checkpoint, load_pretrained
+from segcli.appearance.storage import Checkpoint, through_disk_cache
 from segcli.arrays import Floats, Picture
 from segcli.imaging.view import View, cached
 from segcli.prompts.boxes import Box
@@ -33,23 +33,17 @@ class Network(NamedTuple):
     device: Any
 
 
-def _read(checkpoint: str, is_here: bool, device: Any) -> Network:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+def _read(folder: Path, device: Any) -> Network:
     from safetensors.torch import load_file
 
     from segcli.appearance.layers import Layer
     from segcli.appearance.sam_encoder import Layout
 
-    def file(name: str) -> Path:
-        if Path(checkpoint).is_dir():
-            return Path(checkpoint, name)
-        return Path((try_to_load_from_cache if is_here else hf_hub_download)(checkpoint, name))
-
-    config = json.loads(file("config.json").read_bytes())
+    config = json.loads((folder / "config.json").read_bytes())
     if not config["model_type"].startswith("sam2"):
         raise ValueError("it is not a SAM 2 model")
     layout = msgspec.convert(config["vision_config"]["backbone_config"], Layout)
-    tensors = load_file(file("model.safetensors"))
+    tensors = load_file(folder / "model.safetensors")
     layers = Layer({name: each.float().to(device) for name, each in tensors.items()})
     if not (layers["vision_encoder"] and layers["mask_decoder"]):
         raise ValueError("it holds only a part of a SAM 2 model")
@@ -60,20 +54,24 @@ _SAM = Family("SAM 2", "sam", "safetensors", _read)
 
 
 def load_network(checkpoint: str) -> Network:
-    network: Network = load_pretrained(_SAM, checkpoint)
+    network: Network = load_pretrained(_SAM, find_checkpoint(_SAM, checkpoint))
     return network
 
 
-@cached
 def embed(view: View, checkpoint: str) -> list[Floats]:
     """The encoder's feature maps."""
-    return through_disk_cache(_encode, view.picture, checkpoint, checkpoint_version(checkpoint))
+    return _embedding(view, find_checkpoint(_SAM, checkpoint))
 
 
-def _encode(picture: Picture, checkpoint: str, version: list[float]) -> list[Floats]:
-    layers, layout, device = load_network(checkpoint)
+@cached
+def _embedding(view: View, checkpoint: Checkpoint) -> list[Floats]:
+    return through_disk_cache(_encode, view.picture, checkpoint)
+
+
+def _encode(picture: Picture, checkpoint: Checkpoint) -> list[Floats]:
     from segcli.appearance.sam_encoder import encode
 
+    layers, layout, device = load_pretrained(_SAM, checkpoint)
     square = Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
     maps = encode(layers, layout, as_tensor(np.asarray(square) / 255, device))
     return [each.half().cpu().numpy() for each in maps]

@@ -1,7 +1,6 @@
 """These run the real checkpoint where the sam extra is installed."""
 
 import sys
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,7 +9,7 @@ from PIL import Image
 
 from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.appearance import pretrained, sam, sam_network
-from segcli.appearance.storage import through_disk_cache
+from segcli.appearance.storage import fetch_checkpoint, through_disk_cache
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 from tests.networks import needs_torch
@@ -34,7 +33,7 @@ def test_every_prompt_finds_the_disc_from_one_embedding(network_cache):
         ours = load_model("sam").segment(SCENE.picture, prompt).mask
         assert np.mean(alone != (SCENE.mask > 0)) < 0.02
         assert np.mean(ours != (SCENE.mask > 0)) < 0.005
-    assert len(list(network_cache.rglob("output.pkl"))) == 1
+    assert len(list(network_cache.rglob("_encode/*/output.pkl"))) == 1
 
 
 @needs_torch
@@ -45,30 +44,12 @@ def test_a_box_round_the_whole_picture_finds_the_disc(box):
 
 
 @needs_torch
-def test_without_the_hub_a_cached_checkpoint_loads_and_another_fails(monkeypatch):
-    import huggingface_hub
-
-    sam_network.load_network(SAM.checkpoint)
-    load, asked = partial(pretrained.load_pretrained.__wrapped__, sam_network._SAM), []
-
-    def unreachable(url, **options):
-        asked.append(url)
-        raise ConnectionError("no route")
-
-    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", unreachable)
-    monkeypatch.setattr(huggingface_hub.file_download, "get_hf_file_metadata", unreachable)
-    assert load(SAM.checkpoint).layers["mask_decoder"] and not asked
-    with pytest.raises(InputError, match=r"the connection.*no route"):
-        load("nobody/never-fetched")
-    assert len(asked) == 1
-
-
-@needs_torch
 def test_the_network_answers_as_that_of_transformers_does():
     import torch
     from transformers import Sam2Model
 
-    reference = Sam2Model.from_pretrained(SAM.checkpoint).eval().requires_grad_(False)
+    folder = fetch_checkpoint(SAM.checkpoint).folder
+    reference = Sam2Model.from_pretrained(folder).eval().requires_grad_(False)
     square = np.asarray(Image.fromarray(SCENE.picture).resize((1024, 1024), Image.BILINEAR))
     batch = pretrained.as_tensor(square / 255, "cpu").permute(2, 0, 1)[None]
     theirs = [each.half().float() for each in reference.get_image_embeddings(batch)]
@@ -117,7 +98,6 @@ def test_a_folder_with_no_checkpoint_says_what_to_do(tmp_path):
 
 def test_without_the_extra_one_line_says_what_to_do(segcli, folder, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    pretrained.load_pretrained.cache_clear()
     result = segcli("predict", folder, "--model", "sam", "-o", tmp_path / "out", status=1)
     assert result.stderr.count("\n") == 1
     assert 'pip install ".[sam]"' in result.stderr

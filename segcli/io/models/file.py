@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from segcli.appearance.storage import checkpoint_version
+from segcli.appearance.storage import weights_digest
 from segcli.errors import InputError, naming
 from segcli.io.atomic import write_text
 from segcli.io.models import format_1
@@ -59,11 +59,14 @@ def model_text(model: Segmenter) -> str:
     return json.dumps(to_document(model), indent=1, allow_nan=False) + "\n"
 
 
-@lru_cache(maxsize=4)
 def model_digest(model: Segmenter) -> str:
     """Changes with all that changes its results, and not with the record of its training."""
+    return _digest(model, tuple(map(weights_digest, model.checkpoints)))
+
+
+@lru_cache(maxsize=4)
+def _digest(model: Segmenter, networks: tuple[str | None, ...]) -> str:
     fits = {kind: replace(fit, record={}) for kind, fit in model.all_fits.items()}
-    networks = [*map(checkpoint_version, model.checkpoints)]
     described = [to_document(replace(model, fits=fits)), networks]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
