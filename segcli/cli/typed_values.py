@@ -1,5 +1,6 @@
 """Boxes, clicks and colours as they are typed. These are callbacks, run before the command."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -14,12 +15,14 @@ if TYPE_CHECKING:
     from segcli.prompts.prompt import Click
 
 _NUMBER = r"\s*[-+]?(?:\d{1,9}(?:\.\d*)?|\.\d+)\s*"
+_LONGEST = 4096  # characters, as for a path on Linux
 
 
 def parse_boxes(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> "tuple[Box, ...] | Path":
     """Either coordinates, any number of times, or one path."""
+    _check_lengths(*texts)
     if all(map(_means_coordinates, texts)):
         return tuple(map(_box, texts))
     if len(texts) > 1:
@@ -30,6 +33,7 @@ def parse_boxes(
 def parse_clicks(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> "tuple[Click, ...]":
+    _check_lengths(*texts)
     return tuple(map(_click, texts))
 
 
@@ -38,6 +42,7 @@ def parse_colour(
 ) -> tuple[int, ...] | None:
     if text is None:
         return None
+    _check_lengths(text)
     from PIL.ImageColor import getrgb
 
     spellings = {r"\d+(, ?\d+){2}": f"rgb({text})", "[0-9a-fA-F]{6}": f"#{text}"}
@@ -48,10 +53,15 @@ def parse_colour(
     raise click.BadParameter(f"{text!r} is no opaque colour, such as white, '#f5f5f5' or 0,64,128")
 
 
+def _check_lengths(*texts: str) -> None:
+    if any(len(text) > _LONGEST for text in texts):
+        raise click.BadParameter(f"it is longer than {_LONGEST:,} characters")
+
+
 def _means_coordinates(text: str) -> bool:
     """Also true of mistyped ones, which deserve a better answer than "no such file"."""
-    looks_so = re.fullmatch(r"[-+.,;\d\s]*|[^/\\.]*,[^/\\.]*", text) is not None
-    return looks_so and not (text and Path(text).exists())
+    looks_so = re.fullmatch(r"[-+.,;\d\s]*|[^/\\.,]*,[^/\\.]*", text) is not None
+    return looks_so and not os.path.exists(text)  # noqa: PTH110 (a Path raises for a long name)
 
 
 def _box(text: str) -> "Box":

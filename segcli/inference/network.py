@@ -33,9 +33,14 @@ class MarkovNetwork:
         if min(self.sizes, default=0) < 1:
             raise InputError("a network needs variables, each with at least one label")
         tables: dict[Scope, Floats] = {(i,): np.zeros(size) for i, size in enumerate(self.sizes)}
+        constant = 0.0
         for given_scope, given_table in factors:
             scope, table = self._sorted(tuple(map(int, given_scope)), given_table)
-            tables[scope] = tables.get(scope, 0) + table
+            if scope:
+                tables[scope] = tables.get(scope, 0) + table
+            else:
+                constant += float(table)
+        tables[0,] += constant  # it shifts every labelling alike, so any variable can carry it
         self.scopes = tuple(tables)
         self.scores: Floats = np.concatenate([table.ravel() for table in tables.values()])
         if not (self.scores < np.inf).all():
@@ -50,8 +55,7 @@ class MarkovNetwork:
         shape = tuple(self.sizes[i] for i in scope)
         if table.shape != shape:
             raise InputError(f"the scope {scope} needs a table of shape {shape}, not {table.shape}")
-        # A constant shifts every labelling alike, so any variable can carry it.
-        return tuple(sorted(scope)) or (0,), table.transpose(np.argsort(scope))
+        return tuple(sorted(scope)), table.transpose(np.argsort(scope))
 
     def tables(self, vector: NDArray[Number]) -> list[NDArray[Number]]:
         """One view a region, in the order of `scopes`."""

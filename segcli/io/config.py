@@ -10,6 +10,8 @@ from segcli.errors import InputError, naming
 from segcli.io.text import read_toml, typed
 from segcli.training.config import Config
 
+_MOST_DIGITS = 100
+
 
 def read_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
     """A flag that is not None overrides the file, which overrides the default."""
@@ -25,6 +27,9 @@ def _config(settings: dict[str, Any]) -> Config:
     for key in settings.keys() - known:
         close = difflib.get_close_matches(key, known, n=1, cutoff=0.75)
         hint = f"did you mean {close[0]}?" if close else f"the keys are {', '.join(known)}"
-        raise InputError(f"unknown key {key!r}; {hint}")
+        raise InputError(f"unknown key {key[:50]!r}; {hint}")
+    for key, value in settings.items():
+        if isinstance(value, int) and abs(value) >= 10**_MOST_DIGITS:
+            raise InputError(f"{key} has more than {_MOST_DIGITS} digits")
     implied = {"features": "paper"} if settings.get("method") == "fixed" else {}
     return typed(implied | settings, Config)

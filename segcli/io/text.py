@@ -1,8 +1,9 @@
 """Reading text and its formats. Errors give the cause alone: call these inside `naming`."""
 
+import codecs
 import io
 import json
-import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 import msgspec
 from msgspec import Meta
 
-from segcli.cautions import caution
 from segcli.errors import InputError, naming
 
 if TYPE_CHECKING:
@@ -18,25 +18,27 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_UNICODE = ["utf_8", "utf_16"]
-_CODE_PAGES = ["cp1252", "mac_roman", "cp850"]  # Excel's "CSV", "Macintosh" and "MS-DOS"
 _DEEPEST = 64
+_LONGEST_YAML = 1_000_000  # characters
+_LONGEST_NAMESPACE = 1000
+# The TOML parser's time and memory grow with the square of the number of parts in a dotted key.
+_LARGEST_TOML, _MOST_DOTS = 100_000, 200
 
 
-def read_text(path: Path) -> str:
-    """Text as people's programs save it, with every line ending as a line feed."""
-    from charset_normalizer import from_bytes
+def read_text(path: Path, used_part: Callable[[str], str] = str) -> str:
+    """Text as people's programs save it, with every line ending as a line feed.
 
-    readings = from_bytes(
-        path.read_bytes(),
-        cp_isolation=_UNICODE + _CODE_PAGES,
-        threshold=math.inf,  # names and numbers need not look like prose
-        preemptive_behaviour=False,
-    )
-    best = min(readings, key=lambda reading: reading.encoding in _CODE_PAGES)
-    if best.encoding in _CODE_PAGES:
-        caution(path, f"read as {best.encoding}; if its accents come out wrong, save it as UTF-8")
-    return io.StringIO(str(best), newline=None).read()
+    `used_part` removes what the caller will ignore, such as comments, which may be in any encoding.
+    """
+    data = path.read_bytes()
+    is_utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf_16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        from segcli.io.code_pages import decode_code_page
+
+        return decode_code_page(path, data.removeprefix(codecs.BOM_UTF8), used_part)
+    return io.StringIO(text, newline=None).read()
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -51,10 +53,12 @@ def read_yaml(path: Path) -> Any:
     """Lists, mappings and text alone: no tag builds an object, and a class called `no` stays so."""
     import yaml
 
-    text = read_text(path)
+    text = read_text(path, lambda text: re.sub(r"(?<!\S)#.*", "", text))
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
-        return yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
+        _check_yaml(text, loader)
+        return yaml.load(text, loader)
+    except yaml.YAMLError as error:
         raise InputError(f"not valid YAML ({' '.join(str(error).split())})") from error
 
 
@@ -62,19 +66,47 @@ def read_xml(path: Path) -> "Element":
     """Entities are refused, since they can name other files, or unfold without end."""
     from defusedxml import DefusedXmlException, ElementTree
 
+    # The parser would copy a default attribute, or a namespace's name, into every element.
+    def refuse_attributes(*_: object) -> None:
+        raise InputError("its DOCTYPE declares attributes, which are not read; remove it")
+
+    def check_namespace(prefix: str | None, name: str | None) -> None:
+        if len(name or "") > _LONGEST_NAMESPACE:
+            raise InputError(f"a namespace is longer than {_LONGEST_NAMESPACE:,} characters")
+
+    parser: Any = ElementTree.DefusedXMLParser()
+    parser.parser.AttlistDeclHandler = refuse_attributes
+    parser.parser.StartNamespaceDeclHandler = check_namespace
     try:
-        return ElementTree.fromstring(path.read_bytes())
+        parser.feed(path.read_bytes())
+        root: Element = parser.close()
+    except InputError:
+        raise
     except DefusedXmlException:
         raise InputError("it defines XML entities, which are not read") from None
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"not valid XML, or not saved as UTF-8 ({error})") from error
+    level = [root]
+    for _ in range(_DEEPEST):
+        level = [child for element in level for child in element]
+    if level:
+        raise _too_deep("elements")
+    return root
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """TOML is UTF-8 by its specification."""
     import tomllib
 
-    table: dict[str, Any] = _parse("TOML", lambda: tomllib.loads(path.read_text("utf-8-sig")))
+    with path.open("rb") as file:
+        data = file.read(_LARGEST_TOML + 1)
+    if len(data) > _LARGEST_TOML:
+        raise InputError(f"it is larger than {_LARGEST_TOML:,} bytes, the limit for a config")
+    for number, line in enumerate(data.split(b"\n"), 1):
+        if line.count(b".") > _MOST_DOTS:
+            cause = f"line {number} has more than {_MOST_DOTS} dots"
+            raise InputError(f"{cause}; keys cannot be nested so deep")
+    table: dict[str, Any] = _parse("TOML", lambda: tomllib.loads(data.decode("utf-8-sig")))
     return table
 
 
@@ -102,11 +134,10 @@ def version_of(document: Any, format: str, newest: int) -> int:
 
 def _parse(language: str, load: Callable[[], Any]) -> Any:
     """A deep document that the parser survives would overflow whatever prints or copies it."""
-    too_deep = InputError(f"its brackets are nested more than {_DEEPEST} deep")
     try:
         document = load()
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep("values") from None
     except UnicodeDecodeError:
         raise InputError("not UTF-8 text") from None
     except ValueError as error:
@@ -116,8 +147,37 @@ def _parse(language: str, load: Callable[[], Any]) -> Any:
         contents = (each.values() if isinstance(each, dict) else each for each in level)
         level = [item for items in contents for item in items if type(item) in (dict, list)]
     if level:
-        raise too_deep
+        raise _too_deep("values")
     return document
+
+
+def _check_yaml(text: str, loader: Any) -> None:
+    """Measure its depth and length before it is built. Each alias counts as what it stands for."""
+    import yaml
+
+    unfolded, unclosed = 0, []
+    anchored: dict[str | None, int] = {}
+    for event in yaml.parse(text, loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            unclosed.append((event.anchor, unfolded))
+            unfolded += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = unclosed.pop()
+            anchored[anchor] = unfolded - start
+        elif isinstance(event, yaml.ScalarEvent):
+            anchored[event.anchor] = len(event.value) + 1
+            unfolded += len(event.value) + 1
+        elif isinstance(event, yaml.AliasEvent):
+            unfolded += anchored.get(event.anchor, 0)
+        if len(unclosed) > _DEEPEST:
+            raise _too_deep("values")
+        if max(len(text), unfolded) > _LONGEST_YAML:
+            cause = f"it is longer than {_LONGEST_YAML:,} characters"
+            raise InputError(f"{cause}, with its aliases written out")
+
+
+def _too_deep(parts: str) -> InputError:
+    return InputError(f"its {parts} are nested more than {_DEEPEST} deep")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

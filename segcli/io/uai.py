@@ -13,9 +13,9 @@ from segcli.errors import InputError, naming
 from segcli.inference.network import MarkovNetwork
 from segcli.io.text import read_text
 
-# Tables are as long as the file makes them, but labels cost memory without taking up any text.
 _MOST_LABELS = 100_000
-_MOST_LABELS_IN_ALL = 10_000_000
+# Tables are as long as the file makes them, but a label in no table takes up no text.
+_MOST_UNUSED_LABELS = 1_000_000
 _WIDEST_SCOPE = 30
 # Solvers differ: a line that starts with `c` or `%`, or the rest of one after `#` or `//`.
 _COMMENT = re.compile(r"^[ \t]*(?:[cC](?!\S)|%).*|(?:#|//).*", re.MULTILINE)
@@ -28,6 +28,10 @@ def read_network(path: Path) -> MarkovNetwork:
         raise words.unexpected("MARKOV or BAYES")
     sizes = _sizes(words)
     scopes = [_scope(words, factor, sizes) for factor in range(words.count("factors"))]
+    used = {i for scope in scopes for i in scope}
+    if (unused := sum(sizes) - sum(sizes[i] for i in used)) > _MOST_UNUSED_LABELS:
+        cause = f"the variables in no factor have {unused:,} labels in all"
+        raise words.error(f"{cause}; the limit is {_MOST_UNUSED_LABELS:,}")
     tables = [_table(words, k, [sizes[i] for i in scope]) for k, scope in enumerate(scopes)]
     words.finish("the last table")
     return MarkovNetwork(sizes, zip(scopes, tables, strict=True))
@@ -48,13 +52,17 @@ def read_evidence(path: Path, network: MarkovNetwork) -> dict[int, int]:
     return evidence
 
 
+def _uncommented(text: str) -> str:
+    return _COMMENT.sub("", text)
+
+
 class _Words:
     """A file's words in order. An error names the line of the last word taken."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         with naming(path):
-            self._text = _COMMENT.sub("", read_text(path))
+            self._text = _uncommented(read_text(path, _uncommented))
         self._words = self._text.split()
         self._taken = 0
 
@@ -104,10 +112,7 @@ def _sizes(words: _Words) -> list[int]:
     count = words.count("variables")
     if not count:
         raise words.error("the network has no variables")
-    sizes = [words.whole(f"the size of variable {i}", 1, _MOST_LABELS) for i in range(count)]
-    if sum(sizes) > _MOST_LABELS_IN_ALL:
-        raise words.error(f"{sum(sizes)} labels in all; the limit is {_MOST_LABELS_IN_ALL}")
-    return sizes
+    return [words.whole(f"the size of variable {i}", 1, _MOST_LABELS) for i in range(count)]
 
 
 def _scope(words: _Words, factor: int, sizes: list[int]) -> list[int]:

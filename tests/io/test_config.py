@@ -26,9 +26,16 @@ def test_a_flag_overrides_the_file_which_overrides_the_default(tmp_path):
         ("iterations = -1", "iterations: expected int >= 0"),
         ('method = "svm"', "method must be one of"),
         ("loss = pascal", "line 1"),
+        ("\nseed" + ".a" * 40_000 + " = 1", "line 2 has more than 200 dots"),
+        ("[a" + ' . "a"' * 201 + "]", "line 1 has more than 200 dots"),
+        ("[a" + ".a" * 40 + "]\na" + ".a" * 40 + " = 1", "nested more than 64 deep"),
+        ("a = " + "{a = " * 9000 + "1" + "}" * 9000, "nested more than 64 deep"),
+        ("# a comment\n" * 10_000, "larger than 100,000 bytes"),
+        ("seed = 0x" + "f" * 5000, "seed has more than 100 digits"),
         ('edge_posterior = "gaussian"', "graph cut cannot take"),
         ('method = "fixed"\nfeatures = "local"', "paper's features"),
     ],
+    ids=lambda value: value[:24],
 )
 def test_a_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
     path = tmp_path / "a.toml"

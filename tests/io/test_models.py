@@ -254,6 +254,8 @@ def test_what_this_release_does_not_know_is_refused(change, cause, tmp_path):
         (lambda look: look["classes"].pop(), "last layer does not fit"),
         (lambda look: look["weights"].reverse(), "do not fit together"),
         (lambda look: look.update(weights=[], biases=[]), "last layer does not fit"),
+        (lambda look: look["weights"][0].update(shape=[10**9] * 3), "shape .* holds 69120 bytes"),
+        (lambda look: look["weights"][0].update(shape=[1] * 33), "length <= 32"),
         (lambda look: look["framing"].update(white=-1), "black must be below"),
         (lambda look: look["framing"].update(blur=2), "unknown field blur"),
     ],

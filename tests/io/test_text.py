@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -10,7 +12,7 @@ from segcli.io.datasets.edits import read_history
 from segcli.io.journal import Journal
 from segcli.io.labels.priors import read_prior
 from segcli.io.models.file import load_model
-from segcli.io.text import parse_json, read_text
+from segcli.io.text import parse_json, read_text, read_xml, read_yaml
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +30,62 @@ def test_unicode_is_never_taken_for_a_code_page(file, text):
 
 
 @given(st.binary())
-def test_any_bytes_are_some_text(file, data):
+def test_any_bytes_are_some_text_or_are_refused(file, data):
     file.write_bytes(data)
-    assert "\r" not in read_text(file)
+    with suppress(InputError):
+        assert "\r" not in read_text(file)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("cp1252", "\r\n"), ("mac_roman", "\r")])
+def test_western_words_are_read_as_excel_saved_them(file, encoding, newline):
+    words = "Käfer Löwe größe café pêche façade niño árbol maçã città päärynä Äpfel École µm 20°"
+    for word in words.split():
+        file.write_bytes(f"{word}{newline}".encode(encoding))
+        assert read_text(file) == f"{word}\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        "кошка".encode("cp1251"),
+        "γάτα".encode("cp1253"),
+        "猫と犬".encode("cp932"),
+        "汽车".encode("gbk"),
+        "Löwe".encode("cp850"),  # or a Mac's Lîwe
+        "café,".encode() + "thé".encode("cp1252"),
+    ],
+)
+def test_text_that_would_come_out_garbled_is_refused(file, data):
+    file.write_bytes(data)
+    with pytest.raises(InputError, match="looks garbled; save it as UTF-8"):
+        read_text(file)
+
+
+def test_yaml_may_have_aliases_and_comments_in_any_encoding(file):
+    file.write_bytes("a: &a [cat, no]  # кошка\nnames: *a".encode("cp1251"))
+    assert read_yaml(file)["names"] == ["cat", "no"]
+
+
+LAUGHS = "a0: &a0 x\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
+@pytest.mark.parametrize(
+    ("read", "text", "cause"),
+    [
+        (read_yaml, LAUGHS, "longer than 1,000,000 characters"),
+        (read_yaml, f"a: &a {'x' * 2000}\nb: [{'*a,' * 600}]", "longer than 1,000,000 characters"),
+        (read_yaml, "[" * 100 + "]" * 100, "nested more than 64 deep"),
+        (read_yaml, "- " * 100_000, "nested more than 64 deep"),
+        (read_xml, "<a>" * 100 + "</a>" * 100, "nested more than 64 deep"),
+        (read_xml, '<!DOCTYPE a [<!ATTLIST a b CDATA "c">]><a/>', "declares attributes"),
+        (read_xml, f'<a xmlns="{"x" * 1001}"/>', "namespace is longer than 1,000 characters"),
+    ],
+    ids=lambda value: value[:12] if isinstance(value, str) else None,
+)
+def test_a_small_file_that_would_unfold_without_end_is_refused(file, read, text, cause):
+    file.write_text(text)
+    with pytest.raises(InputError, match=cause):
+        read(file)
 
 
 @pytest.mark.parametrize("depth", [100, 900, 5000])

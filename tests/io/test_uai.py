@@ -49,7 +49,6 @@ def test_entries_beyond_a_floats_range_keep_their_value(saved):
         ("MARKOV\n2", "MARKOV\n0", "line 2: the network has no variables"),
         ("MARKOV\n2", "MARKOV\n99999999999", "line 2: 99999999999 variables are declared"),
         ("MARKOV\n2", "MARKOV\n" + "9" * 5000, "line 2: found '9999"),
-        ("2\n2 3", "200\n" + "99999 " * 200, "line 3: 19999800 labels in all"),
         ("2 3", "2 3000000000", "line 3: found '3000000000', expected the size of variable 1"),
         ("2 3", "2 0", "line 3: found '0'"),
         ("2 1 0", "2 1 2", "line 6: found '2', expected a variable of factor 1, from 0 to 1"),
@@ -130,3 +129,14 @@ def test_malformed_evidence_names_the_cause(saved, text, message):
     network = read_network(saved(MODEL))
     with pytest.raises(InputError, match=message):
         read_evidence(saved(text), network)
+
+
+def test_labels_that_no_table_holds_are_limited(saved):
+    assert len(read_network(saved("MARKOV 10 " + "100000 " * 10 + "0")).scores) == 10**6
+    with pytest.raises(InputError, match="1,100,000 labels in all; the limit is 1,000,000"):
+        read_network(saved("MARKOV 11 " + "100000 " * 11 + "0"))
+
+
+def test_a_comment_may_be_in_any_encoding(saved):
+    network = read_network(saved("c две переменные\n" + MODEL, "cp1251"))
+    assert (network.scores == read_network(saved(MODEL)).scores).all()

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -30,6 +31,7 @@ _LABELS = ["label", "class", "category", "labelname", "classname", "categoryname
 _LABELS += ["labelid", "classid", "categoryid"]
 _FOLDERS = ["path", "imagepath", "filepath", "folder", "directory", "dir", "split", "subset", "set"]
 
+_LONGEST_TITLE = 200  # the rest is ignored, since brackets are searched in quadratic time
 _PICTURE = "(image|img|picture|pic|photo|frame)"
 _FILE_TITLE = re.compile(rf"{_PICTURE}?(file|f)?(name|path|url)(?<!^name)|{_PICTURE}?file")
 _PICTURE_TITLE = re.compile(rf"{_PICTURE}(id|no|nr|number)?|name")
@@ -69,7 +71,7 @@ def names_pictures(title: str) -> bool:
 
 
 def is_header(cells: Cells) -> bool:
-    return bool(_layouts(_keys(cells)))
+    return len(cells) >= 4 and bool(_layouts(_keys(cells)))
 
 
 def choose_columns(header: Cells, rows: Sequence[Cells], pictures: Pictures) -> Columns:
@@ -107,11 +109,12 @@ def check_units(cells: Cells) -> None:
 
 
 def is_number(cell: str) -> bool:
-    return re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell) is not None
+    return re.fullmatch(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", cell) is not None
 
 
 def _keys(header: Cells) -> list[str]:
-    return [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", cell.casefold()) for cell in header]
+    titles = (cell[:_LONGEST_TITLE].casefold() for cell in header)
+    return [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", title) for title in titles]
 
 
 def _numbers(row: Cells, places: Places) -> list[float]:
@@ -121,9 +124,10 @@ def _numbers(row: Cells, places: Places) -> list[float]:
 
 def _found(keys: list[str], choices: list[str], prefixes: Cells = _PREFIXES) -> list[Places]:
     """The places of each choice whose titles are all there, under the first prefix that has any."""
-    for prefix in prefixes:
+    present = set(keys)
+    for prefix in (each for each in prefixes if any(key.startswith(each) for key in present)):
         titled = ([prefix + title for title in choice.split()] for choice in choices)
-        if whole := [tuple(map(keys.index, each)) for each in titled if set(each) <= set(keys)]:
+        if whole := [tuple(map(keys.index, each)) for each in titled if set(each) <= present]:
             return whole
     return []
 
@@ -175,7 +179,7 @@ def _merit(key: str, cells: set[str], pictures: Pictures, is_first: bool) -> tup
 
 
 def _name(header: Cells, rows: Sequence[Cells], taken: Places, pictures: Pictures) -> int:
-    keys, called, merits = _keys(header), pictures.called, {}
+    keys, called, merits = _keys(header), cache(pictures.called), {}
     others = [at for at, key in enumerate(keys) if at not in taken and not _INDEX.match(key)]
     for place in others:
         if merit := _merit(keys[place], {row[place] for row in rows}, pictures, place == others[0]):
@@ -184,7 +188,8 @@ def _name(header: Cells, rows: Sequence[Cells], taken: Places, pictures: Picture
         raise InputError(f"no column names the picture: {EXPECTED}")
     first, *rivals = (place for place in merits if merits[place] == max(merits.values()))
     for rival in rivals:
-        meant = ((called(row[first]), called(row[rival])) for row in rows)
+        pairs = {(row[first], row[rival]) for row in rows}
+        meant = ((called(ours), called(theirs)) for ours, theirs in pairs)
         if any(ours != theirs and theirs for ours, theirs in meant):
             raise InputError(
                 f"both {header[first]} and {header[rival]} could name the picture; "

@@ -55,7 +55,9 @@ def _bounding_boxes(inside: Bools) -> list[Box]:
         return [box]  # the usual case, without SciPy's import time
     from scipy import ndimage
 
-    shapes = ndimage.find_objects(ndimage.label(inside, np.ones((3, 3)))[0])
-    if len(shapes) > _MOST:
-        raise InputError("this looks like a photo, not a picture of boxes")
+    components, count = ndimage.label(inside, np.ones((3, 3)))
+    if count > _MOST:
+        cause = f"it has more than {_MOST:,} bright shapes"
+        raise InputError(f"{cause}, so it looks like a photo, not a picture of boxes")
+    shapes = ndimage.find_objects(components)
     return [Box(x.start, y.start, x.stop, y.stop) for y, x in shapes]

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -28,19 +29,16 @@ Rows = list[tuple[int, list[str]]]
 
 _BARE_HEADER = ["name", "x0", "y0", "x1", "y1"]
 _TITLE_ROWS = 50
+_LONGEST_LINE = 131_072  # characters, which is the csv module's limit for a cell
+_MOST_CELLS = 20_000_000
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
 def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
     """By the name that the table gives each picture. Several rows are several objects."""
+    parse = partial(_parse, pictures, path.suffix.lower() == ".prn")
     with naming(path):
-        try:
-            header, rows = _find_table(read_text(path), path.suffix.lower() == ".prn")
-        except csv.Error as error:
-            raise InputError(f"not a CSV table ({error})") from error
-        rows = list(_checked(rows, header))
-        with_numbers = [cells for _, cells in rows if sum(map(is_number, cells)) >= 4]
-        columns = choose_columns(header, with_numbers, pictures)
+        header, rows, columns = parse(read_text(path, lambda text: _names(*parse(text)[1:])))
     title = header[columns.name]
     if not names_pictures(title) and any(is_number(cells[columns.name]) for _, cells in rows):
         caution(
@@ -67,9 +65,43 @@ def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
     return table
 
 
+def _parse(pictures: Pictures, fixed_width: bool, text: str) -> tuple[list[str], Rows, Columns]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > _LONGEST_LINE:
+            raise InputError(f"line {number} is longer than {_LONGEST_LINE:,} characters")
+    try:
+        header, rows = _find_table(text, fixed_width)
+    except csv.Error as error:
+        raise InputError(f"not a CSV table ({error})") from error
+    _check_size(len(rows), len(header))
+    rows = list(_checked(rows, header))
+    with_numbers = [cells for _, cells in rows if _has_four_numbers(cells)]
+    return header, rows, choose_columns(header, with_numbers, pictures)
+
+
+def _names(rows: Rows, columns: Columns) -> str:
+    """The names of its pictures and classes, which are the only words that a table passes on."""
+    places = [at for at in (columns.name, columns.folder, columns.label) if at is not None]
+    return " ".join(dict.fromkeys(cells[at] for _, cells in rows for at in places))
+
+
+def _check_size(rows: int, columns: int) -> None:
+    """Short rows are filled to the header's width, so a small file can make a vast table."""
+    if rows * columns > _MOST_CELLS:
+        raise InputError(
+            f"{rows:,} rows of {columns:,} columns are more than {_MOST_CELLS:,} cells; "
+            "remove the columns that say nothing of boxes"
+        )
+
+
+def _has_four_numbers(cells: list[str]) -> bool:
+    return sum(map(is_number, filter(None, cells))) >= 4
+
+
 def _find_table(text: str, fixed_width: bool) -> tuple[list[str], Rows]:
     """The delimiter is the one that yields a header; what stands above that is a title."""
-    readings = [_fixed_rows(text)] if fixed_width else [_rows(text, mark) for mark in ",;\t|"]
+    marks = [mark for mark in ",;\t|" if mark in text]
+    readings = [_fixed_rows(text)] if fixed_width else [_rows(text, mark) for mark in marks]
     for rows in readings:
         for place, (_, cells) in enumerate(rows[:_TITLE_ROWS]):
             if is_header(cells):
@@ -96,6 +128,7 @@ def _fixed_rows(text: str) -> Rows:
     lines = text.split("\n")
     header = next((line for line in lines[:_TITLE_ROWS] if is_header(line.split())), "")
     spans = list(pairwise([*(word.start() for word in re.finditer(r"\S+", header)), None]))
+    _check_size(len(lines), len(spans))
     rows = [[line[start:end] for start, end in spans] for line in lines]
     return _trimmed(list(enumerate(rows, 1)))
 
@@ -116,7 +149,7 @@ def _checked(rows: Rows, header: list[str]) -> Iterator[tuple[int, list[str]]]:
             raise InputError(f"line {line} has more cells than the {width} columns")
         if any(re.search(r"\n.*([,;\t|] *[\d.]+){4}", cell) for cell in cells):
             raise InputError(f"a quotation mark before line {line} is not closed")
-        if sum(map(is_number, cells)) >= 4 or not is_header(cells):
+        if _has_four_numbers(cells) or not is_header(cells):
             yield line, cells + [""] * (width - len(cells))
         elif [cell.casefold() for cell in cells] != [cell.casefold() for cell in header]:
             raise InputError(f"line {line} starts a second table, with other columns")
@@ -138,7 +171,7 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
         box_of(corners)  # raises: the picture's other rows may be in the wrong form too
     label = "" if columns.label is None else cells[columns.label].replace("\xa0", " ")
     boxes.add(place, corners, Object(None, Category(label) if label else Category()))
-    if columns.size and all(cells[column].isdecimal() for column in columns.size):
+    if columns.size and all(re.fullmatch(r"\d{1,9}", cells[column]) for column in columns.size):
         boxes.size = int(cells[columns.size[0]]), int(cells[columns.size[1]])
     if columns.rotation is not None and re.search("[1-9]", cells[columns.rotation]):
         cause = f"its {header[columns.rotation]} is not applied; give the upright box round it"
@@ -159,5 +192,5 @@ def _check_marks(texts: list[str], decimal_marks: set[str]) -> None:
 
 def _number(cell: str) -> float:
     if not is_number(cell):
-        raise InputError(f"{cell!r} is not a number of pixels" if cell else "a cell is empty")
+        raise InputError(f"{cell[:30]!r} is not a number of pixels" if cell else "a cell is empty")
     return float(cell.replace(",", "."))

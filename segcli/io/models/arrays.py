@@ -1,17 +1,19 @@
 """Arrays in JSON, as hooks for msgspec."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
+from segcli.errors import InputError
 from segcli.io.text import typed
 
 
 class _Array(Struct, forbid_unknown_fields=True):
     dtype: Annotated[str, Meta(pattern=r"^[<|](b1|[iu][1248]|f[248])$")]
-    shape: tuple[Annotated[int, Meta(ge=0)], ...]
+    shape: Annotated[tuple[Annotated[int, Meta(ge=0, le=10**9)], ...], Meta(max_length=32)]
     data: bytes  # base64 in the file
 
 
@@ -22,4 +24,6 @@ def encode_array(array: NDArray[Any]) -> Struct:
 
 def decode_array(_: type, document: Any) -> NDArray[Any]:
     entry = typed(document, _Array)
+    if math.prod(entry.shape) * np.dtype(entry.dtype).itemsize != len(entry.data):
+        raise InputError(f"an array of shape {entry.shape} holds {len(entry.data)} bytes")
     return np.frombuffer(entry.data, entry.dtype).reshape(entry.shape)

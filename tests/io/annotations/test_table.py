@@ -72,6 +72,33 @@ def test_each_of_excels_choices(table, encoding, delimiter, newline):
     assert len(cautions) == (not encoding.startswith("utf"))  # a code page is a guess
 
 
+def test_another_alphabet_without_unicode_is_refused_only_in_a_name(table):
+    text = "name,x0,y0,x1,y1,{}\na,10,5,40,30,кошка\n"
+    assert corners(table(text.format("заметка"), "cp1251")) == {"a": [BOX]}
+    with pytest.raises(InputError, match=r"boxes\.csv: it is not Unicode.*save it as UTF-8"):
+        table(text.format("label"), "cp1251")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("boxes.csv", "name,x0,y0,x1,y1\n" + "a" * 131_073, "line 2 is longer than 131,072"),
+        ("boxes.csv", "name,x0,y0,x1,y1" + ",c" * 9995 + "\na,1,1,9,9" * 2001, "20,000,000 cells"),
+        ("boxes.prn", "name x0 y0 x1 y1" + " c" * 9995 + "\n" * 2001, "20,000,000 cells"),
+    ],
+    ids=["long", "wide", "wide and formatted"],
+)
+def test_a_table_past_its_limits_is_refused(table, name, text, cause):
+    with pytest.raises(InputError, match=cause):
+        table(text, name=name)
+
+
+def test_long_cells_and_thousands_of_columns_are_read(table):
+    titles = ",".join(["(" * 100_000, "width,height", *(f"c{n}" for n in range(3000))])
+    cells = ",".join(["1" * 100_000 + "x", "9" * 5000, "9" * 5000])
+    assert corners(table(f"name,x0,y0,x1,y1,{titles}\na,10,5,40,30,{cells}")) == {"a": [BOX]}
+
+
 def test_excels_formatted_text(table):
     text = "name    x0      y0      x1      y1      label\n"
     text += "my cat        10       5      40      30old cat\n"
