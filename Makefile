@@ -1,7 +1,9 @@
 PYTHON ?= python3
+TORCH ?= torch==2.13.0
 BIN := .venv/bin
+PYTEST := python -m pytest -n auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 # Where PyMaxflow has no wheel, pip would try to compile it, and fail in pages of C++.
 define CHECK_PYTHON
@@ -20,6 +22,14 @@ export CHECK_PYTHON
 	$(BIN)/python -m pip install --quiet --editable ".$(if $(filter base,$*),,[$*])"
 	touch $@
 
+# PyTorch has an environment of its own, so that `make test` always runs without it.
+.venv-slow/installed: pyproject.toml
+	@$(firstword $(wildcard .venv-slow/bin/python) $(PYTHON)) -c "$$CHECK_PYTHON"
+	test -x .venv-slow/bin/python || $(PYTHON) -m venv .venv-slow
+	.venv-slow/bin/python -m pip install --quiet "$(TORCH)"
+	.venv-slow/bin/python -m pip install --quiet --editable ".[test,sam,deep]"
+	touch $@
+
 demo: .venv/base.installed
 	$(BIN)/segcli train data --split odd --prompt none -o demo/model.json --plot demo/curve.png
 	$(BIN)/segcli predict data/images --model demo/model.json \
@@ -29,7 +39,11 @@ demo: .venv/base.installed
 	@$(BIN)/python scripts/demo_summary.py
 
 test: .venv/test.installed
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/$(PYTEST) -m "not slow"
+
+# The rest: long tests, and those that need PyTorch, a download, or Chromium on PATH.
+test-slow: .venv-slow/installed
+	.venv-slow/bin/$(PYTEST) -m slow
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import shlex
 import shutil
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,17 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
+def pytest_collection_modifyitems(items):
+    has_extras = find_spec("torch") and find_spec("transformers")
+    for item in items:
+        needs_torch = item.get_closest_marker("needs_torch")
+        if needs_torch or "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+        if needs_torch and not has_extras:
+            item.add_marker(pytest.mark.skip("the sam and deep extras are not installed"))
 
 
 @pytest.fixture(scope="session")

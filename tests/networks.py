@@ -1,10 +1,5 @@
-"""For the tests that run a pretrained network."""
-
-from importlib.util import find_spec
+"""For the tests that run a pretrained network. `conftest.py` makes them slow, or skips them."""
 
 import pytest
 
-needs_torch = pytest.mark.skipif(
-    not (find_spec("torch") and find_spec("transformers")),
-    reason="neither the sam nor the deep extra is installed",
-)
+needs_torch = pytest.mark.needs_torch

@@ -42,13 +42,11 @@ def test_a_new_cue_is_learned_saved_and_loaded(new_cue, tmp_path):
         segcli.load_model(tmp_path / "mine.json")
 
 
-def test_saved_models_are_blind_to_it(new_cue):
-    paths = list(SAVED.glob("models-*/*-*.png"))
-    assert paths
-    for path in paths:
-        name, kind = path.stem.split("-")
-        mask = segcli.load_model(path.with_name(f"{name}.json")).segment(*noisy_case(kind)).mask
-        assert np.mean(mask != (load(path) > 0)) < 0.0005
+@pytest.mark.parametrize("saved", ["models-1/local-box", "models-2/mine-box", "models-2/look-none"])
+def test_saved_models_are_blind_to_it(new_cue, saved):
+    name, kind = saved.rsplit("-", 1)
+    mask = segcli.load_model(SAVED / f"{name}.json").segment(*noisy_case(kind)).mask
+    assert np.mean(mask != (load(SAVED / f"{saved}.png") > 0)) < 0.0005
 
 
 def test_no_name_is_that_of_two_cues():

@@ -122,6 +122,7 @@ def test_the_defaults_reach_the_gap_on_a_large_strong_torus(coupling):
     assert last(tasks.marginals(network)).gap <= 0.2
 
 
+@pytest.mark.slow
 def test_the_published_answers(shared):
     errors, excess = {}, {}
     for path in (shared / "uai").glob("*.uai"):

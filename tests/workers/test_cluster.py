@@ -22,6 +22,7 @@ from segcli.workers.pool import Workers
 from tests.scenes import load, write_folder
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
