@@ -1,12 +1,13 @@
 """A learned look: what tells each pixel's class with no prompt, whichever way it was learned."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from segcli.appearance.adapting import with_levels_of, with_scale_of
 from segcli.appearance.framing import Framing
-from segcli.arrays import Floats, Window
+from segcli.arrays import Floats, Ints, Window
 from segcli.imaging.resize import resize
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.imaging.view import View, cached
@@ -30,9 +31,16 @@ class Look(ABC):
     def prepare(self) -> None:
         """As for any appearance model."""
 
+    def for_picture(self, view: View) -> "Look":
+        """With a framing that suits the picture's size and values. If none does, it is refused."""
+        return _adapted(view, self)
+
+    def reframed(self, framing: Framing) -> "Look":
+        return self if framing is self.framing else replace(self, framing=framing)
+
     def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
         """Of every class but the first."""
-        return _object_logits(view, self)[window]
+        return _object_logits(view, self.for_picture(view))[window]
 
     def class_logits(self, view: View, window: Window) -> Floats:
         """(classes, height, width) log-probabilities, in a window at the working size."""
@@ -44,6 +52,16 @@ class Look(ABC):
     @abstractmethod
     def class_chances(self, view: View, rows: range, columns: range) -> Floats:
         """They must not depend on where the rows and columns end, or tiles would leave seams."""
+
+
+@cached
+def _adapted(view: View, look: Look) -> Look:
+    def classify(framing: Framing, window: Window) -> Ints:
+        return np.asarray(look.reframed(framing).class_logits(view, window).argmax(axis=0))
+
+    if view.image.is_void:
+        return look
+    return look.reframed(with_levels_of(view, with_scale_of(view, look.framing), classify))
 
 
 @cached

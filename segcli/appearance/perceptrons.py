@@ -3,12 +3,13 @@
 Running them is a few matrix products, which need NumPy alone.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
 from segcli.appearance.first_layer import BLOCK, Blocks, FirstLayer
+from segcli.appearance.framing import Framing
 from segcli.appearance.look import Look
 from segcli.arrays import VOID, Floats
 from segcli.errors import InputError
@@ -23,6 +24,10 @@ class PerceptronLook(Look):
     """For each layer, (perceptrons, outputs, inputs)."""
     biases: tuple[Floats, ...]
     """For each layer, (perceptrons, outputs, 1)."""
+    placeless: tuple[tuple[Floats, ...], tuple[Floats, ...]] | None = field(
+        default=None, kw_only=True
+    )
+    """For photos: weights and biases that do without a pixel's place, which a wide field lacks."""
 
     checkpoint: ClassVar[None] = None
 
@@ -37,9 +42,16 @@ class PerceptronLook(Look):
             inputs = weight.shape[1]
         if not members or not 2 <= inputs == self.count < VOID:
             raise InputError("its last layer does not fit its classes")
+        if self.placeless:
+            PerceptronLook(self.classes, Framing(0, 1), *self.placeless)  # which checks them
 
     def prepare(self) -> None:
         """There is nothing to load."""
+
+    def reframed(self, framing: Framing) -> Look:
+        if framing.pixels or not self.framing.pixels:
+            return super().reframed(framing)
+        return PerceptronLook(self.classes, framing, *self.placeless) if self.placeless else self
 
     def member(self, number: int) -> "PerceptronLook":
         """The look of one perceptron alone."""

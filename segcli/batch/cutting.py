@@ -19,6 +19,7 @@ from segcli.model.cleanup import Cleanup, relabelled
 from segcli.model.confidence import confidence_in, doubt
 from segcli.model.segmentation import Part, union
 from segcli.model.session import Session
+from segcli.model.validity import within
 from segcli.prompts.boxes import window_of
 from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
@@ -84,7 +85,9 @@ class CutPicture:
         if self.result.class_map is not None:
             chance = confidence_in(mask, np.where(mask, chance, 1 - chance))
         is_trimap = self.prompt.trimap is not None
-        return matte(self._session.view.picture, mask, chance, marks, is_trimap=is_trimap)
+        view = self._session.view
+        alpha = matte(view.picture, mask, chance, marks, is_trimap=is_trimap)
+        return alpha if view.valid is None else alpha * view.valid
 
     def _parts(self) -> Iterator[Part]:
         """One for each box, or just one. They are not held, so each box's object is noted now."""
@@ -99,9 +102,9 @@ class CutPicture:
     def _cleaned(self, part: Part) -> Part:
         if not self._cleanup:
             return part
-        return part._replace(
-            found=self._cleanup(part.found, part.prompt.marks(part.found.mask.shape))
-        )
+        found = self._cleanup(part.found, part.prompt.marks(part.found.mask.shape))
+        valid = self._session.view.valid  # a hole that holds no data stays open
+        return part._replace(found=within(found, None if valid is None else valid[part.window]))
 
     def _note_object(self, part: Part, label: str) -> Part:
         """Gives the part back with its confidence kept, if the score has needed that."""

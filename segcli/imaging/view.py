@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
-from numpy.typing import NDArray
-
-from segcli.arrays import Picture, Shape
-from segcli.imaging.resize import resize_picture
+from segcli.arrays import Bools, Picture, Shape
+from segcli.imaging.image import Image
+from segcli.imaging.resize import resize_mask, resize_picture
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,17 +29,23 @@ class View:
     """Its cache holds what depends on the pixels alone, and so serves every prompt."""
 
     picture: Picture
-    original: NDArray[Any] | None = field(default=None, repr=False)
-    """The (height, width, 1 or 3) values that it was made from, if it lost depth or size."""
+    """In 8-bit RGB, for the cues and the screen."""
+    source: Image | None = field(default=None, repr=False)
+    """What it was made from, which may be deeper and larger."""
     cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
     def shape(self) -> Shape:
         return self.picture.shape[:2]
 
-    @property
-    def values(self) -> NDArray[Any]:
-        return self.picture if self.original is None else self.original
+    @cached_property
+    def image(self) -> Image:
+        return self.source or Image(self.picture)
+
+    @cached_property
+    def valid(self) -> Bools | None:
+        """(height, width): False on no-data, NaN and transparent pixels. None if all are data."""
+        return None if self.image.valid is None else resize_mask(self.image.valid, self.shape)
 
     def scaled(self, shape: Shape) -> "View":
         return self if shape == self.shape else _scaled(self, shape)
@@ -48,4 +53,4 @@ class View:
 
 @cached
 def _scaled(view: View, shape: Shape) -> View:
-    return View(resize_picture(view.picture, shape), view.values)
+    return View(resize_picture(view.picture, shape), view.image)

@@ -18,6 +18,7 @@ from segcli.model.segmentation import Segmentation
 
 
 def label_picture(view: View, look: Look, fit: Fit, weights: Floats) -> Segmentation:
+    look = look.for_picture(view)
     settings, shape = fit.cascade.settings, look.framing.values(view).shape[:2]
     labels, sureness = np.empty(shape, np.uint8), np.empty(shape, np.float32)
     for tile, padded, core in tiles(shape, settings.tile, settings.tile_overlap):

@@ -18,6 +18,7 @@ from segcli.model.confidence import confidence_map
 from segcli.model.labelling import label_picture
 from segcli.model.region import Placement, Region
 from segcli.model.segmentation import Part, Segmentation, union
+from segcli.model.validity import with_background_colours, within
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.objects import ObjectPrompts
@@ -65,6 +66,12 @@ class Session:
         return self._region(cascade, prompt, marks, whole(marks.shape))
 
     def _part(self, prompts: ObjectPrompts, index: int, rng: Generator | None = None) -> Part:
+        part, valid = self._cut_part(prompts, index, rng), self.view.valid
+        return (
+            part if valid is None else part._replace(found=within(part.found, valid[part.window]))
+        )
+
+    def _cut_part(self, prompts: ObjectPrompts, index: int, rng: Generator | None) -> Part:
         window, prompt = prompts.nearby(index, self.view.shape)
         fit = self.model.fit_for(prompt.kind)
         if prompt.kind == NONE:
@@ -88,10 +95,13 @@ class Session:
         seen, is_box = nested(part, window), main_hint(prompt.hints) == "box"
         name = cascade.appearance
         logits = self.model.appearances[name].logits(self.view, prompt, seen) if name else None
-        return Region(cascade, placement, self._crop(seen), logits, is_box)
+        return Region(cascade, placement, self._crop(seen, marks[window]), logits, is_box)
 
-    def _crop(self, window: Window) -> View:
+    def _crop(self, window: Window, marks: Bytes) -> View:
         """Strokes seldom move the window, so the last one is kept, with all in its cache."""
+        valid = self.view.valid
+        if valid is not None and not valid[window].all():  # its colours depend on the marks
+            return View(with_background_colours(self.view.picture[window], valid[window], marks))
         last = self._last_crop
         if last is None or last[0] != window:
             last = self._last_crop = window, View(self.view.picture[window])

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import Bytes, ClassMap, Shape
+from segcli.arrays import BACKGROUND, VOID, Bytes, ClassMap, Shape
 from segcli.errors import naming
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.fingerprint import Fingerprint
@@ -97,6 +97,12 @@ def rng_for(example: Example, *seeds: int) -> Generator:
     return np.random.default_rng([seeds[0], zlib.crc32(os.fsencode(example.name)), *seeds[1:]])
 
 
+def valid_classes(example: Example, view: View, mixed: str = "ignore") -> ClassMap:
+    """Its true classes, and void wherever its picture holds no data."""
+    classes = example.class_map(view.shape, mixed)
+    return classes if view.valid is None else np.where(view.valid, classes, np.uint8(VOID))
+
+
 def read_example(
     example: Example, simulated: str | None = None, seed: int = 0, variant: int = 0
 ) -> tuple[View, Bytes, Prompt]:
@@ -107,6 +113,7 @@ def read_example(
     labels, prompt = example.truth(view.shape), example.prompt(view.shape)
     if simulated:
         with naming(example):
-            made_up = simulate(simulated, labels, rng_for(example, seed, variant))
+            seen = labels if view.valid is None else np.where(view.valid, labels, BACKGROUND)
+            made_up = simulate(simulated, seen, rng_for(example, seed, variant))
         prompt = replace(made_up, prior=prompt.prior)
     return view, labels, prompt

@@ -64,8 +64,8 @@ class PromptedExample:
         labels, marks = resize_labels(labels, shape), prompt.marks(shape)
         if len(objects) > 1:  # the other objects are not this box's to find
             labels = np.where(marks == BACKGROUND, marks, labels)
-        truth = Truth.of(labels, marks, self.config.mixed)
-        return Case(view.scaled(shape), prompt, marks, truth)
+        view = view.scaled(shape)
+        return Case(view, prompt, marks, Truth.of(labels, marks, self.config.mixed, view.valid))
 
 
 class Plan(NamedTuple):

@@ -9,7 +9,7 @@ from segcli.imaging.view import View
 from segcli.model.segmentation import Segmentation, union
 from segcli.model.segmenter import Segmenter
 from segcli.training.clicking import clicks_to_reach
-from segcli.training.examples import Example, read_example
+from segcli.training.examples import Example, read_example, valid_classes
 from segcli.training.losses import Loss
 from segcli.training.scores import Scores
 from segcli.training.truth import ClassTruth, Truth, truth_of
@@ -44,12 +44,12 @@ class Scorer:
         is_clicked = self.simulated == "clicks"
         view, labels, prompt = read_example(example, None if is_clicked else self.simulated)
         marks = prompt.marks(view.shape)
-        sides = Truth.of(labels, marks, self.mixed)
-        truth = truth_of(example.class_map(view.shape), self.classes) if self.classes else sides
+        sides = Truth.of(labels, marks, self.mixed, view.valid)
+        truth = truth_of(valid_classes(example, view), self.classes) if self.classes else sides
         comparison = Comparison(view.picture, labels, marks, truth)
         for row, model in self.models.items():
             with naming(example):
-                session = model.open(View(view.picture, view.original))  # with a cache of its own
+                session = model.open(View(view.picture, view.source))  # with a cache of its own
                 if is_clicked:
                     counts, result = clicks_to_reach(session.segment, prompt, sides)
                 else:

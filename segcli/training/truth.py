@@ -21,10 +21,15 @@ class Truth:
     unknown: Bools
 
     @classmethod
-    def of(cls, labels: Bytes, marks: Bytes, mixed: str = "ignore") -> Self:
+    def of(
+        cls, labels: Bytes, marks: Bytes, mixed: str = "ignore", valid: Bools | None = None
+    ) -> Self:
+        """Pixels that are not `valid` are ignored, whatever their label."""
         is_mixed = labels == UNKNOWN
         foreground = (labels == FOREGROUND) | (is_mixed & (mixed == "foreground"))
         ignored = is_mixed & (mixed == "ignore")
+        if valid is not None:
+            foreground, ignored = foreground & valid, ignored | ~valid
         return cls(foreground, ignored, (marks == UNKNOWN) & ~ignored)
 
     def soft(self, window: Window) -> Floats:

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image as Pillow
 
 from segcli.arrays import Bools, Bytes, Picture
 from segcli.cautions import caution
+from segcli.imaging.image import Image
 from segcli.imaging.morphology import bounds
 from segcli.imaging.pictures import rescale, toned
 from segcli.io.images import encoding, png, tiff
@@ -40,7 +41,9 @@ def cutout_file(
     as_tiff = path.suffix.lower() in TIFF_ENDINGS
     colours = rgba[..., :3] if raster.values.dtype == np.uint8 else _deep(path, raster, as_tiff)
     if colours.dtype != np.uint8:
-        colours = _unmixed(colours, picture, rgba) if finish.soft else colours
+        colours = (
+            _unmixed(Image.of(colours, raster.valid), picture, rgba) if finish.soft else colours
+        )
         colours = _without_background(colours, rgba[..., 3] > 0)
     profile = raster.rgb_profile
     if raster.profile and not profile and raster.values.ndim == 2 and raster.palette is None:
@@ -74,18 +77,18 @@ def _on_colour(
     profile: bytes | None,
 ) -> bytes:
     """Opaque, and in 8 bits."""
-    canvas = Image.new("RGB", (alpha.shape[1], alpha.shape[0]), colour)
-    canvas.paste(Image.fromarray(rgba[..., :3]), mask=Image.fromarray(alpha))
+    canvas = Pillow.new("RGB", (alpha.shape[1], alpha.shape[0]), colour)
+    canvas.paste(Pillow.fromarray(rgba[..., :3]), mask=Pillow.fromarray(alpha))
     if path.suffix.lower() in JPEG_ENDINGS:
         return encoding.jpeg(np.asarray(canvas), profile, quality=95)
     encode = encoding.tiff if path.suffix.lower() in TIFF_ENDINGS else encoding.png
     return encode(np.asarray(canvas), profile)
 
 
-def _unmixed(values: NDArray[Any], picture: Picture, rgba: NDArray[np.uint8]) -> NDArray[Any]:
+def _unmixed(image: Image, picture: Picture, rgba: NDArray[np.uint8]) -> NDArray[Any]:
     """Deep values, moved as far as the 8-bit colours were to rid them of the old background."""
-    low, high = np.nanmin(values), np.nanmax(values)
-    level = (float(high) - float(low)) / max(int(np.ptp(picture)), 1)
+    values, (low, high) = image.values, image.range
+    level = (high - low) / max(int(np.ptp(picture)), 1)
     rim = (rgba[..., 3] > 0) & (rgba[..., 3] < 255)
     change = np.subtract(rgba[rim][:, :3], picture[rim], dtype=float)[:, : values.shape[2]]
     values = values.copy()
@@ -107,7 +110,7 @@ def _deep(path: Path, raster: Raster, as_tiff: bool) -> NDArray[Any]:
         "scaled to 16 bits, since PNG cannot hold the picture's values; "
         "a single picture's --cutout keeps them if its name ends in .tif",
     )
-    return toned(values, np.uint16)
+    return toned(Image.of(values, raster.valid), np.uint16)
 
 
 def _without_background(values: NDArray[Any], mask: NDArray[np.bool_]) -> NDArray[Any]:

@@ -18,6 +18,8 @@ from segcli.io.images.formats import FORMATS, UNREAD_ENDINGS
 from segcli.io.images.raster import Raster, StackError, check_size, is_turned, telling
 
 _TAG = ExifTags.Base
+_ANIMATED = ("PNG", "GIF", "WEBP", "AVIF")
+"""In other formats, further frames are previews, depth maps or layers of the one picture."""
 UNREAD = "this format is not read; save it as PNG, JPEG or TIFF"
 
 # Pillow's own limit is lower than ours, which `check_size` applies instead.
@@ -27,7 +29,7 @@ warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 def read_raster(path: Path) -> Raster:
-    """The first frame of an image. Errors give the cause alone: call it inside `naming`."""
+    """A file's one picture. Errors give the cause alone: call it inside `naming`."""
     with opened(path) as file:
         try:
             return _decode(file)
@@ -61,7 +63,14 @@ def opened(path: Path) -> Iterator[BinaryIO]:
 
 
 def _decode(file: BinaryIO) -> Raster:
-    is_tiff = tiff.is_tiff(file)
+    if not tiff.is_tiff(file):
+        return _pixels(file, is_tiff=False)
+    no_data = tiff.inspect(file)
+    raster = _pixels(file, is_tiff=True)
+    return replace(raster, valid=no_data.valid_in(raster.values))
+
+
+def _pixels(file: BinaryIO, is_tiff: bool) -> Raster:
     try:
         image = Image.open(file, formats=tuple(FORMATS))
     except UnidentifiedImageError:
@@ -69,7 +78,7 @@ def _decode(file: BinaryIO) -> Raster:
             return tiff.read_tiff(file)
         raise
     check_size(*image.size)
-    if is_tiff and _is_stack(image):
+    if image.format in _ANIMATED and getattr(image, "is_animated", False):
         raise StackError
     if is_tiff and _is_beyond_pillow(image):
         return tiff.read_tiff(file)
@@ -86,22 +95,13 @@ def _decode(file: BinaryIO) -> Raster:
     return _as_tagged(raster, tags) if is_tiff else raster
 
 
-def _is_stack(image: Image.Image) -> bool:
-    """A second page of the same size is more data; a smaller one is only a preview."""
-    if not getattr(image, "is_animated", False):
-        return False
-    size = image.size
-    image.seek(1)
-    same = image.size == size
-    image.seek(0)
-    return same
-
-
 def _is_beyond_pillow(image: Image.Image) -> bool:
     """The TIFFs that it opens, but reads wrongly, in part or not at all."""
     tags = image.getexif()
     extras = np.atleast_1d(tags.get(_TAG.ExtraSamples, ())).tolist()
     in_planes = tags.get(_TAG.PlanarConfiguration) == 2 and tags.get(_TAG.SamplesPerPixel, 1) > 1
+    if tags.get(_TAG.SamplesPerPixel, 1) > 2 and image.mode in ("L", "LA"):
+        return True
     if np.max(tags.get(_TAG.BitsPerSample, 1)) > 8:
         return in_planes or not image.mode.startswith(("I;16", "CMYK"))
     return (in_planes and bool(extras)) or (tiff.PREMULTIPLIED in extras and image.mode != "RGBA")

@@ -8,7 +8,7 @@ from segcli.errors import naming
 from segcli.imaging.pictures import view_of
 from segcli.imaging.view import View
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.raster import Raster
+from segcli.io.images.raster import Raster, StackError
 
 
 def read_picture(path: Path) -> Picture:
@@ -19,8 +19,9 @@ def read_with_raster(path: Path) -> tuple[View, Raster]:
     """The picture, and the file's own numbers."""
     with naming(path):
         raster = read_raster(path)
-        view = view_of(raster.colours, raster.alpha)
+        if raster.other_channels and raster.values.ndim == 2:
+            raise StackError
+        view = view_of(raster.colours, raster.alpha, raster.valid)
     if raster.other_channels:
-        used = "three channels are" if raster.values.ndim == 3 else "channel is"
-        caution(path, f"only the first {used} used; the file does not call the others alpha")
+        caution(path, "only its red, green and blue are used; the file has further channels")
     return view, raster

@@ -15,7 +15,7 @@ MAX_MEGAPIXELS = 250
 class StackError(InputError):
     def __init__(self) -> None:
         super().__init__(
-            "it holds a stack of pictures or channels; save one grey or RGB picture a file"
+            "it holds a stack of slices, frames or channels; save one grey or RGB picture a file"
         )
 
 
@@ -33,6 +33,7 @@ class Raster:
     other_channels: bool = False  # the file has more, which are neither colour nor alpha
     inverted: bool = False  # `values` are as a viewer shows them: 255 less those stored
     turned: bool = False  # its width and height were swapped to make it upright
+    valid: NDArray[np.bool_] | None = None  # False where a GeoTIFF says that it has no data
 
     def upright(self, orientation: object) -> Self:
         """As a viewer shows it, given its EXIF orientation."""

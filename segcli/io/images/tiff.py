@@ -1,16 +1,17 @@
-"""The TIFFs that Pillow cannot read whole, such as deep colour, or channels of no colour."""
+"""What Pillow cannot read of a TIFF: its layout, no-data, deep colour and further channels."""
 
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segcli.errors import InputError
 from segcli.io.images.raster import Raster, StackError, check_size, opaque, telling, upright
+from segcli.io.images.stacks import further_pages, is_stack
 
 UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
 """What the ExtraSamples tag can say of a channel: the last two are kinds of alpha."""
@@ -25,13 +26,60 @@ def is_tiff(file: BinaryIO) -> bool:
     return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
+class NoData(NamedTuple):
+    """GDAL's two ways of saying which pixels hold no data."""
+
+    value: float | None
+    mask: NDArray[np.bool_] | None
+    """Upright, and False where there is no data."""
+
+    def valid_in(self, values: NDArray[Any]) -> NDArray[np.bool_] | None:
+        if self.value is None or self.mask is not None:
+            return self.mask
+        with np.errstate(over="ignore"):
+            missing = np.atleast_3d(values == self.value)
+        # One band of a true colour is often at the end of an unsigned type's range.
+        is_a_level = self.value == 0 or values.dtype.kind == "u"
+        return np.asarray(~(missing.all(axis=2) if is_a_level else missing.any(axis=2)))
+
+
+def inspect(file: BinaryIO) -> NoData:
+    """Refuse a TIFF that is not one picture, and read what it says of missing data."""
+    with _parsed(file, is_ome=False) as tiff:  # OME's description may name other files
+        page = tiff.pages.first
+        check_size(page.imagewidth, page.imagelength)
+        if _has_stacked_samples(page) or is_stack(tiff):
+            raise StackError
+        return NoData(_no_data_value(page), _mask_of(tiff))
+
+
+def _has_stacked_samples(page: Any) -> bool:
+    """Three grey samples pass for RGB if they are interleaved, or are the bands of a map."""
+    if page.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO):
+        return False
+    channels = page.samplesperpixel - sum(kind != UNSPECIFIED for kind in page.extrasamples)
+    return bool(channels > 3 or (channels == 3 and page.axes[0] == "S" and not page.is_geotiff))
+
+
+def _no_data_value(page: Any) -> float | None:
+    """From the tag's text, since tifffile gives 0 for a value that it cannot cast."""
+    try:
+        return float(str(page.tags.valueof("GDAL_NODATA")).replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _mask_of(tiff: Any) -> NDArray[np.bool_] | None:
+    first = tiff.pages.first
+    for page in further_pages(tiff):
+        if page.is_mask and page.shape == (first.imagelength, first.imagewidth):
+            return upright(page.asarray() > 0, first.tags.valueof("Orientation"))
+    return None
+
+
 def read_tiff(file: BinaryIO) -> Raster:
     with _parsed(file) as tiff:
         page = tiff.pages.first
-        check_size(page.imagewidth, page.imagelength)
-        is_many = page.samplesperpixel > 4 and page.photometric != _RGB
-        if is_many or tiff.series[0].size > page.size or page.imagedepth > 1:
-            raise StackError
         if page.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
             raise InputError("at this depth only grey and RGB are read; save it as one of those")
         samples = page.asarray()
@@ -72,12 +120,12 @@ def tiff_with_alpha(samples: NDArray[Any], profile: bytes | None) -> bytes:
 
 
 @contextmanager
-def _parsed(file: BinaryIO) -> Iterator[Any]:
+def _parsed(file: BinaryIO, **flags: Any) -> Iterator[Any]:
     import tifffile
 
     tifffile.logger().disabled = True  # it logs what it then raises
     file.seek(0)
-    with tifffile.TiffFile(file) as tiff:
+    with tifffile.TiffFile(file, **flags) as tiff:
         yield tiff
 
 

@@ -195,7 +195,8 @@ def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
 def _appearance_entry(name: str, appearance: Appearance) -> dict[str, Any]:
     """It says what type it is, unless its name does."""
     own = next(key for key, sort in APPEARANCES.items() if isinstance(appearance, sort))
-    return ({} if own == name.partition(":")[0] else {"type": own}) | asdict(appearance)
+    settings = {key: value for key, value in asdict(appearance).items() if value is not None}
+    return ({} if own == name.partition(":")[0] else {"type": own}) | settings
 
 
 def _appearance(name: str, entry: dict[str, Any]) -> Appearance:

@@ -12,7 +12,7 @@ from segcli.appearance.framing import Framing
 from segcli.arrays import ClassMap, Floats, Shape
 from segcli.imaging.resize import resize_labels
 from segcli.training.deep.holdout import without_blocks
-from segcli.training.examples import Example, rng_for
+from segcli.training.examples import Example, rng_for, valid_classes
 from segcli.training.look.pixels import crop
 
 _ZOOM = 0.25  # the widest spread, as a logarithm
@@ -42,7 +42,7 @@ class Copier:
 
     def copies(self, example: Example, count: int, in_blocks: bool) -> Iterator[Copy]:
         view, rng = example.view(), rng_for(example, self.seed, 5)
-        shape, whole = self.framing.shape(view.shape), example.class_map(view.shape, self.mixed)
+        shape, whole = self.framing.shape(view.shape), valid_classes(example, view, self.mixed)
         classes = resize_labels(whole, shape)
         early = resize_labels(without_blocks(whole), shape) if in_blocks else classes
         is_whole = max(shape) <= self.patch * dino.MOST_PATCHES

@@ -19,7 +19,7 @@ from segcli.model.cascade import LOOK, Cascade, Fit, Settings, Stage
 from segcli.model.labelling import evidence_in
 from segcli.model.potts import PottsEnergy, class_cues
 from segcli.prompts.kinds import NONE
-from segcli.training.examples import rng_for
+from segcli.training.examples import rng_for, valid_classes
 from segcli.training.look.pixels import crop, rarity_of
 from segcli.training.losses import Loss
 from segcli.training.planning import Plan, PromptedExample
@@ -129,7 +129,7 @@ def _parts(first: Fit, most: int, prompted: PromptedExample) -> list[Part]:
     assert look is not None
     view, rng = example.view(), rng_for(example, config.seed, 3)
     classes = resize_labels(
-        example.class_map(view.shape, config.mixed), look.framing.shape(view.shape)
+        valid_classes(example, view, config.mixed), look.framing.shape(view.shape)
     )
     rarity = rarity_of(histogram(classes)[:VOID].astype(float))
     tile = crop(classes, rarity, first.cascade.settings.tile, rng)

@@ -1,24 +1,26 @@
 """From labelled pictures to a look: choose the scale, draw pixels, fit a perceptron a fold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from segcli.appearance.framing import Framing
 from segcli.appearance.perceptrons import PerceptronLook
 from segcli.arrays import Bools, Floats, Ints
 from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.imaging.pyramid import FILTERS
 from segcli.training.classes import Classes
 from segcli.training.config import Config
 from segcli.training.examples import Example
 from segcli.training.look.folds import deal
 from segcli.training.look.learned import Gain, LearnedLook, Unseen
 from segcli.training.look.perceptron import Exercise, Perceptron, fit_perceptron
-from segcli.training.look.pixels import Pixels, Sampler, rarity_of
+from segcli.training.look.pixels import TURNS, Pixels, Sampler, rarity_of
 from segcli.training.look.survey import Survey, choose_framing, class_shares, suits_photos, survey
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -66,6 +68,9 @@ class LookLearner:
             gain = Gain(share, len(surveys) / effort.folds)
         drawn = np.bincount(pixels.classes, minlength=self.classes.count)
         look, pairs = _fairer(look, drawn, class_shares(surveys)), zip(surveys, folds, strict=True)
+        if framing.pixels:
+            other = _fairer(self._placeless(pixels, framing, effort), drawn, class_shares(surveys))
+            look = replace(look, placeless=(other.weights, other.biases))
         unseen = [Unseen(each.example, each.shape, fold.held_out(look)) for each, fold in pairs]
         return LearnedLook(look, surveys, unseen, folds[0].in_blocks, gain)
 
@@ -77,7 +82,9 @@ class LookLearner:
             if each.areas.any():
                 surveys.append(each)
             else:
-                caution(each.example, "left out, since none of its pixels is labelled")
+                caution(
+                    each.example, "left out, since none of its pixels is labelled and holds data"
+                )
         if not surveys:
             raise InputError("nothing to learn from: no picture is readable and has labels")
         self.check_classes(surveys)
@@ -86,7 +93,10 @@ class LookLearner:
     def check_classes(self, surveys: Sequence[Survey]) -> None:
         self.classes.report_absent(class_shares(surveys))
         if np.count_nonzero(class_shares(surveys)) < 2:
-            raise InputError("nothing to learn from: the masks hold only one class between them")
+            raise InputError(
+                "nothing to learn from: the masks hold only one class between them, where the "
+                "pictures are not transparent or without data; label some of another"
+            )
 
     def framing(self, surveys: Sequence[Survey]) -> Framing:
         """A rough look, at a safe scale, shows how much rounding would be lost in the errors."""
@@ -100,6 +110,12 @@ class LookLearner:
         if photos is None:
             photos = error > _NEEDS_CONTEXT and suits_photos(surveys, fields)
         return choose_framing(surveys, allowed, photos=True) if photos else fields
+
+    def _placeless(self, pixels: Pixels, framing: Framing, effort: Effort) -> PerceptronLook:
+        """One perceptron that is not told a pixel's place, for fields wider than the photos."""
+        pixels = pixels._replace(inputs=np.delete(pixels.inputs, np.s_[FILTERS:-TURNS], axis=1))
+        everything, fields = np.ones(len(pixels.folds), bool), structs.replace(framing, pixels=None)
+        return self._fit(pixels, [everything], fields, effort, "Learning the look")
 
     def _pixels(
         self, surveys: Sequence[Survey], framing: Framing, effort: Effort, label: str

@@ -12,7 +12,7 @@ from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints, Window
 from segcli.imaging.classes import histogram
 from segcli.imaging.pyramid import filter_pyramid, responses_at, smooth
 from segcli.imaging.resize import resize, resize_labels
-from segcli.training.examples import Example, rng_for
+from segcli.training.examples import Example, rng_for, valid_classes
 from segcli.training.look.folds import Fold
 
 TURNS = 3
@@ -51,7 +51,7 @@ class Sampler:
         example, fold = task
         view, rng = example.view(), rng_for(example, self.seed, 2)
         shape = self.framing.shape(view.shape)
-        classes = resize_labels(example.class_map(view.shape, self.mixed), shape)
+        classes = resize_labels(valid_classes(example, view, self.mixed), shape)
         down, across = (np.arange(side) / side for side in shape)
         chances, parts = _MIRRORED if self.framing.pixels else _TURNED, []
         for copy in range(self.copies):

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import replace
 
 from segcli.appearance.framing import Framing
 from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.imaging.classes import histogram
-from segcli.imaging.pictures import unit_of
 from segcli.imaging.resize import resize_labels
-from segcli.training.examples import Example
+from segcli.training.examples import Example, valid_classes
+from segcli.training.look.measures import Measures, framing_at_full_size
 
 _CELLS, _CELL = 6, 16
 _LEAST_SIDE, _MOST_PHOTO_SIDE, _STROKED_SIDE = 128, 640, 512
@@ -24,8 +25,7 @@ class Survey:
 
     example: Example
     shape: Shape
-    black: float
-    white: float
+    measures: Measures
     areas: Floats
     borders: Floats
     """In pixels. Against void they count half, as they may or may not be the class's own."""
@@ -45,14 +45,12 @@ class Survey:
 def survey(count: int, mixed: str, example: Example) -> Survey:
     """`count` is that of the classes."""
     view = example.view()
-    classes = example.class_map(view.shape, mixed)
-    # Not the extremes, which one hot pixel would set.
-    black, white = np.quantile(view.values[::2, ::2], [0.0005, 0.9995]) / unit_of(view.values)
+    classes = valid_classes(example, view, mixed)
     small = resize_labels(classes, (_CELLS * _CELL,) * 2)
     cells = small.reshape(_CELLS, _CELL, _CELLS, _CELL).swapaxes(1, 2).reshape(_CELLS**2, -1)
     places = np.array([histogram(cell)[:count] for cell in cells]) / _CELL**2
     areas, borders = histogram(classes)[:count].astype(float), _borders(classes)[:count]
-    return Survey(example, view.shape, float(black), float(white), areas, borders, places)
+    return Survey(example, view.shape, Measures.of(view, classes), areas, borders, places)
 
 
 def _borders(classes: ClassMap) -> Floats:
@@ -77,8 +75,7 @@ def choose_framing(
 
     Coarser is quicker, and lets the filters see further. The thinnest class keeps two pixels.
     """
-    black, white = min(each.black for each in surveys), max(each.white for each in surveys)
-    levels = black, white if white > black else black + 1
+    framing = framing_at_full_size([each.measures for each in surveys])
     usual = float(np.median([each.side for each in surveys]))
     # Photos are measured as if all had the usual size.
     scales = [usual / each.side if photos else 1 for each in surveys]
@@ -91,8 +88,8 @@ def choose_framing(
         zoom = max(thinness.max(), least_side / usual, _ROUNDING * thinness.mean() / allowed)
     zoom = 1.0 if zoom > 0.85 else round(float(zoom), 3)
     if photos:
-        return Framing(*levels, pixels=round(min(zoom * usual, _MOST_PHOTO_SIDE) ** 2))
-    return Framing(*levels, zoom=zoom)
+        return replace(framing, pixels=round(min(zoom * usual, _MOST_PHOTO_SIDE) ** 2))
+    return replace(framing, zoom=zoom)
 
 
 def suits_photos(surveys: Sequence[Survey], as_fields: Framing) -> bool:
