@@ -16,14 +16,15 @@ from segcli.io.losses import load_loss
 from segcli.io.models.file import Model, start_from
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
+from segcli.training.catalogue import Catalogue
 from segcli.training.classes import Classes
 from segcli.training.config import DEEP
-from segcli.training.examples import ArrayExample, fingerprint_of
-from segcli.training.guarantee import Guarantee, check_unseen
+from segcli.training.examples import ArrayExample
+from segcli.training.guarantee import Guarantee
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.recipe import Recipe
-from segcli.training.scores import Row
 from segcli.training.scoring import Scorer
+from segcli.training.tally import Tally, results_of
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -73,6 +74,7 @@ def evaluate(
     Without `prompts`, they are simulated: of the kind `prompt`, or else the one it was trained for.
     A model with classes, or with nothing but a look, gets none.
     A function as `loss` adds the measure "loss". `certify` adds "bounds" for new pictures.
+    Copies of a picture count once, and the model's training pictures are left out.
     """
     if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
@@ -85,14 +87,15 @@ def evaluate(
         raise InputError("priors are not simulated; give them in prompts")
     losses = LOSSES | ({loss if isinstance(loss, str) else "loss": _loss(loss)} if loss else {})
     scorer = Scorer({model.features: model}, losses, simulated, mixed, classes=classes)
-    row = Row(model.features, classes)
+    tally = Tally(Catalogue(), certify)
     with _in_process(bool(model.checkpoints)) as workers:
-        if certify:
-            kinds = {_kind(each, simulated) for each in examples}
-            check_unseen(scorer.models, kinds, [*map(fingerprint_of, examples)], certify)
+        tally.catalogue.read(examples, workers, Monitor())
+        kinds = {_kind(each, simulated) for each in examples}
+        tally.exclude_training(scorer.models, kinds, [each.name for each in examples])
         compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
         for example, comparison in zip(examples, compared, strict=True):
-            row.add(example.name, comparison.scores[row.name], comparison.confusions.get(row.name))
+            tally.add(example.name, results_of(comparison))
+        (row,) = tally.rows(classes, scorer.models)
     return Guarantee().document(row) if certify else row.document()
 
 

@@ -47,6 +47,11 @@ def unshown() -> list[str]:
     return summarise(fresh)
 
 
+def so_far() -> list[str]:
+    """The summary of all that were collected, shown or not, for a report to carry."""
+    return summarise(_collected.get() or ())
+
+
 def summarise(cautions: Iterable[Caution]) -> list[str]:
     places = defaultdict(list)
     for place, cause in cautions:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Ints, Shape
+from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Shape
 from segcli.batch.thumbnails import Thumbnails, thumbnails
 from segcli.batch.writing import origin_of, write_files
 from segcli.errors import InputError, naming
@@ -22,11 +22,11 @@ from segcli.io.labels.masks import read_prediction
 from segcli.io.origin import stamped
 from segcli.model.segmentation import Segmentation
 from segcli.prompts.kinds import NONE, kind_of
-from segcli.training.examples import fingerprint_of
-from segcli.training.guarantee import Guarantee, check_unseen
-from segcli.training.scores import Row, Scores
+from segcli.training.guarantee import Guarantee
+from segcli.training.scores import Result, Row
 from segcli.training.scoring import Scorer
-from segcli.workers.monitor import Failure
+from segcli.training.tally import Tally, results_of
+from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
 GALLERY_SIZE = 100
@@ -42,6 +42,7 @@ class Evaluation:
     gallery: dict[str, Thumbnails] = field(default_factory=dict)  # worst first
     mostly_mixed: list[str] = field(default_factory=list)  # where 128 may really be a class
     failures: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # all that qualifies the figures
     guarantee: Guarantee | None = None
 
     @property
@@ -71,8 +72,7 @@ class Task:
 @dataclass(frozen=True)
 class Scored:
     name: str
-    scores: Mapping[str, Scores]  # by row
-    confusions: Mapping[str, Ints]  # by row, where there are classes
+    results: Mapping[str, Result]  # by row
     mostly_mixed: bool
     files: Mapping[Path, bytes] = field(default_factory=dict)
     thumbnails: Thumbnails | None = None
@@ -115,15 +115,15 @@ def plan(
     return tasks
 
 
-def prepare(scorer: Scorer, tasks: Sequence[Task], workers: Workers, certify: bool) -> None:
+def prepare(
+    scorer: Scorer, dataset: Dataset, tasks: Sequence[Task], workers: Workers, tally: Tally
+) -> None:
     """Fail now if a model cannot answer the prompts, or cannot be certified on these pictures."""
     kinds = {kind_of([*task.example.hints, scorer.simulated or ""]) or NONE for task in tasks}
     for row, model in scorer.models.items():
         model.prepare(kinds, row)
-    if scorer.models or certify:
-        outcomes = workers.map(fingerprint_of, (task.example for task in tasks))
-        readable = [each for each in outcomes if not isinstance(each, Failure)]  # scoring tells
-        check_unseen(scorer.models, kinds, readable, certify)
+    tally.catalogue.read(dataset.examples, workers, Monitor())
+    tally.exclude_training(scorer.models, kinds, [task.example.name for task in tasks])
 
 
 def score(
@@ -154,9 +154,7 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     pictures = (
         thumbnails(comparison, bool(example.hints or scorer.simulated)) if illustrate else None
     )
-    return Scored(
-        example.name, comparison.scores, comparison.confusions, mostly_mixed, files, pictures
-    )
+    return Scored(example.name, results_of(comparison), mostly_mixed, files, pictures)
 
 
 def _read_theirs(example: FileExample, path: Path, shape: Shape, has_classes: bool) -> Segmentation:
@@ -173,23 +171,22 @@ def _read_theirs(example: FileExample, path: Path, shape: Shape, has_classes: bo
     return Segmentation(labels > 0, class_map=labels)
 
 
-def collect(results: Iterable[Scored], prompt: str, scorer: Scorer) -> Evaluation:
+def collect(outcomes: Iterable[Scored], prompt: str, scorer: Scorer, tally: Tally) -> Evaluation:
     """Keep every score, but thumbnails only of the pictures that the first row does worst on."""
     evaluation = Evaluation(prompt, scorer.mixed)
-    rows: dict[str, Row] = {}
     worst: list[tuple[float, str, Thumbnails]] = []
-    for result in results:
-        for row, scores in result.scores.items():
-            rows.setdefault(row, Row(row, scorer.classes)).add(
-                result.name, scores, result.confusions.get(row)
-            )
-        if result.mostly_mixed:
-            evaluation.mostly_mixed.append(result.name)
-        if result.thumbnails:
-            loss = next(iter(result.scores.values()))[evaluation.headline]
-            heapq.heappush(worst, (loss, result.name, result.thumbnails))
+    for scored in outcomes:
+        if not tally.add(scored.name, scored.results):
+            continue
+        if scored.mostly_mixed:
+            evaluation.mostly_mixed.append(scored.name)
+        if scored.thumbnails:
+            loss = next(iter(scored.results.values())).scores[evaluation.headline]
+            heapq.heappush(worst, (loss, scored.name, scored.thumbnails))
             if len(worst) > GALLERY_SIZE:
                 heapq.heappop(worst)
-    evaluation.rows = list(rows.values())
-    evaluation.gallery = {name: each for _, name, each in sorted(worst, reverse=True)}
+    evaluation.rows = tally.rows(scorer.classes, scorer.models)
+    for _, name, pictures in sorted(worst, reverse=True):
+        if name in evaluation.rows[0].results:
+            evaluation.gallery[name] = pictures
     return evaluation

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from segcli.cautions import caution, so_far
 from segcli.cli.options import (
     PATH,
     STDOUT,
@@ -14,7 +15,7 @@ from segcli.cli.options import (
     named_loss,
     worker_options,
 )
-from segcli.cli.terminal import Terminal, note, show, warn
+from segcli.cli.terminal import Terminal, note, show
 from segcli.io.datasets.sources import Sources
 from segcli.prompts.kinds import NONE
 from segcli.training.config import CHOICES
@@ -76,13 +77,14 @@ def evaluate(
     """
     from segcli.batch import evaluate as job
     from segcli.batch.writing import class_lists
-    from segcli.io.datasets.predictions import find_predictions
+    from segcli.io.datasets.predictions import keep_reviewed
     from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_output_folders, check_outputs, write_output
     from segcli.training.guarantee import Guarantee
     from segcli.training.losses import LOSSES
     from segcli.training.scoring import Scorer
+    from segcli.training.tally import Tally
     from segcli.workers.pool import Workers
 
     reports = {kind: given[kind] for kind in ("json", "csv", "html") if given[kind]}
@@ -97,7 +99,7 @@ def evaluate(
     segmenters = dict(zip(names, loaded, strict=False))
     others = [Path(each).absolute() if given["scheduler"] else Path(each) for each in predictions]
     dataset, simulated = _dataset(sources, given["prompt"], bool(models))
-    find_predictions(dataset, leave_out=False)
+    tally = Tally(keep_reviewed(dataset), given["certify"])
     classes = _classes(dataset, segmenters, given["prompt"])
     folders = job.mask_folders(given["output"], list(segmenters))
     tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)
@@ -112,20 +114,23 @@ def evaluate(
     scorer = Scorer(segmenters, losses, simulated, given["mixed"], given["brier"], classes)
     network = any(segmenter.checkpoints for segmenter in segmenters.values())
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
-        job.prepare(scorer, tasks, workers, given["certify"])
+        job.prepare(scorer, dataset, tasks, workers, tally)
         for path, text in lists.items():
             write_output(path, text)
         terminal = Terminal(dataset.left_out)
         outcomes = job.score(scorer, tasks, workers, illustrate="html" in reports)
         results = terminal.results(outcomes, len(tasks), "Scoring")
-        evaluation = job.collect(results, _prompt_name(dataset, simulated), scorer)
+        evaluation = job.collect(results, _prompt_name(dataset, simulated), scorer, tally)
     evaluation.failures = terminal.failures
     if evaluation.rows and given["certify"]:
-        unscored = len(dataset.examples) - len(evaluation.rows[0].per_image)
+        unscored = tally.unscored([each.name for each in dataset.examples])
         evaluation.guarantee = Guarantee(len(names), unscored, bool(simulated), bool(predictions))
     if evaluation.rows:
         dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
-        _report(evaluation, reports, classes_named=bool(sources.foreground))
+        if not sources.foreground:
+            _caution_mostly_mixed(evaluation.mostly_mixed)
+        evaluation.warnings = [*_caveats(sources, dataset, simulated, classes), *so_far()]
+        _report(evaluation, reports)
     terminal.exit_if_failed()
 
 
@@ -170,17 +175,35 @@ def _prompt_name(dataset: "Dataset", simulated: str | None) -> str:
     return name if simulated in (None, "clicks") else f"simulated {name}"
 
 
-def _report(evaluation: "Evaluation", reports: Mapping[str, Path], classes_named: bool) -> None:
+def _caution_mostly_mixed(names: Sequence[str]) -> None:
+    for name in names:
+        caution(
+            name,
+            "over a third of the object is 128, read as 'mixed'; "
+            "if 128 is a class, name the foreground's values with --foreground",
+        )
+
+
+def _caveats(
+    sources: Sources, dataset: "Dataset", simulated: str | None, classes: Sequence[str]
+) -> list[str]:
+    """What the terminal says in passing, and a reader of a report must know as well."""
+    from segcli.report.scores import ON_THE_SAMPLE
+
+    caveats = [ON_THE_SAMPLE] if sources.is_sample else []
+    if simulated:
+        caveats.append("The prompts were simulated from the true masks; people's may differ.")
+    if dataset.classes.names and not classes:
+        caveats.append("Every class but the first is taken as the object.")
+    return caveats
+
+
+def _report(evaluation: "Evaluation", reports: Mapping[str, Path]) -> None:
     from segcli.io.overwriting import write_output
     from segcli.report.page import page_html
     from segcli.report.scores import csv_text, json_text, table_text
     from segcli.report.spreadsheet import for_excel
 
-    if (odd := evaluation.mostly_mixed) and not classes_named:
-        warn(
-            f"over a third of the object is 128, read as 'mixed', in {len(odd)} of the masks (such "
-            f"as {odd[0]}); if 128 is a class, name the foreground's values with --foreground"
-        )
     if STDOUT not in reports.values():
         show(table_text(evaluation))
     render = {"json": json_text, "csv": csv_text, "html": page_html}

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cautions import caution
+from segcli.cautions import so_far
 from segcli.cli.options import (
     PATH,
     STDOUT,
@@ -23,7 +22,6 @@ from segcli.io.datasets.sources import Sources
 from segcli.training.config import BUNDLED_MODELS, CHOICES, DEEP, Config, bundled_for
 
 if TYPE_CHECKING:
-    from segcli.io.datasets.example import FileExample
     from segcli.io.datasets.gathering import Dataset
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
@@ -99,7 +97,7 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @click.option(
     "--reviewed-only",
     is_flag=True,
-    help="Leave out the masks that predict wrote and that nobody has saved or changed since.",
+    help="Also leave out the unreviewed masks that predict cut from a prompt.",
 )
 @click.option(
     "--validate",
@@ -136,16 +134,18 @@ def train(
       segcli train labelled --prompt none --features deep -o mine.json
       segcli train cells --prompt box --loss pascal --validate 0.2 -o cells.json
     """
+    from segcli.batch.holdout import Examples, hold_out, other_folder
     from segcli.io.atomic import write_text
     from segcli.io.config import read_config
     from segcli.io.datasets.dataset import load_dataset
-    from segcli.io.datasets.predictions import find_predictions
-    from segcli.io.journal import Journal, fingerprint
+    from segcli.io.datasets.predictions import keep_instructive, keep_reviewed
+    from segcli.io.journal import Journal, run_digest
     from segcli.io.losses import load_loss, loss_files
     from segcli.io.models.file import model_files, model_text, start_from
     from segcli.io.overwriting import check_outputs, write_output
     from segcli.report.curves import curve_image
-    from segcli.report.training import summary_json, summary_text
+    from segcli.report.scores import ON_THE_SAMPLE
+    from segcli.report.training import Summary, summary_json, summary_text
     from segcli.training.losses import LOSSES
     from segcli.training.methods import settled
     from segcli.training.recipe import Recipe
@@ -159,14 +159,19 @@ def train(
     )
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
-    load = partial(load_dataset, need_prompt=False)
-    dataset = load(sources, asked.prompt, need_mask=not settled(asked).look)
-    find_predictions(dataset, reviewed_only)
-    _count_unreviewed(dataset, reviewed_only)
+    dataset = load_dataset(
+        sources, asked.prompt, need_prompt=False, need_mask=not settled(asked).look
+    )
+    masks = sum(each.has_mask for each in dataset.examples)
+    catalogue = keep_reviewed(dataset) if reviewed_only else keep_instructive(dataset)
+    _count_unreviewed(dataset, masks, len(catalogue.predicted))
     config = replace(asked, prompt=dataset.kind or "trimap")
-    held_out = _hold_out(dataset, validate, sources, config, load, bool(scheduler))
+    share, other = validate if isinstance(validate, float) else 0, None
+    if isinstance(validate, Path):
+        folder = validate.absolute() if scheduler else validate
+        other = other_folder(dataset, sources, folder, config.prompt)
     start = start_from(config)
-    journal = Journal(output, fingerprint(dataset.examples, config, start))
+    journal = Journal(output, run_digest(dataset.examples, config, start, share))
     inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files(own)]
     others = [journal.path, *(path for path in (plot, json) if path and path != STDOUT)]
     replaces_start = _is_start(output, config)
@@ -183,9 +188,11 @@ def train(
     terminal, loss = Terminal(dataset.left_out), own.get(str(asked.loss))
     has_network = bool(start.checkpoints) or config.features == DEEP
     with Workers(jobs, scheduler, inner_threads=has_network) as workers:
-        recipe = Recipe(config, start, loss, dataset.classes, workers, terminal, journal)
+        labelled = Examples(dataset.examples, catalogue)
+        taught, held = hold_out(labelled, other or share, start, config, workers, terminal)
+        recipe = Recipe(config, start, loss, dataset.classes, workers, terminal, journal, catalogue)
         try:
-            outcome = recipe.train(dataset.examples)
+            outcome = recipe.train(taught.examples)
         except KeyboardInterrupt:
             journal.save()
             note("Interrupted. The same command with --resume goes on from here.")
@@ -193,48 +200,25 @@ def train(
         (write_text if replaces_start else write_output)(output, model_text(outcome.model))
         journal.discard()
         validator = Validator(outcome, LOSSES | own, dataset.classes, workers, terminal)
-        results = outcome, validator.cross_validate(), validator.validate(held_out, asked.prompt)
-    show(summary_json(*results) if json == STDOUT else summary_text(*results))
+        crossed = validator.cross_validate(catalogue)
+        rows = validator.validate(held.examples, held.catalogue, asked.prompt)
+    warnings = [ON_THE_SAMPLE] * sources.is_sample + so_far()
+    summary = Summary(
+        outcome, crossed, rows, bool(catalogue.predicted), warnings, terminal.failures
+    )
+    show(summary_json(summary) if json == STDOUT else summary_text(summary))
     if json and json != STDOUT:
-        write_output(json, summary_json(*results))
+        write_output(json, summary_json(summary))
     if plot:
         write_output(plot, curve_image(outcome, plot.suffix[1:].lower()))
     note(f"Wrote {output}")
     terminal.exit_if_failed()
 
 
-def _count_unreviewed(dataset: "Dataset", are_left_out: bool) -> None:
+def _count_unreviewed(dataset: "Dataset", masks: int, kept: int) -> None:
     if count := dataset.unreviewed:
-        total = sum(each.has_mask for each in dataset.examples) + count * are_left_out
-        fate = "left out" if are_left_out else "--reviewed-only leaves them out"
-        note(f"Unreviewed predictions: {count} of {total} masks; {fate}.")
-
-
-def _hold_out(
-    dataset: "Dataset",
-    validate: Path | float | None,
-    sources: Sources,
-    config: Config,
-    load: "Callable[[Sources, str | None], Dataset]",
-    is_remote: bool,
-) -> "list[FileExample]":
-    """The pictures to validate on. A share of `dataset` is taken out of it."""
-    from segcli.training.validation import split
-
-    if not isinstance(validate, Path):
-        dataset.examples, held_out = split(dataset.examples, validate or 0, config.seed)
-        return held_out
-    there = sources.elsewhere(validate.absolute() if is_remote else validate)
-    other = load(there, config.prompt)
-    if other.classes.names:
-        other.classes.check_model("the model", dataset.classes.names)
-    dataset.inputs += other.inputs
-    dataset.left_out += other.left_out
-    seen = {each.image.resolve() for each in dataset.examples}
-    for each in (each for each in other.examples if each.image.resolve() in seen):
-        caution(each, "both learned from and validated on, which flatters the model")
-    classes = other.classes if other.classes.names else dataset.classes
-    return [replace(each, classes=classes) for each in other.examples]
+        fate = "--reviewed-only leaves them out" if kept else "left out"
+        note(f"Unreviewed predictions: {count} of {masks} masks; {fate}.")
 
 
 def _check_names(output: Path, plot: Path | None) -> None:

@@ -80,13 +80,15 @@ class Journal(Progress):
             self.path.unlink(missing_ok=True)
 
 
-def fingerprint(examples: Sequence[FileExample], config: Config, start: Segmenter) -> str:
-    """Of a run. It changes with the settings, the starting model and the files."""
+def run_digest(
+    examples: Sequence[FileExample], config: Config, start: Segmenter, held_out: float
+) -> str:
+    """It changes with the settings, the starting model, the files and the share held out."""
     files = [
         *(file for example in examples for file in example.files),
         *loss_files(filter(None, [config.loss])),
     ]
     times = [file.stat().st_mtime_ns if file.exists() else None for file in files]
     return hashlib.sha256(
-        ascii((examples, config, times, model_digest(start))).encode()
+        ascii((examples, config, held_out, times, model_digest(start))).encode()
     ).hexdigest()

@@ -14,6 +14,7 @@ _INDEPENDENT = (
     "It assumes that these pictures and the new ones are independent draws from one source. "
     "Frames of one video, or slices of one stack, are not."
 )
+_REVIEWED = "It assumes that a person made or reviewed the true masks."
 _SIMULATED = "It holds for prompts like the simulated ones; people's may differ."
 
 
@@ -22,6 +23,7 @@ def eval_statement(guarantee: Guarantee) -> list[str]:
         f"With {_CONFIDENCE}, a row's mean loss on new pictures is at most its bound. That covers "
         "the masks that you really get, on average: any one of them may be worse.",
         f"Each bound holds by itself, for a loss that was chosen beforehand. {_INDEPENDENT}",
+        _REVIEWED,
     ]
     if guarantee.is_simulated:
         lines.append(_SIMULATED)
@@ -60,6 +62,7 @@ def training_statement(cut: Trained) -> list[str]:
         "bound. That covers masks whose weights are drawn from the posterior, as by predict "
         "--samples. To bound the usual masks, use eval --certify.",
         _INDEPENDENT,
+        _REVIEWED,
     ]
     if cut.fit.record["simulated"]:
         lines.append(_SIMULATED)

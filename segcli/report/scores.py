@@ -8,8 +8,9 @@ from segcli.batch.evaluate import Evaluation
 from segcli.report.bounds import eval_statement, wrapped
 from segcli.report.spreadsheet import csv_of
 from segcli.training.guarantee import Guarantee
-from segcli.training.scores import Row
+from segcli.training.scores import CLICKS, Row
 
+ON_THE_SAMPLE = "These pictures are the bundled synthetic sample."
 _TITLES = {
     "grabcut": "GrabCut %",
     "pascal": "PASCAL %",
@@ -26,31 +27,42 @@ def title(measure: str) -> str:
 
 
 def shown(measure: str, value: float) -> str:
-    return f"{value if measure in ('clicks_85', 'clicks_90') else 100 * value:.2f}"
+    return f"{value if measure in CLICKS else 100 * value:.2f}"
 
 
 def cell(row: Row, measure: str) -> tuple[str, str]:
-    """The mean, and its interval."""
+    """The mean, and its interval if it has one."""
     if measure not in row.measures:
         return "-", ""
-    mean, low, high = (
-        shown(measure, value) for value in (row.mean(measure), *row.interval(measure))
-    )
-    return mean, f"[{low}, {high}]"
+    ends = ", ".join(shown(measure, each) for each in row.interval(measure) or ())
+    return shown(measure, row.mean(measure)), ends and f"[{ends}]"
+
+
+def counted(row: Row, noun: str) -> str:
+    """How many different pictures it rests on."""
+    copies = f" ({len(row.results)} with their copies, which count once)" if row.copies else ""
+    return f"{row.count} {noun}{'s' * (row.count != 1)}{copies}"
+
+
+def with_intervals(rows: Sequence[Row]) -> str:
+    """The end of a sentence that introduces their means."""
+    has_any = any(row.interval(measure) for row in rows for measure in row.measures)
+    return ", with 95% intervals" if has_any else ""
 
 
 def caption(evaluation: Evaluation) -> list[str]:
-    count, mixed = len(evaluation.rows[0].per_image), evaluation.mixed
+    rows, mixed = evaluation.rows, evaluation.mixed
     convention = "ignored" if mixed == "ignore" else f"counted as {mixed}"
-    images = "1 image" if count == 1 else f"{count} images"
-    means = "Means, with 95% bootstrap intervals. Lower is better."
-    if evaluation.rows[0].classes:
-        return [
-            f"{images}; prompt: none; void pixels ignored.",
-            means,
-            "IoU is over all the images' pixels. Higher is better.",
-        ]
-    return [f"{images}; prompt: {evaluation.prompt}; mixed pixels {convention}.", means]
+    pixels = "void pixels ignored" if rows[0].classes else f"mixed pixels {convention}"
+    lines = [
+        f"{counted(rows[0], 'image')}; prompt: {evaluation.prompt}; {pixels}.",
+        f"Means{with_intervals(rows)}. Lower is better.",
+    ]
+    if rows[0].classes:
+        lines.append("IoU is over all the images' pixels. Higher is better.")
+    for row in (each for each in rows if each.trained_on):
+        lines.append(f"No validation: {row.name} was trained on {len(row.trained_on)} of them.")
+    return lines
 
 
 def iou_cells(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
@@ -87,7 +99,7 @@ def table_text(evaluation: Evaluation) -> str:
 
 def rows_text(rows: Sequence[Row], measures: Sequence[str], heading: str = "Model") -> str:
     """Their losses and, if they have classes, each one's IoU."""
-    losses = [(row.name, [" ".join(cell(row, each)) for each in measures]) for row in rows]
+    losses = [(row.name, [" ".join(cell(row, each)).strip() for each in measures]) for row in rows]
     text = _table(heading, map(title, measures), losses)
     if named := [row for row in rows if row.classes]:
         text += _table("IoU %", (row.name for row in named), iou_cells(named))
@@ -116,6 +128,7 @@ def json_text(evaluation: Evaluation) -> str:
         "mixed": evaluation.mixed,
         "rows": [*map(guarantee.document if guarantee else Row.document, evaluation.rows)],
         "failures": evaluation.failures,
+        "warnings": evaluation.warnings,
         **({"statement": eval_statement(guarantee)} if guarantee else {}),
     }
     return json.dumps(document, indent=1) + "\n"
@@ -124,10 +137,12 @@ def json_text(evaluation: Evaluation) -> str:
 def csv_text(evaluation: Evaluation) -> str:
     """A line for each row and picture, in fractions."""
     measures = evaluation.measures
-    given = evaluation.prompt, evaluation.mixed
-    lines = [
-        [row.name, image, *(scores.get(measure, "") for measure in measures), *given]
-        for row in evaluation.rows
-        for image, scores in row.per_image.items()
-    ]
-    return csv_of([["name", "image", *measures, "prompt", "mixed"], *lines])
+    lines: list[Sequence[object]] = []
+    for row in evaluation.rows:
+        trained_on = set(row.trained_on)
+        for image, scores in row.per_image.items():
+            values = (scores.get(measure, "") for measure in measures)
+            standing = row.copies.get(image, ""), int(image in trained_on)
+            lines.append([row.name, image, *values, evaluation.prompt, evaluation.mixed, *standing])
+    header = ["name", "image", *measures, "prompt", "mixed", "copy_of", "trained_on"]
+    return csv_of([header, *lines])

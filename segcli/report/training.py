@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from rich import box
@@ -13,10 +14,16 @@ from segcli.appearance.framing import Framing
 from segcli.model.cascade import Fit
 from segcli.model.potts import class_cues
 from segcli.prompts.kinds import NONE
-from segcli.report.bounds import HOW_TO_CERTIFY, certificate_text, prompts_of, training_statement
-from segcli.report.scores import rows_text
+from segcli.report.bounds import (
+    HOW_TO_CERTIFY,
+    certificate_text,
+    prompts_of,
+    training_statement,
+    wrapped,
+)
+from segcli.report.scores import counted, rows_text, with_intervals
 from segcli.training.deep.holdout import LEAST_PICTURES
-from segcli.training.look.learned import LearnedLook
+from segcli.training.look.learned import Gain, LearnedLook
 from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
@@ -26,32 +33,54 @@ _WORTH_MORE = 0.1
 """A look that lost this share of its errors to more pictures is still learning."""
 
 
-def summary_text(outcome: Outcome, crossed: Row | None, validation: Sequence[Row]) -> str:
+@dataclass(frozen=True)
+class Summary:
+    """What the reports of one run are made from."""
+
+    outcome: Outcome
+    crossed: Row | None
+    validation: Sequence[Row]
+    has_predictions: bool
+    """Whether unreviewed predictions taught it. The look's errors on those mean nothing."""
+    warnings: Sequence[str]
+    failures: Sequence[str]
+
+    @property
+    def gain(self) -> Gain | None:
+        look = self.outcome.look
+        return look.gain if look and not self.has_predictions else None
+
+
+def summary_text(summary: Summary) -> str:
     """The weights, then how good the model is and what to do about it, and last any bounds."""
+    outcome, crossed, validation = summary.outcome, summary.crossed, summary.validation
     parts = [_cut_text(cut, outcome) for cut in outcome.cuts]
-    if outcome.look and crossed and crossed.per_image:
-        pictures = _count(crossed, "training picture")
-        heading = f"Cross-validation on {pictures}, with 95% intervals. Lower is better."
-        parts.append(f"{heading}\n\n{_rows_text([crossed])}{_advice(outcome.look, crossed)}\n")
+    if outcome.look and crossed:
+        pictures = f"{counted(crossed, 'training picture')}{with_intervals([crossed])}"
+        advice = wrapped([*_caveats(summary), *_advice(summary, outcome.look, crossed)])
+        heading = f"Cross-validation on {pictures}. Lower is better."
+        parts.append(f"{heading}\n\n{_rows_text([crossed])}{advice}\n")
     if validation:
-        heading = f"Validation on {_count(validation[0], 'held-out picture')}, with 95% intervals."
-        parts.append(f"{heading}\n\n{_rows_text(validation)}".rstrip() + "\n")
+        pictures = f"{counted(validation[0], 'held-out picture')}{with_intervals(validation)}"
+        parts.append(f"Validation on {pictures}.\n\n{_rows_text(validation)}".rstrip() + "\n")
     is_certified = outcome.cuts[0].config.certify
     parts += map(certificate_text, outcome.cuts) if is_certified else [f"{HOW_TO_CERTIFY}\n"]
     return "\n".join(parts)
 
 
-def summary_json(outcome: Outcome, crossed: Row | None, validation: Sequence[Row]) -> str:
+def summary_json(summary: Summary) -> str:
     def rows(each: Sequence[Row]) -> dict[str, Any] | None:
         return {"rows": [row.document() | {"prompt": row.name} for row in each]} if each else None
 
-    last = outcome.cuts[-1]
+    last = summary.outcome.cuts[-1]
     document = {
         "certificate": last.fit.record["certificate"],
         "statement": training_statement(last) if last.certificate else None,
-        "validation": rows(validation),
-        "cross_validation": rows([crossed] if crossed and crossed.per_image else []),
-        "gain": gain.share if (gain := outcome.look and outcome.look.gain) else None,
+        "validation": rows(summary.validation),
+        "cross_validation": rows([summary.crossed] if summary.crossed else []),
+        "gain": summary.gain.share if summary.gain else None,
+        "failures": summary.failures,
+        "warnings": [*_caveats(summary), *summary.warnings],
     }
     return json.dumps(document, indent=1) + "\n"
 
@@ -81,36 +110,38 @@ def _framing(framing: Framing) -> str:
     return f"The look sees fields of view, at {framing.zoom:.0%} of their size."
 
 
-def _count(row: Row, noun: str) -> str:
-    return f"{len(row.per_image)} {noun}{'s' * (len(row.per_image) != 1)}"
-
-
 def _rows_text(rows: Sequence[Row]) -> str:
     measures = (measure for row in rows for measure in row.measures if measure != "undecided")
     return rows_text(rows, [*dict.fromkeys(measures)], "Prompt")
 
 
-def _advice(learned: LearnedLook, crossed: Row) -> str:
+def _caveats(summary: Summary) -> list[str]:
+    """What qualifies the cross-validation."""
+    learned, lines = summary.outcome.look, []
+    if not (learned and summary.crossed):
+        return []
     if learned.in_blocks:
-        least = LEAST_PICTURES if learned.curve else 4
-        return (
-            "With so few pictures, only parts of each were held out, which flatters the model.\n"
-            f"Label more: at least {least}, and unlike these."
+        lines.append(
+            "With so few pictures, only parts of each were held out, which flatters the model."
         )
-    losses = {name: scores["pascal"] for name, scores in crossed.per_image.items()}
-    worst = ", ".join(sorted(losses, key=lambda name: -losses[name])[:3])
-    lines = [f"The worst are {worst}."]
-    if all(each.is_stroked for each in learned.surveys):
+    if any(each.is_stroked for each in learned.surveys):
         lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
     if learned.curve:
         lines.append(
-            "These were scored halfway through training, before the network saw them, so the "
-            "finished one should do better.\nTo measure that one, use --validate."
+            "The cross-validation scored the network halfway through training, before it saw those "
+            "labels, so the finished one should do better. To measure that one, use --validate."
         )
-    elif learned.gain is None:
-        lines.append("Train without --quick to hear whether more labels would help.")
-    else:
-        share, pictures = learned.gain
+    return lines
+
+
+def _advice(summary: Summary, learned: LearnedLook, crossed: Row) -> list[str]:
+    if learned.in_blocks:
+        return [f"Label more: at least {LEAST_PICTURES if learned.curve else 4}, and unlike these."]
+    losses = {name: scores["pascal"] for name, scores in crossed.per_image.items()}
+    worst = ", ".join(sorted(losses, key=lambda name: -losses[name])[:3])
+    lines = [f"The worst are {worst}."]
+    if summary.gain:
+        share, pictures = summary.gain
         lines.append(
             f"Going from {pictures:.0f} to {3 * pictures:.0f} pictures removed "
             f"{max(share, 0):.0%} of the look's errors."
@@ -120,7 +151,9 @@ def _advice(learned: LearnedLook, crossed: Row) -> str:
             if share >= _WORTH_MORE
             else "So to label more of the same would help little."
         )
-    return "\n".join(lines)
+    elif not (learned.curve or summary.has_predictions):
+        lines.append("Train without --quick to hear whether more labels would help.")
+    return lines
 
 
 def _weights(fit: Fit, classes: Sequence[str]) -> Table:

@@ -2,13 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from segcli.imaging.fingerprint import Fingerprint, among
 from segcli.learning.bound import Certificate, certify
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
@@ -22,17 +21,11 @@ from segcli.workers.pool import Workers
 _LEAST_DRAWS, _MOST_DRAWS, _DRAWS_A_PICTURE = 100, 2000, 16
 
 
-def hidden_half(
-    pictures: Sequence[Fingerprint], known: Sequence[Fingerprint], seed: int
-) -> list[list[str]]:
-    """Up to half of the pictures, none of them `known`, to hide from the prior.
+def hidden_half(groups: Sequence[list[str]], seen: Set[str], seed: int) -> list[list[str]]:
+    """Up to half of the pictures, none of them `seen`, to hide from the prior.
 
     Each is given as the names of all its copies, of which the prior may see none.
     """
-    copies = defaultdict(list)
-    for each in pictures:
-        copies[each.pixels].append(each.name)
-    groups, seen = [*copies.values()], {each.name for each in among(pictures, known)}
     shuffled = (groups[n] for n in np.random.default_rng([seed, 5]).permutation(len(groups)))
     return [names for names in shuffled if seen.isdisjoint(names)][: len(groups) // 2]
 

@@ -1,19 +1,23 @@
 """All of training, for the command and for Python: the look, its cut, then the cut for a prompt."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from segcli.appearance import dino
+from segcli.arrays import Floats
+from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.imaging.fingerprint import Fingerprint
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
+from segcli.training.catalogue import Catalogue
 from segcli.training.certificate import hidden_half
 from segcli.training.classes import Classes
 from segcli.training.config import DEEP, Config, bundled_for
 from segcli.training.deep.learner import DeepLearner
-from segcli.training.examples import Example, fingerprints_of
+from segcli.training.examples import Example
 from segcli.training.look.cut import UnpromptedTrainer, first_fit
 from segcli.training.look.learned import LearnedLook
 from segcli.training.look.learner import LookLearner
@@ -49,6 +53,7 @@ class Recipe:
     monitor: Monitor = field(default_factory=Monitor)
     progress: Progress = field(default_factory=Progress)
     """It may hold the steps of an interrupted run, which this one then goes on from."""
+    catalogue: Catalogue = field(default_factory=Catalogue)
 
     def train(self, examples: Sequence[Example]) -> Outcome:
         config = settled(self.config)
@@ -60,23 +65,24 @@ class Recipe:
         # Planned now, so that what cannot work fails before the long part.
         usable = [each.example for each in surveys] or examples
         planned = Plan(NONE, []) if config.prompt == NONE else self._plan(usable)
+        self.catalogue.read(usable, self.workers, self.monitor)
         return (self._certified if config.certify else self._learn)(deep, surveys, planned)
 
     def _learn(self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Plan) -> Outcome:
         model, learned, cuts = self.start, None, []
         if surveys:
-            local = self._look_learner()
-            local.check_classes(surveys)
+            local, distinct = self._look_learner(), _without_repeats(surveys, self.catalogue)
+            local.check_classes(distinct)
             if deep:
-                learned = deep.learn(surveys, is_photos=bool(local.framing(surveys).pixels))
+                learned = deep.learn(distinct, is_photos=bool(local.framing(distinct).pixels))
             else:
-                learned = local.learn(surveys)
+                learned = local.learn(distinct)
             model = with_new_look(replace(model, features=self.config.features), learned.look)
             cuts.append(self._unprompted_cut(learned))
         if planned.examples:
             cuts.append(self._prompted_cut(planned, learned))
         # A cut that uses the look has seen all that the look has, though it learned from fewer.
-        shown = self._fingerprints(each.example for each in surveys)
+        shown = self.catalogue.fingerprints(each.example.name for each in surveys)
         for cut in cuts:
             fit = cut.fit.having_seen(shown) if cut.fit.cascade.has_look else cut.fit
             model = model.with_fit(cut.kind, fit)
@@ -87,7 +93,7 @@ class Recipe:
     ) -> Outcome:
         """Learn the look and the priors from half of the pictures, then the posteriors from all."""
         examples = [each.example for each in surveys] or [each.example for each in planned.examples]
-        start, groups = self._hide(self._fingerprints(examples), planned)
+        start, groups = self._hide([each.name for each in examples], planned)
         hidden, bounded = {name for names in groups for name in names}, {each[0] for each in groups}
         prior = replace(self, config=replace(self.config, start=start, kl_weight=None))._learn(
             deep,
@@ -105,16 +111,19 @@ class Recipe:
             model = model.with_fit(cut.kind, cuts[-1].fit)
         return Outcome(model, prior.look, cuts)
 
-    def _hide(
-        self, pictures: Sequence[Fingerprint], planned: Plan
-    ) -> tuple[str | None, list[list[str]]]:
+    def _hide(self, names: Sequence[str], planned: Plan) -> tuple[str | None, list[list[str]]]:
         """The weights to start from, and the pictures that neither they nor the prior will see."""
         start, seed = settled(self.config).start, self.config.seed
-        if not (half := hidden_half(pictures, (), seed)):
-            raise InputError("--certify needs two different pictures, and is best with a hundred")
+        groups = self.catalogue.reviewed_groups(names)
+        if not (half := hidden_half(groups, set(), seed)):
+            raise InputError(
+                "--certify needs two different pictures whose masks a person made or reviewed, "
+                "and is best with a hundred"
+            )
         if start == "equal" or not planned.examples:
             return self.config.start, half
-        unseen = hidden_half(pictures, self.start.fit_for(planned.kind).fingerprints, seed)
+        seen = self.catalogue.among(self.start.fit_for(planned.kind).fingerprints)
+        unseen = hidden_half(groups, seen, seed)
         if len(unseen) < len(half) and self.config.start is None:
             self.monitor.note(
                 f"{start} was trained on these pictures: starting from equal weights."
@@ -141,9 +150,6 @@ class Recipe:
 
     def _look_learner(self) -> LookLearner:
         return LookLearner(settled(self.config), self.classes, self.workers, self.monitor)
-
-    def _fingerprints(self, examples: Iterable[Example]) -> list[Fingerprint]:
-        return fingerprints_of(examples, self.workers, self.monitor)
 
     def _deep_learner(self) -> DeepLearner:
         """Its backbone is loaded at once, so that what is missing is said before any work."""
@@ -184,8 +190,9 @@ class Recipe:
             fit = fit.for_cascade(fit.cascade.without_look())
         start = self.start.with_fit(planned.kind, fit)
         if learned:
-            looks = {each.example.name: each.look for each in learned.unseen if each.is_whole}
-            cases = (replace(each, look=looks.get(each.example.name)) for each in planned.examples)
+            first = self.catalogue.original
+            looks = {first(e.example.name): e.look for e in learned.unseen if e.is_whole}
+            cases = (replace(e, look=looks.get(first(e.example.name))) for e in planned.examples)
             tried = Plan(planned.kind, [each for each in cases if each.look])
             if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
                 start, planned = start.with_fit(planned.kind, helped), tried
@@ -193,7 +200,26 @@ class Recipe:
 
     def _trainer(self, kind: str, config: Config, start: Segmenter) -> Trainer:
         sort = UnpromptedTrainer if kind == NONE else Trainer
-        return sort(config, start, self._loss(config), self.workers, self.monitor, self.progress)
+        shared = self.workers, self.monitor, self.progress, self.catalogue
+        return sort(config, start, self._loss(config), *shared)
 
     def _loss(self, config: Config) -> Loss:
         return self.loss or LOSSES[str(config.loss)]
+
+
+def _without_repeats(surveys: Sequence[Survey], catalogue: Catalogue) -> list[Survey]:
+    """One copy of each picture, so that no fold holds what another has learned from.
+
+    A copy with other labels is kept, since those are someone's work too.
+    """
+    by_name, kept = {each.example.name: each for each in surveys}, set()
+    for group in catalogue.groups(by_name):
+        shares: list[Floats] = []
+        for name in sorted(group, key=lambda n: (n in catalogue.predicted, -by_name[n].side)):
+            own = by_name[name].areas / by_name[name].side ** 2
+            if any(np.allclose(own, each, rtol=0.2, atol=1e-4) for each in shares):
+                caution(name, "repeats another picture; the look learns from one copy")
+            else:
+                shares.append(own)
+                kept.add(name)
+    return [each for name, each in by_name.items() if name in kept]

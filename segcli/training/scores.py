@@ -1,35 +1,68 @@
 """One model's scores on some pictures, and their statistics."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from segcli.arrays import Ints
+from segcli.training.echoes import Outline
 from segcli.training.truth import class_ious
 
 Scores: TypeAlias = dict[str, float]
 """The measures of one mask."""
 
+CLICKS = ("clicks_85", "clicks_90")
+"""The measures that are counts. All others lie between 0 and 1."""
 _RESAMPLES = 2000
+_LEAST_TO_RESAMPLE = 10
+"""With fewer pictures, a bootstrap interval is far too narrow."""
 
 
-@dataclass
+class Result(NamedTuple):
+    """Of one row on one picture."""
+
+    scores: Scores
+    confusion: Mapping[tuple[int, int], int]
+    """Pixels by their true class and the one that they were given, where there are classes."""
+    has_labels: bool
+    exact_match: Outline | None
+    """The mask's outline, if it equals the truth pixel for pixel."""
+
+
+@dataclass(frozen=True)
 class Row:
-    """Every picture has the same measures."""
+    """Every picture has the same measures. A picture and its copies count as one."""
 
     name: str
-    classes: tuple[str, ...] = ()
-    per_image: dict[str, Scores] = field(default_factory=dict)
-    confusion: Ints = field(init=False)
-    """Of all the pictures' pixels: by their true class, then by the one that they were given."""
+    classes: tuple[str, ...]
+    results: Mapping[str, Result]
+    copies: Mapping[str, str] = field(default_factory=dict)
+    """For each copy, the first picture of its kind."""
+    trained_on: Sequence[str] = ()
+    """With any of these, its scores say nothing of new pictures."""
 
-    def __post_init__(self) -> None:
-        self.confusion = np.zeros((len(self.classes),) * 2, int)
+    @cached_property
+    def per_image(self) -> dict[str, Scores]:
+        return {name: each.scores for name, each in self.results.items()}
 
-    def add(self, image: str, scores: Scores, confusion: Ints | None = None) -> None:
-        self.per_image[image] = scores
-        self.confusion += 0 if confusion is None else confusion
+    @property
+    def count(self) -> int:
+        """Of different pictures."""
+        return len(self.results) - len(self.copies)
+
+    @cached_property
+    def confusion(self) -> Ints:
+        """All the pictures' pixels: by their true class, then by the one that they were given."""
+        confusion = np.zeros((len(self.classes),) * 2, int)
+        for name in self.results.keys() - self.copies.keys():
+            for cell, pixels in self.results[name].confusion.items():
+                confusion[cell] += pixels
+        return confusion
 
     @property
     def ious(self) -> dict[str, float | None]:
@@ -46,18 +79,28 @@ class Row:
     def measures(self) -> list[str]:
         return list(next(iter(self.per_image.values())))
 
+    def values(self, measure: str) -> list[float]:
+        """One for each different picture: the mean over its copies."""
+        groups = defaultdict(list)
+        for name, scores in self.per_image.items():
+            groups[self.copies.get(name, name)].append(float(scores[measure]))
+        return [each[0] if len(set(each)) == 1 else fmean(each) for each in groups.values()]
+
     def mean(self, measure: str) -> float:
         return float(np.mean(self.values(measure)))
 
-    def interval(self, measure: str) -> list[float]:
-        """The mean's 95% percentile bootstrap interval. All are resampled alike, so it repeats."""
+    def interval(self, measure: str) -> list[float] | None:
+        """The mean's 95% interval. One score, or equal ones, show nothing of how scores vary."""
         values = self.values(measure)
-        if len(set(values)) == 1:  # which SciPy refuses, or warns of
-            return [values[0]] * 2
-        from scipy.stats import bootstrap
+        if self.trained_on or len(set(values)) == 1:
+            return None
+        from scipy import stats
 
+        if len(values) < _LEAST_TO_RESAMPLE:
+            ends = stats.t.interval(0.95, len(values) - 1, np.mean(values), stats.sem(values))
+            return [*map(float, np.clip(ends, 0, None if measure in CLICKS else 1))]
         options = {"n_resamples": _RESAMPLES, "batch": 100, "method": "percentile", "rng": 0}
-        return [*map(float, bootstrap([values], np.mean, **options).confidence_interval)]
+        return [*map(float, stats.bootstrap([values], np.mean, **options).confidence_interval)]
 
     def document(self) -> dict[str, Any]:
         """As plain data, the same for Python and for JSON."""
@@ -68,12 +111,11 @@ class Row:
         }
         return {
             "name": self.name,
-            "images": len(self.per_image),
+            "images": self.count,
             **{measure: self.mean(measure) for measure in self.measures},
             **(classes if self.classes else {}),
             "intervals": {measure: self.interval(measure) for measure in self.measures},
             "per_image": self.per_image,
+            "copies": dict(self.copies),
+            "trained_on": list(self.trained_on),
         }
-
-    def values(self, measure: str) -> list[float]:
-        return [float(scores[measure]) for scores in self.per_image.values()]

@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from segcli.arrays import Floats
-from segcli.imaging.fingerprint import Fingerprint, among
+from segcli.imaging.fingerprint import Fingerprint
 from segcli.learning.bound import Certificate, tightest
 from segcli.learning.descent import descend
 from segcli.learning.posteriors import Product
@@ -18,9 +18,9 @@ from segcli.model.cascade import Fit
 from segcli.model.segmenter import Segmenter
 from segcli.training import methods
 from segcli.training.calibration import Evidence, evidence, fit_temperatures
+from segcli.training.catalogue import Catalogue
 from segcli.training.certificate import certificate_of
 from segcli.training.config import Config
-from segcli.training.examples import fingerprints_of
 from segcli.training.losses import Loss
 from segcli.training.planning import Plan, PromptedExample
 from segcli.training.problem import CutProblem, Problems
@@ -55,6 +55,7 @@ class Trainer:
     workers: Workers
     monitor: Monitor = field(default_factory=Monitor)
     progress: Progress = field(default_factory=Progress)
+    catalogue: Catalogue = field(default_factory=Catalogue)
     hidden: Sequence[PromptedExample] = ()
     """Those that `start` never saw. With any, it is the prior and they alone give the bound."""
     memory: int = 700_000_000
@@ -77,13 +78,12 @@ class Trainer:
     def learn(self, planned: Plan) -> Trained:
         """The weights alone, and the pictures behind them."""
         start = self.start.fit_for(planned.kind)
-        pictures = fingerprints_of(
-            (e.example for e in planned.examples), self.workers, self.monitor
-        )
+        self.catalogue.read((e.example for e in planned.examples), self.workers, self.monitor)
+        pictures = self.catalogue.fingerprints(_names(planned))
         goes_on = bool(self.hidden) or self.config.start != "equal"
         earlier: list[Fingerprint] = start.fingerprints if goes_on else []
         # A prior must precede the data, so a start that has seen these pictures cannot be one.
-        is_prior = bool(self.hidden) or not among(pictures, earlier)
+        is_prior = bool(self.hidden) or self.catalogue.among(earlier).isdisjoint(_names(planned))
         fit, curves = Fit(start.cascade.with_cues(self.config.extra_cues), (), ()), []
         for index, stage in enumerate(fit.cascade.stages):
             known = start.weights_by_cue(index) if goes_on else {}
@@ -140,16 +140,29 @@ class Trainer:
             return (*[1.0] * fit.cascade.first_decisive, *fit_temperatures(found))
 
     def _certify(self, fit: Fit, planned: Plan) -> Certificate | None:
-        """The KL does not pay for a look, so the bound cannot rest on the look's own pictures."""
+        """On one copy of each picture that a person labelled.
+
+        The KL does not pay for a look, so the bound cannot rest on the look's own pictures.
+        """
         if self.hidden:
             planned = Plan(planned.kind, self.hidden)
         elif self.config.certify or fit.cascade.has_look or not methods.is_bayesian(self.config):
             return None
+        counted = {first for first, *_ in self.catalogue.reviewed_groups(_names(planned))}
+        if not counted:
+            return None
+        cases = [each for each in planned.examples if each.example.name in counted]
         model = self.start.with_fit(planned.kind, fit)
-        return certificate_of(model, planned, self.loss, self.workers, self.monitor)
+        return certificate_of(
+            model, Plan(planned.kind, cases), self.loss, self.workers, self.monitor
+        )
 
     def _map(self, work: Callable[[Any], Item], tasks: Sequence[Any], label: str) -> Iterator[Item]:
         return self.monitor.all(self.workers.map(work, tasks), len(tasks), label)
+
+
+def _names(planned: Plan) -> list[str]:
+    return [each.example.name for each in planned.examples]
 
 
 def _pose(model: Segmenter, loss: Loss, prompted: PromptedExample) -> CutProblem:

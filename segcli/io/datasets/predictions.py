@@ -1,16 +1,60 @@
 """Masks that a model made and nobody has reviewed, where true masks are expected."""
 
+from collections.abc import Collection
+from functools import cache
+
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.datasets.gathering import Dataset
+from segcli.io.origin import Origin, read_origin
+from segcli.io.overwriting import is_editors
+from segcli.prompts.kinds import NONE
+from segcli.training.catalogue import Catalogue
 
 
-def find_predictions(dataset: Dataset, leave_out: bool) -> None:
-    found = {each.name: each.mask for each in dataset.examples if each.is_predicted}
+def keep_reviewed(dataset: Dataset) -> Catalogue:
+    """Take every prediction out of the data set."""
+    _leave_out(dataset, _predictions(dataset))
+    return _catalogue(dataset, ())
+
+
+def keep_instructive(dataset: Dataset) -> Catalogue:
+    """Take out the predictions that would only teach a model the last one's mistakes.
+
+    Those are the ones made with no prompt. A set that has nothing else keeps them, since the
+    user then means to teach one model by another.
+    """
+    found = _predictions(dataset)
+    unprompted = {name for name, origin in found.items() if NONE in origin.prompt.split(", ")}
+    if len(unprompted) < len(dataset.examples):
+        _leave_out(dataset, unprompted)
+    kept = [each for each in dataset.examples if each.name in found]
+    for each in kept:
+        caution(each, "its mask is an unreviewed prediction, so it teaches but is not scored")
+    return _catalogue(dataset, [each.name for each in kept])
+
+
+def _predictions(dataset: Dataset) -> dict[str, Origin]:
+    """By the picture's name. One COCO file may hold the masks of all."""
+    read = cache(read_origin)
+    files = {each.name: each.mask or each.files[-1] for each in dataset.examples if each.has_mask}
+    found = {name: origin for name, file in files.items() if (origin := read(file))}
     dataset.unreviewed = len(found)
-    if leave_out:
-        dataset.examples = [each for each in dataset.examples if each.name not in found]
-        if not dataset.examples:
-            raise InputError("no picture is usable: every mask is an unreviewed prediction")
-    for mask in () if leave_out else found.values():
-        caution(mask, "taken as the truth, but an unreviewed prediction")
+    return found
+
+
+def _leave_out(dataset: Dataset, names: Collection[str]) -> None:
+    if len(names) == len(dataset.examples):
+        raise InputError(
+            "every mask is an unreviewed prediction, which is no truth; "
+            "review some in segcli edit, or give a person's masks"
+        )
+    for each in dataset.examples:
+        if each.name in names:
+            caution(each, "left out, since its mask is an unreviewed prediction")
+    dataset.examples = [each for each in dataset.examples if each.name not in names]
+
+
+def _catalogue(dataset: Dataset, predicted: Collection[str]) -> Catalogue:
+    accepted = (each.name for each in dataset.examples if each.mask and is_editors(each.mask))
+    return Catalogue(frozenset(predicted), frozenset(accepted))

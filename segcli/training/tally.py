@@ -1,0 +1,126 @@
+"""From each picture's results to rows of scores, counting only the pictures that may count."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from segcli.cautions import caution, some
+from segcli.errors import InputError
+from segcli.model.segmenter import Segmenter
+from segcli.training.catalogue import Catalogue
+from segcli.training.echoes import are_echoes, outline_of
+from segcli.training.scores import Result, Row
+from segcli.training.scoring import Comparison
+
+
+def results_of(comparison: Comparison) -> dict[str, Result]:
+    """By row."""
+    results = {}
+    for row, mask in comparison.masks.items():
+        right = comparison.truth.of_being_right(mask)
+        is_exact = (right.foreground | right.ignored).all()
+        outline = outline_of(comparison.picture, mask, right.unknown) if is_exact else None
+        counts = comparison.confusions.get(row, np.zeros((0, 0), int))
+        confusion = {(i, j): int(counts[i, j]) for i, j in np.argwhere(counts).tolist()}
+        results[row] = Result(comparison.scores[row], confusion, not right.ignored.all(), outline)
+    return results
+
+
+@dataclass
+class Tally:
+    """With `certify`, the rows are to be bounded, and so it is stricter."""
+
+    catalogue: Catalogue
+    certify: bool = False
+    _results: dict[str, dict[str, Result]] = field(default_factory=lambda: defaultdict(dict))
+    _trained_on: dict[str, set[str]] = field(default_factory=dict)
+    _skipped: set[str] = field(default_factory=set)
+
+    def exclude_training(
+        self, models: Mapping[str, Segmenter], kinds: Collection[str], names: Collection[str]
+    ) -> None:
+        """Leave the models' training pictures out of every row, or mark the rows if that is all."""
+        for row, model in models.items():
+            fits = [*model.fits.values(), *map(model.fit_for, kinds)]
+            seen = self.catalogue.among(each for fit in fits for each in fit.fingerprints)
+            self._trained_on[row] = seen.intersection(names)
+        seen = set().union(*self._trained_on.values())
+        readable = {each.name for each in self.catalogue.fingerprints(names)}
+        self._skipped = seen if readable - seen else set()
+        for row, own in filter(lambda item: item[1], self._trained_on.items()):
+            cause = f"trained on {len(own)} of these {len(names)} images ({some(sorted(own))})"
+            if self.certify:
+                raise InputError(
+                    f"{row}: {cause}, so their losses bound nothing; certify on others"
+                )
+            if self._skipped:
+                caution(row, f"{cause}, so those are left out of the scores")
+            else:
+                caution(row, f"{cause}, so its scores are no validation; score it on others")
+
+    def add(self, name: str, results: Mapping[str, Result]) -> bool:
+        """One picture's, by row. Returns whether it counts, as far as is known yet."""
+        if not all(each.has_labels for each in results.values()):
+            caution(name, "left out of the scores, since none of its pixels is labelled")
+            self._skipped.add(name)
+        for row, result in results.items():
+            self._results[row][name] = result
+        return name not in self._skipped
+
+    def unscored(self, names: Collection[str]) -> int:
+        """How many different pictures among these have no result."""
+        scored = set().union(*self._results.values())
+        return sum(map(scored.isdisjoint, self.catalogue.groups(names)))
+
+    def rows(self, classes: tuple[str, ...], models: Collection[str]) -> list[Row]:
+        """The rows that are not among `models` hold other tools' masks."""
+        echoes = {row: self._echoes(row, row in models) for row in self._results}
+        skipped, rows = self._skipped.union(*echoes.values()), []
+        for row, results in self._results.items():
+            if kept := {name: each for name, each in results.items() if name not in skipped}:
+                rows.append(self._row(row, classes, kept))
+        if self._results and not rows:
+            raise InputError(f"nothing to score: {_why_none(echoes)}")
+        for row, names in echoes.items():
+            for name in names:
+                caution(name, f"left out of the scores, since {_echo(row)}")
+        return rows
+
+    def _echoes(self, row: str, is_model: bool) -> list[str]:
+        """The pictures whose true masks this row must have made itself."""
+        results = self._results[row]
+        exact = {
+            name: each.exact_match
+            for name, each in results.items()
+            if each.exact_match and name not in self.catalogue.accepted
+        }
+        are_copied = are_echoes(exact.values())
+        if are_copied and (is_model or self.certify):
+            return [*exact]
+        if are_copied:  # comparing a set with its own export is a fair use of eval
+            caution(row, f"{len(exact)} of its masks and the true ones are copies of each other")
+        elif self.certify and len(exact) == len(results):
+            caution(row, "every mask is exactly right; if it made the true masks, no bound holds")
+        return []
+
+    def _row(self, name: str, classes: tuple[str, ...], results: Mapping[str, Result]) -> Row:
+        groups = self.catalogue.groups(results)
+        copies = {copy: first for first, *others in groups for copy in others}
+        for copy in copies:
+            caution(copy, "repeats another picture; copies count once")
+        trained_on = sorted(self._trained_on.get(name, set()).intersection(results))
+        has_classes = any(each.confusion for each in results.values())  # not under a prompt
+        return Row(name, classes if has_classes else (), results, copies, trained_on)
+
+
+def _echo(row: str) -> str:
+    return f"the true mask is a prediction: {row} repeats it exactly, even where no edge shows"
+
+
+def _why_none(echoes: Mapping[str, Collection[str]]) -> str:
+    for row, names in echoes.items():
+        if names:
+            return f"in {some(names)}, {_echo(row)}; review the masks in segcli edit"
+    return "no true mask has a labelled pixel"
