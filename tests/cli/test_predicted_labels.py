@@ -11,10 +11,16 @@ from PIL import Image, ImageDraw
 from segcli.io.images import png
 from segcli.io.origin import stamped, unstamped
 from segcli.io.overwriting import ASIDE
+from tests.models import garden_model
 from tests.scenes import CLASSES, discs, garden, load, save, scene, write, write_gardens
 
-MODEL = Path(__file__).parents[1] / "io/models-2/classes.json"
+MODEL = Path("gardens.json")
 BOX = "--box 14,6,62,52 --model paper"
+
+
+@pytest.fixture(autouse=True)
+def model(command):
+    garden_model(MODEL)
 
 
 @pytest.fixture

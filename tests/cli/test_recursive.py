@@ -144,7 +144,7 @@ def test_each_split_may_have_its_own_coco_file(command):
     command("export set --recursive --to coco -o all.json")
     coco = json.loads(Path("all.json").read_text())
     assert [each["area"] for each in coco["annotations"]] == [5, 10]
-    assert coco["categories"] == [{"id": 1, "name": "plum"}]
+    assert coco["categories"] == names
 
 
 def test_data_folders_side_by_side_must_agree_on_their_classes(command):
@@ -154,7 +154,7 @@ def test_data_folders_side_by_side_must_agree_on_their_classes(command):
     assert listed["names"] == {0: "berry", 1: "leaf"}
     assert listed["train"] == ["images/extra", "images/train"]
     write("all/extra/classes.txt", "ground\nleaf\nberry")
-    assert "these differ" in command("export all --recursive --to yolo -o out", status=1).stderr
+    assert "classes.txt differ" in command("export all --recursive --to yolo -o out", status=1).stderr
 
 
 def test_what_an_earlier_export_left_is_pointed_out(command):

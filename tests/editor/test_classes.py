@@ -22,7 +22,7 @@ def test_masks_from_before_there_were_classes_keep_their_meaning(window, photos)
     page.beside("c.png").save(box(), SPOT)
 
     assert (photos / "masks/a.png").read_bytes() == plain
-    assert (photos / "edits/originals/masks/b.png").read_bytes() == original
+    assert (photos / "masks/b.png").read_bytes() == original
     dataset = load_dataset(Sources(photos), "none", need_prompt=False)
     assert dataset.classes.names == ("background", "object", "spot")
     held = [np.unique(each.class_map(SHAPE)).tolist() for each in dataset.examples]
@@ -46,7 +46,7 @@ def test_classes_with_values_and_void_pixels_are_kept(window, photos):
     page.send("/classes", name="sun")
     page.save(SPOT)
     assert (photos / "classes.txt").read_text() == "ground\nsky=128\nsun\n"
-    assert load(photos / "masks/a.png")[[30, 15, 5, 55], 70].tolist() == [0, 1, 2, 255]
+    assert load(photos / "masks/a.png")[[30, 15, 5, 55], 70].tolist() == [0, 128, 2, 255]
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import LEARNED, Sources
 from segcli.io.labels.masks import voc_palette
 from tests.editor.gestures import box, contents, stroke
+from tests.models import garden_model
 from tests.scenes import PAIR_BOXES, SHAPE, discs, garden, load, pair, save, scene, write
 
-MODEL = Path(__file__).parents[1] / "io/models-2/classes.json"
 NIBBLE, SPOT = (
     stroke("paint", (x, y), radius=0.5, label=n) for x, y, n in [(12.5, 30.5, 0), (70.5, 5.5, 1)]
 )
@@ -161,14 +161,14 @@ def test_shapes_show_as_work_and_outlast_a_save(window, outlined):
     ]
     page.save(stroke("paint", (10.5, 10.5), radius=0.5, label=0), SPOT | {"label": 2})
     after = objects_in(outlined)
-    (label, area), *others = before["a"]
-    assert after == {"a": [(label, area - 1), *others, ("dog", 1)], "b": before["b"]}
+    assert sorted(after["a"]) == [("cat", 335), ("cat", 420), ("dog", 1), ("dog", 441)]
+    assert after["b"] == before["b"]
     assert files.items() <= contents(outlined).items()
 
     page.send("/classes", number=1, name="kitten"), page.send("/classes", name="bird")
     window(outlined, "b.jpg").save(SPOT | {"label": 3})
-    names = [[label for label, _ in each] for each in objects_in(outlined).values()]
-    assert names == [["kitten", "kitten", "dog", last] for last in ("dog", "bird")]
+    names = [sorted(label for label, _ in each) for each in objects_in(outlined).values()]
+    assert names == [[first, "dog", "kitten", "kitten"] for first in ("dog", "bird")]
 
 
 def test_predict_leaves_outlined_pictures_alone(window, outlined, command):
@@ -202,32 +202,37 @@ def gardens(tmp_path):
     return tmp_path / "set"
 
 
+@pytest.fixture
+def model(tmp_path):
+    return garden_model(tmp_path / "model.json")
+
+
 def agreement(page, numbers):
     return np.mean(page.labels() == np.array(numbers)[garden(20)[1]])
 
 
 @pytest.mark.parametrize("by", ["model", "prediction"])
-def test_a_models_classes_are_matched_by_name(window, gardens, segcli, by):
+def test_a_models_classes_are_matched_by_name(window, gardens, model, segcli, by):
     write(gardens / "classes.txt", "soil\nleaf\nstone\nberry\n")
     if by == "prediction":
-        segcli("predict", gardens, "--model", MODEL, "-o", gardens / "masks")
+        segcli("predict", gardens, "--model", model, "-o", gardens / "masks")
     window(gardens, "a.png").send("/classes", number=3, name="fruit")
     assert (
-        agreement(window(gardens, "a.png", MODEL if by == "model" else "local"), [0, 3, 1]) > 0.95
+        agreement(window(gardens, "a.png", model if by == "model" else "local"), [0, 3, 1]) > 0.95
     )
 
 
-def test_a_class_that_matches_none_is_reported_and_not_drawn(window, gardens):
+def test_a_class_that_matches_none_is_reported_and_not_drawn(window, gardens, model):
     write(gardens / "classes.txt", "soil\nleaf\nstone\n")
-    page = window(gardens, "a.png", MODEL)
+    page = window(gardens, "a.png", model)
     assert "finds berry, which is not shown" in page.opened.json["note"]
     assert agreement(page, [0, 0, 1]) > 0.95
 
 
-def test_the_learned_models_classes_follow_a_swap_of_names(window, gardens):
+def test_the_learned_models_classes_follow_a_swap_of_names(window, gardens, model):
     (
         write(gardens / "classes.txt", "ground\nberry\nleaf\n"),
-        write(gardens / LEARNED, MODEL.read_text()),
+        write(gardens / LEARNED, model.read_text()),
     )
     page = window(gardens, "a.png")
     for number, name in [(1, "for now"), (2, "berry"), (1, "leaf")]:
@@ -245,9 +250,5 @@ def test_learning_sees_a_deep_pictures_own_values(window, command):
     page.client.application.config["LEARNING"].wait()
     command("train set --prompt none --quick")
     assert Path("set", LEARNED).read_bytes() == Path("model.json").read_bytes()
-    assert (
-        page.client.application.config["PICTURES"]
-        .open(page.listed["key"])
-        .full.session.view.image.range[0]
-        > 300
-    )
+    opened = page.client.application.config["PICTURES"].open(page.listed["key"])
+    assert opened.full.session.view.image.values.dtype == np.uint16

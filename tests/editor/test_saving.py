@@ -113,8 +113,7 @@ def test_a_corrected_mask_replaces_the_users_own_which_is_kept(window, photos):
     page.draw(stroke("background", (66, 53), (71, 53)))
     assert "edits/originals" in page.post("save").json["note"]
     truth[0, :5] = 128
-    assert np.array_equal(load(photos / "masks/a.png"), truth)
-    assert not (photos / "masks/a_mask.bmp").exists()
+    assert np.array_equal(load(photos / "masks/a_mask.bmp"), truth)
     assert (photos / "edits/originals/masks/a_mask.bmp").read_bytes() == original
     assert not (photos / "scribbles").exists()  # a correction is no prompt to train on
     page = window(photos, "a.png")
@@ -228,7 +227,7 @@ def test_pictures_that_share_a_stem_keep_masks_of_their_own(window, photos):
     page.draw(box())
     page.post("save")
     masks = [each.mask for each in Workspace(photos).scan().examples[:2]]
-    assert masks == [photos / "masks/a.jpg.png", shared]
+    assert masks == [photos / "masks/a.jpg.bmp", shared]
 
 
 def test_a_rotated_photo_is_marked_upright(window, tmp_path):

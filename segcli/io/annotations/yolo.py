@@ -249,7 +249,7 @@ class _Writer(Writer):
 
         splits: dict[str, list[str]] = {}
         folders = sorted({top_folder(each.name) for each in pictures})
-        for folder in folders if all(map(split_of, folders)) else ():
+        for folder in folders if all(folders) and any(map(split_of, folders)) else ():
             splits.setdefault(split_of(folder) or "train", []).append(f"images/{folder}")
         if not {"train", "val"} <= splits.keys():
             cause = "validates on its training pictures; to split, export folders train and val"

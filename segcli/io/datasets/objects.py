@@ -18,6 +18,13 @@ from segcli.training.classes import is_background
 
 
 def labels_of(example: FileExample, shape: Shape) -> Labels:
+    labels, classes = _told_apart(example, shape), example.classes
+    name = UNNAMED if classes.names else classes.titles[1]  # a list may say what the object is
+    objects = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.objects]
+    return replace(labels, objects=objects)
+
+
+def _told_apart(example: FileExample, shape: Shape) -> Labels:
     class_map = example.class_map(shape)
     if not example.mask:
         return Labels(class_map, _outlined(example, shape))

@@ -57,7 +57,7 @@ def parse_classes(entries: Iterable[str], source: str) -> Classes:
 
 
 def classes_text(classes: Classes) -> str:
-    named = enumerate(zip(classes.names, classes.stored, strict=True))
+    named = enumerate(zip(classes.titles, classes.stored, strict=True))
     lines = [name if value == n else f"{name}={value_text(value)}" for n, (name, value) in named]
     lines += [f"{IGNORED}={value_text(value)}" for value in classes.void or ()]
     return "".join(f"{line}\n" for line in lines)

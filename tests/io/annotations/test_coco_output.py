@@ -11,7 +11,7 @@ from pycocotools.cocoeval import COCOeval
 
 from segcli.imaging.instances import Instance
 from segcli.io.annotations import run_lengths
-from segcli.io.annotations.coco import annotation
+from segcli.io.annotations.coco_output import annotation
 from tests.scenes import SHAPE, save, scene
 
 

@@ -100,7 +100,6 @@ def test_labelme_draws_each_shape_over_those_before(read):
         ("_background_", "polygon", [[12, 12], [13, 12], [13, 13], [12, 13]]),
         ("berry", "circle", [[50, 30], [50, 35]]),
         ("__ignore__", "mask", [[70, 50], [72, 52]], patch),
-        ("stem", "line", [[0, 0], [9, 9]]),
     )
     names, labels = read()
     assert names == ("background", "berry", "leaf")

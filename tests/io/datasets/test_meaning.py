@@ -93,7 +93,7 @@ def test_numbers_that_could_be_either_are_asked_about(masks):
     masks(*[discs(1, 2, step=10)] * 3)
     for load in (exported, lambda: load_dataset(Sources(Path()), "none")):
         with pytest.raises(
-            InputError, match="could be classes or objects.*--classes.*--foreground"
+            InputError, match=r"could be classes or objects.*--classes.*--foreground"
         ):
             load()
     assert names_in(exported(classes="background,a=1,b=2"))[0] == ["a", "b"]

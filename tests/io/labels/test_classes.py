@@ -7,13 +7,18 @@ from segcli.imaging.classes import PALETTE
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import mask_png
-from segcli.io.labels.classes import named_classes, read_class_map, read_classes
+from segcli.io.labels.class_lists import named_classes, read_classes
+from segcli.io.labels.legend import Legend
 from segcli.io.labels.masks import read_mask, voc_palette
 from tests.scenes import CLASSES, SHAPE, garden, save, scene, write_gardens
 
 NUMBERS = garden(0)[1]
 NUMBERS[:3] = 255
 GREYS, COLOURS = "a=0,b=128,c=200", "a,b=#ff0000,c=#00FF00"
+
+
+def read_class_map(path, classes):
+    return Legend(classes, "classes", lines=classes.names).class_map(path)
 
 
 def looked_up(*values):
