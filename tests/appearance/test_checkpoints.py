@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from segcli import InputError, load_model
-from segcli.appearance import dino, storage
+from segcli.appearance import dino, sam, storage
 from segcli.appearance.storage import REVISIONS, fetch_checkpoint
 from segcli.cautions import collecting
-from segcli.io.models.file import model_digest
+from segcli.io.models.file import model_digest, start_digest, start_from
+from segcli.training.config import Config
 from tests.networks import needs_torch
 from tests.scenes import write
 
@@ -122,6 +123,22 @@ def test_a_file_replaced_with_the_same_date_changes_the_models_digest(tmp_path, 
     assert model_digest(model) == before
     overwrite(tmp_path / file, b"[]")
     assert model_digest(model) != before
+
+
+@needs_torch
+def test_a_run_that_downloads_its_network_has_the_digest_of_its_resumption(hub, monkeypatch):
+    monkeypatch.setattr(sam, "load_network", fetch_checkpoint)
+    hub.is_online, config = True, Config(prompt="box", features="sam")
+    first = start_digest(config, start_from(config))
+    assert hub.requests and start_digest(config, start_from(config)) == first
+
+
+def test_a_deep_runs_digest_follows_its_backbone(tmp_path, monkeypatch):
+    monkeypatch.setattr(dino, "load_backbone", fetch_checkpoint)
+    config = Config(prompt="none", features="deep", checkpoint=str(made_up(tmp_path, "old")))
+    before = start_digest(config, start_from(config))
+    overwrite(tmp_path / "model.safetensors", b"new")
+    assert start_digest(config, start_from(config)) != before
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows keeps no time of a file's last change")

@@ -9,6 +9,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from segcli.appearance import dino
+from segcli.appearance.sam import Sam
 from segcli.appearance.storage import weights_digest
 from segcli.errors import InputError, naming
 from segcli.io.atomic import write_text
@@ -62,6 +64,21 @@ def model_text(model: Segmenter) -> str:
 def model_digest(model: Segmenter) -> str:
     """Changes with all that changes its results, and not with the record of its training."""
     return _digest(model, tuple(map(weights_digest, model.checkpoints)))
+
+
+def start_digest(config: Config, start: Segmenter) -> str:
+    """The digest of all the weights that a training run begins with, a new look's backbone too.
+
+    The run's networks are fetched first, so that a resumed run finds the digest that it began with.
+    """
+    kind = str(config.prompt)
+    if kind in start.all_fits and isinstance(start.appearance_for(kind), Sam):
+        start.prepare([kind])
+    if config.features != DEEP:
+        return model_digest(start)
+    backbone = config.checkpoint or next(iter(start.checkpoints), dino.CHECKPOINT)
+    dino.load_backbone(backbone)
+    return f"{model_digest(start)} {weights_digest(backbone)}"
 
 
 @lru_cache(maxsize=4)
