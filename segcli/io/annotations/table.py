@@ -66,6 +66,7 @@ def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
 
 
 def _parse(pictures: Pictures, fixed_width: bool, text: str) -> tuple[list[str], Rows, Columns]:
+    text = text.replace("\0", "")  # some databases pad their text with it
     for number, line in enumerate(text.split("\n"), 1):
         if len(line) > _LONGEST_LINE:
             raise InputError(f"line {number} is longer than {_LONGEST_LINE:,} characters")

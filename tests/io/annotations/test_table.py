@@ -38,6 +38,7 @@ def corners(entries):
     [
         "name,x0,y0,x1,y1\na,10,5,40,30\n",
         "a,10,5,40,30",
+        "a\0\0,10,5,40,30",
         "\ufeffName;X0;Y0;X1;Y1\r\na;10,0;5,2;39,6;30\r\n;;;;\r\n",
         'sep=,\nMy boxes\n\n"image", "x1", "y1", "x2", "y2"\n"a", 10, 5, 40.0, 30\n',
         "left\ttop\tright\tbottom\tfile\n10\t5\t40\t30\ta\n",
