@@ -1,10 +1,14 @@
 """Fixtures for all tests. Scenes with known answers are in `tests/scenes.py`."""
 
+import os
 import shlex
 import shutil
 import signal
 from importlib.util import find_spec
 from pathlib import Path
+
+# The tests' processes already fill the cores. NumPy and PyTorch read this when they are imported.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from click.testing import CliRunner

@@ -25,6 +25,7 @@ def new_cue():
     UNARY_CUES.pop("leftness", None)
 
 
+@pytest.mark.slow
 def test_a_new_cue_is_learned_saved_and_loaded(new_cue, tmp_path):
     """The pictures are noise, so only the new cue can tell that the object is the left half."""
     pictures = np.random.default_rng(0).integers(0, 256, (4, 40, 40, 3), np.uint8)

@@ -29,6 +29,7 @@ def failure_rate(upper_bound, source, count, trials=400):
     return np.mean([upper_bound(draw(rng, count)) < mean for _ in range(trials)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [5, 25, 150, 1100])
 @pytest.mark.parametrize("source", SOURCES)
 def test_the_betting_bound_fails_at_most_one_time_in_twenty(source, count):
@@ -86,6 +87,7 @@ def certificate_failure_rate(chance, count, pays_kl=True, predictors=10**7, tria
     return np.mean([certify(each, kl, count).bound < risk for each in losses])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("count", [30, 300])
 @pytest.mark.parametrize("chance", [0.04, 0.5, 0.9])
 @pytest.mark.parametrize("predictors", [1, 10**7])

@@ -49,6 +49,7 @@ def estimates(posterior, draws, count):
     return np.array([learner(posterior, DUEL, rng).gradient for _ in range(count)])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("posterior", "risk"), DUELS)
 @pytest.mark.parametrize("draws", [1, 4])
 def test_the_gradient_estimate_matches_finite_differences(posterior, risk, draws):

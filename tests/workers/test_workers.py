@@ -3,6 +3,7 @@ import os
 import signal
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from segcli.cautions import caution, collecting, summarise
 from segcli.errors import InputError
@@ -20,7 +21,6 @@ def square(number):
 
 def threads(_):
     import numpy  # noqa: F401 (loads a BLAS)
-    from threadpoolctl import threadpool_info
 
     return {library["num_threads"] for library in threadpool_info()}
 
@@ -61,8 +61,11 @@ def test_cautions_come_back_as_a_line_for_each_cause(workers):
     assert summarise(cautions) == ["1, 3, 5, 7, 9 and 3 more: odd", "2: even"]
 
 
-def test_inner_threads_are_capped(workers):
-    assert list(workers.map(threads, range(2))) == [{1}, {1}]
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_inner_threads_are_capped(jobs, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    with threadpool_limits(2), Workers(jobs) as workers:
+        assert list(workers.map(threads, range(2))) == [{1}, {1}]
 
 
 def test_a_dead_worker_costs_only_its_task():
