@@ -1,9 +1,8 @@
 """Reading text and its formats. Errors give the cause alone: call these inside `naming`."""
 
-import codecs
 import io
 import json
-import re
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 import msgspec
 from msgspec import Meta
 
+from segcli.cautions import caution
 from segcli.errors import InputError, naming
 
 if TYPE_CHECKING:
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_UNICODE = ["utf_8", "utf_16"]
+_CODE_PAGES = ["cp1252", "mac_roman", "cp850"]  # Excel's "CSV", "Macintosh" and "MS-DOS"
 _DEEPEST = 64
 _LONGEST_YAML = 1_000_000  # characters
 _LONGEST_NAMESPACE = 1000
@@ -25,20 +27,20 @@ _LONGEST_NAMESPACE = 1000
 _LARGEST_TOML, _MOST_DOTS = 100_000, 200
 
 
-def read_text(path: Path, used_part: Callable[[str], str] = str) -> str:
-    """Text as people's programs save it, with every line ending as a line feed.
+def read_text(path: Path) -> str:
+    """Text as people's programs save it, with every line ending as a line feed."""
+    from charset_normalizer import from_bytes
 
-    `used_part` removes what the caller will ignore, such as comments, which may be in any encoding.
-    """
-    data = path.read_bytes()
-    is_utf_16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf_16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        from segcli.io.code_pages import decode_code_page
-
-        return decode_code_page(path, data.removeprefix(codecs.BOM_UTF8), used_part)
-    return io.StringIO(text, newline=None).read()
+    readings = from_bytes(
+        path.read_bytes(),
+        cp_isolation=_UNICODE + _CODE_PAGES,
+        threshold=math.inf,  # names and numbers need not look like prose
+        preemptive_behaviour=False,
+    )
+    best = min(readings, key=lambda reading: reading.encoding in _CODE_PAGES)
+    if best.encoding in _CODE_PAGES:
+        caution(path, f"read as {best.encoding}; if its accents come out wrong, save it as UTF-8")
+    return io.StringIO(str(best), newline=None).read()
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -53,7 +55,7 @@ def read_yaml(path: Path) -> Any:
     """Lists, mappings and text alone: no tag builds an object, and a class called `no` stays so."""
     import yaml
 
-    text = read_text(path, lambda text: re.sub(r"(?<!\S)#.*", "", text))
+    text = read_text(path)
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         _check_yaml(text, loader)

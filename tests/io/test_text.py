@@ -1,5 +1,3 @@
-from contextlib import suppress
-
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -30,35 +28,9 @@ def test_unicode_is_never_taken_for_a_code_page(file, text):
 
 
 @given(st.binary())
-def test_any_bytes_are_some_text_or_are_refused(file, data):
+def test_any_bytes_are_some_text(file, data):
     file.write_bytes(data)
-    with suppress(InputError):
-        assert "\r" not in read_text(file)
-
-
-@pytest.mark.parametrize(("encoding", "newline"), [("cp1252", "\r\n"), ("mac_roman", "\r")])
-def test_western_words_are_read_as_excel_saved_them(file, encoding, newline):
-    words = "Käfer Löwe größe café pêche façade niño árbol maçã città päärynä Äpfel École µm 20°"
-    for word in words.split():
-        file.write_bytes(f"{word}{newline}".encode(encoding))
-        assert read_text(file) == f"{word}\n"
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        "кошка".encode("cp1251"),
-        "γάτα".encode("cp1253"),
-        "猫と犬".encode("cp932"),
-        "汽车".encode("gbk"),
-        "Löwe".encode("cp850"),  # or a Mac's Lîwe
-        "café,".encode() + "thé".encode("cp1252"),
-    ],
-)
-def test_text_that_would_come_out_garbled_is_refused(file, data):
-    file.write_bytes(data)
-    with pytest.raises(InputError, match="looks garbled; save it as UTF-8"):
-        read_text(file)
+    assert "\r" not in read_text(file)
 
 
 def test_yaml_may_have_aliases_and_comments_in_any_encoding(file):

@@ -4,13 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
-from segcli.io.annotations.boxes import Boxes, Category, Object, raised_flag
+from segcli.io.annotations.boxes import Boxes, Object, raised_flag
 from segcli.io.annotations.columns import (
     EXPECTED,
     Columns,
@@ -23,6 +22,7 @@ from segcli.io.annotations.columns import (
 from segcli.io.datasets.folders import Pictures, path_parts
 from segcli.io.text import read_text
 from segcli.prompts.boxes import box_of
+from segcli.training.classes import Category
 
 Rows = list[tuple[int, list[str]]]
 """Each with the number of its line."""
@@ -36,9 +36,8 @@ _MAYBE_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
     """By the name that the table gives each picture. Several rows are several objects."""
-    parse = partial(_parse, pictures, path.suffix.lower() == ".prn")
     with naming(path):
-        header, rows, columns = parse(read_text(path, lambda text: _names(*parse(text)[1:])))
+        header, rows, columns = _parse(pictures, path.suffix.lower() == ".prn", read_text(path))
     title = header[columns.name]
     if not names_pictures(title) and any(is_number(cells[columns.name]) for _, cells in rows):
         caution(
@@ -78,12 +77,6 @@ def _parse(pictures: Pictures, fixed_width: bool, text: str) -> tuple[list[str],
     rows = list(_checked(rows, header))
     with_numbers = [cells for _, cells in rows if _has_four_numbers(cells)]
     return header, rows, choose_columns(header, with_numbers, pictures)
-
-
-def _names(rows: Rows, columns: Columns) -> str:
-    """The names of its pictures and classes, which are the only words that a table passes on."""
-    places = [at for at in (columns.name, columns.folder, columns.label) if at is not None]
-    return " ".join(dict.fromkeys(cells[at] for _, cells in rows for at in places))
 
 
 def _check_size(rows: int, columns: int) -> None:

@@ -55,7 +55,7 @@ def _one_object(plain: Sequence[Tally], use: Use) -> Legend:
     grey = max(MID_GREYS & greys[0].values)
     # An export writes down what the grey is, so there even a canvas might be a class, such as sky.
     areas = [e for e in greys if e.has_grey_area and (use == "export" or not e.has_grey_frame)]
-    if 2 * len(areas) < len(greys):
+    if 2 * len(areas) < len(plain if use == "object" else greys):
         return Legend(Classes(void=(grey,)))
     if use == "edit":
         return _named_by_value([0, grey, VOID])

@@ -73,13 +73,6 @@ def test_each_of_excels_choices(table, encoding, delimiter, newline):
     assert len(cautions) == (not encoding.startswith("utf"))  # a code page is a guess
 
 
-def test_another_alphabet_without_unicode_is_refused_only_in_a_name(table):
-    text = "name,x0,y0,x1,y1,{}\na,10,5,40,30,кошка\n"
-    assert corners(table(text.format("заметка"), "cp1251")) == {"a": [BOX]}
-    with pytest.raises(InputError, match=r"boxes\.csv: it is not Unicode.*save it as UTF-8"):
-        table(text.format("label"), "cp1251")
-
-
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
