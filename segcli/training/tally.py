@@ -44,8 +44,8 @@ class Tally:
         """Leave the models' training pictures out of every row, or mark the rows if that is all."""
         for row, model in models.items():
             fits = [*model.fits.values(), *map(model.fit_for, kinds)]
-            seen = self.catalogue.among(each for fit in fits for each in fit.fingerprints)
-            self._trained_on[row] = seen.intersection(names)
+            known = (each for fit in fits for each in fit.fingerprints)
+            self._trained_on[row] = self.catalogue.among(known).intersection(names)
         seen = set().union(*self._trained_on.values())
         readable = {each.name for each in self.catalogue.fingerprints(names)}
         self._skipped = seen if readable - seen else set()
@@ -96,7 +96,7 @@ class Tally:
             for name, each in results.items()
             if each.exact_match and name not in self.catalogue.accepted
         }
-        are_copied = are_echoes(exact.values())
+        are_copied = are_echoes([exact[first] for first, *_ in self.catalogue.groups(exact)])
         if are_copied and (is_model or self.certify):
             return [*exact]
         if are_copied:  # comparing a set with its own export is a fair use of eval

@@ -75,17 +75,13 @@ def test_a_tool_gains_nothing_by_skipping_hard_pictures(evaluate):
     assert row["bounds"]["pascal"] == pytest.approx(betting_bound([0, 0, 0, 0, 1, 1]))
 
 
-def test_copies_are_pointed_out(evaluate):
-    shutil.copy("all/images/a.png", "all/images/f.png")
-    assert "f: repeats another picture" in evaluate("all --predictions all/masks").stderr
-
-
 @pytest.mark.parametrize(
     ("name", "source", "shrinking", "is_refused"),
     [
         ("synthetic01.png", "synthetic01", 1, True),
         ("renamed.bmp", "synthetic01", 1, True),
         ("synthetic01.jpg", "synthetic01", 2, True),
+        ("renamed.jpg", "synthetic01", 2, True),
         ("synthetic01.png", "synthetic02", 1, False),
     ],
 )

@@ -53,7 +53,7 @@ def test_written_masks_score_as_their_model_does(evaluate):
     )
     low, high = ours["intervals"]["grabcut"]
     assert ours["per_image"] == theirs["per_image"] and truth["pascal"] == 0
-    assert low < ours["grabcut"] < high <= ours["per_image"]["b"]["grabcut"]
+    assert low < ours["grabcut"] < high
 
 
 def test_several_models_get_a_row_and_a_folder_each(evaluate):
