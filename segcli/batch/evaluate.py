@@ -6,18 +6,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Shape
 from segcli.batch.thumbnails import Thumbnails, thumbnails
-from segcli.batch.writing import origin_of, write_files
+from segcli.batch.writing import mask_file, origin_of, write_files
 from segcli.errors import InputError, naming
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.partners import find_partners
-from segcli.io.images.encoding import mask_png
-from segcli.io.labels.classes import FILE_NAME, read_class_map, read_classes
+from segcli.io.datasets.partners import Partners, find_partners
+from segcli.io.labels.class_lists import FILE_NAME, read_classes
+from segcli.io.labels.legend import Legend, renumbered
+from segcli.io.labels.settling import settle, summaries_of
 from segcli.io.labels.masks import read_prediction
 from segcli.io.origin import stamped
 from segcli.model.segmentation import Segmentation
@@ -59,10 +61,17 @@ class Evaluation:
         return list(measures)
 
 
+class Theirs(NamedTuple):
+    """Another tool's mask and, where classes are scored, what its values mean."""
+
+    path: Path
+    legend: Legend | None
+
+
 @dataclass(frozen=True)
 class Task:
     example: FileExample
-    predictions: Mapping[str, Path]  # by row: another tool's mask
+    predictions: Mapping[str, Theirs]  # by row
     targets: Mapping[str, Path]  # by row: where to write the model's mask
 
     def __str__(self) -> str:
@@ -95,7 +104,7 @@ def mask_folders(output: Path | None, rows: Sequence[str]) -> dict[str, Path]:
 
 
 def plan(
-    dataset: Dataset, predictions: Mapping[str, Path], folders: Mapping[str, Path]
+    dataset: Dataset, predictions: Mapping[str, Path], folders: Mapping[str, Path], has_classes: bool
 ) -> list[Task]:
     """A task for each example. One that lacks a prediction joins `dataset.left_out` instead."""
     found = {
@@ -103,6 +112,7 @@ def plan(
         for row, path in predictions.items()
     }
     dataset.inputs += [file for each in found.values() for file in each.files]
+    legends = {row: _legend(found[row], dataset) if has_classes else None for row in found}
     tasks = []
     for example in dataset.examples:
         try:
@@ -111,8 +121,15 @@ def plan(
             dataset.left_out.append(str(error))
             continue
         targets = {row: folder / f"{example.name}.png" for row, folder in folders.items()}
-        tasks.append(Task(example, masks, targets))
+        tasks.append(Task(example, {r: Theirs(masks[r], legends[r]) for r in masks}, targets))
     return tasks
+
+
+def _legend(masks: Partners, dataset: Dataset) -> Legend:
+    """Their values are the true masks' unless their folder has its own list."""
+    files, own = [each[0] for each in masks.found.values()], masks.source / FILE_NAME
+    listed = read_classes(own) if own.is_file() else dataset.classes
+    return settle(summaries_of(files), replace(listed, void=listed.void or None), "classes")
 
 
 def prepare(
@@ -138,8 +155,8 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     """If any row fails, the picture is dropped from all."""
     example, comparison = task.example, scorer.compare(task.example)
     labels = comparison.labels
-    for row, path in task.predictions.items():
-        theirs = _read_theirs(example, path, labels.shape, bool(scorer.classes))
+    for row, file in task.predictions.items():
+        theirs = _read_theirs(example, file, labels.shape)
         with naming(example):
             scorer.add(comparison, row, theirs)
     # The true mask is behind a prediction only where the prompt was made from it.
@@ -147,7 +164,7 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     files = {}
     for row, path in task.targets.items():
         origin = origin_of(row, scorer.models[row], source, scorer.simulated)
-        files[path] = stamped(mask_png(comparison.masks[row]), origin)
+        files[path] = stamped(mask_file(comparison.masks[row], scorer.models[row]), origin)
     mostly_mixed = not example.classes.names and bool(
         3 * np.sum(labels == UNKNOWN) > np.sum(labels != BACKGROUND)
     )
@@ -157,16 +174,14 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     return Scored(example.name, results_of(comparison), mostly_mixed, files, pictures)
 
 
-def _read_theirs(example: FileExample, path: Path, shape: Shape, has_classes: bool) -> Segmentation:
-    """Among classes, their values are the true masks' unless their folder has its own list."""
-    if not has_classes:
-        return Segmentation(
-            example.fitted(read_prediction(path, example.foreground), path, shape) >= UNKNOWN
-        )
-    listed = path.with_name(FILE_NAME)
-    classes = read_classes(listed) if listed.is_file() else example.classes
-    example.classes.check_model(str(path.parent), classes.names)
-    labels = example.fitted(read_class_map(path, classes), path, shape)
+def _read_theirs(example: FileExample, theirs: Theirs, shape: Shape) -> Segmentation:
+    path, legend = theirs
+    if legend is None:
+        sides = read_prediction(path, example.legend.foreground)
+        return Segmentation(example.fitted(sides, path, shape) >= UNKNOWN)
+    indices = example.fitted(legend.class_map(path), path, shape)
+    with naming(path):
+        labels = renumbered(indices, legend.classes.names, example.classes)
     labels[labels == VOID] = 0
     return Segmentation(labels > 0, class_map=labels)
 

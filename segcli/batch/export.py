@@ -24,6 +24,7 @@ from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.objects import box_classes, labels_of
 from segcli.io.datasets.tree import split_of, top_folder
+from segcli.io.origin import Origin, joined, stamped
 from segcli.io.overwriting import write_output
 from segcli.training.classes import Category, is_background
 from segcli.workers.monitor import Failure
@@ -108,11 +109,20 @@ def finish(writer: Writer, pictures: Iterator[Exported]) -> None:
     """Write what the whole set shares, unless no picture comes."""
     if (first := next(pictures, None)) is None:
         return
-    contents = writer.shared(chain([first], pictures))
+    origins: list[Origin | None] = []
+
+    def noted(picture: Exported) -> Exported:
+        origins.append(picture.origin)
+        return picture
+
+    contents = writer.shared(map(noted, chain([first], pictures)))
     deque(pictures, 0)  # a format that shares nothing has not asked for them
     for path, content in zip(writer.shared_paths, contents, strict=True):
         with from_start(content) as file:
-            write_output(path, file)
+            if writer.holds_labels(path) and all(origins):
+                write_output(path, stamped(file.read(), joined([*filter(None, origins)], "export")))
+            else:
+                write_output(path, file)
 
 
 def _shared_levels(writer: Writer, tasks: Sequence[Task], workers: Workers) -> Levels:
@@ -136,4 +146,7 @@ def _encode(writer: Writer, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
         picture = Labelled(task.name, example.image, labels, _entry_of(example), task.split)
         encoders = writer.files(task.name, example.image)
         files = {path: encoders[path](picture) for path in task.paths}
-        return files, Exported(task.name, task.split, writer.entry(picture))
+        if origin := example.origin:  # so that no score is later taken against it
+            own = replace(origin, output="export")
+            files |= {p: stamped(files[p], own) for p in files if writer.holds_labels(p)}
+        return files, Exported(task.name, task.split, writer.entry(picture), origin)

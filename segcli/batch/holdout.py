@@ -33,15 +33,16 @@ class Examples:
 
 def other_folder(dataset: Dataset, sources: Sources, folder: Path, prompt: str | None) -> Examples:
     """Its reviewed pictures. Its files and its failures join those of the training `dataset`."""
-    other = load_dataset(sources.elsewhere(folder), prompt, need_prompt=False)
+    there, names = sources.elsewhere(folder), dataset.classes.names
+    other = load_dataset(there, prompt, need_prompt=False, expected=names)
     with naming(folder):
         catalogue = keep_reviewed(other)
-    if other.classes.names:
-        other.classes.check_model("the model", dataset.classes.names)
+    if names and not other.classes.names:  # its masks are read by the training set's list
+        other.read_by(dataset.legend)
+    other.classes.check_model("the model", names)
     dataset.inputs += other.inputs
     dataset.left_out += other.left_out
-    classes = other.classes if other.classes.names else dataset.classes
-    return Examples([replace(each, classes=classes) for each in other.examples], catalogue)
+    return Examples(other.examples, catalogue)
 
 
 def hold_out(

@@ -20,7 +20,7 @@ from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.partners import in_coco_files
 from segcli.io.datasets.sources import LAYOUTS
 from segcli.io.object_record import ObjectRecord
-from segcli.io.origin import Origin, stamped
+from segcli.io.origin import Origin, joined, stamped
 from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
 from segcli.training.classes import Category
@@ -106,15 +106,5 @@ def with_image_ids(images: Mapping[str, CocoImage], dataset: Dataset) -> list[Co
 
 
 def coco_file(images: Sequence[CocoImage], origins: Sequence[Origin]) -> bytes:
-    def joined(digests: Iterable[str]) -> str:
-        return hashlib.sha256("".join(digests).encode()).hexdigest()
-
-    origin = replace(
-        origins[0],
-        prompt=", ".join(sorted({each.prompt for each in origins})),
-        inputs=joined(each.inputs for each in origins),
-        picture=joined(each.picture for each in origins),
-        output="coco",
-    )
     with from_start(write_coco(images)) as file:
-        return stamped(file.read(), origin)
+        return stamped(file.read(), joined(origins, "coco"))

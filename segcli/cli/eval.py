@@ -76,11 +76,11 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch import evaluate as job
-    from segcli.batch.writing import class_lists
+    from segcli.batch.writing import class_lists, write_class_lists
     from segcli.io.datasets.predictions import keep_reviewed
     from segcli.io.losses import loss_files
     from segcli.io.models.file import load_model, model_files
-    from segcli.io.overwriting import check_output_folders, check_outputs, write_output
+    from segcli.io.overwriting import check_output_folders, check_outputs
     from segcli.training.guarantee import Guarantee
     from segcli.training.losses import LOSSES
     from segcli.training.scoring import Scorer
@@ -98,11 +98,12 @@ def evaluate(
     loaded = (load_model(model, checkpoint=given["checkpoint"]) for model in models)
     segmenters = dict(zip(names, loaded, strict=False))
     others = [Path(each).absolute() if given["scheduler"] else Path(each) for each in predictions]
-    dataset, simulated = _dataset(sources, given["prompt"], bool(models))
+    dataset, simulated = _dataset(sources, given["prompt"], [*segmenters.values()])
     tally = Tally(keep_reviewed(dataset), given["certify"])
     classes = _classes(dataset, segmenters, given["prompt"])
     folders = job.mask_folders(given["output"], list(segmenters))
-    tasks = job.plan(dataset, dict(zip(names[len(models) :], others, strict=True)), folders)
+    by_row = dict(zip(names[len(models) :], others, strict=True))
+    tasks = job.plan(dataset, by_row, folders, bool(classes))
     check_output_folders(folders.values(), [*dataset.folders, *others])
     masks = [path for task in tasks for path in task.targets.values()]
     lists = class_lists(masks, classes, folders.values())
@@ -115,8 +116,8 @@ def evaluate(
     network = any(segmenter.checkpoints for segmenter in segmenters.values())
     with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
         job.prepare(scorer, dataset, tasks, workers, tally)
-        for path, text in lists.items():
-            write_output(path, text)
+        write_class_lists(lists, classes)
+        note(f"Labels: {dataset.meaning}.")
         terminal = Terminal(dataset.left_out)
         outcomes = job.score(scorer, tasks, workers, illustrate="html" in reports)
         results = terminal.results(outcomes, len(tasks), "Scoring")
@@ -127,14 +128,14 @@ def evaluate(
         evaluation.guarantee = Guarantee(len(names), unscored, bool(simulated), bool(predictions))
     if evaluation.rows:
         dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
-        if not sources.foreground:
+        if not (sources.foreground or sources.classes):
             _caution_mostly_mixed(evaluation.mostly_mixed)
         evaluation.warnings = [*_caveats(sources, dataset, simulated, classes), *so_far()]
         _report(evaluation, reports)
     terminal.exit_if_failed()
 
 
-def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "tuple[Dataset, str | None]":
+def _dataset(sources: Sources, kind: str | None, models: "Sequence[Segmenter]") -> "tuple[Dataset, str | None]":
     """With the kind of prompt to simulate: clicks always, and others if the folder has none.
 
     Other tools' masks can be scored without any: then every pixel is unknown.
@@ -145,8 +146,10 @@ def _dataset(sources: Sources, kind: str | None, has_models: bool) -> "tuple[Dat
         note("No DATA given: using the bundled synthetic sample.")
     located = sources.located()
     wanted = kind or first_kind(located) or "trimap"
-    if not (has_models and lacks_prompts(located, wanted)):
-        dataset = load_dataset(sources, kind, need_prompt=bool(kind or first_kind(located)))
+    if not (models and lacks_prompts(located, wanted)):
+        expected = models[0].classes if models and kind == NONE else None
+        need_prompt = bool(kind or first_kind(located))
+        dataset = load_dataset(sources, kind, need_prompt=need_prompt, expected=expected)
         return dataset, "clicks" if dataset.kind == "clicks" else None
     note(f"Found no {wanted} prompts: simulating them from the masks.")
     return load_dataset(sources, wanted, need_prompt=False), wanted

@@ -185,6 +185,7 @@ def train(
     elif journal.path.exists():
         warn(f"{journal.path} holds an interrupted run; without --resume it will be set aside")
 
+    note(f"Labels: {dataset.meaning}.")
     terminal, loss = Terminal(dataset.left_out), own.get(str(asked.loss))
     has_network = bool(start.checkpoints) or config.features == DEEP
     with Workers(jobs, scheduler, inner_threads=has_network) as workers:

@@ -10,6 +10,7 @@ from segcli.io.atomic import stamp
 from segcli.io.datasets.conflicts import keep_conflict, read_conflicts, write_conflict
 from segcli.io.datasets.edits import History, Size, read_history, since, write_history
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.saving import reviewed
 from segcli.io.datasets.workspace import ConflictError, Workspace
 from segcli.prompts.drawing import Edits
 
@@ -19,6 +20,7 @@ class Draft:
 
     def __init__(self, workspace: Workspace, example: FileExample, size: Size, files: str) -> None:
         self._workspace, self._example, self._size, self.files = workspace, example, size, files
+        self._is_on_labels = workspace.has_other_labels(reviewed(example))
         self._path = workspace.history_path(example)
         self._stamp, self.history = stamp(self._path), self.on_disk()
 
@@ -48,7 +50,7 @@ class Draft:
             self.check(self.revision)
             number, picture = self.history.revision + 1, self._example.image.name
             if not (self.history.edits or self.history.saved):
-                changes["on_labels"] = self._workspace.has_other_labels(self._example) or None
+                changes["on_labels"] = self._is_on_labels or None
             history = replace(self.history, revision=number, picture=picture, **changes)
             write_history(self._path, history)
             self.history, self._stamp = history, stamp(self._path)

@@ -50,7 +50,7 @@ class OpenPicture:
             self.draft = Draft(workspace, example, (self.shape[1], self.shape[0]), self._files)
             stored = self.draft.history
             self.draft.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
-        prediction = None if self.example.has_mask else example.mask
+        prediction = example if example.is_predicted else None
         is_untouched = not (self.example.has_mask or self.history.edits or self.history.saved)
         self._is_renewed = (renews and is_untouched) or bool(prediction and stored.version == 1)
         self.suggestion = self._suggested(prediction, is_untouched) if self._is_renewed else None
@@ -188,12 +188,15 @@ class OpenPicture:
             return False
         return True
 
-    def _suggested(self, prediction: Path | None, may_predict: bool) -> ClassMap | None:
+    def _suggested(self, prediction: FileExample | None, may_predict: bool) -> ClassMap | None:
         """The later of a prediction and a model. The folder's own prompts come before the model."""
         suggester = self.suggester if may_predict and not self.example.hints else None
-        if prediction and not (suggester and suggester.time > prediction.stat().st_mtime):
-            return saving.read_suggestion(self.example, prediction, self.shape)
-        return self._look.labels if suggester else None
+        file = prediction and (prediction.mask or prediction.files[-1])
+        if not (prediction and file) or (suggester and suggester.time > file.stat().st_mtime):
+            return self._look.labels if suggester else None
+        if prediction.mask:
+            return saving.read_suggestion(self.example, prediction.mask, self.shape)
+        return saving.mask_of(prediction, self.shape)
 
     @cached_property
     def _look(self) -> Segmentation:

@@ -49,7 +49,7 @@ class States:
             state = "draft"
         elif example.has_mask and not example.is_predicted:
             state = "reviewed"
-        elif example.mask or example.hints or (history and history.suggestion):
+        elif example.has_mask or example.hints or (history and history.suggestion):
             state = "suggested"
         else:
             state = "unmarked"

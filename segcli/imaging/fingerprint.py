@@ -54,7 +54,7 @@ class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
     @classmethod
     def of(cls, name: str, view: View) -> Self:
         digest = hashlib.sha256(np.ascontiguousarray(view.picture).data).hexdigest()[:32]
-        slopes, values = _slopes(view.picture), view.values
+        slopes, values = _slopes(view.picture), view.image.filled
         fine = _resized(values, FINE_SIDE)
         colours = _resized(fine, SIDE)
         grey, level = _brightness(colours), float(values.dtype == np.uint8)

@@ -13,7 +13,7 @@ from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
 from segcli.io.losses import loss_files
 from segcli.io.models.arrays import decode_array, encode_array
-from segcli.io.models.file import model_digest
+from segcli.io.models.file import start_digest
 from segcli.io.overwriting import move_aside
 from segcli.io.text import parse_json, typed
 from segcli.learning.descent import SampledGradient
@@ -90,5 +90,5 @@ def run_digest(
     ]
     times = [file.stat().st_mtime_ns if file.exists() else None for file in files]
     return hashlib.sha256(
-        ascii((examples, config, held_out, times, model_digest(start))).encode()
+        ascii((examples, config, held_out, times, start_digest(config, start))).encode()
     ).hexdigest()

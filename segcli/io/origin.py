@@ -7,9 +7,12 @@ therefore counts as theirs, even if their program kept the record.
 import hashlib
 import json
 import re
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
+from segcli.io.atomic import stamp
 from segcli.io.images import png
 from segcli.io.text import parse_json
 
@@ -33,8 +36,23 @@ class Origin:
         return self.inputs == other.inputs or self.picture == other.picture != ""
 
 
+def joined(origins: Sequence[Origin], output: str) -> Origin:
+    """The origin of one file that holds the predictions for many pictures."""
+
+    def digest(digests: Iterable[str]) -> str:
+        return hashlib.sha256("".join(digests).encode()).hexdigest()
+
+    return replace(
+        origins[0],
+        prompt=", ".join(sorted({each.prompt for each in origins})),
+        inputs=digest(each.inputs for each in origins),
+        picture=digest(each.picture for each in origins),
+        output=output,
+    )
+
+
 def stamped(data: bytes, origin: Origin) -> bytes:
-    """A PNG, JPEG, TIFF or COCO file with the record in it."""
+    """A PNG, JPEG, TIFF or JSON file with the record in it."""
     record = json.dumps({"segcli": 1, **asdict(origin), "sha256": hashlib.sha256(data).hexdigest()})
     place, wrapped = _wrapped(data, record.encode())
     return data[:place] + wrapped + data[place:]
@@ -46,6 +64,16 @@ def read_origin(path: Path) -> Origin | None:
         return origin_in(path.read_bytes()) if path.is_file() else None
     except OSError:
         return None
+
+
+def shared_origin(path: Path) -> Origin | None:
+    """The same, for a file that each of many pictures asks about."""
+    return _remembered_origin(path.absolute(), stamp(path))
+
+
+@lru_cache(8)
+def _remembered_origin(path: Path, _changed: object) -> Origin | None:
+    return read_origin(path)
 
 
 def origin_in(data: bytes) -> Origin | None:
@@ -72,6 +100,7 @@ def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:
         return png.HEADER_BYTES, png.chunk(b"tEXt", b"segcli\0" + record)
     if data.startswith(_JPEG_START):
         return _JFIF_BYTES, _JPEG_COMMENT + (len(record) + 2).to_bytes(2) + record
-    if data.startswith(opening := b'{"info": {'):
+    if data.startswith(b"{"):  # among COCO's `info`, or first in another JSON file
+        opening = b'{"info": {' if data.startswith(b'{"info": {') else b"{"
         return len(opening), b'"origin": ' + record + b", "
     return len(data), record  # a TIFF's readers follow its offsets, and never look past its end

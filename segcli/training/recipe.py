@@ -66,7 +66,16 @@ class Recipe:
         usable = [each.example for each in surveys] or examples
         planned = Plan(NONE, []) if config.prompt == NONE else self._plan(usable)
         self.catalogue.read(usable, self.workers, self.monitor)
-        return (self._certified if config.certify else self._learn)(deep, surveys, planned)
+        outcome = (self._certified if config.certify else self._learn)(deep, surveys, planned)
+        return replace(outcome, model=self._with_categories(outcome))
+
+    def _with_categories(self, outcome: Outcome) -> Segmenter:
+        """Record what the set's own files call its classes, so that results can go back to it."""
+        model, categories = outcome.model, [[*each] for each in self.classes.categories]
+        for kind in (cut.kind for cut in outcome.cuts if categories):
+            record = {**model.fits[kind].record, "categories": categories}
+            model = model.with_fit(kind, replace(model.fits[kind], record=record))
+        return model
 
     def _learn(self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Plan) -> Outcome:
         model, learned, cuts = self.start, None, []

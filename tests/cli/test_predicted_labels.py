@@ -160,6 +160,13 @@ def test_a_class_that_the_model_lacks_is_not_scored_as_its_object(command):
     assert "stone" in command(f"eval held --model {MODEL} --prompt none", status=1).stderr
 
 
+@pytest.mark.parametrize("to", ["coco", "labelme", "voc"])
+def test_an_exported_prediction_is_still_no_truth(command, predicted, to):
+    command(f"export new --to {to} -o out")
+    line = f"eval --images new/images --masks out --model {MODEL} --prompt none --certify"
+    assert "unreviewed prediction" in command(line, status=1).stderr
+
+
 def test_the_meaning_is_printed(command, predicted):
     said = command("export new --to coco -o out.json").stderr
     assert "Labels: 3 classes (ground, berry, leaf), named by new/masks/classes.txt" in said

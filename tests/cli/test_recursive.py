@@ -83,7 +83,7 @@ def test_folders_of_splits_with_their_own_images_and_labels(command):
 def test_data_folders_in_a_folder(command):
     write_folder(Path("all/monday"), "ab"), write_folder(Path("all/tuesday"), "a")
     result = command("eval all --recursive --model paper --json - -o masks")
-    assert json.loads(result.stdout)["prompt"] == "trimap" and "Warning" not in result.stderr
+    assert json.loads(result.stdout)["prompt"] == "trimap" and result.stderr.count("Warning") == 1
     assert files("masks") == ["monday/images/a.png", "monday/images/b.png", "tuesday/images/a.png"]
     command("train all --recursive --features paper --iterations 1")
 

@@ -178,6 +178,15 @@ def test_predict_leaves_outlined_pictures_alone(window, outlined, command):
     assert objects_in(outlined) == before
 
 
+def test_predicted_shapes_are_suggestions_until_they_are_saved(window, photos, segcli):
+    segcli("predict", photos, "--box", "14,6,62,52", "--coco", photos / "annotations.json")
+    page = window(photos, "a.png")
+    assert page.listed["state"] == "suggested" and page.mask()[28, 36]
+    page.post("save")
+    states = [window(photos, f"{name}.png").listed["state"] for name in "ab"]
+    assert states == ["reviewed", "suggested"] and [*objects_in(photos)] == ["a", "b", "c"]
+
+
 def test_a_draft_from_before_the_labels_came_gives_the_mask_that_it_gave(window, photos):
     page = window(photos, "a.png")
     page.draw(box())

@@ -15,6 +15,7 @@ from segcli.io.annotations.shapes import Shapes
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.tree import without_part_folders
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
+from segcli.io.origin import Origin
 from segcli.training.classes import Category, Classes
 
 
@@ -38,6 +39,8 @@ class Exported(NamedTuple):
     split: str | None
     entry: Any
     """Its share of the files that the whole set has in common."""
+    origin: Origin | None
+    """What made its labels, if they are an unreviewed prediction."""
 
 
 Encoders = Mapping[Path, Callable[[Labelled], bytes]]
@@ -68,6 +71,10 @@ class Writer:
     def converts(self, image: Path) -> bool:
         """Whether its copy of this picture has 8 bits, whatever the picture has."""
         return False
+
+    def holds_labels(self, path: Path) -> bool:
+        """Whether this file is read back as labels, and has room for the record of a prediction."""
+        return path.suffix == ".json"
 
     def name_in(self, split: str, name: str) -> str:
         """A picture's name in a set that has several splits."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from segcli.arrays import VOID, Ints, Shape
+from segcli.arrays import VOID, ClassMap, Ints, Shape
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import UNNAMED, Instance, number_map
@@ -26,7 +26,8 @@ from segcli.io.images import encoding
 from segcli.io.images.decoding import is_upright_jpeg
 from segcli.io.images.formats import JPEG_ENDINGS
 from segcli.io.labels.class_lists import FILE_NAME, IGNORED, parse_classes, read_classes
-from segcli.io.labels.legend import Legend
+from segcli.io.labels.classes import decode_classes
+from segcli.io.labels.levels import read_labels
 from segcli.io.labels.masks import voc_palette
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.text import read_text, read_xml
@@ -81,7 +82,7 @@ def _read_shapes(_: object, path: Path) -> dict[str, Shapes]:
 
 
 def _draw(path: Path, numbers: Path, classes: Classes, shape: Shape) -> list[Instance]:
-    labels = Legend(classes, "classes").class_map(path)
+    labels = _read_classes(path, classes)
     known = numbered_objects(numbers, labels) if numbers.exists() else []
     if labels.shape != shape:
         raise InputError(
@@ -89,6 +90,11 @@ def _draw(path: Path, numbers: Path, classes: Classes, shape: Shape) -> list[Ins
         )
     found = Labels.of(labels, classes.names, known)
     return [*found.objects, replace(found.void, label=IGNORED)]
+
+
+def _read_classes(path: Path, classes: Classes) -> ClassMap:
+    with naming(path):
+        return decode_classes(read_labels(path), classes)
 
 
 def _split_of(path: Path, folder: str) -> str | None:
@@ -147,6 +153,9 @@ def _colour(row: list[str], number: int) -> bytes:
 class _Writer(Writer):
     def check(self) -> None:
         Classes.checked(self.classes, source="the classes for VOC")
+
+    def holds_labels(self, path: Path) -> bool:
+        return path.is_relative_to(self.output / _CLASSES)
 
     def converts(self, image: Path) -> bool:
         return image.suffix.lower() not in JPEG_ENDINGS

@@ -24,7 +24,7 @@ from segcli.io.datasets.sources import EDITS, FORMER_NAMES
 from segcli.io.datasets.workspace import Workspace
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
 from segcli.io.labels.legend import Legend
-from segcli.io.labels.settling import tallies_of
+from segcli.io.labels.settling import summaries_of
 from segcli.io.text import parse_json, typed
 from segcli.training.classes import Classes, Value
 
@@ -71,8 +71,8 @@ class ClassList:
 
     def _two_values(self, legend: Legend) -> tuple[Value, ...] | None:
         """Of the background and the object, if a list of them gives each mask its meaning."""
-        tallies = tallies_of(each.mask for each in self._workspace.examples if each.mask)
-        drawn = [each for each in tallies if each.names is None]
+        summaries = summaries_of(each.mask for each in self._workspace.examples if each.mask)
+        drawn = [each for each in summaries if each.names is None]
         void = {0, *(legend.classes.void or ())}
         held = Counter(v for each in drawn for v in (each.marks - void or each.values - void))
         values = (0, held.most_common(1)[0][0] if held else 1)

@@ -26,7 +26,7 @@ from segcli.io.labels.legend import Legend
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.trimaps import read_trimap
-from segcli.io.origin import read_origin
+from segcli.io.origin import Origin, read_origin, shared_origin
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import KINDS, main_hint
@@ -78,9 +78,15 @@ class FileExample:
         return bool(self.mask or self.shapes)
 
     @property
+    def origin(self) -> Origin | None:
+        """What made its labels, if they are as segcli wrote them and so no person's work."""
+        if self.mask:
+            return read_origin(self.mask)
+        return shared_origin(self.files[-1]) if self.shapes else None
+
+    @property
     def is_predicted(self) -> bool:
-        """Whether its mask is as `predict` wrote it, and so no person's work."""
-        return bool(self.mask and read_origin(self.mask))
+        return self.origin is not None
 
     @property
     def files(self) -> list[Path]:

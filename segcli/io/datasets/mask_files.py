@@ -27,7 +27,7 @@ from segcli.io.labels.legend import Legend
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.labels.own_names import has_our_palette, recorded_names, with_names
 from segcli.io.labels.painting import Mask, commonest, paint_class, paint_objects, pixel_for
-from segcli.io.labels.tally import tally_of
+from segcli.io.labels.summary import summary_of
 
 _TRIED = 8  # siblings in which to look for a class's value
 
@@ -88,8 +88,8 @@ def _place(workspace: Workspace, example: FileExample) -> tuple[Path, list[Path]
 
 
 def _is_drawn(mask: Path) -> bool:
-    tally = tally_of(mask)
-    return tally is not None and tally.names is None and tally.is_marked
+    summary = summary_of(mask)
+    return summary is not None and summary.names is None and summary.is_marked
 
 
 def _is_ours(mask: Path, legend: Legend) -> bool:
@@ -136,8 +136,8 @@ def _painted(
 
 def _numbers_objects(example: FileExample) -> bool:
     """One mask of 0 and 255 may lie among numbered ones."""
-    tally = example.mask and tally_of(example.mask)
-    is_white = tally and tally.is_plain and tally.is_marked
+    summary = example.mask and summary_of(example.mask)
+    is_white = summary and summary.is_plain and summary.is_marked
     return example.legend.form == "numbers" and not is_white
 
 

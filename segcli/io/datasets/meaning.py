@@ -22,8 +22,8 @@ from segcli.io.labels.class_lists import (
     value_of,
 )
 from segcli.io.labels.legend import Legend
-from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, settle, tallies_of
-from segcli.io.labels.tally import Tally
+from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, settle, summaries_of
+from segcli.io.labels.summary import Summary
 from segcli.io.labels.unlisted import Use
 from segcli.io.text import parse_json, typed
 from segcli.training.classes import (
@@ -52,13 +52,13 @@ def legend_of(
                 "--foreground names values in pictures of masks; name their own folder"
             )
         return Legend(foreground=sources.foreground)
-    tallies = tallies_of(masks)
+    summaries = summaries_of(masks)
     if shapes:
-        legend = _of_shapes(sources, _entries(shapes), tallies, use, expected)
+        legend = _of_shapes(sources, _entries(shapes), summaries, use, expected)
     elif sources.classes:
-        legend = settle(tallies, _renaming(named_classes(sources.classes), tallies), use)
+        legend = settle(summaries, _renaming(named_classes(sources.classes), summaries), use)
     else:
-        legend = _of_masks(sources, tallies, use, expected)
+        legend = _of_masks(sources, summaries, use, expected)
     return legend if use == "edit" else _in_order(legend, expected)
 
 
@@ -81,30 +81,30 @@ def former_names(root: Path | None) -> dict[str, int]:
 
 
 def _of_masks(
-    sources: Sources, tallies: Sequence[Tally], use: Use, expected: tuple[str, ...] | None
+    sources: Sources, summaries: Sequence[Summary], use: Use, expected: tuple[str, ...] | None
 ) -> Legend:
-    listed = _chosen([*_fitting(sources, tallies, use)], tallies, sources, use)
+    listed = _chosen([*_fitting(sources, summaries, use)], summaries, sources, use)
     if listed is None and expected == ():  # the model knows one object, whatever the masks hold
-        drawn = settle([each for each in tallies if not each.names], None, "object")
+        drawn = settle([each for each in summaries if not each.names], None, "object")
         return Legend() if drawn.form == "classes" else drawn
-    if listed is None and expected and fits(of_model := _of_model(expected), tallies, use):
-        listed = of_model if any(each.marks and not each.is_plain for each in tallies) else None
-    legend = settle(tallies, listed, use)
+    if listed is None and expected and fits(of_model := _of_model(expected), summaries, use):
+        listed = of_model if any(each.marks and not each.is_plain for each in summaries) else None
+    legend = settle(summaries, listed, use)
     return legend if listed and listed.values else as_one_class(legend)
 
 
-def _fitting(sources: Sources, tallies: Sequence[Tally], use: Use) -> Iterator[Classes]:
-    for file in list_files(sources, (each.path for each in tallies)):
+def _fitting(sources: Sources, summaries: Sequence[Summary], use: Use) -> Iterator[Classes]:
+    for file in list_files(sources, (each.path for each in summaries)):
         try:
             listed = _read(file, sources)
         except InputError:  # another tool's list need not be a valid one of ours
             text = file.read_bytes()
-            if b"=" in text or any(holds_class_numbers(e, text.count(b"\n")) for e in tallies):
+            if b"=" in text or any(holds_class_numbers(e, text.count(b"\n")) for e in summaries):
                 raise
             continue
-        if fits(listed, tallies, use):
+        if fits(listed, summaries, use):
             yield listed
-        elif any(each.marks and not each.is_soft and each.names is None for each in tallies):
+        elif any(each.marks and not each.is_soft and each.names is None for each in summaries):
             caution(file, f"not used, since the masks hold no class numbers; {NAME_VALUES}")
 
 
@@ -115,14 +115,14 @@ def _read(file: Path, sources: Sources) -> Classes:
 
 
 def _chosen(
-    lists: Sequence[Classes], tallies: Sequence[Tally], sources: Sources, use: Use
+    lists: Sequence[Classes], summaries: Sequence[Summary], sources: Sources, use: Use
 ) -> Classes | None:
     """Predictions name their own classes, and the editor keeps to the data folder's list.
 
     For any other mask there is no telling which of two lists it was made by.
     """
     first, *others = lists or [None]
-    if first and not (sources.is_edited or use == "edit") and any(e.names is None for e in tallies):
+    if first and not (sources.is_edited or use == "edit") and any(e.names is None for e in summaries):
         for other in filter(None, others):
             if first.names[: other.count] != other.names[: first.count]:
                 both = f"{first.source} and {other.source}"
@@ -137,9 +137,9 @@ def _of_model(names: tuple[str, ...]) -> Classes:
     return Classes(names, known if None not in values else (), "the model")
 
 
-def _renaming(classes: Classes, tallies: Sequence[Tally]) -> Classes:
+def _renaming(classes: Classes, summaries: Sequence[Summary]) -> Classes:
     """`--classes` may give one model's classes new names, in their order."""
-    lists = {each.names for each in tallies if each.names}
+    lists = {each.names for each in summaries if each.names}
     if len(lists) != 1:
         return classes
     (own,) = lists
@@ -161,21 +161,21 @@ def _in_order(legend: Legend, expected: tuple[str, ...] | None) -> Legend:
 def _of_shapes(
     sources: Sources,
     entries: Sequence[Shapes],
-    tallies: Sequence[Tally],
+    summaries: Sequence[Summary],
     use: Use,
     expected: tuple[str, ...] | None,
 ) -> Legend:
-    """`tallies` are of the masks that the editor has saved in place of some of the shapes."""
+    """`summaries` are of the masks that the editor has saved in place of some of the shapes."""
     names = _without_reserved(class_order((each.listed, each.labels) for each in entries))
     used = _without_reserved(class_order(((), each.labels) for each in entries)) or names
     if sources.classes:
         classes = named_classes(sources.classes)
     else:
         lists = [*_lists_with(names, sources), *_holding(used, expected)]
-        classes = lists[0] if lists else _listed_by_shapes(names, used, tallies, use, expected)
+        classes = lists[0] if lists else _listed_by_shapes(names, used, summaries, use, expected)
     tables = {id(each.ids): each.ids for each in entries}  # a file's entries share one
     ids = {name: number for table in tables.values() for name, number in table.items()}
-    legend = settle(tallies, classes if classes.names else None, use)
+    legend = settle(summaries, classes if classes.names else None, use)
     categories = tuple(Category(classes.current(name), ids.get(name)) for name in names)
     source = legend.classes.source if legend.classes.names else "the annotations"
     return replace(legend, classes=replace(legend.classes, categories=categories, source=source))
@@ -197,7 +197,7 @@ def _holding(used: Sequence[str], expected: tuple[str, ...] | None) -> list[Clas
 def _listed_by_shapes(
     names: list[str],
     used: list[str],
-    tallies: Sequence[Tally],
+    summaries: Sequence[Summary],
     use: Use,
     expected: tuple[str, ...] | None,
 ) -> Classes:
@@ -209,7 +209,7 @@ def _listed_by_shapes(
             return Classes()
         names = used
     # The editor once saved masks of 0 and 255 here, which do not say which class they show.
-    is_white = any(each.is_plain and VOID in each.values and each.names is None for each in tallies)
+    is_white = any(each.is_plain and VOID in each.values and each.names is None for each in summaries)
     if is_white and UNNAMED not in names:
         values = (*range(len(names) + 1), VOID)
         return Classes.checked([BACKGROUND_NAME, *names, UNNAMED], values, "the annotations")

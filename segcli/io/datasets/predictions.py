@@ -1,12 +1,11 @@
 """Masks that a model made and nobody has reviewed, where true masks are expected."""
 
 from collections.abc import Collection
-from functools import cache
 
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.origin import Origin, read_origin
+from segcli.io.origin import Origin
 from segcli.io.overwriting import is_editors
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
@@ -35,10 +34,8 @@ def keep_instructive(dataset: Dataset) -> Catalogue:
 
 
 def _predictions(dataset: Dataset) -> dict[str, Origin]:
-    """By the picture's name. One COCO file may hold the masks of all."""
-    read = cache(read_origin)
-    files = {each.name: each.mask or each.files[-1] for each in dataset.examples if each.has_mask}
-    found = {name: origin for name, file in files.items() if (origin := read(file))}
+    """By the picture's name."""
+    found = {each.name: origin for each in dataset.examples if (origin := each.origin)}
     dataset.unreviewed = len(found)
     return found
 

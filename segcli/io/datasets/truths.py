@@ -21,7 +21,7 @@ from segcli.io.datasets.partners import (
 )
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import ENDINGS
-from segcli.io.origin import read_origin
+from segcli.io.origin import read_origin, shared_origin
 
 Truths = dict[str, Partners]
 """By the field of a `FileExample` that they fill: "mask", "shapes" or both."""
@@ -52,7 +52,8 @@ def find_all_truths(sources: Sources, pictures: Pictures) -> Truths:
         if not (sample := [*islice(_drawn(shapes), _TRIED)]):
             continue
         # Rectangles were more likely the prompts of a prediction than masks to put in its place.
-        loser = shapes if all(each.are_rectangles for each in sample) else masks
+        are_weak = all(e.are_rectangles or (e.source and shared_origin(e.source)) for e in sample)
+        loser = shapes if are_weak else masks
         for name in masks.found.keys() & shapes.found.keys():
             if read_origin(masks.found[name][0]):
                 del loser.found[name]
@@ -123,7 +124,7 @@ def _drawn(shapes: Partners) -> Iterator[Shapes]:
     for first, *_ in islice(shapes.found.values(), _TRIED**2):
         with suppress(InputError):
             entry = read_shapes(first) if isinstance(first, Path) else first
-            if entry.objects and not (entry.error or (entry.source and read_origin(entry.source))):
+            if entry.objects and not entry.error:
                 yield entry
 
 

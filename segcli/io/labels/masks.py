@@ -25,6 +25,21 @@ def read_mask(path: Path, foreground: Sequence[int] = ()) -> Bytes:
         return decode_mask(levels.read_labels(path), foreground)
 
 
+def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Bytes:
+    """Another tool's mask. `foreground` applies only where it cannot be read without."""
+    with naming(path):
+        raster = levels.read_labels(path)
+        # ilastik numbers its classes from 1, so a picture of nothing but 1 may well be empty.
+        if foreground and raster.palette is None and (raster.values == 1).all():
+            return decode_mask(raster, foreground)
+        try:
+            return decode_mask(raster)
+        except InputError:
+            if not foreground:
+                raise
+            return decode_mask(raster, foreground)
+
+
 def decode_mask(raster: Raster, foreground: Sequence[int] = (), void: Sequence[int] = ()) -> Bytes:
     """`void` lists the greys that the whole set is known to use for what is not labelled."""
     if void and not raster.lossy and raster.palette is None and raster.alpha is None:

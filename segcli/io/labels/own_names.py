@@ -34,7 +34,7 @@ def own_names(path: Path, raster: Raster) -> tuple[str, ...] | None:
     A prediction that records none goes by the list that was written beside it.
     """
     if not has_our_palette(raster):
-        return () if read_origin(path) else None
+        return () if raster.palette is None and read_origin(path) else None
     if names := recorded_names(path):
         return names
     beside = path.with_name(FILE_NAME)

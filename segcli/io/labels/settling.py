@@ -9,59 +9,59 @@ from segcli.errors import InputError
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.levels import MAX_CODE
-from segcli.io.labels.tally import Tally, tally_of
+from segcli.io.labels.summary import Summary, summary_of
 from segcli.io.labels.unlisted import Use, settle_unlisted
 from segcli.training.classes import Category, Classes, is_background
 
 
-def tallies_of(masks: Iterable[Path]) -> list[Tally]:
-    return [tally for path in masks if (tally := tally_of(path))]
+def summaries_of(masks: Iterable[Path]) -> list[Summary]:
+    return [summary for path in masks if (summary := summary_of(path))]
 
 
-def settle(tallies: Sequence[Tally], listed: Classes | None, use: Use) -> Legend:
+def settle(summaries: Sequence[Summary], listed: Classes | None, use: Use) -> Legend:
     """`listed` are the classes that the user has named, or that were found to fit."""
-    drawn = [each for each in tallies if each.names is None]
-    listed = listed or _of_models(tallies)
+    drawn = [each for each in summaries if each.names is None]
+    listed = listed or _of_models(summaries)
     if listed is None:
         return settle_unlisted(drawn, use)
-    if listed.count == 2 and (legend := _of_one_class(tallies, listed, use)):
+    if listed.count == 2 and (legend := _of_one_class(summaries, listed, use)):
         return legend
     return Legend(_with_void(drawn, listed, use), "classes", lines=listed.names)
 
 
-def fits(listed: Classes, tallies: Sequence[Tally], use: Use) -> bool:
+def fits(listed: Classes, summaries: Sequence[Summary], use: Use) -> bool:
     """Whether a list that nobody pointed to is the masks' own. YOLO's tools leave theirs about."""
     if listed.values or listed.void or listed.former:
         return True
-    if is_background(listed.names[0]) and (listed.count == 2 or any(e.names for e in tallies)):
+    if is_background(listed.names[0]) and (listed.count == 2 or any(e.names for e in summaries)):
         return True
-    if any(listed.names[:1] == (each.names or ())[:1] for each in tallies):
+    if any(listed.names[:1] == (each.names or ())[:1] for each in summaries):
         return True
-    if any(holds_class_numbers(each, listed.count) for each in tallies):
+    if any(holds_class_numbers(each, listed.count) for each in summaries):
         return True
     # In the editor a list may come before the first mask that holds any of its classes.
-    return use == "edit" and not any(each.names is None and each.is_marked for each in tallies)
+    return use == "edit" and not any(each.names is None and each.is_marked for each in summaries)
 
 
-def holds_class_numbers(tally: Tally, count: int) -> bool:
-    numbers = [each for each in tally.marks if isinstance(each, int)]
-    is_drawn = tally.names is None and not tally.is_soft
+def holds_class_numbers(summary: Summary, count: int) -> bool:
+    numbers = [each for each in summary.marks if isinstance(each, int)]
+    is_drawn = summary.names is None and not summary.is_soft
     return is_drawn and bool(numbers) and max(numbers) < max(count, MAX_CODE)
 
 
-def _of_models(tallies: Sequence[Tally]) -> Classes | None:
+def _of_models(summaries: Sequence[Summary]) -> Classes | None:
     """Predictions name their own classes, even without the list that was written beside them."""
-    lists = dict.fromkeys(each.names for each in tallies if each.names)
-    if not lists or any(each.names is None and each.is_marked for each in tallies):
+    lists = dict.fromkeys(each.names for each in summaries if each.names)
+    if not lists or any(each.names is None and each.is_marked for each in summaries):
         return None
     first, *others = lists
     names = dict.fromkeys([*first, *(name for each in others for name in each[1:])])
     return Classes.checked([*names], source="the masks themselves")
 
 
-def _of_one_class(tallies: Sequence[Tally], listed: Classes, use: Use) -> Legend | None:
+def _of_one_class(summaries: Sequence[Summary], listed: Classes, use: Use) -> Legend | None:
     """Two names say what the object is called, even where the masks do not hold their values."""
-    marked = [each for each in tallies if not each.names and each.is_marked]
+    marked = [each for each in summaries if not each.names and each.is_marked]
     named = {*listed.stored, *(listed.void or ())}
     if is_background(listed.names[1]) or all(e.values <= named and not e.is_soft for e in marked):
         return None
@@ -77,7 +77,7 @@ def _of_one_class(tallies: Sequence[Tally], listed: Classes, use: Use) -> Legend
     return Legend(replace(listed, void=listed.void or unlisted.classes.void), form)
 
 
-def _with_void(drawn: Sequence[Tally], listed: Classes, use: Use) -> Classes:
+def _with_void(drawn: Sequence[Summary], listed: Classes, use: Use) -> Classes:
     """White is void beside class numbers. On black alone it is an object, of no known class."""
     whites = [each for each in drawn if VOID in each.values and not each.colours]
     if listed.void is not None or VOID in listed.values or any(each.marks for each in whites):

@@ -14,7 +14,7 @@ from segcli.imaging.instances import UNNAMED
 from segcli.io.labels.class_lists import IGNORED, value_text
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.levels import MAX_CODE, NEAR
-from segcli.io.labels.tally import MID_GREYS, Tally
+from segcli.io.labels.summary import MID_GREYS, Summary
 from segcli.training.classes import BACKGROUND_NAME, Category, Classes, Value
 
 Use = Literal["object", "classes", "export", "edit"]
@@ -24,9 +24,9 @@ shows each doubtful value as a class of its own, which loses nothing whatever th
 _FEW = 16
 
 
-def settle_unlisted(tallies: Sequence[Tally], use: Use) -> Legend:
-    flat = [each for each in tallies if each.is_marked and not each.is_soft]
-    if sum(each.is_soft for each in tallies) > len(flat):
+def settle_unlisted(summaries: Sequence[Summary], use: Use) -> Legend:
+    flat = [each for each in summaries if each.is_marked and not each.is_soft]
+    if sum(each.is_soft for each in summaries) > len(flat):
         return Legend()
     numbered = _by_colour_if_need_be([each for each in flat if not each.is_plain])
     marks = set[Value]().union(*(each.marks for each in numbered))
@@ -47,7 +47,7 @@ def settle_unlisted(tallies: Sequence[Tally], use: Use) -> Legend:
     raise _ask_of_values(numbered, {*marks, *[VOID] * has_white}, kind)
 
 
-def _one_object(plain: Sequence[Tally], use: Use) -> Legend:
+def _one_object(plain: Sequence[Summary], use: Use) -> Legend:
     """Mid grey is void as a rim, or as a canvas on which only a part was labelled."""
     greys = [each for each in plain if each.values & MID_GREYS]
     if not (greys and any(VOID in each.values for each in plain)):
@@ -65,7 +65,7 @@ def _one_object(plain: Sequence[Tally], use: Use) -> Legend:
     )
 
 
-def _classes_or_objects(numbered: Sequence[Tally], marks: Collection[Value]) -> str | None:
+def _classes_or_objects(numbered: Sequence[Summary], marks: Collection[Value]) -> str | None:
     """A class lies in many places and is skipped where it is absent. Objects are counted up."""
     counts = [len(each.marks) for each in numbered]
     if len(marks) >= VOID - 1 or max(counts) > MAX_CODE:
@@ -82,13 +82,13 @@ def _classes_or_objects(numbered: Sequence[Tally], marks: Collection[Value]) -> 
     return "objects" if max(counts) >= 4 and (len({*counts}) > 1 or max(counts) >= 8) else None
 
 
-def _counts_up(tally: Tally) -> bool:
+def _counts_up(summary: Summary) -> bool:
     """Whether its numbers run from 1, but for a few that were deleted."""
-    top = max((each for each in tally.marks if isinstance(each, int)), default=0)
-    return len(tally.marks) >= 0.7 * top
+    top = max((each for each in summary.marks if isinstance(each, int)), default=0)
+    return len(summary.marks) >= 0.7 * top
 
 
-def _objects(numbered: Sequence[Tally], marks: Collection[Value], use: Use) -> Legend:
+def _objects(numbered: Sequence[Summary], marks: Collection[Value], use: Use) -> Legend:
     """White is an object's number only if the numbers reach that far."""
     top = max((each for each in marks if isinstance(each, int)), default=VOID)
     whites = [each for each in numbered if VOID in each.values]
@@ -105,7 +105,7 @@ def _objects(numbered: Sequence[Tally], marks: Collection[Value], use: Use) -> L
 
 
 def _classes(
-    flat: Sequence[Tally], numbered: Sequence[Tally], marks: set[Value], background: Value | None
+    flat: Sequence[Summary], numbered: Sequence[Summary], marks: set[Value], background: Value | None
 ) -> Legend:
     """White is void beside class numbers, and a class among greys or in a mask of its own."""
     values = sorted(marks - {background}, key=lambda each: (isinstance(each, tuple), each))
@@ -128,7 +128,7 @@ def _named_by_value(values: Sequence[Value]) -> Legend:
     return Legend(replace(classes, categories=tuple(map(Category, names, ids))), "classes")
 
 
-def _by_colour_if_need_be(numbered: Sequence[Tally]) -> list[Tally]:
+def _by_colour_if_need_be(numbered: Sequence[Summary]) -> list[Summary]:
     """An optimiser gives each file a palette of its own, so that only the colours still agree."""
     pairs = {pair for each in numbered for pair in each.colours}
     if len(pairs) == len(dict(pairs)) and _is_black(dict(pairs).get(0, 0)):
@@ -145,17 +145,17 @@ def _is_black(colour: Value) -> bool:
     return (colour if isinstance(colour, int) else max(colour)) <= NEAR
 
 
-def _background(numbered: Sequence[Tally]) -> Value | None:
+def _background(numbered: Sequence[Summary]) -> Value | None:
     return 0 if any(0 in each.values for each in numbered) else None
 
 
-def _are_greys(numbered: Sequence[Tally], marks: Collection[Value]) -> bool:
+def _are_greys(numbered: Sequence[Summary], marks: Collection[Value]) -> bool:
     """Whether the values were chosen to be seen, so that any of them may be the background."""
     is_grey = not any(each.colours for each in numbered)
     return is_grey and all(isinstance(each, int) and each > MAX_CODE for each in marks)
 
 
-def _ask_of_values(numbered: Sequence[Tally], marks: set[Value], kind: str | None) -> InputError:
+def _ask_of_values(numbered: Sequence[Summary], marks: set[Value], kind: str | None) -> InputError:
     texts = sorted(map(value_text, marks), key=lambda text: (len(text), text))
     names = ["background"] * (_background(numbered) == 0) + [f"NAME={text}" for text in texts]
     doubt = "look like classes that no list names" if kind else "could be classes or objects"

@@ -1,4 +1,4 @@
-"""What one mask holds. A set's meaning is settled from the tallies of all its masks."""
+"""What one mask holds. A set's meaning is settled from the summaries of all its masks."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,7 +25,7 @@ _LEAST_THICKNESS, _THICKER_THAN_A_RIM = 2, 0.45
 
 
 @dataclass(frozen=True)
-class Tally:
+class Summary:
     path: Path
     values: frozenset[Value]
     is_soft: bool = False
@@ -57,13 +57,13 @@ class Tally:
         return self.values - {0, VOID}
 
 
-def tally_of(path: Path) -> Tally | None:
+def summary_of(path: Path) -> Summary | None:
     """None for a file that cannot be read, which its picture's own turn will report."""
-    return _tally(path, path.absolute(), stamp(path))
+    return _summary(path, path.absolute(), stamp(path))
 
 
 @lru_cache(2**16)
-def _tally(path: Path, *_changes_with: object) -> Tally | None:
+def _summary(path: Path, *_changes_with: object) -> Summary | None:
     try:
         with collecting():
             raster = levels.read_labels(path)
@@ -73,18 +73,18 @@ def _tally(path: Path, *_changes_with: object) -> Tally | None:
         return None
 
 
-def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Tally:
+def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Summary:
     keys, palette = stored_values(raster)
     present = distinct(keys).tolist()
     are_colours = raster.values.ndim == 3 and palette is None and levels.grey_of(raster) is None
     values = frozenset(_unpacked(key) if are_colours else key for key in present[:_MOST_VALUES])
     if is_soft(raster):
-        return Tally(path, values, is_soft=True, names=names)
+        return Summary(path, values, is_soft=True, names=names)
     colours = () if palette is None else [(key, _colour(palette[key].tolist())) for key in present]
     marks = [key for key in present if key not in (0, VOID)]
     is_plain = palette is None and bool(marks) and values <= {0, VOID, *MID_GREYS}
     grey = np.isin(keys, marks) if is_plain else None
-    return Tally(
+    return Summary(
         path,
         values,
         is_deep=raster.values.itemsize > 1,
