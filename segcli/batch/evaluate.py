@@ -19,8 +19,8 @@ from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.partners import Partners, find_partners
 from segcli.io.labels.class_lists import FILE_NAME, read_classes
 from segcli.io.labels.legend import Legend, renumbered
-from segcli.io.labels.settling import settle, summaries_of
 from segcli.io.labels.masks import read_prediction
+from segcli.io.labels.settling import settle, summaries_of
 from segcli.io.origin import stamped
 from segcli.model.segmentation import Segmentation
 from segcli.prompts.kinds import NONE, kind_of
@@ -104,7 +104,10 @@ def mask_folders(output: Path | None, rows: Sequence[str]) -> dict[str, Path]:
 
 
 def plan(
-    dataset: Dataset, predictions: Mapping[str, Path], folders: Mapping[str, Path], has_classes: bool
+    dataset: Dataset,
+    predictions: Mapping[str, Path],
+    folders: Mapping[str, Path],
+    has_classes: bool,
 ) -> list[Task]:
     """A task for each example. One that lacks a prediction joins `dataset.left_out` instead."""
     found = {

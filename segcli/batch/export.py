@@ -48,7 +48,8 @@ def classes_of(dataset: Dataset) -> tuple[Category, ...]:
     ids = dict(classes.categories)
     if classes.names and not is_background(first := classes.names[0]):
         caution(first, "the first class is the background, and makes no objects")
-    if not (names := classes.names[1:] or (dataset.shapes and [*ids])):
+    names = [*(classes.names[1:] or (ids if dataset.shapes else ()))]
+    if not names:
         boxed = class_order(map(box_classes, dataset.examples)) or [UNNAMED]
         names = [*dict.fromkeys(classes.titles[1] if each == UNNAMED else each for each in boxed)]
     return Category(classes.titles[0]), *(Category(n, ids.get(n)) for n in names)
@@ -138,7 +139,11 @@ def _encode(writer: Writer, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
     labels = labels_of(example, example.view().shape)
     if not keeps_void:
         labels = replace(labels, class_map=np.where(labels.class_map == VOID, 0, labels.class_map))
-    if len(names) > 1 and not example.classes.names and UNNAMED in {e.label for e in labels.objects}:
+    if (
+        len(names) > 1
+        and not example.classes.names
+        and UNNAMED in {e.label for e in labels.objects}
+    ):
         caution(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
     with naming(example):
         if unnamed := {each.label for each in labels.objects} - names.keys():

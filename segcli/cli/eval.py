@@ -135,7 +135,9 @@ def evaluate(
     terminal.exit_if_failed()
 
 
-def _dataset(sources: Sources, kind: str | None, models: "Sequence[Segmenter]") -> "tuple[Dataset, str | None]":
+def _dataset(
+    sources: Sources, kind: str | None, models: "Sequence[Segmenter]"
+) -> "tuple[Dataset, str | None]":
     """With the kind of prompt to simulate: clicks always, and others if the folder has none.
 
     Other tools' masks can be scored without any: then every pixel is unknown.

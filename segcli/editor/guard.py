@@ -20,7 +20,7 @@ _NO_TOKEN = "Open the address that segcli edit printed when it last started, wit
 
 @dataclass
 class Tokens:
-    """The secrets that let a browser in. A cookie then stands in for them until the server stops."""
+    """The secrets that let a browser in. A cookie then stands in until the server stops."""
 
     printed: str = field(default_factory=secrets.token_urlsafe)
     _single_use: set[str] = field(default_factory=set)

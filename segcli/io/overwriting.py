@@ -92,7 +92,7 @@ def write_output(path: Path, content: Content | str) -> None:
 
 
 def _is_redone(path: Path, data: Content) -> bool:
-    """Whether one prediction is to replace another of the same picture, and not just of its name."""
+    """Whether one prediction is to replace another of the same picture, not just of its name."""
     old, new = read_origin(path), origin_in(data) if isinstance(data, bytes) else None
     return bool(old and new and old.shares_picture(new))
 

@@ -62,7 +62,7 @@ class _Words:
     def __init__(self, path: Path) -> None:
         self._path = path
         with naming(path):
-            self._text = _uncommented(read_text(path, _uncommented))
+            self._text = _uncommented(read_text(path))
         self._words = self._text.split()
         self._taken = 0
 

@@ -154,7 +154,9 @@ def test_data_folders_side_by_side_must_agree_on_their_classes(command):
     assert listed["names"] == {0: "berry", 1: "leaf"}
     assert listed["train"] == ["images/extra", "images/train"]
     write("all/extra/classes.txt", "ground\nleaf\nberry")
-    assert "classes.txt differ" in command("export all --recursive --to yolo -o out", status=1).stderr
+    assert (
+        "classes.txt differ" in command("export all --recursive --to yolo -o out", status=1).stderr
+    )
 
 
 def test_what_an_earlier_export_left_is_pointed_out(command):

@@ -14,7 +14,8 @@ from segcli.imaging.instances import Instance
 from segcli.imaging.polygons import filled
 from segcli.io.annotations import run_lengths
 from segcli.io.annotations.boxes import Boxes, Object, corners_round, raised_flag
-from segcli.io.annotations.coco_output import CocoImage, annotation, category_of, id_key, write_coco
+from segcli.io.annotations.coco_output import CocoImage, category_of, id_key, write_coco
+from segcli.io.annotations.coco_output import annotation as annotation_of
 from segcli.io.annotations.entry import size_of
 from segcli.io.annotations.format import Exported, Format, Labelled, Reader, Writer
 from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, check_outlines, points_of
@@ -147,7 +148,7 @@ class _Writer(Writer):
                 Object(None, self.categories[self.numbers[e.label]], e.source.get("id"))
                 for e in objects
             ],
-            [annotation(each, picture.shape, self.polygons) for each in objects],
+            [annotation_of(each, picture.shape, self.polygons) for each in objects],
             source=picture.source.source if given else None,
         )
 

@@ -124,7 +124,7 @@ def _categories(images: Sequence[CocoImage], listed: dict[Category, Keys]) -> di
 
 
 def _filled_in(ids: list[Any]) -> list[Any]:
-    """A free number for each that is missing. If several files' ids clash, all are numbered anew."""
+    """A free number for each that is missing. If ids clash, all are numbered anew."""
     ids = ids if _are_unique(ids) else [None] * len(ids)
     taken = set(map(id_key, ids))
     free = (number for number in count(1) if id_key(number) not in taken)

@@ -193,7 +193,7 @@ def _is_unusual(file: Path) -> bool:
 
 
 def base_name(file: Path) -> str:
-    """Cellpose trains on `a_img.tif` with `a_masks.tif`, and nnU-Net on `a_0000.png` with `a.png`."""
+    """Cellpose pairs `a_img.tif` with `a_masks.tif`, and nnU-Net `a_0000.png` with `a.png`."""
     return _PICTURE_SUFFIX.sub("", fold(file.stem))
 
 

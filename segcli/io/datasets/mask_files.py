@@ -111,7 +111,7 @@ def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) 
 def _painted(
     example: FileExample, classes: ClassMap, models: Sequence[Path], original: Path | None
 ) -> bytes:
-    """The first of the `models` is the picture's own mask, or else a sibling to take the form of."""
+    """The first of the `models` is the picture's own mask, or else a sibling to imitate."""
     legend = example.legend
     mask = Mask.read(models[0], legend)
     if not example.mask:

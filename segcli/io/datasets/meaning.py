@@ -121,12 +121,13 @@ def _chosen(
 
     For any other mask there is no telling which of two lists it was made by.
     """
-    first, *others = lists or [None]
-    if first and not (sources.is_edited or use == "edit") and any(e.names is None for e in summaries):
-        for other in filter(None, others):
-            if first.names[: other.count] != other.names[: first.count]:
-                both = f"{first.source} and {other.source}"
-                raise InputError(f"{both} differ; name the masks' own with --classes")
+    if not lists:
+        return None
+    first, is_drawn = lists[0], any(each.names is None for each in summaries)
+    for other in lists[1:] if is_drawn and not (sources.is_edited or use == "edit") else ():
+        if first.names[: other.count] != other.names[: first.count]:
+            both = f"{first.source} and {other.source}"
+            raise InputError(f"{both} differ; name the masks' own with --classes")
     return first
 
 
@@ -209,7 +210,9 @@ def _listed_by_shapes(
             return Classes()
         names = used
     # The editor once saved masks of 0 and 255 here, which do not say which class they show.
-    is_white = any(each.is_plain and VOID in each.values and each.names is None for each in summaries)
+    is_white = any(
+        each.is_plain and VOID in each.values and each.names is None for each in summaries
+    )
     if is_white and UNNAMED not in names:
         values = (*range(len(names) + 1), VOID)
         return Classes.checked([BACKGROUND_NAME, *names, UNNAMED], values, "the annotations")

@@ -70,8 +70,8 @@ class Sources:
             from segcli.io.datasets.tree import holds_photos
 
             for part in (part for part in PARTS.values() if not getattr(self, part)):
-                is_labels = found[part] and not holds_photos(found[part])
-                found[part] = found[part] if is_labels else _nested(data, part)
+                if (place := found[part]) is None or holds_photos(place):
+                    found[part] = _nested(data, part)
         found["images"] = found["images"] or data  # photos, with masks/ among them
         return replace(self, data=data, **found)  # type: ignore[arg-type]
 

@@ -9,6 +9,7 @@ from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.annotations.readers import read_shapes, readers
 from segcli.io.annotations.shapes import Shapes
+from segcli.io.datasets.edits import read_history
 from segcli.io.datasets.folders import Pictures, is_mask
 from segcli.io.datasets.partners import (
     Partners,
@@ -19,7 +20,7 @@ from segcli.io.datasets.partners import (
     in_folder,
     in_table,
 )
-from segcli.io.datasets.sources import Sources
+from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.images.formats import ENDINGS
 from segcli.io.origin import read_origin, shared_origin
 
@@ -53,10 +54,11 @@ def find_all_truths(sources: Sources, pictures: Pictures) -> Truths:
             continue
         # Rectangles were more likely the prompts of a prediction than masks to put in its place.
         are_weak = all(e.are_rectangles or (e.source and shared_origin(e.source)) for e in sample)
-        loser = shapes if are_weak else masks
         for name in masks.found.keys() & shapes.found.keys():
-            if read_origin(masks.found[name][0]):
-                del loser.found[name]
+            if read_origin(masks.found[name][0]) and not are_weak:
+                del masks.found[name]
+            elif not _was_drawn_on_labels(sources, name):  # they may be an export of the mask
+                del shapes.found[name]
         return {"mask": masks, "shapes": shapes}
     return {"mask": masks}
 
@@ -117,6 +119,13 @@ def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Partners]:
             yield from _offers_of_shapes(pictures, place)
         except InputError as error:  # the folder's masks do not depend on such a file
             caution(error, "so its labels are not used")
+
+
+def _was_drawn_on_labels(sources: Sources, name: str) -> bool:
+    with suppress(InputError):  # which opening the picture will report
+        history = sources.data and read_history(sources.data / EDITS / f"{name}.json")
+        return bool(history and history.on_labels)
+    return False
 
 
 def _drawn(shapes: Partners) -> Iterator[Shapes]:

@@ -72,7 +72,7 @@ class Workspace:
         return dataset
 
     def _scan_like(self, sources: Sources, like: Path) -> Dataset:
-        """The shapes and the legend belong to the whole folder, and are taken from its last scan."""
+        """The shapes and the legend belong to the whole folder, and come from its last scan."""
         whole = self._known()
         dataset = gather_all(sources, like, lambda own: {"mask": find_masks(sources, own, like)})
         shapes = {each.image: each.shapes for each in whole.examples if each.shapes}

@@ -7,7 +7,7 @@ from pathlib import Path
 from segcli.arrays import VOID
 from segcli.errors import InputError
 from segcli.io.labels.class_lists import IGNORED
-from segcli.io.labels.legend import Legend
+from segcli.io.labels.legend import Form, Legend
 from segcli.io.labels.levels import MAX_CODE
 from segcli.io.labels.summary import Summary, summary_of
 from segcli.io.labels.unlisted import Use, settle_unlisted
@@ -73,7 +73,7 @@ def _of_one_class(summaries: Sequence[Summary], listed: Classes, use: Use) -> Le
         return None
     if unlisted.form != "numbers" and (holds_class or listed.values) and not is_white:
         return None
-    form = "numbers" if unlisted.form == "numbers" else "object"
+    form: Form = "numbers" if unlisted.form == "numbers" else "object"
     return Legend(replace(listed, void=listed.void or unlisted.classes.void), form)
 
 

@@ -111,7 +111,7 @@ def _is_area(grey: Bools, white: Bools) -> bool:
 
 def _thickness(region: Bools) -> float:
     """Its area over its perimeter: half of a band's width, or of a disc's radius."""
-    return np.count_nonzero(region) / max(np.count_nonzero(outline(region) & region), 1)
+    return int(region.sum()) / max(int((outline(region) & region).sum()), 1)
 
 
 def _share_of_frame(region: Bools) -> float:

@@ -105,7 +105,10 @@ def _objects(numbered: Sequence[Summary], marks: Collection[Value], use: Use) ->
 
 
 def _classes(
-    flat: Sequence[Summary], numbered: Sequence[Summary], marks: set[Value], background: Value | None
+    flat: Sequence[Summary],
+    numbered: Sequence[Summary],
+    marks: set[Value],
+    background: Value | None,
 ) -> Legend:
     """White is void beside class numbers, and a class among greys or in a mask of its own."""
     values = sorted(marks - {background}, key=lambda each: (isinstance(each, tuple), each))
