@@ -9,11 +9,12 @@ from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
 from segcli.appearance import scale
-from segcli.appearance.framing import Framing, Relit
-from segcli.appearance.levels import Levels, tones_of
+from segcli.appearance.framing import Adapted, Framing
+from segcli.appearance.levels import Levels
 from segcli.arrays import Ints, Window
 from segcli.errors import InputError
 from segcli.imaging.spectrum import spectrum
+from segcli.imaging.tones import tones_of
 from segcli.imaging.view import View
 
 _TRIAL_SIDE = 256
@@ -24,60 +25,70 @@ Classify = Callable[[Framing, Window], Ints]
 """The classifier's labels for a window of the picture, under some framing."""
 
 
-def with_scale_of(view: View, framing: Framing) -> Framing:
+def adapted(view: View, framing: Framing, classify: Classify) -> Framing:
+    """The framing itself for a picture like the training pictures. It may raise `InputError`."""
+    plain = Adapted(**asdict(framing), gain=framing.factor(view))
+    if framing.levels is UNSET or view.image.is_void:
+        return framing
+    tones = tones_of(view).times(plain.gain)
+    gain = framing.levels.gain(tones, framing.levels.is_far(tones, framing.black, framing.white))
+    result = _rescaled(view, replace(plain, gain=plain.gain * gain))
+    _check_levels(view, result, framing.levels, classify)
+    return framing if result == plain else result
+
+
+def _rescaled(view: View, framing: Adapted) -> Adapted:
     """Photos are the same view, and fields of view are not, unless the spectrum says otherwise."""
     shape, references = view.image.shape, framing.references or ()
     if scale.is_usual(shape, references):
         return framing
-    found = spectrum(view.image) + math.log2(framing.factor(view))
-    field = scale.as_field(found, references)
-    same = scale.as_same_view(found, shape, references, any_frame=bool(framing.pixels))
+    if framing.pixels and scale.is_smaller(shape, references):
+        return framing
+    found = spectrum(view.image) + math.log2(framing.gain)
     if framing.pixels:
-        if field.clearly_beats(same) and math.isfinite(same.misfit):
-            return replace(framing, pixels=None, zoom=math.sqrt(framing.pixels) / field.side)
+        side = scale.side_if_wider_field(found, shape, references)
+        zoom = side and math.sqrt(framing.pixels) / side
+        return replace(framing, pixels=None, zoom=zoom) if zoom else framing
+    if (factor := scale.magnification(found, shape, references)) == 1:
         return framing
-    scale.check_no_other_scale(found, references, min(field, same))
-    if same.clearly_beats(field):
-        return replace(framing, zoom=framing.zoom * same.side / scale.side_of(shape))
-    return framing
+    if factor / framing.zoom < (framing.coarsest or 0):
+        raise InputError(
+            f"it shows the training pictures' view at {factor:.0%} of their size, without the fine "
+            "detail that the model needs; give it at full size, or train on pictures of this size"
+        )
+    return replace(framing, size=tuple(max(1, round(side / factor)) for side in shape))
 
 
-def with_levels_of(view: View, framing: Framing, classify: Classify) -> Framing:
-    """Undo a plain change of gain. Refuse other values that are far off, if that matters."""
-    factor = framing.factor(view)
-    if (levels := framing.levels) is UNSET:
-        return framing
-    tones = tones_of(view).times(factor)
-    if (gain := levels.gain(tones)) != 1:
-        return Relit(**asdict(framing), gain=factor * gain)
+def _check_levels(view: View, framing: Adapted, levels: Levels, classify: Classify) -> None:
+    """Refuse values that are far from the training pictures', if the labels depend on that."""
+    tones = tones_of(view).times(framing.gain)
     is_far = levels.is_far(tones, framing.black, framing.white)
-    is_detail = _is_small(view, framing) and framing.black <= tones.median <= framing.white
+    # A conversion that leaves so little may only have hidden an offset.
+    is_far |= framing.gain < 1 and levels.is_faint(tones)
+    # A small crop may lie wholly inside an object.
+    is_small = scale.is_smaller(view.image.shape, framing.references or (), share=0.6)
+    is_detail = is_small and framing.black <= tones.median <= framing.white
     if is_far and not is_detail and _levels_matter(view, framing, levels, classify):
         raise InputError(
             f"its values, mostly {tones_of(view)}, are far from the training pictures', which "
             f"lie around {levels.usual:.4g}; save it as those were saved, or train on pictures "
             "like it"
         )
-    return framing
 
 
-def _is_small(view: View, framing: Framing) -> bool:
-    """A small crop may lie wholly inside an object."""
-    sides = (scale.side_of(each.shape) for each in framing.references or ())
-    return scale.side_of(view.image.shape) < min(sides, default=0) / 2
-
-
-def _levels_matter(view: View, framing: Framing, levels: Levels, classify: Classify) -> bool:
-    """Whether the labels change when the picture is given a training picture's level and spread.
+def _levels_matter(view: View, framing: Adapted, levels: Levels, classify: Classify) -> bool:
+    """Whether the labels change when the picture is given the usual level and contrast.
 
     If it seems empty, its negative must be so too, or it may just be inverted.
     """
     tones, window = tones_of(view), _busiest_window(view, framing)
-    gain = levels.spread[0] / tones.spread if tones.spread and levels.spread[0] else 1
     labels = classify(framing, window)
     is_empty = _agree(labels, np.zeros_like(labels))
+    if tones.is_blank:
+        return not is_empty
+    gain = levels.contrast / tones.contrast
     trials = (
-        Relit(**asdict(framing), gain=each, offset=levels.usual - each * tones.median)
+        replace(framing, gain=each, offset=levels.usual - each * tones.median)
         for each in ([gain, -gain] if is_empty else [gain])
     )
     return not all(_agree(labels, classify(each, window)) for each in trials)

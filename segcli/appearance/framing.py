@@ -7,11 +7,12 @@ import numpy as np
 from msgspec import UNSET, Meta, Struct, UnsetType
 from numpy.typing import NDArray
 
-from segcli.appearance.levels import Levels, share_factor, tones_of
+from segcli.appearance.levels import Levels, share_factor
 from segcli.appearance.scale import Reference
 from segcli.arrays import Floats, Ints, Shape, Window
 from segcli.errors import InputError
-from segcli.imaging.resize import resize_values
+from segcli.imaging.resize import resample, resize_values
+from segcli.imaging.tones import tones_of
 from segcli.imaging.view import View, cached
 
 
@@ -26,6 +27,8 @@ class Framing(Struct, frozen=True, forbid_unknown_fields=True):
     levels: Levels | UnsetType = UNSET
     references: tuple[Reference, ...] | UnsetType = UNSET
     """These two describe the training pictures. Looks from earlier releases lack them."""
+    coarsest: Annotated[float, Meta(ge=0, le=1)] | UnsetType = UNSET
+    """For fields of view: a copy below this share of the working size has lost needed detail."""
 
     def __post_init__(self) -> None:
         if not self.black < self.white:
@@ -38,7 +41,7 @@ class Framing(Struct, frozen=True, forbid_unknown_fields=True):
 
     def values(self, view: View) -> NDArray[Any]:
         """(height, width, 1 or 3) at the working size, and still in few bytes."""
-        return _resized(view, self.shape(view.image.shape), bool(self.levels))
+        return _resized(view, self.shape(view.image.shape), bool(self.levels), None)
 
     def factor(self, view: View) -> float:
         """What a picture's values are multiplied by, to be in the units of `black` and `white`."""
@@ -78,21 +81,32 @@ class Framing(Struct, frozen=True, forbid_unknown_fields=True):
         return np.array([down, across, np.abs(across - 0.5)], np.float32)
 
 
-class Relit(Framing, frozen=True):
-    """The framing for one picture, whose values are mapped to the set's by a gain and an offset."""
+class Adapted(Framing, frozen=True):
+    """The framing for one picture that is unlike the set's. It is never saved."""
 
     gain: float = 1.0
     offset: float = 0.0
+    """These map the picture's values to the set's."""
+    size: Shape | None = None
+    """The height and width that it would have at the training pictures' scale."""
+
+    def shape(self, original: Shape) -> Shape:
+        return super().shape(self.size or original)
+
+    def values(self, view: View) -> NDArray[Any]:
+        return _resized(view, self.shape(view.image.shape), True, self.size)
 
     def _converted(self, view: View, values: Floats) -> Floats:
         return values * self.gain + self.offset
 
 
 @cached
-def _resized(view: View, shape: Shape, in_bytes: bool) -> NDArray[Any]:
+def _resized(view: View, shape: Shape, in_bytes: bool, first: Shape | None) -> NDArray[Any]:
     """Resizing rounds bytes. `in_bytes` rounds the same numbers alike in any other type."""
     values = view.image.filled
-    if in_bytes and shape != values.shape[:2] and values.dtype != np.uint8:
+    if first:
+        values = resample(values, first, view.image.range)
+    elif in_bytes and shape != values.shape[:2] and values.dtype != np.uint8:
         narrow = values.clip(0, 255).astype(np.uint8)
         if np.array_equal(narrow, values):
             values = narrow.repeat(3 // narrow.shape[2], axis=2)

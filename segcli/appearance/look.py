@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from segcli.appearance.adapting import with_levels_of, with_scale_of
+from segcli.appearance.adapting import adapted
 from segcli.appearance.framing import Framing
 from segcli.arrays import Floats, Ints, Window
 from segcli.imaging.resize import resize
@@ -59,9 +59,7 @@ def _adapted(view: View, look: Look) -> Look:
     def classify(framing: Framing, window: Window) -> Ints:
         return np.asarray(look.reframed(framing).class_logits(view, window).argmax(axis=0))
 
-    if view.image.is_void:
-        return look
-    return look.reframed(with_levels_of(view, with_scale_of(view, look.framing), classify))
+    return look.reframed(adapted(view, look.framing, classify))
 
 
 @cached

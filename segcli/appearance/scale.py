@@ -12,7 +12,6 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from segcli.arrays import Floats, Shape
-from segcli.errors import InputError
 from segcli.imaging.spectrum import BANDS_PER_OCTAVE
 
 _USUAL = 1.3
@@ -24,6 +23,8 @@ _CONTRAST_WEIGHT = 0.1
 """A spectrum's height counts less than its form, since the number of objects changes it."""
 _CLEAR_RATIO, _CLEAR_MARGIN = 0.7, 0.15
 """One misfit is clearly less than another if it is within this share, and this much lower."""
+_PHOTO_MARGIN = 0.25
+"""A photo's spectrum depends more on its camera, and less on its size, than a microscope's."""
 
 _Side = Annotated[int, Meta(ge=1, le=10**9)]
 
@@ -35,14 +36,17 @@ class Reference(Struct, frozen=True, forbid_unknown_fields=True):
     spectrum: tuple[Annotated[float, Meta(gt=-1e3, lt=1e3)], ...]
 
 
-class Match(NamedTuple):
-    """The training picture that best explains a picture under one hypothesis."""
+class _Match(NamedTuple):
+    """One explanation of a picture, by the training picture that suits it best."""
 
     misfit: float
+    factor: float
+    """How many of the picture's pixels lie along one of that training picture's."""
     side: float
+    """That training picture's."""
 
-    def clearly_beats(self, other: "Match") -> bool:
-        return self.misfit < min(_CLEAR_RATIO * other.misfit, other.misfit - _CLEAR_MARGIN)
+    def clearly_beats(self, other: "_Match", margin: float = _CLEAR_MARGIN) -> bool:
+        return self.misfit < min(_CLEAR_RATIO * other.misfit, other.misfit - margin)
 
 
 def side_of(shape: Shape) -> float:
@@ -54,33 +58,47 @@ def is_usual(shape: Shape, references: Sequence[Reference]) -> bool:
     return not sides or min(sides) / _USUAL <= side_of(shape) <= max(sides) * _USUAL
 
 
-def as_field(spectrum: Floats, references: Sequence[Reference], factor: float = 1) -> Match:
-    """If its pixels are `factor` times as fine as those of training, whatever its extent."""
-    return min(Match(_misfit(spectrum, each, factor), side_of(each.shape)) for each in references)
+def is_smaller(shape: Shape, references: Sequence[Reference], share: float = 1) -> bool:
+    """Whether its side is under this share of every training picture's."""
+    return all(side_of(shape) < share * side_of(each.shape) for each in references)
 
 
-def as_same_view(
-    spectrum: Floats, shape: Shape, references: Sequence[Reference], any_frame: bool
-) -> Match:
-    def fit(reference: Reference) -> Match:
-        side = side_of(reference.shape)
-        stretch = max(shape) / min(shape) * min(reference.shape) / max(reference.shape)
-        is_possible = any_frame or 1 / _SAME_FRAME < stretch < _SAME_FRAME
-        misfit = _misfit(spectrum, reference, side_of(shape) / side) if is_possible else math.inf
-        return Match(misfit, side)
-
-    return min(map(fit, references))
+def side_if_wider_field(
+    spectrum: Floats, shape: Shape, references: Sequence[Reference]
+) -> float | None:
+    """For photos: the side of a training picture, if this is clearly more of the same."""
+    field = min(_match(spectrum, each, 1) for each in references)
+    same = min(_match(spectrum, each, side_of(shape) / side_of(each.shape)) for each in references)
+    return field.side if field.clearly_beats(same, _PHOTO_MARGIN) else None
 
 
-def check_no_other_scale(spectrum: Floats, references: Sequence[Reference], best: Match) -> None:
-    """Refuse a picture that differs both in its extent and in the size of its pixels."""
-    factors = [2 ** (step / 2) for step in range(-6, 7) if abs(step) > 1]
-    other, factor = min((as_field(spectrum, references, each), each) for each in factors)
-    if math.isfinite(best.misfit) and 2 * other.misfit + 2 * _CLEAR_MARGIN < best.misfit:
-        raise InputError(
-            f"its detail is about {factor:.2g} times the size of the training pictures', and it "
-            "is not their view resized; resize it to their scale, or train on pictures like it"
-        )
+def magnification(spectrum: Floats, shape: Shape, references: Sequence[Reference]) -> float:
+    """For fields of view: 1, unless the picture is clearly larger or smaller in its detail too."""
+    best = field = min(_match(spectrum, each, 1) for each in references)
+    ratios = [side_of(shape) / side_of(each.shape) for each in references]
+    views = [
+        _match(spectrum, each, ratio)
+        for each, ratio in zip(references, ratios, strict=True)
+        if 1 / _SAME_FRAME < _aspect(shape) / _aspect(each.shape) < _SAME_FRAME
+    ]
+    if views and min(views).clearly_beats(field):
+        best = min(views)
+    # A picture that lacks the finest detail was enlarged, whatever its frame. One that has it may
+    # only have fewer objects, which changes its spectrum in a like way.
+    finer = [
+        each for each in references if each.spectrum and any(spectrum[:1] < each.spectrum[0] - 1)
+    ]
+    factors = [2 ** (step / 4) for step in range(2, 1 + int(4 * math.log2(_USUAL * max(ratios))))]
+    others = [_match(spectrum, each, factor) for each in finer for factor in factors]
+    return (min(others) if others and min(others).clearly_beats(best) else best).factor
+
+
+def _aspect(shape: Shape) -> float:
+    return max(shape) / min(shape)
+
+
+def _match(spectrum: Floats, reference: Reference, factor: float) -> _Match:
+    return _Match(_misfit(spectrum, reference, factor), factor, side_of(reference.shape))
 
 
 def _misfit(spectrum: Floats, reference: Reference, factor: float) -> float:

@@ -62,6 +62,16 @@ def resize_values(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
     return np.dstack([resize(channel, shape) for channel in np.moveaxis(values, 2, 0)])
 
 
+def resample(values: NDArray[Any], shape: Shape, limits: tuple[float, float]) -> Floats:
+    """Like `resize_values`, but keeping all the fine texture that fits, by Lanczos's filter.
+
+    Values are first clipped to `limits`, since it would ring round a hot pixel.
+    """
+    planes = (each.astype(np.float32).clip(*limits) for each in np.moveaxis(values, 2, 0))
+    size = shape[1], shape[0]
+    return np.dstack([Image.fromarray(p).resize(size, Image.Resampling.LANCZOS) for p in planes])
+
+
 def resize_mask(mask: Bools, shape: Shape) -> Bools:
     if mask.shape == shape:
         return mask

@@ -17,6 +17,7 @@ from segcli.imaging.pyramid import FILTERS
 from segcli.training.classes import Classes
 from segcli.training.config import Config
 from segcli.training.examples import Example
+from segcli.training.look.coarsest import coarsest_zoom
 from segcli.training.look.folds import deal
 from segcli.training.look.learned import Gain, LearnedLook, Unseen
 from segcli.training.look.perceptron import Exercise, Perceptron, fit_perceptron
@@ -71,6 +72,9 @@ class LookLearner:
         if framing.pixels:
             other = _fairer(self._placeless(pixels, framing, effort), drawn, class_shares(surveys))
             look = replace(look, placeless=(other.weights, other.biases))
+        else:
+            coarsest = coarsest_zoom(look, surveys)
+            look = replace(look, framing=structs.replace(framing, coarsest=coarsest))
         unseen = [Unseen(each.example, each.shape, fold.held_out(look)) for each, fold in pairs]
         return LearnedLook(look, surveys, unseen, folds[0].in_blocks, gain)
 

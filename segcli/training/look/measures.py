@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 
 from segcli.appearance.framing import Framing
-from segcli.appearance.levels import Levels, Tones, tones_of
+from segcli.appearance.levels import Levels
 from segcli.appearance.scale import Reference, side_of
 from segcli.arrays import ClassMap, Floats, Shape
 from segcli.imaging.spectrum import spectrum
+from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
 
 _MOST_REFERENCES = 24
