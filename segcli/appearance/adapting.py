@@ -30,28 +30,31 @@ def adapted(view: View, framing: Framing, classify: Classify) -> Framing:
     plain = Adapted(**asdict(framing), gain=framing.factor(view))
     if framing.levels is UNSET or view.image.is_void:
         return framing
-    tones = tones_of(view).times(plain.gain)
-    gain = framing.levels.gain(tones, framing.levels.is_far(tones, framing.black, framing.white))
+    levels, tones = framing.levels, tones_of(view).times(plain.gain)
+    # A faint photo was underexposed, whereas a faint field may just hold faint things.
+    is_underexposed = bool(framing.pixels) and levels.is_faint(tones)
+    gain = levels.gain(tones, is_underexposed or levels.is_far(tones, framing.black, framing.white))
     result = _rescaled(view, replace(plain, gain=plain.gain * gain))
-    _check_levels(view, result, framing.levels, classify)
+    _check_levels(view, result, levels, classify)
     return framing if result == plain else result
 
 
 def _rescaled(view: View, framing: Adapted) -> Adapted:
     """Photos are the same view, and fields of view are not, unless the spectrum says otherwise."""
     shape, references = view.image.shape, framing.references or ()
-    if scale.is_usual(shape, references):
-        return framing
-    if framing.pixels and scale.is_smaller(shape, references):
+    if scale.is_usual(shape, references) or (
+        framing.pixels and scale.is_smaller(shape, references)
+    ):
         return framing
     found = spectrum(view.image) + math.log2(framing.gain)
     if framing.pixels:
         side = scale.side_if_wider_field(found, shape, references)
         zoom = side and math.sqrt(framing.pixels) / side
         return replace(framing, pixels=None, zoom=zoom) if zoom else framing
-    if (factor := scale.magnification(found, shape, references)) == 1:
+    least = framing.zoom * (framing.coarsest or 0)
+    if (factor := scale.magnification(found, shape, references, least)) == 1:
         return framing
-    if factor / framing.zoom < (framing.coarsest or 0):
+    if factor < least:
         raise InputError(
             f"it shows the training pictures' view at {factor:.0%} of their size, without the fine "
             "detail that the model needs; give it at full size, or train on pictures of this size"

@@ -54,7 +54,7 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         before, after = self._misfit(tones), self._misfit(tones.times(best))
         return best if after < min(before - _BENEFIT_OF_DOUBT, before / 2) else 1
 
-    def gain(self, tones: Tones, is_far: bool) -> float:
+    def gain(self, tones: Tones, is_unusual: bool) -> float:
         """1, or a factor that explains at once a picture's level and its noise or contrast."""
         least, greatest = self.median
         if tones.median <= 0 or least <= 0:
@@ -67,7 +67,7 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
                 has_its_contrast and relit.noise < 3 * self.noise[1] and not relit.is_blank
             ):
                 return gain
-        if is_far and not tones.is_blank:
+        if (is_unusual or tones.contrast > 4 * self.contrast) and not tones.is_blank:
             relit = tones.times(gain := self.contrast / tones.contrast)
             if _is_near(relit.median, self.median) and _is_near(relit.noise, self.noise, 2):
                 return gain
@@ -86,7 +86,7 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         )
 
     def is_faint(self, tones: Tones) -> bool:
-        return tones.contrast < self.contrast / 4
+        return tones.contrast < self.contrast / 3
 
     def _misfit(self, tones: Tones) -> float:
         """A low peak counts only a little, since a blank picture has one too."""

@@ -5,7 +5,7 @@ the ratio of their sizes.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -18,7 +18,10 @@ _USUAL = 1.3
 """A picture's side may lie this factor beyond the training pictures' before it is examined."""
 _SAME_FRAME = 1.25
 """Two pictures can show the same view if their aspect ratios are within this factor."""
-_LEAST_BANDS = 4
+_SAME_GRAIN = 0.1  # in octaves of contrast
+_LEAST_BANDS = 3
+_DIMMING = 0.7
+"""Shrinking a picture may lower its finest band by this many octaves."""
 _CONTRAST_WEIGHT = 0.1
 """A spectrum's height counts less than its form, since the number of objects changes it."""
 _CLEAR_RATIO, _CLEAR_MARGIN = 0.7, 0.15
@@ -72,25 +75,45 @@ def side_if_wider_field(
     return field.side if field.clearly_beats(same, _PHOTO_MARGIN) else None
 
 
-def magnification(spectrum: Floats, shape: Shape, references: Sequence[Reference]) -> float:
-    """For fields of view: 1, unless the picture is clearly larger or smaller in its detail too."""
+def magnification(
+    spectrum: Floats, shape: Shape, references: Sequence[Reference], least: float
+) -> float:
+    """For fields of view: 1, unless the picture is clearly larger or smaller in its detail too.
+
+    A factor below `least` gets the picture refused, so it need only be the likelier explanation.
+    """
+    # Having fewer objects changes a spectrum as enlarging does, but leaves the pixels' own noise.
+    if any(_has_the_same_grain(spectrum, each) for each in references):
+        return 1
     best = field = min(_match(spectrum, each, 1) for each in references)
-    ratios = [side_of(shape) / side_of(each.shape) for each in references]
-    views = [
-        _match(spectrum, each, ratio)
-        for each, ratio in zip(references, ratios, strict=True)
-        if 1 / _SAME_FRAME < _aspect(shape) / _aspect(each.shape) < _SAME_FRAME
+    frames = (
+        e for e in references if 1 / _SAME_FRAME < _aspect(shape) / _aspect(e.shape) < _SAME_FRAME
+    )
+    same = min(
+        (_match(spectrum, e, side_of(shape) / side_of(e.shape)) for e in frames), default=field
+    )
+    if same.clearly_beats(field) or (same.factor < least and same.misfit < field.misfit):
+        best = same
+    enlarged = min(_enlargements(spectrum, shape, references), default=best)
+    return (enlarged if enlarged.clearly_beats(best) else best).factor
+
+
+def _has_the_same_grain(spectrum: Floats, reference: Reference) -> bool:
+    gaps = [
+        abs(a - b) for a, b in zip(spectrum[:BANDS_PER_OCTAVE], reference.spectrum, strict=False)
     ]
-    if views and min(views).clearly_beats(field):
-        best = min(views)
-    # A picture that lacks the finest detail was enlarged, whatever its frame. One that has it may
-    # only have fewer objects, which changes its spectrum in a like way.
-    finer = [
-        each for each in references if each.spectrum and any(spectrum[:1] < each.spectrum[0] - 1)
-    ]
-    factors = [2 ** (step / 4) for step in range(2, 1 + int(4 * math.log2(_USUAL * max(ratios))))]
-    others = [_match(spectrum, each, factor) for each in finer for factor in factors]
-    return (min(others) if others and min(others).clearly_beats(best) else best).factor
+    return max(gaps, default=0) < _SAME_GRAIN
+
+
+def _enlargements(
+    spectrum: Floats, shape: Shape, references: Sequence[Reference]
+) -> Iterator[_Match]:
+    """A picture that lacks the finest detail may be an enlargement of any frame."""
+    for each in references:
+        if spectrum[0] < each.spectrum[0] - 1:
+            octaves = math.log2(_USUAL * side_of(shape) / side_of(each.shape))
+            for quarters in range(2, 1 + int(4 * octaves)):
+                yield _match(spectrum, each, 2 ** (quarters / 4))
 
 
 def _aspect(shape: Shape) -> float:
@@ -109,4 +132,6 @@ def _misfit(spectrum: Floats, reference: Reference, factor: float) -> float:
         return math.inf
     found = np.interp(bands[shared], np.arange(len(spectrum)), spectrum)
     differences = found - np.array(reference.spectrum)[shared]
+    if factor < 1:
+        differences[0] += np.clip(np.median(differences) - differences[0], 0, _DIMMING)
     return math.sqrt(differences.var() + _CONTRAST_WEIGHT * differences.mean() ** 2)

@@ -119,7 +119,7 @@ def test_samples_vary_with_the_generator_alone():
     ("picture", "prompt", "cause"),
     [
         (SCENE.picture, Prompt(), "no prompt"),
-        (SCENE.picture / 255, PROMPTS["box"], "uint8"),
+        (SCENE.picture > 99, PROMPTS["box"], "not of booleans"),
         (SCENE.picture[:30], PROMPTS["trimap"], "80×60 does not fit the 80×30"),
         (SCENE.picture, Prompt(trimap=SCENE.trimap // 100), "0, 128 and 255"),
         (SCENE.picture, Prompt(prior=np.full(SHAPE, np.nan)), r"lie in \[0, 1\]"),

@@ -100,7 +100,7 @@ def _is_beyond_pillow(image: Image.Image) -> bool:
     tags = image.getexif()
     extras = np.atleast_1d(tags.get(_TAG.ExtraSamples, ())).tolist()
     in_planes = tags.get(_TAG.PlanarConfiguration) == 2 and tags.get(_TAG.SamplesPerPixel, 1) > 1
-    if tags.get(_TAG.SamplesPerPixel, 1) > 2 and image.mode in ("L", "LA"):
+    if image.mode in ("L", "LA") and tags.get(_TAG.SamplesPerPixel, 1) > len(image.mode):
         return True
     if np.max(tags.get(_TAG.BitsPerSample, 1)) > 8:
         return in_planes or not image.mode.startswith(("I;16", "CMYK"))

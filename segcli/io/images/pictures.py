@@ -8,7 +8,7 @@ from segcli.errors import naming
 from segcli.imaging.pictures import view_of
 from segcli.imaging.view import View
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.raster import Raster, StackError
+from segcli.io.images.raster import Raster
 
 
 def read_picture(path: Path) -> Picture:
@@ -19,9 +19,8 @@ def read_with_raster(path: Path) -> tuple[View, Raster]:
     """The picture, and the file's own numbers."""
     with naming(path):
         raster = read_raster(path)
-        if raster.other_channels and raster.values.ndim == 2:
-            raise StackError
         view = view_of(raster.colours, raster.alpha, raster.valid)
     if raster.other_channels:
-        caution(path, "only its red, green and blue are used; the file has further channels")
+        used = "red, green and blue are" if raster.values.ndim == 3 else "grey is"
+        caution(path, f"only its {used} used; the file does not call its other channels alpha")
     return view, raster

@@ -28,7 +28,8 @@ def is_stack(tiff: Any) -> bool:
             return True
         sizes.add(_size(page))
     series = tiff.series[0]
-    return bool(series.size > first.size or {*series.get_axes()} & {"Z", "T"})
+    slices = [side for axis, side in zip(series.axes, series.shape, strict=True) if axis in "ZT"]
+    return bool(series.size > first.size or max(slices, default=1) > 1)
 
 
 def further_pages(tiff: Any) -> Iterator[Any]:

@@ -134,6 +134,9 @@ def _split(samples: NDArray[Any], extras: tuple[int, ...]) -> Raster:
     kinds = [UNSPECIFIED] * (samples.shape[2] - len(extras)) + list(extras)
     channels = [place for place, kind in enumerate(kinds) if kind == UNSPECIFIED]
     shown = channels[:3] if len(channels) >= 3 else channels[:1]
+    # Beside grey, a channel of two levels is a saved selection. Any other is a second picture.
+    if len(channels) == 2 and len(np.unique(samples[..., channels[1]])) > 2:
+        raise StackError
     values, alpha = samples[..., shown], None
     if place := next((place for place, kind in enumerate(kinds) if kind != UNSPECIFIED), None):
         alpha = samples[..., place]

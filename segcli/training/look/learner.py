@@ -29,6 +29,7 @@ from segcli.workers.pool import Workers
 _SAFE_ROUNDING = 0.02
 _NEEDS_CONTEXT = 0.12
 """A pilot's share of wrong pixels, above which what is near a pixel does not settle its class."""
+_PLACELESS_VISITS = 600_000
 _MOST_FAVOUR = 2.0
 """In log-odds, how far a class may stay favoured for having been drawn more often."""
 
@@ -116,10 +117,11 @@ class LookLearner:
         return choose_framing(surveys, allowed, photos=True) if photos else fields
 
     def _placeless(self, pixels: Pixels, framing: Framing, effort: Effort) -> PerceptronLook:
-        """One perceptron that is not told a pixel's place, for fields wider than the photos."""
+        """Perceptrons that are not told a pixel's place, for fields wider than the photos."""
         pixels = pixels._replace(inputs=np.delete(pixels.inputs, np.s_[FILTERS:-TURNS], axis=1))
         everything, fields = np.ones(len(pixels.folds), bool), structs.replace(framing, pixels=None)
-        return self._fit(pixels, [everything], fields, effort, "Learning the look")
+        effort = effort._replace(visits=min(effort.visits, _PLACELESS_VISITS))
+        return self._fit(pixels, [everything] * 2, fields, effort, "Learning the look")
 
     def _pixels(
         self, surveys: Sequence[Survey], framing: Framing, effort: Effort, label: str
