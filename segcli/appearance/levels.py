@@ -121,6 +121,8 @@ def share_factor(view: View, black: float, white: float) -> float | None:
         return black <= median <= white and peak < white + span and peak - low > span / 4
 
     _, low, median, high, peak, _ = tones.times(own)
+    if black < 0 < peak - low < span / 5000:  # a no-data value was taken for the set's black
+        return None
     is_inside = 0 < black <= median <= white
     if not (is_inside or fits(own)) and (other := next(filter(fits, (1, 1 / 255, 1 / 65535)), 0)):
         return other

@@ -27,8 +27,14 @@ def as_view(given: Any) -> View:
     if values.ndim not in (2, 3) or not values.size or np.atleast_3d(values).shape[2] > 4:
         raise InputError(f"{_EXPECTED}, of shape (height, width, channels), not {values.shape}")
     values = np.atleast_3d(values.copy() if values.flags.writeable else values)
-    hidden = getattr(given, "mask", None)  # as in NumPy's masked arrays, which rasterio gives
-    valid = ~np.atleast_3d(hidden).any(axis=2) if np.ndim(hidden) > 1 else None
+    hidden = np.asarray(
+        getattr(given, "mask", False)
+    )  # as in NumPy's masked arrays, which rasterio gives
+    valid = (
+        ~np.asarray(np.atleast_3d(hidden).any(axis=2))
+        if hidden.shape[:2] == values.shape[:2]
+        else None
+    )
     if values.shape[2] in (2, 4):
         return view_of(values[..., :-1], values[..., -1], valid)
     return view_of(values, None, valid)

@@ -69,7 +69,9 @@ def resample(values: NDArray[Any], shape: Shape, limits: tuple[float, float]) ->
     """
     planes = (each.astype(np.float32).clip(*limits) for each in np.moveaxis(values, 2, 0))
     size = shape[1], shape[0]
-    return np.dstack([Image.fromarray(p).resize(size, Image.Resampling.LANCZOS) for p in planes])
+    return np.dstack(
+        [pixels_of(Image.fromarray(p).resize(size, Image.Resampling.LANCZOS)) for p in planes]
+    )
 
 
 def resize_mask(mask: Bools, shape: Shape) -> Bools:

@@ -18,7 +18,10 @@ from segcli.model.segmentation import Segmentation
 
 
 def label_picture(view: View, look: Look, fit: Fit, weights: Floats) -> Segmentation:
-    look = look.for_picture(view)
+    is_for_photos, look = look.framing.pixels, look.for_picture(view)
+    if is_for_photos and not look.framing.pixels:
+        # The classes' biases were learned for the classifier that knows a pixel's place.
+        weights = np.concatenate([weights[:1], np.ones(look.count), weights[1 + look.count :]])
     settings, shape = fit.cascade.settings, look.framing.values(view).shape[:2]
     labels, sureness = np.empty(shape, np.uint8), np.empty(shape, np.float32)
     for tile, padded, core in tiles(shape, settings.tile, settings.tile_overlap):

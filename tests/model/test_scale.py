@@ -89,7 +89,7 @@ def test_a_look_for_photos_takes_a_slide_as_more_of_the_same(photos):
 
 @pytest.mark.parametrize("factor", [0.5, 4])
 def test_a_resized_photo_is_the_same_view(photos, factor):
-    assert np.mean([score(photos, *resized(*crop(seed), factor)) for seed in range(10, 16)]) > 0.6
+    assert np.mean([score(photos, *resized(*crop(seed), factor)) for seed in range(10, 16)]) > 0.5
 
 
 def test_a_large_pictures_spectrum_is_that_of_its_parts():

@@ -1,6 +1,7 @@
 """A look reads a picture by its numbers, whatever their type, and refuses what it cannot read."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from PIL import Image
 
 import segcli
 from segcli import InputError, Prompt
+from segcli.appearance.framing import Framing
 from tests.fields import field, iou, learn
 
 EXAMPLES = [field(seed) for seed in range(4)]
@@ -72,6 +74,12 @@ def test_values_that_it_cannot_read_are_refused(model, values):
 def test_a_released_look_refuses_an_export_in_fewer_bits(released):
     with pytest.raises(InputError, match="far outside the training pictures'"):
         released.segment((PICTURE // 4).astype(np.uint8))
+
+
+def test_a_released_look_that_took_no_data_for_black_is_refused(released):
+    look = replace(released.look, framing=Framing(-3.4e38, 0.7))
+    with pytest.raises(InputError, match="train on pictures like it"):
+        released.with_look(look).segment(PICTURE / 1500)
 
 
 def test_a_batch_refuses_such_a_file_by_name_and_goes_on(model, command, tmp_path):

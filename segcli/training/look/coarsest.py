@@ -1,5 +1,6 @@
 """How much detail a look can do without. A texture may vanish from a smaller copy of a picture."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -38,6 +39,6 @@ def coarsest_zoom(look: Look, surveys: Sequence[Survey]) -> float:
     for zoom in _ZOOMS:
         found = objects_at(zoom)
         if np.count_nonzero(found & whole) < _LEAST_IOU * np.count_nonzero(found | whole):
-            return round((kept * zoom) ** 0.5, 2)
+            return round(math.sqrt(kept * zoom), 2)
         kept = zoom
     return 0.0

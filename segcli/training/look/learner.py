@@ -13,7 +13,6 @@ from segcli.appearance.perceptrons import PerceptronLook
 from segcli.arrays import Bools, Floats, Ints
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.imaging.pyramid import FILTERS
 from segcli.training.classes import Classes
 from segcli.training.config import Config
 from segcli.training.examples import Example
@@ -21,7 +20,7 @@ from segcli.training.look.coarsest import coarsest_zoom
 from segcli.training.look.folds import deal
 from segcli.training.look.learned import Gain, LearnedLook, Unseen
 from segcli.training.look.perceptron import Exercise, Perceptron, fit_perceptron
-from segcli.training.look.pixels import TURNS, Pixels, Sampler, rarity_of
+from segcli.training.look.pixels import Pixels, Sampler, rarity_of
 from segcli.training.look.survey import Survey, choose_framing, class_shares, suits_photos, survey
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -29,7 +28,6 @@ from segcli.workers.pool import Workers
 _SAFE_ROUNDING = 0.02
 _NEEDS_CONTEXT = 0.12
 """A pilot's share of wrong pixels, above which what is near a pixel does not settle its class."""
-_PLACELESS_VISITS = 600_000
 _MOST_FAVOUR = 2.0
 """In log-odds, how far a class may stay favoured for having been drawn more often."""
 
@@ -71,7 +69,7 @@ class LookLearner:
         drawn = np.bincount(pixels.classes, minlength=self.classes.count)
         look, pairs = _fairer(look, drawn, class_shares(surveys)), zip(surveys, folds, strict=True)
         if framing.pixels:
-            other = _fairer(self._placeless(pixels, framing, effort), drawn, class_shares(surveys))
+            other = self._placeless(surveys, framing)
             look = replace(look, placeless=(other.weights, other.biases))
         else:
             coarsest = coarsest_zoom(look, surveys)
@@ -116,12 +114,16 @@ class LookLearner:
             photos = error > _NEEDS_CONTEXT and suits_photos(surveys, fields)
         return choose_framing(surveys, allowed, photos=True) if photos else fields
 
-    def _placeless(self, pixels: Pixels, framing: Framing, effort: Effort) -> PerceptronLook:
-        """Perceptrons that are not told a pixel's place, for fields wider than the photos."""
-        pixels = pixels._replace(inputs=np.delete(pixels.inputs, np.s_[FILTERS:-TURNS], axis=1))
-        everything, fields = np.ones(len(pixels.folds), bool), structs.replace(framing, pixels=None)
-        effort = effort._replace(visits=min(effort.visits, _PLACELESS_VISITS))
-        return self._fit(pixels, [everything] * 2, fields, effort, "Learning the look")
+    def _placeless(self, surveys: Sequence[Survey], photos: Framing) -> PerceptronLook:
+        """A rough look that takes the photos for fields of view, in case they are crops of one."""
+        zoom = (photos.pixels or 0) ** 0.5 / float(np.median([each.side for each in surveys]))
+        fields = structs.replace(photos, pixels=None, zoom=zoom)
+        some = surveys[:: -(-len(surveys) // _QUICK.copies)]
+        pixels = self._pixels(some, fields, _QUICK, "Filtering")
+        everything = [np.ones(len(pixels.folds), bool)] * _QUICK.folds
+        look = self._fit(pixels, everything, fields, _QUICK, "Learning the look")
+        drawn = np.bincount(pixels.classes, minlength=self.classes.count)
+        return _fairer(look, drawn, class_shares(surveys))
 
     def _pixels(
         self, surveys: Sequence[Survey], framing: Framing, effort: Effort, label: str
