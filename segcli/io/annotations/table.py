@@ -168,8 +168,8 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
     if columns.size and all(re.fullmatch(r"\d{1,9}", cells[column]) for column in columns.size):
         boxes.size = int(cells[columns.size[0]]), int(cells[columns.size[1]])
     if columns.rotation is not None and re.search("[1-9]", cells[columns.rotation]):
-        cause = f"its {header[columns.rotation]} is not applied; give the upright box round it"
-        boxes.remark(place, cause)
+        turn = header[columns.rotation]  # tools differ in its unit, and in what it turns about
+        raise InputError(f"its {turn} cannot be applied; give the upright box round the object")
 
 
 def _decimal_marks(texts: Iterable[str]) -> set[str]:

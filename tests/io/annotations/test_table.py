@@ -218,9 +218,9 @@ def test_a_row_that_is_no_object_costs_only_itself(table, row, cause):
     assert corners(entries) == {"a": [BOX]} and "line 2" in place and cause in said
 
 
-def test_a_rotation_is_not_dropped_in_silence(table):
-    ((place, said),) = table("name,x,y,w,h,angle\na,9,9,9,9,0.0\na,10,5,30,25,45")["a"].cautions
-    assert "line 3" in place and "angle is not applied" in said
+def test_a_rotated_box_is_refused(table):
+    entries = table("name,x,y,w,h,angle\na,9,9,9,9,0.0\nb,10,5,30,25,45")
+    assert not entries["a"].error and "line 3: its angle cannot be applied" in entries["b"].error
 
 
 @pytest.mark.parametrize(
