@@ -20,6 +20,7 @@ PICTURE, TRUTH = PICTURES[0], MASKS[0] > 0
 QUICKLY = {"features": "paper", "iterations": 5}
 
 
+@pytest.mark.slow
 def test_the_manuals_examples_run(tmp_path, monkeypatch):
     root = Path(__file__).parents[1]
     (tmp_path / "data").symlink_to(root / "data")
@@ -36,6 +37,7 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert 0 < names["row"]["loss"] < 0.9 * names["before"]["loss"]
 
 
+@pytest.mark.slow
 def test_python_and_the_command_line_agree(segcli, folder, tmp_path):
     for path in folder.glob("*/?.png"):  # arrays are named by their numbers
         path.rename(path.with_stem(str("abc".index(path.stem))))
@@ -90,6 +92,7 @@ def test_several_boxes_give_the_union_of_their_objects():
     assert np.array_equal(both.confidence(), np.maximum(*(each.confidence() for each in apart)))
 
 
+@pytest.mark.slow
 def test_a_session_answers_as_if_each_prompt_were_its_first():
     rng, model = np.random.default_rng(0), api.load_model()
     picture = (PICTURE / 4 + rng.integers(0, 190, PICTURE.shape)).astype(np.uint8)
@@ -102,6 +105,7 @@ def test_a_session_answers_as_if_each_prompt_were_its_first():
         assert np.array_equal(session.segment(prompt).confidence(), expected)
 
 
+@pytest.mark.slow
 def test_training_reads_pictures_one_at_a_time():
     class Lazy:
         def __len__(self):
@@ -119,6 +123,7 @@ def test_training_reads_pictures_one_at_a_time():
     assert len(held) > 12 and max(held) <= 3
 
 
+@pytest.mark.slow
 def test_a_model_goes_on_from_another():
     first = api.train(PICTURES, MASKS, TRIMAPS, **QUICKLY)
     second = api.train(PICTURES, MASKS, prompt="box", start=first, iterations=np.int64(2))

@@ -27,6 +27,7 @@ def test_help_imports_nothing_heavy(command):
     assert not imported & {"numpy", "scipy", "PIL", "rich", "flask", "loky", "matplotlib"}
 
 
+@pytest.mark.slow
 def test_the_wheel_works_away_from_the_checkout(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:

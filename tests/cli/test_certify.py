@@ -75,6 +75,7 @@ def test_a_tool_gains_nothing_by_skipping_hard_pictures(evaluate):
     assert row["bounds"]["pascal"] == pytest.approx(betting_bound([0, 0, 0, 0, 1, 1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "source", "shrinking", "is_refused"),
     [
@@ -137,6 +138,7 @@ def test_the_certificate_is_printed_and_stored(train):
     assert "video" in said and "simulated" in said and "drawn from the posterior" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", ["", "--features local --quick"])
 def test_the_prior_and_the_look_never_see_the_hidden_half(train, flags):
     """The bound rests on it, so wrong labels there raise the risk and leave the prior alone."""
@@ -179,6 +181,7 @@ def test_the_bound_rests_on_no_picture_behind_the_start(train):
     assert "--start equal" in train("all --start model.json --certify", 1).stderr
 
 
+@pytest.mark.slow
 def test_the_bundled_weights_are_no_prior_for_their_own_pictures(train, shared):
     Path("two.txt").write_text("106024\n153077")
     line = f"{shared}/grabcut --split two.txt --features local --config plain.toml --iterations 0"
@@ -197,6 +200,7 @@ def test_classes_are_certified_with_no_prompt(train, evaluate):
     assert "trained on 8" in evaluate("gardens --model model.json --prompt none", 1).stderr
 
 
+@pytest.mark.slow
 def test_the_kl_weight_holds_the_posterior_to_its_prior(train):
     kls = []
     for weight in (0, 10):

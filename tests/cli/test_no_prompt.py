@@ -68,6 +68,7 @@ def test_strokes_alone_are_enough(segcli, folder):
     assert np.mean(mask != (scene(4).mask > 0)) < 0.06
 
 
+@pytest.mark.slow
 def test_a_picture_with_strokes_joins_those_with_masks(segcli, folder):
     (folder / "masks/b.png").unlink()
     segcli("train", folder, *QUICKLY)
@@ -75,6 +76,7 @@ def test_a_picture_with_strokes_joins_those_with_masks(segcli, folder):
     assert (fits["none"].seen, fits["trimap"].record["images"]) == ({*"abc"}, ["a", "c"])
 
 
+@pytest.mark.slow
 def test_a_mostly_unlabelled_mask_still_teaches_its_own_prompt(segcli, folder):
     save(folder / "masks/b.png", np.where(scene(1).trimap == 0, np.uint8(128), scene(1).mask))
     segcli("train", folder, *QUICKLY)
@@ -86,6 +88,7 @@ def test_a_model_with_no_look_says_how_to_get_one(segcli):
     assert "segcli train" in segcli("eval", "new", "--prompt", "none", status=1).stderr
 
 
+@pytest.mark.slow
 def test_train_says_how_good_it_is_and_whether_to_label_more(trained):
     said = trained[1]
     assert "bias for berry" in said and "--certify" in said
@@ -170,6 +173,7 @@ def test_stray_values_and_absent_classes_are_reported_with_their_files(segcli):
     assert load_model("model.json").fits["none"].seen == {"10", "12", "13"}
 
 
+@pytest.mark.slow
 def test_validating_on_a_share_holds_it_out(segcli):
     result = segcli("train", "new", *QUICKLY, "--validate", "0.25", "--json", "-")
     document, seen = json.loads(result.stdout), load_model("model.json").fits["none"].seen
@@ -179,6 +183,7 @@ def test_validating_on_a_share_holds_it_out(segcli):
     assert document["cross_validation"]["rows"][0]["per_image"].keys() == seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "flags", [["--prompt", "none"], ["--prompt", "box", "--features", "paper"]]
 )
@@ -195,6 +200,7 @@ def test_validating_on_a_folder_gives_what_eval_gives(segcli, flags):
     assert bool(document["certificate"]) == ("paper" in flags)
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_model_on_any_workers_and_after_an_interruption(segcli, monkeypatch):
     segcli("train", "new", *QUICKLY, "--jobs", 2, "-o", "whole.json")
     steps, estimate = [], PacBayes.__call__

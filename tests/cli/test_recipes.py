@@ -11,6 +11,8 @@ from PIL import Image
 
 from tests.scenes import PAIR_BOXES, load, pair, save, scene, write, write_gardens, yolo_line
 
+pytestmark = pytest.mark.slow
+
 MANUAL = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text("utf-8")
 
 

@@ -38,6 +38,7 @@ def losses(segcli, *arguments, measure="grabcut"):
     return [row[measure] for row in json.loads(result.stdout)["rows"]]
 
 
+@pytest.mark.slow
 def test_training_on_the_sample_beats_equal_weights(segcli, quick):
     quick("--split", "odd", "--iterations", 150)
     quick("--split", "odd", "--iterations", 0, "-o", "equal.json")
@@ -48,6 +49,7 @@ def test_training_on_the_sample_beats_equal_weights(segcli, quick):
     assert learned < 0.8 * equal
 
 
+@pytest.mark.slow
 def test_masks_alone_are_enough_to_beat_the_bundled_weights(segcli):
     flags = ["--images", DATA / "images", "--masks", DATA / "masks", "--prompt", "box"]
     result = segcli(
@@ -94,6 +96,7 @@ def test_every_method_gives_a_working_model(segcli, quick, folder, method):
     assert has_posterior or "posterior" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting", ['update = "paper"', 'gamma_prior = "half-normal"', 'unary_posterior = "logistic"']
 )
@@ -104,6 +107,7 @@ def test_settings_change_what_is_learned(quick, setting):
     assert record()["certificate"]["kl"] != record("plain.json")["certificate"]["kl"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("setting", "is_warm"),
     [
@@ -125,6 +129,7 @@ def test_a_warm_start_is_the_svms_weights_and_is_owned_up_to(quick, setting, is_
     assert ("structured SVM" in said) == is_warm
 
 
+@pytest.mark.slow
 def test_one_seed_gives_one_model_however_the_work_is_spread(quick, folder):
     flags = [folder, "--features", "local", *WITHOUT_LOOK]
     quick(*flags, "-o", "one.json")
@@ -154,6 +159,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(quick, folder, monkeypatch
     assert Path("model.json").read_text() == Path("whole.json").read_text()
 
 
+@pytest.mark.slow
 def test_the_users_loss_steers_the_masks(segcli, quick):
     manual = (DATA.parent / "docs" / "train.md").read_text("utf-8")
     Path("my_losses.py").write_text(
@@ -170,6 +176,7 @@ def test_the_users_loss_steers_the_masks(segcli, quick):
     assert "must be a number in [0, 1]" in quick("--loss", "my_losses:percent", status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_model_gathers_prompts_and_its_prior_precedes_its_data(quick, folder):
     quick(folder, "-o", "first.json")
     quick(folder, "--start", "first.json", "--prompt", "box")
@@ -184,6 +191,7 @@ def test_a_model_gathers_prompts_and_its_prior_precedes_its_data(quick, folder):
         )
 
 
+@pytest.mark.slow
 def test_training_learns_how_far_to_trust_a_prior(segcli):
     """This network's masks are always too fat."""
     for path in (DATA / "masks").iterdir():

@@ -27,6 +27,7 @@ def predicted(photos, segcli):
     return photos
 
 
+@pytest.mark.slow
 def test_learning_uses_a_persons_work_alone_as_train_does(window, predicted, segcli, tmp_path):
     page = window(predicted, "b.png")
     states = [page.beside(f"{name}.png").listed["state"] for name in "ab"]

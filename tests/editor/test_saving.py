@@ -48,6 +48,7 @@ def test_predict_gives_the_masks_that_were_cut_afresh(window, segcli, tmp_path):
         assert np.array_equal(load(tmp_path / "out" / f"{name}.png"), mask * 255)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prompts", "kind"),
     [(["strokes", "strokes", "clicks"], "scribbles"), (["box", "clicks", "clicks"], "clicks")],

@@ -71,6 +71,7 @@ def test_a_prior_may_round_to_just_outside_its_range():
     assert np.array_equal(rounded, exact)
 
 
+@pytest.mark.slow
 @models
 @pytest.mark.parametrize("seed", range(25))
 def test_marks_are_never_overruled_whatever_the_picture(model, seed):

@@ -189,6 +189,7 @@ def test_a_few_strokes_on_one_picture_are_enough():
     assert np.mean(found == MAPS[1]) > 0.95
 
 
+@pytest.mark.slow
 def test_the_loss_moves_the_bias():
     def greedy(mask, truth):
         return (9 * (truth & ~mask).mean() + (mask & ~truth).mean()) / 10
@@ -200,6 +201,7 @@ def test_the_loss_moves_the_bias():
     assert more.mask.mean() > less.mask.mean() + 0.07
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["ssvm-hamming", "ssvm-zero", "perturb-and-map", "pac-bayes-lp"])
 def test_every_learner_learns_the_cut(method):
     masks = [np.where(np.arange(64) % 3, each, 255) for each in MAPS[:2]]
@@ -286,6 +288,7 @@ def test_under_a_prompt_the_look_helps_and_marks_overrule_it(berries, boxed):
     assert not mask[y, x] and not mask[:2].any()
 
 
+@pytest.mark.slow
 def test_a_look_that_does_not_help_changes_nothing():
     rng, disc = np.random.default_rng(0), np.hypot(ROWS - 32, COLUMNS - 32) < 15
     pictures = [noisy(rng.uniform(0, 255, (2, 3))[disc * 1], 0, 3) for _ in range(4)]
@@ -297,6 +300,7 @@ def test_a_look_that_does_not_help_changes_nothing():
     assert first.fits["box"].record["certificate"] == second.fits["box"].record["certificate"]
 
 
+@pytest.mark.slow
 def test_an_earlier_cut_keeps_the_look_that_it_learned_with(berries, boxed, tmp_path):
     pictures, masks, prompts = berries
     quick(pictures[:2], [~each for each in masks[:2]], start=boxed).save(tmp_path / "m.json")

@@ -99,6 +99,7 @@ def test_a_model_remembers_the_pictures_behind_its_start():
     assert trained(*(each[:1] for each in DATA), start=first).seen == {"0", "1", "2"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "setting",
     [

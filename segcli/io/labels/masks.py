@@ -96,7 +96,8 @@ def is_soft(raster: Raster) -> bool:
         return raster.lossy or _shape_is_in_alpha(raster, grey)
     values = stored_values(raster)[0]
     numbers = instances.distinct(values)
-    if len(numbers) <= 2 or numbers[-1] <= levels.MAX_CODE or {*numbers} <= {0, 127, 128, 255}:
+    top = numbers[numbers != _VOID].max(initial=0)
+    if len(numbers) <= 2 or top <= levels.MAX_CODE or {*numbers} <= {0, 127, 128, 255}:
         return False
     if grey is None:
         is_few = raster.palette is not None or len(numbers) <= _FLAT_COLOURS

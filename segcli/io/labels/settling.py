@@ -7,7 +7,7 @@ from pathlib import Path
 from segcli.arrays import VOID
 from segcli.errors import InputError
 from segcli.io.labels.class_lists import IGNORED
-from segcli.io.labels.legend import Form, Legend
+from segcli.io.labels.legend import Legend
 from segcli.io.labels.levels import MAX_CODE
 from segcli.io.labels.summary import Summary, summary_of
 from segcli.io.labels.unlisted import Use, settle_unlisted
@@ -44,9 +44,9 @@ def fits(listed: Classes, summaries: Sequence[Summary], use: Use) -> bool:
 
 
 def holds_class_numbers(summary: Summary, count: int) -> bool:
-    numbers = [each for each in summary.marks if isinstance(each, int)]
-    is_drawn = summary.names is None and not summary.is_soft
-    return is_drawn and bool(numbers) and max(numbers) < max(count, MAX_CODE)
+    are_small = (isinstance(each, int) and each < max(count, MAX_CODE) for each in summary.marks)
+    is_drawn = summary.names is None and not summary.is_lossy
+    return is_drawn and bool(summary.marks) and all(are_small)
 
 
 def _of_models(summaries: Sequence[Summary]) -> Classes | None:
@@ -60,21 +60,28 @@ def _of_models(summaries: Sequence[Summary]) -> Classes | None:
 
 
 def _of_one_class(summaries: Sequence[Summary], listed: Classes, use: Use) -> Legend | None:
-    """Two names say what the object is called, even where the masks do not hold their values."""
+    """Two names say what the object is called, even where the masks do not hold their values.
+
+    This gives None where the masks are to be read by the list's values after all.
+    """
     marked = [each for each in summaries if not each.names and each.is_marked]
-    named = {*listed.stored, *(listed.void or ())}
-    if is_background(listed.names[1]) or all(e.values <= named and not e.is_soft for e in marked):
+    if is_background(listed.names[1]) or all(_is_explained(each, listed) for each in marked):
         return None
     drawn = [each for each in marked if each.names is None]
     holds_class = any(listed.stored[1] in each.values and not each.is_soft for each in drawn)
-    is_white = listed.stored == (0, VOID)
+    # The list has already answered any question of void, or of what the class's value means.
     unlisted = settle_unlisted(drawn, "edit" if listed.void else "object" if holds_class else use)
-    if unlisted.form == "classes" and not listed.void:
-        return None
-    if unlisted.form != "numbers" and (holds_class or listed.values) and not is_white:
-        return None
-    form: Form = "numbers" if unlisted.form == "numbers" else "object"
-    return Legend(replace(listed, void=listed.void or unlisted.classes.void), form)
+    named = replace(listed, void=listed.void or unlisted.classes.void)
+    if unlisted.form == "numbers":
+        return Legend(named, "numbers")
+    has_more_classes = unlisted.form == "classes" and not listed.void
+    has_own_value = (holds_class or listed.values) and listed.stored != (0, VOID)
+    return None if has_more_classes or has_own_value else Legend(named, "object")
+
+
+def _is_explained(summary: Summary, listed: Classes) -> bool:
+    is_flat = not summary.is_soft or holds_class_numbers(summary, listed.count)
+    return is_flat and summary.values <= {*listed.stored, *(listed.void or ())}
 
 
 def _with_void(drawn: Sequence[Summary], listed: Classes, use: Use) -> Classes:

@@ -30,6 +30,7 @@ class Summary:
     values: frozenset[Value]
     is_soft: bool = False
     """Its levels blend into each other, as in a matte or a JPEG, so they name nothing."""
+    is_lossy: bool = False
     is_deep: bool = False
     """It has more than 8 bits, which tools use to number objects."""
     colours: tuple[tuple[int, Value], ...] = ()
@@ -79,7 +80,7 @@ def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Summary
     are_colours = raster.values.ndim == 3 and palette is None and levels.grey_of(raster) is None
     values = frozenset(_unpacked(key) if are_colours else key for key in present[:_MOST_VALUES])
     if is_soft(raster):
-        return Summary(path, values, is_soft=True, names=names)
+        return Summary(path, values, is_soft=True, is_lossy=raster.lossy, names=names)
     colours = () if palette is None else [(key, _colour(palette[key].tolist())) for key in present]
     marks = [key for key in present if key not in (0, VOID)]
     is_plain = palette is None and bool(marks) and values <= {0, VOID, *MID_GREYS}

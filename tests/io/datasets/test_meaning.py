@@ -149,6 +149,15 @@ def test_a_white_mask_among_class_numbers_is_not_taken_for_void(masks):
         second.class_map(SHAPE)
 
 
+@pytest.mark.parametrize("count", [3, 150])
+def test_a_list_serves_masks_that_are_mostly_void(masks, count):
+    mask = np.full(SHAPE, 255, np.uint8)
+    mask[:2].flat[:count] = np.arange(count)
+    masks(mask), write("classes.txt", "\n".join(f"c{number}" for number in range(count)))
+    (example,) = load_dataset(Sources(Path()), "none").examples
+    assert np.array_equal(example.class_map(SHAPE), mask)
+
+
 def test_the_background_need_not_be_listed_first(masks):
     masks(np.array([2, 0, 1], np.uint8)[discs(1, 2)])
     write("classes.txt", "crack\nrust\nbackground\n")
