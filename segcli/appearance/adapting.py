@@ -42,9 +42,8 @@ def adapted(view: View, framing: Framing, classify: Classify) -> Framing:
 def _rescaled(view: View, framing: Adapted) -> Adapted:
     """Photos are the same view, and fields of view are not, unless the spectrum says otherwise."""
     shape, references = view.image.shape, framing.references or ()
-    if scale.is_usual(shape, references) or (
-        framing.pixels and scale.is_smaller(shape, references)
-    ):
+    is_thumbnail = framing.pixels and scale.is_smaller(shape, references)
+    if is_thumbnail or scale.is_usual(shape, references):
         return framing
     found = spectrum(view.image) + math.log2(framing.gain)
     if framing.pixels:
@@ -66,8 +65,6 @@ def _check_levels(view: View, framing: Adapted, levels: Levels, classify: Classi
     """Refuse values that are far from the training pictures', if the labels depend on that."""
     tones = tones_of(view).times(framing.gain)
     is_far = levels.is_far(tones, framing.black, framing.white)
-    # A conversion that leaves so little may only have hidden an offset.
-    is_far |= framing.gain < 1 and levels.is_faint(tones)
     # A small crop may lie wholly inside an object.
     is_small = scale.is_smaller(view.image.shape, framing.references or (), share=0.6)
     is_detail = is_small and framing.black <= tones.median <= framing.white

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 from typing import Annotated, Self
 
 import numpy as np
@@ -29,6 +30,8 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
 
     median: _Range
     """It spans the medians of their backgrounds too, which is what a blank picture would have."""
+    bulk: _Range
+    """From the least `low` to the greatest `high`, and over those backgrounds."""
     noise: _Range
     peak: _Range
     contrast: _Number
@@ -37,9 +40,11 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
     @classmethod
     def of(cls, pictures: Sequence[Tones], backgrounds: Sequence[float]) -> Self:
         medians = [*(each.median for each in pictures), *backgrounds]
-        measures = medians, [each.noise for each in pictures], [each.peak for each in pictures]
-        median, noise, peak = ((min(each), max(each)) for each in measures)
-        return cls(median, noise, peak, float(np.median([each.contrast for each in pictures])))
+        bulks = [*medians, *(each.low for each in pictures), *(each.high for each in pictures)]
+        measures = medians, bulks, [e.noise for e in pictures], [e.peak for e in pictures]
+        median, bulk, noise, peak = ((min(each), max(each)) for each in measures)
+        contrast = float(np.median([each.contrast for each in pictures]))
+        return cls(median, bulk, noise, peak, contrast)
 
     @property
     def usual(self) -> float:
@@ -61,13 +66,15 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
             return 1
         if greatest < _TIGHT * least and not _is_near(tones.median, self.median):
             relit = tones.times(gain := self.usual / tones.median)
-            has_its_noise = _is_near(relit.noise, self.noise)
+            is_possible = relit.is_blank or self.contrast / 3 < relit.contrast < self.contrast
             has_its_contrast = _is_near(relit.contrast, (self.contrast, self.contrast))
-            if (has_its_noise and relit.contrast < self.contrast) or (
+            if (is_possible and _is_near(relit.noise, self.noise)) or (
                 has_its_contrast and relit.noise < 3 * self.noise[1] and not relit.is_blank
             ):
                 return gain
-        if (is_unusual or tones.contrast > 4 * self.contrast) and not tones.is_blank:
+        is_flattened = self.is_faint(tones) and tones.noise < self.noise[0] / 2
+        is_steep = tones.contrast > 4 * self.contrast
+        if (is_unusual or is_flattened or is_steep) and not tones.is_blank:
             relit = tones.times(gain := self.contrast / tones.contrast)
             if _is_near(relit.median, self.median) and _is_near(relit.noise, self.noise, 2):
                 return gain
@@ -76,13 +83,13 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
     def is_far(self, tones: Tones, black: float, white: float) -> bool:
         """A set that varies much, as photos do, allows more."""
         (least, greatest), span = self.median, white - black
-        gap = max(tones.low - greatest, least - tones.high)
+        gap = max(tones.low - self.bulk[1], self.bulk[0] - tones.high)
         return (
             gap > _SLACK * span + greatest - least
             or tones.peak < least - _SLACK * span / 2
             or tones.high > white + _FAR * span
             or tones.low < black - _FAR * span
-            or (self.is_faint(tones) and tones.noise < self.noise[0] / 2)
+            or (self.is_faint(tones) and tones.noise < self.noise[0] / 5)
         )
 
     def is_faint(self, tones: Tones) -> bool:
@@ -116,14 +123,18 @@ def share_factor(view: View, black: float, white: float) -> float | None:
     dtype, tones, span = view.image.values.dtype, tones_of(view), white - black
     own = 1 if dtype.kind in "bf" else 1 / 255 if dtype == np.uint8 else 1 / 65535
 
-    def fits(factor: float) -> bool:
-        _, low, median, _, peak, _ = tones.times(factor)
-        return black <= median <= white and peak < white + span and peak - low > span / 4
+    def is_inside(factor: float) -> bool:
+        return black <= factor * tones.median <= white and factor * tones.peak < white + span
 
-    _, low, median, high, peak, _ = tones.times(own)
-    if black < 0 < peak - low < span / 5000:  # a no-data value was taken for the set's black
+    def fills_the_range(factor: float) -> bool:
+        return is_inside(factor) and factor * tones.contrast > span / 3
+
+    read, factors = tones.times(own), (own, 1, 1 / 255, 1 / 65535)
+    if black < 0 < read.contrast < span / 5000:  # a no-data value was taken for the set's black
         return None
-    is_inside = 0 < black <= median <= white
-    if not (is_inside or fits(own)) and (other := next(filter(fits, (1, 1 / 255, 1 / 65535)), 0)):
-        return other
-    return None if low > white + span or high > white + 3 * span or peak < black - span else own
+    if black > 0 and is_inside(own):
+        return own
+    is_too_bright = read.low > white + span or read.high > white + 3 * span
+    is_too_dark = not read.is_blank and (read.peak < black - span or read.peak < black / 20)
+    usable = filter(is_inside, factors) if is_too_bright or is_too_dark else [own]
+    return next(chain(filter(fills_the_range, factors), usable), None)

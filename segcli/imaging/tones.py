@@ -13,7 +13,7 @@ _NOISE_RANGE = 7
 
 
 class Tones(NamedTuple):
-    """Of the valid pixels' greys: the quantiles 0.005, 0.2, 0.5, 0.8 and 0.995, and their noise."""
+    """Of the valid pixels' greys: the quantiles 0.005, 0.3, 0.5, 0.7 and 0.995, and their noise."""
 
     dip: float
     low: float
@@ -45,7 +45,7 @@ def tones_of(view: View) -> Tones:
     if image.is_void:
         return Tones(0, 0, 0, 0, 0, 0)
     step = 1 + int(math.sqrt(math.prod(image.shape) / _SAMPLES))
-    quantiles = np.quantile(image.sample(step).mean(axis=1), [0.005, 0.2, 0.5, 0.8, 0.995])
+    quantiles = np.quantile(image.sample(step).mean(axis=1), [0.005, 0.3, 0.5, 0.7, 0.995])
     left, right = (image.filled[::step, each][:, ::step] for each in (np.s_[:-1], np.s_[1:]))
     steps = np.abs(np.subtract(left, right, dtype=float).mean(axis=2))
     if image.valid is not None:

@@ -61,6 +61,16 @@ def test_a_blank_field_is_empty(model, released, level, noise):
     assert not (model.segment(blank).mask.any() or released.segment(blank).mask.any())
 
 
+def test_a_blank_field_of_another_type_is_empty(model, released):
+    blank = field(9, count=0)[0].astype(np.float32)
+    assert not (model.segment(blank).mask.any() or released.segment(blank).mask.any())
+
+
+def test_a_crowded_field_is_read(model):
+    picture, truth = field(9, count=14)
+    assert truth.mean() > 0.5 and iou(model.segment(picture).mask, truth) > 0.97
+
+
 @pytest.mark.parametrize(
     "values",
     [PICTURE + 1000, PICTURE + 30000, PICTURE - 1000.0, 65535 - PICTURE, 1200 - PICTURE],
