@@ -97,8 +97,8 @@ class LookLearner:
         self.classes.report_absent(class_shares(surveys))
         if np.count_nonzero(class_shares(surveys)) < 2:
             raise InputError(
-                "nothing to learn from: the masks hold only one class between them, where the "
-                "pictures are not transparent or without data; label some of another"
+                "nothing to learn from: the masks hold only one class between them (transparent "
+                "and no-data pixels do not count); add pictures that show another"
             )
 
     def framing(self, surveys: Sequence[Survey]) -> Framing:
