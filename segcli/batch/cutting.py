@@ -9,11 +9,12 @@ from numpy.random import Generator
 
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, ClassMap, Floats
 from segcli.batch.targets import Task
+from segcli.cautions import caution, some
 from segcli.errors import naming
+from segcli.imaging.classes import histogram
 from segcli.imaging.instances import Instance, divided_among
+from segcli.imaging.labels import Labels, strays_in
 from segcli.imaging.morphology import dilate
-from segcli.io.labels.classes import class_file, found_classes
-from segcli.io.labels.objects import objects_in, strays_in
 from segcli.io.object_record import ObjectRecord
 from segcli.model.cleanup import Cleanup, relabelled
 from segcli.model.confidence import confidence_in, doubt
@@ -61,7 +62,7 @@ class CutPicture:
     def record(self) -> ObjectRecord:
         if not self.is_boxed:
             names = () if self.result.class_map is None else self._session.model.classes
-            return ObjectRecord(self._with_scores(objects_in(self.result.labels, names)))
+            return ObjectRecord(self._with_scores([*Labels.of(self.result.labels, names).objects]))
         objects = self._boxed
         if self._kept is not None:  # a person may have painted beyond the boxes
             objects, rest = divided_among(self.result.mask, objects)
@@ -131,16 +132,18 @@ class CutPicture:
 
 
 def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
-    """In the model's classes, where the run has them."""
+    """In the model's classes, where the run has them. One that the model lacks is left out."""
     example, shape, names = task.example, session.view.shape, session.model.classes
-    assert example.mask is not None
     if prompt.kind != NONE or not names:
         return np.asarray(example.truth(shape) == FOREGROUND, np.uint8)
-    file = class_file(example.mask.parents[1], example.mask.parent)
-    classes = found_classes(file, [example.mask]) if file else example.classes
-    labels = replace(example, classes=classes).class_map(shape)
-    numbers = [names.index(name) if name in names else 1 for name in classes.names] or [0, 1]
-    return np.array([*numbers, *[0] * (VOID + 1 - len(numbers))], np.uint8)[labels]
+    labels, numbers = example.class_map(shape), example.classes.matching(names)
+    table = np.zeros(VOID + 1, np.uint8)
+    for own, number in enumerate(numbers):
+        table[number or 0] = own if number else 0
+    held = np.flatnonzero(histogram(labels)[1:VOID]) + 1
+    if lost := [example.classes.titles[each] for each in held if each not in numbers]:
+        caution(example, f"its mask has {some(lost)}, which the model lacks; no output shows that")
+    return table[labels]
 
 
 def _score(island: Instance, sureness: Floats) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 from segcli.arrays import Bools, ClassMap
 from segcli.cautions import caution
 from segcli.errors import InputError
-from segcli.io.atomic import file_digest, is_stream, utf8, write_bytes
+from segcli.io.atomic import is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import with_ending
 from segcli.io.images.decoding import read_raster
@@ -32,7 +32,9 @@ def origin_of(
     """`name` is the model's. The example's mask counts as an input, if it has one."""
     prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated)) or NONE
     digests = model_digest(model), prompt, example.digest()
-    return Origin(Path(name).name, *digests, picture=file_digest(example.image).hex()[:32])
+    return Origin(
+        Path(name).name, *digests, picture=FileExample(example.name, example.image).digest()
+    )
 
 
 def write_files(files: Mapping[Path, bytes]) -> Failure | None:

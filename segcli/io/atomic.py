@@ -1,7 +1,6 @@
 """Writing a file whole or not at all, and telling whether one has changed."""
 
 import errno
-import hashlib
 import io
 import os
 import re
@@ -10,8 +9,6 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
-
-from segcli.errors import naming
 
 Content = bytes | IO[bytes]
 """What is too large to hold comes as a file."""
@@ -62,11 +59,6 @@ def check_writable(path: Path) -> None:
         raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
     if not path.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise OSError(errno.EACCES, f"cannot write in {folder}", str(path))
-
-
-def file_digest(path: Path) -> bytes:
-    with naming(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:

@@ -30,10 +30,11 @@ class Origin:
     prompt: str  # its kind
     inputs: str  # a digest of the picture and of all that was said about it
     output: str = "mask"
-    picture: str = field(default="", compare=False)  # a digest of it alone; older records lack it
+    picture: str = field(default="", compare=False)
+    """What `inputs` would be with no prompt. Older records lack it."""
 
     def shares_picture(self, other: "Origin") -> bool:
-        return self.inputs == other.inputs or self.picture == other.picture != ""
+        return self.inputs == other.inputs or (self.picture or self.inputs) == other.picture
 
 
 def joined(origins: Sequence[Origin], output: str) -> Origin:

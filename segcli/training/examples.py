@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -12,7 +12,6 @@ from numpy.random import Generator
 from segcli.arrays import BACKGROUND, VOID, Bytes, ClassMap, Shape
 from segcli.errors import naming
 from segcli.imaging.classes import as_classes, as_sides
-from segcli.imaging.fingerprint import Fingerprint
 from segcli.imaging.pictures import as_view
 from segcli.imaging.view import View
 from segcli.prompts.checks import checked_classes, checked_mask, checked_prompt
@@ -20,8 +19,6 @@ from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import simulate
 from segcli.training.classes import Classes
-from segcli.workers.monitor import Monitor
-from segcli.workers.pool import Workers
 
 
 class Example(Protocol):
@@ -78,18 +75,6 @@ class ArrayExample:
     def prompt(self, shape: Shape) -> Prompt:
         with naming(self):
             return checked_prompt(self.prompts[self.index], shape)
-
-
-def fingerprint_of(example: Example) -> Fingerprint:
-    return Fingerprint.of(example.name, example.view().picture)
-
-
-def fingerprints_of(
-    examples: Iterable[Example], workers: Workers, monitor: Monitor
-) -> list[Fingerprint]:
-    """One for each picture, however often it comes."""
-    distinct = {str(each): each for each in examples}.values()
-    return [*monitor.all(workers.map(fingerprint_of, distinct), len(distinct), "Reading")]
 
 
 def rng_for(example: Example, *seeds: int) -> Generator:

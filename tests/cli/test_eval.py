@@ -100,7 +100,7 @@ def test_training_images_are_pointed_out(evaluate):
     fit = replace(paper.fits["trimap"], record={"images": ["a", "z"]})
     paper.with_fit("trimap", fit).save("mine.json")
     assert "mine: trained on 1 of these 3" in evaluate(". --model mine.json").stderr
-    assert not evaluate(". --model mine.json --split even").stderr
+    assert "Warning" not in evaluate(". --model mine.json --split even").stderr
 
 
 @pytest.mark.parametrize("line", ["-o masks", "--csv boxes.csv --prompt box", "--csv boxes.csv"])

@@ -154,7 +154,7 @@ def test_eval_keeps_its_prompt_and_points_to_none(evaluate):
 
 
 def test_a_model_of_other_classes_is_refused(evaluate):
-    result = evaluate("--prompt", "none", "--classes", "ground,leaf,berry", status=1)
+    result = evaluate("--prompt", "none", "--classes", "ground,leaf,stone", status=1)
     assert "has the classes ground, berry, leaf" in result.stderr
 
 

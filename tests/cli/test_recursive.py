@@ -58,7 +58,10 @@ def test_namesakes_stay_apart_from_boxes_to_export(nested, command):
 
 @pytest.mark.parametrize("to", ["coco", "yolo", "labelme", "voc"])
 def test_nested_exports_are_read_back(nested, command, to):
-    nested(". -o masks"), command(f"export . --recursive --to {to} -o out")
+    nested(". -o masks")
+    for mask in Path("masks").rglob("*.png"):  # as a person's, since predictions are not scored
+        save(mask, load(mask))
+    command(f"export . --recursive --to {to} -o out")
     said = command(
         "eval --images images --masks out --predictions masks --recursive --json -"
     ).stdout

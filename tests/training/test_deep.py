@@ -241,14 +241,14 @@ def test_damaged_layers_are_named(model, damage):
 def test_a_device_that_is_not_there_is_named(backbone, monkeypatch):
     monkeypatch.setenv("SEGCLI_DEVICE", "abacus")
     with pytest.raises(InputError, match=r"SEGCLI_DEVICE is abacus.*cpu"):
-        pretrained.load_pretrained.__wrapped__(dino._DINO, str(backbone))
+        pretrained.load_pretrained.cache_clear()
+        dino.load_backbone(str(backbone))
 
 
 def test_without_the_extra_one_line_says_what_to_install(segcli, gardens, model, monkeypatch):
     model.save("deep.json")
     monkeypatch.setitem(sys.modules, "torch", None)
     pretrained.load_pretrained.cache_clear()
-    dino.signature.cache_clear()
     predict = ["predict", gardens / "images", "--model", "deep.json", "-o", "out"]
     for command in (["train", gardens, "--features", "deep"], predict):
         said = segcli(*command, status=1).stderr

@@ -18,7 +18,6 @@ from segcli.imaging.view import View
 from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
 from segcli.io.annotations.readers import is_annotation, read_boxes, read_shapes
 from segcli.io.annotations.shapes import Shapes, class_map
-from segcli.io.atomic import file_digest
 from segcli.io.datasets.partners import AnyEntry, no_partner
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_with_raster
@@ -107,7 +106,8 @@ class FileExample:
             digest.update(pickle.dumps(self.shapes.objects))
             files = replace(self, shapes=None).files
         for path in files:
-            digest.update(file_digest(path))
+            with naming(path), path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
     def box_classes(self) -> tuple[Sequence[str], Sequence[str]]:

@@ -82,7 +82,9 @@ def gather(
     assert sources.images is not None
     dataset = Dataset()
     used = [*parts.values(), *filter(None, [strokes])]
-    is_shared = any(each.exists() and each.samefile(sources.images) for each in used)
+    is_shared = sources.images.is_dir() and any(
+        e.exists() and e.samefile(sources.images) for e in used
+    )
     pictures = _pictures(sources, used, dataset, like, is_shared or find_truths is not None)
     alone, dataset.pictures = not sources.images.is_dir(), pictures
     found = dict(find_truths(pictures) if find_truths and "mask" in parts else {})

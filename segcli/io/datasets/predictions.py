@@ -4,9 +4,11 @@ from collections.abc import Collection
 
 from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
+from segcli.io.datasets.sources import EDITS
 from segcli.io.origin import Origin
-from segcli.io.overwriting import is_editors
+from segcli.io.overwriting import editors_folder
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
 
@@ -52,6 +54,11 @@ def _leave_out(dataset: Dataset, names: Collection[str]) -> None:
     dataset.examples = [each for each in dataset.examples if each.name not in names]
 
 
+def _was_saved_in_editor(example: FileExample) -> bool:
+    root = example.mask and editors_folder(example.mask)
+    return bool(root and (root / EDITS / f"{example.name}.json").is_file())
+
+
 def _catalogue(dataset: Dataset, predicted: Collection[str]) -> Catalogue:
-    accepted = (each.name for each in dataset.examples if each.mask and is_editors(each.mask))
+    accepted = (each.name for each in dataset.examples if _was_saved_in_editor(each))
     return Catalogue(frozenset(predicted), frozenset(accepted))
