@@ -93,10 +93,8 @@ class OpenPicture:
         if labels is None:
             return None
         with naming(self.example):
-            if self.suggester and drawing.is_correction:
-                opinion = self._small_look
-            else:
-                opinion = review.second_opinion(self.preview, drawing, labels)
+            opinion = self._small_look if drawing.is_correction else None
+            opinion = opinion or review.second_opinion(self.preview, drawing, labels)
             return labels, review.sureness_of(labels, drawing.held, opinion)
 
     def keep_suggestion(self) -> None:
@@ -193,19 +191,24 @@ class OpenPicture:
         suggester = self.suggester if may_predict and not self.example.hints else None
         file = prediction and (prediction.mask or prediction.files[-1])
         if not (prediction and file) or (suggester and suggester.time > file.stat().st_mtime):
-            return self._look.labels if suggester else None
+            return self._look.labels if suggester and self._look else None
         if prediction.mask:
             return saving.read_suggestion(self.example, prediction.mask, self.shape)
         return saving.mask_of(prediction, self.shape)
 
     @cached_property
-    def _look(self) -> Segmentation:
-        assert self.suggester is not None
-        with naming(self.example):
-            return self.suggester.suggest(self.view, self.example.classes)
+    def _look(self) -> Segmentation | None:
+        """A picture that the model refuses is just the kind that a person should label."""
+        try:
+            return self.suggester and self.suggester.suggest(self.view, self.example.classes)
+        except InputError as error:
+            caution(self.example, f"gets no suggestion, since {error}")
+            return None
 
     @cached_property
-    def _small_look(self) -> Segmentation:
+    def _small_look(self) -> Segmentation | None:
+        if self._look is None:
+            return None
         shape = self.preview.start.shape
         labels, sureness = resize_labels(self._look.labels, shape), self._look.sureness()
         return Segmentation(labels > 0, resize(sureness, shape).copy, class_map=labels)

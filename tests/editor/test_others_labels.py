@@ -238,6 +238,14 @@ def test_a_class_that_matches_none_is_reported_and_not_drawn(window, gardens, mo
     assert agreement(page, [0, 0, 1]) > 0.95
 
 
+def test_a_picture_that_the_model_refuses_can_still_be_labelled(window, gardens, model):
+    save(gardens / "b.tif", np.int32(scene().picture[..., 0]) * 9 + 10**6)
+    page = window(gardens, "b.tif", model)
+    assert "gets no suggestion" in page.opened.json["note"] and page.labels() is None
+    page.save(SPOT)
+    assert page.get("doubt").status_code == 200 and page.listed["state"] == "reviewed"
+
+
 def test_the_learned_models_classes_follow_a_swap_of_names(window, gardens, model):
     (
         write(gardens / "classes.txt", "ground\nberry\nleaf\n"),

@@ -189,6 +189,18 @@ def test_two_tabs_both_keep_their_strokes(users, serving, photos):
     assert load(photos / "masks/a.png")[[28, 4], [36, 10]].all()
 
 
+def test_an_open_page_goes_on_once_the_new_address_is_opened(users, running, photos):
+    user = users()
+    with running(photos) as address:
+        user.open(address)
+    user.drag("d", (5, 5), (15, 5))
+    with running(photos, urlsplit(address).port) as address:
+        user.wait("unsent", "a.png")
+        users(user.page.context).open(address)
+        user.page.wait_for_selector("#state[data-state=draft]")
+    assert stored_tools(photos) == ["paint"]
+
+
 def test_a_killed_server_loses_nothing_and_is_not_said_to_have_saved(user, running, photos):
     with running(photos) as address:
         user.open(address)
@@ -202,6 +214,7 @@ def test_a_killed_server_loses_nothing_and_is_not_said_to_have_saved(user, runni
     user.page.goto("about:blank")
     with running(photos, urlsplit(address).port) as address:
         user.open(address)
+        user.page.click("#pictures li:has-text('a.png')")
         user.wait("draft", "a.png")
     assert stored_tools(photos) == ["extra-box", "paint"]
     assert contents(photos)["masks/a.png"] == saved["masks/a.png"]
