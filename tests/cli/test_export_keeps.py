@@ -213,3 +213,9 @@ def test_labels_past_a_limit_are_refused(command, files, cause):
     for name, text in files.items():
         write(f"set/{name}", text)
     assert cause in command("export set --to coco -o out.json", status=1).stderr
+
+
+def test_objects_that_cover_a_picture_countless_times_are_refused(command):
+    save("set/images/a.png", np.zeros((1000, 2000), np.uint8))
+    write("set/annotations.json", *coco_with([[0, 0, 2000, 0, 0, 1000]] * 600).values())
+    assert "a billion pixels" in command("export set --to coco -o out.json", status=1).stderr

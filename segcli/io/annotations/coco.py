@@ -7,18 +7,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from segcli.arrays import Shape
 from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.imaging.instances import Instance
 from segcli.imaging.polygons import filled
 from segcli.io.annotations import run_lengths
 from segcli.io.annotations.boxes import Boxes, Object, corners_round, raised_flag
+from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.coco_output import CocoImage, category_of, id_key, write_coco
 from segcli.io.annotations.coco_output import annotation as annotation_of
 from segcli.io.annotations.entry import size_of
 from segcli.io.annotations.format import Exported, Format, Labelled, Reader, Writer
-from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, check_outlines, points_of
+from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, points_of
 from segcli.io.atomic import Content, names_folder
 from segcli.io.datasets.tree import split_of, split_of_file
 from segcli.io.labels.class_lists import IGNORED, check_listed
@@ -122,14 +122,15 @@ def _add_shape(shapes: Shapes, place: str, annotation: Any, details: Object) -> 
         shapes.error = f"{shapes.source}, {place}: it {ONLY_A_BOX}"
 
 
-def _draw(outline: Any, label: str, source: dict[str, Any], shape: Shape) -> list[Instance]:
+def _draw(outline: Any, label: str, source: dict[str, Any], budget: Budget) -> list[Instance]:
+    shape = budget.shape
     if isinstance(outline, list):
         rings = [*map(points_of, outline if isinstance(outline[0], list) else [outline])]
-        check_outlines(rings, shape)
+        budget.outline(rings)
         return [replace(filled(rings, shape, label), source=source)]
     if not isinstance(outline, dict) or outline.get("size") != list(shape):
         raise InputError("its segmentation is no polygon, nor run lengths of the picture's size")
-    return [replace(run_lengths.decode(outline.get("counts"), shape, label), source=source)]
+    return [replace(run_lengths.decode(outline.get("counts"), budget, label), source=source)]
 
 
 class _Writer(Writer):

@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageDraw
 
-from segcli.arrays import Shape
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import UNNAMED, Instance, instances_in
 from segcli.imaging.polygons import outlines
 from segcli.io.annotations.boxes import Boxes, Object, corners_round, raised_flag
+from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.entry import Size, size_of
 from segcli.io.annotations.format import Encoders, Format, Labelled, Reader, Writer, copy
-from segcli.io.annotations.shapes import Figure, Shapes, check_outlines, points_of
+from segcli.io.annotations.shapes import Figure, Shapes, points_of
 from segcli.io.datasets.tree import split_of
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.text import read_json
@@ -32,7 +32,7 @@ _NOT_OBJECTS = (IGNORED, "_background_")  # the labels that labelme's exporters 
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 _LINE_WIDTH, _POINT_RADIUS = 10, 5  # as labelme draws them
 _MOST_STEPS = 2_000_000_000
-"""Pillow looks at each of a polygon's points in each row that it fills."""
+"""Pillow looks at each of a polygon's points in each row, and compares those that share one."""
 
 _Key = tuple[str, object]
 
@@ -99,15 +99,19 @@ def _read_shapes(document: Any, path: Path) -> dict[str, Shapes]:
     return {str(document.get("imagePath") or path.stem): shapes}
 
 
-def _draw(shapes: list[tuple[str, _Key, Any]], frame: Shape) -> list[Instance]:
+def _draw(shapes: list[tuple[str, _Key, Any]], budget: Budget) -> list[Instance]:
     """As labelme does: with Pillow, outlines included, and each shape over those before it."""
-    canvas, numbers, steps = Image.new("I", (frame[1], frame[0])), dict[_Key, int](), 0.0
+    canvas, numbers, steps = (
+        Image.new("I", (budget.shape[1], budget.shape[0])),
+        dict[_Key, int](),
+        0.0,
+    )
     for place, key, shape in shapes:
         with naming(place):
-            check_outlines([points := points_of(shape.get("points"))], frame)
-            width, height = np.ptp(points.clip(0, frame[::-1]), axis=0) if len(points) else (0, 0)
-            if (steps := steps + (len(points) + width / 8) * height) > _MOST_STEPS:
-                raise InputError("the shapes so far are too many or too long to draw")
+            points, is_circle = points_of(shape.get("points")), shape.get("shape_type") == "circle"
+            budget.outline([points_of(_corners(shape)) if is_circle else points])
+            if (steps := steps + len(points) * (canvas.height + len(points) / 10)) > _MOST_STEPS:
+                raise InputError("the shapes have too many points to be drawn")
             _paint(canvas, shape, points.tolist(), numbers.setdefault(key, len(numbers) + 1))
     crowds = {key for _, key, shape in shapes if raised_flag(shape.get("flags")) == "iscrowd"}
     details = [(key[0], {"iscrowd": 1} if key in crowds else {}) for key in numbers]

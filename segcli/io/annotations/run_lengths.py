@@ -7,6 +7,7 @@ import numpy as np
 from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.instances import Instance
+from segcli.io.annotations.budget import Budget
 
 _LONGEST = 12
 
@@ -22,8 +23,9 @@ def encode(instance: Instance, shape: Shape) -> dict[str, Any]:
     return {"size": [height, width], "counts": _compress(runs)}
 
 
-def decode(counts: Any, shape: Shape, label: str) -> Instance:
+def decode(counts: Any, budget: Budget, label: str) -> Instance:
     """`counts` is a list, or COCO's text."""
+    shape = budget.shape
     if isinstance(counts, str | list) and len(counts) > 2 * shape[0] * shape[1] + _LONGEST:
         raise InputError(f"it has far more run lengths than a {shape[1]}×{shape[0]} picture can")
     runs, height = _expand(counts) if isinstance(counts, str) else counts, shape[0]
@@ -33,6 +35,7 @@ def decode(counts: Any, shape: Shape, label: str) -> Instance:
         raise InputError(f"its run lengths do not add up to {shape[1]}×{height} pixels")
     left = runs[0] // height  # only the columns that hold the object are unpacked
     runs = [runs[0] % height, *runs[1 : len(runs) // 2 * 2]]
+    budget.cover(sum(runs))
     flat = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
     strip = np.pad(flat, (0, -len(flat) % height)).reshape(-1, height).T
     return Instance.of(strip, 0, left, label=label)

@@ -1,6 +1,6 @@
 """True masks that come as polygons or run lengths, and drawing them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -11,14 +11,12 @@ from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.cautions import some
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import Instance, number_map
+from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.entry import Entry
 from segcli.io.labels.class_lists import IGNORED
 from segcli.training.classes import Classes, is_background
 
 ONLY_A_BOX = "is a box with no outline; make masks of such boxes with segcli predict --box"
-
-_MOST_POINTS, _MOST_CROSSINGS = 2_000_000, 20_000_000
-_MOST_COVERED, _MOST_LAYERS = 1_000_000_000, 50
 
 
 class Figure(NamedTuple):
@@ -26,7 +24,8 @@ class Figure(NamedTuple):
 
     place: str
     labels: tuple[str, ...]
-    draw: Callable[[Shape], Sequence[Instance]]
+    draw: Callable[[Budget], Sequence[Instance]]
+    """On a picture of the budget's shape."""
 
 
 @dataclass
@@ -40,15 +39,11 @@ class Shapes(Entry):
         return [label for figure in self.objects for label in figure.labels]
 
     def draw(self, shape: Shape) -> list[Instance]:
-        """Each object takes the room of its bounds, so those are limited together."""
         drawn: list[Instance] = []
-        room = max(_MOST_COVERED, _MOST_LAYERS * shape[0] * shape[1])
+        budget = Budget(shape)
         for place, _, draw in self.objects:
             with naming(f"{self.source}, {place}") if place else nullcontext():
-                objects = draw(shape)
-                if (room := room - sum(each.pixels.size for each in objects)) < 0:
-                    raise InputError("the objects' bounds so far cover over a billion pixels")
-            drawn += objects
+                drawn += draw(budget)
         return drawn
 
 
@@ -72,17 +67,3 @@ def points_of(numbers: Any) -> Floats:
     if not (abs(points) < 2**24).all():
         raise InputError("it has a point that is no number, or nowhere near the picture")
     return points
-
-
-def check_outlines(polygons: Iterable[Floats], shape: Shape) -> None:
-    """Refuse those of one object if they are far longer than any mask of this size could need.
-
-    Even a chequerboard's outline has only four points, and crosses a row twice, for each pixel.
-    """
-    points = crossings = 0.0
-    for each in polygons:
-        rows = each[:, 1].clip(0, shape[0])
-        points, crossings = points + len(each), crossings + abs(rows - np.roll(rows, 1)).sum()
-    most = 8 * shape[0] * shape[1] + 10_000
-    if points > min(most, _MOST_POINTS) or crossings > min(most, _MOST_CROSSINGS):
-        raise InputError(f"its outline is far too long for a {shape[1]}×{shape[0]} picture")

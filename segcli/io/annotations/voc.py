@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from segcli.arrays import VOID, ClassMap, Ints, Shape
+from segcli.arrays import VOID, ClassMap, Ints
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import UNNAMED, Instance, number_map
 from segcli.imaging.labels import Labels
 from segcli.io.annotations.boxes import Boxes, Object
+from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.copies import in_eight_bits
 from segcli.io.annotations.entry import size_of
 from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
@@ -81,10 +82,10 @@ def _read_shapes(_: object, path: Path) -> dict[str, Shapes]:
     return {path.stem: shapes}
 
 
-def _draw(path: Path, numbers: Path, classes: Classes, shape: Shape) -> list[Instance]:
+def _draw(path: Path, numbers: Path, classes: Classes, budget: Budget) -> list[Instance]:
     labels = _read_classes(path, classes)
     known = numbered_objects(numbers, labels) if numbers.exists() else []
-    if labels.shape != shape:
+    if labels.shape != budget.shape:
         raise InputError(
             f"{path}: is {labels.shape[1]}×{labels.shape[0]}, which its picture is not"
         )

@@ -6,16 +6,17 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from segcli.arrays import VOID, Floats, Shape
+from segcli.arrays import VOID, Floats
 from segcli.cautions import caution
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import Instance
 from segcli.imaging.morphology import dilate
 from segcli.imaging.polygons import as_one, filled, outlines
 from segcli.io.annotations.boxes import Boxes, Object, corners_round
+from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.copies import in_eight_bits
 from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
-from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, check_outlines, points_of
+from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, points_of
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.folders import path_parts
 from segcli.io.datasets.tree import is_part_folder, split_of, top_folder
@@ -81,9 +82,9 @@ def _read_shapes(text: str, path: Path) -> dict[str, Shapes]:
     return {path.stem: shapes}
 
 
-def _draw(line: _Line, shape: Shape) -> list[Instance]:
-    check_outlines(polygons := [line.points * shape[::-1]], shape)
-    return [filled(polygons, shape, line.label)]
+def _draw(line: _Line, budget: Budget) -> list[Instance]:
+    budget.outline(polygons := [line.points * budget.shape[::-1]])
+    return [filled(polygons, budget.shape, line.label)]
 
 
 def _parse(text: str, path: Path) -> tuple[list[_Line], tuple[str, ...]]:

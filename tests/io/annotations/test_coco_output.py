@@ -11,6 +11,7 @@ from pycocotools.cocoeval import COCOeval
 
 from segcli.imaging.instances import Instance
 from segcli.io.annotations import run_lengths
+from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.coco_output import annotation
 from tests.scenes import SHAPE, save, scene
 
@@ -24,7 +25,7 @@ def test_encoding_is_that_of_pycocotools(cells, zoom):
     assert ours["segmentation"] == {"size": theirs["size"], "counts": theirs["counts"].decode()}
     assert ours["area"] == reference.area(theirs)
     assert ours["bbox"] == reference.toBbox(theirs).tolist()
-    back = run_lengths.decode(theirs["counts"].decode(), mask.shape, "object")
+    back = run_lengths.decode(theirs["counts"].decode(), Budget(mask.shape), "object")
     assert back.area == mask.sum() and (back.pixels == mask[back.window]).all()
 
 
