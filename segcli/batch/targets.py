@@ -10,7 +10,6 @@ from segcli.cautions import collecting
 from segcli.errors import InputError
 from segcli.io.atomic import names_folder
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.workspace import Workspace
 from segcli.io.overwriting import editors_folder, is_editors
 
 ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "mask")
@@ -78,6 +77,8 @@ def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool)
 
 def _reviewed_in(root: Path) -> dict[Path, FileExample]:
     """The pictures that have a person's labels there, each by its own path and by its mask's."""
+    from segcli.io.datasets.workspace import Workspace  # which most runs need not load
+
     with suppress(InputError), collecting():  # as when its pictures lie elsewhere
         examples = (e for e in Workspace(root).scan().examples if e.has_mask and not e.is_predicted)
         return {path.resolve(): e for e in examples for path in (e.image, e.mask) if path}

@@ -110,7 +110,8 @@ def _draw(shapes: list[tuple[str, _Key, Any]], budget: Budget) -> list[Instance]
         with naming(place):
             points, is_circle = points_of(shape.get("points")), shape.get("shape_type") == "circle"
             budget.outline([points_of(_corners(shape)) if is_circle else points])
-            if (steps := steps + len(points) * (canvas.height + len(points) / 10)) > _MOST_STEPS:
+            rows = np.ptp(points[:, 1].clip(0, canvas.height)) if len(points) else 0
+            if (steps := steps + len(points) * (rows + len(points) / 10)) > _MOST_STEPS:
                 raise InputError("the shapes have too many points to be drawn")
             _paint(canvas, shape, points.tolist(), numbers.setdefault(key, len(numbers) + 1))
     crowds = {key for _, key, shape in shapes if raised_flag(shape.get("flags")) == "iscrowd"}
