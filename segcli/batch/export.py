@@ -24,7 +24,6 @@ from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.objects import box_classes, labels_of
 from segcli.io.datasets.tree import split_of, top_folder
-from segcli.io.origin import Origin, joined, stamped
 from segcli.io.overwriting import write_output
 from segcli.training.classes import Category, is_background
 from segcli.workers.monitor import Failure
@@ -110,20 +109,11 @@ def finish(writer: Writer, pictures: Iterator[Exported]) -> None:
     """Write what the whole set shares, unless no picture comes."""
     if (first := next(pictures, None)) is None:
         return
-    origins: list[Origin | None] = []
-
-    def noted(picture: Exported) -> Exported:
-        origins.append(picture.origin)
-        return picture
-
-    contents = writer.shared(map(noted, chain([first], pictures)))
+    contents = writer.shared(chain([first], pictures))
     deque(pictures, 0)  # a format that shares nothing has not asked for them
     for path, content in zip(writer.shared_paths, contents, strict=True):
         with from_start(content) as file:
-            if writer.holds_labels(path) and all(origins):
-                write_output(path, stamped(file.read(), joined([*filter(None, origins)], "export")))
-            else:
-                write_output(path, file)
+            write_output(path, file)
 
 
 def _shared_levels(writer: Writer, tasks: Sequence[Task], workers: Workers) -> Levels:
@@ -139,19 +129,14 @@ def _encode(writer: Writer, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
     labels = labels_of(example, example.view().shape)
     if not keeps_void:
         labels = replace(labels, class_map=np.where(labels.class_map == VOID, 0, labels.class_map))
-    if (
-        len(names) > 1
-        and not example.classes.names
-        and UNNAMED in {e.label for e in labels.objects}
-    ):
+    is_unnamed = any(each.label == UNNAMED for each in labels.objects)
+    if is_unnamed and len(names) > 1 and not example.classes.names:
         caution(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
     with naming(example):
         if unnamed := {each.label for each in labels.objects} - names.keys():
             raise InputError(f"it holds {some(sorted(unnamed))}, which is not among the classes")
-        picture = Labelled(task.name, example.image, labels, _entry_of(example), task.split)
+        origin = (own := example.origin) and replace(own, output="export")
+        picture = Labelled(task.name, example.image, labels, _entry_of(example), task.split, origin)
         encoders = writer.files(task.name, example.image)
         files = {path: encoders[path](picture) for path in task.paths}
-        if origin := example.origin:  # so that no score is later taken against it
-            own = replace(origin, output="export")
-            files |= {p: stamped(files[p], own) for p in files if writer.holds_labels(p)}
-        return files, Exported(task.name, task.split, writer.entry(picture), origin)
+        return files, Exported(task.name, task.split, writer.entry(picture))

@@ -51,7 +51,8 @@ def export(
         raise click.UsageError("say what to export: DATA, or --images and --masks")
     dataset = load_labelled(sources)
     place = output.absolute() if scheduler else output
-    writer = formats()[to].writer(place, job.classes_of(dataset), polygons)
+    has_predictions = any(each.is_predicted for each in dataset.examples)
+    writer = formats()[to].writer(place, job.classes_of(dataset), polygons, has_predictions)
     writer.check()
     tasks = job.plan(dataset, writer)
     check_output_folders([] if writer.shared_paths == [place] else [place], [])

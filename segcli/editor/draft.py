@@ -51,6 +51,7 @@ class Draft:
             number, picture = self.history.revision + 1, self._example.image.name
             if not (self.history.edits or self.history.saved):
                 changes["on_labels"] = self._is_on_labels or None
+                self._workspace.keep_meaning()
             history = replace(self.history, revision=number, picture=picture, **changes)
             write_history(self._path, history)
             self.history, self._stamp = history, stamp(self._path)

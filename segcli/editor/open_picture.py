@@ -199,8 +199,10 @@ class OpenPicture:
     @cached_property
     def _look(self) -> Segmentation | None:
         """A picture that the model refuses is just the kind that a person should label."""
+        if self.suggester is None:
+            return None
         try:
-            return self.suggester and self.suggester.suggest(self.view, self.example.classes)
+            return self.suggester.suggest(self.view, self.example.classes)
         except InputError as error:
             caution(self.example, f"gets no suggestion, since {error}")
             return None

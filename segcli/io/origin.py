@@ -52,9 +52,21 @@ def joined(origins: Sequence[Origin], output: str) -> Origin:
     )
 
 
+def record_of(origin: Origin, content: bytes) -> dict[str, str]:
+    """It holds only for as long as the content stays as it is."""
+    return asdict(origin) | {"sha256": hashlib.sha256(content).hexdigest()}
+
+
+def origin_by(record: object, content: bytes) -> Origin | None:
+    """None unless this is a record of just this content."""
+    if not isinstance(record, dict) or record.get("sha256") != hashlib.sha256(content).hexdigest():
+        return None
+    return Origin(*(str(record.get(key, "")) for key in Origin.__match_args__))
+
+
 def stamped(data: bytes, origin: Origin) -> bytes:
     """A PNG, JPEG, TIFF or JSON file with the record in it."""
-    record = json.dumps({"segcli": 1, **asdict(origin), "sha256": hashlib.sha256(data).hexdigest()})
+    record = json.dumps({"segcli": 1, **record_of(origin, data)})
     place, wrapped = _wrapped(data, record.encode())
     return data[:place] + wrapped + data[place:]
 
@@ -86,13 +98,12 @@ def unstamped(data: bytes) -> tuple[bytes, Origin] | None:
     """A prediction's file as it was before `stamped`, and the record."""
     if (start := data.find(_OPENING)) < 0 or not (found := _RECORD.match(data, start)):
         return None
-    try:
-        fields = {"picture": ""} | parse_json(found[0])
-        origin = Origin(*(fields[key] for key in Origin.__match_args__))
-    except (ValueError, KeyError):
-        return None
     bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
-    return (bare, origin) if hashlib.sha256(bare).hexdigest() == fields["sha256"] else None
+    try:
+        origin = origin_by(parse_json(found[0]), bare)
+    except ValueError:
+        return None
+    return (bare, origin) if origin else None
 
 
 def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:

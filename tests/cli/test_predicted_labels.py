@@ -160,11 +160,23 @@ def test_a_class_that_the_model_lacks_is_not_scored_as_its_object(command):
     assert "stone" in command(f"eval held --model {MODEL} --prompt none", status=1).stderr
 
 
-@pytest.mark.parametrize("to", ["coco", "labelme", "voc"])
+@pytest.mark.parametrize("to", ["coco", "coco --polygons", "yolo", "labelme", "voc"])
 def test_an_exported_prediction_is_still_no_truth(command, predicted, to):
+    line = "eval --images new/images --masks out --predictions new/masks --prompt none --json -"
     command(f"export new --to {to} -o out")
-    line = f"eval --images new/images --masks out --model {MODEL} --prompt none --certify"
     assert "unreviewed prediction" in command(line, status=1).stderr
+    save("new/masks/a.png", garden(20)[1])
+    command(f"export new --to {to} -o out")
+    assert [*json.loads(command(line).stdout)["rows"][0]["per_image"]] == ["a"]
+
+
+def test_an_exported_prediction_counts_once_another_tool_has_changed_it(command, predicted):
+    command("export new --to coco -o out.json")
+    document = json.loads(Path("out.json").read_text())
+    del document["annotations"][-1]
+    write("out.json", json.dumps(document, indent=2))
+    line = f"eval --images new/images --masks out.json --model {MODEL} --prompt none --json -"
+    assert [*json.loads(command(line).stdout)["rows"][0]["per_image"]] == ["b"]
 
 
 def test_the_meaning_is_printed(command, predicted):

@@ -52,6 +52,7 @@ def test_namesakes_stay_apart_from_boxes_to_export(nested, command):
     assert files("out") == [
         "data.yaml",
         *(f"{p}/{s}/a.{e}" for p, e in (("images", "png"), ("labels", "txt")) for s in SIDES),
+        "segcli-predictions.json",
     ]
     assert yaml.safe_load(Path("out/data.yaml").read_text())["val"] == "images/val"
 

@@ -9,7 +9,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from segcli.io.datasets.dataset import load_labelled
+from segcli.io.datasets.dataset import load_dataset, load_labelled
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import LEARNED, Sources
 from segcli.io.labels.masks import voc_palette
@@ -269,3 +269,57 @@ def test_learning_sees_a_deep_pictures_own_values(window, command):
     assert Path("set", LEARNED).read_bytes() == Path("model.json").read_bytes()
     opened = page.client.application.config["PICTURES"].open(page.listed["key"])
     assert opened.full.session.view.image.values.dtype == np.uint16
+
+
+def test_the_background_is_the_class_of_that_name_wherever_it_is_listed(window, photos):
+    write(photos / "classes.txt", "orange\nlime\nbackground\n")
+    save(photos / "masks/a.png", np.array([2, 0, 1], np.uint8)[discs(1, 2)])
+    page = window(photos, "b.png")
+    page.send("/classes", number=2, name="lemon"), page.send("/classes", 422, number=0, name="sky")
+    page.save(SPOT | {"label": 2})
+    assert (photos / "classes.txt").read_text().split() == ["orange", "lemon", "background"]
+    assert np.bincount(load(photos / "masks/b.png").ravel()).tolist() == [0, 1, 4799]
+
+
+def test_colours_on_white_keep_their_classes(window, photos):
+    colours = np.array([(255, 255, 255), (255, 0, 0), (0, 0, 255)], np.uint8)
+    save(photos / "masks/a.png", colours[discs(1, 2)])
+    window(photos, "a.png").send("/classes", number=1, name="blue")
+    assert [name for name, _ in objects_in(photos.absolute())["a"]] == ["blue", "#ff0000"]
+
+
+def test_a_name_that_shapes_use_cannot_pass_to_another_class(window, outlined):
+    page = window(outlined, "a.jpg")
+    page.send("/classes", number=2, name="hound")
+    assert "still use dog for hound" in page.send("/classes", 422, number=1, name="dog").text
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_class_that_labelme_adds_later_moves_no_draft(window, photos, is_listed):
+    def outline(name, *labels):
+        shapes = [{"label": each, "points": [[1, 1], [9, 1], [9, 9]]} for each in labels]
+        write(photos / f"{name}.json", json.dumps({"shapes": shapes}))
+
+    outline("a", "lime", "orange")
+    page = window(photos, "b.png")
+    if is_listed:
+        page.send("/classes", name="plum")
+    page.draw(SPOT)
+    outline("c", "apple")
+    window(photos, "b.png").post("save")
+    assert objects_in(photos)["b"] == [("lime", 1)]
+
+
+def test_erasing_an_object_does_not_turn_the_set_into_classes(window, photos):
+    for name, count in {"a": 4, "b": 3, "c": 3}.items():
+        save(photos / f"masks/{name}.png", discs(*range(1, count + 1)))
+    window(photos, "a.png").save(stroke("paint", (66.5, 30.5), radius=8, label=0))
+    assert objects_in(photos) == dict.fromkeys("abc", [("object", discs(1).sum())] * 3)
+
+
+def test_a_yolo_picture_that_the_editor_lists_as_unmarked_teaches_nothing(window, photos):
+    for name in "ab":
+        write(photos / f"labels/{name}.txt", "0 0.1 0.2 0.5 0.2 0.5 0.8")
+    window(photos, "a.png").post("save")
+    assert [each.name for each in load_dataset(Sources(photos), "none").examples] == ["a", "b"]
+    assert objects_in(photos)["c"] == []

@@ -1,6 +1,8 @@
 """COCO JSON, with what CVAT and Detectron2 add to it."""
 
+import json
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -22,6 +24,7 @@ from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, points_of
 from segcli.io.atomic import Content, names_folder
 from segcli.io.datasets.tree import split_of, split_of_file
 from segcli.io.labels.class_lists import IGNORED, check_listed
+from segcli.io.origin import origin_by, record_of
 from segcli.io.text import read_json
 from segcli.training.classes import Category
 
@@ -38,6 +41,7 @@ def _read(
 ) -> dict[str, Kind]:
     entries: dict[str, Kind] = {}
     images: dict[str, tuple[Any, Kind]] = {}
+    outlines: dict[int, list[tuple[str, Any]]] = defaultdict(list)
     check_listed(given_categories := document.get("categories") or [])
     categories = {id_key(each["id"]): category_of(each) for each in given_categories}
     listed = _listed(document, categories)
@@ -62,7 +66,15 @@ def _read(
             None, categories.get(id_key(given), unlisted), annotation.get("id"), image[0]
         )
         add(image[1], place, annotation, details)
+        outlines[id(image[1])].append((details.category.name, annotation.get("segmentation")))
+    for entry in (each for each in entries.values() if "origin" in each.coco_images[0]):
+        entry.origin = origin_by(entry.coco_images[0]["origin"], _content(outlines[id(entry)]))
     return entries
+
+
+def _content(outlines: Iterable[tuple[str, Any]]) -> bytes:
+    """All that a reviewer could change of one picture: its objects' classes and outlines."""
+    return json.dumps([*outlines], sort_keys=True).encode()
 
 
 def _listed(document: Any, categories: dict[str, Category]) -> tuple[str, ...]:
@@ -139,19 +151,19 @@ class _Writer(Writer):
         return [self.output / "annotations.json" if names_folder(self.output) else self.output]
 
     def entry(self, picture: Labelled) -> CocoImage:
-        given, (height, width) = picture.source.coco_images, picture.shape
-        file = Path(picture.name).with_name(picture.image.name).as_posix()
-        image = (given[0] if given else {}) | {"file_name": file, "width": width, "height": height}
-        objects = [*picture.labels.objects, *self._void(picture)]
-        return CocoImage(
-            [image | ({"split": picture.split} if picture.split else {})],
-            [
-                Object(None, self.categories[self.numbers[e.label]], e.source.get("id"))
-                for e in objects
-            ],
-            [annotation_of(each, picture.shape, self.polygons) for each in objects],
-            source=picture.source.source if given else None,
-        )
+        instances = [*picture.labels.objects, *self._void(picture)]
+        objects = [
+            Object(None, self.categories[self.numbers[each.label]], each.source.get("id"))
+            for each in instances
+        ]
+        annotations = [annotation_of(each, picture.shape, self.polygons) for each in instances]
+        image = _image_entry(picture)
+        if picture.origin:
+            pairs = zip(instances, annotations, strict=True)
+            content = _content((each.label, keys["segmentation"]) for each, keys in pairs)
+            image["origin"] = record_of(picture.origin, content)
+        source = picture.source.source if picture.source.coco_images else None
+        return CocoImage([image], objects, annotations, source=source)
 
     def _void(self, picture: Labelled) -> list[Instance]:
         """A crowd of each class, since that is what COCO's tools neither learn from nor score."""
@@ -162,6 +174,14 @@ class _Writer(Writer):
     def shared(self, pictures: Iterable[Exported]) -> list[Content]:
         listed = self.categories[1:]
         return [write_coco(each.entry._replace(categories=listed) for each in pictures)]
+
+
+def _image_entry(picture: Labelled) -> dict[str, Any]:
+    given, (height, width) = next(iter(picture.source.coco_images), {}), picture.shape
+    file = Path(picture.name).with_name(picture.image.name).as_posix()
+    own = {"file_name": file, "width": width, "height": height}
+    kept = {key: value for key, value in given.items() if key != "origin"}
+    return kept | own | ({"split": picture.split} if picture.split else {})
 
 
 FORMAT = Format(

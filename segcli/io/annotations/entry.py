@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from segcli.cautions import Caution
+from segcli.io.origin import Origin
 
 Size = tuple[int, int]
 """A width and a height."""
@@ -22,6 +23,7 @@ class Entry:
     listed: tuple[str, ...] = ()  # the data set's classes in their order, if it has a list
     ids: Mapping[str, Any] = field(default_factory=dict)  # of those classes, if it gives them any
     split: str | None = None  # train, val or test, if it says which the picture is in
+    origin: Origin | None = None  # what made its objects, if they are an unreviewed prediction
     may_be_empty: bool = False  # having no object says that the picture shows none
 
     def leave_out(self, place: str, reason: str) -> None:

@@ -15,7 +15,7 @@ from segcli.io.annotations.shapes import Shapes
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.tree import without_part_folders
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
-from segcli.io.origin import Origin
+from segcli.io.origin import Origin, stamped
 from segcli.training.classes import Category, Classes
 
 
@@ -28,6 +28,8 @@ class Labelled(NamedTuple):
     source: Entry
     """What the file that its labels came from said of it."""
     split: str | None
+    origin: Origin | None
+    """What made its labels, if they are an unreviewed prediction. The export must say so too."""
 
     @property
     def shape(self) -> Shape:
@@ -39,8 +41,6 @@ class Exported(NamedTuple):
     split: str | None
     entry: Any
     """Its share of the files that the whole set has in common."""
-    origin: Origin | None
-    """What made its labels, if they are an unreviewed prediction."""
 
 
 Encoders = Mapping[Path, Callable[[Labelled], bytes]]
@@ -54,6 +54,7 @@ class Writer:
     categories: tuple[Category, ...]
     """The first is the background."""
     polygons: bool = False
+    has_predictions: bool = False
     levels: Levels = field(default_factory=Levels)
 
     @cached_property
@@ -71,10 +72,6 @@ class Writer:
     def converts(self, image: Path) -> bool:
         """Whether its copy of this picture has 8 bits, whatever the picture has."""
         return False
-
-    def holds_labels(self, path: Path) -> bool:
-        """Whether this file is read back as labels, and has room for the record of a prediction."""
-        return path.suffix == ".json"
 
     def name_in(self, split: str, name: str) -> str:
         """A picture's name in a set that has several splits."""
@@ -118,6 +115,11 @@ class Format(NamedTuple):
     boxes: Reader
     shapes: Reader
     writer: type[Writer]
+
+
+def with_origin(data: bytes, picture: Labelled) -> bytes:
+    """For a file that holds one picture's labels, and has room for the record of a prediction."""
+    return stamped(data, picture.origin) if picture.origin else data
 
 
 def copy(picture: Labelled) -> bytes:

@@ -19,7 +19,15 @@ from segcli.imaging.polygons import outlines
 from segcli.io.annotations.boxes import Boxes, Object, corners_round, raised_flag
 from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.entry import Size, size_of
-from segcli.io.annotations.format import Encoders, Format, Labelled, Reader, Writer, copy
+from segcli.io.annotations.format import (
+    Encoders,
+    Format,
+    Labelled,
+    Reader,
+    Writer,
+    copy,
+    with_origin,
+)
 from segcli.io.annotations.shapes import Figure, Shapes, points_of
 from segcli.io.datasets.tree import split_of
 from segcli.io.labels.class_lists import IGNORED
@@ -187,7 +195,8 @@ class _Writer(Writer):
             for group, each in [(None, replace(picture.labels.void, label=IGNORED)), *groups]
             for ring in outlines(each)
         ]
-        return _document(shapes, file_name, (picture.shape[1], picture.shape[0]), picture.split)
+        size = picture.shape[1], picture.shape[0]
+        return with_origin(_document(shapes, file_name, size, picture.split), picture)
 
 
 def _flags(instance: Instance) -> dict[str, bool]:

@@ -14,6 +14,7 @@ from segcli.imaging.instances import Instance, number_map
 from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.entry import Entry
 from segcli.io.labels.class_lists import IGNORED
+from segcli.io.origin import Origin, shared_origin
 from segcli.training.classes import Classes, is_background
 
 ONLY_A_BOX = "is a box with no outline; make masks of such boxes with segcli predict --box"
@@ -37,6 +38,11 @@ class Shapes(Entry):
     @property
     def labels(self) -> list[str]:
         return [label for figure in self.objects for label in figure.labels]
+
+    @property
+    def predicted_by(self) -> Origin | None:
+        """By the record in its own entry, or by one for the whole file."""
+        return self.origin or (shared_origin(self.source) if self.source else None)
 
     def draw(self, shape: Shape) -> list[Instance]:
         drawn: list[Instance] = []

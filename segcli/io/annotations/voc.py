@@ -19,7 +19,16 @@ from segcli.io.annotations.boxes import Boxes, Object
 from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.copies import in_eight_bits
 from segcli.io.annotations.entry import size_of
-from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
+from segcli.io.annotations.format import (
+    Encoders,
+    Exported,
+    Format,
+    Labelled,
+    Reader,
+    Writer,
+    copy,
+    with_origin,
+)
 from segcli.io.annotations.shapes import Figure, Shapes, class_map
 from segcli.io.atomic import Content, stamp, utf8
 from segcli.io.datasets.tree import without_part_folders
@@ -155,9 +164,6 @@ class _Writer(Writer):
     def check(self) -> None:
         Classes.checked(self.classes, source="the classes for VOC")
 
-    def holds_labels(self, path: Path) -> bool:
-        return path.is_relative_to(self.output / _CLASSES)
-
     def converts(self, image: Path) -> bool:
         return image.suffix.lower() not in JPEG_ENDINGS
 
@@ -178,7 +184,7 @@ class _Writer(Writer):
     def _class_png(self, picture: Labelled) -> bytes:
         objects = [*picture.labels.objects, replace(picture.labels.void, label=IGNORED)]
         labels = class_map(objects, picture.shape, Classes(self.classes))
-        return encoding.indexed_png(labels, voc_palette())
+        return with_origin(encoding.indexed_png(labels, voc_palette()), picture)
 
     @property
     def shared_paths(self) -> list[Path]:

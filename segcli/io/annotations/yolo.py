@@ -1,5 +1,6 @@
 """YOLO's text files: a line for each object, with its class number and fractions of the picture."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -17,15 +18,16 @@ from segcli.io.annotations.budget import Budget
 from segcli.io.annotations.copies import in_eight_bits
 from segcli.io.annotations.format import Encoders, Exported, Format, Labelled, Reader, Writer, copy
 from segcli.io.annotations.shapes import ONLY_A_BOX, Figure, Shapes, points_of
-from segcli.io.atomic import Content, utf8
+from segcli.io.atomic import Content, stamp, utf8
 from segcli.io.datasets.folders import path_parts
 from segcli.io.datasets.tree import is_part_folder, split_of, top_folder
 from segcli.io.images.encoding import png
 from segcli.io.labels.class_lists import FILE_NAME, check_listed
-from segcli.io.text import read_text, read_yaml
+from segcli.io.origin import Origin, origin_by, record_of
+from segcli.io.text import read_json, read_text, read_yaml, typed
 from segcli.training.classes import Category, is_background
 
-_LABELS = "labels"
+_LABELS, _PREDICTIONS = "labels", "segcli-predictions.json"
 _LISTS = ("data.yaml", "classes.txt", "*.yaml", "*.yml", "*.names")
 # Possessive, so that a line which fails is not tried again in every other way of splitting it.
 _LINE = re.compile(
@@ -75,11 +77,27 @@ def _read_boxes(text: str, path: Path) -> dict[str, Boxes]:
 def _read_shapes(text: str, path: Path) -> dict[str, Shapes]:
     lines, listed = _parse(text, path)
     shapes = Shapes(source=path, listed=listed, split=_split_of(path))
+    shapes.origin = _origin_of(text, path)
     for line in lines:
         if len(line.points) == 2:
             raise InputError(f"{line.place}: it {ONLY_A_BOX}")
         shapes.objects.append(Figure(line.place, (line.label,), partial(_draw, line)))
     return {path.stem: shapes}
+
+
+def _origin_of(text: str, path: Path) -> Origin | None:
+    """A text file has no room for the record of a prediction, so the set has a list of them."""
+    for file in (folder / _PREDICTIONS for folder in _folders_above(path)):
+        if changed := stamp(file):
+            records = _records_in(file, changed).get(path.stem, [])
+            return next(filter(None, (origin_by(each, text.encode()) for each in records)), None)
+    return None
+
+
+@lru_cache(4)
+def _records_in(file: Path, _changed: object) -> dict[str, list[Any]]:
+    with naming(file):
+        return typed(read_json(file), dict[str, list[Any]])
 
 
 def _draw(line: _Line, budget: Budget) -> list[Instance]:
@@ -240,16 +258,28 @@ class _Writer(Writer):
             lines.append(f"{self.numbers[each.label] - 1} {numbers}\n")
         return "".join(lines).encode()
 
+    def entry(self, picture: Labelled) -> dict[str, str] | None:
+        return record_of(picture.origin, self._text(picture)) if picture.origin else None
+
     @property
     def shared_paths(self) -> list[Path]:
-        return [self.output / "data.yaml"]
+        listed = self.output / _PREDICTIONS
+        return [self.output / "data.yaml", *[listed] * (self.has_predictions or listed.exists())]
 
     def shared(self, pictures: Iterable[Exported]) -> list[Content]:
+        folders, records = set[str](), dict[str, list[Any]]()
+        for each in pictures:
+            folders.add(top_folder(each.name))
+            if each.entry:
+                records.setdefault(Path(each.name).name, []).append(each.entry)
+        contents: list[Content] = [self._yaml(sorted(folders)), json.dumps(records).encode()]
+        return contents[: len(self.shared_paths)]
+
+    def _yaml(self, folders: list[str]) -> bytes:
         """Without a `path`, Ultralytics starts from this file's folder, so the set can be moved."""
         import yaml
 
         splits: dict[str, list[str]] = {}
-        folders = sorted({top_folder(each.name) for each in pictures})
         for folder in folders if all(folders) and any(map(split_of, folders)) else ():
             splits.setdefault(split_of(folder) or "train", []).append(f"images/{folder}")
         if not {"train", "val"} <= splits.keys():
@@ -259,7 +289,7 @@ class _Writer(Writer):
         splits = {"train": train, "val": train} | splits
         document = {key: each[0] if len(each) == 1 else each for key, each in splits.items()}
         names = {"names": dict(enumerate(self.classes[1:]))}
-        return [utf8(yaml.safe_dump(document | names, allow_unicode=True, sort_keys=False))]
+        return utf8(yaml.safe_dump(document | names, allow_unicode=True, sort_keys=False))
 
 
 FORMAT = Format(

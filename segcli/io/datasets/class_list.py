@@ -26,7 +26,7 @@ from segcli.io.labels.class_lists import FILE_NAME, classes_text
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.settling import summaries_of
 from segcli.io.text import parse_json, typed
-from segcli.training.classes import Classes, Value
+from segcli.training.classes import BACKGROUND_NAME, Classes, Value, background_first
 
 _COLOURS = Path(EDITS, "classes", "colours.json")
 _Colours = dict[int, Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")]]
@@ -40,12 +40,21 @@ class ClassList:
     def write(self, names: list[str], *, are_renamed: bool = True) -> None:
         """The classes that there are, perhaps renamed, and then any new ones."""
         old, file = self._workspace.legend, self._file()
-        values, void = self._values(old, len(names)), old.classes.void
-        new = replace(Classes.checked(names, values), void=void)
-        pairs = enumerate(zip(old.classes.titles, names, strict=False))
-        if are_renamed and (renamed := {was: n for n, (was, name) in pairs if was != name}):
+        titles = old.classes.titles
+        self._check_reuse(names, old.classes)
+        new = Classes.checked(names, self._values(old, len(names)))
+        # The lines keep their order, wherever the background is, since palette masks go by it.
+        order = [*map(titles.index, old.lines or titles), *range(len(titles), len(names))]
+        listed = replace(new.in_order([names[n] for n in order]), void=old.classes.void)
+        if background_first(listed.names) != names:
+            raise InputError(
+                f"the name {BACKGROUND_NAME} says which class that is, so it must stay"
+            )
+        renamed = {titles[n]: line for line, n in enumerate(order[: len(titles)])}
+        renamed = {was: line for was, line in renamed.items() if was != listed.names[line]}
+        if are_renamed and renamed:
             self._store(FORMER_NAMES, former_names(self._workspace.root) | renamed)
-        write_text(file, classes_text(new))
+        write_text(file, classes_text(listed))
 
     def colours(self, classes: Classes) -> list[str]:
         usual = [*_FIRST_COLOURS, *(f"#{bytes(colour).hex()}" for colour in PALETTE[3:])]
@@ -56,6 +65,12 @@ class ClassList:
         with naming("the colour"):
             chosen = typed({number: colour}, _Colours)
         self._store(_COLOURS, self._chosen_colours() | chosen)
+
+    def _check_reuse(self, names: list[str], old: Classes) -> None:
+        """Files of shapes are never rewritten, so a name that they use must stay with its class."""
+        for name, number in old.former if self._workspace.has_shapes else ():
+            if name in names and names.index(name) != number:
+                raise InputError(f"the folder's shapes still use {name} for {old.titles[number]}")
 
     def _values(self, legend: Legend, wanted: int) -> tuple[Value, ...]:
         """Those of the masks as they are, and a free one for each new class."""

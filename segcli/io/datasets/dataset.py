@@ -63,7 +63,8 @@ def load_dataset(
         parts = {"mask": located.images} | parts  # they may lie among the pictures
     if missing := [part for part in needed if part not in parts]:
         raise located.missing(missing[0])
-    dataset = _with_masks(located, parts, needed, strokes)
+    # What the editor lists as unmarked must not be learned from, or scored, as empty.
+    dataset = _with_masks(located, parts, needed, strokes, with_backgrounds=not is_edited)
     dataset.kind = kind
     needs_classes = kind == NONE or (kind is None and not need_mask)
     _settle(dataset, located, "classes" if needs_classes else "object", expected)
@@ -89,8 +90,12 @@ def _with_masks(
     parts: Mapping[str, Path],
     needed: Collection[str],
     strokes: Path | None = None,
+    with_backgrounds: bool = True,
 ) -> Dataset:
-    required, find = () if sources.is_edited else needed, partial(find_truths, sources)
+    required, find = (
+        () if sources.is_edited else needed,
+        partial(find_truths, sources, with_backgrounds),
+    )
     dataset = gather(sources, parts, required, strokes, find_truths=find)
     if sources.is_edited:
         _keep_finished(dataset, needed, partial(_has_all, needed))

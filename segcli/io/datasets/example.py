@@ -3,6 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,7 +26,7 @@ from segcli.io.labels.legend import Legend
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.trimaps import read_trimap
-from segcli.io.origin import Origin, read_origin, shared_origin
+from segcli.io.origin import Origin, read_origin
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import KINDS, main_hint
@@ -81,7 +82,9 @@ class FileExample:
         """What made its labels, if they are as segcli wrote them and so no person's work."""
         if self.mask:
             return read_origin(self.mask)
-        return shared_origin(self.files[-1]) if self.shapes else None
+        with suppress(InputError):  # which the picture's own turn will report
+            return self.read_shapes().predicted_by if self.shapes else None
+        return None
 
     @property
     def is_predicted(self) -> bool:

@@ -205,7 +205,7 @@ def _instead_of_pictures(sources: Sources, unread: list[Path]) -> str:
         return f"{some([each.name for each in unread])}: {UNREAD}"
     assert sources.images is not None
     if not sources.recursive and any(each.is_dir() for each in sources.images.glob("[!.]*")):
-        return "no picture; --recursive looks in its folders"
+        return "no picture; --recursive looks in its folders, except in the editor"
     return "no picture"
 
 

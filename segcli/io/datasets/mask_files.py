@@ -100,11 +100,12 @@ def _is_ours(mask: Path, legend: Legend) -> bool:
 
 
 def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) -> bytes:
-    """Among shapes there may be no list of classes, so there it names them itself."""
+    """It names its classes itself where no list has them in this order."""
     if example.legend.form != "classes":
         return encoding.png(as_sides(classes))
     data = encoding.mask_png(classes)
-    is_unlisted = workspace.has_shapes or (example.mask and recorded_names(example.mask))
+    is_unlisted = workspace.has_shapes or example.legend.lines != example.classes.names
+    is_unlisted |= bool(example.mask and recorded_names(example.mask))
     return with_names(data, example.classes.names) if is_unlisted else data
 
 

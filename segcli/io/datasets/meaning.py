@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import count, islice
 from pathlib import Path
+
+from msgspec import Struct
 
 from segcli.arrays import VOID
 from segcli.cautions import caution
@@ -12,7 +15,7 @@ from segcli.imaging.instances import UNNAMED
 from segcli.io.annotations.entry import class_order
 from segcli.io.annotations.readers import read_shapes
 from segcli.io.annotations.shapes import Shapes
-from segcli.io.datasets.sources import FORMER_NAMES, Sources
+from segcli.io.datasets.sources import FORMER_NAMES, SETTLED, Sources
 from segcli.io.labels.class_lists import (
     FILE_NAME,
     IGNORED,
@@ -25,7 +28,7 @@ from segcli.io.labels.legend import Legend
 from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, settle, summaries_of
 from segcli.io.labels.summary import Summary
 from segcli.io.labels.unlisted import Use
-from segcli.io.text import parse_json, typed
+from segcli.io.text import T, parse_json, typed
 from segcli.training.classes import (
     BACKGROUND_NAME,
     Category,
@@ -33,6 +36,14 @@ from segcli.training.classes import (
     background_first,
     is_background,
 )
+
+
+class Settled(Struct, frozen=True, omit_defaults=True):
+    """What no later edit or added file may change, since the editor's drafts rely on it."""
+
+    shapes: tuple[str, ...] = ()
+    """The classes of the folder's shapes, in the order of their numbers."""
+    are_objects: bool = False
 
 
 def legend_of(
@@ -52,14 +63,16 @@ def legend_of(
                 "--foreground names values in pictures of masks; name their own folder"
             )
         return Legend(foreground=sources.foreground)
-    summaries = summaries_of(masks)
+    summaries, settled = summaries_of(masks), read_settled(sources.data)
+    if settled.are_objects:  # as for 16 bits, so that erasing an object raises no new doubt
+        summaries = [replace(each, is_deep=True) for each in summaries]
     if shapes:
-        legend = _of_shapes(sources, _entries(shapes), summaries, use, expected)
+        legend = _of_shapes(sources, _entries(shapes, settled), summaries, use, expected)
     elif sources.classes:
         legend = settle(summaries, _renaming(named_classes(sources.classes), summaries), use)
     else:
         legend = _of_masks(sources, summaries, use, expected)
-    return legend if use == "edit" else _in_order(legend, expected)
+    return _in_order(legend, expected)
 
 
 def list_files(sources: Sources, masks: Iterable[Path] = ()) -> list[Path]:
@@ -74,10 +87,18 @@ def list_files(sources: Sources, masks: Iterable[Path] = ()) -> list[Path]:
 
 def former_names(root: Path | None) -> dict[str, int]:
     """The names that the editor has replaced there, with the number of each one's class."""
-    if not (root and (path := root / FORMER_NAMES).exists()):
-        return {}
+    return _editors_file(root, FORMER_NAMES, dict[str, int])
+
+
+def read_settled(root: Path | None) -> Settled:
+    return _editors_file(root, SETTLED, Settled)
+
+
+def _editors_file(root: Path | None, name: Path, schema: type[T]) -> T:
+    if not (root and (path := root / name).exists()):
+        return typed({}, schema)
     with naming(path), naming("damaged (move it away to start afresh)"):
-        return typed(parse_json(path.read_bytes()), dict[str, int])
+        return typed(parse_json(path.read_bytes()), schema)
 
 
 def _of_masks(
@@ -186,8 +207,19 @@ def _lists_with(names: Sequence[str], sources: Sources) -> Iterator[Classes]:
     """A `classes.txt` gives the shapes' order if it has them all, after a background."""
     for file in list_files(sources):
         with suppress(InputError):  # then it is another tool's
-            if all(map((listed := _read(file, sources)).number_of, names)):
+            listed = _read(file, sources)
+            later = [name for name in names if not listed.number_of(name)]
+            if not later:
                 yield listed
+            elif sources.is_edited and file.parent == sources.masks:  # the editor wrote it
+                yield _with_more(listed, later)
+
+
+def _with_more(classes: Classes, names: Sequence[str]) -> Classes:
+    free = (value for value in count(classes.count) if value not in classes.values)
+    values = classes.values and (*classes.values, *islice(free, len(names)))
+    more = Classes.checked([*classes.names, *names], values, classes.source)
+    return replace(classes, names=more.names, values=values)
 
 
 def _holding(used: Sequence[str], expected: tuple[str, ...] | None) -> list[Classes]:
@@ -219,8 +251,8 @@ def _listed_by_shapes(
     return Classes.checked([BACKGROUND_NAME, *names], source="the annotations")
 
 
-def _entries(shapes: Iterable[Path | Shapes]) -> list[Shapes]:
-    entries = []
+def _entries(shapes: Iterable[Path | Shapes], settled: Settled) -> list[Shapes]:
+    entries = [Shapes(listed=settled.shapes)]
     for each in shapes:
         with suppress(InputError):  # which the picture's own turn will report
             entries.append(read_shapes(each) if isinstance(each, Path) else each)

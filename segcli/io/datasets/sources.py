@@ -11,6 +11,8 @@ LEARNED = Path(EDITS, "model", "learned.json")
 """The model that the editor has learned there."""
 FORMER_NAMES = Path(EDITS, "classes", "former-names.json")
 """The names that its classes had before the editor renamed them."""
+SETTLED = Path(EDITS, "classes", "settled.json")
+"""What its labels meant when they were first drawn on."""
 
 # Ours, then GrabCut as published, then GrabCut as mirrored, then PASCAL VOC and nnU-Net.
 LAYOUTS = {

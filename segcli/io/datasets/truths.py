@@ -22,7 +22,7 @@ from segcli.io.datasets.partners import (
 )
 from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.images.formats import ENDINGS
-from segcli.io.origin import read_origin, shared_origin
+from segcli.io.origin import read_origin
 
 Truths = dict[str, Partners]
 """By the field of a `FileExample` that they fill: "mask", "shapes" or both."""
@@ -30,7 +30,7 @@ Truths = dict[str, Partners]
 _TRIED = 20  # files of shapes, to tell a set of outlines from one of boxes
 
 
-def find_truths(sources: Sources, pictures: Pictures) -> Truths:
+def find_truths(sources: Sources, with_backgrounds: bool, pictures: Pictures) -> Truths:
     """With no folder of their own they lie beside their pictures, or as another tool left them."""
     if sources.is_edited and (sources.masks is None or sources.masks.parent == sources.data):
         truths = find_all_truths(sources, pictures)
@@ -38,8 +38,8 @@ def find_truths(sources: Sources, pictures: Pictures) -> Truths:
         truths = _truths_in(pictures, sources.masks)
     else:
         truths = _truths_among(sources, pictures)
-    if "shapes" in truths:
-        _add_backgrounds(pictures, truths["shapes"])
+    if "shapes" in truths and with_backgrounds:
+        _add_backgrounds(pictures, truths)
     return truths
 
 
@@ -53,7 +53,7 @@ def find_all_truths(sources: Sources, pictures: Pictures) -> Truths:
         if not (sample := [*islice(_drawn(shapes), _TRIED)]):
             continue
         # Rectangles were more likely the prompts of a prediction than masks to put in its place.
-        are_weak = all(e.are_rectangles or (e.source and shared_origin(e.source)) for e in sample)
+        are_weak = all(e.are_rectangles or e.predicted_by for e in sample)
         for name in masks.found.keys() & shapes.found.keys():
             if read_origin(masks.found[name][0]) and not are_weak:
                 del masks.found[name]
@@ -137,12 +137,13 @@ def _drawn(shapes: Partners) -> Iterator[Shapes]:
                 yield entry
 
 
-def _add_backgrounds(pictures: Pictures, shapes: Partners) -> None:
+def _add_backgrounds(pictures: Pictures, truths: Truths) -> None:
     """YOLO's sets have no file for a picture with no object.
 
     Where most of a folder's pictures lack one, it is likelier that nobody has labelled them yet.
     """
     optional = {reader.ending: reader for reader in readers("shapes") if reader.is_optional}
+    shapes, labelled = truths["shapes"], {name for each in truths.values() for name in each.found}
     by_folder: dict[Path, list[str]] = {}
     for name, picture in pictures.paths.items():
         by_folder.setdefault(picture.parent, []).append(name)
@@ -151,6 +152,6 @@ def _add_backgrounds(pictures: Pictures, shapes: Partners) -> None:
         files = [each for each in files if isinstance(each, Path) and each.suffix in optional]
         if 2 * len(files) < len(names):
             continue
-        for name in (name for name in names if name not in shapes.found):
+        for name in (name for name in names if name not in labelled):
             absent = files[0].with_stem(pictures.paths[name].stem)
             shapes.found[name] = [*optional[absent.suffix].read("", absent).values()]

@@ -9,6 +9,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import msgspec
+
 from segcli.arrays import Shape
 from segcli.cautions import collecting
 from segcli.errors import InputError, naming
@@ -19,9 +21,10 @@ from segcli.io.datasets.dataset import gather_all
 from segcli.io.datasets.edits import LabelledBox, Start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.meaning import legend_of, list_files
-from segcli.io.datasets.sources import EDITS, FORMER_NAMES, PARTS, Sources
+from segcli.io.datasets.meaning import Settled, legend_of, list_files, read_settled
+from segcli.io.datasets.sources import EDITS, FORMER_NAMES, PARTS, SETTLED, Sources
 from segcli.io.datasets.truths import find_all_truths, find_masks
+from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.labels.legend import Legend
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import numbered
@@ -93,6 +96,15 @@ class Workspace:
     def _list_stamps(self, sources: Sources) -> object:
         files = [*map(self.inside, list_files(sources)), self.root / FORMER_NAMES]
         return {file: stamp(file) for file in files}
+
+    def keep_meaning(self) -> None:
+        """Record what a draft relies on, where no list of classes says it."""
+        legend, old = self.legend, read_settled(self.root)
+        is_listed = Path(legend.classes.source).name == FILE_NAME
+        shapes = [each.name for each in legend.classes.categories if self.has_shapes]
+        new = Settled(old.shapes if is_listed else tuple(shapes), legend.form == "numbers")
+        if new != old:
+            write_bytes(self.inside(self.root / SETTLED), msgspec.json.encode(new) + b"\n")
 
     def afresh(self, example: FileExample) -> FileExample:
         """With the files that it has now."""

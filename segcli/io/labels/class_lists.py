@@ -83,6 +83,10 @@ def check_listed(names: Sized) -> None:
 
 def _nnunet_lines(path: Path) -> list[str]:
     document = read_json(path)
-    labels = typed(document.get("labels") if isinstance(document, dict) else None, dict[str, int])
+    given = document.get("labels") if isinstance(document, dict) else None
+    if isinstance(given, dict) and all(key.isdecimal() for key in given):  # its first version
+        given = {name: int(number) for number, name in typed(given, dict[str, str]).items()}
+    with naming("its labels must each be one number, or else be named with --classes"):
+        labels = typed(given, dict[str, int])
     names = sorted(labels, key=labels.__getitem__)
     return [f"{IGNORED if name == 'ignore' else name}={labels[name]}" for name in names]

@@ -20,8 +20,8 @@ _Reading = tuple[Ints, Mapping[int, int], str]
 """A key for each pixel, the class of each key, and how to print a key."""
 
 
-def decode_classes(raster: Raster, classes: Classes) -> ClassMap:
-    """Transparent pixels are void."""
+def decode_classes(raster: Raster, classes: Classes, clear: int = VOID) -> ClassMap:
+    """`clear` is the class of a transparent pixel."""
     if raster.lossy:
         raise InputError("lossy compression has blurred its classes; save it as PNG")
     strays: list[str] = []
@@ -31,13 +31,14 @@ def decode_classes(raster: Raster, classes: Classes) -> ClassMap:
         present = distinct(keys).tolist()
         unnamed = [form.format(key) for key in present if key != _HIDDEN and key not in meanings]
         if not unnamed:
-            table = np.array([meanings.get(key, VOID) for key in present], np.uint8)
+            table = np.array([meanings.get(key, clear) for key in present], np.uint8)
             found: ClassMap = table[np.searchsorted(np.array(present, keys.dtype), keys)]
             return found
         strays = strays or unnamed
     cause = f"it holds {some(strays)}, which no class in {classes.source} names"
     hint = f"; name it, as in weed={strays[0]}, or {IGNORED}={strays[0]} for void"
-    raise InputError(cause + hint * (len(strays) == 1))
+    objects = "; if the values number objects, give them with --foreground"
+    raise InputError(cause + (hint if len(strays) == 1 else "") + objects * (classes.count == 2))
 
 
 def _hidden(raster: Raster, keys: Ints) -> Bools | None:

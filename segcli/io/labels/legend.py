@@ -31,6 +31,8 @@ class Legend:
     """The object's values, where the user has named them."""
     lines: tuple[str, ...] = ()
     """The names in the order of their list, by which the editor's palette numbers the classes."""
+    clear: int = VOID
+    """The class of a transparent pixel."""
 
     def __str__(self) -> str:
         classes, title = self.classes, self.classes.titles[1]
@@ -56,7 +58,7 @@ class Legend:
         if self.form == "classes" and names is not None:
             return renumbered(indices_of(raster), names, self.classes)
         if self.form == "classes":
-            return decode_classes(raster, self.classes)
+            return decode_classes(raster, self.classes, self.clear)
         void = [each for each in self.classes.void or () if isinstance(each, int)]
         if self.form == "numbers":
             return as_classes(decode_numbers(raster, void))

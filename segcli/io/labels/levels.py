@@ -38,6 +38,9 @@ def as_map(raster: Raster, path: Path) -> Raster:
     if raster.inverted:  # as tifffile saves booleans, and ImageJ its masks
         caution(path, "shows 0 as white, but is read by its stored values")
         raster = replace(raster, values=255 - raster.values)
+    if raster.palette is not None and (np.arange(255, -1, -1) == raster.palette.T).all():
+        caution(path, "shows 0 as white, but is read by its stored values")  # Fiji's inverted LUT
+        raster = replace(raster, palette=None)
     raster = _without_idle_alpha(raster)
     if raster.keyed and raster.alpha is not None and raster.values.ndim == 2:
         caution(path, "one of its greys is transparent, so it is read as a painted layer")

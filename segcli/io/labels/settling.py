@@ -9,7 +9,8 @@ from segcli.errors import InputError
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.levels import MAX_CODE
-from segcli.io.labels.summary import Summary, summary_of
+from segcli.io.labels.masks import voc_palette
+from segcli.io.labels.summary import Summary, colour_value, summary_of
 from segcli.io.labels.unlisted import Use, settle_unlisted
 from segcli.training.classes import Category, Classes, is_background
 
@@ -26,7 +27,10 @@ def settle(summaries: Sequence[Summary], listed: Classes | None, use: Use) -> Le
         return settle_unlisted(drawn, use)
     if listed.count == 2 and (legend := _of_one_class(summaries, listed, use)):
         return legend
-    return Legend(_with_void(drawn, listed, use), "classes", lines=listed.names)
+    # Paint on a transparent layer is all that is labelled, unless no background is painted at all.
+    clear = VOID if any(listed.stored[0] in each.values for each in drawn) else 0
+    classes = _by_colour_if_need_be(drawn, _with_void(drawn, listed, use))
+    return Legend(classes, "classes", lines=listed.names, clear=clear)
 
 
 def fits(listed: Classes, summaries: Sequence[Summary], use: Use) -> bool:
@@ -98,6 +102,22 @@ def _with_void(drawn: Sequence[Summary], listed: Classes, use: Use) -> Classes:
             f"or add {IGNORED}=255"
         )
     return replace(listed, void=())
+
+
+def _by_colour_if_need_be(drawn: Sequence[Summary], listed: Classes) -> Classes:
+    """An optimiser gives each file a palette of its own, so that indices name no class."""
+    pairs = {pair for each in drawn for pair in each.colours}
+    colours = {colour for _, colour in pairs}
+    is_reordered = len(colours) < len(pairs) and len(dict(pairs)) < len(pairs)
+    if not is_reordered or any(isinstance(each, tuple) for each in listed.values):
+        return listed
+    voc = [colour_value(each) for each in voc_palette().tolist()]
+    if listed.values or not colours <= {*voc[: listed.count], voc[VOID]}:
+        raise InputError(
+            f"{drawn[0].path.parent}: the masks' palettes differ in their order; name each "
+            f"class's colour in {listed.source}, as in {listed.names[1]}=#ff0000"
+        )
+    return replace(listed, values=tuple(voc[: listed.count]), void=(voc[VOID],))
 
 
 def as_one_class(legend: Legend) -> Legend:

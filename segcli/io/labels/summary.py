@@ -28,6 +28,7 @@ _LEAST_THICKNESS, _THICKER_THAN_A_RIM = 2, 0.45
 class Summary:
     path: Path
     values: frozenset[Value]
+    """Those that are not transparent."""
     is_soft: bool = False
     """Its levels blend into each other, as in a matte or a JPEG, so they name nothing."""
     is_lossy: bool = False
@@ -50,7 +51,7 @@ class Summary:
 
     @property
     def is_marked(self) -> bool:
-        return self.is_soft or self.values != {0}
+        return self.is_soft or bool(self.values - {0})
 
     @property
     def marks(self) -> frozenset[Value]:
@@ -76,12 +77,17 @@ def _summary(path: Path, *_changes_with: object) -> Summary | None:
 
 def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Summary:
     keys, palette = stored_values(raster)
-    present = distinct(keys).tolist()
+    is_layer = raster.alpha is not None and raster.palette is None
+    present = (
+        np.unique(keys[np.asarray(raster.alpha) > 0]) if is_layer else distinct(keys)
+    ).tolist()
     are_colours = raster.values.ndim == 3 and palette is None and levels.grey_of(raster) is None
     values = frozenset(_unpacked(key) if are_colours else key for key in present[:_MOST_VALUES])
     if is_soft(raster):
         return Summary(path, values, is_soft=True, is_lossy=raster.lossy, names=names)
-    colours = () if palette is None else [(key, _colour(palette[key].tolist())) for key in present]
+    colours = (
+        () if palette is None else [(key, colour_value(palette[key].tolist())) for key in present]
+    )
     marks = [key for key in present if key not in (0, VOID)]
     is_plain = palette is None and bool(marks) and values <= {0, VOID, *MID_GREYS}
     grey = np.isin(keys, marks) if is_plain else None
@@ -120,9 +126,9 @@ def _share_of_frame(region: Bools) -> float:
 
 
 def _unpacked(key: int) -> Value:
-    return _colour(list(key.to_bytes(3)))
+    return colour_value(list(key.to_bytes(3)))
 
 
-def _colour(rgb: list[int]) -> Value:
+def colour_value(rgb: list[int]) -> Value:
     red, green, blue = rgb
     return red if red == green == blue else (red, green, blue)

@@ -71,8 +71,13 @@ def _classes_or_objects(numbered: Sequence[Summary], marks: Collection[Value]) -
     if len(marks) >= VOID - 1 or max(counts) > MAX_CODE:
         return "objects"
     is_deep = all(each.is_deep for each in numbered)
+    is_counted = all(map(_counts_up, numbered)) and len({*counts}) > 1 and max(counts) >= 4
     if 4 * sum(each.scattered for each in numbered) >= sum(counts) and len(numbered) > is_deep:
-        return "classes"
+        return None if is_deep and is_counted else "classes"
+    is_fixed = len(numbered) > 2 and all(each.marks == marks for each in numbered)
+    are_codes = all(isinstance(each, int) and each <= MAX_CODE for each in marks)
+    if is_deep and is_fixed and are_codes and not _counts_up(numbered[0]):
+        return None
     if is_deep or max(counts) > _FEW:
         return "objects"
     if any(isinstance(each, tuple) for each in marks):
@@ -110,11 +115,12 @@ def _classes(
     marks: set[Value],
     background: Value | None,
 ) -> Legend:
-    """White is void beside class numbers, and a class among greys or in a mask of its own."""
+    """White is void beside class numbers. Else it is a class or, with no black, the background."""
     values = sorted(marks - {background}, key=lambda each: (isinstance(each, tuple), each))
-    is_void = any(VOID in each.values for each in numbered) and not _are_greys(numbered, marks)
+    are_numbers = not (_are_greys(numbered, marks) or any(isinstance(e, tuple) for e in marks))
+    is_void = are_numbers and any(VOID in each.values for each in numbered)
     if not is_void and any(VOID in each.values for each in flat):
-        values.append(VOID)
+        values.insert(0 if background is None else len(values), VOID)
     return _named_by_value(values if background is None else [background, *values])
 
 
@@ -161,9 +167,10 @@ def _are_greys(numbered: Sequence[Summary], marks: Collection[Value]) -> bool:
 def _ask_of_values(numbered: Sequence[Summary], marks: set[Value], kind: str | None) -> InputError:
     texts = sorted(map(value_text, marks), key=lambda text: (len(text), text))
     names = ["background"] * (_background(numbered) == 0) + [f"NAME={text}" for text in texts]
+    void = f" ({IGNORED}=255 if that is void)" * (VOID in marks)
     doubt = "look like classes that no list names" if kind else "could be classes or objects"
     return InputError(
         f"{numbered[0].path.parent}: the masks' values {some(texts)} {doubt}; name the classes "
-        f"with --classes {','.join(names[:6])}{',...' * (len(names) > 6)}, or the values of "
-        "one class's objects with --foreground"
+        f"with --classes {','.join(names[:6])}{',...' * (len(names) > 6)}{void}, or the values "
+        "of one class's objects with --foreground"
     )

@@ -218,3 +218,31 @@ def test_a_photo_that_is_named_like_a_label_is_a_picture(masks):
 def test_photos_in_a_folder_that_is_named_like_labels_are_pictures(masks, folder):
     save("photos/cups/a.jpg", scene().picture), save(f"photos/{folder}/b.jpg", scene().picture)
     assert pictures_in("photos", recursive=True) == sorted(["cups/a", f"{folder}/b"])
+
+
+def test_optimised_palettes_beside_a_list_are_read_by_colour_or_asked_about(masks):
+    write("classes.txt", "background\norange\nlime")
+    for palette in (voc_palette(), np.array(PALETTE)):
+        masks(discs(1, 2), discs(1), palette=palette[:3])
+        save("masks/1.png", discs(1), palette[[0, 2]])
+        if len(palette) == 256:
+            assert names_in(exported()) == [["orange", "lime"], ["lime"]]
+    with pytest.raises(InputError, match="palettes differ in their order"):
+        exported()
+
+
+def test_fijis_inverted_lut_is_read_by_its_values(masks):
+    masks(discs(255), palette=np.arange(255, -1, -1).repeat(3))
+    assert exported() == [[("object", discs(1).sum())]]
+
+
+def test_a_transparent_layer_is_the_background_where_none_is_painted(masks):
+    masks(np.array([(0, 0, 0, 0), (255, 0, 0, 255), (0, 0, 255, 255)], np.uint8)[discs(1, 2)])
+    (example,) = load_dataset(Sources(Path(), classes="no,a=#ff0000,b=#0000ff"), "none").examples
+    assert np.array_equal(example.class_map(SHAPE), discs(1, 2))
+
+
+def test_16_bit_masks_that_all_hold_the_same_few_codes_are_asked_about(masks):
+    masks(*[discs(3, 7, dtype=np.uint16)] * 3)
+    with pytest.raises(InputError, match="could be classes or objects"):
+        exported()
