@@ -323,3 +323,11 @@ def test_a_yolo_picture_that_the_editor_lists_as_unmarked_teaches_nothing(window
     window(photos, "a.png").post("save")
     assert [each.name for each in load_dataset(Sources(photos), "none").examples] == ["a", "b"]
     assert objects_in(photos)["c"] == []
+
+
+def test_a_draft_that_numbers_classes_by_their_lines_keeps_them(window, photos):
+    write(photos / "classes.txt", "orange\nlime\nbackground\n")
+    draft = {"format": "segcli-edits", "version": 2, "size": [80, 60], "revision": 1}
+    write(photos / "edits/a.json", json.dumps(draft | {"edits": [SPOT]}))
+    page = window(photos, "a.png")
+    assert page.opened.json["classes"][page.labels()[5, 70]]["name"] == "lime"

@@ -46,7 +46,8 @@ class ClassList:
         # The lines keep their order, wherever the background is, since palette masks go by it.
         order = [*map(titles.index, old.lines or titles), *range(len(titles), len(names))]
         listed = replace(new.in_order([names[n] for n in order]), void=old.classes.void)
-        if background_first(listed.names) != names:
+        was_first = background_first(old.lines or titles) == [*titles]
+        if was_first and background_first(listed.names) != names:
             raise InputError(
                 f"the name {BACKGROUND_NAME} says which class that is, so it must stay"
             )

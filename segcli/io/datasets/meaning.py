@@ -15,7 +15,7 @@ from segcli.imaging.instances import UNNAMED
 from segcli.io.annotations.entry import class_order
 from segcli.io.annotations.readers import read_shapes
 from segcli.io.annotations.shapes import Shapes
-from segcli.io.datasets.sources import FORMER_NAMES, SETTLED, Sources
+from segcli.io.datasets.sources import EDITS, FORMER_NAMES, SETTLED, Sources
 from segcli.io.labels.class_lists import (
     FILE_NAME,
     IGNORED,
@@ -44,6 +44,8 @@ class Settled(Struct, frozen=True, omit_defaults=True):
     shapes: tuple[str, ...] = ()
     """The classes of the folder's shapes, in the order of their numbers."""
     are_objects: bool = False
+    is_reordered: bool = False
+    """Whether drafts call the background 0 although its list has it later."""
 
 
 def legend_of(
@@ -72,7 +74,8 @@ def legend_of(
         legend = settle(summaries, _renaming(named_classes(sources.classes), summaries), use)
     else:
         legend = _of_masks(sources, summaries, use, expected)
-    return _in_order(legend, expected)
+    is_drawn_on = use == "edit" and sources.data and any(sources.data.glob(f"{EDITS}/*.json"))
+    return legend if is_drawn_on and not settled.is_reordered else _in_order(legend, expected)
 
 
 def list_files(sources: Sources, masks: Iterable[Path] = ()) -> list[Path]:

@@ -102,7 +102,9 @@ class Workspace:
         legend, old = self.legend, read_settled(self.root)
         is_listed = Path(legend.classes.source).name == FILE_NAME
         shapes = [each.name for each in legend.classes.categories if self.has_shapes]
-        new = Settled(old.shapes if is_listed else tuple(shapes), legend.form == "numbers")
+        is_reordered = legend.lines not in ((), legend.classes.names)
+        order = old.shapes if is_listed else tuple(shapes)
+        new = Settled(order, legend.form == "numbers", is_reordered)
         if new != old:
             write_bytes(self.inside(self.root / SETTLED), msgspec.json.encode(new) + b"\n")
 
