@@ -2,20 +2,19 @@
 
 A copy may have been renamed, resized, flipped, turned by right angles, or saved in another format
 or bit depth. Its thumbnail then matches the original's in every cell, to within what those steps
-can change. Two exposures of like scenes may match as well, but each has noise of its own.
+can change. Two exposures of like scenes may match as well, but each has noise of its own. That is
+compared pixel by pixel where the sizes agree, and as a coarser grain at any size.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from segcli.arrays import Floats
-from segcli.imaging.fingerprint import DETAIL_SIDE, FINE_SIDE, NOISE_SIDE, SIDE, Fingerprint
+from segcli.imaging.fingerprint import FINE_SIDE, GRAIN_SIDE, NOISE_SIDE, SIDE, Fingerprint
 
 _TURNS = 8
 _LEAST_CORRELATION = 0.95
@@ -24,6 +23,8 @@ _CANDIDATES = 16
 _BLOCK = 256
 _SAME_NOISE = 0.65
 """The share of the noise's bits that must agree. Independent noise agrees in about half."""
+_SAME_GRAIN = 0.25
+"""The least correlation. Skipping every other row and column leaves about 0.45."""
 
 
 def originals(pictures: Sequence[Fingerprint]) -> dict[str, str]:
@@ -62,12 +63,19 @@ def _candidates(
     ours: Sequence[Fingerprint], theirs: Sequence[Fingerprint]
 ) -> Iterator[tuple[int, int, int]]:
     """The places of pairs whose thumbnails correlate, and the turn of ours at which they do."""
-    if not (ours and theirs):
+    # A grey copy shares only the brightness, and a picture may show little but its colours.
+    for planes in (1, 3) if any(each.colours for each in ours) else (1,):
+        thumbnails = [[_standardised(each, planes) for each in side] for side in (ours, theirs)]
+        yield from _correlated(*map(np.array, thumbnails))
+
+
+def _correlated(ours: Floats, theirs: Floats) -> Iterator[tuple[int, int, int]]:
+    if not len(theirs):
         return
-    columns = np.array([_standardised(each).ravel() for each in theirs]).T / SIDE**2
+    columns = theirs.reshape(len(theirs), -1).T / theirs[0].size
     for start in range(0, len(ours), _BLOCK):
-        thumbnails = map(_standardised, ours[start : start + _BLOCK])
-        rows = np.array([_turned(t, turn).ravel() for t in thumbnails for turn in range(_TURNS)])
+        turns = np.stack([_turned(ours[start : start + _BLOCK], n) for n in range(_TURNS)], axis=1)
+        rows = turns.reshape(-1, len(columns))
         for one, correlations in enumerate((rows @ columns).reshape(-1, _TURNS * len(theirs))):
             close = np.flatnonzero(correlations > _LEAST_CORRELATION)
             for place in close[np.argsort(-correlations[close])[:_CANDIDATES]].tolist():
@@ -79,7 +87,7 @@ def _is_copy(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
     is_resized = (one.shape[::-1] if turn % 2 else one.shape) != other.shape
     return (
         (is_resized or _same_noise(one, other, turn))
-        and _same_tint(one, other)
+        and _same_grain(one, other, turn)
         and _same_detail(one, other, turn)
         and (one.name == other.name or _same_thumbnail(one, other, turn, is_resized))
     )
@@ -93,56 +101,88 @@ def _same_noise(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
     return bool(np.mean(_turned(ours, turn) == theirs) >= _SAME_NOISE)
 
 
-def _same_tint(one: Fingerprint, other: Fingerprint) -> bool:
-    """Roughly, since JPEG blurs colours. A grey picture may be a copy of one in any colours."""
-    weaker, stronger = sorted(math.hypot(*each.tint) for each in (one, other))
-    return not weaker or math.dist(one.tint, other.tint) <= 0.3 + 0.4 * stronger
+def _same_grain(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
+    if not (one.grain and other.grain):
+        return True
+    grains = (np.frombuffer(each.grain, np.int8).astype(float) for each in (one, other))
+    ours, theirs = (each.reshape(GRAIN_SIDE, -1) for each in grains)
+    shared = np.vdot(_turned(ours, turn), theirs)
+    return bool(shared >= _SAME_GRAIN * np.linalg.norm(ours) * np.linalg.norm(theirs))
 
 
 def _same_detail(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
     """Neither has a strong feature where the other has next to nothing."""
-    if min(*one.shape, *other.shape) < FINE_SIDE:  # the thumbnail then misses nothing
+    side, planes = min(*one.shape, *other.shape), _shared_planes(one, other)
+    if side < FINE_SIDE:  # the thumbnail then misses nothing
         return True
-    ours, theirs = (_square(each.detail, DETAIL_SIDE) / 255 for each in (one, other))
-    ours = _turned(ours, turn)
-    return bool((np.maximum(ours, theirs) <= 2 * np.minimum(ours, theirs) + 0.4).all())
+    ours, theirs = (_squares(each.detail) / _contrast(each, planes) for each in (one, other))
+    weaker, stronger = np.sort([_turned(ours, turn), theirs], axis=0)
+    # JPEG leaves ripples beside strong edges, and specks that only a large picture averages away.
+    ripples = 0.4 * _local_range(weaker)
+    specks = _encoding_error(one, other) * (1.2 + 3 * (FINE_SIDE / side) ** 2)
+    return bool((stronger <= 2 * weaker + ripples + specks).all())
 
 
 def _same_thumbnail(one: Fingerprint, other: Fingerprint, turn: int, is_resized: bool) -> bool:
-    ours, theirs = _turned(_standardised(one), turn), _standardised(other)
-    allowed: float | Floats = max(_encoding_error(one), _encoding_error(other))
+    planes = _shared_planes(one, other)
+    ours, theirs = _turned(_standardised(one, planes), turn), _standardised(other, planes)
+    error = _encoding_error(one, other)
+    pixel_shift = _local_range(theirs) * SIDE / min(*one.shape, *other.shape)
+    allowed = np.full_like(theirs, error)
     if is_resized:  # which may skip pixels, and move an edge by half of one
-        allowed = 1.5 * allowed + _local_range(theirs) * 0.5 * SIDE / min(*one.shape, *other.shape)
+        allowed = 1.5 * allowed + 0.5 * pixel_shift
+    allowed[1:] += error + pixel_shift[1:]  # JPEG stores colours more coarsely and at half the size
     return bool((np.abs(ours - theirs) <= allowed).all())
 
 
-def _encoding_error(picture: Fingerprint) -> float:
-    """How far rounding and a coarse JPEG can move a cell of its standardised thumbnail."""
-    levels = 1 + 20 * SIDE / np.sqrt(np.prod(picture.shape))  # errors average out in a large cell
-    return float((2 + picture.level * levels) / _square(picture.thumbnail, SIDE).std())
+def _shared_planes(one: Fingerprint, other: Fingerprint) -> int:
+    """A grey picture may be a copy of one in any colours, so only their brightness counts."""
+    return 3 if one.colours and other.colours else 1
 
 
-def _local_range(thumbnail: Floats) -> Floats:
-    around = sliding_window_view(np.pad(thumbnail, 1, "edge"), (3, 3))
-    ranges: Floats = np.ptp(around, axis=(2, 3))
+def _encoding_error(*pair: Fingerprint) -> float:
+    """How far rounding and a coarse JPEG can move a cell of either's standardised thumbnail."""
+
+    def error(picture: Fingerprint) -> float:
+        levels = 1 + 20 * SIDE / np.sqrt(np.prod(picture.shape))  # they average out in a large cell
+        return float(2 + picture.level * levels) / _contrast(picture, _shared_planes(*pair))
+
+    return max(map(error, pair))
+
+
+def _local_range(squares: Floats) -> Floats:
+    from scipy.ndimage import morphological_gradient
+
+    ranges: Floats = morphological_gradient(squares, size=3, axes=(-2, -1))
     return ranges
 
 
-def _square(values: bytes, side: int) -> Floats:
-    return np.frombuffer(values or bytes(side**2), np.uint8).reshape(side, side).astype(np.float32)
+def _squares(values: bytes) -> Floats:
+    return (
+        np.frombuffer(values or bytes(SIDE**2), np.uint8).reshape(-1, SIDE, SIDE).astype(np.float32)
+    )
 
 
-def _standardised(picture: Fingerprint) -> Floats:
-    """With a mean of 0 and a deviation of 1, so that the picture's scale of values drops out."""
-    thumbnail = _square(picture.thumbnail, SIDE)
-    standardised: Floats = (thumbnail - thumbnail.mean()) / (thumbnail.std() or 1)
-    return standardised
+def _centred(picture: Fingerprint, planes: int) -> Floats:
+    """The first so many of its brightness, redness and blueness, each with a mean of 0."""
+    squares = _squares((picture.thumbnail + picture.colours).ljust(3 * SIDE**2, b"\0"))[:planes]
+    centred: Floats = squares - squares.mean(axis=(1, 2), keepdims=True)
+    return centred
 
 
-def _turned(square: NDArray[Any], turn: int) -> NDArray[Any]:
-    """One of its eight flips and quarter turns. The odd ones swap its height and width."""
-    flipped = square[:: -1 if turn & 2 else 1, :: -1 if turn & 4 else 1]
-    return flipped.T if turn % 2 else flipped
+def _contrast(picture: Fingerprint, planes: int) -> float:
+    return float(_centred(picture, planes).std()) or 1
+
+
+def _standardised(picture: Fingerprint, planes: int) -> Floats:
+    """With a deviation of 1, so that the picture's scale of values drops out."""
+    return _centred(picture, planes) / _contrast(picture, planes)
+
+
+def _turned(squares: NDArray[Any], turn: int) -> NDArray[Any]:
+    """One of the eight flips and quarter turns. The odd ones swap height and width."""
+    flipped = squares[..., :: -1 if turn & 2 else 1, :: -1 if turn & 4 else 1]
+    return flipped.swapaxes(-1, -2) if turn % 2 else flipped
 
 
 class _OlderRecords:

@@ -8,15 +8,16 @@ from typing import Annotated, Any, Self
 
 import numpy as np
 from msgspec import Meta, Struct
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import Floats, Ints, Picture
+from segcli.arrays import Floats, Ints, Picture, Shape
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 
-SIDE, DETAIL_SIDE, NOISE_SIDE = 16, 8, 24
-"""Of the thumbnail, of the map of detail, and of the grid at which the noise is sampled."""
+SIDE, NOISE_SIDE, GRAIN_SIDE = 16, 24, 30
+"""Of the thumbnail, of the grid at which the noise is sampled, and of the map of grain."""
 FINE_SIDE = 96
 """Of the larger thumbnail in which the detail is measured."""
 _NOISE_BYTES = NOISE_SIDE**2 // 8
@@ -29,6 +30,7 @@ _LEAST_NOISE = 0.3
 
 _Hex = Annotated[str, Meta(pattern=r"^[0-9a-f]+\Z")]
 _Length = Annotated[int, Meta(ge=1, le=10**9)]
+_Square = Annotated[bytes, Meta(min_length=SIDE**2, max_length=SIDE**2)]
 
 
 class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
@@ -40,30 +42,42 @@ class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
     slopes: _Hex = ""
     """Where a thumbnail brightens to the right, as bits. Resizing or a JPEG changes few."""
     shape: tuple[_Length, _Length] = (1, 1)
-    thumbnail: Annotated[bytes, Meta(min_length=SIDE**2, max_length=SIDE**2)] = b""
-    """Its brightness, stretched to run from 0 to 255. A picture of one colour has none."""
-    detail: Annotated[bytes, Meta(min_length=DETAIL_SIDE**2, max_length=DETAIL_SIDE**2)] = b""
-    """How strong the small features are in each part of it. The thumbnail averages those away."""
+    thumbnail: _Square = b""
+    """Its brightness, on a scale that this or the colours fill. A flat picture has none."""
+    colours: Annotated[bytes, Meta(min_length=2 * SIDE**2, max_length=2 * SIDE**2)] = b""
+    """Its redness and then its blueness, unless it is grey."""
+    detail: _Square = b""
+    """How strong the small features are in each cell. The thumbnail averages those away."""
     level: float = 0.0
     """One level of an 8-bit picture, in the thumbnail's units; 0 for a deeper picture."""
-    tint: tuple[float, float] = (0.0, 0.0)
-    """How much redder and how much bluer the thumbnail gets where it gets brighter."""
     noise: Annotated[bytes, Meta(min_length=_NOISE_BYTES, max_length=_NOISE_BYTES)] = b""
     """Which sampled pixels are brighter than their neighbours, as bits, if it has any noise."""
+    grain: Annotated[bytes, Meta(min_length=GRAIN_SIDE**2, max_length=GRAIN_SIDE**2)] = b""
+    """Its coarse noise or texture, which survives resizing, as signed bytes that are 0 at edges."""
 
     @classmethod
     def of(cls, name: str, view: View) -> Self:
         digest = hashlib.sha256(np.ascontiguousarray(view.picture).data).hexdigest()[:32]
         slopes, values = _slopes(view.picture), view.image.filled
-        fine = _resized(values, FINE_SIDE)
-        colours = _resized(fine, SIDE)
-        grey, level = _brightness(colours), float(values.dtype == np.uint8)
-        if not 1e-6 * np.abs(grey).max() < np.ptp(grey) < np.inf:
+        fine, level = _resized(values, FINE_SIDE), float(values.dtype == np.uint8)
+        planes = _planes(_resized(fine, SIDE))
+        widest = float(np.ptp(planes, axis=(1, 2)).max())
+        if not 1e-6 * np.abs(planes).max() < widest < np.inf:
             return cls(name, digest, slopes)
-        stretch = 255 / float(np.ptp(grey))
-        thumbnail = np.rint((grey - grey.min()) * stretch).astype(np.uint8).tobytes()
-        rest = _detail(fine), round(level * stretch, 2), _tint(colours), _noise(values, level)
-        return cls(name, digest, slopes, (view.shape[0], view.shape[1]), thumbnail, *rest)
+        stretch, sharp, noise = 255 / widest, _brightness(fine), _noise(values, level)
+        grey, red, blue = (_bytes((each - each.min()) * stretch) for each in planes)
+        return cls(
+            name,
+            digest,
+            slopes,
+            shape=(view.shape[0], view.shape[1]),
+            thumbnail=grey,
+            colours=red + blue if any(red + blue) else b"",
+            detail=_bytes(_detail(sharp).clip(max=np.ptp(planes[0])) * stretch),
+            level=round(level * stretch, 2),
+            noise=noise,
+            grain=_grain(sharp, least=0 if noise else _least_grain(view.shape) * level),
+        )
 
 
 def _slopes(picture: Picture) -> str:
@@ -75,12 +89,16 @@ def _resized(values: NDArray[Any], side: int) -> Floats:
     return np.dstack([resize(each, (side, side)) for each in np.moveaxis(values, 2, 0)])
 
 
-def _detail(fine: Floats) -> bytes:
-    sharp = _brightness(fine)
-    blurred = resize(resize(sharp, (FINE_SIDE // 4,) * 2), sharp.shape)
-    cells = np.abs(sharp - blurred).reshape(DETAIL_SIDE, FINE_SIDE // DETAIL_SIDE, DETAIL_SIDE, -1)
-    peaks = cells.max(axis=(1, 3))
-    return bytes(np.rint(255 * peaks / (peaks.max() or 1)).astype(np.uint8).data)
+def _bytes(values: Floats) -> bytes:
+    return np.rint(values).astype(np.uint8).tobytes()
+
+
+def _detail(sharp: Floats) -> Floats:
+    # Continuing the slopes past the border keeps shading from looking like a feature there.
+    padded = np.pad(sharp, 8, "reflect", reflect_type="odd")
+    blurred = resize(resize(padded, (len(padded) // 4,) * 2), padded.shape)[8:-8, 8:-8]
+    peaks: Floats = np.abs(sharp - blurred).reshape(SIDE, FINE_SIDE // SIDE, SIDE, -1).max((1, 3))
+    return peaks
 
 
 def _brightness(values: NDArray[Any]) -> Floats:
@@ -89,10 +107,26 @@ def _brightness(values: NDArray[Any]) -> Floats:
     return grey
 
 
-def _tint(colours: Floats) -> tuple[float, float]:
-    grey = _brightness(colours).ravel()
-    red, blue = (np.cov(colours[..., n].ravel() - grey, grey, bias=True)[0, 1] for n in (0, -1))
-    return round(float(red / grey.var()), 2) + 0.0, round(float(blue / grey.var()), 2) + 0.0
+def _planes(values: Floats) -> Floats:
+    """Brightness, redness and blueness, much as JPEG separates them."""
+    grey = _brightness(values)
+    return np.array([grey, (values[..., 0] - grey) / 2, (values[..., -1] - grey) / 2])
+
+
+def _least_grain(shape: Shape) -> float:
+    """In 8-bit levels. A JPEG's own errors leave less, though more in a small picture."""
+    return max(0.5, 6000 / (shape[0] * shape[1]))
+
+
+def _grain(sharp: Floats, least: float) -> bytes:
+    patches = sliding_window_view(resize(sharp, (GRAIN_SIDE + 2,) * 2), (3, 3))
+    grain = patches[..., 1, 1] - patches.mean(axis=(2, 3))
+    grain -= np.median(grain)  # which uneven lighting shifts
+    typical = np.median(np.abs(grain))
+    if not typical > max(least, 1e-6 * np.abs(sharp).max()):
+        return b""
+    is_edge = np.abs(grain) > 4 * typical
+    return np.rint(np.where(is_edge, 0, 30 * grain / typical)).astype(np.int8).tobytes()
 
 
 def _noise(values: NDArray[Any], level: float) -> bytes:

@@ -15,9 +15,9 @@ from tests.scenes import garden, load, scene
 PHOTOS = [load(Path(__file__).parents[2] / f"data/images/synthetic0{n}.jpg") for n in range(1, 5)]
 
 
-def jpeg(picture, quality=75):
+def jpeg(picture, quality=75, format="JPEG"):
     file = io.BytesIO()
-    Image.fromarray(np.ascontiguousarray(picture)).save(file, "JPEG", quality=quality)
+    Image.fromarray(np.ascontiguousarray(picture)).save(file, format, quality=quality)
     return load(file)
 
 
@@ -41,10 +41,25 @@ def field(seed, spot=None):
     return (light + np.random.default_rng(seed).normal(0, 2, light.shape)).astype(np.uint8)
 
 
-def disc(column, colour=(220, 130, 40)):
+def vignetted(number):
+    """A faint spot, each time further right, on a ground that darkens towards the corners."""
+    rows, columns = np.indices((256, 256))
+    spot = np.hypot(rows - 56, columns - 24 - 16 * number) < 2.5
+    light = 1 - 0.35 * (np.hypot(rows - 128, columns - 128) / 128) ** 2
+    return (np.random.default_rng(number).normal(150 - 30 * spot, 3) * light).astype(np.uint8)
+
+
+def crop(number):
+    """Each is a pixel larger than the last, round a noisy disc that fills the same part of it."""
+    side = 100 + number
+    inside = np.hypot(*(np.indices((side, side)) - side / 2)) < side / 4
+    return np.random.default_rng(number).normal(60 + 100 * inside, 8).astype(np.uint8)
+
+
+def disc(column, colour=(220, 130, 40), ground=(40, 80, 150)):
     """Always under the same noise."""
     rows, columns = np.indices((72, 96))
-    colours = np.where(np.hypot(rows - 30, columns - column)[..., None] < 12, colour, (40, 80, 150))
+    colours = np.where(np.hypot(rows - 30, columns - column)[..., None] < 12, colour, ground)
     return (colours + np.random.default_rng(0).normal(0, 4, colours.shape)).astype(np.uint8)
 
 
@@ -57,6 +72,7 @@ CHANGES = {
     "floats": lambda p: p / np.float32(255),
     "grey": lambda p: np.asarray(Image.fromarray(p).convert("L")),
     "halved": lambda p: resized(p, (p.shape[1] // 2, p.shape[0] // 2)),
+    "every other pixel": lambda p: p[::2, ::2],
     "squared": lambda p: jpeg(resized(p, (256, 256))),
     "mirrored": lambda p: p[:, ::-1],
     "turned": lambda p: jpeg(np.rot90(p)),
@@ -71,7 +87,21 @@ def test_a_changed_copy_is_recognised(change):
     assert among(copies, ours[1:]) == copies[1:]
 
 
+@pytest.mark.parametrize("format", ["JPEG", "WEBP"])
+@pytest.mark.parametrize("ground", [(60, 140, 60), (108, 108, 108)], ids=["green", "grey"])
+def test_a_lossy_copy_is_recognised_by_its_colours_where_brightness_is_even(ground, format):
+    pictures = [disc(column, (200, 70, 60), ground) for column in (20, 24, 40)]
+    ours, copies = (
+        fingerprints(pictures),
+        fingerprints((jpeg(p, 75, format) for p in pictures), "c"),
+    )
+    assert [*originals(ours + copies).values()] == [each.name for each in ours] * 2
+
+
 DIFFERENT = {
+    "crops of other sizes round like objects": crop,
+    "such crops saved as JPEG": lambda n: jpeg(crop(n)),
+    "a faint spot on a shaded ground": lambda n: jpeg(vignetted(n)),
     "the same object under other noise": lambda n: scene(3 * n).picture,
     "blank fields of one microscope": field,
     "sparse fields saved as JPEG": lambda n: jpeg(field(n, (20 + 28 * n, 40))),
