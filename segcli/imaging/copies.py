@@ -157,15 +157,15 @@ def _local_range(squares: Floats) -> Floats:
     return ranges
 
 
-def _squares(values: bytes) -> Floats:
-    return (
-        np.frombuffer(values or bytes(SIDE**2), np.uint8).reshape(-1, SIDE, SIDE).astype(np.float32)
-    )
+def _squares(values: bytes, count: int = 1) -> Floats:
+    """The first so many. Those that the fingerprint lacks are 0."""
+    filled = np.frombuffer(values.ljust(count * SIDE**2, b"\0"), np.uint8)
+    return filled.reshape(-1, SIDE, SIDE)[:count].astype(np.float32)
 
 
 def _centred(picture: Fingerprint, planes: int) -> Floats:
     """The first so many of its brightness, redness and blueness, each with a mean of 0."""
-    squares = _squares((picture.thumbnail + picture.colours).ljust(3 * SIDE**2, b"\0"))[:planes]
+    squares = _squares(picture.thumbnail + picture.colours, planes)
     centred: Floats = squares - squares.mean(axis=(1, 2), keepdims=True)
     return centred
 
