@@ -26,16 +26,12 @@ Classify = Callable[[Framing, Window], Ints]
 
 
 def adapted(view: View, framing: Framing, classify: Classify) -> Framing:
-    """The framing itself for a picture like the training pictures. It may raise `InputError`."""
+    """The framing itself, unless the picture has another scale. It may raise `InputError`."""
     plain = Adapted(**asdict(framing), gain=framing.factor(view))
     if framing.levels is UNSET or view.image.is_void:
         return framing
-    levels, tones = framing.levels, tones_of(view).times(plain.gain)
-    # A faint photo was underexposed, whereas a faint field may just hold faint things.
-    is_underexposed = bool(framing.pixels) and levels.is_faint(tones)
-    gain = levels.gain(tones, is_underexposed or levels.is_far(tones, framing.black, framing.white))
-    result = _rescaled(view, replace(plain, gain=plain.gain * gain))
-    _check_levels(view, result, levels, classify)
+    result = _rescaled(view, plain)
+    _check_levels(view, result, framing.levels, classify)
     return framing if result == plain else result
 
 
@@ -50,6 +46,8 @@ def _rescaled(view: View, framing: Adapted) -> Adapted:
         side = scale.side_if_wider_field(found, shape, references)
         zoom = side and math.sqrt(framing.pixels) / side
         return replace(framing, pixels=None, zoom=zoom) if zoom else framing
+    if tones_of(view).is_blank:  # noise alone has no scale
+        return framing
     least = framing.zoom * (framing.coarsest or 0)
     if (factor := scale.magnification(found, shape, references, least)) == 1:
         return framing
@@ -83,9 +81,9 @@ def _levels_matter(view: View, framing: Adapted, levels: Levels, classify: Class
     """
     tones, window = tones_of(view), _busiest_window(view, framing)
     labels = classify(framing, window)
-    is_empty = _agree(labels, np.zeros_like(labels))
     if tones.is_blank:
-        return not is_empty
+        return bool(labels.any())
+    is_empty = _agree(labels, np.zeros_like(labels))
     gain = levels.contrast / tones.contrast
     trials = (
         replace(framing, gain=each, offset=levels.usual - each * tones.median)

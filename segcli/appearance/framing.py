@@ -46,7 +46,8 @@ class Framing(Struct, frozen=True, forbid_unknown_fields=True):
     def factor(self, view: View) -> float:
         """What a picture's values are multiplied by, to be in the units of `black` and `white`."""
         if self.levels is not UNSET:
-            return self.levels.conversion(tones_of(view))
+            tones = tones_of(view)
+            return self.levels.factor(tones, self.black, self.white, is_photo=bool(self.pixels))
         factor = 1 if view.image.is_void else share_factor(view, self.black, self.white)
         if factor is None:
             raise InputError(

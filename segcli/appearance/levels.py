@@ -1,8 +1,6 @@
 """How a picture's numbers compare with the training set's. Their number type plays no part."""
 
-import math
 from collections.abc import Sequence
-from itertools import chain
 from typing import Annotated, Self
 
 import numpy as np
@@ -13,10 +11,8 @@ from segcli.imaging.view import View
 
 _SHARES = 1.5
 """Values up to this may be shares of white, as in a float picture."""
-_BENEFIT_OF_DOUBT = 0.5
-"""By how much, in natural logarithms, a conversion must fit better than the stored numbers."""
-_SAME = 1.3
-"""Two measures that are within this factor of each other agree."""
+_SAME, _ALIKE = 1.3, 3
+"""Two measures agree within the first factor, and are in the same unit within the second."""
 _TIGHT = 1.5
 """If the training pictures' medians are within this factor, they can reveal another gain."""
 _SLACK, _FAR = 0.15, 0.5  # shares of the set's range
@@ -50,35 +46,69 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
     def usual(self) -> float:
         return sum(self.median) / 2
 
+    def factor(self, tones: Tones, black: float, white: float, is_photo: bool = False) -> float:
+        """What brings a picture to the set's unit and gain. Without clear evidence, it is 1."""
+        tones = tones.times(conversion := self.conversion(tones))
+        # A faint photo was underexposed, whereas a faint field may just hold faint things.
+        is_unusual = (is_photo and self._is_faint(tones)) or self.is_far(tones, black, white)
+        return conversion * self._gain(tones, is_unusual)
+
     def conversion(self, tones: Tones) -> float:
         """1, or the factor between 8 bits, 16 bits and shares of white that clearly fits better."""
+        if _is_near(tones.peak, self.peak, _ALIKE):
+            return 1
         up = 255 if tones.peak <= _SHARES else 257
         down = 255 if self.peak[1] <= _SHARES else 257
-        factors = [up, 1 / down, 65535, 1 / 65535]
-        best = min([1, *factors], key=lambda factor: self._misfit(tones.times(factor)))
-        before, after = self._misfit(tones), self._misfit(tones.times(best))
-        return best if after < min(before - _BENEFIT_OF_DOUBT, before / 2) else 1
+        votes = {f: self._votes(tones.times(f)) for f in (1, up, 1 / down, 65535, 1 / 65535)}
+        best = max(votes, key=votes.__getitem__)
+        return best if votes[best] >= 2 else 1
 
-    def gain(self, tones: Tones, is_unusual: bool) -> float:
-        """1, or a factor that explains at once a picture's level and its noise or contrast."""
-        least, greatest = self.median
-        if tones.median <= 0 or least <= 0:
+    def _votes(self, tones: Tones) -> int:
+        """How many of its level, noise and peak are like the set's. A blank's peak is noise."""
+        return (
+            _is_near(tones.median, self.median, _ALIKE)
+            + _is_near(tones.noise, self.noise, _ALIKE)
+            + (_is_near(tones.peak, self.peak, _ALIKE) and not tones.is_blank)
+        )
+
+    def _gain(self, tones: Tones, is_unusual: bool) -> float:
+        """1, or a factor that explains at once two of a picture's level, noise and contrast."""
+        has_usual_range = _is_near(tones.peak, self.peak) and self._has_its_contrast(tones)
+        if has_usual_range:  # however crowded it is
             return 1
-        if greatest < _TIGHT * least and not _is_near(tones.median, self.median):
-            relit = tones.times(gain := self.usual / tones.median)
-            is_possible = relit.is_blank or self.contrast / 3 < relit.contrast < self.contrast
-            has_its_contrast = _is_near(relit.contrast, (self.contrast, self.contrast))
-            if (is_possible and _is_near(relit.noise, self.noise)) or (
-                has_its_contrast and relit.noise < 3 * self.noise[1] and not relit.is_blank
-            ):
-                return gain
-        is_flattened = self.is_faint(tones) and tones.noise < self.noise[0] / 2
-        is_steep = tones.contrast > 4 * self.contrast
-        if (is_unusual or is_flattened or is_steep) and not tones.is_blank:
-            relit = tones.times(gain := self.contrast / tones.contrast)
-            if _is_near(relit.median, self.median) and _is_near(relit.noise, self.noise, 2):
-                return gain
-        return 1
+        return self._gain_by_level(tones) or self._gain_by_contrast(tones, is_unusual) or 1
+
+    def _gain_by_level(self, tones: Tones) -> float | None:
+        least, greatest = self.median
+        if tones.median <= 0 or greatest >= _TIGHT * least or _is_near(tones.median, self.median):
+            return None
+        relit = tones.times(gain := self.usual / tones.median)
+        is_possible = relit.is_blank or self.contrast / 3 < relit.contrast < self.contrast
+        is_confirmed = (is_possible and _is_near(relit.noise, self.noise)) or (
+            self._has_its_contrast(relit) and relit.noise < 3 * self.noise[1] and not relit.is_blank
+        )
+        return gain if is_confirmed else None
+
+    def _gain_by_contrast(self, tones: Tones, is_unusual: bool) -> float | None:
+        """Objects may just be fainter or brighter, but that leaves the noise as it was."""
+        if tones.is_blank or not self.contrast:
+            return None
+        relit = tones.times(gain := self.contrast / tones.contrast)
+        has_its_level = _is_near(relit.median, self.median) or self._is_on_black(relit)
+        is_suspect = self._is_on_black(relit) or not _is_near(tones.median, self.median)
+        if is_unusual:
+            is_confirmed = _is_near(relit.noise, self.noise, 2)
+        else:
+            is_confirmed = _is_near(relit.noise, self.noise) and is_suspect
+            is_confirmed &= not _is_near(tones.noise, self.noise)
+        return gain if has_its_level and is_confirmed else None
+
+    def _has_its_contrast(self, tones: Tones) -> bool:
+        return _is_near(tones.contrast, (self.contrast, self.contrast))
+
+    def _is_on_black(self, tones: Tones) -> bool:
+        """Whether its background and the set's are lost in noise about 0, which no gain moves."""
+        return abs(tones.low) <= tones.noise and abs(self.median[0]) <= 2 * self.noise[1]
 
     def is_far(self, tones: Tones, black: float, white: float) -> bool:
         """A set that varies much, as photos do, allows more."""
@@ -89,52 +119,41 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
             or tones.peak < least - _SLACK * span / 2
             or tones.high > white + _FAR * span
             or tones.low < black - _FAR * span
-            or (self.is_faint(tones) and tones.noise < self.noise[0] / 5)
+            or (self._is_faint(tones) and tones.noise < self.noise[0] / 5)
+            or (tones.is_blank and self._is_on_black(tones) and tones.noise > self.noise[1] * _SAME)
         )
 
-    def is_faint(self, tones: Tones) -> bool:
+    def _is_faint(self, tones: Tones) -> bool:
         return tones.contrast < self.contrast / 3
-
-    def _misfit(self, tones: Tones) -> float:
-        """A low peak counts only a little, since a blank picture has one too."""
-        floor = max(map(abs, (*self.median, *self.peak))) / 500 or 1
-        median = _log_excess(tones.median, self.median, floor)
-        peak = _log_excess(tones.peak, self.peak, floor)
-        return abs(median) + (peak if peak > 0 else min(-peak, 1))
 
 
 def _is_near(value: float, limits: _Range, factor: float = _SAME) -> bool:
-    return limits[0] / factor <= value <= limits[1] * factor
-
-
-def _log_excess(value: float, limits: _Range, floor: float) -> float:
-    """How far a magnitude lies above those in a range or, if negative, below them."""
-    least, greatest = sorted(map(abs, limits))
-    nearest = np.clip(abs(value), 0 if limits[0] < 0 < limits[1] else least, greatest)
-    return math.log((abs(value) + floor) / (nearest + floor))
+    least, greatest = limits
+    return min(least / factor, least * factor) <= value <= max(greatest / factor, greatest * factor)
 
 
 def share_factor(view: View, black: float, white: float) -> float | None:
     """For a look without `Levels`, whose black and white are shares of a number type's white.
 
-    The picture's own type is believed, unless another puts its values clearly better in that range.
-    None means that they lie far outside it whatever the type.
+    The picture's own type is believed while its values are plausible in that range. None means that
+    they lie far outside it whatever the type.
     """
     dtype, tones, span = view.image.values.dtype, tones_of(view), white - black
     own = 1 if dtype.kind in "bf" else 1 / 255 if dtype == np.uint8 else 1 / 65535
-
-    def is_inside(factor: float) -> bool:
-        return black <= factor * tones.median <= white and factor * tones.peak < white + span
-
-    def fills_the_range(factor: float) -> bool:
-        return is_inside(factor) and factor * tones.contrast > span / 3
-
-    read, factors = tones.times(own), (own, 1, 1 / 255, 1 / 65535)
+    read = tones.times(own)
     if black < 0 < read.contrast < span / 5000:  # a no-data value was taken for the set's black
         return None
-    if black > 0 and is_inside(own):
-        return own
+    inside = [
+        factor
+        for factor in (1 / 65535, 1 / 255, 1)
+        if black <= factor * tones.median <= white and factor * tones.peak < white + span
+    ]
     is_too_bright = read.low > white + span or read.high > white + 3 * span
-    is_too_dark = not read.is_blank and (read.peak < black - span or read.peak < black / 20)
-    usable = filter(is_inside, factors) if is_too_bright or is_too_dark else [own]
-    return next(chain(filter(fills_the_range, factors), usable), None)
+    if tones.is_blank:  # its noise must never be stretched into objects
+        return min(inside, default=None) if is_too_bright else own
+    is_too_dark = read.peak < black - span or read.peak < black / 20
+    if is_too_bright or is_too_dark:
+        return max(inside, default=None)
+    # On a black background every type gives a plausible level, and only the contrast can tell.
+    fitting = (each for each in inside if _is_near(each * tones.contrast, (span, span)))
+    return own if black > 0 and own in inside else next(fitting, own)

@@ -20,6 +20,8 @@ _SAME_FRAME = 1.25
 """Two pictures can show the same view if their aspect ratios are within this factor."""
 _SAME_GRAIN = 0.1  # in octaves of contrast
 _LEAST_BANDS = 3
+_BLURRED_BANDS = 2 * BANDS_PER_OCTAVE
+"""A slight blur lowers this many of the finest bands."""
 _DIMMING = 0.7
 """Shrinking a picture may lower its finest band by this many octaves."""
 _CONTRAST_WEIGHT = 0.1
@@ -95,7 +97,18 @@ def magnification(
     if same.clearly_beats(field) or (same.factor < least and same.misfit < field.misfit):
         best = same
     enlarged = min(_enlargements(spectrum, shape, references), default=best)
-    return (enlarged if enlarged.clearly_beats(best) else best).factor
+    factor = (enlarged if enlarged.clearly_beats(best) else best).factor
+    # Blur takes the finest detail too, but leaves the coarse structure where it was.
+    moved, stayed = (_coarse_misfit(spectrum, references, each) for each in (factor, 1))
+    return 1 if factor > 1 and stayed < moved else factor
+
+
+def _coarse_misfit(spectrum: Floats, references: Sequence[Reference], factor: float) -> float:
+    skipped = min(_BLURRED_BANDS, *(max(0, len(e.spectrum) - _LEAST_BANDS) for e in references))
+    return min(
+        _misfit(spectrum[skipped:], Reference(each.shape, each.spectrum[skipped:]), factor)
+        for each in references
+    )
 
 
 def _has_the_same_grain(spectrum: Floats, reference: Reference) -> bool:

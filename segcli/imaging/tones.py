@@ -5,15 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from segcli.imaging.image import Image
 from segcli.imaging.view import View, cached
 
-_SAMPLES = 20_000
+_SAMPLES, _MOST_PIXELS = 20_000, 4_000_000
 _NOISE_RANGE = 7
 """Gaussian noise has a `contrast` of 5.5 times its `noise`, and this allows a little more."""
+_TAILS = 2.5
+"""The extremes of noise span less than this many times its `contrast`."""
 
 
 class Tones(NamedTuple):
-    """Of the valid pixels' greys: the quantiles 0.005, 0.3, 0.5, 0.7 and 0.995, and their noise."""
+    """Of the valid pixels' greys: the quantiles 0.005, 0.3, 0.5, 0.7 and 0.995, and their noise.
+
+    Objects may be too sparse to reach the outer quantiles. Then those are the extremes instead.
+    """
 
     dip: float
     low: float
@@ -45,10 +51,22 @@ def tones_of(view: View) -> Tones:
     if image.is_void:
         return Tones(0, 0, 0, 0, 0, 0)
     step = 1 + int(math.sqrt(math.prod(image.shape) / _SAMPLES))
-    quantiles = np.quantile(image.sample(step).mean(axis=1), [0.005, 0.3, 0.5, 0.7, 0.995])
+    greys = image.sample(step).mean(axis=1)
+    dip, low, median, high, peak = np.quantile(greys, [0.005, 0.3, 0.5, 0.7, 0.995]).tolist()
+    least, greatest = _grey_range(image)
+    if greatest - least > _TAILS * (peak - dip):
+        dip, peak = least, greatest
     left, right = (image.filled[::step, each][:, ::step] for each in (np.s_[:-1], np.s_[1:]))
     steps = np.abs(np.subtract(left, right, dtype=float).mean(axis=2))
     if image.valid is not None:
         steps = steps[image.valid[::step, :-1:step]]
     noise = steps[steps <= np.quantile(steps, 0.9)].mean() if steps.size else 0
-    return Tones._make([*quantiles.tolist(), float(noise)])
+    return Tones(dip, low, median, high, peak, float(noise))
+
+
+def _grey_range(image: Image) -> tuple[float, float]:
+    if image.values.shape[2] == 1:
+        return image.range
+    step = math.ceil(math.sqrt(math.prod(image.shape) / _MOST_PIXELS))
+    red, green, blue = np.moveaxis(image.filled[::step, ::step], 2, 0)
+    return Image(((red.astype(np.float32) + green + blue) / 3)[..., None]).range

@@ -7,6 +7,7 @@ from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import InputError
+from segcli.appearance.scale import Reference, magnification
 from segcli.imaging.image import Image as Stored
 from segcli.imaging.spectrum import spectrum
 from tests.fields import discs, iou, learn
@@ -62,8 +63,24 @@ def test_a_wider_or_narrower_field_keeps_its_scale(fields, count, shape):
     assert score(fields, *textured(9, count, shape)) > 0.8
 
 
-def test_a_large_blank_field_is_empty(fields):
-    assert not fields.segment(textured(9, 0, (288, 384))[0]).mask.any()
+@pytest.mark.parametrize("blur", [0.8, 1.2])
+@pytest.mark.parametrize("shape", [(144, 192), (216, 288)])
+def test_a_soft_wider_field_is_no_enlargement(blur, shape):
+    def spotted(seed, shape):
+        count = shape[0] * shape[1] // 3000
+        mask = discs(seed, count, shape) | discs(seed + 50, 4 * count, shape, radius=3)
+        return np.random.default_rng(seed).normal(60 + 100 * mask, 8)[..., None]
+
+    references = [
+        Reference((72, 96), tuple(spectrum(Stored(spotted(seed, (72, 96)))))) for seed in range(4)
+    ]
+    soft = spectrum(Stored(gaussian_filter(spotted(9, shape), blur)))
+    assert magnification(soft, shape, references, least=0) == 1
+
+
+@pytest.mark.parametrize("shape", [(288, 384), (36, 48), (45, 60)])
+def test_a_blank_field_of_any_size_is_empty(fields, shape):
+    assert not fields.segment(textured(9, 0, shape)[0]).mask.any()
 
 
 def test_a_smaller_copy_that_has_lost_the_grain_is_refused(fields):

@@ -11,6 +11,8 @@ from PIL import Image
 import segcli
 from segcli import InputError, Prompt
 from segcli.appearance.framing import Framing
+from segcli.imaging.pictures import as_view
+from segcli.training.look.measures import Measures, framing_at_full_size
 from tests.fields import field, iou, learn
 
 EXAMPLES = [field(seed) for seed in range(4)]
@@ -32,6 +34,16 @@ def released(model, tmp_path_factory):
     look["framing"] = {key: look["framing"][key] / 65535 for key in ("black", "white")}
     path.write_text(json.dumps(document))
     return segcli.load_model(path)
+
+
+@pytest.fixture(scope="module")
+def on_black():
+    """Trained on a background that is clipped at 0."""
+    return learn(field(seed, 0, 3000, 60) for seed in range(4))
+
+
+def framing_of(examples):
+    return framing_at_full_size([Measures.of(as_view(p), m.astype(np.uint8)) for p, m in examples])
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.int32, np.int64, np.float32, np.float64])
@@ -69,6 +81,60 @@ def test_a_blank_field_of_another_type_is_empty(model, released):
 def test_a_crowded_field_is_read(model):
     picture, truth = field(9, count=14)
     assert truth.mean() > 0.5 and iou(model.segment(picture).mask, truth) > 0.97
+
+
+@pytest.mark.parametrize("levels", [(0, 200, 3), (0, 200, 0), (100, 200, 0), (100, 20000, 10)])
+@pytest.mark.parametrize("trained_radius", [2.5, 12])
+def test_the_number_of_objects_never_changes_the_unit(levels, trained_radius):
+    framing = framing_of(field(seed, *levels, 1, trained_radius) for seed in range(4))
+    for count, radius in (0, 12), (1, 2.5), (12, 2.5), (2, 12), (18, 12):
+        picture = field(9, *levels, count, radius)[0]
+        assert framing.factor(as_view(picture)) == 1
+        assert not count or framing.factor(as_view(picture * 257.0)) == pytest.approx(1 / 257)
+
+
+def test_a_crowded_field_on_black_is_read(on_black):
+    picture, truth = field(9, 0, 3000, 60, count=14)
+    assert iou(on_black.segment(picture).mask, truth) > 0.97
+
+
+@pytest.mark.parametrize("gain", [1 / 4095, 1 / 16, 1 / 4, 4])
+@pytest.mark.parametrize("radius", [3, 12])
+def test_another_gain_is_undone_on_black(on_black, gain, radius):
+    picture, truth = field(9, 0, 3000, 60, 1, radius)
+    assert iou(on_black.segment(picture * float(gain)).mask, truth) > 0.9
+
+
+def test_amplified_noise_on_black_is_not_taken_for_objects(on_black):
+    blank = field(9, 0, noise=60, count=0)[0]
+    assert not any(on_black.segment(blank * gain).mask.any() for gain in (1 / 4095, 1 / 16, 1))
+    with pytest.raises(InputError, match="far from the training pictures'"):
+        on_black.segment(blank * 30.0)
+
+
+def test_faint_things_on_black_stay_faint(on_black):
+    assert on_black.look.framing.factor(as_view(field(9, 0, 750, 60)[0])) == 1
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [(0 * PICTURE, TRUTH & False), ((PICTURE // 16).astype(np.uint8), TRUTH)],
+    ids=["all zero", "in 8 bits"],
+)
+def test_one_odd_training_picture_does_not_hide_another_gain(odd):
+    framing = framing_of([odd, *EXAMPLES])
+    for gain in 1 / 65535, 1 / 16, 1 / 3, 1, 3, 16:
+        assert framing.factor(as_view(PICTURE * float(gain))) == pytest.approx(1 / gain, rel=0.1)
+
+
+@pytest.mark.parametrize(("level", "count", "radius"), [(0, 0, 0), (4000, 1, 3), (90, 2, 12)])
+def test_a_released_look_on_black_believes_a_dark_pictures_type(level, count, radius):
+    picture = field(9, 0, level, 10, count, radius)[0]
+    assert Framing(0, 4030 / 65535).factor(as_view(picture)) == 1 / 65535
+
+
+def test_a_released_look_on_black_reads_8_bit_numbers_in_16_bits():
+    assert Framing(0, 210 / 255).factor(as_view(field(9, 0, 200, 3)[0])) == 1 / 255
 
 
 @pytest.mark.parametrize(

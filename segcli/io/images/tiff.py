@@ -19,6 +19,7 @@ WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
 """Of the PhotometricInterpretation tag."""
 SIGNED = 2
 """Of the SampleFormat tag."""
+_LEAST_OPAQUE = 0.02  # a share of the pixels
 
 
 def is_tiff(file: BinaryIO) -> bool:
@@ -48,7 +49,7 @@ def inspect(file: BinaryIO) -> NoData:
     with _parsed(file, is_ome=False) as tiff:  # OME's description may name other files
         page = tiff.pages.first
         check_size(page.imagewidth, page.imagelength)
-        if _has_stacked_samples(page) or is_stack(tiff):
+        if _has_stacked_samples(page) or _is_four_slices(page) or is_stack(tiff):
             raise StackError
         return NoData(_no_data_value(page), _mask_of(tiff))
 
@@ -59,6 +60,14 @@ def _has_stacked_samples(page: Any) -> bool:
         return False
     channels = page.samplesperpixel - sum(kind != UNSPECIFIED for kind in page.extrasamples)
     return bool(channels > 3 or (channels == 3 and page.axes[0] == "S" and not page.is_geotiff))
+
+
+def _is_four_slices(page: Any) -> bool:
+    """By default tifffile saves four slices as planes of RGBA. A true alpha is opaque somewhere."""
+    if not page.is_shaped or page.axes[0] != "S" or page.extrasamples != (STRAIGHT,):
+        return False
+    last = page.asarray()[-1]
+    return bool(last.min() < last.max() and np.mean(last == opaque(last)) < _LEAST_OPAQUE)
 
 
 def _no_data_value(page: Any) -> float | None:

@@ -1,6 +1,5 @@
 """What a look records of its training pictures' values and detail, to compare others with."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -16,6 +15,8 @@ from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
 
 _MOST_REFERENCES = 24
+_ODD = 4
+"""A picture is odd if its peak is this many times above or below the median picture's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,28 +51,32 @@ class Measures:
             spectrum=self.spectrum + np.log2(factor),
         )
 
-    @property
-    def depth(self) -> int:
-        """0, 1 or 2: whether its numbers seem to be shares of white, of 8 bits or of more."""
-        return int(self.white > 1.5) + int(self.white > 255)
-
 
 def framing_at_full_size(pictures: Sequence[Measures]) -> Framing:
     pictures = _in_one_unit(pictures)
-    black, white = min(each.black for each in pictures), max(each.white for each in pictures)
+    black, white = _limits(pictures)
     by_size = sorted(pictures, key=lambda each: side_of(each.shape))
     chosen = np.linspace(0, len(by_size) - 1, min(len(by_size), _MOST_REFERENCES)).round()
     references = tuple(_reference(by_size[int(index)]) for index in chosen)
-    white = white if white > black else black + max(1, abs(black))
     return Framing(black, white, levels=_levels(pictures), references=references)
 
 
 def _in_one_unit(pictures: Sequence[Measures]) -> list[Measures]:
-    """Where a set mixes 8 bits, 16 bits and floats, the commonest sets the unit."""
-    counts = Counter(each.depth for each in pictures)
-    depth = max(counts, key=lambda each: (counts[each], each))
-    levels = _levels([each for each in pictures if each.depth == depth])
-    return [each.times(levels.conversion(each.tones)) for each in pictures]
+    """Odd pictures would widen the record until anything fitted it.
+
+    So each is brought to the others' unit and gain, and is left out if it is blank.
+    """
+    shown = [each for each in pictures if not each.tones.is_blank] or pictures
+    peak = sorted(abs(each.tones.peak) for each in shown)[len(shown) // 2]
+    usual = [each for each in pictures if peak / _ODD <= abs(each.tones.peak) <= peak * _ODD]
+    odd = [each for each in shown if each not in usual]
+    levels, limits = _levels(usual), _limits(usual)
+    return usual + [each.times(levels.factor(each.tones, *limits)) for each in odd]
+
+
+def _limits(pictures: Sequence[Measures]) -> tuple[float, float]:
+    black, white = min(each.black for each in pictures), max(each.white for each in pictures)
+    return black, white if white > black else black + max(1, abs(black))
 
 
 def _levels(pictures: Sequence[Measures]) -> Levels:

@@ -64,6 +64,24 @@ def test_hot_and_dead_pixels_change_no_other_on_the_screen(dtype, level, place):
     assert np.array_equal(as_view(spoiled).picture[4:], as_view(clean).picture[4:])
 
 
+@pytest.mark.parametrize("level", [0, 65535])
+@pytest.mark.parametrize(
+    "place", [np.s_[:, 93], np.s_[2:5, 90:93], np.s_[:60:2, 80]], ids=["column", "clump", "thirty"]
+)
+def test_many_stuck_pixels_change_no_other_on_the_screen(level, place):
+    clean = field(0, 30000, 30120, noise=8)[0]
+    spoiled = clean.copy()
+    spoiled[place] = level
+    difference = as_view(spoiled).picture.astype(int) - as_view(clean).picture
+    assert np.abs(difference[:, :80]).max() <= 1
+
+
+def test_a_saturated_bead_in_noise_is_no_stuck_pixel():
+    values = field(0, 1000, count=0, noise=5)[0]
+    values[10:13, 10:13] = 65535
+    assert as_view(values).image.range[1] == 65535
+
+
 @pytest.mark.parametrize("noise", [0, 5])
 @pytest.mark.parametrize("side", [1, 3])
 def test_a_few_small_bright_objects_stay_visible(noise, side):

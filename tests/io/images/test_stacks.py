@@ -46,6 +46,9 @@ STACKS = {
     "two planes": lambda path, s: planes(path, s[:2]),
     "three planes": lambda path, s: planes(path, s[:3]),
     "four planes": lambda path, s: planes(path, s[:4]),
+    "four slices called RGBA": lambda path, s: tifffile.imwrite(
+        path, s[:4], photometric="rgb", planarconfig="separate"
+    ),
     "two samples": lambda path, s: interleaved(path, s[:2]),
     "four samples": lambda path, s: interleaved(path, s[:4]),
     "slices called colours": lambda path, s: tifffile.imwrite(
