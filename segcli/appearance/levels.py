@@ -15,6 +15,8 @@ _SAME, _ALIKE = 1.3, 3
 """Two measures agree within the first factor, and are in the same unit within the second."""
 _TIGHT = 1.5
 """If the training pictures' medians are within this factor, they can reveal another gain."""
+_CLEAR = 15
+"""A contrast of this many times the noise comes from objects, whatever the kind of noise."""
 _SLACK, _FAR = 0.15, 0.5  # shares of the set's range
 
 _Number = Annotated[float, Meta(gt=-1e31, lt=1e31)]
@@ -48,19 +50,21 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
 
     def factor(self, tones: Tones, black: float, white: float, is_photo: bool = False) -> float:
         """What brings a picture to the set's unit and gain. Without clear evidence, it is 1."""
-        tones = tones.times(conversion := self.conversion(tones))
+        tones = tones.times(conversion := self._conversion(tones))
         # A faint photo was underexposed, whereas a faint field may just hold faint things.
-        is_unusual = (is_photo and self._is_faint(tones)) or self.is_far(tones, black, white)
+        is_underexposed = is_photo and self._is_faint(tones)
+        is_overexposed = tones.peak > white + (white - black)
+        is_unusual = is_underexposed or is_overexposed or self.is_far(tones, black, white)
         return conversion * self._gain(tones, is_unusual)
 
-    def conversion(self, tones: Tones) -> float:
+    def _conversion(self, tones: Tones) -> float:
         """1, or the factor between 8 bits, 16 bits and shares of white that clearly fits better."""
         if _is_near(tones.peak, self.peak, _ALIKE):
             return 1
         up = 255 if tones.peak <= _SHARES else 257
         down = 255 if self.peak[1] <= _SHARES else 257
         votes = {f: self._votes(tones.times(f)) for f in (1, up, 1 / down, 65535, 1 / 65535)}
-        best = max(votes, key=votes.__getitem__)
+        best = max(votes, key=votes.__getitem__)  # a tie goes to 1, which comes first
         return best if votes[best] >= 2 else 1
 
     def _votes(self, tones: Tones) -> int:
@@ -94,14 +98,14 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         if tones.is_blank or not self.contrast:
             return None
         relit = tones.times(gain := self.contrast / tones.contrast)
-        has_its_level = _is_near(relit.median, self.median) or self._is_on_black(relit)
-        is_suspect = self._is_on_black(relit) or not _is_near(tones.median, self.median)
+        is_on_black = self._is_on_black(relit)
+        if not (is_on_black or _is_near(relit.median, self.median)):
+            return None
         if is_unusual:
-            is_confirmed = _is_near(relit.noise, self.noise, 2)
-        else:
-            is_confirmed = _is_near(relit.noise, self.noise) and is_suspect
-            is_confirmed &= not _is_near(tones.noise, self.noise)
-        return gain if has_its_level and is_confirmed else None
+            return gain if _is_near(relit.noise, self.noise, 2) else None
+        has_usual_level = not is_on_black and _is_near(tones.median, self.median)
+        is_plausible = has_usual_level or _is_near(tones.noise, self.noise)
+        return gain if not is_plausible and _is_near(relit.noise, self.noise) else None
 
     def _has_its_contrast(self, tones: Tones) -> bool:
         return _is_near(tones.contrast, (self.contrast, self.contrast))
@@ -114,13 +118,15 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         """A set that varies much, as photos do, allows more."""
         (least, greatest), span = self.median, white - black
         gap = max(tones.low - self.bulk[1], self.bulk[0] - tones.high)
+        is_only_noise = tones.is_blank and self._is_on_black(tones)
         return (
             gap > _SLACK * span + greatest - least
             or tones.peak < least - _SLACK * span / 2
             or tones.high > white + _FAR * span
             or tones.low < black - _FAR * span
             or (self._is_faint(tones) and tones.noise < self.noise[0] / 5)
-            or (tones.is_blank and self._is_on_black(tones) and tones.noise > self.noise[1] * _SAME)
+            or (tones.peak > white + span and tones.noise > _ALIKE * self.noise[1] > 0)
+            or (is_only_noise and tones.noise > self.noise[1] * _SAME)
         )
 
     def _is_faint(self, tones: Tones) -> bool:
@@ -154,6 +160,7 @@ def share_factor(view: View, black: float, white: float) -> float | None:
     is_too_dark = read.peak < black - span or read.peak < black / 20
     if is_too_bright or is_too_dark:
         return max(inside, default=None)
+    if (black > 0 and own in inside) or tones.contrast < _CLEAR * tones.noise:
+        return own
     # On a black background every type gives a plausible level, and only the contrast can tell.
-    fitting = (each for each in inside if _is_near(each * tones.contrast, (span, span)))
-    return own if black > 0 and own in inside else next(fitting, own)
+    return next((each for each in inside if _is_near(each * tones.contrast, (span, span))), own)

@@ -98,17 +98,17 @@ def magnification(
         best = same
     enlarged = min(_enlargements(spectrum, shape, references), default=best)
     factor = (enlarged if enlarged.clearly_beats(best) else best).factor
-    # Blur takes the finest detail too, but leaves the coarse structure where it was.
-    moved, stayed = (_coarse_misfit(spectrum, references, each) for each in (factor, 1))
-    return 1 if factor > 1 and stayed < moved else factor
+    return 1 if factor > 1 and _is_only_soft(spectrum, references, factor) else factor
 
 
-def _coarse_misfit(spectrum: Floats, references: Sequence[Reference], factor: float) -> float:
-    skipped = min(_BLURRED_BANDS, *(max(0, len(e.spectrum) - _LEAST_BANDS) for e in references))
-    return min(
-        _misfit(spectrum[skipped:], Reference(each.shape, each.spectrum[skipped:]), factor)
-        for each in references
-    )
+def _is_only_soft(spectrum: Floats, references: Sequence[Reference], factor: float) -> bool:
+    """Blur takes the finest detail as enlarging does, but leaves the coarse structure in place."""
+    for skipped in range(_BLURRED_BANDS, 0, -1):  # fewer, if too few bands would be left
+        coarse = [Reference(each.shape, each.spectrum[skipped:]) for each in references]
+        moved = min(_misfit(spectrum[skipped:], each, factor) for each in coarse)
+        if moved < math.inf:
+            return any(_misfit(spectrum[skipped:], each, 1) < moved for each in coarse)
+    return False
 
 
 def _has_the_same_grain(spectrum: Floats, reference: Reference) -> bool:

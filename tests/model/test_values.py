@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import InputError, Prompt
@@ -131,6 +132,11 @@ def test_one_odd_training_picture_does_not_hide_another_gain(odd):
 def test_a_released_look_on_black_believes_a_dark_pictures_type(level, count, radius):
     picture = field(9, 0, level, 10, count, radius)[0]
     assert Framing(0, 4030 / 65535).factor(as_view(picture)) == 1 / 65535
+
+
+def test_a_released_look_on_black_never_stretches_smooth_noise():
+    noise = gaussian_filter(np.random.default_rng(0).normal(0, 21, (72, 96)), 1)
+    assert Framing(0, 4030 / 65535).factor(as_view(noise.clip(0).astype(np.uint16))) == 1 / 65535
 
 
 def test_a_released_look_on_black_reads_8_bit_numbers_in_16_bits():

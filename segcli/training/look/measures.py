@@ -9,7 +9,7 @@ import numpy as np
 from segcli.appearance.framing import Framing
 from segcli.appearance.levels import Levels
 from segcli.appearance.scale import Reference, side_of
-from segcli.arrays import ClassMap, Floats, Shape
+from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.imaging.spectrum import spectrum
 from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
@@ -30,6 +30,8 @@ class Measures:
     backgrounds: tuple[float, ...]
     """The median of the first class, if the picture holds it."""
     spectrum: Floats
+    is_blank: bool
+    """Whether it shows only noise, and has no object labelled."""
 
     @classmethod
     def of(cls, view: View, classes: ClassMap) -> Self:
@@ -39,7 +41,11 @@ class Measures:
         black, white = np.quantile(sample.repeat(3 // sample.shape[1], 1), [0.0005, 0.9995])
         background = image.values[::2, ::2][classes[::2, ::2] == 0].mean(axis=1, dtype=float)
         medians = (float(np.median(background)),) if background.size else ()
-        return cls(view.shape, float(black), float(white), tones_of(view), medians, spectrum(image))
+        tones = tones_of(view)
+        is_blank = tones.is_blank and bool(((classes == 0) | (classes == VOID)).all())
+        return cls(
+            view.shape, float(black), float(white), tones, medians, spectrum(image), is_blank
+        )
 
     def times(self, factor: float) -> Self:
         return replace(
@@ -66,7 +72,7 @@ def _in_one_unit(pictures: Sequence[Measures]) -> list[Measures]:
 
     So each is brought to the others' unit and gain, and is left out if it is blank.
     """
-    shown = [each for each in pictures if not each.tones.is_blank] or pictures
+    shown = [each for each in pictures if not each.is_blank] or pictures
     peak = sorted(abs(each.tones.peak) for each in shown)[len(shown) // 2]
     usual = [each for each in pictures if peak / _ODD <= abs(each.tones.peak) <= peak * _ODD]
     odd = [each for each in shown if each not in usual]
