@@ -15,8 +15,8 @@ _SAME, _ALIKE = 1.3, 3
 """Two measures agree within the first factor, and are in the same unit within the second."""
 _TIGHT = 1.5
 """If the training pictures' medians are within this factor, they can reveal another gain."""
-_CLEAR = 15
-"""A contrast of this many times the noise comes from objects, whatever the kind of noise."""
+_CLEAR = 30
+"""A contrast of this many times the noise comes from objects, even if that noise is smooth."""
 _SLACK, _FAR = 0.15, 0.5  # shares of the set's range
 
 _Number = Annotated[float, Meta(gt=-1e31, lt=1e31)]
