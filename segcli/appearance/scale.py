@@ -20,6 +20,8 @@ _SAME_FRAME = 1.25
 """Two pictures can show the same view if their aspect ratios are within this factor."""
 _SAME_GRAIN = 0.1  # in octaves of contrast
 _LEAST_BANDS = 3
+_BLURRED_BANDS = 2 * BANDS_PER_OCTAVE
+"""A slight blur lowers this many of the finest bands."""
 _DIMMING = 0.7
 """Shrinking a picture may lower its finest band by this many octaves."""
 _CONTRAST_WEIGHT = 0.1
@@ -95,7 +97,18 @@ def magnification(
     if same.clearly_beats(field) or (same.factor < least and same.misfit < field.misfit):
         best = same
     enlarged = min(_enlargements(spectrum, shape, references), default=best)
-    return (enlarged if enlarged.clearly_beats(best) else best).factor
+    factor = (enlarged if enlarged.clearly_beats(best) else best).factor
+    return 1 if factor > 1 and _is_only_soft(spectrum, references, factor) else factor
+
+
+def _is_only_soft(spectrum: Floats, references: Sequence[Reference], factor: float) -> bool:
+    """Blur takes the finest detail as enlarging does, but leaves the coarse structure in place."""
+    for skipped in range(_BLURRED_BANDS, 0, -1):  # fewer, if too few bands would be left
+        coarse = [Reference(each.shape, each.spectrum[skipped:]) for each in references]
+        moved = min(_misfit(spectrum[skipped:], each, factor) for each in coarse)
+        if moved < math.inf:
+            return any(_misfit(spectrum[skipped:], each, 1) < moved for each in coarse)
+    return False
 
 
 def _has_the_same_grain(spectrum: Floats, reference: Reference) -> bool:

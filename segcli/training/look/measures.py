@@ -1,6 +1,5 @@
 """What a look records of its training pictures' values and detail, to compare others with."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
@@ -10,12 +9,14 @@ import numpy as np
 from segcli.appearance.framing import Framing
 from segcli.appearance.levels import Levels
 from segcli.appearance.scale import Reference, side_of
-from segcli.arrays import ClassMap, Floats, Shape
+from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.imaging.spectrum import spectrum
 from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
 
 _MOST_REFERENCES = 24
+_ODD = 4
+"""A picture is odd if its peak is this many times above or below the median picture's."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,8 @@ class Measures:
     backgrounds: tuple[float, ...]
     """The median of the first class, if the picture holds it."""
     spectrum: Floats
+    is_blank: bool
+    """Whether it shows only noise, and has no object labelled."""
 
     @classmethod
     def of(cls, view: View, classes: ClassMap) -> Self:
@@ -38,7 +41,11 @@ class Measures:
         black, white = np.quantile(sample.repeat(3 // sample.shape[1], 1), [0.0005, 0.9995])
         background = image.values[::2, ::2][classes[::2, ::2] == 0].mean(axis=1, dtype=float)
         medians = (float(np.median(background)),) if background.size else ()
-        return cls(view.shape, float(black), float(white), tones_of(view), medians, spectrum(image))
+        tones = tones_of(view)
+        is_blank = tones.is_blank and bool(((classes == 0) | (classes == VOID)).all())
+        return cls(
+            view.shape, float(black), float(white), tones, medians, spectrum(image), is_blank
+        )
 
     def times(self, factor: float) -> Self:
         return replace(
@@ -50,28 +57,32 @@ class Measures:
             spectrum=self.spectrum + np.log2(factor),
         )
 
-    @property
-    def depth(self) -> int:
-        """0, 1 or 2: whether its numbers seem to be shares of white, of 8 bits or of more."""
-        return int(self.white > 1.5) + int(self.white > 255)
-
 
 def framing_at_full_size(pictures: Sequence[Measures]) -> Framing:
     pictures = _in_one_unit(pictures)
-    black, white = min(each.black for each in pictures), max(each.white for each in pictures)
+    black, white = _limits(pictures)
     by_size = sorted(pictures, key=lambda each: side_of(each.shape))
     chosen = np.linspace(0, len(by_size) - 1, min(len(by_size), _MOST_REFERENCES)).round()
     references = tuple(_reference(by_size[int(index)]) for index in chosen)
-    white = white if white > black else black + max(1, abs(black))
     return Framing(black, white, levels=_levels(pictures), references=references)
 
 
 def _in_one_unit(pictures: Sequence[Measures]) -> list[Measures]:
-    """Where a set mixes 8 bits, 16 bits and floats, the commonest sets the unit."""
-    counts = Counter(each.depth for each in pictures)
-    depth = max(counts, key=lambda each: (counts[each], each))
-    levels = _levels([each for each in pictures if each.depth == depth])
-    return [each.times(levels.conversion(each.tones)) for each in pictures]
+    """Odd pictures would widen the record until anything fitted it.
+
+    So each is brought to the others' unit and gain, and is left out if it is blank.
+    """
+    shown = [each for each in pictures if not each.is_blank] or pictures
+    peak = sorted(abs(each.tones.peak) for each in shown)[len(shown) // 2]
+    usual = [each for each in pictures if peak / _ODD <= abs(each.tones.peak) <= peak * _ODD]
+    odd = [each for each in shown if each not in usual]
+    levels, limits = _levels(usual), _limits(usual)
+    return usual + [each.times(levels.factor(each.tones, *limits)) for each in odd]
+
+
+def _limits(pictures: Sequence[Measures]) -> tuple[float, float]:
+    black, white = min(each.black for each in pictures), max(each.white for each in pictures)
+    return black, white if white > black else black + max(1, abs(black))
 
 
 def _levels(pictures: Sequence[Measures]) -> Levels:
