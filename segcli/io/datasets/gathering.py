@@ -82,11 +82,10 @@ def gather(
     assert sources.images is not None
     dataset = Dataset()
     used = [*parts.values(), *filter(None, [strokes])]
-    is_shared = sources.images.is_dir() and any(
-        e.exists() and e.samefile(sources.images) for e in used
-    )
-    pictures = _pictures(sources, used, dataset, like, is_shared or find_truths is not None)
-    alone, dataset.pictures = not sources.images.is_dir(), pictures
+    alone = not sources.images.is_dir()
+    is_shared = not alone and any(each.exists() and each.samefile(sources.images) for each in used)
+    needs_labels = is_shared or find_truths is not None
+    pictures = dataset.pictures = _pictures(sources, used, dataset, like, needs_labels)
     found = dict(find_truths(pictures) if find_truths and "mask" in parts else {})
     for part in [part for part in parts if not (part == "mask" and found)]:
         found[part] = find_partners(pictures, parts[part], part, alone=alone, like=like)
@@ -148,7 +147,7 @@ def _pictures(
     partner_folders: Collection[Path],
     dataset: Dataset,
     like: Path | None,
-    are_needed: bool,
+    needs_labels: bool,
 ) -> Pictures:
     images = sources.images
     assert images is not None
@@ -165,7 +164,7 @@ def _pictures(
         own = own if folder == images else _without_results(own)
         dataset.inputs += own
         dataset.folders += [folder] if own or folder == images else []
-        own = _without_labels(own, are_needed)
+        own = _without_labels(own, needs_labels)
         _name_unread(with_ending(own, UNREAD_ENDINGS), with_ending(own), dataset)
         _name_broken_links(set(listing) - {*own})
         files += with_ending(own)
@@ -178,14 +177,14 @@ def _pictures(
     return pictures
 
 
-def _without_labels(files: list[Path], are_needed: bool) -> list[Path]:
+def _without_labels(files: list[Path], needs_labels: bool) -> list[Path]:
     """`a_mask.png` beside `a.jpg` is its labels, unless its pixels show that it is a photo too."""
     pictures = set(without_partners(files))
     for file in with_ending(each for each in files if each not in pictures):
         is_derived = is_by_product(file) or is_named_as_prior(file)  # these look like anything
         if (looks_like_one := is_photo(file)) and not is_derived:
             pictures.add(file)
-        elif looks_like_one or not are_needed:
+        elif looks_like_one or not needs_labels:
             caution(
                 file, "not taken for a picture, but for labels of the one that it is named after"
             )
