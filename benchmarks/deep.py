@@ -17,7 +17,8 @@ from PIL import Image
 
 from benchmarks import datasets
 from benchmarks.batch import measure
-from benchmarks.look import SETS, evaluate, loss, run_forest, without_cut
+from benchmarks.look import SETS, evaluate, forest_command, loss, without_cut
+from benchmarks.timing import python
 
 COUNTS, BATCH = (1, 5, 20), 50
 COLOURS = {"Random forest": "#777777", "local": "#0072b2", "deep": "#d55e00"}
@@ -57,7 +58,7 @@ def trial(work):
     seconds, memory = measure(*train, deep, "--features", "deep")
     measure("predict", images, "--model", deep, "-o", work / "masks")
     measure(*train, local)
-    run_forest(work, work)
+    python(*forest_command(work, work))
     without_cut(deep, alone)
     flags = ["--model", alone, "--model", local]
     flags += ["--predictions", work / "masks", "--predictions", work / "forest"]
