@@ -27,9 +27,8 @@ def as_view(given: Any) -> View:
     if values.ndim not in (2, 3) or not values.size or np.atleast_3d(values).shape[2] > 4:
         raise InputError(f"{_EXPECTED}, of shape (height, width, channels), not {values.shape}")
     values = np.atleast_3d(values.copy() if values.flags.writeable else values)
-    hidden = np.asarray(
-        getattr(given, "mask", False)
-    )  # as in NumPy's masked arrays, which rasterio gives
+    # NumPy's masked arrays, which rasterio gives, mark the pixels that hold no data.
+    hidden = np.asarray(getattr(given, "mask", False))
     valid = (
         ~np.asarray(np.atleast_3d(hidden).any(axis=2))
         if hidden.shape[:2] == values.shape[:2]

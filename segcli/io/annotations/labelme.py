@@ -109,11 +109,9 @@ def _read_shapes(document: Any, path: Path) -> dict[str, Shapes]:
 
 def _draw(shapes: list[tuple[str, _Key, Any]], budget: Budget) -> list[Instance]:
     """As labelme does: with Pillow, outlines included, and each shape over those before it."""
-    canvas, numbers, steps = (
-        Image.new("I", (budget.shape[1], budget.shape[0])),
-        dict[_Key, int](),
-        0.0,
-    )
+    canvas = Image.new("I", (budget.shape[1], budget.shape[0]))
+    numbers: dict[_Key, int] = {}
+    steps = 0.0
     for place, key, shape in shapes:
         with naming(place):
             points, is_circle = points_of(shape.get("points")), shape.get("shape_type") == "circle"

@@ -19,13 +19,13 @@ from segcli.arrays import VOID
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import PALETTE
 from segcli.io.atomic import write_text
-from segcli.io.datasets.meaning import former_names
+from segcli.io.datasets.meaning import former_names, read_editors_file
 from segcli.io.datasets.sources import EDITS, FORMER_NAMES
 from segcli.io.datasets.workspace import Workspace
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.settling import summaries_of
-from segcli.io.text import parse_json, typed
+from segcli.io.text import typed
 from segcli.training.classes import BACKGROUND_NAME, Classes, Value, background_first
 
 _COLOURS = Path(EDITS, "classes", "colours.json")
@@ -115,9 +115,7 @@ class ClassList:
 
     def _chosen_colours(self) -> _Colours:
         path = self._workspace.inside(self._workspace.root / _COLOURS)
-        with naming(path), naming("damaged (move it away to start afresh)"):
-            document = parse_json(path.read_bytes()) if path.exists() else {}
-            return typed(document, _Colours, str_keys=True)
+        return read_editors_file(path, _Colours)
 
 
 def _agree(old: Legend, new: Legend, mask: Path) -> bool:

@@ -92,10 +92,8 @@ def _with_masks(
     strokes: Path | None = None,
     with_backgrounds: bool = True,
 ) -> Dataset:
-    required, find = (
-        () if sources.is_edited else needed,
-        partial(find_truths, sources, with_backgrounds),
-    )
+    required = () if sources.is_edited else needed
+    find = partial(find_truths, sources, with_backgrounds)
     dataset = gather(sources, parts, required, strokes, find_truths=find)
     if sources.is_edited:
         _keep_finished(dataset, needed, partial(_has_all, needed))

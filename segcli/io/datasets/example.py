@@ -48,9 +48,7 @@ class FileExample:
     scribbles: Path | None = None
     prior: Path | None = None
     clicks: tuple[Click, ...] = ()
-    prompt_values: tuple[int, int] | None = (
-        None  # background and foreground, if the user named them
-    )
+    prompt_values: tuple[int, int] | None = None  # background and foreground, if named
     prior_channel: int | None = None  # likewise, counted from 1
     legend: Legend = field(default_factory=Legend)
     shapes: Path | Shapes | None = None

@@ -15,7 +15,7 @@ import numpy as np
 from segcli.arrays import ClassMap
 from segcli.cautions import collecting
 from segcli.errors import InputError, naming
-from segcli.imaging.classes import as_sides, histogram
+from segcli.imaging.classes import as_sides
 from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import base_name, fold
@@ -126,7 +126,7 @@ def _painted(
         if first.stored.is_like(mask.stored):
             undone = changed & (classes == first.classes)
             mask.stored.pixels[undone], changed = first.stored.pixels[undone], changed & ~undone
-    for number in np.flatnonzero(histogram(classes[changed])).tolist() if changed.any() else ():
+    for number in levels.present(classes[changed]) if changed.any() else ():
         where = changed & (classes == number)
         if number == 1 and _numbers_objects(example):
             paint_objects(mask, where, _objects(example, mask.classes, classes).objects)

@@ -90,18 +90,19 @@ def list_files(sources: Sources, masks: Iterable[Path] = ()) -> list[Path]:
 
 def former_names(root: Path | None) -> dict[str, int]:
     """The names that the editor has replaced there, with the number of each one's class."""
-    return _editors_file(root, FORMER_NAMES, dict[str, int])
+    return read_editors_file(root and root / FORMER_NAMES, dict[str, int])
 
 
 def read_settled(root: Path | None) -> Settled:
-    return _editors_file(root, SETTLED, Settled)
+    return read_editors_file(root and root / SETTLED, Settled)
 
 
-def _editors_file(root: Path | None, name: Path, schema: type[T]) -> T:
-    if not (root and (path := root / name).exists()):
+def read_editors_file(path: Path | None, schema: type[T]) -> T:
+    """One of the tables in `edits/classes`. It is empty until the editor first writes it."""
+    if not (path and path.exists()):
         return typed({}, schema)
     with naming(path), naming("damaged (move it away to start afresh)"):
-        return typed(parse_json(path.read_bytes()), schema)
+        return typed(parse_json(path.read_bytes()), schema, str_keys=True)
 
 
 def _of_masks(

@@ -35,6 +35,11 @@ class Raster:
     turned: bool = False  # its width and height were swapped to make it upright
     valid: NDArray[np.bool_] | None = None  # False where a GeoTIFF says that it has no data
 
+    @property
+    def is_layer(self) -> bool:
+        """Whether it has an alpha channel of its own, and not just a palette's clear entries."""
+        return self.alpha is not None and self.palette is None
+
     def upright(self, orientation: object) -> Self:
         """As a viewer shows it, given its EXIF orientation."""
         alpha = None if self.alpha is None else upright(self.alpha, orientation)

@@ -66,9 +66,11 @@ def classes_text(classes: Classes) -> str:
 def value_of(text: str) -> Value | None:
     if not (found := _VALUE.fullmatch(text)):
         return None
-    if found[1]:
-        return int(found[1])
-    red, green, blue = bytes.fromhex(found[2])
+    return int(found[1]) if found[1] else colour_value(bytes.fromhex(found[2]))
+
+
+def colour_value(rgb: Iterable[int]) -> Value:
+    red, green, blue = rgb
     return red if red == green == blue else (red, green, blue)
 
 

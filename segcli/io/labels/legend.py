@@ -10,7 +10,7 @@ import numpy as np
 from segcli.arrays import VOID, Bytes, ClassMap
 from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
-from segcli.imaging.classes import as_classes, as_sides, histogram
+from segcli.imaging.classes import as_classes, as_sides
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import value_text
@@ -93,7 +93,7 @@ def renumbered(indices: ClassMap, names: tuple[str, ...], classes: Classes) -> C
     """From a model's classes to a set's, which must have all those that the mask holds."""
     numbers = dict(enumerate(classes.matching(names))) | {VOID: VOID}
     titles = dict(enumerate(names or Classes().titles))
-    held = np.flatnonzero(histogram(indices)).tolist()
+    held = levels.present(indices)
     if unnamed := [titles.get(each, each) for each in held if numbers.get(each) is None]:
         raise InputError(f"it holds {some(unnamed)}, which {classes.source} does not name")
     return np.array([numbers.get(each) or 0 for each in range(256)], np.uint8)[indices]

@@ -92,7 +92,7 @@ def stored_values(raster: Raster) -> tuple[Ints, Bytes | None]:
 def is_soft(raster: Raster) -> bool:
     """Whether its levels say how much of a pixel is the object, and not which object or class."""
     grey = _grey(raster)
-    if raster.lossy or (raster.alpha is not None and raster.palette is None):
+    if raster.lossy or raster.is_layer:
         return raster.lossy or _shape_is_in_alpha(raster, grey)
     values = stored_values(raster)[0]
     numbers = instances.distinct(values)

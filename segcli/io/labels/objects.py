@@ -22,7 +22,7 @@ def numbered_objects(path: Path, classes: ClassMap, may_be_classes: bool = False
         if raster.values.shape[:2] != classes.shape:
             raise InputError("it differs in size from its picture of classes")
         keys, _ = stored_values(raster)
-    if raster.lossy or (raster.alpha is not None and raster.palette is None):
+    if raster.lossy or raster.is_layer:
         return []
     inside, present = (classes > 0) & (classes != VOID), distinct(keys)
     outside = keys[classes == 0]

@@ -1,7 +1,7 @@
 """Writing classes into a mask's own pixels, in the values that it and its siblings use."""
 
 from collections.abc import Iterable, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,7 +38,7 @@ def paint_class(
     mask: Mask, where: Bools, number: int, legend: Legend, others: Iterable[Mask]
 ) -> None:
     """With the pixel that stands for the class in this mask, or else in one of the `others`."""
-    for each in (each for masks in ([mask], others) for each in masks):
+    for each in chain([mask], others):
         if (held := each.classes == number).any() and each.stored.is_like(mask.stored):
             pixel = commonest(each.stored.pixels[held])
             break

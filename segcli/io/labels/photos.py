@@ -22,9 +22,8 @@ def _is_photo(path: Path, _changed: object) -> bool:
     """Labels have few values, or flat areas of each, or lie nearly all at black and white."""
     try:
         raster = read_raster(path)
-        if raster.alpha is not None or (
-            raster.values.min() >= 0 and not is_soft(raster)
-        ):  # a cutout, or numbers
+        is_cutout = raster.alpha is not None
+        if is_cutout or (raster.values.min() >= 0 and not is_soft(raster)):  # or it holds numbers
             return False
     except (InputError, OSError):
         return False

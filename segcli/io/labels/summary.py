@@ -14,12 +14,14 @@ from segcli.imaging.morphology import outline
 from segcli.io.atomic import stamp
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
+from segcli.io.labels.class_lists import colour_value
 from segcli.io.labels.instances import distinct
 from segcli.io.labels.masks import is_soft, stored_values
 from segcli.io.labels.own_names import own_names
 from segcli.training.classes import Value
 
 MID_GREYS = frozenset({127, 128})
+_PLAIN = MID_GREYS | {0, VOID}
 _MOST_VALUES = 300  # so many can only number objects, and the rest would only take room
 _LEAST_THICKNESS, _THICKER_THAN_A_RIM = 2, 0.45
 
@@ -47,7 +49,7 @@ class Summary:
     @property
     def is_plain(self) -> bool:
         """Whether it holds only black, white and the grey of mixed pixels."""
-        return not self.colours and self.values <= {0, VOID, *MID_GREYS}
+        return not self.colours and self.values <= _PLAIN
 
     @property
     def is_marked(self) -> bool:
@@ -77,10 +79,8 @@ def _summary(path: Path, *_changes_with: object) -> Summary | None:
 
 def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Summary:
     keys, palette = stored_values(raster)
-    is_layer = raster.alpha is not None and raster.palette is None
-    present = (
-        np.unique(keys[np.asarray(raster.alpha) > 0]) if is_layer else distinct(keys)
-    ).tolist()
+    seen = np.unique(keys[np.asarray(raster.alpha) > 0]) if raster.is_layer else distinct(keys)
+    present = seen.tolist()
     are_colours = raster.values.ndim == 3 and palette is None and levels.grey_of(raster) is None
     values = frozenset(_unpacked(key) if are_colours else key for key in present[:_MOST_VALUES])
     if is_soft(raster):
@@ -89,7 +89,7 @@ def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Summary
         () if palette is None else [(key, colour_value(palette[key].tolist())) for key in present]
     )
     marks = [key for key in present if key not in (0, VOID)]
-    is_plain = palette is None and bool(marks) and values <= {0, VOID, *MID_GREYS}
+    is_plain = palette is None and bool(marks) and values <= _PLAIN
     grey = np.isin(keys, marks) if is_plain else None
     return Summary(
         path,
@@ -126,9 +126,4 @@ def _share_of_frame(region: Bools) -> float:
 
 
 def _unpacked(key: int) -> Value:
-    return colour_value(list(key.to_bytes(3)))
-
-
-def colour_value(rgb: list[int]) -> Value:
-    red, green, blue = rgb
-    return red if red == green == blue else (red, green, blue)
+    return colour_value(key.to_bytes(3))
