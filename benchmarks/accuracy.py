@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import datasets, peers
 from segcli import Prompt, load_model
-from segcli.appearance.sam import sam_logits
-from segcli.appearance.sam_network import embed
+from segcli.classifiers.sam import sam_logits
+from segcli.classifiers.sam_network import embed
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 from segcli.model.segmentation import Segmentation

@@ -14,11 +14,11 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli.arrays import UNKNOWN
-from segcli.io.models.file import BUNDLED, load_model, start_from
+from segcli.model.files.file import BUNDLED, load_model, start_from
 from segcli.training import methods
 from segcli.training.config import Config
 from segcli.training.losses import LOSSES
-from segcli.training.planning import Plan, PromptedExample
+from segcli.training.planning import Cases, PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -101,7 +101,7 @@ def train(data, keep, job):
             for number, each in enumerate(examples)
             for side in SMALL_SIDES[number % 2 :: 2]
         ]
-    return learner.fit(Plan(config.prompt, examples))
+    return learner.fit(Cases(config.prompt, examples))
 
 
 def kinds_of(model):

@@ -17,12 +17,12 @@ import numpy as np
 
 from benchmarks.datasets import data_option, table
 from benchmarks.user import box_round, iou, next_stroke
+from segcli.editor.folder.workspace import Workspace
 from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.datasets.workspace import Workspace
-from segcli.io.models.file import load_model
+from segcli.model.files.file import load_model
 from segcli.prompts.drawing import Edit
 
 PICTURES, ROUND, MOST = 40, 10, 20

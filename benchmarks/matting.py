@@ -11,14 +11,14 @@ import numpy as np
 from benchmarks import bundle, datasets, peers
 from segcli import load_model
 from segcli.training.losses import grabcut
-from segcli.training.planning import Plan
+from segcli.training.planning import Cases
 
 
 @click.command()
 @datasets.data_option
 def main(data):
     config = bundle.config_for("local", "trimap")
-    learned = bundle.trainer(config).learn(Plan("trimap", bundle.curriculum(data, config, "even")))
+    learned = bundle.trainer(config).learn(Cases("trimap", bundle.curriculum(data, config, "even")))
     twin = load_model("local").with_fit("trimap", learned.fit)
     rows = []
     for split, model in (("even", load_model("local")), ("odd", twin)):

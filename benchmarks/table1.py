@@ -13,13 +13,13 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.datasets import table
-from segcli.io.config import read_config
+from segcli.batch.config import read_config
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.models.file import start_from
+from segcli.model.files.file import start_from
 from segcli.training import methods
 from segcli.training.losses import LOSSES
-from segcli.training.planning import Plan, PromptedExample
+from segcli.training.planning import Cases, PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.training.truth import Truth
 from segcli.workers.monitor import Failure
@@ -76,7 +76,7 @@ def run(folder, job):
     )
     trainer = Trainer(config, start_from(config), MEASURES[config.loss], Workers(1))
     learned = trainer.learn(
-        Plan("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
+        Cases("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
     )
     segmenter = trainer.start.with_fit("trimap", learned.fit)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segcli.arrays import VOID
-from segcli.imaging.islands import islands
+from segcli.imaging.components import components
 from segcli.imaging.morphology import bounds, depth
 from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import Edit
@@ -47,5 +47,5 @@ def next_stroke(labels, truth, length=LENGTH, radius=RADIUS):
 
 
 def _largest(region):
-    numbered, _ = islands(region)
+    numbered, _ = components(region)
     return numbered == np.bincount(numbered[region]).argmax()

@@ -9,15 +9,14 @@ from typing import Any, cast
 
 import numpy as np
 
-from segcli.cautions import collecting, unshown
+from segcli.batch.config import read_config
+from segcli.batch.losses import load_loss
 from segcli.errors import InputError
-from segcli.io.config import read_config
-from segcli.io.losses import load_loss
-from segcli.io.models.file import Model, start_from
+from segcli.imaging.class_list import Classes
+from segcli.model.files.file import Savable, start_from
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.catalogue import Catalogue
-from segcli.training.classes import Classes
 from segcli.training.config import DEEP
 from segcli.training.examples import ArrayExample
 from segcli.training.guarantee import Guarantee
@@ -25,6 +24,7 @@ from segcli.training.losses import LOSSES, Loss
 from segcli.training.recipe import Recipe
 from segcli.training.scoring import Scorer
 from segcli.training.tally import Tally, results_of
+from segcli.warnings import collecting, unshown
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -35,7 +35,7 @@ def train(
     prompts: Sequence[Prompt | None] | None = None,
     classes: Sequence[str] | None = None,
     **config: Any,
-) -> Model:
+) -> Savable:
     """Learn a model from pictures and their true masks. Missing prompts are simulated.
 
     With the names of `classes`, the masks hold their numbers, and 255 where they have no label.
@@ -46,20 +46,20 @@ def train(
     named = Classes() if classes is None else Classes.checked(classes)
     examples = _examples(pictures, masks, prompts, named)
     loss, start = config.get("loss"), config.get("start")
-    if isinstance(start, Model):
+    if isinstance(start, Savable):
         config = {"features": start.features} | config | {"start": repr(start)}
     if callable(loss):
         config["loss"] = getattr(loss, "__name__", type(loss).__name__)
     config["prompt"] = config.get("prompt") or _first_hint(examples) or "trimap"
     settings = read_config(None, {key: _plain(each) for key, each in config.items()})
-    model = start if isinstance(start, Model) else start_from(settings)
+    model = start if isinstance(start, Savable) else start_from(settings)
     with _in_process(bool(model.checkpoints) or settings.features == DEEP) as workers:
         recipe = Recipe(settings, model, _loss(loss) if loss else None, named, workers)
-        return cast(Model, recipe.train(examples).model)
+        return cast(Savable, recipe.train(examples).model)
 
 
 def evaluate(
-    model: Model,
+    model: Savable,
     pictures: Sequence[Any],
     masks: Sequence[Any],
     prompts: Sequence[Prompt] | None = None,
@@ -76,7 +76,7 @@ def evaluate(
     A function as `loss` adds the measure "loss". `certify` adds "bounds" for new pictures.
     Copies of a picture count once, and the model's training pictures are left out.
     """
-    if not isinstance(model, Model):
+    if not isinstance(model, Savable):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
     examples = _examples(pictures, masks, prompts, Classes(model.classes))
     read_config(None, {"prompt": prompt, "mixed": mixed})  # which checks them
@@ -138,7 +138,7 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def _in_process(has_network: bool) -> Iterator[Workers]:
-    """Work in this process, where any function or sequence will do. Cautions become warnings."""
+    """Work in this process, where any function or sequence will do. Warnings become warnings."""
     with collecting():
         yield Workers(1, inner_threads=has_network)
         for line in unshown():

@@ -14,8 +14,8 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from segcli.cautions import collecting
 from segcli.cli import main
+from segcli.warnings import collecting
 from tests.scenes import write_folder
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
@@ -66,7 +66,7 @@ def command(segcli, tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def cautions():
+def warnings():
     """Collects them, as a command does."""
     with collecting():
         yield

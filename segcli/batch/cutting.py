@@ -9,7 +9,6 @@ from numpy.random import Generator
 
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, ClassMap, Floats
 from segcli.batch.targets import Task
-from segcli.cautions import caution, some
 from segcli.errors import naming
 from segcli.imaging.classes import histogram
 from segcli.imaging.instances import Instance, divided_among
@@ -24,6 +23,7 @@ from segcli.model.validity import within
 from segcli.prompts.boxes import window_of
 from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
+from segcli.warnings import some, warn
 
 _RIM = 3
 """Pixels round a removed island that its soft edge may have reached."""
@@ -52,7 +52,7 @@ class CutPicture:
             found = union(self._parts(), shape, confidence=with_confidence or scored)
         self.result = found if self._kept is None else relabelled(found, self._kept)
         if not (task.kept or self._is_blank):
-            self.result.caution_if_empty(example)
+            self.result.warn_if_empty(example)
 
     @cached_property
     def confidence(self) -> Floats:
@@ -124,11 +124,11 @@ class CutPicture:
             else part._replace(found=replace(found, find_confidence=lambda: chance))
         )
 
-    def _with_scores(self, islands: list[Instance]) -> list[Instance]:
-        if not (self._scored and islands):
-            return islands
+    def _with_scores(self, components: list[Instance]) -> list[Instance]:
+        if not (self._scored and components):
+            return components
         sureness = replace(self.result, find_confidence=lambda: self.confidence).sureness()
-        return [replace(each, score=_score(each, sureness)) for each in islands]
+        return [replace(each, score=_score(each, sureness)) for each in components]
 
 
 def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
@@ -142,7 +142,7 @@ def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
         table[number or 0] = own if number else 0
     held = np.flatnonzero(histogram(labels)[1:VOID]) + 1
     if lost := [example.classes.titles[each] for each in held if each not in numbers]:
-        caution(example, f"its mask has {some(lost)}, which the model lacks; no output shows that")
+        warn(example, f"its mask has {some(lost)}, which the model lacks; no output shows that")
     return table[labels]
 
 

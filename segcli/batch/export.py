@@ -12,20 +12,20 @@ import numpy as np
 
 from segcli.arrays import VOID
 from segcli.batch.writing import write_files
-from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
+from segcli.imaging.class_list import Category, is_background
 from segcli.imaging.instances import UNNAMED
-from segcli.io.annotations.copies import Levels, levels_of
-from segcli.io.annotations.entry import Entry, class_order
-from segcli.io.annotations.format import Exported, Labelled, Writer, copy
 from segcli.io.atomic import from_start, remove_drafts
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.objects import box_classes, labels_of
 from segcli.io.datasets.tree import split_of, top_folder
+from segcli.io.formats.copies import Levels, levels_of
+from segcli.io.formats.entry import Entry, class_order
+from segcli.io.formats.format import Exported, Labelled, Writer, copy
 from segcli.io.overwriting import write_output
-from segcli.training.classes import Category, is_background
+from segcli.warnings import some, warn
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 
@@ -46,7 +46,7 @@ def classes_of(dataset: Dataset) -> tuple[Category, ...]:
     classes = dataset.classes
     ids = dict(classes.categories)
     if classes.names and not is_background(first := classes.names[0]):
-        caution(first, "the first class is the background, and makes no objects")
+        warn(first, "the first class is the background, and makes no objects")
     names = [*(classes.names[1:] or (ids if dataset.shapes else ()))]
     if not names:
         boxed = class_order(map(box_classes, dataset.examples)) or [UNNAMED]
@@ -85,10 +85,10 @@ def _warn_of_mixing(dataset: Dataset, writer: Writer, paths: set[Path]) -> None:
     for folder in filter(Path.is_dir, sorted({path.parent for path in paths})):
         for file in with_ending(visible_files(folder), endings):
             if file not in known:
-                caution(file, "lies among the exported files, but is not of this export")
+                warn(file, "lies among the exported files, but is not of this export")
     pictures, output = dataset.pictures, writer.output.resolve()
     if paths and pictures.is_nested and pictures.folder.resolve() in output.parents:
-        caution(writer.output, "lies among the pictures, so --recursive will take its copies too")
+        warn(writer.output, "lies among the pictures, so --recursive will take its copies too")
 
 
 def export(
@@ -131,7 +131,7 @@ def _encode(writer: Writer, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
         labels = replace(labels, class_map=np.where(labels.class_map == VOID, 0, labels.class_map))
     is_unnamed = any(each.label == UNNAMED for each in labels.objects)
     if is_unnamed and len(names) > 1 and not example.classes.names:
-        caution(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
+        warn(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
     with naming(example):
         if unnamed := {each.label for each in labels.objects} - names.keys():
             raise InputError(f"it holds {some(sorted(unnamed))}, which is not among the classes")

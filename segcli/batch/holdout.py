@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
+from segcli.batch.reviewed import keep_reviewed
 from segcli.errors import naming
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.predictions import keep_reviewed
 from segcli.io.datasets.sources import Sources
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.training.catalogue import Catalogue
 from segcli.training.config import Config
 from segcli.training.validation import behind_start, split, unseen_of
@@ -48,7 +48,7 @@ def other_folder(dataset: Dataset, sources: Sources, folder: Path, prompt: str |
 def hold_out(
     labelled: Examples,
     held: Examples | float,
-    start: Segmenter,
+    start: Model,
     config: Config,
     workers: Workers,
     monitor: Monitor,

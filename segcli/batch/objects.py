@@ -7,21 +7,21 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from segcli.arrays import Shape
-from segcli.cautions import caution, collecting
 from segcli.errors import InputError
+from segcli.imaging.class_list import Category
 from segcli.imaging.instances import UNNAMED, separated
-from segcli.io.annotations.boxes import Object
-from segcli.io.annotations.coco_output import CocoImage, annotation, write_coco
 from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.partners import in_coco_files
 from segcli.io.datasets.sources import LAYOUTS
+from segcli.io.formats.boxes import Object
+from segcli.io.formats.coco_output import CocoImage, annotation, write_coco
 from segcli.io.object_record import ObjectRecord
 from segcli.io.origin import Origin, joined, stamped
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
-from segcli.training.classes import Category
+from segcli.warnings import collecting, warn
 
 
 class Measured(NamedTuple):
@@ -37,7 +37,7 @@ def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[M
     """No pixel counts twice. A box in which nothing was found keeps its number, but has no row."""
     objects = separated(record.objects, shape)
     if any(cut.area and not each.area for cut, each in zip(record.objects, objects, strict=True)):
-        caution(example, "has a box that repeats another, and so gets no row")
+        warn(example, "has a box that repeats another, and so gets no row")
     return [
         Measured(number, each.label, each.area, each.centroid, each.corners, each.score)
         for number, each in enumerate(objects, 1)
@@ -45,7 +45,7 @@ def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[M
     ]
 
 
-def categories_of(model: Segmenter) -> list[Category]:
+def categories_of(model: Model) -> list[Category]:
     """Its classes that make objects, with their ids in the set that it learned from."""
     fits = (fit for kind, fit in sorted(model.fits.items(), key=lambda pair: pair[0] != NONE))
     learned = [

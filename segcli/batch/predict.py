@@ -18,8 +18,8 @@ from segcli.batch.writing import mask_file, origin_of, write_files
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import number_map, separated
 from segcli.imaging.view import View
-from segcli.io.annotations.coco_output import CocoImage
 from segcli.io.atomic import remove_drafts
+from segcli.io.formats.coco_output import CocoImage
 from segcli.io.images import encoding
 from segcli.io.images.cutouts import Finish, cutout_file
 from segcli.io.images.decoding import read_raster
@@ -31,7 +31,7 @@ from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
 from segcli.model.cleanup import Cleanup
 from segcli.model.confidence import class_doubt, doubt
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.training.examples import rng_for
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
@@ -53,7 +53,7 @@ class Prediction:
 class Predictor:
     """What a worker does with one task. `name` is what the user calls the model."""
 
-    model: Segmenter
+    model: Model
     seed: int = 0
     with_coco: bool = False
     with_table: bool = False

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from segcli.cautions import collecting
 from segcli.errors import InputError
 from segcli.io.atomic import names_folder
 from segcli.io.datasets.example import FileExample
 from segcli.io.overwriting import editors_folder, is_editors
+from segcli.warnings import collecting
 
 ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "mask")
 """The fields of `Targets` that are paths. The mask is written last: with it, a picture is done."""
@@ -77,7 +77,7 @@ def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool)
 
 def _reviewed_in(root: Path) -> dict[Path, FileExample]:
     """The pictures that have a person's labels there, each by its own path and by its mask's."""
-    from segcli.io.datasets.workspace import Workspace  # which most runs need not load
+    from segcli.editor.folder.workspace import Workspace  # which most runs need not load
 
     with suppress(InputError), collecting():  # as when its pictures lie elsewhere
         examples = (e for e in Workspace(root).scan().examples if e.has_mask and not e.is_predicted)

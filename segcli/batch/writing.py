@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from segcli.arrays import Bools, ClassMap
-from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.imaging.class_list import Classes
 from segcli.io.atomic import is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import with_ending
@@ -15,19 +15,19 @@ from segcli.io.images.decoding import read_raster
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import FILE_NAME, classes_text, read_classes
 from segcli.io.labels.own_names import own_names, recorded_names, with_names
-from segcli.io.models.file import model_digest
 from segcli.io.origin import Origin, read_origin, stamped, unstamped
 from segcli.io.overwriting import ASIDE, write_output, write_prediction
-from segcli.model.segmenter import Segmenter
+from segcli.model.files.file import model_digest
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
-from segcli.training.classes import Classes
+from segcli.warnings import warn
 from segcli.workers.monitor import Failure
 
 _OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.EFBIG, errno.EINVAL, errno.EILSEQ)
 
 
 def origin_of(
-    name: str, model: Segmenter, example: FileExample, simulated: str | None = None
+    name: str, model: Model, example: FileExample, simulated: str | None = None
 ) -> Origin:
     """`name` is the model's. The example's mask counts as an input, if it has one."""
     prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated)) or NONE
@@ -49,7 +49,7 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
     return None
 
 
-def mask_file(mask: Bools | ClassMap, model: Segmenter) -> bytes:
+def mask_file(mask: Bools | ClassMap, model: Model) -> bytes:
     """A mask of classes names them itself, since the list beside it may change."""
     return mask_png(mask) if mask.dtype == bool else with_names(mask_png(mask), model.classes)
 
@@ -76,7 +76,7 @@ def write_class_lists(paths: Iterable[Path], names: tuple[str, ...]) -> None:
             write_output(path, text)
         elif not _lists(path, names):
             listed = ", ".join(names)
-            caution(path, f"left alone, since other files rely on it; the new masks hold {listed}")
+            warn(path, f"left alone, since other files rely on it; the new masks hold {listed}")
 
 
 def _record_names(prediction: Path) -> None:

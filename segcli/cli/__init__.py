@@ -6,25 +6,25 @@ from typing import Any
 
 import click
 
-from segcli.cautions import collecting, unshown
 from segcli.cli.edit import edit
 from segcli.cli.eval import evaluate
 from segcli.cli.export import export
 from segcli.cli.infer import infer
 from segcli.cli.predict import predict
-from segcli.cli.terminal import warn
+from segcli.cli.terminal import show_warnings
 from segcli.cli.train import train
 from segcli.errors import InputError
+from segcli.warnings import collecting, unshown
 from segcli.workers.interpreter import tune
 
 
 @contextmanager
-def _showing_cautions() -> Iterator[None]:
+def _showing_warnings() -> Iterator[None]:
     """At the end, however it comes, when the files that share a cause can be counted."""
     try:
         yield
     finally:
-        warn(*unshown())
+        show_warnings(*unshown())
 
 
 class _Commands(click.Group):
@@ -32,7 +32,7 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with collecting(), _showing_cautions():
+            with collecting(), _showing_warnings():
                 return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(str(error)) from error

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from segcli.cautions import unshown
 from segcli.cli.options import PATH, checkpoint_option, model_option, prior_channel_option
-from segcli.cli.terminal import note, warn
+from segcli.cli.terminal import note, show_warnings
+from segcli.warnings import unshown
 
 
 @click.command()
@@ -43,13 +43,13 @@ def edit(
     import webbrowser
 
     from segcli.editor.app import create_app
+    from segcli.editor.folder.workspace import Workspace
     from segcli.editor.guard import Tokens
     from segcli.editor.learning import Learning
     from segcli.editor.picture_list import PictureList
     from segcli.editor.server import HOST, listen, server_for
     from segcli.editor.suggester import latest_suggester
-    from segcli.io.datasets.workspace import Workspace
-    from segcli.io.models.file import load_model
+    from segcli.model.files.file import load_model
 
     workspace = Workspace(folder, prior_channel)
     segmenter = load_model(model, checkpoint=checkpoint)
@@ -65,7 +65,7 @@ def edit(
             note(f"Labels: {dataset.meaning}.")
         if pictures.suggester:
             pictures.suggester.report_unmatched(pictures.classes)
-        warn(*unshown(), *dataset.left_out)
+        show_warnings(*unshown(), *dataset.left_out)
         server = server_for(create_app(pictures, learning, Path(model).name, tokens), listener)
         address = f"http://{HOST}:{server.port}/?token="
         click.echo(address + tokens.printed)

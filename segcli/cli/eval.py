@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cautions import caution, so_far
 from segcli.cli.options import (
     PATH,
     STDOUT,
@@ -19,11 +18,12 @@ from segcli.cli.terminal import Terminal, note, show
 from segcli.io.datasets.sources import Sources
 from segcli.prompts.kinds import NONE
 from segcli.training.config import CHOICES
+from segcli.warnings import so_far, warn
 
 if TYPE_CHECKING:
     from segcli.batch.evaluate import Evaluation
     from segcli.io.datasets.gathering import Dataset
-    from segcli.model.segmenter import Segmenter
+    from segcli.model.model import Model
 
 
 @click.command("eval")
@@ -76,11 +76,11 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch import evaluate as job
+    from segcli.batch.losses import loss_files
+    from segcli.batch.reviewed import keep_reviewed
     from segcli.batch.writing import class_lists, write_class_lists
-    from segcli.io.datasets.predictions import keep_reviewed
-    from segcli.io.losses import loss_files
-    from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_output_folders, check_outputs
+    from segcli.model.files.file import load_model, model_files
     from segcli.training.guarantee import Guarantee
     from segcli.training.losses import LOSSES
     from segcli.training.scoring import Scorer
@@ -129,14 +129,14 @@ def evaluate(
     if evaluation.rows:
         dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
         if not (sources.foreground or sources.classes):
-            _caution_mostly_mixed(evaluation.mostly_mixed)
+            _warn_of_mostly_mixed(evaluation.mostly_mixed)
         evaluation.warnings = [*_caveats(sources, dataset, simulated, classes), *so_far()]
         _report(evaluation, reports)
     terminal.exit_if_failed()
 
 
 def _dataset(
-    sources: Sources, kind: str | None, models: "Sequence[Segmenter]"
+    sources: Sources, kind: str | None, models: "Sequence[Model]"
 ) -> "tuple[Dataset, str | None]":
     """With the kind of prompt to simulate: clicks always, and others if the folder has none.
 
@@ -158,7 +158,7 @@ def _dataset(
 
 
 def _classes(
-    dataset: "Dataset", models: "Mapping[str, Segmenter]", prompt: str | None
+    dataset: "Dataset", models: "Mapping[str, Model]", prompt: str | None
 ) -> tuple[str, ...]:
     """Those to score. A prompt asks for one object, so under it there are none."""
     looks = {name: model.classes for name, model in models.items() if NONE in model.fits}
@@ -180,9 +180,9 @@ def _prompt_name(dataset: "Dataset", simulated: str | None) -> str:
     return name if simulated in (None, "clicks") else f"simulated {name}"
 
 
-def _caution_mostly_mixed(names: Sequence[str]) -> None:
+def _warn_of_mostly_mixed(names: Sequence[str]) -> None:
     for name in names:
-        caution(
+        warn(
             name,
             "over a third of the object is 128, read as 'mixed'; "
             "if 128 is a class, name the foreground's values with --foreground",

@@ -6,8 +6,8 @@ import click
 
 from segcli.cli.options import PATH, label_options, worker_options
 from segcli.cli.terminal import Terminal, note
-from segcli.io.annotations.registry import NAMES
 from segcli.io.datasets.sources import Sources
+from segcli.io.formats.registry import NAMES
 
 
 @click.command()
@@ -42,8 +42,8 @@ def export(
       segcli export --images images --masks masks --recursive --to yolo -o segmentation
     """
     from segcli.batch import export as job
-    from segcli.io.annotations.registry import formats
     from segcli.io.datasets.dataset import load_labelled
+    from segcli.io.formats.registry import formats
     from segcli.io.overwriting import check_output_folders, check_outputs
     from segcli.workers.pool import Workers
 

@@ -13,7 +13,7 @@ import click
 from click.core import ParameterSource
 
 from segcli.cli.options import PATH
-from segcli.cli.terminal import warn
+from segcli.cli.terminal import show_warnings
 
 Answer = dict[str, Any]
 _TASKS_OF_OPTION = {
@@ -158,9 +158,9 @@ def _warn_if_unfinished(answer: Answer, interrupted: bool, max_calls: int) -> No
     limit = "--max-calls" if answer.get("oracle_calls") == max_calls else "--time-limit"
     remedy = "it was interrupted" if interrupted else f"raise {limit} to go on"
     if not answer.get("optimal", True):
-        warn(f"better labels may exist; {remedy}")
+        show_warnings(f"better labels may exist; {remedy}")
     if not answer.get("converged", True):
-        warn(f"the gap is still {gap(answer)}, though the bound holds; {remedy}")
+        show_warnings(f"the gap is still {gap(answer)}, though the bound holds; {remedy}")
 
 
 @contextmanager

@@ -150,7 +150,7 @@ def label_options(command: Command) -> Command:
 
 def named_loss(name: str) -> Callable[..., float]:
     """For `--loss`. A name that can mean nothing is wrong usage, and a broken module bad input."""
-    from segcli.io.losses import load_loss
+    from segcli.batch.losses import load_loss
 
     try:
         return load_loss(name)

@@ -9,7 +9,7 @@ import click
 
 from segcli.cli import options
 from segcli.cli.options import PATH
-from segcli.cli.terminal import Terminal, note, printable, show, warn
+from segcli.cli.terminal import Terminal, note, printable, show, show_warnings
 from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
@@ -101,9 +101,9 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     from segcli.batch.targets import ROLES, Targets
     from segcli.batch.writing import class_lists, write_class_lists
     from segcli.io.images.cutouts import Finish
-    from segcli.io.models.file import load_model, model_files
     from segcli.io.overwriting import check_outputs
     from segcli.model.cleanup import Cleanup
+    from segcli.model.files.file import load_model, model_files
     from segcli.workers.pool import Workers
 
     targets = Targets(output, **{key: given[key] for key in (*ROLES, "samples") if key != "mask"})
@@ -148,7 +148,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     if image.is_dir():
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
-        warn(f"{tasks[0].targets.mask}: left alone, since it was saved in the editor")
+        show_warnings(f"{tasks[0].targets.mask}: left alone, since it was saved in the editor")
     terminal.exit_if_failed()
 
 
@@ -194,9 +194,9 @@ def _write_reports(
 
 
 def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
-    from segcli.io.annotations.boxes import Boxes, Object
     from segcli.io.datasets.dataset import load_pictures
-    from segcli.model.segmenter import NO_LOOK
+    from segcli.io.formats.boxes import Boxes, Object
+    from segcli.model.model import NO_LOOK
 
     boxes, clicks = given["boxes"], given["clicks"]
     box_file, boxes = (boxes, ()) if isinstance(boxes, Path) else (None, boxes)

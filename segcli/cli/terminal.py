@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from segcli.cautions import unshown
+from segcli.warnings import unshown
 from segcli.workers.monitor import Failure, Item, Monitor
 
 
@@ -19,7 +19,7 @@ def note(message: str) -> None:
     print(printable(message), file=sys.stderr, flush=True)
 
 
-def warn(*messages: str) -> None:
+def show_warnings(*messages: str) -> None:
     for message in messages:
         note(f"Warning: {message}")
 
@@ -36,7 +36,7 @@ class Terminal(Monitor):
 
     def __init__(self, left_out: Iterable[str] = ()) -> None:
         """The work is about to begin, so what is known to be amiss is said now."""
-        warn(*unshown())
+        show_warnings(*unshown())
         self.failures: list[str] = []
         for message in left_out:
             self.fail(Failure(message))

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from segcli.cautions import so_far
 from segcli.cli.options import (
     PATH,
     STDOUT,
@@ -17,9 +16,10 @@ from segcli.cli.options import (
     named_loss,
     worker_options,
 )
-from segcli.cli.terminal import Terminal, note, show, warn
+from segcli.cli.terminal import Terminal, note, show, show_warnings
 from segcli.io.datasets.sources import Sources
 from segcli.training.config import BUNDLED_MODELS, CHOICES, DEEP, Config, bundled_for
+from segcli.warnings import so_far
 
 if TYPE_CHECKING:
     from segcli.io.datasets.gathering import Dataset
@@ -134,15 +134,15 @@ def train(
       segcli train labelled --prompt none --features deep -o mine.json
       segcli train cells --prompt box --loss pascal --validate 0.2 -o cells.json
     """
+    from segcli.batch.config import read_config
     from segcli.batch.holdout import Examples, hold_out, other_folder
+    from segcli.batch.journal import Journal, run_digest
+    from segcli.batch.losses import load_loss, loss_files
+    from segcli.batch.reviewed import keep_instructive, keep_reviewed
     from segcli.io.atomic import write_text
-    from segcli.io.config import read_config
     from segcli.io.datasets.dataset import load_dataset
-    from segcli.io.datasets.predictions import keep_instructive, keep_reviewed
-    from segcli.io.journal import Journal, run_digest
-    from segcli.io.losses import load_loss, loss_files
-    from segcli.io.models.file import model_files, model_text, start_from
     from segcli.io.overwriting import check_outputs, write_output
+    from segcli.model.files.file import model_files, model_text, start_from
     from segcli.report.curves import curve_image
     from segcli.report.scores import ON_THE_SAMPLE
     from segcli.report.training import Summary, summary_json, summary_text
@@ -183,7 +183,9 @@ def train(
     if resume:
         journal.load()
     elif journal.path.exists():
-        warn(f"{journal.path} holds an interrupted run; without --resume it will be set aside")
+        show_warnings(
+            f"{journal.path} holds an interrupted run; without --resume it will be set aside"
+        )
 
     note(f"Labels: {dataset.meaning}.")
     terminal, loss = Terminal(dataset.left_out), own.get(str(asked.loss))

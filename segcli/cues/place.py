@@ -4,8 +4,8 @@ import numpy as np
 
 from segcli.arrays import FOREGROUND, Bools, Floats
 from segcli.cues.scene import Scene, seeds
+from segcli.imaging.components import components
 from segcli.imaging.filters import blur
-from segcli.imaging.islands import islands
 from segcli.imaging.view import cached
 
 
@@ -42,7 +42,7 @@ def previous_shape(scene: Scene) -> Floats:
 
 def stray(scene: Scene) -> Floats:
     """Against the last cut's islands that hold no mark; in a box, only against small ones."""
-    numbers, _ = islands(scene.previous > 0.5, at_corners=False)
+    numbers, _ = components(scene.previous > 0.5, at_corners=False)
     sizes = np.bincount(numbers.ravel())
     marked = numbers[scene.marks == FOREGROUND]
     held: Bools = np.isin(np.arange(len(sizes)), marked)

@@ -9,18 +9,18 @@ import msgspec
 from flask import Blueprint, Flask, Response, current_app, g, request
 from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
-from segcli.cautions import collecting, summarise
 from segcli.editor import layers
+from segcli.editor.folder.edits import parse_edits, since
+from segcli.editor.folder.workspace import ConflictError
 from segcli.editor.guard import Tokens, guard
 from segcli.editor.learning import EFFORTS, Learning
 from segcli.editor.open_picture import OpenPicture
 from segcli.editor.picture_list import PictureList
 from segcli.errors import InputError, naming
-from segcli.io.datasets.edits import parse_edits, since
-from segcli.io.datasets.workspace import ConflictError
 from segcli.io.text import parse_json, typed
 from segcli.prompts.drawing import Edits
 from segcli.prompts.kinds import NONE
+from segcli.warnings import collecting, summarise
 
 Json = dict[str, Any]
 folder = Blueprint("folder", __name__)
@@ -83,11 +83,11 @@ def cancel() -> Json:
 
 @picture.post("/open")
 def open_picture(key: str) -> Json:
-    with collecting() as cautions:
+    with collecting() as warnings:
         opened = _pictures().open(key, renews=True)
     edits, start = opened.history.edits, opened.full.start
     return _classes() | {
-        "note": "\n".join(summarise(cautions)),
+        "note": "\n".join(summarise(warnings)),
         "size": opened.history.size,
         "isLarge": opened.is_large,
         "revision": opened.draft.revision,

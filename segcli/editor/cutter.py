@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap
 from segcli.imaging.classes import histogram
-from segcli.imaging.islands import islands_holding
+from segcli.imaging.components import components_holding
 from segcli.imaging.resize import resize_labels, shape_within
 from segcli.model.correction import correct, correct_like
 from segcli.model.opinion import BoxOpinions, Opinion
@@ -149,7 +149,7 @@ class Cutter:
         prompt = Prompt(box=edit.box, scribbles=_strokes_in(drawing, edit))
         taken = self.session.segment(prompt).mask & (drawing.held == VOID)
         for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, VOID}:
-            taken &= (labels != other) | islands_holding(labels == other, ~inside)
+            taken &= (labels != other) | components_holding(labels == other, ~inside)
         return np.where(taken, np.uint8(edit.label), labels)
 
     def _opinion_of(self, drawing: Drawing, edit: Edit) -> Opinion:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from segcli.editor.folder.conflicts import keep_conflict, read_conflicts, write_conflict
+from segcli.editor.folder.edits import History, Size, read_history, since, write_history
+from segcli.editor.folder.saving import reviewed
+from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
-from segcli.io.datasets.conflicts import keep_conflict, read_conflicts, write_conflict
-from segcli.io.datasets.edits import History, Size, read_history, since, write_history
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.saving import reviewed
-from segcli.io.datasets.workspace import ConflictError, Workspace
 from segcli.prompts.drawing import Edits
 
 

@@ -16,14 +16,14 @@ from importlib.util import find_spec
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from segcli.editor.folder.saving import reviewed
 from segcli.editor.picture_list import PictureList
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.saving import reviewed
 from segcli.io.datasets.sources import LEARNED
-from segcli.io.models.file import model_text, start_from
+from segcli.model.files.file import model_text, start_from
 from segcli.prompts.kinds import NONE
 from segcli.training.config import DEEP, Config
 from segcli.training.recipe import Recipe

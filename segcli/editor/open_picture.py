@@ -6,21 +6,21 @@ from functools import cached_property
 from pathlib import Path
 
 from segcli.arrays import ClassMap, Floats
-from segcli.cautions import caution
 from segcli.editor import review
 from segcli.editor.cutter import Cutter
 from segcli.editor.draft import Draft
+from segcli.editor.folder import edits_1, saving
+from segcli.editor.folder.edits import History, Save, Start
+from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
 from segcli.imaging.resize import resize, resize_labels
-from segcli.io.datasets import edits_1, saving
-from segcli.io.datasets.edits import History, Save, Start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS
-from segcli.io.datasets.workspace import ConflictError, Workspace
+from segcli.model.model import Model
 from segcli.model.segmentation import Segmentation
-from segcli.model.segmenter import Segmenter
 from segcli.prompts.drawing import MARKS, Drawing, Edits
+from segcli.warnings import warn
 
 LARGE, PREVIEW_PIXELS = 2_000_000, 1_000_000
 """A picture of more than `LARGE` pixels is cut at the preview's size first."""
@@ -36,7 +36,7 @@ class OpenPicture:
         self,
         workspace: Workspace,
         example: FileExample,
-        segmenter: Segmenter,
+        segmenter: Model,
         suggester: Suggester | None,
         renews: bool = False,
     ) -> None:
@@ -163,10 +163,10 @@ class OpenPicture:
             self.example = saving.reviewed(workspace.afresh(example))
             self._files = workspace.digest(self.example, self.shape)
 
-    def _resumed(self, history: History, segmenter: Segmenter, has_mask: bool) -> History:
+    def _resumed(self, history: History, segmenter: Model, has_mask: bool) -> History:
         """A history outlives a save while the files are as that save left them."""
         if history.picture not in (None, self.example.image.name):
-            caution(self.example, f"its edits were made on {history.picture}; check that they fit")
+            warn(self.example, f"its edits were made on {history.picture}; check that they fit")
         if history.saved and not self._can_go_back(history.saved):
             history = history.rebased()
         if history.suggestion and not self._kept(history.suggestion).exists():
@@ -204,7 +204,7 @@ class OpenPicture:
         try:
             return self.suggester.suggest(self.view, self.example.classes)
         except InputError as error:
-            caution(self.example, f"gets no suggestion, since {error}")
+            warn(self.example, f"gets no suggestion, since {error}")
             return None
 
     @cached_property

@@ -7,20 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from segcli.editor.folder.class_list import ClassList
+from segcli.editor.folder.namesakes import follow_names
+from segcli.editor.folder.saving import rename_boxes
+from segcli.editor.folder.workspace import Workspace
 from segcli.editor.open_picture import OpenPicture
 from segcli.editor.review import expected_loss
 from segcli.editor.states import States
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
+from segcli.imaging.class_list import Classes
 from segcli.io.atomic import stamp
-from segcli.io.datasets.class_list import ClassList
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.namesakes import follow_names
-from segcli.io.datasets.saving import rename_boxes
-from segcli.io.datasets.workspace import Workspace
-from segcli.model.segmenter import Segmenter
-from segcli.training.classes import Classes
+from segcli.model.model import Model
 
 _KEPT_OPEN = 3
 
@@ -28,7 +28,7 @@ _KEPT_OPEN = 3
 class PictureList:
     """`segmenter` cuts what is drawn. Learning replaces only the `suggester`."""
 
-    def __init__(self, workspace: Workspace, segmenter: Segmenter) -> None:
+    def __init__(self, workspace: Workspace, segmenter: Model) -> None:
         self.workspace, self.segmenter = workspace, segmenter
         self.suggester: Suggester | None = None
         self.class_list, self.states = ClassList(workspace), States(workspace)

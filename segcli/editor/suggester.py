@@ -6,20 +6,20 @@ from typing import Self
 
 import numpy as np
 
-from segcli.cautions import caution
+from segcli.editor.folder.saving import in_classes
 from segcli.errors import InputError
+from segcli.imaging.class_list import Classes
 from segcli.imaging.view import View
-from segcli.io.datasets.saving import in_classes
-from segcli.io.models.file import load_model
+from segcli.model.files.file import load_model
+from segcli.model.model import Model
 from segcli.model.segmentation import Segmentation
-from segcli.model.segmenter import Segmenter
 from segcli.prompts.kinds import NONE
-from segcli.training.classes import Classes
+from segcli.warnings import warn
 
 
 @dataclass(frozen=True, eq=False)
 class Suggester:
-    model: Segmenter
+    model: Model
     path: Path
     time: float  # of its file: of two models or predictions, the later one suggests
     is_learned_here: bool = False
@@ -41,12 +41,12 @@ class Suggester:
         in_classes(every, self.model.classes, classes, self.path)
 
 
-def latest_suggester(given: Segmenter, path: Path, learned: Path) -> Suggester | None:
+def latest_suggester(given: Model, path: Path, learned: Path) -> Suggester | None:
     """The later of the user's model, which came from `path`, and the one learned in the folder."""
     own = Suggester(given, path, path.stat().st_mtime) if NONE in given.fits else None
     if learned.exists() and not (own and own.time > learned.stat().st_mtime):
         try:
             return Suggester.learned(learned)
         except InputError as error:
-            caution(error, "it suggests nothing until you learn again")
+            warn(error, "it suggests nothing until you learn again")
     return own

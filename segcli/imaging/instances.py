@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from segcli.arrays import Bools, Floats, Ints, Shape, Window
-from segcli.imaging.islands import islands
+from segcli.imaging.components import components
 from segcli.imaging.morphology import bounds
 
 UNNAMED = "object"
@@ -88,8 +88,8 @@ def instances_in(numbers: Ints, top: int = 0, left: int = 0) -> Iterator[tuple[i
             yield number, Instance(pixels, top + window[0].start, left + window[1].start)
 
 
-def islands_of(mask: Bools, top: int = 0, left: int = 0) -> list[Instance]:
-    return [each for _, each in instances_in(islands(mask)[0], top, left)]
+def components_of(mask: Bools, top: int = 0, left: int = 0) -> list[Instance]:
+    return [each for _, each in instances_in(components(mask)[0], top, left)]
 
 
 def separated(objects: Sequence[Instance], shape: Shape) -> list[Instance]:
@@ -125,7 +125,7 @@ def divided_among(mask: Bools, claims: Sequence[Instance]) -> tuple[list[Instanc
 
     shares = [each.cut_to(mask[each.window]) for each in separated(claims, mask.shape)]
     owners = number_map(shares, mask.shape)
-    for island in islands_of(mask):
+    for island in components_of(mask):
         held = owners[island.window] * island.pixels
         if held.any() and np.count_nonzero(held) < island.area:
             nearest = distance_transform_edt(held == 0, return_distances=False, return_indices=True)

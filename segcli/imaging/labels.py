@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from segcli.arrays import VOID, Bools, ClassMap
 from segcli.imaging.classes import histogram
-from segcli.imaging.instances import UNNAMED, Instance, divided_among, islands_of, merged
+from segcli.imaging.instances import UNNAMED, Instance, components_of, divided_among, merged
 
 _PLACE = "place"
 
@@ -17,8 +18,21 @@ _PLACE = "place"
 @dataclass(frozen=True, eq=False)
 class Labels:
     class_map: ClassMap
-    objects: Sequence[Instance]
-    """They may touch or overlap, which a map of classes alone could not say."""
+    instances: Sequence[Instance] | None = None
+    """Objects may touch or overlap, which a map of classes cannot say. None if that is unknown."""
+    classes: tuple[str, ...] = ()
+    """The classes' names. With none, there are two classes: the background and the object."""
+
+    @cached_property
+    def objects(self) -> Sequence[Instance]:
+        """Its instances or, where those are not known, its connected components."""
+        known = self if self.instances is not None else Labels.of(self.class_map, self.classes)
+        return known.instances or ()
+
+    @cached_property
+    def mask(self) -> Bools:
+        """(height, width): True on every class but the first."""
+        return (self.class_map > 0) & (self.class_map != VOID)
 
     @classmethod
     def of(
@@ -37,7 +51,7 @@ class Labels:
             found, rest = divided_among(rest, own) if own else ([], rest)
             found = [each for each in found if each.area] + strays_in(rest, claims)
             objects += [replace(each, label=name) if classes else each for each in found]
-        return cls(class_map, objects)
+        return cls(class_map, objects, tuple(classes))
 
     def changed_to(
         self, class_map: ClassMap, classes: Sequence[str], boxes: Sequence[Instance] = ()
@@ -68,7 +82,7 @@ class Labels:
 
 def strays_in(rest: Bools, objects: Sequence[Instance]) -> list[Instance]:
     """The connected components that belong to none of the objects."""
-    return [called_as_nearest(each, objects) for each in islands_of(rest)]
+    return [called_as_nearest(each, objects) for each in components_of(rest)]
 
 
 def called_as_nearest(instance: Instance, others: Sequence[Instance]) -> Instance:

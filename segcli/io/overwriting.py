@@ -11,12 +11,12 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from pathlib import Path
 
-from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.io.atomic import Content, check_writable, from_start, is_stream, utf8, write_bytes
 from segcli.io.datasets.folders import fold, is_mask
 from segcli.io.datasets.sources import EDITS, LAYOUTS
 from segcli.io.origin import origin_in, read_origin
+from segcli.warnings import warn
 
 ASIDE = "replaced-by-segcli"
 """The folder, beside an output, for the files that were in its way."""
@@ -78,7 +78,7 @@ def is_editors(path: Path) -> bool:
 
 def write_prediction(path: Path, data: bytes) -> None:
     if is_editors(path):
-        caution(path, "left alone, since it was saved in the editor")
+        warn(path, "left alone, since it was saved in the editor")
     else:
         write_output(path, data)
 
@@ -116,7 +116,7 @@ def move_aside(path: Path) -> None:
         path.unlink()
     else:
         path.rename(aside)
-    caution(aside, "moved here, out of the way of a new file")
+    warn(aside, "moved here, out of the way of a new file")
 
 
 def numbered(path: Path) -> Iterator[Path]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
 import msgspec
 from msgspec import Meta
 
-from segcli.cautions import caution
 from segcli.errors import InputError, naming
+from segcli.warnings import warn
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -39,7 +39,7 @@ def read_text(path: Path) -> str:
     )
     best = min(readings, key=lambda reading: reading.encoding in _CODE_PAGES)
     if best.encoding in _CODE_PAGES:
-        caution(path, f"read as {best.encoding}; if its accents come out wrong, save it as UTF-8")
+        warn(path, f"read as {best.encoding}; if its accents come out wrong, save it as UTF-8")
     return io.StringIO(str(best), newline=None).read()
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, ClassMap, Floats
 from segcli.imaging.classes import histogram
-from segcli.imaging.islands import islands
+from segcli.imaging.components import components
 from segcli.imaging.morphology import bounds, dilate
 from segcli.model.confidence import confidence_in
 from segcli.model.segmentation import Segmentation
@@ -40,7 +40,7 @@ class Cleanup:
     def _specks(self, labels: ClassMap, marks: Bytes) -> Bools:
         specks = np.zeros(labels.shape, bool)
         for label in np.flatnonzero(histogram(labels)[1:]) + 1:
-            numbers, _ = islands(labels == label)
+            numbers, _ = components(labels == label)
             areas = np.bincount(numbers.ravel())
             goes = areas < self.min_area
             if self.largest:
@@ -51,7 +51,7 @@ class Cleanup:
 
     def _holes(self, labels: ClassMap, marks: Bytes) -> Bools:
         # Islands connect at corners, so holes do not. The padding joins all that lies outside.
-        padded, _ = islands(np.pad(labels == 0, 1, constant_values=True), at_corners=False)
+        padded, _ = components(np.pad(labels == 0, 1, constant_values=True), at_corners=False)
         numbers, goes = padded[1:-1, 1:-1], np.bincount(padded.ravel()) <= self.fill_holes
         goes[[0, padded[0, 0]]] = goes[numbers[marks == BACKGROUND]] = False
         holes: Bools = goes[numbers]
@@ -82,7 +82,7 @@ def _absorb(labels: ClassMap, going: Bools) -> None:
     if labels.max() <= 1:  # there is only one other
         labels ^= going
         return
-    numbers, _ = islands(going)
+    numbers, _ = components(going)
     for number, spans in enumerate(find_objects(numbers), 1):
         window = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in spans)
         own, near = numbers[window] == number, labels[window]

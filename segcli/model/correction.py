@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from segcli.arrays import VOID, Bools, Bytes, ClassMap, Floats, Picture
-from segcli.imaging.islands import islands, islands_holding
+from segcli.imaging.components import components, components_holding
 from segcli.imaging.morphology import bounds, dilate, outline
 from segcli.imaging.resize import resize_labels, resize_mask, shape_within
 from segcli.model.opinion import Opinion
@@ -50,14 +50,14 @@ def correct(
         near, strays = near & ~unlike, against  # a part of the object, as a nucleus is of a cell
     agreed = free if second is None else dilate(second.mask == bool(label), second.slack)
     if second and second.slack:  # the rest would not be taken, so it need not be cut
-        near &= dilate(islands_holding((near & agreed) | against, against), _ROOM)
+        near &= dilate(components_holding((near & agreed) | against, against), _ROOM)
     # The model knows an object from its background, so a background stroke is not the object.
     is_object = (labels == label) | against if label else (labels > 0) & ~against
     cut = session.segment(Prompt(trimap=as_labels(is_object, near))).mask
     flipped = near & agreed & (cut != is_object)
     if second and np.count_nonzero(strays & second.mask) > np.count_nonzero(second.mask) / 2:
         strays = against  # it is the box's own object
-    taken = islands_holding(against | flipped | (strays & free), against)
+    taken = components_holding(against | flipped | (strays & free), against)
     return np.where(taken, np.uint8(label), labels)
 
 
@@ -117,7 +117,7 @@ def _reach(
     anchors |= away > most
     if not is_background:  # what touches the frame is no hole
         anchors[[0, -1]] = anchors[:, [0, -1]] = True
-    regions = islands_holding(side & near & ~core, stroke), _strays(side, stroke, depth, anchors)
+    regions = components_holding(side & near & ~core, stroke), _strays(side, stroke, depth, anchors)
     rim = 0 if shape == whole else 1  # for what was rounded away in shrinking
     near, strays = (resize_labels(as_labels(dilate(each, rim)), whole) > 0 for each in regions)
     return near, strays
@@ -125,7 +125,7 @@ def _reach(
 
 def _strays(side: Bools, stroke: Bools, depth: Floats, anchors: Bools) -> Bools:
     """The blobs or holes that a stroke goes well into, unless largest or anchored."""
-    parts, count = islands(side)
+    parts, count = components(side)
     deepest, reached = np.zeros((2, count + 1))
     np.maximum.at(deepest, parts[side], depth[side])
     np.maximum.at(reached, parts[stroke], depth[stroke])

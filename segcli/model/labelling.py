@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from segcli.appearance.look import Look
 from segcli.arrays import ClassMap, Floats, Picture, Window
+from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
 from segcli.imaging.resize import resize
@@ -17,12 +17,12 @@ from segcli.model.potts import PottsEnergy
 from segcli.model.segmentation import Segmentation
 
 
-def label_picture(view: View, look: Look, fit: Fit, weights: Floats) -> Segmentation:
-    is_for_photos, look = look.framing.pixels, look.for_picture(view)
-    if is_for_photos and not look.framing.pixels:
+def label_picture(view: View, look: PixelClassifier, fit: Fit, weights: Floats) -> Segmentation:
+    is_for_photos, look = look.plan.pixels, look.for_picture(view)
+    if is_for_photos and not look.plan.pixels:
         # The classes' biases were learned for the classifier that knows a pixel's place.
         weights = np.concatenate([weights[:1], np.ones(look.count), weights[1 + look.count :]])
-    settings, shape = fit.cascade.settings, look.framing.values(view).shape[:2]
+    settings, shape = fit.cascade.settings, look.plan.values(view).shape[:2]
     labels, sureness = np.empty(shape, np.uint8), np.empty(shape, np.float32)
     for tile, padded, core in tiles(shape, settings.tile, settings.tile_overlap):
         picture, logits = evidence_in(view, look, padded)
@@ -37,9 +37,9 @@ def label_picture(view: View, look: Look, fit: Fit, weights: Floats) -> Segmenta
     return Segmentation(whole > 0, partial(_object_confidence, whole, labels, sureness))
 
 
-def evidence_in(view: View, look: Look, window: Window) -> tuple[Picture, Floats]:
+def evidence_in(view: View, look: PixelClassifier, window: Window) -> tuple[Picture, Floats]:
     """A window at the working size: its picture, in the levels of the whole set, and its logits."""
-    levels = 255 * np.moveaxis(look.framing.colours(view, window), 0, 2).clip(0, 1) + 0.5
+    levels = 255 * np.moveaxis(look.plan.colours(view, window), 0, 2).clip(0, 1) + 0.5
     return np.ascontiguousarray(levels, np.uint8), look.class_logits(view, window)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape, Window
 from segcli.cues.scene import Detail, Scene
-from segcli.imaging.islands import islands_holding
+from segcli.imaging.components import components_holding
 from segcli.imaging.morphology import dilate, outline
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
 from segcli.imaging.tiles import tiles
@@ -53,7 +53,9 @@ class Placement:
         mask: Bools = self.marks == FOREGROUND
         marks = self.marks[self.window]
         mask[self.window] = impose_marks(marks, resize_mask(region_mask, marks.shape))
-        return islands_holding(mask, self.marks == FOREGROUND) if self.marked_islands_only else mask
+        return (
+            components_holding(mask, self.marks == FOREGROUND) if self.marked_islands_only else mask
+        )
 
 
 @dataclass(frozen=True, eq=False)

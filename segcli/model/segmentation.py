@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Floats, Shape, Window
-from segcli.cautions import caution
 from segcli.prompts.prompt import Prompt
+from segcli.warnings import warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,10 @@ class Segmentation:
         chance = self.confidence()
         return np.where(self.mask, chance, 1 - chance) if self.class_map is None else chance
 
-    def caution_if_empty(self, place: object) -> None:
+    def warn_if_empty(self, place: object) -> None:
         if self.empty:
             what = "the mask of an object" if self.mask.any() else "the mask"
-            caution(place, f"{what} came out empty; check that the prompt was read as you meant it")
+            warn(place, f"{what} came out empty; check that the prompt was read as you meant it")
 
 
 class Part(NamedTuple):

@@ -25,13 +25,13 @@ from segcli.prompts.objects import ObjectPrompts
 from segcli.prompts.prompt import Prompt
 
 if TYPE_CHECKING:
-    from segcli.model.segmenter import Segmenter
+    from segcli.model.model import Model
 
 
 class Session:
     """Keeps what depends on the picture alone: its embedding, smaller copies and colour spaces."""
 
-    def __init__(self, model: "Segmenter", picture: Any) -> None:
+    def __init__(self, model: "Model", picture: Any) -> None:
         self.model, self.view = model, as_view(picture)
         self._last_crop: tuple[Window, View] | None = None
 

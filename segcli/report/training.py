@@ -10,9 +10,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from segcli.appearance.framing import Framing
 from segcli.model.cascade import Fit
 from segcli.model.potts import class_cues
+from segcli.plan.plan import Plan
 from segcli.prompts.kinds import NONE
 from segcli.report.bounds import (
     HOW_TO_CERTIFY,
@@ -22,8 +22,8 @@ from segcli.report.bounds import (
     wrapped,
 )
 from segcli.report.scores import counted, rows_text, with_intervals
+from segcli.training.classifier.learned import Gain, LearnedClassifier
 from segcli.training.deep.holdout import LEAST_PICTURES
-from segcli.training.look.learned import Gain, LearnedLook
 from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
@@ -95,19 +95,17 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     if config.warm_start:
         console.print(f"It began at the weights of a structured SVM ({WARM_START}).")
     if outcome.look and cut.kind == NONE:
-        console.print(_framing(outcome.look.look.framing))
+        console.print(_framing(outcome.look.look.plan))
     elif outcome.look and not cut.fit.cascade.has_look:
         console.print("The look was not shown to help under this prompt, so it is left out here.")
     console.print("", _weights(cut.fit, outcome.model.classes))
     return console.export_text()
 
 
-def _framing(framing: Framing) -> str:
-    if framing.pixels:
-        return (
-            f"The look sees photos: each is resized to {framing.pixels:,} pixels, and place counts."
-        )
-    return f"The look sees fields of view, at {framing.zoom:.0%} of their size."
+def _framing(plan: Plan) -> str:
+    if plan.pixels:
+        return f"The look sees photos: each is resized to {plan.pixels:,} pixels, and place counts."
+    return f"The look sees fields of view, at {plan.zoom:.0%} of their size."
 
 
 def _rows_text(rows: Sequence[Row]) -> str:
@@ -134,7 +132,7 @@ def _caveats(summary: Summary) -> list[str]:
     return lines
 
 
-def _advice(summary: Summary, learned: LearnedLook, crossed: Row) -> list[str]:
+def _advice(summary: Summary, learned: LearnedClassifier, crossed: Row) -> list[str]:
     if learned.in_blocks:
         return [f"Label more: at least {LEAST_PICTURES if learned.curve else 4}, and unlike these."]
     losses = {name: scores["pascal"] for name, scores in crossed.per_image.items()}

@@ -9,11 +9,11 @@ from functools import partial
 import numpy as np
 
 from segcli.learning.bound import Certificate, certify
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.training.examples import rng_for
 from segcli.training.losses import Loss
-from segcli.training.planning import Plan, PromptedExample
+from segcli.training.planning import Cases, PromptedExample
 from segcli.training.truth import truth_of
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -31,7 +31,7 @@ def hidden_half(groups: Sequence[list[str]], seen: Set[str], seed: int) -> list[
 
 
 def certificate_of(
-    model: Segmenter, planned: Plan, loss: Loss, workers: Workers, monitor: Monitor
+    model: Model, planned: Cases, loss: Loss, workers: Workers, monitor: Monitor
 ) -> Certificate:
     """The examples are the pictures: prompts on one picture are not independent."""
     by_picture = defaultdict(list)
@@ -48,7 +48,7 @@ def certificate_of(
 
 
 def _drawn_losses(
-    model: Segmenter, kind: str, loss: Loss, draws: int, choices: Sequence[PromptedExample]
+    model: Model, kind: str, loss: Loss, draws: int, choices: Sequence[PromptedExample]
 ) -> list[float]:
     """On one picture, at full size. A prompt is drawn too: any of its boxes, or a simulation."""
     example, config = choices[0].example, choices[0].config

@@ -11,6 +11,7 @@ from numpy.random import Generator
 
 from segcli.arrays import BACKGROUND, VOID, Bytes, ClassMap, Shape
 from segcli.errors import naming
+from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.pictures import as_view
 from segcli.imaging.view import View
@@ -18,7 +19,6 @@ from segcli.prompts.checks import checked_classes, checked_mask, checked_prompt
 from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import simulate
-from segcli.training.classes import Classes
 
 
 class Example(Protocol):

@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcli.appearance.look import Look
 from segcli.arrays import BACKGROUND, UNKNOWN, Bytes
-from segcli.cautions import caution
+from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.resize import resize_labels, shape_within
 from segcli.imaging.view import View
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.prompts.objects import ObjectPrompts
 from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import has_both_sides
 from segcli.training.config import Config
 from segcli.training.examples import Example, read_example, rng_for
 from segcli.training.truth import Truth
+from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -44,13 +44,13 @@ class PromptedExample:
     config: Config
     simulated: str | None = None
     variant: int = 0
-    look: Look | None = None
+    look: PixelClassifier | None = None
     """One that never saw this picture. A cut learned on any other would trust it too much."""
 
     def __str__(self) -> str:
         return str(self.example)
 
-    def unseen_by(self, model: Segmenter) -> Segmenter:
+    def unseen_by(self, model: Model) -> Model:
         return model.with_look(self.look) if self.look else model
 
     def case(self, pixels: int | None = _PIXELS) -> Case:
@@ -68,29 +68,31 @@ class PromptedExample:
         return Case(view, prompt, marks, Truth.of(labels, marks, self.config.mixed, view.valid))
 
 
-class Plan(NamedTuple):
+class Cases(NamedTuple):
     """The kind of prompt to train for, and all that can teach it."""
 
     kind: str
     examples: Sequence[PromptedExample]
 
 
-def plan(examples: Sequence[Example], config: Config, workers: Workers, monitor: Monitor) -> Plan:
+def cases_for(
+    examples: Sequence[Example], config: Config, workers: Workers, monitor: Monitor
+) -> Cases:
     by_kind: dict[str, list[PromptedExample]] = defaultdict(list)
     outcomes = workers.map(partial(_usable_prompts, config), examples)
     for usable in monitor.results(outcomes, len(examples), "Reading"):
         for kind, prompted in usable:
             by_kind[kind].append(prompted)
     if not by_kind:
-        return Plan(str(config.prompt), [])
+        return Cases(str(config.prompt), [])
     kind = max(by_kind, key=lambda each: len(by_kind[each]))
     for other in by_kind.keys() - {kind}:
         for prompted in by_kind[other]:
-            caution(prompted, f"left out, since it has {other}, not {kind}")
+            warn(prompted, f"left out, since it has {other}, not {kind}")
     if simulated := {each.example.name for each in by_kind[kind] if each.simulated}:
         count = len(simulated)
         monitor.note(f"Simulating {config.prompt} prompts from the masks of {count} pictures.")
-    return Plan(kind, by_kind[kind])
+    return Cases(kind, by_kind[kind])
 
 
 def _usable_prompts(config: Config, example: Example) -> list[tuple[str, PromptedExample]]:
@@ -108,7 +110,7 @@ def _usable_prompts(config: Config, example: Example) -> list[tuple[str, Prompte
         prompted = PromptedExample(example, config, simulated, variant)
         case = prompted.case()
         if not (case.marks == UNKNOWN).any():
-            caution(example, "left out, since its prompt leaves nothing unknown")
+            warn(example, "left out, since its prompt leaves nothing unknown")
         elif case.truth.unknown.any() or not config.look:  # else its strokes are all its truth
             usable.append((case.prompt.kind, prompted))
     return usable

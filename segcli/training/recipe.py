@@ -6,37 +6,37 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.appearance import dino
 from segcli.arrays import Floats
-from segcli.cautions import caution
+from segcli.classifiers import dino
 from segcli.errors import InputError
-from segcli.model.segmenter import Segmenter
+from segcli.imaging.class_list import Classes
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
 from segcli.training.certificate import hidden_half
-from segcli.training.classes import Classes
+from segcli.training.classifier.learned import LearnedClassifier
+from segcli.training.classifier.learner import ClassifierLearner
+from segcli.training.classifier.survey import Survey
 from segcli.training.config import DEEP, Config, bundled_for
 from segcli.training.deep.learner import DeepLearner
 from segcli.training.examples import Example
-from segcli.training.look.cut import UnpromptedTrainer, first_fit
-from segcli.training.look.learned import LearnedLook
-from segcli.training.look.learner import LookLearner
-from segcli.training.look.replacing import with_new_look, without_unused_looks
-from segcli.training.look.survey import Survey
-from segcli.training.look.trial import helped_fit
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.methods import settled
-from segcli.training.planning import Plan, PromptedExample, plan
+from segcli.training.planning import Cases, PromptedExample, cases_for
 from segcli.training.progress import Progress
+from segcli.training.replacing import with_new_look, without_unused_looks
 from segcli.training.trainer import Trained, Trainer
+from segcli.training.trial import helped_fit
+from segcli.training.unprompted import UnpromptedTrainer, first_fit
+from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
 
 @dataclass(frozen=True)
 class Outcome:
-    model: Segmenter
-    look: LearnedLook | None
+    model: Model
+    look: LearnedClassifier | None
     cuts: list[Trained]
     """For no prompt, for a prompt, or both in that order."""
 
@@ -46,7 +46,7 @@ class Recipe:
     """`config` names a kind of prompt. Without a `loss`, each cut gets its usual one."""
 
     config: Config
-    start: Segmenter
+    start: Model
     loss: Loss | None
     classes: Classes
     workers: Workers
@@ -64,12 +64,12 @@ class Recipe:
         surveys = self._look_learner().surveys(examples) if config.look else []
         # Planned now, so that what cannot work fails before the long part.
         usable = [each.example for each in surveys] or examples
-        planned = Plan(NONE, []) if config.prompt == NONE else self._plan(usable)
+        planned = Cases(NONE, []) if config.prompt == NONE else self._plan(usable)
         self.catalogue.read(usable, self.workers, self.monitor)
         outcome = (self._certified if config.certify else self._learn)(deep, surveys, planned)
         return replace(outcome, model=self._with_categories(outcome))
 
-    def _with_categories(self, outcome: Outcome) -> Segmenter:
+    def _with_categories(self, outcome: Outcome) -> Model:
         """Record what the set's own files call its classes, so that results can go back to it."""
         model, categories = outcome.model, [[*each] for each in self.classes.categories]
         for kind in (cut.kind for cut in outcome.cuts if categories):
@@ -77,13 +77,15 @@ class Recipe:
             model = model.with_fit(kind, replace(model.fits[kind], record=record))
         return model
 
-    def _learn(self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Plan) -> Outcome:
+    def _learn(
+        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Cases
+    ) -> Outcome:
         model, learned, cuts = self.start, None, []
         if surveys:
             local, distinct = self._look_learner(), _without_repeats(surveys, self.catalogue)
             local.check_classes(distinct)
             if deep:
-                learned = deep.learn(distinct, is_photos=bool(local.framing(distinct).pixels))
+                learned = deep.learn(distinct, is_photos=bool(local.plan(distinct).pixels))
             else:
                 learned = local.learn(distinct)
             model = with_new_look(replace(model, features=self.config.features), learned.look)
@@ -98,7 +100,7 @@ class Recipe:
         return Outcome(without_unused_looks(model), learned, cuts)
 
     def _certified(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Plan
+        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Cases
     ) -> Outcome:
         """Learn the look and the priors from half of the pictures, then the posteriors from all."""
         examples = [each.example for each in surveys] or [each.example for each in planned.examples]
@@ -107,7 +109,7 @@ class Recipe:
         prior = replace(self, config=replace(self.config, start=start, kl_weight=None))._learn(
             deep,
             [each for each in surveys if each.example.name not in hidden],
-            Plan(planned.kind, [e for e in planned.examples if e.example.name not in hidden]),
+            Cases(planned.kind, [e for e in planned.examples if e.example.name not in hidden]),
         )
         model, cuts = prior.model, []
         for cut in prior.cuts:
@@ -120,7 +122,7 @@ class Recipe:
             model = model.with_fit(cut.kind, cuts[-1].fit)
         return Outcome(model, prior.look, cuts)
 
-    def _hide(self, names: Sequence[str], planned: Plan) -> tuple[str | None, list[list[str]]]:
+    def _hide(self, names: Sequence[str], planned: Cases) -> tuple[str | None, list[list[str]]]:
         """The weights to start from, and the pictures that neither they nor the prior will see."""
         start, seed = settled(self.config).start, self.config.seed
         groups = self.catalogue.reviewed_groups(names)
@@ -146,7 +148,7 @@ class Recipe:
         return self.config.start, unseen
 
     def _posterior(
-        self, model: Segmenter, prior: Trained, hidden: Sequence[PromptedExample]
+        self, model: Model, prior: Trained, hidden: Sequence[PromptedExample]
     ) -> Trained:
         if not hidden:
             return prior
@@ -155,10 +157,10 @@ class Recipe:
         weight = 1 / count if weight is None else weight
         config = replace(prior.config, kl_weight=weight, warm_start=False)
         trainer = replace(self._trainer(prior.kind, config, model), hidden=hidden)
-        return trainer.fit(Plan(prior.kind, [*prior.planned.examples, *hidden]))
+        return trainer.fit(Cases(prior.kind, [*prior.planned.examples, *hidden]))
 
-    def _look_learner(self) -> LookLearner:
-        return LookLearner(settled(self.config), self.classes, self.workers, self.monitor)
+    def _look_learner(self) -> ClassifierLearner:
+        return ClassifierLearner(settled(self.config), self.classes, self.workers, self.monitor)
 
     def _deep_learner(self) -> DeepLearner:
         """Its backbone is loaded at once, so that what is missing is said before any work."""
@@ -169,9 +171,9 @@ class Recipe:
         dino.load_backbone(checkpoint)
         return DeepLearner(self.config, checkpoint, self.classes, self.monitor, self.progress)
 
-    def _plan(self, examples: Sequence[Example]) -> Plan:
+    def _plan(self, examples: Sequence[Example]) -> Cases:
         config = settled(self.config)
-        planned = plan(examples, config, self.workers, self.monitor)
+        planned = cases_for(examples, config, self.workers, self.monitor)
         if planned.examples:
             cascade = self.start.fit_for(planned.kind).cascade
             cascade.with_cues(config.extra_cues)  # checks them
@@ -185,15 +187,15 @@ class Recipe:
             raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
         return planned
 
-    def _unprompted_cut(self, learned: LearnedLook) -> Trained:
+    def _unprompted_cut(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
         start = self.start.with_fit(NONE, first_fit(learned.look.count))
-        planned = Plan(
+        planned = Cases(
             NONE, [PromptedExample(e.example, config, look=e.look) for e in learned.unseen]
         )
         return self._trainer(NONE, config, start).fit(planned)
 
-    def _prompted_cut(self, planned: Plan, learned: LearnedLook | None) -> Trained:
+    def _prompted_cut(self, planned: Cases, learned: LearnedClassifier | None) -> Trained:
         config, fit = settled(self.config), self.start.fit_for(planned.kind)
         if fit.cascade.has_look:  # an earlier one, which may have seen these pictures
             fit = fit.for_cascade(fit.cascade.without_look())
@@ -202,12 +204,12 @@ class Recipe:
             first = self.catalogue.original
             looks = {first(e.example.name): e.look for e in learned.unseen if e.is_whole}
             cases = (replace(e, look=looks.get(first(e.example.name))) for e in planned.examples)
-            tried = Plan(planned.kind, [each for each in cases if each.look])
+            tried = Cases(planned.kind, [each for each in cases if each.look])
             if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
                 start, planned = start.with_fit(planned.kind, helped), tried
         return self._trainer(planned.kind, config, start).fit(planned)
 
-    def _trainer(self, kind: str, config: Config, start: Segmenter) -> Trainer:
+    def _trainer(self, kind: str, config: Config, start: Model) -> Trainer:
         sort = UnpromptedTrainer if kind == NONE else Trainer
         shared = self.workers, self.monitor, self.progress, self.catalogue
         return sort(config, start, self._loss(config), *shared)
@@ -227,7 +229,7 @@ def _without_repeats(surveys: Sequence[Survey], catalogue: Catalogue) -> list[Su
         for name in sorted(group, key=lambda n: (n in catalogue.predicted, -by_name[n].side)):
             own = by_name[name].areas / by_name[name].side ** 2
             if any(np.allclose(own, each, rtol=0.2, atol=1e-4) for each in shares):
-                caution(name, "repeats another picture; the look learns from one copy")
+                warn(name, "repeats another picture; the look learns from one copy")
             else:
                 shares.append(own)
                 kept.add(name)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from segcli.arrays import Bools, Bytes, ClassMap, Ints, Picture
 from segcli.errors import naming
 from segcli.imaging.view import View
+from segcli.model.model import Model
 from segcli.model.segmentation import Segmentation, union
-from segcli.model.segmenter import Segmenter
 from segcli.training.clicking import clicks_to_reach
 from segcli.training.examples import Example, read_example, valid_classes
 from segcli.training.losses import Loss
@@ -30,7 +30,7 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Scorer:
-    models: Mapping[str, Segmenter]
+    models: Mapping[str, Model]
     """By the name of their row."""
     losses: Mapping[str, Loss]
     simulated: str | None = None
@@ -57,7 +57,7 @@ class Scorer:
                     counts, result = {}, union(parts, view.shape, confidence=self.brier)
                 self.add(comparison, row, result)
             comparison.scores[row] |= counts
-            result.caution_if_empty(example)
+            result.warn_if_empty(example)
         return comparison
 
     def add(self, comparison: Comparison, row: str, result: Segmentation) -> None:

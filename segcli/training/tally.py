@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from segcli.cautions import caution, some
 from segcli.errors import InputError
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.training.catalogue import Catalogue
 from segcli.training.echoes import are_echoes, outline_of
 from segcli.training.scores import Result, Row
 from segcli.training.scoring import Comparison
+from segcli.warnings import some, warn
 
 
 def results_of(comparison: Comparison) -> dict[str, Result]:
@@ -39,7 +39,7 @@ class Tally:
     _skipped: set[str] = field(default_factory=set)
 
     def exclude_training(
-        self, models: Mapping[str, Segmenter], kinds: Collection[str], names: Collection[str]
+        self, models: Mapping[str, Model], kinds: Collection[str], names: Collection[str]
     ) -> None:
         """Leave the models' training pictures out of every row, or mark the rows if that is all."""
         for row, model in models.items():
@@ -56,14 +56,14 @@ class Tally:
                     f"{row}: {cause}, so their losses bound nothing; certify on others"
                 )
             if self._skipped:
-                caution(row, f"{cause}, so those are left out of the scores")
+                warn(row, f"{cause}, so those are left out of the scores")
             else:
-                caution(row, f"{cause}, so its scores are no validation; score it on others")
+                warn(row, f"{cause}, so its scores are no validation; score it on others")
 
     def add(self, name: str, results: Mapping[str, Result]) -> bool:
         """One picture's, by row. Returns whether it counts, as far as is known yet."""
         if not all(each.has_labels for each in results.values()):
-            caution(name, "left out of the scores, since none of its pixels is labelled")
+            warn(name, "left out of the scores, since none of its pixels is labelled")
             self._skipped.add(name)
         for row, result in results.items():
             self._results[row][name] = result
@@ -85,7 +85,7 @@ class Tally:
             raise InputError(f"nothing to score: {_why_none(echoes)}")
         for row, names in echoes.items():
             for name in names:
-                caution(name, f"left out of the scores, since {_echo(row)}")
+                warn(name, f"left out of the scores, since {_echo(row)}")
         return rows
 
     def _echoes(self, row: str, is_model: bool) -> list[str]:
@@ -100,16 +100,16 @@ class Tally:
         if are_copied and (is_model or self.certify):
             return [*exact]
         if are_copied:  # comparing a set with its own export is a fair use of eval
-            caution(row, f"{len(exact)} of its masks and the true ones are copies of each other")
+            warn(row, f"{len(exact)} of its masks and the true ones are copies of each other")
         elif self.certify and len(exact) == len(results):
-            caution(row, "every mask is exactly right; if it made the true masks, no bound holds")
+            warn(row, "every mask is exactly right; if it made the true masks, no bound holds")
         return []
 
     def _row(self, name: str, classes: tuple[str, ...], results: Mapping[str, Result]) -> Row:
         groups = self.catalogue.groups(results)
         copies = {copy: first for first, *others in groups for copy in others}
         for copy in copies:
-            caution(copy, "repeats another picture; copies count once")
+            warn(copy, "repeats another picture; copies count once")
         trained_on = sorted(self._trained_on.get(name, set()).intersection(results))
         has_classes = any(each.confusion for each in results.values())  # not under a prompt
         return Row(name, classes if has_classes else (), results, copies, trained_on)

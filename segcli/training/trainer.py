@@ -15,14 +15,14 @@ from segcli.learning.descent import descend
 from segcli.learning.posteriors import Product
 from segcli.learning.problem import Problem
 from segcli.model.cascade import Fit
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.training import methods
 from segcli.training.calibration import Evidence, evidence, fit_temperatures
 from segcli.training.catalogue import Catalogue
 from segcli.training.certificate import certificate_of
 from segcli.training.config import Config
 from segcli.training.losses import Loss
-from segcli.training.planning import Plan, PromptedExample
+from segcli.training.planning import Cases, PromptedExample
 from segcli.training.problem import CutProblem, Problems
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Item, Monitor
@@ -33,7 +33,7 @@ _CALIBRATION_CASES = 30
 
 @dataclass(frozen=True)
 class Trained:
-    planned: Plan
+    planned: Cases
     config: Config
     fit: Fit
     certificate: Certificate | None
@@ -50,7 +50,7 @@ class Trainer:
     """`start` gives the cascade and, unless the config asks for equal ones, the first weights."""
 
     config: Config
-    start: Segmenter
+    start: Model
     loss: Loss
     workers: Workers
     monitor: Monitor = field(default_factory=Monitor)
@@ -61,7 +61,7 @@ class Trainer:
     memory: int = 700_000_000
     """Bytes for the cues of one stage. Those that do not fit are computed at each visit."""
 
-    def fit(self, planned: Plan) -> Trained:
+    def fit(self, planned: Cases) -> Trained:
         """The weights, with their temperatures and their certificate."""
         learned = self.learn(planned)
         temperatures = self._temperatures(learned.fit, planned)
@@ -75,7 +75,7 @@ class Trainer:
         fit = replace(learned.fit, temperatures=temperatures, record=record)
         return replace(learned, fit=fit, certificate=certificate)
 
-    def learn(self, planned: Plan) -> Trained:
+    def learn(self, planned: Cases) -> Trained:
         """The weights alone, and the pictures behind them."""
         start = self.start.fit_for(planned.kind)
         self.catalogue.read((e.example for e in planned.examples), self.workers, self.monitor)
@@ -95,7 +95,7 @@ class Trainer:
         return Trained(planned, self.config, fit.having_seen(pictures, earlier), None, curves)
 
     def _learn_stage(
-        self, fit: Fit, planned: Plan, mean: Floats, prior_mean: Floats
+        self, fit: Fit, planned: Cases, mean: Floats, prior_mean: Floats
     ) -> tuple[Product, list[float]]:
         """The first that `fit` has no weights for."""
         index, steps = len(fit.posteriors), self.config.iterations
@@ -120,7 +120,7 @@ class Trainer:
         return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
 
     def _problems(
-        self, fit: Fit, planned: Plan, label: str, is_replayed: bool
+        self, fit: Fit, planned: Cases, label: str, is_replayed: bool
     ) -> Sequence[Problem]:
         pose = partial(_pose, self.start.with_fit(planned.kind, fit), self.loss)
         problems = Problems(planned.examples, pose)
@@ -128,24 +128,24 @@ class Trainer:
             problems.hold(self._map(pose, planned.examples, label), self.memory)
         return problems
 
-    def _some(self, planned: Plan, count: int) -> list[PromptedExample]:
+    def _some(self, planned: Cases, count: int) -> list[PromptedExample]:
         order = np.random.default_rng(self.config.seed).permutation(len(planned.examples))
         return [planned.examples[index] for index in order[:count]]
 
-    def _temperatures(self, fit: Fit, planned: Plan) -> tuple[float, ...]:
+    def _temperatures(self, fit: Fit, planned: Cases) -> tuple[float, ...]:
         chosen = self._some(planned, _CALIBRATION_CASES)
         gather = partial(_evidence, self.start.with_fit(planned.kind, fit))
         found = list(self._map(gather, chosen, "Calibrating"))
         with threadpool_limits(1):
             return (*[1.0] * fit.cascade.first_decisive, *fit_temperatures(found))
 
-    def _certify(self, fit: Fit, planned: Plan) -> Certificate | None:
+    def _certify(self, fit: Fit, planned: Cases) -> Certificate | None:
         """On one copy of each picture that a person labelled.
 
         The KL does not pay for a look, so the bound cannot rest on the look's own pictures.
         """
         if self.hidden:
-            planned = Plan(planned.kind, self.hidden)
+            planned = Cases(planned.kind, self.hidden)
         elif self.config.certify or fit.cascade.has_look or not methods.is_bayesian(self.config):
             return None
         counted = {first for first, *_ in self.catalogue.reviewed_groups(_names(planned))}
@@ -154,24 +154,24 @@ class Trainer:
         cases = [each for each in planned.examples if each.example.name in counted]
         model = self.start.with_fit(planned.kind, fit)
         return certificate_of(
-            model, Plan(planned.kind, cases), self.loss, self.workers, self.monitor
+            model, Cases(planned.kind, cases), self.loss, self.workers, self.monitor
         )
 
     def _map(self, work: Callable[[Any], Item], tasks: Sequence[Any], label: str) -> Iterator[Item]:
         return self.monitor.all(self.workers.map(work, tasks), len(tasks), label)
 
 
-def _names(planned: Plan) -> list[str]:
+def _names(planned: Cases) -> list[str]:
     return [each.example.name for each in planned.examples]
 
 
-def _pose(model: Segmenter, loss: Loss, prompted: PromptedExample) -> CutProblem:
+def _pose(model: Model, loss: Loss, prompted: PromptedExample) -> CutProblem:
     view, prompt, marks, truth = prompted.case()
     region = prompted.unseen_by(model).open(view).region(prompt, marks)
     return CutProblem.of(region, model.fit_for(prompt.kind).weights(), truth, loss)
 
 
-def _evidence(model: Segmenter, prompted: PromptedExample) -> Evidence:
+def _evidence(model: Model, prompted: PromptedExample) -> Evidence:
     view, prompt, marks, truth = prompted.case()
     region = prompted.unseen_by(model).open(view).region(prompt, marks)
     cuts = region.cuts(model.fit_for(prompt.kind).weights())

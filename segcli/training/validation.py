@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.imaging.class_list import Classes
 from segcli.imaging.fingerprint import Fingerprint
-from segcli.model.segmenter import Segmenter
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
-from segcli.training.classes import Classes
+from segcli.training.classifier.learned import LearnedClassifier, Unseen
 from segcli.training.config import Config
 from segcli.training.examples import Example
-from segcli.training.look.learned import LearnedLook, Unseen
 from segcli.training.losses import Loss
 from segcli.training.methods import settled
-from segcli.training.planning import plan
+from segcli.training.planning import cases_for
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Result, Row
 from segcli.training.scoring import Scorer
 from segcli.training.tally import Tally, results_of
 from segcli.training.trainer import Trained
+from segcli.warnings import warn
 from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
@@ -30,7 +30,7 @@ _MOST_PICTURES, _MOST_PIXELS = 40, 12_000_000
 _QUICK_PIXELS = 600_000
 
 
-def behind_start(start: Segmenter, config: Config) -> list[Fingerprint]:
+def behind_start(start: Model, config: Config) -> list[Fingerprint]:
     """The pictures that taught the weights which this run goes on from. A look starts afresh."""
     goes_on = config.prompt != NONE and settled(config).start != "equal"
     return start.fit_for(str(config.prompt)).fingerprints if goes_on else []
@@ -72,7 +72,7 @@ def unseen_of(names: Sequence[str], catalogue: Catalogue, known: Sequence[Finger
             "cannot validate it; give others, or hold out a share such as 0.2"
         )
     for name in sorted(seen):
-        caution(name, "left out of the validation, since the model learns from it or a copy")
+        warn(name, "left out of the validation, since the model learns from it or a copy")
     return set(names) - seen
 
 
@@ -104,10 +104,12 @@ class Validator:
         """As `eval` would score them: under each picture's own prompt, or a simulated one."""
         if cut.kind == NONE:
             return [(self._scorer(cut, NONE), each) for each in examples]
-        planned = plan(examples, replace(cut.config, simulations=None), self.workers, self.monitor)
+        planned = cases_for(
+            examples, replace(cut.config, simulations=None), self.workers, self.monitor
+        )
         firsts = [each for each in planned.examples if each.variant == 0]
         if any(each.simulated for each in firsts):
-            caution("validation", f"{cut.kind} prompts were simulated; people's may differ")
+            warn("validation", f"{cut.kind} prompts were simulated; people's may differ")
         return [(self._scorer(cut, each.simulated), each.example) for each in firsts]
 
     def cross_validate(self, catalogue: Catalogue) -> Row | None:
@@ -115,7 +117,7 @@ class Validator:
         learned, cut = self.outcome.look, self.outcome.cuts[0]
         if learned is None or not (unseen := _scorable(learned, catalogue)):
             return None
-        pixels = sum(np.prod(learned.look.framing.shape(each.shape)) for each in unseen)
+        pixels = sum(np.prod(learned.look.plan.shape(each.shape)) for each in unseen)
         order = np.random.default_rng(cut.config.seed).permutation(len(unseen))
         most = _QUICK_PIXELS if cut.config.quick else _MOST_PIXELS
         count = min(_MOST_PICTURES, max(2, len(unseen) * most // int(pixels)))
@@ -139,11 +141,11 @@ class Validator:
         return self.monitor.results(self.workers.map(_score, tasks), len(tasks), label)
 
 
-def _scorable(learned: LearnedLook, catalogue: Catalogue) -> list[Unseen]:
+def _scorable(learned: LearnedClassifier, catalogue: Catalogue) -> list[Unseen]:
     """Those with a person's labels, and with no copy that another fold may have learned from."""
     groups = catalogue.reviewed_groups(each.example.name for each in learned.surveys)
     for name in (name for group in groups if len(group) > 1 for name in group):
-        caution(name, "not cross-validated, since the look learned from a copy with other labels")
+        warn(name, "not cross-validated, since the look learned from a copy with other labels")
     alone = {group[0] for group in groups if len(group) == 1}
     return [each for each in learned.unseen if each.example.name in alone]
 

@@ -9,8 +9,8 @@ from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, Protocol, Self, TypeVar
 
-from segcli.cautions import Caution, caution, collecting
 from segcli.errors import InputError
+from segcli.warnings import InputWarning, collecting, warn
 from segcli.workers.monitor import Failure
 
 Task = TypeVar("Task")
@@ -99,11 +99,11 @@ def _unpacked(packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
-def _attempt_elsewhere(packed: bytes, task: object) -> tuple[Any, list[Caution]]:
-    with collecting() as cautions:
+def _attempt_elsewhere(packed: bytes, task: object) -> tuple[Any, list[InputWarning]]:
+    with collecting() as warnings:
         result = _attempt(_unpacked(packed), task)
     # Not every exception can be pickled.
-    return Failure(result.message) if isinstance(result, Failure) else result, list(cautions)
+    return Failure(result.message) if isinstance(result, Failure) else result, list(warnings)
 
 
 def _spread(
@@ -152,13 +152,13 @@ def _run_alone(
 
 
 def _outcome(
-    future: Future[tuple[Result | Failure, list[Caution]]], task: object
+    future: Future[tuple[Result | Failure, list[InputWarning]]], task: object
 ) -> Result | Failure:
     error = future.exception()
     if error is None:
-        result, cautions = future.result()
-        for each in cautions:
-            caution(*each)
+        result, warnings = future.result()
+        for each in warnings:
+            warn(*each)
         return result
     if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):
         return Failure(f"{task}: its worker died, perhaps out of memory; try fewer --jobs")

@@ -13,7 +13,7 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 from pycocotools.coco import COCO
 
-from segcli.imaging.instances import islands_of, number_map
+from segcli.imaging.instances import components_of, number_map
 from segcli.io.datasets.dataset import load_labelled
 from segcli.io.datasets.sources import Sources
 from tests.scenes import (
@@ -63,9 +63,9 @@ def test_classes_and_their_islands_come_back(command, to, labels):
     command(f"export {root} --classes {root}/list --to {to} -o {root}/out")
     found, objects = read_back(root, root / "out", labels.shape, classes=f"{root}/list")
     assert (found.class_map(labels.shape) == labels).all()
-    islands = ((names[n], each) for n in (1, 2, 3) for each in islands_of(labels == n))
+    components = ((names[n], each) for n in (1, 2, 3) for each in components_of(labels == n))
     assert objects == sorted(
-        (name, (number_map([each], labels.shape) > 0).tolist()) for name, each in islands
+        (name, (number_map([each], labels.shape) > 0).tolist()) for name, each in components
     )
 
 

@@ -15,9 +15,9 @@ from segcli.cli import main
 from segcli.cli.options import PATH
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.models.file import BUNDLED
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import ASIDE
+from segcli.model.files.file import BUNDLED
 from tests.scenes import load, save, scene, snapshot
 
 PREDICT = "predict images/a.png --box boxes.csv --scribbles scribbles/a.png --model mine.json"
@@ -70,7 +70,9 @@ each_output = pytest.mark.parametrize(
 @pytest.fixture
 def run(segcli, folder, monkeypatch):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("segcli.io.journal.monotonic", count(0, 60).__next__)  # every step is saved
+    monkeypatch.setattr(
+        "segcli.batch.journal.monotonic", count(0, 60).__next__
+    )  # every step is saved
     shutil.copytree("masks", "theirs")
     shutil.copy(BUNDLED / "paper.json", "mine.json")
     texts = {
@@ -166,7 +168,7 @@ def test_a_prediction_that_was_painted_on_is_a_persons_work(run):
     assert [Path(ASIDE, name).read_bytes() for name in ("m.png", "m.2.png")] == versions
 
 
-def test_predicting_into_masks_for_review(run, folder, cautions):
+def test_predicting_into_masks_for_review(run, folder, warnings):
     Path("masks/b.png").rename("masks/b_mask.png")
     Path("masks/c.png").unlink()
     Path("masks/c.png").symlink_to("../theirs/c.png")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from segcli.io.models.file import load_model
 from segcli.learning.pac_bayes import PacBayes
+from segcli.model.files.file import load_model
 from segcli.training.config import CHOICES
 from tests.scenes import load, save
 

@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from segcli.editor.app import create_app
+from segcli.editor.folder.workspace import Workspace
 from segcli.editor.guard import Tokens
 from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.editor.server import listen, server_for
 from segcli.editor.suggester import latest_suggester
-from segcli.io.datasets.workspace import Workspace
-from segcli.io.models.file import load_model
+from segcli.model.files.file import load_model
 from tests.editor.user import User
 from tests.scenes import save, scene
 

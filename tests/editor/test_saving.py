@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 
 from segcli.editor import open_picture
-from segcli.io.datasets.workspace import Workspace
-from segcli.io.models.file import load_model
+from segcli.editor.folder.workspace import Workspace
+from segcli.model.files.file import load_model
 from tests.editor.gestures import (
     CLEAR,
     EMPTY,

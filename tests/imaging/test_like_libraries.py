@@ -8,9 +8,9 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from segcli.imaging.colour import lab, lab_at
+from segcli.imaging.components import components, components_holding
 from segcli.imaging.filters import blur, square_sums
 from segcli.imaging.grid import Grid
-from segcli.imaging.islands import islands, islands_holding
 from segcli.imaging.paths import FAR, Roads
 from segcli.imaging.resize import extremes, pixels_of, resize_picture
 from segcli.imaging.view import View
@@ -34,12 +34,12 @@ def test_islands_are_scipys(shape, share):
     mask, seeds = rng.random(shape) < share, rng.random(shape) < 0.02
     for at_corners, structure in ((False, None), (True, np.ones((3, 3)))):
         (found, count), expected = (
-            islands(mask, at_corners=at_corners),
+            components(mask, at_corners=at_corners),
             ndimage.label(mask, structure),
         )
         assert np.array_equal(found, expected[0])
         assert count == expected[1]
-    assert np.array_equal(islands_holding(mask, seeds), np.isin(found, found[seeds & mask]))
+    assert np.array_equal(components_holding(mask, seeds), np.isin(found, found[seeds & mask]))
 
 
 @pytest.mark.parametrize("shape", [*SHAPES[1:], (90, 90)])

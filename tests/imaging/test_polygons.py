@@ -6,7 +6,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageDraw
 from pycocotools import mask as reference
 
-from segcli.imaging.instances import Instance, islands_of, number_map
+from segcli.imaging.instances import Instance, components_of, number_map
 from segcli.imaging.polygons import as_one, filled, outlines
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -38,7 +38,7 @@ def by_pillow(polygons, shape):
 def test_every_reader_gets_the_same_pixels_back(cells, zoom):
     mask = cells.repeat(zoom, 0).repeat(zoom, 1)
     polygons = [each.round(2) for each in outlines(Instance.of(mask))]
-    assert len(polygons) == len(islands_of(mask))
+    assert len(polygons) == len(components_of(mask))
     for draw in (drawn, by_pycocotools, by_pillow):
         assert (draw(polygons, mask.shape) == mask).all()
     assert (drawn([as_one(polygons)], mask.shape) == mask).all()

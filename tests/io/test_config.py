@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from segcli.batch.config import read_config
 from segcli.errors import InputError
-from segcli.io.config import read_config
 from segcli.training.config import CHOICES, Config
 
 CONFIGS = Path(__file__).parents[2] / "configs"

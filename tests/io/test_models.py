@@ -7,11 +7,11 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from segcli import Box, Click, InputError, Prompt, load_model
-from segcli.appearance import APPEARANCES
+from segcli.classifiers import CLASSIFIERS
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.models.file import BUNDLED
 from segcli.model.cascade import Settings
+from segcli.model.files.file import BUNDLED
 from segcli.prompts.kinds import KINDS
 from tests.networks import needs_torch
 from tests.scenes import BOX, load, scene
@@ -280,7 +280,7 @@ class Redness:
 
 
 def test_an_appearance_model_is_saved_with_its_arrays(tmp_path, monkeypatch):
-    monkeypatch.setitem(APPEARANCES, "redness", Redness)
+    monkeypatch.setitem(CLASSIFIERS, "redness", Redness)
     sam = load_model("sam")
     fit = replace(sam.fits["box"], cascade=replace(sam.fits["box"].cascade, appearance="redness"))
     table = np.subtract.outer(np.arange(256), np.arange(256)).astype(">f4").T / -20

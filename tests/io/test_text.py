@@ -3,14 +3,14 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from segcli.batch.config import read_config
+from segcli.batch.journal import Journal
+from segcli.editor.folder.edits import read_history
 from segcli.errors import InputError
-from segcli.io.annotations.readers import read_entries
-from segcli.io.config import read_config
-from segcli.io.datasets.edits import read_history
-from segcli.io.journal import Journal
+from segcli.io.formats.readers import read_entries
 from segcli.io.labels.priors import read_prior
-from segcli.io.models.file import load_model
 from segcli.io.text import parse_json, read_text, read_xml, read_yaml
+from segcli.model.files.file import load_model
 
 
 @pytest.fixture(scope="module")

@@ -19,9 +19,9 @@ def picture_of(text):
 @given(masks, st.integers(0, 6), st.integers(0, 6), st.booleans())
 def test_no_speck_or_small_hole_is_left(mask, least, hole, largest):
     result = Cleanup(least, hole, largest)(Segmentation(mask), OPEN)
-    islands, count = ndimage.label(result.mask, np.ones((3, 3)))
+    components, count = ndimage.label(result.mask, np.ones((3, 3)))
     holes, _ = ndimage.label(ndimage.binary_fill_holes(result.mask) & ~result.mask)
-    assert (np.bincount(islands.ravel())[1:] >= least).all() and (count <= 1 or not largest)
+    assert (np.bincount(components.ravel())[1:] >= least).all() and (count <= 1 or not largest)
     assert (np.bincount(holes.ravel())[1:] > hole).all()
     assert ((result.confidence() > 0.5) == result.mask).all()
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from segcli.io.models.file import load_model
 from segcli.model.correction import correct
+from segcli.model.files.file import load_model
 
 ROWS, COLUMNS = np.indices((150, 200))
 

@@ -5,8 +5,8 @@ import pytest
 
 from segcli.cues import paper
 from segcli.imaging.grid import Grid
-from segcli.io.models.file import load_model
 from segcli.model.energy import Energy
+from segcli.model.files.file import load_model
 from segcli.prompts.prompt import Prompt
 from segcli.training.losses import grabcut
 from segcli.training.problem import CutProblem

@@ -7,9 +7,9 @@ from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import InputError
-from segcli.appearance.scale import Reference, magnification
 from segcli.imaging.image import Image as Stored
 from segcli.imaging.spectrum import spectrum
+from segcli.plan.scale import Reference, magnification
 from tests.fields import discs, iou, learn
 
 

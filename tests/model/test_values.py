@@ -11,9 +11,9 @@ from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import InputError, Prompt
-from segcli.appearance.framing import Framing
 from segcli.imaging.pictures import as_view
-from segcli.training.look.measures import Measures, framing_at_full_size
+from segcli.plan.plan import Plan
+from segcli.training.classifier.measures import Measures, framing_at_full_size
 from tests.fields import field, iou, learn
 
 EXAMPLES = [field(seed) for seed in range(4)]
@@ -87,11 +87,11 @@ def test_a_crowded_field_is_read(model):
 @pytest.mark.parametrize("levels", [(0, 200, 3), (0, 200, 0), (100, 200, 0), (100, 20000, 10)])
 @pytest.mark.parametrize("trained_radius", [2.5, 12])
 def test_the_number_of_objects_never_changes_the_unit(levels, trained_radius):
-    framing = framing_of(field(seed, *levels, 1, trained_radius) for seed in range(4))
+    plan = framing_of(field(seed, *levels, 1, trained_radius) for seed in range(4))
     for count, radius in (0, 12), (1, 2.5), (12, 2.5), (2, 12), (18, 12):
         picture = field(9, *levels, count, radius)[0]
-        assert framing.factor(as_view(picture)) == 1
-        assert not count or framing.factor(as_view(picture * 257.0)) == pytest.approx(1 / 257)
+        assert plan.factor(as_view(picture)) == 1
+        assert not count or plan.factor(as_view(picture * 257.0)) == pytest.approx(1 / 257)
 
 
 def test_a_crowded_field_on_black_is_read(on_black):
@@ -114,7 +114,7 @@ def test_amplified_noise_on_black_is_not_taken_for_objects(on_black):
 
 
 def test_faint_things_on_black_stay_faint(on_black):
-    assert on_black.look.framing.factor(as_view(field(9, 0, 750, 60)[0])) == 1
+    assert on_black.look.plan.factor(as_view(field(9, 0, 750, 60)[0])) == 1
 
 
 @pytest.mark.parametrize(
@@ -123,24 +123,24 @@ def test_faint_things_on_black_stay_faint(on_black):
     ids=["all zero", "in 8 bits"],
 )
 def test_one_odd_training_picture_does_not_hide_another_gain(odd):
-    framing = framing_of([odd, *EXAMPLES])
+    plan = framing_of([odd, *EXAMPLES])
     for gain in 1 / 65535, 1 / 16, 1 / 3, 1, 3, 16:
-        assert framing.factor(as_view(PICTURE * float(gain))) == pytest.approx(1 / gain, rel=0.1)
+        assert plan.factor(as_view(PICTURE * float(gain))) == pytest.approx(1 / gain, rel=0.1)
 
 
 @pytest.mark.parametrize(("level", "count", "radius"), [(0, 0, 0), (4000, 1, 3), (90, 2, 12)])
 def test_a_released_look_on_black_believes_a_dark_pictures_type(level, count, radius):
     picture = field(9, 0, level, 10, count, radius)[0]
-    assert Framing(0, 4030 / 65535).factor(as_view(picture)) == 1 / 65535
+    assert Plan(0, 4030 / 65535).factor(as_view(picture)) == 1 / 65535
 
 
 def test_a_released_look_on_black_never_stretches_smooth_noise():
     noise = gaussian_filter(np.random.default_rng(0).normal(0, 21, (72, 96)), 1)
-    assert Framing(0, 4030 / 65535).factor(as_view(noise.clip(0).astype(np.uint16))) == 1 / 65535
+    assert Plan(0, 4030 / 65535).factor(as_view(noise.clip(0).astype(np.uint16))) == 1 / 65535
 
 
 def test_a_released_look_on_black_reads_8_bit_numbers_in_16_bits():
-    assert Framing(0, 210 / 255).factor(as_view(field(9, 0, 200, 3)[0])) == 1 / 255
+    assert Plan(0, 210 / 255).factor(as_view(field(9, 0, 200, 3)[0])) == 1 / 255
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_a_released_look_refuses_an_export_in_fewer_bits(released):
 
 
 def test_a_released_look_that_took_no_data_for_black_is_refused(released):
-    look = replace(released.look, framing=Framing(-3.4e38, 0.7))
+    look = replace(released.look, plan=Plan(-3.4e38, 0.7))
     with pytest.raises(InputError, match="train on pictures like it"):
         released.with_look(look).segment(PICTURE / 1500)
 
@@ -187,7 +187,7 @@ def test_a_set_may_mix_8_bits_16_bits_and_shares_of_white():
     forms = [np.uint8, lambda v: v * np.uint16(257), lambda v: v / 255, np.float32]
     examples = [field(seed, 40, 140, 5) for seed in range(5)]
     model = learn((form(p), m) for form, (p, m) in zip(forms, examples, strict=False))
-    assert 15 < model.look.framing.black < model.look.framing.white < 165
+    assert 15 < model.look.plan.black < model.look.plan.white < 165
     assert all(
         iou(model.segment(form(examples[4][0])).mask, examples[4][1]) > 0.97 for form in forms
     )

@@ -12,8 +12,8 @@ import pytest
 
 import segcli as api
 from segcli import Box, InputError, Prompt, load_model
-from segcli.appearance import deep, dino, pretrained
 from segcli.arrays import VOID
+from segcli.classifiers import deep, dino, pretrained
 from segcli.imaging.pictures import as_view
 from segcli.training.deep import learner
 from segcli.training.deep.holdout import InBlocks, without_blocks
@@ -153,7 +153,7 @@ def test_the_cut_learns_from_labels_that_its_network_never_saw(train, monkeypatc
     learned, (early, *_, late) = outcomes[0].look, shown
     for unseen in learned.unseen:
         scored = unseen.example.class_map(unseen.shape) != VOID
-        colours = learned.look.framing.colours(unseen.example.view(), np.s_[:, :])
+        colours = learned.look.plan.colours(unseen.example.view(), np.s_[:, :])
 
         def seen(cropper, scored=scored, colours=colours):
             own = (c for c in cropper._copies if np.allclose(c.colours.T.mT, colours, atol=0.01))

@@ -9,17 +9,14 @@ from sklearn.neural_network import MLPClassifier
 
 import segcli
 from segcli import Click, InputError, Prompt
-from segcli.appearance.framing import Framing
+from segcli.imaging.class_list import Classes
 from segcli.imaging.pictures import as_view
 from segcli.imaging.pyramid import FILTERS
 from segcli.model.cascade import Settings
-from segcli.training.classes import Classes
-from segcli.training.config import Config
-from segcli.training.examples import ArrayExample
-from segcli.training.look.cut import PartProblem, _parts, first_fit
-from segcli.training.look.folds import deal
-from segcli.training.look.learner import LookLearner, _look
-from segcli.training.look.perceptron import (
+from segcli.plan.plan import Plan
+from segcli.training.classifier.folds import deal
+from segcli.training.classifier.learner import ClassifierLearner, _look
+from segcli.training.classifier.perceptron import (
     _DECAY,
     _RATE,
     Exercise,
@@ -27,10 +24,13 @@ from segcli.training.look.perceptron import (
     _as_perceptron,
     fit_perceptron,
 )
-from segcli.training.look.survey import choose_framing, suits_photos, survey
+from segcli.training.classifier.survey import choose_framing, suits_photos, survey
+from segcli.training.config import Config
+from segcli.training.examples import ArrayExample
 from segcli.training.losses import boundary, grabcut, pascal
 from segcli.training.planning import PromptedExample
 from segcli.training.truth import ClassTruth
+from segcli.training.unprompted import PartProblem, _parts, first_fit
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 from tests.scenes import CLASSES, garden
@@ -106,7 +106,7 @@ def test_a_network_learns_what_scikit_learns_does(count):
         theirs.partial_fit(inputs, classes, classes=np.arange(count))
     mean, scale = rng.uniform(1, 2, (2, FILTERS + 3))
     member = _as_perceptron(ours.layers(ours.numbers), mean, scale)
-    look = _look(Classes(("a", "b", "c", "d")[:count]), Framing(0, 1), [member])
+    look = _look(Classes(("a", "b", "c", "d")[:count]), Plan(0, 1), [member])
     inputs[:, FILTERS:] = 0
     expected = theirs.predict_proba((inputs - mean) * scale)
     assert np.allclose(look.chances(inputs[:, :FILTERS].T)[0].T, expected, atol=1e-4)
@@ -118,7 +118,7 @@ def test_a_fitted_perceptron_takes_responses_as_they_come():
     inputs = rng.normal(50, 10, (600, FILTERS + 3))
     inputs[:, FILTERS:], inputs[:, :20] = 0, rng.normal(3 + classes[:, None] / 50, 0.005, (600, 20))
     member = fit_perceptron(Exercise(inputs[:500], classes[:500], 3, 20_000, 0))
-    look = _look(Classes(("a", "b", "c")), Framing(0, 1), [member])
+    look = _look(Classes(("a", "b", "c")), Plan(0, 1), [member])
     guesses = look.chances(inputs[500:, :FILTERS].T)[0].argmax(axis=0)
     assert np.mean(guesses == classes[500:]) > 0.85
 
@@ -132,7 +132,7 @@ def test_a_held_out_look_knows_nothing_of_its_pixels(count):
         pictures = rng.integers(0, 256, (1, 7, 7, 3), np.uint8).repeat(6, 1).repeat(6, 2)
     masks = pictures.sum(axis=3) % 2 == 1
     examples = [ArrayExample(pictures, masks, [None] * count, n) for n in range(count)]
-    learner = LookLearner(Config(photos=False), Classes(), Workers(1), Monitor())
+    learner = ClassifierLearner(Config(photos=False), Classes(), Workers(1), Monitor())
     learned = learner.learn(learner.surveys(examples))
 
     def accuracy(looks):

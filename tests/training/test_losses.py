@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from segcli.batch.losses import load_loss
 from segcli.errors import InputError
-from segcli.io.losses import load_loss
 from segcli.model.confidence import doubt
 from segcli.training.losses import boundary, grabcut, pascal
 from segcli.training.truth import Truth

@@ -5,12 +5,12 @@ import pytest
 
 import segcli
 from segcli import Prompt
-from segcli.io.models.file import start_from
+from segcli.model.files.file import start_from
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import grabcut
 from segcli.training.methods import settled
-from segcli.training.planning import plan
+from segcli.training.planning import cases_for
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -41,7 +41,7 @@ def test_cues_that_do_not_fit_in_memory_give_the_same_weights():
     config = settled(Config(prompt="box", features="paper", iterations=5))
     examples = [ArrayExample(*DATA, index) for index in range(3)]
     trainer = Trainer(config, start_from(config), grabcut, Workers(1), memory=400_000)
-    planned = plan(examples, config, Workers(1), Monitor())
+    planned = cases_for(examples, config, Workers(1), Monitor())
     assert weights(trainer.fit(planned).fit) == weights(trained())
 
 
@@ -60,7 +60,7 @@ def test_a_large_picture_is_learned_small_and_certified_whole():
 def test_every_box_of_a_crowded_picture_can_be_drawn():
     prompt = Prompt(box=[(x, 0, x + 40, 60) for x in range(30)])
     example = ArrayExample([SCENE.picture], [SCENE.mask], [prompt], 0)
-    _, planned = plan([example], Config(prompt="box"), Workers(1), Monitor())
+    _, planned = cases_for([example], Config(prompt="box"), Workers(1), Monitor())
     learned = {each.case().prompt.box.x0 for each in planned}
     assert len(learned) == 10
     assert max(learned) >= 10

@@ -15,7 +15,7 @@ from segcli.batch.predict import Predictor, predict
 from segcli.batch.targets import Targets, Task
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.io.models.file import load_model
+from segcli.model.files.file import load_model
 from segcli.workers import cluster
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers

@@ -5,8 +5,8 @@ import signal
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from segcli.cautions import caution, collecting, summarise
 from segcli.errors import InputError
+from segcli.warnings import collecting, summarise, warn
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 
@@ -52,13 +52,13 @@ def test_a_worker_keeps_its_function_from_task_to_task(workers):
 
 
 def doubtful(number):
-    caution(number, "odd" if number % 2 else "even")
+    warn(number, "odd" if number % 2 else "even")
 
 
-def test_cautions_come_back_as_a_line_for_each_cause(workers):
-    with collecting() as cautions:
+def test_warnings_come_back_as_a_line_for_each_cause(workers):
+    with collecting() as warnings:
         list(workers.map(doubtful, [*range(1, 16, 2), 1, 2]))
-    assert summarise(cautions) == ["1, 3, 5, 7, 9 and 3 more: odd", "2: even"]
+    assert summarise(warnings) == ["1, 3, 5, 7, 9 and 3 more: odd", "2: even"]
 
 
 @pytest.mark.parametrize("jobs", [1, 2])

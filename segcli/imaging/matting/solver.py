@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Picture
-from segcli.imaging.islands import islands_holding
+from segcli.imaging.components import components_holding
 from segcli.imaging.matting.evidence import overlap, posterior
 from segcli.imaging.matting.laplacian import Laplacian, planes
 from segcli.imaging.matting.samples import local_moments
@@ -37,8 +37,8 @@ def solve_outline(picture: Picture, trimap: Bytes, mask: Bools, confidence: Floa
     """
     alpha = _solve(planes(picture), trimap, mask, confidence, hold=1)
     # Hair grows from the object. What floats free of it is haze, as is a dent deep inside it.
-    alpha[~islands_holding(mask | (alpha > _FAINT), mask)] = 0
-    alpha[~islands_holding(~mask | (alpha < 1 - _FAINT), ~mask)] = 1
+    alpha[~components_holding(mask | (alpha > _FAINT), mask)] = 0
+    alpha[~components_holding(~mask | (alpha < 1 - _FAINT), ~mask)] = 1
     return alpha
 
 

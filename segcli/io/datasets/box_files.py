@@ -3,13 +3,13 @@
 from contextlib import suppress
 from pathlib import Path
 
-from segcli.cautions import collecting
 from segcli.errors import InputError
-from segcli.io.annotations.readers import read_boxes, readers
 from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.partners import format_folder
 from segcli.io.datasets.sources import Sources
 from segcli.io.datasets.tree import walk
+from segcli.io.formats.readers import read_boxes, readers
+from segcli.warnings import collecting
 
 _TRIED = 20  # files in a folder, since the first may be notes, or pictures with no object
 

@@ -8,9 +8,7 @@ from functools import partial
 from itertools import filterfalse
 from pathlib import Path
 
-from segcli.cautions import caution, collecting
 from segcli.errors import InputError
-from segcli.io.annotations.boxes import Boxes
 from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import Pictures, visible_files, with_ending
@@ -18,11 +16,13 @@ from segcli.io.datasets.gathering import Dataset, gather, other_picture_folders
 from segcli.io.datasets.meaning import legend_of, list_files
 from segcli.io.datasets.sources import EDITS, PARTS, Sources
 from segcli.io.datasets.truths import Truths, find_truths
+from segcli.io.formats.boxes import Boxes
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.io.labels.unlisted import Use
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
+from segcli.warnings import collecting, warn
 
 
 def load_dataset(
@@ -165,7 +165,7 @@ def _are_yolo(dataset: Dataset) -> bool:
 
 
 def _blank(example: FileExample) -> FileExample:
-    caution(example, "has no file of labels, which in YOLO's sets means no object")
+    warn(example, "has no file of labels, which in YOLO's sets means no object")
     return replace(example, box=Boxes(may_be_empty=True))
 
 
@@ -189,7 +189,7 @@ def _keep_finished(
 ) -> None:
     """A folder in the editor is marked bit by bit, so a picture not yet reached is no failure."""
     for waiting in filterfalse(is_finished, dataset.examples):
-        caution(waiting, f"no {' and '.join(needed)} saved; left out")
+        warn(waiting, f"no {' and '.join(needed)} saved; left out")
     dataset.examples = list(filter(is_finished, dataset.examples))
 
 

@@ -12,9 +12,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from segcli.cautions import caution
 from segcli.io.datasets.folders import Pictures, fold, path_parts
 from segcli.io.datasets.tree import split_of
+from segcli.warnings import warn
 
 _SAYS_NOTHING = re.compile(r"\.*|\w:|(jpeg)?images?|imgs?|photos?|pictures?|pics|data(set|_gt)?")
 _FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
@@ -56,7 +56,7 @@ def _means(text: str, picture: Path, here: "_Folder", source: Path) -> bool:
     if here.is_named_by(text):
         return True
     if (was_moved := here.may_have_been(text)) and not here.depth(_folders_of(text)):
-        caution(source, "its paths lead elsewhere, so pictures are found by file name")
+        warn(source, "its paths lead elsewhere, so pictures are found by file name")
     return was_moved
 
 

@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 from numpy.typing import NDArray
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, ClassMap, Picture, Shape
-from segcli.cautions import caution
 from segcli.errors import InputError, naming
+from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.instances import UNNAMED, Instance
 from segcli.imaging.view import View
-from segcli.io.annotations.boxes import UNROTATED, Boxes, Object
-from segcli.io.annotations.readers import is_annotation, read_boxes, read_shapes
-from segcli.io.annotations.shapes import Shapes, class_map
 from segcli.io.datasets.partners import AnyEntry, no_partner
+from segcli.io.formats.boxes import UNROTATED, Boxes, Object
+from segcli.io.formats.readers import is_annotation, read_boxes, read_shapes
+from segcli.io.formats.shapes import Shapes, class_map
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_with_raster
 from segcli.io.labels.legend import Legend
@@ -31,7 +31,7 @@ from segcli.prompts.checks import checked_prompt
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.kinds import KINDS, main_hint
 from segcli.prompts.prompt import Click, Prompt
-from segcli.training.classes import Classes
+from segcli.warnings import warn
 
 Layer = TypeVar("Layer", bound=NDArray[Any])
 
@@ -155,17 +155,17 @@ class FileExample:
 
     def draw_shapes(self, shape: Shape) -> list[Instance]:
         shapes = self._checked(self.read_shapes(), self.shapes, shape)
-        for each in shapes.cautions:
-            caution(*each)
+        for each in shapes.warnings:
+            warn(*each)
         if not shapes.objects:
-            caution(self, "has no annotation, so all of it is taken for background")
+            warn(self, "has no annotation, so all of it is taken for background")
         return [replace(e, label=self.classes.current(e.label)) for e in shapes.draw(shape)]
 
     def prompt(self, shape: Shape) -> Prompt:
         """It is empty where no file says anything."""
         boxes = self.boxes(shape)
         if not boxes.objects:
-            raise no_partner(self.image, "box", boxes.source, boxes.cautions)
+            raise no_partner(self.image, "box", boxes.source, boxes.warnings)
         prompt = replace(self.layers(shape), box=[o.box for o in boxes.objects if o.box] or None)
         with naming(self):
             prompt = checked_prompt(with_strokes(prompt, prompt.scribbles), shape)
@@ -181,8 +181,8 @@ class FileExample:
         if self._checked(boxes, self.box, shape).source:  # typed boxes are taken at their word
             size = shape[1], shape[0]
             boxes = boxes.in_pixels(size).fitted(size, self._is_turned_photo)
-        for each in boxes.cautions:
-            caution(*each)
+        for each in boxes.warnings:
+            warn(*each)
         return boxes
 
     def fitted(self, layer: Layer, source: Path, shape: Shape) -> Layer:

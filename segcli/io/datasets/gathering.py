@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
 
-from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
-from segcli.io.annotations.shapes import Shapes
+from segcli.imaging.class_list import Classes
 from segcli.io.datasets.entries import match_entries
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import (
@@ -22,13 +21,14 @@ from segcli.io.datasets.folders import (
 from segcli.io.datasets.partners import Partners, find_partners
 from segcli.io.datasets.sources import LAYOUTS, Sources
 from segcli.io.datasets.tree import holds_photos, is_part_folder, walk
+from segcli.io.formats.shapes import Shapes
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.photos import is_photo
 from segcli.io.origin import read_origin
 from segcli.io.text import read_text
-from segcli.training.classes import Classes
+from segcli.warnings import some, warn
 
 _SETTINGS = ("prompt_values", "prior_channel")
 
@@ -95,13 +95,13 @@ def gather(
         dataset.inputs += each.files
         dataset.folders += each.folders
         for stray in () if alone else each.strays:
-            caution(*stray)
+            warn(*stray)
     stroked = find_partners(pictures, strokes, "scribbles") if strokes else None
     dataset.inputs += stroked.files if stroked else []
     if sources.data and sources.data != sources.images:
         _name_broken_links(visible_files(sources.data))
         for folder in other_picture_folders(sources, parts.values()):
-            caution(folder, f"passed over, since the pictures are those in {sources.images}")
+            warn(folder, f"passed over, since the pictures are those in {sources.images}")
     if sources.split not in ("all", "odd", "even"):
         dataset.inputs.append(Path(sources.split))
     for name in _split(pictures, sources.split):
@@ -120,7 +120,7 @@ def gather(
             continue
         for part in found.keys() - partners.keys():  # those that it can do without
             for reason in found[part].why_not.get(name, []):
-                caution(*reason)
+                warn(*reason)
         settings = {key: getattr(sources, key) for key in _SETTINGS}
         dataset.examples.append(FileExample(name, image, **settings, **partners))
     return dataset
@@ -173,7 +173,7 @@ def _pictures(
         raise InputError(f"{images}: holds {_instead_of_pictures(sources, unread)}")
     pictures = Pictures(files, images if sources.recursive else None)
     for path in (path for name, path in pictures.paths.items() if Path(name).name != path.stem):
-        caution(path, "shares its stem, so its name keeps its ending")
+        warn(path, "shares its stem, so its name keeps its ending")
     return pictures
 
 
@@ -185,9 +185,7 @@ def _without_labels(files: list[Path], needs_labels: bool) -> list[Path]:
         if (looks_like_one := is_photo(file)) and not is_derived:
             pictures.add(file)
         elif looks_like_one or not needs_labels:
-            caution(
-                file, "not taken for a picture, but for labels of the one that it is named after"
-            )
+            warn(file, "not taken for a picture, but for labels of the one that it is named after")
     return [file for file in files if file in pictures]
 
 
@@ -195,7 +193,7 @@ def _without_results(files: list[Path]) -> list[Path]:
     """An earlier run may have written below the pictures. Its folders start with such a file."""
     if not (files and read_origin(files[0])):
         return files
-    caution(files[0].parent, "holds results of segcli, which are not taken for pictures")
+    warn(files[0].parent, "holds results of segcli, which are not taken for pictures")
     return list(filterfalse(read_origin, files))
 
 
@@ -216,12 +214,12 @@ def _name_unread(unread: list[Path], pictures: list[Path], dataset: Dataset) -> 
     lone = {file for file in without_partners([*pictures, *unread]) if fold(file.stem) not in stems}
     dataset.left_out += [f"{file}: {UNREAD}" for file in unread if file in lone]
     for file in (file for file in unread if file not in lone):
-        caution(file, "passed over, since this format is not read")
+        warn(file, "passed over, since this format is not read")
 
 
 def _name_broken_links(files: Iterable[Path]) -> None:
     for file in sorted(filterfalse(Path.exists, files)):
-        caution(file, "a broken link")
+        warn(file, "a broken link")
 
 
 def _split(pictures: Pictures, split: str) -> list[str]:

@@ -9,13 +9,19 @@ from pathlib import Path
 from msgspec import Struct
 
 from segcli.arrays import VOID
-from segcli.cautions import caution
 from segcli.errors import InputError, naming
+from segcli.imaging.class_list import (
+    BACKGROUND_NAME,
+    Category,
+    Classes,
+    background_first,
+    is_background,
+)
 from segcli.imaging.instances import UNNAMED
-from segcli.io.annotations.entry import class_order
-from segcli.io.annotations.readers import read_shapes
-from segcli.io.annotations.shapes import Shapes
 from segcli.io.datasets.sources import EDITS, FORMER_NAMES, SETTLED, Sources
+from segcli.io.formats.entry import class_order
+from segcli.io.formats.readers import read_shapes
+from segcli.io.formats.shapes import Shapes
 from segcli.io.labels.class_lists import (
     FILE_NAME,
     IGNORED,
@@ -29,13 +35,7 @@ from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, s
 from segcli.io.labels.summary import Summary
 from segcli.io.labels.unlisted import Use
 from segcli.io.text import T, parse_json, typed
-from segcli.training.classes import (
-    BACKGROUND_NAME,
-    Category,
-    Classes,
-    background_first,
-    is_background,
-)
+from segcli.warnings import warn
 
 
 class Settled(Struct, frozen=True, omit_defaults=True):
@@ -130,7 +130,7 @@ def _fitting(sources: Sources, summaries: Sequence[Summary], use: Use) -> Iterat
         if fits(listed, summaries, use):
             yield listed
         elif any(each.marks and not each.is_soft and each.names is None for each in summaries):
-            caution(file, f"not used, since the masks hold no class numbers; {NAME_VALUES}")
+            warn(file, f"not used, since the masks hold no class numbers; {NAME_VALUES}")
 
 
 def _read(file: Path, sources: Sources) -> Classes:

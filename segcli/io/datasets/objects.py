@@ -5,8 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from segcli.arrays import ClassMap, Shape
-from segcli.cautions import caution
 from segcli.errors import InputError
+from segcli.imaging.class_list import is_background
 from segcli.imaging.instances import UNNAMED, Instance, merged
 from segcli.imaging.labels import Labels, called_as_nearest
 from segcli.io.datasets.example import FileExample
@@ -14,7 +14,7 @@ from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.object_record import ObjectRecord, read_record
 from segcli.prompts.boxes import window_of
-from segcli.training.classes import is_background
+from segcli.warnings import warn
 
 
 def labels_of(example: FileExample, shape: Shape) -> Labels:
@@ -36,7 +36,7 @@ def _told_apart(example: FileExample, shape: Shape) -> Labels:
     claims = _claims(example, class_map)
     labels = Labels.of(class_map, example.classes.names, claims)
     if len(labels.objects) < len(claims):
-        caution(example, "has a box that is empty or repeats another, and so makes no object")
+        warn(example, "has a box that is empty or repeats another, and so makes no object")
     return labels
 
 

@@ -7,11 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from segcli.cautions import Caution, caution, some
 from segcli.errors import InputError
-from segcli.io.annotations.boxes import Boxes
-from segcli.io.annotations.readers import Kind, is_table, read_table, readers
-from segcli.io.annotations.shapes import Shapes
 from segcli.io.datasets.entries import match_entries
 from segcli.io.datasets.folders import (
     Offer,
@@ -24,10 +20,14 @@ from segcli.io.datasets.folders import (
 )
 from segcli.io.datasets.sources import PARTS
 from segcli.io.datasets.tree import mirrored, split_of, split_of_file, top_folder
+from segcli.io.formats.boxes import Boxes
+from segcli.io.formats.readers import Kind, is_table, read_table, readers
+from segcli.io.formats.shapes import Shapes
 from segcli.io.images.decoding import UNREAD
 from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
 from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.origin import read_origin
+from segcli.warnings import InputWarning, some, warn
 
 AnyEntry = TypeVar("AnyEntry", Boxes, Shapes)
 
@@ -47,8 +47,8 @@ class Partners:
     source: Path
     files: list[Path]  # all that were seen, used or not
     found: dict[str, list[Any]] = field(default_factory=dict)
-    why_not: dict[str, list[Caution]] = field(default_factory=dict)  # where one came close
-    strays: list[Caution] = field(default_factory=list)  # what belongs to no picture
+    why_not: dict[str, list[InputWarning]] = field(default_factory=dict)  # where one came close
+    strays: list[InputWarning] = field(default_factory=list)  # what belongs to no picture
     folders: list[Path] = field(default_factory=list)  # that the files were listed in
 
     def of(self, name: str, picture: Path, what: str) -> Any:
@@ -61,7 +61,7 @@ class Partners:
         return first
 
 
-def no_partner(picture: Path, what: str, source: object, why_not: list[Caution]) -> InputError:
+def no_partner(picture: Path, what: str, source: object, why_not: list[InputWarning]) -> InputError:
     reason = "".join(f"; {place}: {cause}" for place, cause in why_not[:1])
     return InputError(f"{picture}: found no {what} for it in {source}{reason}")
 
@@ -170,10 +170,12 @@ def in_folder(
             strays = (
                 file for file in unpaired if not (is_by_product(file) or file.name == FILE_NAME)
             )
-            partners.strays += [Caution(str(file), "no picture has this name") for file in strays]
+            partners.strays += [
+                InputWarning(str(file), "no picture has this name") for file in strays
+            ]
         unread, _ = here.pair(with_ending(listing, (UNREAD_ENDINGS | {".npy"}) - {*endings}), kind)
         partners.why_not |= {
-            name: [Caution(str(each[0].file), UNREAD)] for name, each in unread.items()
+            name: [InputWarning(str(each[0].file), UNREAD)] for name, each in unread.items()
         }
     for name, found in offers.items():
         partners.found[name] = _best(found, pictures.paths[name], is_truth=part == "mask")
@@ -200,23 +202,25 @@ def in_table(pictures: Pictures, table: Path, kind: Kind, alone: bool = False) -
     partners = Partners(table, [table])
     if alone and table.suffix.lower() == ".json" and len(entries) == 1 and not (own or namesakes):
         own = {name: [*entries] for name in pictures.paths}
-        caution(table, f"names {some(entries)}, which is taken to have been renamed")
+        warn(table, f"names {some(entries)}, which is taken to have been renamed")
     for name, texts in namesakes.items():
         folder = pictures.paths[name].parent
         cause = f"lies in another folder than {folder}; if not, take the folder off its name"
         if pictures.is_nested:
             cause = f"is not known to lie in {folder}; put the right folder in its name"
-        partners.why_not[name] = [Caution(texts[0], cause)]
+        partners.why_not[name] = [InputWarning(texts[0], cause)]
     for name, texts in own.items():
         entry = _merged({text: entries[text] for text in texts})
         if entry.objects or entry.error or entry.may_be_empty:
             partners.found[name] = [entry]
         else:
-            partners.why_not[name] = entry.cautions
+            partners.why_not[name] = entry.warnings
     used = {text for texts in own.values() for text in texts}
     filled = (text for text, each in entries.items() if each.objects or each.error)
     if absent := [text for text in filled if text not in used]:
-        partners.strays.append(Caution(str(table), f"no picture here is called {some(absent)}"))
+        partners.strays.append(
+            InputWarning(str(table), f"no picture here is called {some(absent)}")
+        )
     return partners
 
 
@@ -236,6 +240,6 @@ def _merged(spellings: Mapping[str, AnyEntry]) -> AnyEntry:
         first,
         objects=[each for entry in everyone for each in entry.objects],
         coco_images=[each for entry in everyone for each in entry.coco_images],
-        cautions=[each for entry in everyone for each in entry.cautions],
+        warnings=[each for entry in everyone for each in entry.warnings],
         error=next((entry.error for entry in everyone if entry.error), None),
     )

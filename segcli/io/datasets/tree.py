@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
-from segcli.cautions import caution
 from segcli.errors import naming
 from segcli.io.datasets.folders import Pictures, fold
 from segcli.io.datasets.sources import EDITS, LAYOUTS
 from segcli.io.images.formats import ENDINGS
 from segcli.io.labels.photos import is_photo
 from segcli.io.overwriting import ASIDE
+from segcli.warnings import warn
 
 _TRIED = 3
 _SPLIT = re.compile(r"(train|val|test)(ing|id|idation)?\d*")
@@ -49,7 +49,7 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
             if fold(name) not in foreign or (part == "images" and holds_photos(folder / name)):
                 waiting.append((folder / name, seen))
             elif part == "images" and not is_data_folder and name not in (EDITS, ASIDE):
-                caution(folder / name, "not searched for pictures, since it holds labels")
+                warn(folder / name, "not searched for pictures, since it holds labels")
 
 
 def holds_photos(folder: Path) -> bool:

@@ -5,11 +5,8 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from segcli.cautions import caution
+from segcli.editor.folder.edits import read_history
 from segcli.errors import InputError
-from segcli.io.annotations.readers import read_shapes, readers
-from segcli.io.annotations.shapes import Shapes
-from segcli.io.datasets.edits import read_history
 from segcli.io.datasets.folders import Pictures, is_mask
 from segcli.io.datasets.partners import (
     Partners,
@@ -21,8 +18,11 @@ from segcli.io.datasets.partners import (
     in_table,
 )
 from segcli.io.datasets.sources import EDITS, Sources
+from segcli.io.formats.readers import read_shapes, readers
+from segcli.io.formats.shapes import Shapes
 from segcli.io.images.formats import ENDINGS
 from segcli.io.origin import read_origin
+from segcli.warnings import warn
 
 Truths = dict[str, Partners]
 """By the field of a `FileExample` that they fill: "mask", "shapes" or both."""
@@ -118,7 +118,7 @@ def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Partners]:
         try:
             yield from _offers_of_shapes(pictures, place)
         except InputError as error:  # the folder's masks do not depend on such a file
-            caution(error, "so its labels are not used")
+            warn(error, "so its labels are not used")
 
 
 def _was_drawn_on_labels(sources: Sources, name: str) -> bool:

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from PIL import Image as Pillow
 
 from segcli.arrays import Bools, Bytes, Picture
-from segcli.cautions import caution
 from segcli.imaging.image import Image
 from segcli.imaging.morphology import bounds
 from segcli.imaging.pictures import rescale, toned
 from segcli.io.images import encoding, png, tiff
 from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
 from segcli.io.images.raster import Raster, opaque
+from segcli.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def _deep(path: Path, raster: Raster, as_tiff: bool) -> NDArray[Any]:
         whole = values.astype(np.uint16)
     if np.array_equal(whole, values):
         return whole
-    caution(
+    warn(
         path,
         "scaled to 16 bits, since PNG cannot hold the picture's values; "
         "a single picture's --cutout keeps them if its name ends in .tif",

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from segcli.arrays import Picture
-from segcli.cautions import caution
 from segcli.errors import naming
 from segcli.imaging.pictures import view_of
 from segcli.imaging.view import View
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster
+from segcli.warnings import warn
 
 
 def read_picture(path: Path) -> Picture:
@@ -22,5 +22,5 @@ def read_with_raster(path: Path) -> tuple[View, Raster]:
         view = view_of(raster.colours, raster.alpha, raster.valid)
     if raster.other_channels:
         used = "red, green and blue are" if raster.values.ndim == 3 else "grey is"
-        caution(path, f"only its {used} used; the file does not call its other channels alpha")
+        warn(path, f"only its {used} used; the file does not call its other channels alpha")
     return view, raster

@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from segcli.errors import InputError, naming
+from segcli.imaging.class_list import Classes, Value
 from segcli.io.text import read_json, read_text, typed
-from segcli.training.classes import Classes, Value
 
 FILE_NAME = "classes.txt"
 IGNORED = "__ignore__"

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from segcli.arrays import VOID, Bools, ClassMap, Ints
-from segcli.cautions import some
 from segcli.errors import InputError
+from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import PALETTE
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.instances import distinct
 from segcli.io.labels.masks import is_voc, pack, voc_palette
-from segcli.training.classes import Classes
+from segcli.warnings import some
 
 _HIDDEN = -1
 _Reading = tuple[Ints, Mapping[int, int], str]

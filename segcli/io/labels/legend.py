@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from segcli.arrays import VOID, Bytes, ClassMap
-from segcli.cautions import caution, some
 from segcli.errors import InputError, naming
+from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
@@ -17,7 +17,7 @@ from segcli.io.labels.class_lists import value_text
 from segcli.io.labels.classes import decode_classes
 from segcli.io.labels.masks import decode_mask, decode_numbers
 from segcli.io.labels.own_names import has_our_palette, own_names
-from segcli.training.classes import Classes
+from segcli.warnings import some, warn
 
 Form = Literal["object", "numbers", "classes"]
 """A mask shows one object on its background, or numbers its objects, or gives each its class."""
@@ -72,7 +72,7 @@ class Legend:
             with suppress(InputError):
                 if self.form == "classes" and not self.classes.values:
                     sides = decode_mask(levels.read_labels(path))
-                    caution(path, f"{error.__cause__}; all but its background is the object")
+                    warn(path, f"{error.__cause__}; all but its background is the object")
                     return sides
             raise
 

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from segcli.arrays import Bools, Bytes, Ints
-from segcli.cautions import caution
 from segcli.errors import InputError
 from segcli.imaging.classes import histogram
 from segcli.imaging.pictures import full_scale, rescale
@@ -18,6 +17,7 @@ from segcli.imaging.resize import pixels_of
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster
 from segcli.prompts.marks import as_labels
+from segcli.warnings import warn
 
 NEAR = 24
 """Levels closer than this are one paint."""
@@ -36,14 +36,14 @@ def read_labels(path: Path) -> Raster:
 def as_map(raster: Raster, path: Path) -> Raster:
     """A map means the numbers that it stores, however a viewer would show them."""
     if raster.inverted:  # as tifffile saves booleans, and ImageJ its masks
-        caution(path, "shows 0 as white, but is read by its stored values")
+        warn(path, "shows 0 as white, but is read by its stored values")
         raster = replace(raster, values=255 - raster.values)
     if raster.palette is not None and (np.arange(255, -1, -1) == raster.palette.T).all():
-        caution(path, "shows 0 as white, but is read by its stored values")  # Fiji's inverted LUT
+        warn(path, "shows 0 as white, but is read by its stored values")  # Fiji's inverted LUT
         raster = replace(raster, palette=None)
     raster = _without_idle_alpha(raster)
     if raster.keyed and raster.alpha is not None and raster.values.ndim == 2:
-        caution(path, "one of its greys is transparent, so it is read as a painted layer")
+        warn(path, "one of its greys is transparent, so it is read as a painted layer")
     return raster
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from segcli.arrays import VOID, ClassMap
 from segcli.errors import InputError, naming
-from segcli.imaging.instances import Instance, instances_in, islands_of
+from segcli.imaging.instances import Instance, components_of, instances_in
 from segcli.io.labels import levels
 from segcli.io.labels.instances import distinct
 from segcli.io.labels.masks import stored_values
@@ -33,4 +33,4 @@ def numbered_objects(path: Path, classes: ClassMap, may_be_classes: bool = False
     objects = [each for _, each in instances_in(ranks)]
     if not (may_be_classes and raster.values.dtype == np.uint8):
         return objects
-    return [part for each in objects for part in islands_of(each.pixels, each.top, each.left)]
+    return [part for each in objects for part in components_of(each.pixels, each.top, each.left)]

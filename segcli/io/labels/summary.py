@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import VOID, Bools, Ints
-from segcli.cautions import collecting
 from segcli.errors import InputError
-from segcli.imaging.islands import islands
+from segcli.imaging.class_list import Value
+from segcli.imaging.components import components
 from segcli.imaging.morphology import outline
 from segcli.io.atomic import stamp
 from segcli.io.images.raster import Raster
@@ -18,7 +18,7 @@ from segcli.io.labels.class_lists import colour_value
 from segcli.io.labels.instances import distinct
 from segcli.io.labels.masks import is_soft, stored_values
 from segcli.io.labels.own_names import own_names
-from segcli.training.classes import Value
+from segcli.warnings import collecting
 
 MID_GREYS = frozenset({127, 128})
 _PLAIN = MID_GREYS | {0, VOID}
@@ -108,7 +108,7 @@ def _scattered(keys: Ints, marks: list[int]) -> int:
     if len(marks) > levels.MAX_CODE:
         return 0
     step = max(round((keys.size / 10**6) ** 0.5), 1)
-    areas = (np.bincount(islands(keys[::step, ::step] == key)[0].ravel())[1:] for key in marks)
+    areas = (np.bincount(components(keys[::step, ::step] == key)[0].ravel())[1:] for key in marks)
     return sum(bool(each.max(initial=0) < 0.7 * each.sum()) for each in areas)
 
 

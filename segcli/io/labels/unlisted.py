@@ -8,14 +8,14 @@ from dataclasses import replace
 from typing import Literal
 
 from segcli.arrays import VOID
-from segcli.cautions import some
 from segcli.errors import InputError
+from segcli.imaging.class_list import BACKGROUND_NAME, Category, Classes, Value
 from segcli.imaging.instances import UNNAMED
 from segcli.io.labels.class_lists import IGNORED, value_text
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.levels import MAX_CODE, NEAR
 from segcli.io.labels.summary import MID_GREYS, Summary
-from segcli.training.classes import BACKGROUND_NAME, Category, Classes, Value
+from segcli.warnings import some
 
 Use = Literal["object", "classes", "export", "edit"]
 """What a command needs of the masks. A prompt needs only the object. The editor never asks: it

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from segcli.appearance import dino
-from segcli.appearance.framing import Framing
 from segcli.arrays import ClassMap, Floats, Shape
+from segcli.classifiers import dino
 from segcli.imaging.resize import resize_labels
+from segcli.plan.plan import Plan
+from segcli.training.classifier.pixels import crop
 from segcli.training.deep.holdout import without_blocks
 from segcli.training.examples import Example, rng_for, valid_classes
-from segcli.training.look.pixels import crop
 
 _ZOOM = 0.25  # the widest spread, as a logarithm
 
@@ -32,7 +32,7 @@ class Copy(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Copier:
-    framing: Framing
+    plan: Plan
     patch: float
     checkpoint: str
     rarity: Floats
@@ -42,21 +42,21 @@ class Copier:
 
     def copies(self, example: Example, count: int, in_blocks: bool) -> Iterator[Copy]:
         view, rng = example.view(), rng_for(example, self.seed, 5)
-        shape, whole = self.framing.shape(view.shape), valid_classes(example, view, self.mixed)
+        shape, whole = self.plan.shape(view.shape), valid_classes(example, view, self.mixed)
         classes = resize_labels(whole, shape)
         early = resize_labels(without_blocks(whole), shape) if in_blocks else classes
         is_whole = max(shape) <= self.patch * dino.MOST_PATCHES
         side = max(shape) if is_whole else round(self.patch * dino.TILE_PATCHES)
         for number in range(count):
             window = crop(classes, self.rarity, side, rng)
-            colours = self.framing.colours(view, window)
+            colours = self.plan.colours(view, window)
             features = self._features(colours, number, rng)
             kept = np.moveaxis(colours, 0, 2).astype(np.float16, "C")
             yield Copy(kept, features, classes[window].copy(), early[window].copy())
 
     def _features(self, colours: Floats, number: int, rng: Generator) -> Floats:
         """Of a turned picture, and turned back. The first copy's are those of prediction."""
-        turns = number % (2 if self.framing.pixels else 8)  # a photo is only mirrored
+        turns = number % (2 if self.plan.pixels else 8)  # a photo is only mirrored
         rows, columns = (slice(None, None, -1 if turns & bit else 1) for bit in (2, 1))
         order = (1, 0, 2) if turns & 4 else (0, 1, 2)
         turned = np.moveaxis(np.moveaxis(colours, 0, 2)[rows, columns].transpose(order), 2, 0)

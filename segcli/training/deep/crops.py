@@ -9,10 +9,10 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from segcli.appearance.deep import CELL
 from segcli.arrays import VOID, ClassMap, Floats, Ints
+from segcli.classifiers.deep import CELL
+from segcli.training.classifier.pixels import draw_pixels, relit
 from segcli.training.deep.copies import Copy
-from segcli.training.look.pixels import draw_pixels, relit
 
 _CROPS, _SIDE = 6, 96
 _CENTRES = 2000

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from segcli.appearance.unet import UNet
 from segcli.arrays import VOID, Floats
+from segcli.classifiers.unet import UNet
 from segcli.training.deep.copies import Copy
 from segcli.training.deep.crops import Batch
 

@@ -9,9 +9,9 @@ from segcli.arrays import VOID, Bools, Bytes, ClassMap, Shape
 from segcli.imaging.classes import as_sides, histogram
 from segcli.imaging.view import View
 from segcli.prompts.prompt import Prompt
+from segcli.training.classifier.folds import Fold
+from segcli.training.classifier.survey import Survey
 from segcli.training.examples import Example
-from segcli.training.look.folds import Fold
-from segcli.training.look.survey import Survey
 
 LEAST_PICTURES = 6
 """With fewer, blocks of each picture are held out."""

@@ -10,17 +10,17 @@ from functools import partial
 
 import numpy as np
 
-from segcli.appearance import dino
-from segcli.appearance.deep import DeepLook
-from segcli.appearance.framing import Framing
 from segcli.arrays import VOID, Floats
-from segcli.training.classes import Classes
+from segcli.classifiers import dino
+from segcli.classifiers.deep import DeepClassifier
+from segcli.imaging.class_list import Classes
+from segcli.plan.plan import Plan
+from segcli.training.classifier.learned import LearnedClassifier, Unseen
+from segcli.training.classifier.pixels import rarity_of
+from segcli.training.classifier.survey import Survey, choose_framing, class_shares
 from segcli.training.config import Config
 from segcli.training.deep.copies import Copier, Copy
 from segcli.training.deep.holdout import LEAST_PICTURES, InBlocks, held_pictures
-from segcli.training.look.learned import LearnedLook, Unseen
-from segcli.training.look.pixels import rarity_of
-from segcli.training.look.survey import Survey, choose_framing, class_shares
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Monitor
 
@@ -47,18 +47,18 @@ class DeepLearner:
     def _steps(self) -> int:
         return self.config.steps or (_QUICK_STEPS if self.config.quick else _STEPS)
 
-    def learn(self, surveys: Sequence[Survey], is_photos: bool) -> LearnedLook:
+    def learn(self, surveys: Sequence[Survey], is_photos: bool) -> LearnedClassifier:
         surveys = self._affordable(surveys)
-        framing = choose_framing(surveys, _ROUNDING, is_photos, _LEAST_SIDE)
-        side = np.median([np.prod(framing.shape(each.shape)) ** 0.5 for each in surveys])
+        plan = choose_framing(surveys, _ROUNDING, is_photos, _LEAST_SIDE)
+        side = np.median([np.prod(plan.shape(each.shape)) ** 0.5 for each in surveys])
         patch = round(float(np.clip(side / _PATCHES, _LEAST_PATCH, _MOST_PATCH)), 2)
         in_blocks = len(surveys) < LEAST_PICTURES
         held = [] if in_blocks else held_pictures(surveys)
         rarity = rarity_of(class_shares(surveys))
-        copies = self._copies(surveys, held, framing, patch, rarity)
+        copies = self._copies(surveys, held, plan, patch, rarity)
         early, last, curve = self._train(copies, rarity, is_photos)
         signature = dino.signature(self.checkpoint)
-        look = partial(DeepLook, self.classes.names, framing, self.checkpoint, signature, patch)
+        look = partial(DeepClassifier, self.classes.names, plan, self.checkpoint, signature, patch)
         stand_in = look(early)
         unseen = [Unseen(each.example, each.shape, stand_in) for each in held or surveys]
         if in_blocks:
@@ -66,7 +66,7 @@ class DeepLearner:
             unseen = [
                 each._replace(example=blocks(each.example), is_whole=False) for each in unseen
             ]
-        return LearnedLook(look(_compact(last)), surveys, unseen, in_blocks, curve=curve)
+        return LearnedClassifier(look(_compact(last)), surveys, unseen, in_blocks, curve=curve)
 
     def _affordable(self, surveys: Sequence[Survey]) -> Sequence[Survey]:
         most = max(self._steps // _STEPS_A_PICTURE, _COPIES)
@@ -82,12 +82,12 @@ class DeepLearner:
         self,
         surveys: Sequence[Survey],
         held: Sequence[Survey],
-        framing: Framing,
+        plan: Plan,
         patch: float,
         rarity: Floats,
     ) -> list[Copy]:
         config, copies = self.config, []
-        copier = Copier(framing, patch, self.checkpoint, rarity, config.mixed, config.seed)
+        copier = Copier(plan, patch, self.checkpoint, rarity, config.mixed, config.seed)
         count = (_QUICK_COPIES if config.quick else _COPIES) // len(surveys)
         for survey in self.monitor.track(surveys, len(surveys), "Running DINOv2"):
             for copy in copier.copies(survey.example, min(count, _MOST_OF_ONE) or 1, not held):

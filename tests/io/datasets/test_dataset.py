@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from segcli.cautions import unshown
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import load_dataset, load_pictures
 from segcli.io.datasets.sources import Sources
 from segcli.prompts.objects import ObjectPrompts
+from segcli.warnings import unshown
 from tests.scenes import BOX, SHAPE, load, save, scene, write_folder
 
-pytestmark = pytest.mark.usefixtures("cautions")
+pytestmark = pytest.mark.usefixtures("warnings")
 
 
 def names(dataset):

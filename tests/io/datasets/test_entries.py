@@ -3,11 +3,11 @@ from pathlib import Path
 
 import pytest
 
-from segcli.cautions import collecting
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import load_dataset, load_pictures
 from segcli.io.datasets.folders import Pictures
 from segcli.io.datasets.sources import Sources
+from segcli.warnings import collecting
 from tests.scenes import SHAPE, save, scene
 
 
@@ -43,8 +43,8 @@ def used(tmp_path):
     ],
 )
 def test_names_that_mean_the_picture(used, folder, name):
-    with collecting() as cautions:
-        assert used(folder, name) == [name] and not cautions
+    with collecting() as warnings:
+        assert used(folder, name) == [name] and not warnings
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,8 @@ def test_names_that_mean_the_picture(used, folder, name):
     [r"C:\Users\ana\cats\007.png", "../../media/upload/1/3fa85f64-007.png", "s3://cats/007.png"],
 )
 def test_a_path_from_elsewhere_is_used_with_a_warning(used, name):
-    with collecting() as cautions:
-        assert used("val", name) == [name] and len(cautions) == 1
+    with collecting() as warnings:
+        assert used("val", name) == [name] and len(warnings) == 1
 
 
 @pytest.mark.parametrize(
@@ -72,8 +72,8 @@ def test_a_namesake_in_another_folder_is_another_picture(used, folder, own, othe
 
 
 def test_one_folder_may_have_been_copied_into_images(used):
-    with collecting() as cautions:
-        assert used("images", "frames/007.png") == ["frames/007.png"] and len(cautions) == 1
+    with collecting() as warnings:
+        assert used("images", "frames/007.png") == ["frames/007.png"] and len(warnings) == 1
     assert used("images", "frames/007.png", "stills/008.png") == []
     assert used("images", "train/007.png") == used("day2/images", "day1/images/007.png") == []
 

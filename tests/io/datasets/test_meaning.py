@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from segcli.cautions import unshown
 from segcli.errors import InputError
 from segcli.io.datasets.dataset import load_dataset, load_labelled, load_pictures
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import Sources
 from segcli.io.labels.masks import voc_palette
+from segcli.warnings import unshown
 from tests.scenes import SHAPE, discs, save, scene, write
 
-pytestmark = pytest.mark.usefixtures("cautions")
+pytestmark = pytest.mark.usefixtures("warnings")
 WHITE = np.uint8(255)
 PALETTE = [(0, 0, 0), (250, 50, 83), (61, 245, 61), (9, 9, 200)]
 

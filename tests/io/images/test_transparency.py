@@ -7,13 +7,13 @@ import pytest
 import tifffile
 from PIL import Image
 
-from segcli.cautions import collecting
 from segcli.errors import InputError
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_picture
 from segcli.io.labels.masks import read_mask
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
+from segcli.warnings import collecting
 from tests.scenes import raw_png, save, scene
 
 PICTURE, MASK, _, STROKES = scene()
@@ -41,12 +41,12 @@ def write_tiff(path, colours, extras, kinds, white, planar, compression=None):
 def test_tiffs_extra_samples(tmp_path, colours, white, planar, compression):
     def read(stored, extras, *kinds):
         path = write_tiff(tmp_path / "a.tif", stored, extras, kinds, white, planar, compression)
-        with collecting() as cautions:
+        with collecting() as warnings:
             error = np.abs(read_picture(path).astype(int) - np.atleast_3d(colours)).max(axis=2)
-        return error, read_raster(path).alpha, len(cautions)
+        return error, read_raster(path).alpha, len(warnings)
 
-    error, alpha, cautions = read(colours, [MASK], "unspecified")
-    assert (error.max(), alpha, cautions) == (0, None, 1)
+    error, alpha, warnings = read(colours, [MASK], "unspecified")
+    assert (error.max(), alpha, warnings) == (0, None, 1)
 
     cover = np.where(MASK, 255, 128)
     premultiplied = colours * (cover[..., None] if colours.ndim == 3 else cover) / 255

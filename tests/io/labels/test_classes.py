@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from segcli import InputError
-from segcli.cautions import unshown
 from segcli.imaging.classes import PALETTE
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
@@ -10,6 +9,7 @@ from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import named_classes, read_classes
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.masks import read_mask, voc_palette
+from segcli.warnings import unshown
 from tests.scenes import CLASSES, SHAPE, garden, save, scene, write_gardens
 
 NUMBERS = garden(0)[1]
@@ -104,21 +104,21 @@ def test_a_bad_list_says_why(given, cause):
 
 
 @pytest.mark.parametrize("names", ["cat", "cat\ndog\nbird", "cat\ncat\n\n"])
-def test_another_tools_list_beside_plain_masks_changes_nothing(folder, names, cautions):
+def test_another_tools_list_beside_plain_masks_changes_nothing(folder, names, warnings):
     (folder / "classes.txt").write_text(names)
     dataset = load_dataset(Sources(folder))
     assert not dataset.classes.names and not unshown()
     assert np.array_equal(dataset.examples[0].truth(SHAPE), scene().mask)
 
 
-def test_a_list_that_lacks_the_masks_greys_is_pointed_out(folder, cautions):
+def test_a_list_that_lacks_the_masks_greys_is_pointed_out(folder, warnings):
     (folder / "classes.txt").write_text("a\nb\nc")
     save(folder / "masks/a.png", scene().trimap)
     assert not load_dataset(Sources(folder)).classes.names
     assert "cytoplasm=128" in unshown()[0]
 
 
-def test_under_a_prompt_every_class_but_the_first_is_the_object(tmp_path, cautions):
+def test_under_a_prompt_every_class_but_the_first_is_the_object(tmp_path, warnings):
     root = write_gardens(tmp_path, [0, 1])
     save(root / "masks/0.png", NUMBERS)
     save(root / "masks/1.png", garden(1)[1] * 3)

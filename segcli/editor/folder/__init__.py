@@ -1,0 +1,1 @@
+"""What the editor keeps in a data folder: histories, saved masks and the list of classes."""

@@ -1,0 +1,155 @@
+"""Between a picture's files and its drawing: reading where it starts, and writing its result."""
+
+import hashlib
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from msgspec import structs
+
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Shape
+from segcli.editor.folder.edits import History, Start, read_history, write_history
+from segcli.editor.folder.mask_files import write_mask
+from segcli.editor.folder.workspace import Workspace, labelled
+from segcli.errors import naming
+from segcli.imaging.class_list import Classes
+from segcli.imaging.classes import histogram
+from segcli.io.atomic import write_bytes
+from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.sources import EDITS
+from segcli.io.images import encoding
+from segcli.io.images.decoding import read_raster
+from segcli.io.labels.legend import indices_of
+from segcli.io.labels.own_names import own_names
+from segcli.prompts.checks import checked_prompt
+from segcli.prompts.drawing import OLD_MASK, Drawing, Edit, Step
+from segcli.prompts.prompt import Prompt
+from segcli.warnings import some, warn
+
+
+def reviewed(example: FileExample) -> FileExample:
+    """With no mask but a person's. A prediction is only a suggestion."""
+    return replace(example, mask=None, shapes=None) if example.is_predicted else example
+
+
+def mask_of(example: FileExample, shape: Shape) -> ClassMap:
+    if example.classes.names:
+        return example.class_map(shape)
+    return np.asarray(example.truth(shape) == FOREGROUND, np.uint8)
+
+
+def read_suggestion(example: FileExample, path: Path, shape: Shape) -> ClassMap:
+    """A model's mask in the folder's classes, or one that the editor kept in those."""
+    with naming(path):
+        raster = read_raster(path)
+        names = own_names(path, raster)
+    indices = example.fitted(indices_of(raster), path, shape)
+    if names is None:
+        return indices.clip(max=example.classes.count - 1)
+    return in_classes(indices, names, example.classes, path)
+
+
+def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: object) -> ClassMap:
+    """A model's classes by their names. One that the folder lacks is left out, and reported."""
+    numbers, titles = classes.matching(names), names or Classes().titles
+    held = histogram(indices)
+    if lost := [titles[n] for n, number in enumerate(numbers) if number is None and held[n]]:
+        warn(by, f"finds {some(lost)}, which is not shown, since no class here has that name")
+    table = [each or 0 for each in numbers] + [0] * (256 - len(numbers))
+    return np.array(table, np.uint8)[indices]
+
+
+def keep_suggestion(workspace: Workspace, example: FileExample, labels: ClassMap) -> str:
+    """Under a name of its content, so that writing it changes no history. Gives that path."""
+    data = encoding.mask_png(labels)
+    digest = hashlib.sha256(os.fsencode(example.image.name) + data).hexdigest()[:16]
+    path = f"{EDITS}/suggestions/{digest}.png"
+    write_bytes(workspace.inside(workspace.root / path), data)
+    return path
+
+
+def start_of(
+    workspace: Workspace,
+    example: FileExample,
+    history: History,
+    suggestion: ClassMap | None,
+) -> tuple[Prompt, Drawing]:
+    """The trimap and prior that the folder has, and what the first edit is drawn on."""
+    shape, number_of = history.size[::-1], example.classes.number_of
+    boxes = labelled(example.boxes(shape))
+    if (history.edits or history.saved) and not history.on_labels:  # drawn before those came
+        is_other = not history.saved and workspace.has_other_labels(replace(example, shapes=None))
+        example = replace(example, shapes=None, mask=None if is_other else example.mask)
+    if saved := history.saved:
+        example = workspace.at_start(example, saved.start)
+        boxes = {each.box: each.label for each in saved.start.boxes}
+    with naming(example):
+        checked_prompt(Prompt(box=[*boxes] or None), shape)
+    layers = example.layers(shape)
+    mask = mask_of(example, shape) if example.has_mask else suggestion
+    strokes = layers.scribbles
+    if strokes is not None:  # the file tells only the object from its background
+        own = np.uint8(1) if mask is None else mask.clip(1)
+        strokes = np.where(strokes == FOREGROUND, own, np.uint8(VOID) * (strokes != BACKGROUND))
+    steps = (
+        Step(
+            Edit("extra-box", box=box, label=number_of(name) or 1),
+            name=None if number_of(name) else name,
+        )
+        for box, name in boxes.items()
+    )
+    return replace(layers, scribbles=None), Drawing.of(shape, steps, strokes, mask)
+
+
+def write_boxes(workspace: Workspace, example: FileExample, drawing: Drawing) -> None:
+    names = example.classes.titles
+    boxes = {box: step.name or names[step.edit.label] for box, step in drawing.boxes.items()}
+    if boxes != labelled(example.boxes(drawing.shape)) or _labelme_refuses(example):
+        data = workspace.box_file(example, boxes, (drawing.shape[1], drawing.shape[0]))
+        workspace.put(example, "box", data if boxes else None)
+
+
+def write_strokes(
+    workspace: Workspace, example: FileExample, strokes: Bytes | None, shape: Shape
+) -> None:
+    old = example.layers(shape).scribbles
+    if old is not strokes and (old is None or strokes is None or (old != strokes).any()):
+        data = None if strokes is None else encoding.scribbles_png(strokes)
+        workspace.put(example, "scribbles", data)
+
+
+def write_labels(
+    workspace: Workspace, example: FileExample, drawing: Drawing, labels: ClassMap, start: Start
+) -> None:
+    """A mask of one object is drawn on without its void, so that is put back where nobody drew."""
+    first = workspace.at_start(example, start)
+    if not example.classes.names and drawing.has(OLD_MASK) and first.has_mask and labels.any():
+        was_void = first.class_map(labels.shape) == VOID
+        is_settled = (example.class_map(labels.shape) == 0) | (drawing.drawn != VOID)
+        labels = np.where(was_void & ~is_settled & (labels == 0), np.uint8(VOID), labels)
+    write_mask(workspace, example, labels, first.mask)
+
+
+def rename_boxes(workspace: Workspace, example: FileExample, old: str, new: str) -> None:
+    """In the box file that the editor saved, when their class is renamed."""
+    path = workspace.history_path(example)
+    history = read_history(path) if isinstance(example.box, Path) else None
+    if not (history and (saved := history.saved)):
+        return
+    shape = history.size[::-1]
+    boxes = labelled(example.boxes(shape))
+    if old not in boxes.values() or saved.files != workspace.digest(example, shape):
+        return
+    boxes = {box: new if name == old else name for box, name in boxes.items()}
+    workspace.put(example, "box", workspace.box_file(example, boxes, history.size))
+    first = (structs.replace(b, label=new) if b.label == old else b for b in saved.start.boxes)
+    start = structs.replace(saved.start, boxes=tuple(first))
+    files = workspace.digest(workspace.afresh(example), shape)
+    write_history(path, replace(history, saved=structs.replace(saved, start=start, files=files)))
+
+
+def _labelme_refuses(example: FileExample) -> bool:
+    """As it does the box files that were saved with format 1."""
+    data = example.box.read_bytes() if isinstance(example.box, Path) else b""
+    return data.startswith(b'{"imagePath"') and b'"imageData"' not in data

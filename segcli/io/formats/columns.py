@@ -1,0 +1,221 @@
+"""What the columns of a table of boxes mean, judged by the whole header and the rows under it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import PurePath
+from typing import NamedTuple
+
+from segcli.errors import InputError
+from segcli.io.datasets.entries import bears_on
+from segcli.io.datasets.folders import Pictures
+from segcli.io.formats.boxes import SLACK, corners_round, is_flag
+from segcli.io.images.formats import ENDINGS
+
+Cells = Sequence[str]
+Places = tuple[int, ...]
+EXPECTED = "expected the columns name,x0,y0,x1,y1"
+
+# Each list is in order of preference. A title may start with one of the prefixes.
+_PREFIXES = ("bbox", "boundingbox", "box", "bb", "")
+_CORNERS = ["x0 y0 x1 y1", "x1 y1 x2 y2", "xmin ymin xmax ymax", "minx miny maxx maxy"]
+_CORNERS += ["left top right bottom", "xtl ytl xbr ybr"]
+# ImageJ's X and Y are a centroid, beside the corner BX, BY.
+_ORIGINS = ["x0 y0", "xmin ymin", "minx miny", "left top", "bx by", "x1 y1", "x y"]
+_CENTRES = ["cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre"]
+_CENTRES += ["centrex centrey"]
+_SIZES = ["w h", "width height"]
+_PICTURE_SIZES = ["imagewidth imageheight", "imgwidth imgheight", "imgw imgh", *_SIZES]
+_LABELS = ["label", "class", "category", "labelname", "classname", "categoryname", "name"]
+_LABELS += ["labelid", "classid", "categoryid"]
+_FOLDERS = ["path", "imagepath", "filepath", "folder", "directory", "dir", "split", "subset", "set"]
+
+_LONGEST_TITLE = 200  # the rest is ignored, since brackets are searched in quadratic time
+_PICTURE = "(image|img|picture|pic|photo|frame)"
+_FILE_TITLE = re.compile(rf"{_PICTURE}?(file|f)?(name|path|url)(?<!^name)|{_PICTURE}?file")
+_PICTURE_TITLE = re.compile(rf"{_PICTURE}(id|no|nr|number)?|name")
+_INDEX = re.compile(r"$|unnamed\d")  # the row numbers that pandas and ImageJ write
+_FURTHER_BOX = re.compile(r"(w|width|xmin|left)\d")
+_UNIT = re.compile(r"%|\b(percent|norm\w*|rel(ative)?|frac\w*|[mcuµμn]m|microns?|in(ch\w*)?$)")
+
+
+class Layout(NamedTuple):
+    """Where a box's numbers stand: as `points`, or as an `origin` or a `centre` and a size."""
+
+    form: str
+    places: Places
+
+    def corners(self, values: Sequence[float]) -> list[float]:
+        if len(values) > 4:
+            return corners_round(zip(values[::2], values[1::2], strict=True))
+        x, y, width, height = values
+        if self.form == "centre":
+            x, y = x - width / 2, y - height / 2
+        return list(values) if self.form == "points" else [x, y, x + width, y + height]
+
+
+class Columns(NamedTuple):
+    name: int
+    box: Layout
+    label: int | None = None
+    folder: int | None = None  # only where it says which pictures are here
+    size: Places = ()  # the picture's width and height
+    flags: Places = ()
+    rotation: int | None = None
+
+
+def names_pictures(title: str) -> bool:
+    (key,) = _keys([title])
+    return bool(_FILE_TITLE.fullmatch(key) or _PICTURE_TITLE.fullmatch(key))
+
+
+def is_header(cells: Cells) -> bool:
+    return len(cells) >= 4 and bool(_layouts(_keys(cells)))
+
+
+def choose_columns(header: Cells, rows: Sequence[Cells], pictures: Pictures) -> Columns:
+    """`rows` are at least as wide as the header."""
+    keys = _keys(header)
+    box = _box(header, rows)
+    if twice := [keys[place] for place in box.places if keys.count(keys[place]) > 1]:
+        raise InputError(f"two columns are called {twice[0]}")
+    for place in (place for place, key in enumerate(keys) if _FURTHER_BOX.fullmatch(key)):
+        if any(row[place] for row in rows):
+            raise InputError(f"{header[place]} suggests several boxes a row; give each its own")
+    check_units([header[place] for place in box.places])
+    if "originalwidth" in keys and all(max(_numbers(row, box.places)) <= 100 for row in rows):
+        raise InputError("beside original_width, Label Studio's boxes are percent; export as COCO")
+    name = _name(header, rows, box.places, pictures)
+    labels = [keys.index(key) for key in _LABELS if key in keys and keys.index(key) != name]
+    # Of a class's number and its name, the name says more.
+    label = min(labels, key=lambda place: all(is_number(row[place]) for row in rows), default=None)
+    angles = () if "bx" in keys else ("rotation", "angle")  # ImageJ's is that of a fitted ellipse
+    return Columns(
+        name,
+        box,
+        label,
+        folder=_folder(keys, rows, name, pictures),
+        size=_picture_size(keys, rows, box),
+        flags=tuple(place for place, key in enumerate(keys) if is_flag(key)),
+        rotation=next((keys.index(key) for key in angles if key in keys), None),
+    )
+
+
+def check_units(cells: Cells) -> None:
+    for cell in cells:
+        if _UNIT.search(cell.casefold().rstrip(")] ")):
+            raise InputError(f"{cell!r} is not in pixels; give the boxes in pixels")
+
+
+def is_number(cell: str) -> bool:
+    return re.fullmatch(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", cell) is not None
+
+
+def _keys(header: Cells) -> list[str]:
+    titles = (cell[:_LONGEST_TITLE].casefold() for cell in header)
+    return [re.sub(r"\(.*\)|\[.*\]|[\W_]", "", title) for title in titles]
+
+
+def _numbers(row: Cells, places: Places) -> list[float]:
+    """For weighing one reading against another. What is not a number counts as 0."""
+    return [float(row[at].replace(",", ".")) if is_number(row[at]) else 0 for at in places]
+
+
+def _found(keys: list[str], choices: list[str], prefixes: Cells = _PREFIXES) -> list[Places]:
+    """The places of each choice whose titles are all there, under the first prefix that has any."""
+    present = set(keys)
+    for prefix in (each for each in prefixes if any(key.startswith(each) for key in present)):
+        titled = ([prefix + title for title in choice.split()] for choice in choices)
+        if whole := [tuple(map(keys.index, each)) for each in titled if set(each) <= present]:
+            return whole
+    return []
+
+
+def _layouts(keys: list[str]) -> list[Layout]:
+    """The rival readings of the plainest form that the header allows."""
+    numbered = _found(keys, [f"x{number} y{number}" for number in range(9)])
+    if len(numbered) > 2:  # a quadrilateral
+        return [Layout("points", sum(numbered, ()))]
+    if corners := _found(keys, _CORNERS):
+        return [Layout("points", places) for places in corners]
+    origins = _found(keys, _ORIGINS)
+    form, anchors = ("origin", origins) if origins else ("centre", _found(keys, _CENTRES))
+    return [Layout(form, anchor + size) for anchor in anchors[:1] for size in _found(keys, _SIZES)]
+
+
+def _box(header: Cells, rows: Sequence[Cells]) -> Layout:
+    """Of two sizes, the larger is the picture's. Two sets of corners must agree."""
+    layouts = _layouts(_keys(header))
+    places = [place for layout in layouts for place in layout.places]
+    rows = [row for row in rows if all(is_number(row[place]) for place in places)]
+
+    def yields_to(other: Layout, layout: Layout, row: Cells) -> bool:
+        ours, theirs = _numbers(row, layout.places), _numbers(row, other.places)
+        if layout.form == "points":
+            return ours == theirs
+        return ours[2] <= theirs[2] and ours[3] <= theirs[3]
+
+    for layout in layouts:
+        if all(yields_to(each, layout, row) for each in layouts if each != layout for row in rows):
+            return layout
+    first, second = (",".join(header[place] for place in each.places) for each in layouts[:2])
+    raise InputError(f"both {first} and {second} could be the box; remove or rename one set")
+
+
+def _merit(key: str, cells: set[str], pictures: Pictures, is_first: bool) -> tuple[int, ...]:
+    """How well a column names the pictures; empty if it cannot.
+
+    File names come first, then a title that speaks of pictures, then cells that fit them.
+    """
+    title = 2 if _FILE_TITLE.fullmatch(key) else 1 if _PICTURE_TITLE.fullmatch(key) else 0
+    # Any count or area may happen to fit numbered pictures, so that needs a title to back it.
+    fits = any(map(pictures.called, cells)) and (title > 0 or not all(map(is_number, cells)))
+    has_endings = any(PurePath(cell).suffix.lower() in ENDINGS for cell in cells)
+    if not (title or fits or has_endings or (is_first and key not in _LABELS)):
+        return ()
+    is_files = (title == 2 and key != "path") or (has_endings and (fits or title > 0))
+    return is_files, is_files or title > 0, fits, title, has_endings
+
+
+def _name(header: Cells, rows: Sequence[Cells], taken: Places, pictures: Pictures) -> int:
+    keys, called, merits = _keys(header), cache(pictures.called), {}
+    others = [at for at, key in enumerate(keys) if at not in taken and not _INDEX.match(key)]
+    for place in others:
+        if merit := _merit(keys[place], {row[place] for row in rows}, pictures, place == others[0]):
+            merits[place] = merit
+    if not merits:
+        raise InputError(f"no column names the picture: {EXPECTED}")
+    first, *rivals = (place for place in merits if merits[place] == max(merits.values()))
+    for rival in rivals:
+        pairs = {(row[first], row[rival]) for row in rows}
+        meant = ((called(ours), called(theirs)) for ours, theirs in pairs)
+        if any(ours != theirs and theirs for ours, theirs in meant):
+            raise InputError(
+                f"both {header[first]} and {header[rival]} could name the picture; "
+                "call the right one filename, and the other something else"
+            )
+    return first
+
+
+def _folder(keys: list[str], rows: Sequence[Cells], name: int, pictures: Pictures) -> int | None:
+    """Such a column is often stale, or splits pictures that share a folder. Then it is ignored."""
+    for place in (keys.index(key) for key in _FOLDERS if key in keys and key != keys[name]):
+        folders = defaultdict(set)
+        for row in rows:
+            folders[row[name]].add(row[place])
+        has_namesakes = any(len(each - {""}) > 1 for each in folders.values())
+        if has_namesakes or bears_on(pictures.folder, {row[place] for row in rows}):
+            return place
+    return None
+
+
+def _picture_size(keys: list[str], rows: Sequence[Cells], box: Layout) -> Places:
+    """A width and height that are not the box's own, and that hold every box."""
+    corners = [box.corners(_numbers(row, box.places)) for row in rows]
+    for places in _found(keys, _PICTURE_SIZES, [""]):
+        pairs = list(zip(corners, (_numbers(row, places) for row in rows), strict=True))
+        holds = all(x1 <= w + SLACK and y1 <= h + SLACK for (_, _, x1, y1), (w, h) in pairs)
+        if holds and any(w > x1 - x0 + SLACK for (x0, _, x1, _), (w, _) in pairs):
+            return places
+    return ()
