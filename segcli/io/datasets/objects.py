@@ -21,7 +21,7 @@ def labels_of(example: FileExample, shape: Shape) -> Labels:
     labels, classes = _told_apart(example, shape), example.classes
     name = UNNAMED if classes.names else classes.titles[1]  # a list may say what the object is
     objects = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.objects]
-    return replace(labels, objects=objects)
+    return replace(labels, instances=objects)
 
 
 def _told_apart(example: FileExample, shape: Shape) -> Labels:
