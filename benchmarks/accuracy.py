@@ -13,14 +13,14 @@ from benchmarks import datasets, peers
 from segcli import Prompt, load_model
 from segcli.classifiers.sam import sam_logits
 from segcli.classifiers.sam_network import embed
+from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
-from segcli.model.segmentation import Segmentation
 from segcli.prompts.marks import impose_marks
 from segcli.training.clicking import clicks_to_reach
 from segcli.training.losses import grabcut, pascal
 
-SAM = load_model("sam").appearances["sam"]
+SAM = load_model("sam").classifiers["sam"]
 
 
 def ours(name):
@@ -61,7 +61,7 @@ def cell(rows):
 def clicks(tool, data):
     counts = []
     for prompted in datasets.prompted(data, "lasso", "even"):
-        view, _, _, truth = prompted.case()
+        view, _, _, truth = prompted.read()
 
         def segment(prompt, picture=view.picture):
             return Segmentation(tool(picture, prompt, prompt.marks(picture.shape)))
@@ -82,7 +82,7 @@ def main(data, with_sam):
     rows = []
     with threadpool_limits(1):
         for task in datasets.TASKS:
-            cases = [prompted.case() for prompted in datasets.prompted(data, task, "even")]
+            cases = [prompted.read() for prompted in datasets.prompted(data, task, "even")]
             for case in cases if with_sam else ():
                 embed(case.view, SAM.checkpoint)
             # Those two need both sides marked, and take many seconds where little is.

@@ -86,7 +86,7 @@ def crisp(data, splits):
     for task in ("box", "lasso"):
         scores = []
         for prompted in (e for split in splits for e in datasets.prompted(data, task, split)):
-            view, prompt, _, truth = prompted.case()
+            view, prompt, _, truth = prompted.read()
             mask, alpha, _ = cut(view.picture, prompt)
             wrong = [(m != truth.foreground)[truth.unknown].mean() for m in (alpha > 0.5, mask)]
             far = distance_transform_edt(mask) + distance_transform_edt(~mask) > 3
@@ -106,7 +106,7 @@ def colours(data, splits):
     rows = []
     for name, _, _, truth in photos(data, splits):
         front, back = (
-            np.asarray(Image.fromarray(next(pool).case().view.picture).resize(truth.shape[::-1]))
+            np.asarray(Image.fromarray(next(pool).read().view.picture).resize(truth.shape[::-1]))
             for _ in range(2)
         )
         cover = truth[..., None]

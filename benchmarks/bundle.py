@@ -16,9 +16,9 @@ from benchmarks import datasets
 from segcli.arrays import UNKNOWN
 from segcli.model.files.file import BUNDLED, load_model, start_from
 from segcli.training import methods
+from segcli.training.cases import Case, Cases
 from segcli.training.config import Config
 from segcli.training.losses import LOSSES
-from segcli.training.planning import Cases, PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -35,14 +35,14 @@ SMALL_BOX, SMALL_SIDES = "small-box", (16, 24, 34, 48)
 
 
 @dataclass(frozen=True)
-class Shrunken(PromptedExample):
+class Shrunken(Case):
     """So far that the box is about as large as a square of this side."""
 
     side: int = 32
 
     def case(self, pixels=None):
-        marks = super().case().marks
-        return super().case(round(self.side**2 / np.mean(marks == UNKNOWN)))
+        marks = super().read().marks
+        return super().read(round(self.side**2 / np.mean(marks == UNKNOWN)))
 
 
 @dataclass

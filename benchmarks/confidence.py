@@ -11,21 +11,21 @@ from scipy.stats import spearmanr
 
 from benchmarks import datasets
 from segcli import load_model
+from segcli.decoders.segmentation import expected_object_loss
 from segcli.inference import in_face
-from segcli.model.confidence import doubt
 from segcli.training.losses import grabcut, pascal
 
 WORST, REVIEWED = 5, 8
 
 
 def measure(model, prompted):
-    view, prompt, _, truth = prompted.case()
+    view, prompt, _, truth = prompted.read()
     result = model.segment(view, prompt)
     with patch.object(in_face, "graph_cut", wraps=in_face.graph_cut) as counted:
         chances = result.confidence()
-    cuts = counted.call_count + len(model.fit_for(prompt.kind).cascade.stages)
+    cuts = counted.call_count + len(model.fit_for(prompt.kind).decoder.stages)
     hard, loss = (truth.score(each, result.mask) for each in (grabcut, pascal))
-    return truth.brier(chances), hard, cuts, doubt(chances), loss
+    return truth.brier(chances), hard, cuts, expected_object_loss(chances), loss
 
 
 def row(data, name, task):

@@ -20,10 +20,10 @@ LOSSES = {"lasso": grabcut, "box": grabcut, "scribbles": pascal}
 
 def losses_without(loss, prompted):
     """By the cue left out; None leaves out nothing."""
-    view, prompt, marks, truth = prompted.case()
+    view, prompt, marks, truth = prompted.read()
     model = load_model("local")
     fit, region = model.fit_for(prompt.kind), model.open(view).region(prompt, marks)
-    stages, found = fit.cascade.stages, {}
+    stages, found = fit.decoder.stages, {}
     for cue in [None, *dict.fromkeys(name for stage in stages for name in stage.cues)]:
         weights = [
             mean * [name != cue for name in stage.cues]

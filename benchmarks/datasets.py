@@ -7,8 +7,8 @@ import click
 
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
+from segcli.training.cases import Case
 from segcli.training.config import Config
-from segcli.training.planning import PromptedExample
 
 data_option = click.option(
     "--data",
@@ -40,16 +40,14 @@ def prompted(data, task, split, config=None):
     config = config or Config()
     simulated = "trimap" if task == "lopsided" else None
     chosen = [each for each in examples(data, task, split) if (task, each.name) != ("box", "cross")]
-    return [PromptedExample(each, config, simulated) for each in chosen]
+    return [Case(each, config, simulated) for each in chosen]
 
 
 def simulated(data, folder, split, config, count):
     """`count` simulated prompts of the config's kind for each picture."""
     pictures = load_dataset(Sources(data / folder, split=split)).examples
     bare = [replace(each, trimap=None) for each in pictures]
-    return [
-        PromptedExample(each, config, config.prompt, n + 1) for each in bare for n in range(count)
-    ]
+    return [Case(each, config, config.prompt, n + 1) for each in bare for n in range(count)]
 
 
 def table(header, rows):

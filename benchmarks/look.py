@@ -104,7 +104,7 @@ def prompts(data, work):
         found = evaluate(
             *test, "--prompt", kind, "--model", "local", "--model", plain, "--model", looking
         )
-        is_used = "yes" if load_model(looking).fits[kind].cascade.has_look else "no"
+        is_used = "yes" if load_model(looking).fits[kind].decoder.uses_pixel_classifier else "no"
         rows.append(
             [name, kind, measured, *(f"{100 * row[measured]:.2f}" for row in found), is_used]
         )

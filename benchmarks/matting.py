@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks import bundle, datasets, peers
 from segcli import load_model
+from segcli.training.cases import Cases
 from segcli.training.losses import grabcut
-from segcli.training.planning import Cases
 
 
 @click.command()
@@ -23,7 +23,7 @@ def main(data):
     rows = []
     for split, model in (("even", load_model("local")), ("odd", twin)):
         for prompted in datasets.prompted(data, "matting", split):
-            view, prompt, marks, truth = prompted.case()
+            view, prompt, marks, truth = prompted.read()
             masks = [model.segment(view, prompt).mask]
             masks += [tool(view.picture, marks) for tool in (peers.opencv, peers.closed_form)]
             rows.append([prompted.example.name, *(100 * truth.score(grabcut, m) for m in masks)])

@@ -89,7 +89,7 @@ class Track:
     def loss(self, task, masks):
         """The GrabCut loss of a folder of masks, in percent."""
         losses = [
-            each.case().truth.score(
+            each.read().truth.score(
                 grabcut, read_raster(masks / f"{each.example.name}.png").values > 0
             )
             for each in datasets.prompted(self.data, task, "even")

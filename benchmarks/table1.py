@@ -18,8 +18,8 @@ from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.model.files.file import start_from
 from segcli.training import methods
+from segcli.training.cases import Case, Cases
 from segcli.training.losses import LOSSES
-from segcli.training.planning import Cases, PromptedExample
 from segcli.training.trainer import Trainer
 from segcli.training.truth import Truth
 from segcli.workers.monitor import Failure
@@ -56,7 +56,7 @@ def score(folder, segment):
     """Mean losses on `even` under each convention, and the share of undecided pixels."""
     found = defaultdict(list)
     for example in half(folder, "even"):
-        view, prompt, marks, truth = PromptedExample(example, read_config(None, {})).case()
+        view, prompt, marks, truth = Case(example, read_config(None, {})).read()
         mask, undecided = segment(view.picture, prompt, marks)
         found["undecided"].append(undecided / truth.unknown.sum())
         for mixed in CONVENTIONS:
@@ -75,9 +75,7 @@ def run(folder, job):
         read_config(CONFIGS / f"{row.replace('untrained', 'pac-bayes')}.toml", flags)
     )
     trainer = Trainer(config, start_from(config), MEASURES[config.loss], Workers(1))
-    learned = trainer.learn(
-        Cases("trimap", [PromptedExample(e, config) for e in half(folder, "odd")])
-    )
+    learned = trainer.learn(Cases("trimap", [Case(e, config) for e in half(folder, "odd")]))
     segmenter = trainer.start.with_fit("trimap", learned.fit)
 
     def segment(picture, prompt, _):

@@ -4,8 +4,9 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from os import PathLike
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +14,18 @@ from segcli.batch.config import read_config
 from segcli.batch.losses import load_loss
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.model.files.file import Savable, start_from
+from segcli.model.files.file import start_from
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.catalogue import Catalogue
-from segcli.training.config import DEEP
+from segcli.training.config import DEEP, Config
 from segcli.training.examples import ArrayExample
 from segcli.training.guarantee import Guarantee
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.recipe import Recipe
 from segcli.training.scoring import Scorer
-from segcli.training.tally import Tally, results_of
+from segcli.training.tally import Tally
 from segcli.warnings import collecting, unshown
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -35,8 +37,8 @@ def train(
     prompts: Sequence[Prompt | None] | None = None,
     classes: Sequence[str] | None = None,
     **config: Any,
-) -> Savable:
-    """Learn a model from pictures and their true masks. Missing prompts are simulated.
+) -> Model:
+    """Learn a model from pictures and their true masks. With no prompts, it learns to need none.
 
     With the names of `classes`, the masks hold their numbers, and 255 where they have no label.
 
@@ -46,20 +48,22 @@ def train(
     named = Classes() if classes is None else Classes.checked(classes)
     examples = _examples(pictures, masks, prompts, named)
     loss, start = config.get("loss"), config.get("start")
-    if isinstance(start, Savable):
+    if isinstance(start, Model):
         config = {"features": start.features} | config | {"start": repr(start)}
     if callable(loss):
         config["loss"] = getattr(loss, "__name__", type(loss).__name__)
-    config["prompt"] = config.get("prompt") or _first_hint(examples) or "trimap"
     settings = read_config(None, {key: _plain(each) for key, each in config.items()})
-    model = start if isinstance(start, Savable) else start_from(settings)
+    settings = replace(
+        settings, prompt=settings.prompt or _first_hint(examples) or _usual_prompt(settings)
+    )
+    model = start if isinstance(start, Model) else start_from(settings)
     with _in_process(bool(model.checkpoints) or settings.features == DEEP) as workers:
         recipe = Recipe(settings, model, _loss(loss) if loss else None, named, workers)
-        return cast(Savable, recipe.train(examples).model)
+        return recipe.train(examples).model
 
 
 def evaluate(
-    model: Savable,
+    model: Model,
     pictures: Sequence[Any],
     masks: Sequence[Any],
     prompts: Sequence[Prompt] | None = None,
@@ -71,16 +75,16 @@ def evaluate(
 ) -> dict[str, Any]:
     """The model's mean losses, with intervals and each picture's own: a row of `eval`'s JSON.
 
-    Without `prompts`, they are simulated: of the kind `prompt`, or else the one it was trained for.
-    A model with classes, or with nothing but a look, gets none.
+    Without `prompts`, those of the kind `prompt` are simulated. By default a model gets none if it
+    can do without, and else those that it was trained for.
     A function as `loss` adds the measure "loss". `certify` adds "bounds" for new pictures.
     Copies of a picture count once, and the model's training pictures are left out.
     """
-    if not isinstance(model, Savable):
+    if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
     examples = _examples(pictures, masks, prompts, Classes(model.classes))
     read_config(None, {"prompt": prompt, "mixed": mixed})  # which checks them
-    own = None if model.classes else main_hint(model.fits)
+    own = NONE if NONE in model.fits else main_hint(model.fits)
     simulated = (prompt or own or NONE) if prompts is None or prompt == NONE else None
     classes = model.classes if simulated == NONE else ()
     if simulated == "prior":
@@ -94,7 +98,7 @@ def evaluate(
         tally.exclude_training(scorer.models, kinds, [each.name for each in examples])
         compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
         for example, comparison in zip(examples, compared, strict=True):
-            tally.add(example.name, results_of(comparison))
+            tally.add(example.name, comparison.results)
         (row,) = tally.rows(classes, scorer.models)
     return Guarantee().document(row) if certify else row.document()
 
@@ -117,6 +121,14 @@ def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list
 
 def _kind(example: ArrayExample, simulated: str | None) -> str:
     return simulated or example.prompt(example.view().shape).kind
+
+
+def _usual_prompt(config: Config) -> str:
+    return (
+        "trimap"
+        if config.features in ("paper", "sam") or config.look is False or config.extra_cues
+        else NONE
+    )
 
 
 def _first_hint(examples: Sequence[ArrayExample]) -> str | None:

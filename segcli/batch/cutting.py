@@ -7,26 +7,24 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, ClassMap, Floats
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Floats
 from segcli.batch.targets import Task
+from segcli.decoders.segmentation import Part, Segmentation, expected_object_loss, union
 from segcli.errors import naming
 from segcli.imaging.classes import histogram
 from segcli.imaging.instances import Instance, divided_among
-from segcli.imaging.labels import Labels, strays_in
+from segcli.imaging.labels import strays_in
 from segcli.imaging.morphology import dilate
 from segcli.io.object_record import ObjectRecord
-from segcli.model.cleanup import Cleanup, relabelled
-from segcli.model.confidence import confidence_in, doubt
-from segcli.model.segmentation import Part, union
-from segcli.model.session import Session
-from segcli.model.validity import within
+from segcli.model.cleanup import Cleanup
+from segcli.model.model import Session
 from segcli.prompts.boxes import window_of
 from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
 from segcli.warnings import some, warn
 
 _RIM = 3
-"""Pixels round a removed island that its soft edge may have reached."""
+"""Pixels round a removed component that its soft edge may have reached."""
 
 
 class CutPicture:
@@ -50,28 +48,23 @@ class CutPicture:
         self._changed = np.zeros(shape, bool)
         with naming(example):
             found = union(self._parts(), shape, confidence=with_confidence or scored)
-        self.result = found if self._kept is None else relabelled(found, self._kept)
+        self.result = found if self._kept is None else found.relabelled(self._kept)
         if not (task.kept or self._is_blank):
             self.result.warn_if_empty(example)
 
     @cached_property
-    def confidence(self) -> Floats:
-        return self.result.confidence()
-
-    @cached_property
     def record(self) -> ObjectRecord:
         if not self.is_boxed:
-            names = () if self.result.class_map is None else self._session.model.classes
-            return ObjectRecord(self._with_scores([*Labels.of(self.result.labels, names).objects]))
+            return ObjectRecord(self._with_scores([*self.result.objects]))
         objects = self._boxed
         if self._kept is not None:  # a person may have painted beyond the boxes
             objects, rest = divided_among(self.result.mask, objects)
             objects += self._with_scores(strays_in(rest, objects))
         return ObjectRecord(objects, True, self.boxes.listed)
 
-    def sample(self, rng: Generator) -> Bools | ClassMap:
-        parts = self._session.objects(self.prompt, rng)
-        return union(map(self._cleaned, parts), self._session.view.shape).written
+    def sample(self, rng: Generator) -> Segmentation:
+        parts = self._session.model.parts(self._session.view, self.prompt, rng)
+        return union(map(self._cleaned, parts), self._session.view.shape)
 
     def alpha(self) -> Bytes:
         """Soft. What the clean-up has changed is as sure as a mark."""
@@ -82,9 +75,7 @@ class CutPicture:
         settled = dilate(self._changed, _RIM) & is_open
         marks[settled & ~mask & ~dilate(mask, 1)] = BACKGROUND
         marks[settled & ~dilate(~mask, 1)] = FOREGROUND
-        chance = self.confidence
-        if self.result.class_map is not None:
-            chance = confidence_in(mask, np.where(mask, chance, 1 - chance))
+        chance = self.result.object_probability()
         is_trimap = self.prompt.trimap is not None
         view = self._session.view
         alpha = matte(view.picture, mask, chance, marks, is_trimap=is_trimap)
@@ -92,12 +83,12 @@ class CutPicture:
 
     def _parts(self) -> Iterator[Part]:
         """One for each box, or just one. They are not held, so each box's object is noted now."""
-        for number, part in enumerate(self._session.objects(self.prompt)):
+        for number, part in enumerate(self._session.model.parts(self._session.view, self.prompt)):
             if self._kept is None and self._cleanup:
                 before, part = part.found.mask, self._cleaned(part)
                 self._changed[part.window] |= before != part.found.mask
             if part.prompt.boxes:
-                part = self._note_object(part, self.boxes.objects[number].category.name)
+                self._note_object(part, self.boxes.objects[number].category.name)
             yield part
 
     def _cleaned(self, part: Part) -> Part:
@@ -105,30 +96,25 @@ class CutPicture:
             return part
         found = self._cleanup(part.found, part.prompt.marks(part.found.mask.shape))
         valid = self._session.view.valid  # a hole that holds no data stays open
-        return part._replace(found=within(found, None if valid is None else valid[part.window]))
+        return part._replace(found=found.within(None if valid is None else valid[part.window]))
 
-    def _note_object(self, part: Part, label: str) -> Part:
-        """Gives the part back with its confidence kept, if the score has needed that."""
+    def _note_object(self, part: Part, label: str) -> None:
         (rows, columns), own, found = part
         mask = found.mask
         if self._kept is not None:
             window = window_of(own.boxes[0]) if len(self.prompt.boxes) > 1 else np.s_[:, :]
             mask = np.zeros_like(mask)
             mask[window] = self._kept[rows, columns][window] > 0
-        chance = found.confidence() if self._scored else None
-        score = None if chance is None else round(1 - doubt(confidence_in(mask, chance)), 4)
+        score = None
+        if self._scored:
+            chance = found.relabelled(mask.view(np.uint8)).object_probability()
+            score = round(1 - expected_object_loss(chance), 4)
         self._boxed.append(Instance.of(mask, rows.start, columns.start, label=label, score=score))
-        return (
-            part
-            if chance is None
-            else part._replace(found=replace(found, find_confidence=lambda: chance))
-        )
 
-    def _with_scores(self, components: list[Instance]) -> list[Instance]:
-        if not (self._scored and components):
-            return components
-        sureness = replace(self.result, find_confidence=lambda: self.confidence).sureness()
-        return [replace(each, score=_score(each, sureness)) for each in components]
+    def _with_scores(self, objects: list[Instance]) -> list[Instance]:
+        if not self._scored:
+            return objects
+        return [replace(each, score=_score(each, self.result.label_confidence)) for each in objects]
 
 
 def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
@@ -146,7 +132,7 @@ def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
     return table[labels]
 
 
-def _score(island: Instance, sureness: Floats) -> float:
+def _score(instance: Instance, confidence: Floats) -> float:
     """The IoU to expect, if it lacks as many pixels as it wrongly holds."""
-    right = float(sureness[island.window].mean(where=island.pixels, dtype=float))
+    right = float(confidence[instance.window].mean(where=instance.pixels, dtype=float))
     return round(right / (2 - right), 4)

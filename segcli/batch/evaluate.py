@@ -10,9 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Shape
+from segcli.arrays import UNKNOWN, VOID, ClassMap, Shape
 from segcli.batch.thumbnails import Thumbnails, thumbnails
 from segcli.batch.writing import mask_file, origin_of, write_files
+from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError, naming
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.gathering import Dataset
@@ -22,12 +23,11 @@ from segcli.io.labels.legend import Legend, renumbered
 from segcli.io.labels.masks import read_prediction
 from segcli.io.labels.settling import settle, summaries_of
 from segcli.io.origin import stamped
-from segcli.model.segmentation import Segmentation
 from segcli.prompts.kinds import NONE, kind_of
 from segcli.training.guarantee import Guarantee
 from segcli.training.scores import Result, Row
 from segcli.training.scoring import Scorer
-from segcli.training.tally import Tally, results_of
+from segcli.training.tally import Tally
 from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
@@ -157,9 +157,9 @@ def score(
 def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     """If any row fails, the picture is dropped from all."""
     example, comparison = task.example, scorer.compare(task.example)
-    labels = comparison.labels
+    shape = comparison.marks.shape
     for row, file in task.predictions.items():
-        theirs = _read_theirs(example, file, labels.shape)
+        theirs = _read_theirs(example, file, shape)
         with naming(example):
             scorer.add(comparison, row, theirs)
     # The true mask is behind a prediction only where the prompt was made from it.
@@ -167,26 +167,29 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     files = {}
     for row, path in task.targets.items():
         origin = origin_of(row, scorer.models[row], source, scorer.simulated)
-        files[path] = stamped(mask_file(comparison.masks[row], scorer.models[row]), origin)
-    mostly_mixed = not example.classes.names and bool(
-        3 * np.sum(labels == UNKNOWN) > np.sum(labels != BACKGROUND)
-    )
+        files[path] = stamped(mask_file(comparison.labels[row]), origin)
+    mostly_mixed = not example.classes.names and _is_mostly_void(example.class_map(shape))
     pictures = (
         thumbnails(comparison, bool(example.hints or scorer.simulated)) if illustrate else None
     )
-    return Scored(example.name, results_of(comparison), mostly_mixed, files, pictures)
+    return Scored(example.name, comparison.results, mostly_mixed, files, pictures)
+
+
+def _is_mostly_void(class_map: ClassMap) -> bool:
+    """Whether over a third of what is not background is void."""
+    return bool(3 * np.count_nonzero(class_map == VOID) > np.count_nonzero(class_map))
 
 
 def _read_theirs(example: FileExample, theirs: Theirs, shape: Shape) -> Segmentation:
     path, legend = theirs
     if legend is None:
         sides = read_prediction(path, example.legend.foreground)
-        return Segmentation(example.fitted(sides, path, shape) >= UNKNOWN)
+        return Segmentation.of_mask(example.fitted(sides, path, shape) >= UNKNOWN)
     indices = example.fitted(legend.class_map(path), path, shape)
     with naming(path):
         labels = renumbered(indices, legend.classes.names, example.classes)
     labels[labels == VOID] = 0
-    return Segmentation(labels > 0, class_map=labels)
+    return Segmentation(labels, classes=example.classes.names)
 
 
 def collect(outcomes: Iterable[Scored], prompt: str, scorer: Scorer, tally: Tally) -> Evaluation:

@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from segcli.arrays import Bools, Bytes, ClassMap, Shape
+from segcli.arrays import Bytes, ClassMap, Shape
 from segcli.batch.cutting import CutPicture
 from segcli.batch.objects import Measured, categories_of, coco_image, measured
 from segcli.batch.targets import Targets, Task
 from segcli.batch.writing import mask_file, origin_of, write_files
+from segcli.decoders.segmentation import expected_class_loss, expected_object_loss
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import number_map, separated
 from segcli.imaging.view import View
@@ -30,7 +31,6 @@ from segcli.io.object_record import ObjectRecord, read_record, with_record
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.io.overwriting import is_editors
 from segcli.model.cleanup import Cleanup
-from segcli.model.confidence import class_doubt, doubt
 from segcli.model.model import Model
 from segcli.training.examples import rng_for
 from segcli.workers.monitor import Failure
@@ -71,16 +71,17 @@ class Predictor:
         origin = origin_of(self.name, self.model, example)
         needs_chance = bool(targets.confidence or targets.matte or self.finish.soft)
         cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, needs_chance)
-        mask, prediction = cut.result.written, Prediction(example.name, origin)
+        found, prediction = cut.result, Prediction(example.name, origin)
         with naming(example):
             files = self._pictures(targets, cut, view, raster)
             # A generator of the picture's own keeps its samples apart from the rest of the batch.
             rng = rng_for(example, self.seed)
-            files |= {path: mask_file(cut.sample(rng), self.model) for path in targets.sample_paths}
+            files |= {path: mask_file(cut.sample(rng)) for path in targets.sample_paths}
         if targets.confidence:
-            levels = encoding.confidence_levels(cut.confidence, mask)
+            levels = (found.confidence() * 255 + 0.5).astype(np.uint8)
             files[targets.confidence] = encoding.png(levels)
-            prediction = replace(prediction, doubt=_doubt(levels, mask))
+            class_map = found.class_map if found.classes else None
+            prediction = replace(prediction, doubt=_expected_loss(levels, class_map))
         files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
         if self._is_scored:
             prediction = self._with_objects(prediction, task, cut.record, view.shape)
@@ -102,7 +103,9 @@ class Predictor:
             if has_classes and not mask:
                 return None
             labels = read_raster(mask).values if has_classes and mask else None
-            prediction = replace(prediction, doubt=_doubt(read_raster(confidence).values, labels))
+            prediction = replace(
+                prediction, doubt=_expected_loss(read_raster(confidence).values, labels)
+            )
         if not self._is_scored:
             return prediction
         record = mask and read_record(mask)
@@ -113,7 +116,7 @@ class Predictor:
     def _pictures(
         self, targets: Targets, cut: CutPicture, view: View, raster: Raster
     ) -> dict[Path, bytes]:
-        mask, files = cut.result.written, {}
+        files = {}
         alpha = cut.alpha() if targets.matte or self.finish.soft else None
         if targets.matte and alpha is not None:
             files[targets.matte] = encoding.png(alpha)
@@ -127,12 +130,12 @@ class Predictor:
 
             is_jpeg = targets.overlay.suffix.lower() in JPEG_ENDINGS
             encode = encoding.jpeg if is_jpeg else encoding.png
-            files[targets.overlay] = encode(overlay(view.picture, mask), raster.rgb_profile)
+            files[targets.overlay] = encode(overlay(view.picture, cut.result), raster.rgb_profile)
         if targets.instances:
             objects = separated(cut.record.objects, view.shape)
             files[targets.instances] = encoding.numbers_png(number_map(objects, view.shape))
         if targets.mask:
-            data, is_known = mask_file(mask, self.model), self._is_scored or cut.is_boxed
+            data, is_known = mask_file(cut.result), self._is_scored or cut.is_boxed
             files[targets.mask] = with_record(data, cut.record) if is_known else data
         return files
 
@@ -176,11 +179,11 @@ def predict(
             yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
 
 
-def _doubt(levels: Bytes, mask: Bools | ClassMap | None) -> float:
-    """From the map as it is saved, so that a resumed run ranks the pictures alike."""
+def _expected_loss(levels: Bytes, class_map: ClassMap | None) -> float:
+    """It comes from the map as that is saved, so that a resumed run ranks the pictures alike."""
     chance = levels / np.float32(255)
     return (
-        doubt(chance)
-        if mask is None or mask.dtype == bool
-        else class_doubt(chance, mask.view(np.uint8))
+        expected_object_loss(chance)
+        if class_map is None
+        else expected_class_loss(chance, class_map)
     )

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, ClassMap
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools
 from segcli.imaging.classes import resize_classes
+from segcli.imaging.labels import Labels
 from segcli.imaging.overlay import overlay, show_errors, show_marks
 from segcli.io.images.encoding import jpeg
 from segcli.prompts.marks import as_labels
 from segcli.training.scoring import Comparison
-from segcli.training.truth import ClassTruth
 
-_SIDE = 320
+_SIDE, _LEAST_COVER = 320, 0.2
 
 
 class Thumbnails(NamedTuple):
@@ -27,25 +27,28 @@ def thumbnails(comparison: Comparison, is_prompted: bool) -> Thumbnails:
     image.thumbnail((_SIDE, _SIDE))
     small = np.asarray(image)
 
-    def shrink(region: Bools, least: float = 0.2) -> Bools:
+    def shrink(region: Bools) -> Bools:
         """A low threshold keeps thin strokes and thin errors in view."""
         cover = Image.fromarray(as_labels(region)).resize(image.size, Image.Resampling.BOX)
-        return np.asarray(cover) > 255 * least
+        return np.asarray(cover) > 255 * _LEAST_COVER
 
-    def shown(mask: Bools | ClassMap) -> bytes:
-        if mask.dtype == bool:
-            return jpeg(overlay(small, shrink(mask > 0, 0.5)))
-        return jpeg(overlay(small, resize_classes(mask.astype(np.uint8), small.shape[:2])))
+    def shown(labels: Labels) -> bytes:
+        class_map = resize_classes(labels.class_map, small.shape[:2])
+        return jpeg(overlay(small, Labels(class_map, classes=labels.classes)))
 
-    def errors(mask: Bools | ClassMap) -> bytes:
-        right = truth.of_being_right(mask)
-        wrong = ~right.foreground & ~right.ignored
-        return jpeg(show_errors(small, shrink(wrong & (mask == 0)), shrink(wrong & (mask > 0))))
+    def errors(labels: Labels) -> bytes:
+        wrong = truth.errors(labels.class_map)
+        return jpeg(show_errors(small, shrink(wrong & ~labels.mask), shrink(wrong & labels.mask)))
 
     if is_prompted:
         small_marks = as_labels(shrink(marks == FOREGROUND), ~shrink(marks != UNKNOWN))
         given = jpeg(show_marks(small, small_marks))
     else:
-        given = shown(truth.classes if isinstance(truth, ClassTruth) else truth.foreground)
-    rows = {row: (shown(mask), errors(mask)) for row, mask in comparison.masks.items()}
+        given = shown(
+            Labels(
+                truth.class_map if truth.classes else truth.foreground.view(np.uint8),
+                classes=truth.classes,
+            )
+        )
+    rows = {row: (shown(each), errors(each)) for row, each in comparison.labels.items()}
     return Thumbnails(jpeg(small), given, rows)

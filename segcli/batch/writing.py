@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from segcli.arrays import Bools, ClassMap
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
+from segcli.imaging.labels import Labels
 from segcli.io.atomic import is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import with_ending
@@ -49,9 +49,11 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
     return None
 
 
-def mask_file(mask: Bools | ClassMap, model: Model) -> bytes:
+def mask_file(labels: Labels) -> bytes:
     """A mask of classes names them itself, since the list beside it may change."""
-    return mask_png(mask) if mask.dtype == bool else with_names(mask_png(mask), model.classes)
+    if labels.classes:
+        return with_names(mask_png(labels.class_map), labels.classes)
+    return mask_png(labels.mask)
 
 
 def class_lists(

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap
+from segcli.editor.box_cut import BoxCut, RoughMask
+from segcli.editor.correction import correct, correct_like
 from segcli.imaging.classes import histogram
 from segcli.imaging.components import components_holding
 from segcli.imaging.resize import resize_labels, shape_within
-from segcli.model.correction import correct, correct_like
-from segcli.model.opinion import BoxOpinions, Opinion
-from segcli.model.session import Session
+from segcli.model.model import Session
 from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.clicks import with_strokes
 from segcli.prompts.drawing import EXACT, MARKS, OLD_MASK, Drawing, Edit, Edits, Step
@@ -36,7 +36,7 @@ class Cutter:
     preview: "Cutter | None" = None  # a smaller copy, whose corrections this one follows
     _recent: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
     _saved: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
-    _opinions: dict[Box, BoxOpinions] = field(default_factory=dict)
+    _box_cuts: dict[Box, BoxCut] = field(default_factory=dict)
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     def shrunk(self, pixels: int) -> Self:
@@ -136,11 +136,11 @@ class Cutter:
         crossed = histogram(labels[stroke & (labels != label)])
         if not crossed.any():
             return labels
-        # Between an object and the background, the object's box has an opinion too.
+        # Between an object and the background, the cut of the object's box must agree.
         sides, second = {label, int(crossed.argmax())}, None
         boxes = (each.edit for each in drawing.boxes.values() if {0, each.edit.label} == sides)
         if box := next((e for e in boxes if e.box and stroke[window_of(e.box)].any()), None):
-            second = self._opinion_of(drawing, box)
+            second = self._box_cut_again(drawing, box)
         return correct(self.session, labels, stroke, label, drawing.held, second)
 
     def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
@@ -152,14 +152,14 @@ class Cutter:
             taken &= (labels != other) | components_holding(labels == other, ~inside)
         return np.where(taken, np.uint8(edit.label), labels)
 
-    def _opinion_of(self, drawing: Drawing, edit: Edit) -> Opinion:
+    def _box_cut_again(self, drawing: Drawing, edit: Edit) -> RoughMask:
         """Strokes tend to follow each other in one box, so the last box's cues are kept."""
         strokes = _strokes_in(drawing, edit)
         assert edit.box and strokes is not None
-        if edit.box not in self._opinions:
-            self._opinions.clear()
-            self._opinions[edit.box] = BoxOpinions(self.session, edit.box)
-        return self._opinions[edit.box].given(strokes)
+        if edit.box not in self._box_cuts:
+            self._box_cuts.clear()
+            self._box_cuts[edit.box] = BoxCut(self.session, edit.box)
+        return self._box_cuts[edit.box].given(strokes)
 
 
 def _strokes_in(drawing: Drawing, box: Edit) -> Bytes | None:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from segcli.arrays import ClassMap, Floats
+from segcli.decoders.segmentation import Segmentation
 from segcli.editor import review
 from segcli.editor.cutter import Cutter
 from segcli.editor.draft import Draft
@@ -18,7 +19,6 @@ from segcli.imaging.resize import resize, resize_labels
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import EDITS
 from segcli.model.model import Model
-from segcli.model.segmentation import Segmentation
 from segcli.prompts.drawing import MARKS, Drawing, Edits
 from segcli.warnings import warn
 
@@ -93,9 +93,9 @@ class OpenPicture:
         if labels is None:
             return None
         with naming(self.example):
-            opinion = self._small_look if drawing.is_correction else None
-            opinion = opinion or review.second_opinion(self.preview, drawing, labels)
-            return labels, review.sureness_of(labels, drawing.held, opinion)
+            reference = self._small_prediction if drawing.is_correction else None
+            reference = reference or review.reference_cut(self.preview, drawing, labels)
+            return labels, review.label_confidence(labels, drawing.held, reference)
 
     def keep_suggestion(self) -> None:
         """Before a page shows it, so that no later model can change what is drawn on."""
@@ -191,13 +191,13 @@ class OpenPicture:
         suggester = self.suggester if may_predict and not self.example.hints else None
         file = prediction and (prediction.mask or prediction.files[-1])
         if not (prediction and file) or (suggester and suggester.time > file.stat().st_mtime):
-            return self._look.labels if suggester and self._look else None
+            return self._prediction.labels if suggester and self._prediction else None
         if prediction.mask:
             return saving.read_suggestion(self.example, prediction.mask, self.shape)
         return saving.mask_of(prediction, self.shape)
 
     @cached_property
-    def _look(self) -> Segmentation | None:
+    def _prediction(self) -> Segmentation | None:
         """A picture that the model refuses is just the kind that a person should label."""
         if self.suggester is None:
             return None
@@ -208,12 +208,17 @@ class OpenPicture:
             return None
 
     @cached_property
-    def _small_look(self) -> Segmentation | None:
-        if self._look is None:
+    def _small_prediction(self) -> Segmentation | None:
+        if self._prediction is None:
             return None
         shape = self.preview.start.shape
-        labels, sureness = resize_labels(self._look.labels, shape), self._look.sureness()
-        return Segmentation(labels > 0, resize(sureness, shape).copy, class_map=labels)
+        labels, confidence = (
+            resize_labels(self._prediction.labels, shape),
+            self._prediction.label_confidence,
+        )
+        return Segmentation(
+            labels, classes=self._prediction.classes, find_confidence=resize(confidence, shape).copy
+        )
 
     def _kept(self, suggestion: str) -> Path:
         return self.workspace.inside(self.workspace.root / suggestion)

@@ -3,34 +3,37 @@
 import numpy as np
 
 from segcli.arrays import VOID, ClassMap, Floats
+from segcli.decoders.segmentation import (
+    EVEN,
+    Segmentation,
+    expected_class_loss,
+    expected_object_loss,
+)
+from segcli.editor.correction import boundary_trimap
 from segcli.editor.cutter import Cutter
-from segcli.model.confidence import class_doubt, confidence_in, doubt
-from segcli.model.correction import boundary_trimap
-from segcli.model.segmentation import Segmentation
 from segcli.prompts.drawing import Drawing
 from segcli.prompts.prompt import Prompt
 
-_EVEN = np.float32(0.502)
 
-
-def second_opinion(cutter: Cutter, drawing: Drawing, labels: ClassMap) -> Segmentation:
+def reference_cut(cutter: Cutter, drawing: Drawing, labels: ClassMap) -> Segmentation:
     """The cut for the picture's prompt. Without one, only the mask's boundary is judged."""
     is_prompted = not drawing.is_correction or cutter.prompt(cutter.start)
     prompt = cutter.prompt(drawing) if is_prompted else None
     return cutter.session.segment(prompt or Prompt(trimap=boundary_trimap(labels > 0)))
 
 
-def sureness_of(labels: ClassMap, held: ClassMap, opinion: Segmentation) -> Floats:
-    """P(each pixel's class is right): even odds where the opinion differs, and 1 under a mark."""
-    same = opinion.mask == (labels > 0) if opinion.class_map is None else opinion.labels == labels
-    return np.where(held == VOID, np.where(same, opinion.sureness(), _EVEN), np.float32(1))
+def label_confidence(labels: ClassMap, held: ClassMap, reference: Segmentation) -> Floats:
+    """P(each pixel's class is right): even odds where the reference differs, and 1 under a mark."""
+    same = reference.labels == labels if reference.classes else reference.mask == (labels > 0)
+    return np.where(held == VOID, np.where(same, reference.label_confidence, EVEN), np.float32(1))
 
 
-def expected_loss(labels: ClassMap, sureness: Floats) -> float:
+def expected_loss(labels: ClassMap, confidence: Floats) -> float:
     """The PASCAL loss. With no object it counts the background, or it would always be 1."""
     if labels.max() == 1:
-        return doubt(confidence_in(labels > 0, np.where(labels, sureness, 1 - sureness)))
-    return class_doubt(sureness, labels)
+        found = Segmentation(labels, find_confidence=lambda: confidence)
+        return expected_object_loss(found.object_probability())
+    return expected_class_loss(confidence, labels)
 
 
 def changed_share(suggested: ClassMap, saved: ClassMap) -> float:

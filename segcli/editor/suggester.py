@@ -1,18 +1,18 @@
 """A model that has a look, and so can suggest a mask before anything is drawn."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from segcli.decoders.segmentation import Segmentation
 from segcli.editor.folder.saving import in_classes
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.view import View
 from segcli.model.files.file import load_model
 from segcli.model.model import Model
-from segcli.model.segmentation import Segmentation
 from segcli.prompts.kinds import NONE
 from segcli.warnings import warn
 
@@ -34,7 +34,9 @@ class Suggester:
         """In the folder's classes, to which the model's are matched by name."""
         found = self.model.segment(view)
         labels = in_classes(found.labels, self.model.classes, classes, self.path)
-        return replace(found, mask=labels > 0, class_map=labels, find_confidence=found.sureness)
+        return Segmentation(
+            labels, classes=classes.titles, find_confidence=lambda: found.label_confidence
+        )
 
     def report_unmatched(self, classes: Classes) -> None:
         every = np.arange(len(self.model.classes) or 2, dtype=np.uint8)

@@ -32,7 +32,7 @@ class Labels:
     @cached_property
     def mask(self) -> Bools:
         """(height, width): True on every class but the first."""
-        return np.logical_and(self.class_map > 0, self.class_map != VOID)
+        return np.asarray((self.class_map > 0) & (self.class_map != VOID))
 
     @classmethod
     def of(

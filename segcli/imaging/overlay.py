@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, ClassMap, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, Picture
 from segcli.imaging.classes import PALETTE, histogram
+from segcli.imaging.labels import Labels
 from segcli.imaging.morphology import dilate, outline
 
 Colour = tuple[int, int, int]
@@ -16,18 +17,17 @@ SURPLUS: Colour = (213, 94, 0)
 _SHADE: Colour = (16, 20, 40)
 
 
-def overlay(picture: Picture, mask: Bools | ClassMap) -> Picture:
+def overlay(picture: Picture, labels: Labels) -> Picture:
     """The object as it is, outlined, on a dimmed background; or each class in its colour."""
-    result = picture.copy()
-    if mask.dtype != bool:
-        for number in np.flatnonzero(histogram(mask.astype(np.uint8, copy=False))[1:VOID]) + 1:
-            own, colour = mask == number, tuple(PALETTE[number].tolist())
+    result, width = picture.copy(), max(picture.shape[:2]) // 1000
+    if labels.classes:
+        for number in np.flatnonzero(histogram(labels.class_map)[1:VOID]) + 1:
+            own, colour = labels.class_map == number, tuple(PALETTE[number].tolist())
             _tint(result, own, colour, 0.4)
-            result[own & dilate(outline(own), max(mask.shape) // 1000)] = colour
-        return result
-    mask = mask > 0
-    _tint(result, ~mask, _SHADE, 0.6)
-    result[dilate(outline(mask), max(mask.shape) // 1000)] = OUTLINE
+            result[own & dilate(outline(own), width)] = colour
+    else:
+        _tint(result, ~labels.mask, _SHADE, 0.6)
+        result[dilate(outline(labels.mask), width)] = OUTLINE
     return result
 
 

@@ -9,6 +9,10 @@ class Problem(Protocol):
     """Binary variables whose score is ⟨weights, features(labels)⟩. A label of ½ is undecided."""
 
     @property
+    def nbytes(self) -> int:
+        """About how much memory it takes to keep."""
+
+    @property
     def truth(self) -> Floats:
         """The right labels."""
 
@@ -16,7 +20,7 @@ class Problem(Protocol):
         """The labels that maximise the score plus ⟨bonus, labels⟩."""
 
     def features(self, labels: Floats) -> Floats:
-        """One number a weight."""
+        """What each weight is multiplied by, in the score of these labels."""
 
     def loss(self, labels: Floats) -> float:
-        """In [0, 1]. It need not decompose over the variables."""
+        """A number in [0, 1]. It need not decompose over the variables."""

@@ -1,19 +1,26 @@
-"""A cascade and its weights for each kind of prompt: pictures and prompts in, masks out."""
+"""A model, and the one path from a picture to its labels: plan, classifier, maps, decoder."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from os import PathLike
 from typing import Any, Self, cast
 
 from numpy.random import Generator
 
+import segcli.model._interim  # noqa: F401
 from segcli.arrays import Bools, ClassMap
 from segcli.classifiers import Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.decoders.decoder import LOOK, Query
+from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import InputError
-from segcli.model.cascade import LOOK, Fit
-from segcli.model.segmentation import Segmentation
-from segcli.model.session import Session
+from segcli.imaging.pictures import as_view
+from segcli.imaging.view import View
+from segcli.model.files.schema import Contents, save_contents
+from segcli.model.fit import Fit
+from segcli.prompts.checks import checked_prompt
 from segcli.prompts.kinds import NONE
+from segcli.prompts.objects import ObjectPrompts
 from segcli.prompts.prompt import Prompt
 from segcli.warnings import warn
 
@@ -25,28 +32,70 @@ NO_LOOK = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """What `load_model` and `train` give. A picture is a PIL image or an array."""
+
     features: str
     """The bundled model whose cues it began with."""
     fits: Mapping[str, Fit]
-    """By the kind of prompt."""
-    appearances: Mapping[str, Classifier] = field(default_factory=dict)
+    """A trained decoder for each kind of prompt. The empty prompt's kind is "none"."""
+    classifiers: Mapping[str, Classifier] = field(default_factory=dict)
+    """The classifiers that those decoders name. A pixel classifier carries its plan."""
     borrowed: Mapping[str, Fit] = field(default_factory=dict)
-    """The bundled model's fits, which answer the kinds that it was not trained for."""
+    """The bundled model's fits, which answer the kinds of prompt that it was not trained for."""
 
     def __repr__(self) -> str:
         return f"<segcli model with {self.features} features, trained for {', '.join(self.fits)}>"
 
-    def open(self, picture: Any) -> Session:
-        """For several prompts on one picture, which is a PIL image or an array."""
-        return Session(self, picture)
+    def open(self, picture: Any) -> "Session":
+        """Keep a picture ready for several prompts."""
+        return Session(self, as_view(picture))
 
     def segment(self, picture: Any, prompt: Prompt | None = None) -> Segmentation:
-        """Cut at the posterior's mean."""
-        return self.open(picture).segment(prompt)
+        """Decode at the posterior's mean. Several boxes give the union of their objects."""
+        view = as_view(picture)
+        if len(checked_prompt(prompt, view.shape).boxes) < 2:
+            return next(self.parts(view, prompt)).found
+
+        def joined(confidence: bool) -> Segmentation:
+            return union(self.parts(view, prompt), view.shape, confidence=confidence)
+
+        # The cuts of a thousand objects would fill the memory, so a confidence map repeats them.
+        return replace(joined(False), find_confidence=lambda: joined(True).label_confidence)
 
     def sample(self, picture: Any, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
-        """The mask of one draw from the posterior."""
-        return self.open(picture).sample(prompt, rng)
+        """The mask, or the map of classes, for weights that are drawn from the posterior."""
+        if not hasattr(rng, "gamma"):
+            raise InputError(f"rng must be a NumPy generator, such as default_rng(0), not {rng!r}")
+        view = as_view(picture)
+        found = union(self.parts(view, prompt, rng), view.shape)
+        return found.labels if found.classes else found.mask
+
+    def parts(
+        self, view: View, prompt: Prompt | None, rng: Generator | None = None
+    ) -> Iterator[Part]:
+        """The labels for each box in turn, or else those of the whole picture."""
+        prompts = ObjectPrompts(checked_prompt(prompt, view.shape))
+        for index in range(len(prompts)):
+            query = Query(view, *prompts.nearby(index, view.shape))
+            fit = self.fit_for(query.prompt.kind).for_query(query)
+            if name := fit.decoder.classifier:
+                query = replace(query, maps=self.classifiers[name].maps(view, prompts[index]))
+            valid = None if view.valid is None else view.valid[query.window]
+            yield Part(query.window, query.prompt, fit.decode(query, rng).within(valid))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it as one JSON file, whole or not at all."""
+        save_contents(path, self.contents)
+
+    def prepare(self, kinds: Collection[str], name: str | None = None) -> None:
+        """Fail now if it cannot answer these kinds of prompt, and not once for each picture.
+
+        Given the model's `name`, also warn of the kinds that it was not trained for.
+        """
+        for classifier in filter(None, map(self.classifier_for, kinds)):
+            classifier.prepare()
+        for kind in sorted(set(kinds) - self.fits.keys()) if name else ():
+            warn(name, f"not trained for {kind} prompts, so the bundled weights are used")
 
     def fit_for(self, kind: str) -> Fit:
         if fit := self.fits.get(kind) or self.borrowed.get(kind):
@@ -57,19 +106,19 @@ class Model:
             )
         raise InputError(f"the {self.features} features take no {kind}; use local")
 
-    def appearance_for(self, kind: str) -> Classifier | None:
-        name = self.fit_for(kind).cascade.appearance
-        return None if name is None else self.appearances[name]
+    def classifier_for(self, kind: str) -> Classifier | None:
+        name = self.fit_for(kind).decoder.classifier
+        return None if name is None else self.classifiers[name]
 
     @property
-    def look(self) -> PixelClassifier:
-        """What answers when there is no prompt."""
-        return cast(PixelClassifier, self.appearance_for(NONE))
+    def classifier(self) -> PixelClassifier:
+        """The classifier that answers the empty prompt."""
+        return cast(PixelClassifier, self.classifier_for(NONE))
 
     @property
     def classes(self) -> tuple[str, ...]:
-        """The names for a result's labels; none unless it was trained with classes."""
-        return self.look.classes if NONE in self.fits else ()
+        """The names of a result's labels. There are none unless it was trained with classes."""
+        return self.classifier.classes if NONE in self.fits else ()
 
     @property
     def all_fits(self) -> dict[str, Fit]:
@@ -77,18 +126,29 @@ class Model:
 
     @property
     def checkpoints(self) -> list[str]:
-        """Of the networks that it can run."""
-        return [each.checkpoint for each in self.appearances.values() if each.checkpoint]
+        """The checkpoints of the networks that it can run."""
+        return [each.checkpoint for each in self.classifiers.values() if each.checkpoint]
+
+    @property
+    def contents(self) -> Contents:
+        return Contents(self.features, self.fits, self.classifiers)
 
     def with_fit(self, kind: str, fit: Fit) -> Self:
         return replace(self, fits={**self.fits, kind: fit})
 
-    def with_look(self, look: PixelClassifier) -> Self:
-        return replace(self, appearances={**self.appearances, LOOK: cast(Classifier, look)})
+    def with_classifier(self, classifier: PixelClassifier) -> Self:
+        return replace(self, classifiers={**self.classifiers, LOOK: cast(Classifier, classifier)})
 
-    def prepare(self, kinds: Collection[str], name: str | None = None) -> None:
-        """Fail now if it cannot answer these kinds of prompt, and not once for each picture."""
-        for appearance in filter(None, map(self.appearance_for, kinds)):
-            appearance.prepare()
-        for kind in sorted(set(kinds) - self.fits.keys()) if name else ():
-            warn(name, f"not trained for {kind} prompts, so the bundled weights are used")
+
+@dataclass(frozen=True, eq=False)
+class Session:
+    """One open picture. Its view keeps what no prompt changes, such as SAM's embedding."""
+
+    model: Model
+    view: View
+
+    def segment(self, prompt: Prompt | None = None) -> Segmentation:
+        return self.model.segment(self.view, prompt)
+
+    def sample(self, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
+        return self.model.sample(self.view, prompt, rng)

@@ -47,7 +47,7 @@ def certificate_text(cut: Trained) -> str:
         return f"No certificate for {prompts_of(cut)}: none of the hidden pictures has one.\n"
     return (
         f"Certificate for {prompts_of(cut)}, on {found.examples} pictures that were hidden from "
-        f"the {'look and the ' * cut.fit.cascade.has_look}prior.\n"
+        f"the {'look and the ' * cut.fit.decoder.uses_pixel_classifier}prior.\n"
         f"\nRandomised risk  {found.risk:7.2%}  in {found.draws} draws, "
         f"mixed pixels: {cut.config.mixed}"
         f"\nKL divergence    {found.kl:7.2f}  nats from the prior"

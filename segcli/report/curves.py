@@ -14,13 +14,13 @@ def curve_image(outcome: Outcome, image_format: str) -> bytes:
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    network = outcome.look.curve if outcome.look else ()
+    network = outcome.learned.curve if outcome.learned else ()
     figure = Figure(figsize=(7, 7 if network else 4), layout="constrained")
     *above, axes = figure.subplots(1 + bool(network), squeeze=False)[:, 0]
     for each in above:
         each.plot(*_running_mean(network, len(network) // 50))
         _finish(each, "The network's loss on its training crops", "cross-entropy + Dice")
-    for cut in outcome.cuts:
+    for cut in outcome.decoders:
         for number, curve in enumerate(cut.curves, 1):
             label = f"prompt: {cut.kind}, stage {number}, {cut.config.loss} loss"
             axes.plot(*_running_mean([100 * each for each in curve], len(curve) // 10), label=label)

@@ -10,8 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from segcli.model.cascade import Fit
-from segcli.model.potts import class_cues
+from segcli.model.fit import Fit
 from segcli.plan.plan import Plan
 from segcli.prompts.kinds import NONE
 from segcli.report.bounds import (
@@ -47,24 +46,24 @@ class Summary:
 
     @property
     def gain(self) -> Gain | None:
-        look = self.outcome.look
+        look = self.outcome.learned
         return look.gain if look and not self.has_predictions else None
 
 
 def summary_text(summary: Summary) -> str:
     """The weights, then how good the model is and what to do about it, and last any bounds."""
     outcome, crossed, validation = summary.outcome, summary.crossed, summary.validation
-    parts = [_cut_text(cut, outcome) for cut in outcome.cuts]
-    if outcome.look and crossed:
+    parts = [_cut_text(cut, outcome) for cut in outcome.decoders]
+    if outcome.learned and crossed:
         pictures = f"{counted(crossed, 'training picture')}{with_intervals([crossed])}"
-        advice = wrapped([*_caveats(summary), *_advice(summary, outcome.look, crossed)])
+        advice = wrapped([*_caveats(summary), *_advice(summary, outcome.learned, crossed)])
         heading = f"Cross-validation on {pictures}. Lower is better."
         parts.append(f"{heading}\n\n{_rows_text([crossed])}{advice}\n")
     if validation:
         pictures = f"{counted(validation[0], 'held-out picture')}{with_intervals(validation)}"
         parts.append(f"Validation on {pictures}.\n\n{_rows_text(validation)}".rstrip() + "\n")
-    is_certified = outcome.cuts[0].config.certify
-    parts += map(certificate_text, outcome.cuts) if is_certified else [f"{HOW_TO_CERTIFY}\n"]
+    is_certified = outcome.decoders[0].config.certify
+    parts += map(certificate_text, outcome.decoders) if is_certified else [f"{HOW_TO_CERTIFY}\n"]
     return "\n".join(parts)
 
 
@@ -72,7 +71,7 @@ def summary_json(summary: Summary) -> str:
     def rows(each: Sequence[Row]) -> dict[str, Any] | None:
         return {"rows": [row.document() | {"prompt": row.name} for row in each]} if each else None
 
-    last = summary.outcome.cuts[-1]
+    last = summary.outcome.decoders[-1]
     document = {
         "certificate": last.fit.record["certificate"],
         "statement": training_statement(last) if last.certificate else None,
@@ -94,9 +93,9 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     console.print(f"{config.features} features, {prompts}, {config.method}, {config.loss} loss")
     if config.warm_start:
         console.print(f"It began at the weights of a structured SVM ({WARM_START}).")
-    if outcome.look and cut.kind == NONE:
-        console.print(_framing(outcome.look.look.plan))
-    elif outcome.look and not cut.fit.cascade.has_look:
+    if outcome.learned and cut.kind == NONE:
+        console.print(_framing(outcome.learned.look.plan))
+    elif outcome.learned and not cut.fit.decoder.uses_pixel_classifier:
         console.print("The look was not shown to help under this prompt, so it is left out here.")
     console.print("", _weights(cut.fit, outcome.model.classes))
     return console.export_text()
@@ -115,7 +114,7 @@ def _rows_text(rows: Sequence[Row]) -> str:
 
 def _caveats(summary: Summary) -> list[str]:
     """What qualifies the cross-validation."""
-    learned, lines = summary.outcome.look, []
+    learned, lines = summary.outcome.learned, []
     if not (learned and summary.crossed):
         return []
     if learned.in_blocks:
@@ -155,16 +154,16 @@ def _advice(summary: Summary, learned: LearnedClassifier, crossed: Row) -> list[
 
 
 def _weights(fit: Fit, classes: Sequence[str]) -> Table:
-    stages = fit.cascade.stages
+    stages = fit.decoder.stages
     columns = [fit.weights_by_cue(index) for index in range(len(stages))]
     table = Table("cue", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number in range(1, len(stages) + 1):
         table.add_column(f"stage {number}" if len(stages) > 1 else "weight", justify="right")
     cues = [cue for s in stages for cue in s.unaries] + [cue for s in stages for cue in s.edges]
-    biases = zip(
-        class_cues(len(classes) or 2)[1:], classes or ("background", "object"), strict=True
-    )
-    titles = {cue: f"bias for {name}" for cue, name in biases}
+    titles = {
+        f"bias_{number}": f"bias for {name}"
+        for number, name in enumerate(classes or ("background", "object"))
+    }
     for name in dict.fromkeys(cues):
         table.add_row(
             titles.get(name, name),

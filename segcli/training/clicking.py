@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from segcli.arrays import Bools
+from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.morphology import depth
-from segcli.model.segmentation import Segmentation
 from segcli.prompts.prompt import Click, Prompt
 from segcli.training.losses import pascal
 from segcli.training.truth import Truth
@@ -29,7 +29,7 @@ def clicks_to_reach(
     segment: Callable[[Prompt], Segmentation], prompt: Prompt, truth: Truth
 ) -> tuple[dict[str, int], Segmentation]:
     """How many clicks, added to `prompt`, first give each target IoU; and the last result."""
-    result = Segmentation(np.zeros(truth.foreground.shape, bool))
+    result = Segmentation(np.zeros_like(truth.class_map))
     ious = [1 - truth.score(pascal, result.mask)]
     while len(ious) <= _MOST_CLICKS and ious[-1] < max(_TARGETS.values()):
         prompt = replace(prompt, clicks=(*prompt.clicks, next_click(result.mask, truth)))

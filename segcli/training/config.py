@@ -6,12 +6,12 @@ from typing import Annotated
 from msgspec import Meta
 
 from segcli.errors import InputError
+from segcli.model.names import BUNDLED_MODELS as BUNDLED_MODELS
+from segcli.model.names import DEEP as DEEP
+from segcli.model.names import bundled_for as bundled_for
 from segcli.prompts.kinds import KINDS, NONE
 
 _POSTERIORS = ("gamma", "gaussian", "logistic")
-BUNDLED_MODELS = ("paper", "local", "sam")
-DEEP = "deep"
-"""The features that no bundled model has: those of `local`, with another look."""
 CHOICES = {
     "prompt": (*KINDS, NONE),
     "features": (*BUNDLED_MODELS, DEEP),
@@ -37,6 +37,7 @@ class Config:
     photos: bool | None = None
     quick: bool = False
     extra_cues: tuple[str, ...] = ()
+    decoder: str = "potts"
     method: str = "pac-bayes"
     loss: str | None = None
     mixed: str = "ignore"
@@ -81,8 +82,3 @@ class Config:
             raise InputError("the deep features are a look; to do without one, use local")
         if self.steps and self.features != DEEP:
             raise InputError("steps are those of --features deep; a cut's are called iterations")
-
-
-def bundled_for(features: str) -> str:
-    """The model whose cues these features weigh, and which answers what was not trained."""
-    return "local" if features == DEEP else features

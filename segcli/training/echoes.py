@@ -24,7 +24,7 @@ class Outline(NamedTuple):
     """Those across which the picture changes no more than it does right beside them."""
 
 
-def outline_of(picture: Picture, labels: Bools | ClassMap, unknown: Bools) -> Outline:
+def outline_of(picture: Picture, labels: ClassMap, unknown: Bools) -> Outline:
     """Only among the `unknown` pixels, since a prompt dictates the others."""
     down = _unexplained(picture, labels, unknown)
     across = _unexplained(picture.swapaxes(0, 1), labels.T, unknown.T)
@@ -43,7 +43,7 @@ def are_echoes(outlines: Collection[Outline]) -> bool:
     return unexplained >= max(_LEAST_STEPS, _LEAST_SHARE * steps)
 
 
-def _unexplained(picture: Picture, labels: Bools | ClassMap, unknown: Bools) -> Bools:
+def _unexplained(picture: Picture, labels: ClassMap, unknown: Bools) -> Bools:
     """For each step of the outline from one row to the next."""
     is_step = labels[1:] != labels[:-1]
     is_alone = is_step[1:-1] & ~is_step[:-2] & ~is_step[2:] & unknown[1:-2] & unknown[2:-1]

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, VOID, Bytes, ClassMap, Shape
+from segcli.arrays import BACKGROUND, VOID, ClassMap, Shape
 from segcli.errors import naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
@@ -22,21 +22,18 @@ from segcli.prompts.simulate import simulate
 
 
 class Example(Protocol):
-    """Small and picklable. Its `str` names it in messages."""
+    """A picture with its true classes. It can be pickled, and its `str` names it in messages."""
 
     @property
     def name(self) -> str: ...
 
     def view(self) -> View: ...
 
-    def truth(self, shape: Shape) -> Bytes:
-        """The object, which among classes is every one but the first."""
-
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         """Without classes, the object is class 1, and `mixed` says what its mixed pixels are."""
 
     def prompt(self, shape: Shape) -> Prompt:
-        """Checked against the picture. It is empty where nothing was said."""
+        """Its own prompt, checked against the picture. It may be empty."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +57,11 @@ class ArrayExample:
         with naming(self):
             return as_view(self.pictures[self.index])
 
-    def truth(self, shape: Shape) -> Bytes:
-        if self.classes.names:
-            return as_sides(self.class_map(shape))
-        with naming(self):
-            return checked_mask(self.masks[self.index], shape)
-
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
-        if not self.classes.names:
-            return as_classes(self.truth(shape), mixed)
         with naming(self):
-            return checked_classes(self.masks[self.index], self.classes.count, shape)
+            if self.classes.names:
+                return checked_classes(self.masks[self.index], self.classes.count, shape)
+            return as_classes(checked_mask(self.masks[self.index], shape), mixed)
 
     def prompt(self, shape: Shape) -> Prompt:
         with naming(self):
@@ -78,7 +69,7 @@ class ArrayExample:
 
 
 def rng_for(example: Example, *seeds: int) -> Generator:
-    """Seeded by the picture's name too, so it does not depend on order or on workers."""
+    """A generator of the picture's own, so that no draw depends on order or on the workers."""
     return np.random.default_rng([seeds[0], zlib.crc32(os.fsencode(example.name)), *seeds[1:]])
 
 
@@ -89,16 +80,21 @@ def valid_classes(example: Example, view: View, mixed: str = "ignore") -> ClassM
 
 
 def read_example(
-    example: Example, simulated: str | None = None, seed: int = 0, variant: int = 0
-) -> tuple[View, Bytes, Prompt]:
-    """A `simulated` kind of prompt is made up from the mask, and replaces all but the prior."""
+    example: Example, mixed: str, simulated: str | None = None, seed: int = 0, variant: int = 0
+) -> tuple[View, ClassMap, Prompt]:
+    """Its picture, true classes and prompt.
+
+    A `simulated` kind of prompt is made up from the truth, and replaces every hint but the prior.
+    """
     view = example.view()
+    true = example.class_map(view.shape, mixed)
     if simulated == NONE:
-        return view, example.truth(view.shape), Prompt()
-    labels, prompt = example.truth(view.shape), example.prompt(view.shape)
+        return view, true, Prompt()
+    prompt = example.prompt(view.shape)
     if simulated:
+        sides = as_sides(true if mixed == "ignore" else example.class_map(view.shape))
+        seen = sides if view.valid is None else np.where(view.valid, sides, BACKGROUND)
         with naming(example):
-            seen = labels if view.valid is None else np.where(view.valid, labels, BACKGROUND)
             made_up = simulate(simulated, seen, rng_for(example, seed, variant))
         prompt = replace(made_up, prior=prompt.prior)
-    return view, labels, prompt
+    return view, true, prompt

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from segcli.arrays import Floats
+from segcli.decoders.decoder import Stage
 from segcli.errors import InputError
 from segcli.learning import posteriors
 from segcli.learning.descent import Adam, Learner, Schedule, plain
@@ -12,7 +13,6 @@ from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Point, Posterior, Product
 from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
-from segcli.model.cascade import Stage
 from segcli.prompts.kinds import NONE
 from segcli.training.config import Config, bundled_for
 

@@ -1,33 +1,38 @@
-"""All of training, for the command and for Python: the look, its cut, then the cut for a prompt."""
+"""All of training: the pixel classifier, the decoder for no prompt, then the one for a prompt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from segcli.arrays import Floats
 from segcli.classifiers import dino
+from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.decoders.cascade.cascade import Cascade
+from segcli.decoders.decoder import LOOK
+from segcli.decoders.registry import decoder_named
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
+from segcli.model.fit import Fit
 from segcli.model.model import Model
+from segcli.model.names import DEEP, bundled_for
 from segcli.prompts.kinds import NONE
+from segcli.training import holdout
+from segcli.training.cases import Case, Cases, cases_for
 from segcli.training.catalogue import Catalogue
-from segcli.training.certificate import hidden_half
+from segcli.training.certificate import certificate_of
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.learner import ClassifierLearner
 from segcli.training.classifier.survey import Survey
-from segcli.training.config import DEEP, Config, bundled_for
+from segcli.training.classifier_cue import fit_with_classifier
+from segcli.training.config import Config
 from segcli.training.deep.learner import DeepLearner
 from segcli.training.examples import Example
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.methods import settled
-from segcli.training.planning import Cases, PromptedExample, cases_for
 from segcli.training.progress import Progress
-from segcli.training.replacing import with_new_look, without_unused_looks
 from segcli.training.trainer import Trained, Trainer
-from segcli.training.trial import helped_fit
-from segcli.training.unprompted import UnpromptedTrainer, first_fit
 from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -36,14 +41,14 @@ from segcli.workers.pool import Workers
 @dataclass(frozen=True)
 class Outcome:
     model: Model
-    look: LearnedClassifier | None
-    cuts: list[Trained]
-    """For no prompt, for a prompt, or both in that order."""
+    learned: LearnedClassifier | None
+    decoders: list[Trained]
+    """The one for no prompt, the one for a prompt, or both in that order."""
 
 
 @dataclass
 class Recipe:
-    """`config` names a kind of prompt. Without a `loss`, each cut gets its usual one."""
+    """`config` names a kind of prompt. Without a `loss`, each decoder learns for its usual one."""
 
     config: Config
     start: Model
@@ -60,27 +65,19 @@ class Recipe:
         if self.start.features not in (config.features, bundled_for(config.features)):
             found, wanted = self.start.features, config.features
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
+        decoder_named(config.decoder).untrained(self.classes.count)  # This checks the name.
         deep = self._deep_learner() if config.features == DEEP else None
         surveys = self._look_learner().surveys(examples) if config.look else []
-        # Planned now, so that what cannot work fails before the long part.
+        # The cases are made now, so that what cannot work fails before the long part.
         usable = [each.example for each in surveys] or examples
-        planned = Cases(NONE, []) if config.prompt == NONE else self._plan(usable)
+        prompted = Cases(NONE, []) if config.prompt == NONE else self._cases(usable)
         self.catalogue.read(usable, self.workers, self.monitor)
-        outcome = (self._certified if config.certify else self._learn)(deep, surveys, planned)
-        return replace(outcome, model=self._with_categories(outcome))
-
-    def _with_categories(self, outcome: Outcome) -> Model:
-        """Record what the set's own files call its classes, so that results can go back to it."""
-        model, categories = outcome.model, [[*each] for each in self.classes.categories]
-        for kind in (cut.kind for cut in outcome.cuts if categories):
-            record = {**model.fits[kind].record, "categories": categories}
-            model = model.with_fit(kind, replace(model.fits[kind], record=record))
-        return model
+        return (self._certified if config.certify else self._learn)(deep, surveys, prompted)
 
     def _learn(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Cases
+        self, deep: DeepLearner | None, surveys: Sequence[Survey], prompted: Cases
     ) -> Outcome:
-        model, learned, cuts = self.start, None, []
+        model, learned, decoders = self.start, None, []
         if surveys:
             local, distinct = self._look_learner(), _without_repeats(surveys, self.catalogue)
             local.check_classes(distinct)
@@ -88,76 +85,84 @@ class Recipe:
                 learned = deep.learn(distinct, is_photos=bool(local.plan(distinct).pixels))
             else:
                 learned = local.learn(distinct)
-            model = with_new_look(replace(model, features=self.config.features), learned.look)
-            cuts.append(self._unprompted_cut(learned))
-        if planned.examples:
-            cuts.append(self._prompted_cut(planned, learned))
-        # A cut that uses the look has seen all that the look has, though it learned from fewer.
+            model = _with_new_classifier(
+                replace(model, features=self.config.features), learned.look
+            )
+            decoders.append(self._unprompted_decoder(learned))
+        if prompted.cases:
+            decoders.append(self._prompted_decoder(prompted, learned))
         shown = self.catalogue.fingerprints(each.example.name for each in surveys)
-        for cut in cuts:
-            fit = cut.fit.having_seen(shown) if cut.fit.cascade.has_look else cut.fit
-            model = model.with_fit(cut.kind, fit)
-        return Outcome(without_unused_looks(model), learned, cuts)
+        for each in decoders:
+            # A decoder has seen all that its classifier has, though it may have learned from fewer.
+            fit = (
+                each.fit.having_seen(shown) if each.fit.decoder.uses_pixel_classifier else each.fit
+            )
+            model = model.with_fit(each.kind, self._with_categories(fit))
+        return Outcome(_without_unused_classifiers(model), learned, decoders)
+
+    def _with_categories(self, fit: Fit) -> Fit:
+        """Record what the set's own files call its classes, so that results can go back to it."""
+        categories = [[*each] for each in self.classes.categories]
+        return fit.recording(categories=categories) if categories else fit
 
     def _certified(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Cases
+        self, deep: DeepLearner | None, surveys: Sequence[Survey], prompted: Cases
     ) -> Outcome:
-        """Learn the look and the priors from half of the pictures, then the posteriors from all."""
-        examples = [each.example for each in surveys] or [each.example for each in planned.examples]
-        start, groups = self._hide([each.name for each in examples], planned)
-        hidden, bounded = {name for names in groups for name in names}, {each[0] for each in groups}
+        """Learn the classifier and priors from half the pictures, then the posteriors from all."""
+        examples = [each.example for each in surveys]
+        start, groups = self._hide([each.name for each in examples] or prompted.names, prompted)
+        hidden, firsts = {name for group in groups for name in group}, {each[0] for each in groups}
         prior = replace(self, config=replace(self.config, start=start, kl_weight=None))._learn(
             deep,
             [each for each in surveys if each.example.name not in hidden],
-            Cases(planned.kind, [e for e in planned.examples if e.example.name not in hidden]),
+            Cases(prompted.kind, [e for e in prompted.cases if e.example.name not in hidden]),
         )
-        model, cuts = prior.model, []
-        for cut in prior.cuts:
-            cases = planned.examples
-            if cut.kind == NONE:
-                cases = [PromptedExample(e.example, cut.config, look=model.look) for e in surveys]
-            cuts.append(
-                self._posterior(model, cut, [e for e in cases if e.example.name in bounded])
-            )
-            model = model.with_fit(cut.kind, cuts[-1].fit)
-        return Outcome(model, prior.look, cuts)
+        model, decoders = prior.model, []
+        for each in prior.decoders:
+            cases = prompted.cases
+            if each.kind == NONE:
+                cases = [Case(e, each.config, NONE, classifier=model.classifier) for e in examples]
+            if bounded := [case for case in cases if case.example.name in firsts]:
+                each = self._posterior(model, each, bounded)
+                model = model.with_fit(each.kind, self._with_categories(each.fit))
+            decoders.append(each)
+        return Outcome(model, prior.learned, decoders)
 
-    def _hide(self, names: Sequence[str], planned: Cases) -> tuple[str | None, list[list[str]]]:
+    def _hide(self, names: Sequence[str], prompted: Cases) -> tuple[str | None, list[list[str]]]:
         """The weights to start from, and the pictures that neither they nor the prior will see."""
-        start, seed = settled(self.config).start, self.config.seed
-        groups = self.catalogue.reviewed_groups(names)
-        if not (half := hidden_half(groups, set(), seed)):
+        config, groups = settled(self.config), self.catalogue.reviewed_groups(names)
+        if not (half := holdout.drawn(groups, len(groups) // 2, set(), config.seed)):
             raise InputError(
                 "--certify needs two different pictures whose masks a person made or reviewed, "
                 "and is best with a hundred"
             )
-        if start == "equal" or not planned.examples:
-            return self.config.start, half
-        seen = self.catalogue.among(self.start.fit_for(planned.kind).fingerprints)
-        unseen = hidden_half(groups, seen, seed)
+        known = holdout.behind_start(self.start, replace(config, prompt=prompted.kind))
+        seen = self.catalogue.among(known if prompted.cases else [])
+        unseen = holdout.drawn(groups, len(half), seen, config.seed)
         if len(unseen) < len(half) and self.config.start is None:
             self.monitor.note(
-                f"{start} was trained on these pictures: starting from equal weights."
+                f"{config.start} was trained on these pictures: starting from equal weights."
             )
             return "equal", half
         if not unseen:
             raise InputError(
-                f"{start}: was trained on all these pictures, so none is left to certify on; "
-                "add new ones, or use --start equal"
+                f"{config.start}: was trained on all these pictures, so none is left to certify "
+                "on; add new ones, or use --start equal"
             )
         return self.config.start, unseen
 
-    def _posterior(
-        self, model: Model, prior: Trained, hidden: Sequence[PromptedExample]
-    ) -> Trained:
-        if not hidden:
-            return prior
+    def _posterior(self, model: Model, prior: Trained, hidden: Sequence[Case]) -> Trained:
+        """Go on from the prior with all the pictures, and bound the loss by the hidden ones."""
         # The bound weighs a nat against the risk about like this.
         weight, count = self.config.kl_weight, len({*map(str, hidden)})
         weight = 1 / count if weight is None else weight
         config = replace(prior.config, kl_weight=weight, warm_start=False)
-        trainer = replace(self._trainer(prior.kind, config, model), hidden=hidden)
-        return trainer.fit(Cases(prior.kind, [*prior.planned.examples, *hidden]))
+        trainer = replace(self._trainer(config, model), is_start_the_prior=True)
+        trained = trainer.fit(Cases(prior.kind, [*prior.cases.cases, *hidden]))
+        model, bounded = model.with_fit(prior.kind, trained.fit), Cases(prior.kind, hidden)
+        found = certificate_of(model, bounded, trainer.loss, self.workers, self.monitor)
+        fit = trained.fit.recording(certificate=asdict(found))
+        return replace(trained, fit=fit, certificate=found)
 
     def _look_learner(self) -> ClassifierLearner:
         return ClassifierLearner(settled(self.config), self.classes, self.workers, self.monitor)
@@ -171,51 +176,77 @@ class Recipe:
         dino.load_backbone(checkpoint)
         return DeepLearner(self.config, checkpoint, self.classes, self.monitor, self.progress)
 
-    def _plan(self, examples: Sequence[Example]) -> Cases:
+    def _cases(self, examples: Sequence[Example]) -> Cases:
         config = settled(self.config)
-        planned = cases_for(examples, config, self.workers, self.monitor)
-        if planned.examples:
-            cascade = self.start.fit_for(planned.kind).cascade
-            cascade.with_cues(config.extra_cues)  # checks them
-            if not cascade.has_look:  # an earlier look will not be run
-                self.start.prepare([planned.kind])
+        prompted = cases_for(examples, config, self.workers, self.monitor)
+        if prompted.cases:
+            if self._first_fit(prompted.kind).decoder.classifier:
+                self.start.prepare([prompted.kind])
         elif config.look:
             self.monitor.note(
                 f"No picture can teach {config.prompt} prompts: learning the look alone."
             )
         else:
             raise InputError("nothing to learn from: no picture is readable and has unknown pixels")
-        return planned
+        return prompted
 
-    def _unprompted_cut(self, learned: LearnedClassifier) -> Trained:
+    def _first_fit(self, kind: str) -> Fit:
+        """The start's fit with the extra cues, and without an earlier run's pixel classifier."""
+        fit = self.start.fit_for(kind)
+        if not isinstance(cascade := fit.decoder, Cascade):
+            return fit
+        if cascade.uses_pixel_classifier:  # It may have seen these pictures.
+            cascade = cascade.without_pixel_classifier()
+        return fit.for_decoder(cascade.with_cues(self.config.extra_cues))
+
+    def _unprompted_decoder(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
-        start = self.start.with_fit(NONE, first_fit(learned.look.count))
-        planned = Cases(
-            NONE, [PromptedExample(e.example, config, look=e.look) for e in learned.unseen]
-        )
-        return self._trainer(NONE, config, start).fit(planned)
+        first = Fit.at(*decoder_named(config.decoder).untrained(self.classes.count))
+        cases = [Case(each.example, config, NONE, classifier=each.look) for each in learned.unseen]
+        return self._trainer(config, self.start.with_fit(NONE, first)).fit(Cases(NONE, cases))
 
-    def _prompted_cut(self, planned: Cases, learned: LearnedClassifier | None) -> Trained:
-        config, fit = settled(self.config), self.start.fit_for(planned.kind)
-        if fit.cascade.has_look:  # an earlier one, which may have seen these pictures
-            fit = fit.for_cascade(fit.cascade.without_look())
-        start = self.start.with_fit(planned.kind, fit)
+    def _prompted_decoder(self, prompted: Cases, learned: LearnedClassifier | None) -> Trained:
+        config, kind = settled(self.config), prompted.kind
+        start = self.start.with_fit(kind, self._first_fit(kind))
         if learned:
             first = self.catalogue.original
-            looks = {first(e.example.name): e.look for e in learned.unseen if e.is_whole}
-            cases = (replace(e, look=looks.get(first(e.example.name))) for e in planned.examples)
-            tried = Cases(planned.kind, [each for each in cases if each.look])
-            if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
-                start, planned = start.with_fit(planned.kind, helped), tried
-        return self._trainer(planned.kind, config, start).fit(planned)
+            unseen = {first(e.example.name): e.look for e in learned.unseen if e.is_whole}
+            cases = (
+                replace(e, classifier=unseen.get(first(e.example.name))) for e in prompted.cases
+            )
+            held_out, loss = Cases(kind, [e for e in cases if e.classifier]), self._loss(config)
+            if helped := fit_with_classifier(start, held_out, loss, self.workers, self.monitor):
+                start, prompted = start.with_fit(kind, helped), held_out
+        return self._trainer(config, start).fit(prompted)
 
-    def _trainer(self, kind: str, config: Config, start: Model) -> Trainer:
-        sort = UnpromptedTrainer if kind == NONE else Trainer
+    def _trainer(self, config: Config, start: Model) -> Trainer:
         shared = self.workers, self.monitor, self.progress, self.catalogue
-        return sort(config, start, self._loss(config), *shared)
+        return Trainer(config, start, self._loss(config), *shared)
 
     def _loss(self, config: Config) -> Loss:
         return self.loss or LOSSES[str(config.loss)]
+
+
+def _with_new_classifier(model: Model, classifier: PixelClassifier) -> Model:
+    """A decoder that was learned with an earlier classifier keeps that one, and so its masks."""
+    for kind, fit in model.fits.items():
+        if fit.decoder.classifier == LOOK:
+            name = f"{LOOK}:{kind}"
+            model = model.with_fit(
+                kind, replace(fit, decoder=replace(fit.decoder, classifier=name))
+            )
+            model = replace(model, classifiers={**model.classifiers, name: model.classifiers[LOOK]})
+    return model.with_classifier(classifier)
+
+
+def _without_unused_classifiers(model: Model) -> Model:
+    used = {fit.decoder.classifier for fit in model.fits.values()}
+    kept = {
+        name: each
+        for name, each in model.classifiers.items()
+        if name in used or not isinstance(each, PixelClassifier)
+    }
+    return replace(model, classifiers=kept)
 
 
 def _without_repeats(surveys: Sequence[Survey], catalogue: Catalogue) -> list[Survey]:

@@ -1,72 +1,87 @@
-"""Scoring masks against the truth, one picture at a time."""
+"""Scoring labels against the truth, one picture at a time."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from segcli.arrays import Bools, Bytes, ClassMap, Ints, Picture
+import numpy as np
+
+from segcli.arrays import VOID, Bytes, Picture
+from segcli.decoders.segmentation import Segmentation, union
 from segcli.errors import naming
+from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
 from segcli.model.model import Model
-from segcli.model.segmentation import Segmentation, union
 from segcli.training.clicking import clicks_to_reach
-from segcli.training.examples import Example, read_example, valid_classes
+from segcli.training.echoes import outline_of
+from segcli.training.examples import Example, read_example
 from segcli.training.losses import Loss
-from segcli.training.scores import Scores
-from segcli.training.truth import ClassTruth, Truth, truth_of
+from segcli.training.scores import Result, Scores
+from segcli.training.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """One picture, with each row's mask and scores."""
+    """One picture, with each row's labels and result."""
 
     picture: Picture
-    labels: Bytes
     marks: Bytes
-    truth: Truth | ClassTruth
-    masks: dict[str, Bools | ClassMap] = field(default_factory=dict)
-    confusions: dict[str, Ints] = field(default_factory=dict)
-    scores: dict[str, Scores] = field(default_factory=dict)
+    truth: Truth
+    labels: dict[str, Labels] = field(default_factory=dict)
+    results: dict[str, Result] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Scorer:
     models: Mapping[str, Model]
-    """By the name of their row."""
+    """They are named as their rows are."""
     losses: Mapping[str, Loss]
     simulated: str | None = None
     """The kind of prompt to make up, or "none". Clicks come one by one, on the worst error."""
     mixed: str = "ignore"
     brier: bool = False
     classes: tuple[str, ...] = ()
-    """With no prompt, those to tell apart."""
+    """The classes to tell apart. A prompt asks for one object, so under one there are none."""
 
     def compare(self, example: Example) -> Comparison:
         is_clicked = self.simulated == "clicks"
-        view, labels, prompt = read_example(example, None if is_clicked else self.simulated)
+        view, true, prompt = read_example(
+            example, self.mixed, None if is_clicked else self.simulated
+        )
         marks = prompt.marks(view.shape)
-        sides = Truth.of(labels, marks, self.mixed, view.valid)
-        truth = truth_of(valid_classes(example, view), self.classes) if self.classes else sides
-        comparison = Comparison(view.picture, labels, marks, truth)
+        comparison = Comparison(
+            view.picture, marks, Truth.of(true, self.classes, marks, view.valid)
+        )
         for row, model in self.models.items():
+            own = View(view.picture, view.source)  # No model's cache outlives its row.
             with naming(example):
-                session = model.open(View(view.picture, view.source))  # with a cache of its own
                 if is_clicked:
-                    counts, result = clicks_to_reach(session.segment, prompt, sides)
+                    clicks, found = clicks_to_reach(
+                        model.open(own).segment, prompt, comparison.truth
+                    )
                 else:
-                    parts = session.objects(prompt)
-                    counts, result = {}, union(parts, view.shape, confidence=self.brier)
-                self.add(comparison, row, result)
-            comparison.scores[row] |= counts
-            result.warn_if_empty(example)
+                    parts = model.parts(own, prompt)
+                    clicks, found = {}, union(parts, view.shape, confidence=self.brier)
+                self.add(comparison, row, found)
+            comparison.results[row].scores.update(clicks)
+            found.warn_if_empty(example)
         return comparison
 
-    def add(self, comparison: Comparison, row: str, result: Segmentation) -> None:
+    def add(self, comparison: Comparison, row: str, found: Segmentation) -> None:
         truth = comparison.truth
-        mask = result.labels if isinstance(truth, ClassTruth) else result.mask
-        scores = {name: truth.score(loss, mask) for name, loss in self.losses.items()}
-        if isinstance(truth, ClassTruth):
-            comparison.confusions[row] = truth.confusion(result.labels)
+        # Where the truth has no classes, those of a model are scored as one object.
+        class_map = found.labels if truth.classes else found.mask.view(np.uint8)
+        labels = Labels(class_map, classes=truth.classes and (found.classes or truth.classes))
+        counts = truth.confusion(class_map) if truth.classes else np.zeros((0, 0), int)
+        confusion = {(i, j): int(counts[i, j]) for i, j in np.argwhere(counts).tolist()}
+        is_exact = not truth.errors(class_map).any()
+        outline = outline_of(comparison.picture, class_map, truth.unknown) if is_exact else None
+        has_labels = bool((truth.class_map != VOID).any())
+        comparison.labels[row] = labels
+        comparison.results[row] = Result(self._scores(truth, found), confusion, has_labels, outline)
+
+    def _scores(self, truth: Truth, found: Segmentation) -> Scores:
+        scores = {name: truth.score(loss, found.labels) for name, loss in self.losses.items()}
         if self.brier:
-            scores["brier"] = truth.of_being_right(mask).brier(result.sureness())
-        scores["undecided"] = min(result.undecided / max(int(truth.unknown.sum()), 1), 1.0)
-        comparison.masks[row], comparison.scores[row] = mask, scores
+            scores["brier"] = truth.brier(found.labels, found.label_confidence)
+        scores["undecided"] = min(found.undecided / max(int(truth.unknown.sum()), 1), 1.0)
+        return scores

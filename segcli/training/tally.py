@@ -4,28 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from segcli.errors import InputError
 from segcli.model.model import Model
 from segcli.training.catalogue import Catalogue
-from segcli.training.echoes import are_echoes, outline_of
+from segcli.training.echoes import are_echoes
 from segcli.training.scores import Result, Row
-from segcli.training.scoring import Comparison
 from segcli.warnings import some, warn
-
-
-def results_of(comparison: Comparison) -> dict[str, Result]:
-    """By row."""
-    results = {}
-    for row, mask in comparison.masks.items():
-        right = comparison.truth.of_being_right(mask)
-        is_exact = (right.foreground | right.ignored).all()
-        outline = outline_of(comparison.picture, mask, right.unknown) if is_exact else None
-        counts = comparison.confusions.get(row, np.zeros((0, 0), int))
-        confusion = {(i, j): int(counts[i, j]) for i, j in np.argwhere(counts).tolist()}
-        results[row] = Result(comparison.scores[row], confusion, not right.ignored.all(), outline)
-    return results
 
 
 @dataclass

@@ -1,6 +1,7 @@
-"""Training: learn each stage in turn, fit the temperatures, then certify the whole cascade."""
+"""Training any decoder: learn each stage in turn, then fit the temperatures."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -9,45 +10,49 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from segcli.arrays import Floats
-from segcli.imaging.fingerprint import Fingerprint
+from segcli.decoders.decoder import Calibration
 from segcli.learning.bound import Certificate, tightest
 from segcli.learning.descent import descend
 from segcli.learning.posteriors import Product
 from segcli.learning.problem import Problem
-from segcli.model.cascade import Fit
+from segcli.model.fit import Fit
 from segcli.model.model import Model
+from segcli.prompts.kinds import NONE
 from segcli.training import methods
-from segcli.training.calibration import Evidence, evidence, fit_temperatures
+from segcli.training.calibration import fit_temperatures
+from segcli.training.cases import Case, Cases
 from segcli.training.catalogue import Catalogue
-from segcli.training.certificate import certificate_of
 from segcli.training.config import Config
+from segcli.training.examples import rng_for
 from segcli.training.losses import Loss
-from segcli.training.planning import Cases, PromptedExample
-from segcli.training.problem import CutProblem, Problems
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers
 
+_PROBLEMS = 128
+"""A decoder that can pose several problems for a case is asked for about this many in all."""
 _CALIBRATION_CASES = 30
+_QUICK_SHARE = 8
+"""With `quick`, a decoder that limits its cases takes only one in this many of those."""
 
 
 @dataclass(frozen=True)
 class Trained:
-    planned: Cases
+    cases: Cases
     config: Config
     fit: Fit
-    certificate: Certificate | None
     curves: list[list[float]]
     """For each stage, the loss seen at each step."""
+    certificate: Certificate | None = None
 
     @property
     def kind(self) -> str:
-        return self.planned.kind
+        return self.cases.kind
 
 
 @dataclass
 class Trainer:
-    """`start` gives the cascade and, unless the config asks for equal ones, the first weights."""
+    """`start` gives the decoder and, unless the config asks for equal ones, its first weights."""
 
     config: Config
     start: Model
@@ -56,123 +61,137 @@ class Trainer:
     monitor: Monitor = field(default_factory=Monitor)
     progress: Progress = field(default_factory=Progress)
     catalogue: Catalogue = field(default_factory=Catalogue)
-    hidden: Sequence[PromptedExample] = ()
-    """Those that `start` never saw. With any, it is the prior and they alone give the bound."""
+    is_start_the_prior: bool = False
+    """Whether the start's weights are the prior's mean, even if they have seen these pictures."""
     memory: int = 700_000_000
-    """Bytes for the cues of one stage. Those that do not fit are computed at each visit."""
+    """Bytes for the problems of one stage. Those that do not fit are posed again at each visit."""
 
-    def fit(self, planned: Cases) -> Trained:
-        """The weights, with their temperatures and their certificate."""
-        learned = self.learn(planned)
-        temperatures = self._temperatures(learned.fit, planned)
-        certificate = self._certify(learned.fit, planned)
-        record = {
-            "config": asdict(self.config),
-            "simulated": any(each.simulated for each in planned.examples),
-            "certificate": certificate and asdict(certificate),
-            **learned.fit.record,
-        }
-        fit = replace(learned.fit, temperatures=temperatures, record=record)
-        return replace(learned, fit=fit, certificate=certificate)
+    def fit(self, cases: Cases) -> Trained:
+        """The weights, with their temperatures and the record of their training."""
+        learned = self.learn(cases)
+        fit = replace(learned.fit, temperatures=self._temperatures(learned.fit, cases))
+        simulated = any(each.simulated not in (None, NONE) for each in cases.cases)
+        fit = fit.recording(config=asdict(self.config), simulated=simulated, certificate=None)
+        return replace(learned, fit=fit)
 
-    def learn(self, planned: Cases) -> Trained:
-        """The weights alone, and the pictures behind them."""
-        start = self.start.fit_for(planned.kind)
-        self.catalogue.read((e.example for e in planned.examples), self.workers, self.monitor)
-        pictures = self.catalogue.fingerprints(_names(planned))
-        goes_on = bool(self.hidden) or self.config.start != "equal"
-        earlier: list[Fingerprint] = start.fingerprints if goes_on else []
+    def learn(self, cases: Cases) -> Trained:
+        """The weights alone, and the record of the pictures that taught them."""
+        start = self.start.fit_for(cases.kind)
+        self.catalogue.read((each.example for each in cases.cases), self.workers, self.monitor)
+        if self.config.start == "equal" and not self.is_start_the_prior:
+            start = Fit.at(start.decoder, [np.ones(len(s.cues)) for s in start.decoder.stages])
         # A prior must precede the data, so a start that has seen these pictures cannot be one.
-        is_prior = bool(self.hidden) or self.catalogue.among(earlier).isdisjoint(_names(planned))
-        fit, curves = Fit(start.cascade.with_cues(self.config.extra_cues), (), ()), []
-        for index, stage in enumerate(fit.cascade.stages):
-            known = start.weights_by_cue(index) if goes_on else {}
-            mean = np.array([known.get(cue, 1.0) for cue in stage.cues])
-            prior_mean = mean if is_prior else np.ones(len(mean))
-            posterior, curve = self._learn_stage(fit, planned, mean, prior_mean)
-            fit = Fit(fit.cascade, (*fit.posteriors, posterior), (*fit.temperatures, 1.0))
+        is_new = self.catalogue.among(start.fingerprints).isdisjoint(cases.names)
+
+        model = self.start.with_fit(cases.kind, start)
+        posteriors, curves = list[Product](), []
+        for mean in start.weights():
+            prior_mean = mean if is_new or self.is_start_the_prior else np.ones(len(mean))
+            posterior, curve = self._learn_stage(model, cases, posteriors, prior_mean)
+            posteriors.append(posterior)
             curves.append(curve)
-        return Trained(planned, self.config, fit.having_seen(pictures, earlier), None, curves)
+        fit = Fit(start.decoder, tuple(posteriors), (1.0,) * len(posteriors))
+        fit = fit.having_seen(self.catalogue.fingerprints(cases.names), start.fingerprints)
+        return Trained(cases, self.config, fit, curves)
 
     def _learn_stage(
-        self, fit: Fit, planned: Cases, mean: Floats, prior_mean: Floats
+        self, model: Model, cases: Cases, earlier: Sequence[Product], prior_mean: Floats
     ) -> tuple[Product, list[float]]:
-        """The first that `fit` has no weights for."""
-        index, steps = len(fit.posteriors), self.config.iterations
-        stage, label = fit.cascade.stages[index], f"stage {index + 1}"
-        label += ", all pictures" * bool(self.hidden)
-        turns = [(config, self.progress.replay(steps)) for config in methods.in_turn(self.config)]
-        is_replayed = all(len(replay) == steps for _, replay in turns)
-        problems = self._problems(fit, planned, f"Cues, {label}", is_replayed)
-        for config, replay in turns:
-            posterior = methods.first_posterior(config, stage, mean, prior_mean)
-            rng, curve = np.random.default_rng([self.config.seed, index]), list[float]()
-            learner, schedule = methods.learner(config), methods.schedule(config)
-            descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
+        """Learn the stage that follows the `earlier` ones, from the model's weights for it."""
+        start, index = model.fit_for(cases.kind), len(earlier)
+        stage, mean = start.decoder.stages[index], start.weights()[index]
+        label = f"stage {index + 1}" + ", all pictures" * self.is_start_the_prior
+        weights = [*(each.mean for each in earlier), mean]
+        problems = self._problems(model, cases, weights, f"Cues, {label}")
+        for config in methods.in_turn(self.config):
             doing = "Learning" if config is self.config else "Warm start"
-            with threadpool_limits(1):  # as on the workers, so sums round the same way
-                for step in self.monitor.track(descent, steps, f"{doing}, {label}"):
-                    posterior = step.posterior
-                    if len(curve) >= len(replay):
-                        self.progress.add(step.estimate)
-                    curve.append(step.estimate.loss)
-            mean = posterior.mean / np.mean(posterior.mean / prior_mean)  # nearest to the prior
+            first = methods.first_posterior(config, stage, mean, prior_mean)
+            posterior, curve = self._descend(config, first, problems, index, f"{doing}, {label}")
+            # No label depends on the weights' scale, so take the one that is nearest to the prior.
+            mean = posterior.mean / np.mean(posterior.mean / prior_mean)
         return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
 
+    def _descend(
+        self, config: Config, posterior: Product, problems: Sequence[Problem], seed: int, label: str
+    ) -> tuple[Product, list[float]]:
+        steps, rng = self.config.iterations, np.random.default_rng([self.config.seed, seed])
+        learner, schedule = methods.learner(config), methods.schedule(config)
+        replay, curve = self.progress.replay(steps), list[float]()
+        descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
+        with threadpool_limits(1):  # The workers have one thread too, so sums round the same way.
+            for step in self.monitor.track(descent, steps, label):
+                posterior = step.posterior
+                if len(curve) >= len(replay):
+                    self.progress.add(step.estimate)
+                curve.append(step.estimate.loss)
+        return posterior, curve
+
     def _problems(
-        self, fit: Fit, planned: Cases, label: str, is_replayed: bool
+        self, model: Model, cases: Cases, weights: Sequence[Floats], label: str
     ) -> Sequence[Problem]:
-        pose = partial(_pose, self.start.with_fit(planned.kind, fit), self.loss)
-        problems = Problems(planned.examples, pose)
-        if not is_replayed:
-            problems.hold(self._map(pose, planned.examples, label), self.memory)
-        return problems
+        chosen = self._chosen(model.fit_for(cases.kind), cases)
+        pose = partial(_pose, model, weights, self.loss, math.ceil(_PROBLEMS / len(chosen)))
+        return _Problems(chosen, pose, self._map(pose, chosen, label), self.memory)
 
-    def _some(self, planned: Cases, count: int) -> list[PromptedExample]:
-        order = np.random.default_rng(self.config.seed).permutation(len(planned.examples))
-        return [planned.examples[index] for index in order[:count]]
-
-    def _temperatures(self, fit: Fit, planned: Cases) -> tuple[float, ...]:
-        chosen = self._some(planned, _CALIBRATION_CASES)
-        gather = partial(_evidence, self.start.with_fit(planned.kind, fit))
-        found = list(self._map(gather, chosen, "Calibrating"))
+    def _temperatures(self, fit: Fit, cases: Cases) -> tuple[float, ...]:
+        chosen = self._some(self._chosen(fit, cases), _CALIBRATION_CASES)
+        work = partial(_calibration, self.start.with_fit(cases.kind, fit))
+        samples, first = [*self._map(work, chosen, "Calibrating")], fit.decoder.first_decisive
         with threadpool_limits(1):
-            return (*[1.0] * fit.cascade.first_decisive, *fit_temperatures(found))
+            return (*[1.0] * first, *fit_temperatures(samples, len(fit.posteriors) - first))
 
-    def _certify(self, fit: Fit, planned: Cases) -> Certificate | None:
-        """On one copy of each picture that a person labelled.
+    def _chosen(self, fit: Fit, cases: Cases) -> Sequence[Case]:
+        if most := fit.decoder.most_cases:
+            return self._some(cases.cases, most // _QUICK_SHARE if self.config.quick else most)
+        return cases.cases
 
-        The KL does not pay for a look, so the bound cannot rest on the look's own pictures.
-        """
-        if self.hidden:
-            planned = Cases(planned.kind, self.hidden)
-        elif self.config.certify or fit.cascade.has_look or not methods.is_bayesian(self.config):
-            return None
-        counted = {first for first, *_ in self.catalogue.reviewed_groups(_names(planned))}
-        if not counted:
-            return None
-        cases = [each for each in planned.examples if each.example.name in counted]
-        model = self.start.with_fit(planned.kind, fit)
-        return certificate_of(
-            model, Cases(planned.kind, cases), self.loss, self.workers, self.monitor
-        )
+    def _some(self, cases: Sequence[Case], count: int) -> list[Case]:
+        order = np.random.default_rng(self.config.seed).permutation(len(cases))
+        return [cases[index] for index in order[:count]]
 
-    def _map(self, work: Callable[[Any], Item], tasks: Sequence[Any], label: str) -> Iterator[Item]:
-        return self.monitor.all(self.workers.map(work, tasks), len(tasks), label)
+    def _map(
+        self, work: Callable[[Case], Item], cases: Sequence[Case], label: str
+    ) -> Iterator[Item]:
+        return self.monitor.all(self.workers.map(work, cases), len(cases), label)
 
 
-def _names(planned: Cases) -> list[str]:
-    return [each.example.name for each in planned.examples]
+class _Problems(Sequence[Problem]):
+    """Once the memory is spent, each further case gives one problem, posed anew at each visit."""
+
+    def __init__(
+        self,
+        cases: Sequence[Case],
+        pose: Callable[[Case], list[Problem]],
+        posed: Iterable[list[Problem]],
+        memory: int,
+    ) -> None:
+        self._pose, self._held, self._others = pose, list[Problem](), list(cases)
+        for problems in posed:
+            if (memory := memory - sum(each.nbytes for each in problems)) < 0:
+                break
+            self._held += problems
+            del self._others[0]
+
+    def __len__(self) -> int:
+        return len(self._held) + len(self._others)
+
+    def __getitem__(self, index: Any) -> Any:
+        held = len(self._held)
+        return self._held[index] if index < held else self._pose(self._others[index - held])[0]
 
 
-def _pose(model: Model, loss: Loss, prompted: PromptedExample) -> CutProblem:
-    view, prompt, marks, truth = prompted.case()
-    region = prompted.unseen_by(model).open(view).region(prompt, marks)
-    return CutProblem.of(region, model.fit_for(prompt.kind).weights(), truth, loss)
+def _pose(
+    model: Model, weights: Sequence[Floats], loss: Loss, most: int, case: Case
+) -> list[Problem]:
+    query, truth = case.query(model)
+    decoder, rng = (
+        model.fit_for(query.prompt.kind).decoder,
+        rng_for(case.example, case.config.seed, 3),
+    )
+    return decoder.problems(query, truth, weights, loss, most, rng)
 
 
-def _evidence(model: Model, prompted: PromptedExample) -> Evidence:
-    view, prompt, marks, truth = prompted.case()
-    region = prompted.unseen_by(model).open(view).region(prompt, marks)
-    cuts = region.cuts(model.fit_for(prompt.kind).weights())
-    return evidence(cuts[region.cascade.first_decisive :], truth, region.placement.window)
+def _calibration(model: Model, case: Case) -> Calibration:
+    query, truth = case.query(model)
+    fit, rng = model.fit_for(query.prompt.kind), rng_for(case.example, case.config.seed, 4)
+    return fit.decoder.calibration(query, truth, fit.weights(), rng)

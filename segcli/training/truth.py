@@ -1,117 +1,102 @@
-"""The right answer for a picture, and scoring a result against it."""
+"""The right answer for a picture, and scoring labels against it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
 from typing import Self
 
 import numpy as np
 
-from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
+from segcli.arrays import UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
 from segcli.errors import InputError
 from segcli.training.losses import Loss, extra_parameters, grabcut, pascal
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
-    """The right answer to one prompt, under one convention for mixed pixels."""
+    """True classes. Void pixels are never scored."""
 
-    foreground: Bools
-    ignored: Bools
-    unknown: Bools
+    class_map: ClassMap
+    classes: tuple[str, ...] = ()
+    """The names of the classes to score. With none, every class but the first is the object."""
+    marks: Bytes | None = None
+    """The pixels that a prompt decided."""
 
     @classmethod
     def of(
-        cls, labels: Bytes, marks: Bytes, mixed: str = "ignore", valid: Bools | None = None
+        cls, class_map: ClassMap, classes: tuple[str, ...], marks: Bytes, valid: Bools | None
     ) -> Self:
-        """Pixels that are not `valid` are ignored, whatever their label."""
-        is_mixed = labels == UNKNOWN
-        foreground = (labels == FOREGROUND) | (is_mixed & (mixed == "foreground"))
-        ignored = is_mixed & (mixed == "ignore")
-        if valid is not None:
-            foreground, ignored = foreground & valid, ignored | ~valid
-        return cls(foreground, ignored, (marks == UNKNOWN) & ~ignored)
+        """Pixels that hold no data are void, whatever their label."""
+        known = class_map if valid is None else np.where(valid, class_map, np.uint8(VOID))
+        return cls(known, classes, marks)
 
-    def soft(self, window: Window) -> Floats:
-        """1 on the foreground, 0 on the background and ½ where there is no truth."""
-        return self.foreground[window] + self.ignored[window] * np.float32(0.5)
+    @cached_property
+    def ignored(self) -> Bools:
+        return np.asarray(self.class_map == VOID)
 
-    def score(self, loss: Loss, mask: Bools | ClassMap) -> float:
-        mask = mask.astype(
-            bool
-        )  # a copy, like the others, since a user's function may work in place
-        name = getattr(loss, "__name__", repr(loss))
-        truth = self.foreground | (mask & self.ignored)
-        extras = {key: getattr(self, key).copy() for key in extra_parameters(loss)}
-        try:
-            value = loss(mask, truth, **extras)
-        except Exception as error:  # the user's function may raise anything
-            raise InputError(f"the loss {name} failed: {error!r}") from error
-        if not isinstance(value, Real | np.bool_) or not 0 <= value <= 1:
-            shown = value if np.ndim(value) == 0 else "an array"
-            raise InputError(f"the loss {name} returned {shown}; it must be a number in [0, 1]")
-        return float(value)
-
-    def of_being_right(self, mask: Bools | ClassMap) -> Self:
-        """Its foreground is where the mask is right."""
-        return replace(self, foreground=self.foreground == (mask > 0))
-
-    def brier(self, probability: Floats) -> float:
-        """The mean squared error of P(foreground), over the pixels that the prompt left open."""
-        errors = probability[self.unknown] - self.foreground[self.unknown].astype(float)
-        return float(errors @ errors / max(len(errors), 1))
-
-
-@dataclass(frozen=True, eq=False)
-class ClassTruth:
-    """The right answer where there are `count` classes. Void is always ignored."""
-
-    classes: ClassMap
-    count: int
+    @cached_property
+    def foreground(self) -> Bools:
+        return np.asarray((self.class_map > 0) & ~self.ignored)
 
     @cached_property
     def unknown(self) -> Bools:
-        known: Bools = self.classes != VOID
-        return known
+        """The pixels that have a true class, and that the prompt left open."""
+        return ~self.ignored if self.marks is None else (self.marks == UNKNOWN) & ~self.ignored
 
-    def confusion(self, labels: Bools | ClassMap) -> Ints:
-        """Pixels by their true class, then by the one that they were given."""
-        pairs = self.classes * np.uint16(self.count) + labels
-        return np.bincount(pairs.ravel(), minlength=self.count**2)[: self.count**2].reshape(
-            self.count, -1
-        )
+    def soft(self, window: Window) -> Floats:
+        """1 on the foreground, 0 on the background and ½ on void."""
+        return self.foreground[window] + self.ignored[window] * np.float32(0.5)
 
     def score(self, loss: Loss, labels: Bools | ClassMap) -> float:
-        """A loss's mean over the classes that either side holds, each taken as the object.
+        """The loss of a mask or, among classes, its mean with each class taken as the object.
 
-        The GrabCut loss stays the share of wrong pixels.
+        Classes that neither side holds do not count. The GrabCut loss stays the share of errors.
         """
+        if not self.classes:
+            return self._score_object(loss, labels.astype(bool), self.foreground)
         confusion = self.confusion(labels)
         held = np.flatnonzero(confusion.sum(axis=0) + confusion.sum(axis=1))
         if not len(held):
             return 0.0
         if loss is grabcut:
             return float(1 - confusion.trace() / confusion.sum())
-        if loss is pascal:  # the same, without a pass over the picture for each class
+        if loss is pascal:  # This spares a pass over the picture for each class.
             return float(1 - class_ious(confusion)[held].mean())
-        truths = (Truth(self.classes == each, ~self.unknown, self.unknown) for each in held)
-        return float(
-            np.mean([t.score(loss, labels == n) for t, n in zip(truths, held, strict=True)])
-        )
+        losses = [self._score_object(loss, labels == n, self.class_map == n) for n in held]
+        return float(np.mean(losses))
 
-    def of_being_right(self, labels: Bools | ClassMap) -> Truth:
-        return Truth(labels == self.classes, ~self.unknown, self.unknown)
+    def confusion(self, labels: Bools | ClassMap) -> Ints:
+        """The pixels counted by their true class, then by the class that they were given."""
+        count = len(self.classes)
+        pairs = self.class_map * np.uint16(count) + labels
+        return np.bincount(pairs.ravel(), minlength=count**2)[: count**2].reshape(count, count)
 
+    def errors(self, labels: ClassMap) -> Bools:
+        wrong = labels != self.class_map if self.classes else (labels > 0) != self.foreground
+        return np.asarray(wrong & ~self.ignored)
 
-def truth_of(classes: ClassMap, names: tuple[str, ...]) -> Truth | ClassTruth:
-    """With no prompt."""
-    if names:
-        return ClassTruth(classes, len(names))
-    return Truth(classes == 1, classes == VOID, classes != VOID)
+    def brier(self, labels: ClassMap, label_confidence: Floats) -> float:
+        """The mean squared error of P(each label is right), over the pixels that were open."""
+        is_right = ~self.errors(labels)[self.unknown]
+        errors = label_confidence[self.unknown] - is_right.astype(float)
+        return float(errors @ errors / max(len(errors), 1))
+
+    def _score_object(self, loss: Loss, mask: Bools, truth: Bools) -> float:
+        """The loss gets arrays of its own, since a user's function may work in place."""
+        name = getattr(loss, "__name__", repr(loss))
+        extras = {key: getattr(self, key).copy() for key in extra_parameters(loss)}
+        try:
+            value = loss(mask, truth | (mask & self.ignored), **extras)
+        except Exception as error:  # The user's function may raise anything.
+            raise InputError(f"the loss {name} failed: {error!r}") from error
+        if not isinstance(value, Real | np.bool_) or not 0 <= value <= 1:
+            shown = value if np.ndim(value) == 0 else "an array"
+            raise InputError(f"the loss {name} returned {shown}; it must be a number in [0, 1]")
+        return float(value)
 
 
 def class_ious(confusion: Ints) -> Floats:
-    """NaN for a class that neither side holds."""
+    """Each class's intersection over union. It is NaN for a class that neither side holds."""
     both = confusion.diagonal()
     either = confusion.sum(axis=0) + confusion.sum(axis=1) - both
     ious: Floats = both / np.where(either, either, np.nan)

@@ -8,9 +8,9 @@ from scipy.ndimage import gaussian_filter
 
 from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.classifiers import CLASSIFIERS
+from segcli.decoders.decoder import Settings
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
-from segcli.model.cascade import Settings
 from segcli.model.files.file import BUNDLED
 from segcli.prompts.kinds import KINDS
 from tests.networks import needs_torch
@@ -87,13 +87,13 @@ def test_what_format_1_meant_is_frozen(name):
     frozen = json.loads((SAVED.parent / "cascades-1.json").read_text())[name]
     fits = load_model(SAVED / f"{name}.json").fits
     found = {
-        kind: [[" ".join(s.cues), s.pixels, s.band] for s in fit.cascade.stages]
+        kind: [[" ".join(s.cues), s.pixels, s.band] for s in fit.decoder.stages]
         for kind, fit in fits.items()
     }
     assert found == frozen
     for kind, fit in fits.items():
         drops_islands = kind == "clicks" and name != "sam"
-        assert fit.cascade.settings == Settings(0.15, 640, 16, 6, drops_islands)
+        assert fit.decoder.settings == Settings(0.15, 640, 16, 6, drops_islands)
 
 
 def edited(tmp_path, change, source=MINE):
@@ -230,7 +230,7 @@ def test_a_damaged_model_names_the_file_and_the_cause(source, damage, cause, tmp
         (lambda d: box_fit(d)["settings"].update(blur=2), "unknown field blur"),
         (lambda d: d["appearances"].update(forest={}), "no appearance model 'forest'"),
         (lambda d: d["appearances"].update(prior={"blur": 2}), "no setting 'blur'"),
-        (lambda d: box_fit(d).update(appearance="forest"), "lacks 'forest'"),
+        (lambda d: box_fit(d).update(classifier="forest"), "lacks 'forest'"),
         (lambda d: d["prompts"].update(text=box_fit(d)), "no kind of prompt 'text'"),
         (lambda d: first_stage(d).update(band=0.1), "first stage has a band"),
         (lambda d: first_stage(d).update(detail={"blur": 2}), "unknown field blur"),
@@ -282,16 +282,16 @@ class Redness:
 def test_an_appearance_model_is_saved_with_its_arrays(tmp_path, monkeypatch):
     monkeypatch.setitem(CLASSIFIERS, "redness", Redness)
     sam = load_model("sam")
-    fit = replace(sam.fits["box"], cascade=replace(sam.fits["box"].cascade, appearance="redness"))
+    fit = replace(sam.fits["box"], decoder=replace(sam.fits["box"].decoder, classifier="redness"))
     table = np.subtract.outer(np.arange(256), np.arange(256)).astype(">f4").T / -20
     for sign in (1, -1):
         model = replace(
             sam.with_fit("box", fit),
-            appearances=sam.appearances | {"redness": Redness(sign * table)},
+            classifiers=sam.classifiers | {"redness": Redness(sign * table)},
         )
         model.save(tmp_path / "m.json")
         loaded = load_model(tmp_path / "m.json")
-        assert np.array_equal(loaded.appearances["redness"].table, sign * table)
+        assert np.array_equal(loaded.classifiers["redness"].table, sign * table)
         mask = loaded.segment(scene().picture, Prompt(box=BOX)).mask
         assert np.array_equal(mask, scene().mask > 0) == (sign == 1)
     sam.save(tmp_path / "without.json")

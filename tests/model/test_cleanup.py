@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
+from segcli.decoders.segmentation import Segmentation
 from segcli.model.cleanup import Cleanup
-from segcli.model.segmentation import Segmentation
 
 OPEN = np.full((12, 12), 128, np.uint8)
 masks = arrays(bool, OPEN.shape, fill=st.nothing())

@@ -29,7 +29,7 @@ def model():
 
 
 def test_no_data_sets_no_scale_and_teaches_nothing(model):
-    assert 15 < model.look.plan.black < model.look.plan.white < 165
+    assert 15 < model.classifier.plan.black < model.classifier.plan.white < 165
     assert iou(model.segment(PICTURE).mask, TRUTH) > 0.97
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from segcli.batch.losses import load_loss
+from segcli.decoders.segmentation import expected_object_loss
 from segcli.errors import InputError
-from segcli.model.confidence import doubt
 from segcli.training.losses import boundary, grabcut, pascal
 from segcli.training.truth import Truth
 
@@ -66,6 +66,6 @@ def test_brier_counts_the_open_unmixed_pixels():
 
 
 def test_doubt_is_the_expected_pascal_loss():
-    assert doubt(np.array([1, 0.75, 0.25, 0])) == pytest.approx(0.5 / 2.25)
-    assert doubt(np.array([1.0, 0])) == 0
-    assert doubt(np.zeros(3)) == 1
+    assert expected_object_loss(np.array([1, 0.75, 0.25, 0])) == pytest.approx(0.5 / 2.25)
+    assert expected_object_loss(np.array([1.0, 0])) == 0
+    assert expected_object_loss(np.zeros(3)) == 1

@@ -6,11 +6,11 @@ import pytest
 import segcli
 from segcli import Prompt
 from segcli.model.files.file import start_from
+from segcli.training.cases import cases_for
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import grabcut
 from segcli.training.methods import settled
-from segcli.training.planning import cases_for
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -61,10 +61,10 @@ def test_every_box_of_a_crowded_picture_can_be_drawn():
     prompt = Prompt(box=[(x, 0, x + 40, 60) for x in range(30)])
     example = ArrayExample([SCENE.picture], [SCENE.mask], [prompt], 0)
     _, planned = cases_for([example], Config(prompt="box"), Workers(1), Monitor())
-    learned = {each.case().prompt.box.x0 for each in planned}
+    learned = {each.read().prompt.box.x0 for each in planned}
     assert len(learned) == 10
     assert max(learned) >= 10
-    assert len({replace(planned[0], variant=n).case().prompt.box for n in range(30)}) == 30
+    assert len({replace(planned[0], variant=n).read().prompt.box for n in range(30)}) == 30
 
 
 def test_the_certificate_counts_pictures_and_every_stage():

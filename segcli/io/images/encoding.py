@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, ClassMap, Floats, Ints, Picture
+from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, ClassMap, Ints, Picture
 from segcli.errors import InputError
 from segcli.imaging import classes
 from segcli.io.labels.scribbles import PALETTE
@@ -38,14 +38,6 @@ def numbers_png(numbers: Ints) -> bytes:
     if numbers.max() >= 2**16:
         raise InputError(f"its {numbers.max()} objects are too many for 16 bits; try --min-area")
     return _encode(Image.fromarray(numbers.astype(np.uint16)), "PNG", compress_type=zlib.Z_RLE)
-
-
-def confidence_levels(probability: Floats, mask: Bools | ClassMap) -> Bytes:
-    """255 × P(foreground), at least 128 exactly on the mask; or for classes 255 × P(its class)."""
-    levels = (probability * 255 + 0.5).astype(np.uint8)
-    if mask.dtype != bool:
-        return levels
-    return np.where(mask, np.maximum(levels, 128), np.minimum(levels, 127))
 
 
 def scribbles_png(scribbles: Bytes) -> bytes:

@@ -7,33 +7,21 @@ from dataclasses import replace
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 from segcli.classifiers import dino
 from segcli.classifiers.sam import Sam
 from segcli.classifiers.storage import weights_digest
 from segcli.errors import InputError, naming
-from segcli.io.atomic import write_text
 from segcli.io.text import parse_json, version_of
 from segcli.model.files import format_1
-from segcli.model.files.schema import FORMAT, VERSION, from_document, to_document
+from segcli.model.files.schema import FORMAT, VERSION, Contents, as_path, from_document, to_text
 from segcli.model.model import Model
 from segcli.training.config import BUNDLED_MODELS, DEEP, Config, bundled_for
 
 BUNDLED = Path(__file__).with_name("bundled")
 
 
-class Savable(Model):
-    """A segmenter that can be saved: what `load_model` and `train` give."""
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """As one JSON file, which is written whole or not at all."""
-        if path in (*BUNDLED_MODELS, "equal"):
-            raise InputError(f"the name {path} is taken; use {path}.json")
-        write_text(_path(path), model_text(self))
-
-
-def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None = None) -> Savable:
+def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None = None) -> Model:
     """A bundled model by name, or a file that `segcli train` or `save` wrote.
 
     Prompts that the file has no weights for get the bundled ones of the same features.
@@ -42,14 +30,14 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     own = _read(model)
     base = bundled_for(own.features)
     bundled = _read(base) if base in BUNDLED_MODELS and model not in BUNDLED_MODELS else own
-    appearances = {**bundled.appearances, **own.appearances}
-    for name, each in appearances.items():
+    classifiers = {**bundled.classifiers, **own.classifiers}
+    for name, each in classifiers.items():
         if checkpoint and each.checkpoint:
-            appearances[name] = replace(each, checkpoint=os.fspath(checkpoint))
-    return Savable(own.features, own.fits, appearances, bundled.fits)
+            classifiers[name] = replace(each, checkpoint=os.fspath(checkpoint))
+    return Model(own.features, own.fits, classifiers, bundled.fits)
 
 
-def start_from(config: Config) -> Savable:
+def start_from(config: Config) -> Model:
     """The model that training begins with. Of its fits, only the user's own are saved again."""
     name = bundled_for(config.features) if config.start in (None, "equal") else str(config.start)
     # A deep run's checkpoint is for its new look. An earlier look needs its own.
@@ -58,7 +46,7 @@ def start_from(config: Config) -> Savable:
 
 
 def model_text(model: Model) -> str:
-    return json.dumps(to_document(model), indent=1, allow_nan=False) + "\n"
+    return to_text(model.contents)
 
 
 def model_digest(model: Model) -> str:
@@ -72,7 +60,7 @@ def start_digest(config: Config, start: Model) -> str:
     The run's networks are fetched first, so that a resumed run finds the digest that it began with.
     """
     kind = str(config.prompt)
-    if kind in start.all_fits and isinstance(start.appearance_for(kind), Sam):
+    if kind in start.all_fits and isinstance(start.classifier_for(kind), Sam):
         start.prepare([kind])
     if config.features != DEEP:
         return model_digest(start)
@@ -84,7 +72,7 @@ def start_digest(config: Config, start: Model) -> str:
 @lru_cache(maxsize=4)
 def _digest(model: Model, networks: tuple[str | None, ...]) -> str:
     fits = {kind: replace(fit, record={}) for kind, fit in model.all_fits.items()}
-    described = [to_document(replace(model, fits=fits)), networks]
+    described = [json.loads(model_text(replace(model, fits=fits))), networks]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
@@ -94,9 +82,8 @@ def model_files(name: str, model: Model) -> list[Path]:
     return [*([] if name in BUNDLED_MODELS else [Path(name)]), *BUNDLED.iterdir(), *networks]
 
 
-def _read(model: str | PathLike[str]) -> Model:
-    """Only what the file holds."""
-    path = BUNDLED / f"{model}.json" if model in BUNDLED_MODELS else _path(model)
+def _read(model: str | PathLike[str]) -> Contents:
+    path = BUNDLED / f"{model}.json" if model in BUNDLED_MODELS else as_path(model)
     if not path.is_file() and model == DEEP:
         raise InputError("a deep model must be trained: segcli train DATA --features deep")
     if not path.is_file():
@@ -109,9 +96,3 @@ def _read(model: str | PathLike[str]) -> Model:
         version = version_of(document, FORMAT, VERSION)
         with naming("damaged" if version == 1 else "damaged, or it needs a newer segcli"):
             return from_document(format_1.upgraded(document) if version == 1 else document)
-
-
-def _path(given: Any) -> Path:
-    if not isinstance(given, str | PathLike):
-        raise InputError(f"a model's file must be given as a path, not as {type(given).__name__}")
-    return Path(given)

@@ -1,11 +1,14 @@
-"""Model format 2, and how it maps to a `Model`. docs/models.md describes each key.
+"""Model format 2, and how it maps to the parts of a model. docs/models.md describes each key.
 
 A key that is not known here may change a mask, so it is refused and never passed over.
 """
 
-from collections.abc import Collection
+import json
+from collections.abc import Mapping
 from dataclasses import asdict, fields
-from typing import Annotated, Any
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -14,17 +17,18 @@ from msgspec import Meta, Struct
 from segcli.arrays import Floats
 from segcli.classifiers import CLASSIFIERS, Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
-from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.cues.scene import Detail
+from segcli.decoders.decoder import Pixels, Settings, Share, Stage
+from segcli.decoders.registry import decoder_named, name_of
 from segcli.errors import InputError, naming
 from segcli.imaging.fingerprint import Fingerprint
+from segcli.io.atomic import write_text
 from segcli.io.text import typed
 from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
-from segcli.model.cascade import Cascade, Fit, Pixels, Settings, Share, Stage
 from segcli.model.files.arrays import decode_array, encode_array
-from segcli.model.model import Model
-from segcli.model.potts import class_cues
+from segcli.model.fit import Fit
+from segcli.model.names import BUNDLED_MODELS
 from segcli.prompts.kinds import KINDS, NONE
 
 FORMAT, VERSION = "segcli-model", 2
@@ -49,12 +53,20 @@ _Number = Annotated[float, Meta(gt=-1e12, lt=1e12)]
 _Positive = Annotated[float, Meta(gt=0, lt=1e12)]
 
 
+class Contents(NamedTuple):
+    """All that a model file holds."""
+
+    features: str
+    fits: Mapping[str, Fit]
+    classifiers: Mapping[str, Classifier]
+
+
 class _Entry(Struct, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
 class _Weights(_Entry):
-    cues: Annotated[tuple[str, ...], Meta(min_length=1)]
+    cues: tuple[str, ...]
     posterior: str
     mean: dict[str, _Number]
     prior_mean: dict[str, _Number] | None = None
@@ -77,6 +89,7 @@ class _Fit(_Entry):
     stages: Annotated[list[_Stage], Meta(min_length=1)]
     training: dict[str, Any]
     small: "_Small | None" = None
+    decoder: str | None = None
 
 
 class _Small(_Entry):
@@ -92,71 +105,78 @@ class _Model(_Entry):
     appearances: dict[str, dict[str, Any]]
 
 
-def to_document(model: Model) -> dict[str, Any]:
-    fits = {kind: _fit_entry(fit) for kind, fit in model.fits.items()}
-    appearances = {name: _appearance_entry(name, each) for name, each in model.appearances.items()}
-    entry = _Model(FORMAT, VERSION, model.features, fits, appearances)
-    return dict(msgspec.to_builtins(entry, enc_hook=encode_array))
+def save_contents(path: str | PathLike[str], contents: Contents) -> None:
+    if path in (*BUNDLED_MODELS, "equal"):
+        raise InputError(f"the name {path} is taken; use {path}.json")
+    write_text(as_path(path), to_text(contents))
 
 
-def from_document(document: Any) -> Model:
+def as_path(given: Any) -> Path:
+    if not isinstance(given, str | PathLike):
+        raise InputError(f"a model's file must be given as a path, not as {type(given).__name__}")
+    return Path(given)
+
+
+def to_text(contents: Contents) -> str:
+    fits = {kind: _fit_entry(kind, fit) for kind, fit in contents.fits.items()}
+    classifiers = {name: _classifier_entry(name, e) for name, e in contents.classifiers.items()}
+    entry = _Model(FORMAT, VERSION, contents.features, fits, classifiers)
+    document = msgspec.to_builtins(entry, enc_hook=encode_array)
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def from_document(document: Any) -> Contents:
     entry = typed(document, _Model)
-    appearances = {name: _appearance(name, each) for name, each in entry.appearances.items()}
-    for kind, fit in entry.prompts.items():
-        if kind not in (*KINDS, NONE):
-            raise InputError(f"there is no kind of prompt {kind!r}")
-        if fit.appearance not in (None, *appearances):
-            raise InputError(f"appearances lacks {fit.appearance!r}")
-    fits = {kind: _fit(fit, UNARY_CUES) for kind, fit in entry.prompts.items() if kind != NONE}
-    if unprompted := entry.prompts.get(NONE):
-        fits[NONE] = _unprompted_fit(unprompted, appearances.get(str(unprompted.appearance)))
-    return Model(entry.features, {kind: fits[kind] for kind in entry.prompts}, appearances)
+    classifiers = {name: _classifier(name, each) for name, each in entry.appearances.items()}
+    fits = {kind: _fit(kind, fit, classifiers) for kind, fit in entry.prompts.items()}
+    return Contents(entry.features, fits, classifiers)
 
 
-def _unprompted_fit(entry: _Fit, look: Classifier | None) -> Fit:
-    if not isinstance(look, PixelClassifier):
-        raise InputError("its cut for no prompt has no look")
-    cues = class_cues(look.count)
-    if [stage.unaries.cues for stage in entry.stages] != [cues]:
-        raise InputError(f"its cut for no prompt must be one stage that weighs {', '.join(cues)}")
-    return _fit(entry, cues)
+def _usual_decoder(kind: str) -> str:
+    """The decoder of an entry that names none."""
+    return "potts" if kind == NONE else "cascade"
 
 
-def _fit_entry(fit: Fit) -> _Fit:
-    cascade, stages = fit.cascade, []
-    for stage, product, heat in zip(cascade.stages, fit.posteriors, fit.temperatures, strict=True):
+def _fit_entry(kind: str, fit: Fit) -> _Fit:
+    decoder, stages = fit.decoder, []
+    for stage, product, heat in zip(decoder.stages, fit.posteriors, fit.temperatures, strict=True):
         unaries, edges = map(_weights_entry, (stage.unaries, stage.edges), product.parts)
         detail = None if stage.detail == Detail() else stage.detail
         stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, detail))
-    small = _Small(fit.small[0], _fit_entry(fit.small[1])) if fit.small else None
-    return _Fit(cascade.appearance, cascade.settings, stages, dict(fit.record), small)
+    small = _Small(fit.small[0], _fit_entry(kind, fit.small[1])) if fit.small else None
+    name = None if name_of(decoder) == _usual_decoder(kind) else name_of(decoder)
+    return _Fit(decoder.classifier, decoder.settings, stages, dict(fit.record), small, name)
 
 
-def _fit(entry: _Fit, unary_cues: Collection[str]) -> Fit:
-    if entry.stages[0].band is not None:
-        raise InputError("its first stage has a band, but no earlier cut for it to follow")
+def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
+    if kind not in (*KINDS, NONE):
+        raise InputError(f"there is no kind of prompt {kind!r}")
+    if entry.appearance not in (None, *classifiers):
+        raise InputError(f"appearances lacks {entry.appearance!r}")
     for key, sort in _TRAINED_ON.items():
         with naming(key):
             typed(entry.training.get(key, []), sort)
-    stages = (
+    stages = tuple(
         Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band, s.detail or Detail())
         for s in entry.stages
     )
-    products = (
-        Product((_posterior(each.unaries, unary_cues), _posterior(each.edges, EDGE_CUES)))
-        for each in entry.stages
+    sort = decoder_named(entry.decoder or _usual_decoder(kind))
+    decoder, classifier = (
+        sort(stages, entry.settings, entry.appearance),
+        classifiers.get(entry.appearance or ""),
     )
-    cascade = Cascade(tuple(stages), entry.settings, entry.appearance)
+    decoder.check(classifier.count if isinstance(classifier, PixelClassifier) else None)
+    posteriors = tuple(Product((_posterior(s.unaries), _posterior(s.edges))) for s in entry.stages)
     temperatures = tuple(stage.temperature for stage in entry.stages)
-    return Fit(cascade, tuple(products), temperatures, entry.training, _small(entry, unary_cues))
+    return Fit(decoder, posteriors, temperatures, entry.training, _small(kind, entry.small))
 
 
-def _small(entry: _Fit, unary_cues: Collection[str]) -> tuple[int, Fit] | None:
-    if entry.small is None:
+def _small(kind: str, entry: _Small | None) -> tuple[int, Fit] | None:
+    if entry is None:
         return None
-    if entry.small.fit.appearance or entry.small.fit.small:
+    if entry.fit.appearance or entry.fit.small:
         raise InputError("a fit for small objects can have no appearance, and no smaller fit")
-    return entry.small.pixels, _fit(entry.small.fit, unary_cues)
+    return entry.pixels, _fit(kind, entry.fit, {})
 
 
 def _weights_entry(cues: tuple[str, ...], posterior: Any) -> _Weights:
@@ -171,8 +191,8 @@ def _weights_entry(cues: tuple[str, ...], posterior: Any) -> _Weights:
     return entry
 
 
-def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
-    for cue in sorted({*entry.cues, *entry.mean}.difference(registry)):
+def _posterior(entry: _Weights) -> Posterior:
+    for cue in sorted(entry.mean.keys() - entry.cues):
         raise InputError(f"there is no cue {cue!r}")
     if entry.posterior not in _FAMILIES:
         raise InputError(f"there is no posterior {entry.posterior!r}")
@@ -182,8 +202,8 @@ def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
         weights = getattr(entry, key) or {}
         if sorted(weights) != sorted(entry.cues):
             raise InputError(f"a {key} must hold one weight for each of {', '.join(entry.cues)}")
-        if width != "spread" and weights[lowest := min(weights, key=weights.__getitem__)] <= 0:
-            raise InputError(f"the {key} of {lowest} is not positive")
+        for cue in (cue for cue in entry.cues if width != "spread" and weights[cue] <= 0):
+            raise InputError(f"the {key} of {cue} is not positive")
         return np.array([weights[cue] for cue in entry.cues])
 
     if width and getattr(entry, width) is None:
@@ -193,14 +213,14 @@ def _posterior(entry: _Weights, registry: Collection[str]) -> Posterior:
     return posterior
 
 
-def _appearance_entry(name: str, appearance: Classifier) -> dict[str, Any]:
-    """It says what type it is, unless its name does."""
-    own = next(key for key, sort in CLASSIFIERS.items() if isinstance(appearance, sort))
-    settings = {_STORED_AS.get(k, k): v for k, v in asdict(appearance).items() if v is not None}
+def _classifier_entry(name: str, classifier: Classifier) -> dict[str, Any]:
+    """The entry says which type of classifier it holds, unless its name does."""
+    own = next(key for key, sort in CLASSIFIERS.items() if isinstance(classifier, sort))
+    settings = {_STORED_AS.get(k, k): v for k, v in asdict(classifier).items() if v is not None}
     return ({} if own == name.partition(":")[0] else {"type": own}) | settings
 
 
-def _appearance(name: str, entry: dict[str, Any]) -> Classifier:
+def _classifier(name: str, entry: dict[str, Any]) -> Classifier:
     own = str(entry.pop("type", name.partition(":")[0]))
     if (sort := CLASSIFIERS.get(own)) is None:
         raise InputError(f"there is no appearance model {own!r}")

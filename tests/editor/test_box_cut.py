@@ -4,7 +4,7 @@ import numpy as np
 
 from segcli import Box, Prompt, load_model
 from segcli.cues.palette import Palette
-from segcli.model.opinion import BoxOpinions
+from segcli.editor.box_cut import BoxCut
 
 ROWS, COLUMNS = np.indices((240, 320))
 BODY = np.hypot(COLUMNS - 150, ROWS - 120) < 70
@@ -21,7 +21,7 @@ def stroke(x, y, value):
 
 
 def test_a_stroke_draws_its_smooth_patch_and_no_more():
-    opinions = BoxOpinions(load_model().open(PICTURE), BOX)
+    opinions = BoxCut(load_model().open(PICTURE), BOX)
     agreeing, against = opinions.given(stroke(180, 140, 255)), opinions.given(stroke(130, 110, 0))
     assert np.mean(agreeing.mask != BODY) < 0.01
     assert np.mean(against.mask != (BODY & ~PATCH)) < 0.01
@@ -29,7 +29,7 @@ def test_a_stroke_draws_its_smooth_patch_and_no_more():
 
 
 def test_a_further_stroke_computes_no_palette(monkeypatch):
-    opinions = BoxOpinions(load_model().open(PICTURE), BOX)
+    opinions = BoxCut(load_model().open(PICTURE), BOX)
     first = opinions.given(stroke(130, 110, 0))
     monkeypatch.delattr(Palette, "of")
     assert not np.array_equal(opinions.given(stroke(180, 140, 255)).mask, first.mask)
@@ -39,6 +39,6 @@ def test_a_further_stroke_computes_no_palette(monkeypatch):
 def test_a_model_with_no_pull_cuts_the_box_and_its_strokes_afresh():
     session = load_model(Path(__file__).parents[1] / "io/models-1/local.json").open(PICTURE)
     strokes = stroke(130, 110, 0)
-    mask, slack = BoxOpinions(session, BOX).given(strokes)
+    mask, slack = BoxCut(session, BOX).given(strokes)
     assert np.array_equal(mask, session.segment(Prompt(box=BOX, scribbles=strokes)).mask)
     assert slack == 0

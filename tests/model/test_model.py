@@ -6,8 +6,9 @@ from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import Box, Click, InputError, Prompt
+from segcli.decoders.decoder import Stage
 from segcli.learning.posteriors import Point, Product
-from segcli.model.cascade import Fit, Stage
+from segcli.model.fit import Fit
 from segcli.prompts.simulate import simulate
 from tests.scenes import BOX, SHAPE, scene
 
@@ -140,7 +141,7 @@ def test_the_last_stage_also_looks_along_the_priors_boundary():
     fit = model.fits["prior"]
     blind = Product((Point(np.array([1.0])), Point(np.array([1.0]))))
     first = Stage(("shrink",), ("length",), 40_000)
-    cascade = replace(fit.cascade, stages=(first, Stage(("prior",), ("length",), 40_000, 0.05)))
+    cascade = replace(fit.decoder, stages=(first, Stage(("prior",), ("length",), 40_000, 0.05)))
     model = model.with_fit("prior", Fit(cascade, (blind, blind), (1.0, 1.0)))
     assert model.segment(SCENE.picture, Prompt(prior=TRUTH * 1.0)).mask[TRUTH].mean() > 0.2
 
@@ -155,7 +156,7 @@ def test_a_stage_that_only_advises_has_no_say_in_the_confidence():
 
 def test_undecided_pixels_are_counted_over_all_objects():
     model = segcli.load_model()
-    cascade = replace(model.fits["box"].cascade, stages=(Stage(("grow",), ("length",), 40_000),))
+    cascade = replace(model.fits["box"].decoder, stages=(Stage(("grow",), ("length",), 40_000),))
     repulsive = Product((Point(np.array([0.01])), Point(np.array([-1.0]))))
     model = model.with_fit("box", Fit(cascade, (repulsive,), (1.0,)))
     boxes = [(5, 5, 15, 15), (30, 30, 42, 42)]

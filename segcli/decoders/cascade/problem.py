@@ -1,16 +1,15 @@
 """A stage's cut on one picture, posed as a problem for a learner."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from segcli.arrays import FOREGROUND, Bools, Floats, Ints
+from segcli.decoders.cascade.energy import CutEnergy
+from segcli.decoders.cascade.region import Placement, Region, energy_of
 from segcli.imaging.resize import resize
-from segcli.learning.problem import Problem
-from segcli.model.energy import Energy
-from segcli.model.region import Placement, Region
 from segcli.training.losses import Loss
 from segcli.training.truth import Truth
 
@@ -19,7 +18,7 @@ from segcli.training.truth import Truth
 class CutProblem:
     """The loss is always that of the whole picture's mask, however coarse the cut."""
 
-    energy: Energy
+    energy: CutEnergy
     truth: Floats
     nodes: Ints
     marked: Bools
@@ -30,9 +29,9 @@ class CutProblem:
 
     @classmethod
     def of(cls, region: Region, earlier: Sequence[Floats], answer: Truth, loss: Loss) -> Self:
-        """For the stage that follows those whose weights are `earlier`."""
+        """The problem for the stage that follows those whose weights are `earlier`."""
         scene, placement = region.scene_after(region.cuts(earlier)), region.placement
-        energy = region.cascade.stages[len(earlier)].energy(scene)
+        energy = energy_of(region.cascade.stages[len(earlier)], scene)
         truth = scene.at_nodes(resize(answer.soft(placement.window), scene.shape))
         marked = scene.marks == FOREGROUND
         return cls(energy, truth, scene.grid.nodes, marked, placement, answer, loss)
@@ -60,23 +59,3 @@ class CutProblem:
         cut = self.marked.copy()
         cut.put(self.nodes, labels)
         return self.placement.whole_mask(cut)
-
-
-class Problems(Sequence[Problem]):
-    """One for each example. Those that do not fit in memory are posed again at each visit."""
-
-    def __init__(self, examples: Sequence[Any], pose: Callable[[Any], Problem]) -> None:
-        self._examples, self._pose = examples, pose
-        self._held: list[CutProblem] = []
-
-    def hold(self, posed: Iterable[CutProblem], memory: int) -> None:
-        for problem in posed:
-            if (memory := memory - problem.nbytes) < 0:
-                break
-            self._held.append(problem)
-
-    def __len__(self) -> int:
-        return len(self._examples)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._held[index] if index < len(self._held) else self._pose(self._examples[index])

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import ndimage
 
 from segcli.arrays import VOID, Bools, Bytes, ClassMap, Floats, Picture
+from segcli.editor.box_cut import RoughMask
 from segcli.imaging.components import components, components_holding
 from segcli.imaging.morphology import bounds, dilate, outline
 from segcli.imaging.resize import resize_labels, resize_mask, shape_within
-from segcli.model.opinion import Opinion
-from segcli.model.session import Session
+from segcli.model.model import Session
 from segcli.prompts.marks import as_labels, shrink_marks
 from segcli.prompts.prompt import Prompt
 
@@ -30,7 +30,7 @@ def correct(
     stroke: Bools,
     label: int,
     held: ClassMap,
-    second: Opinion | None = None,
+    second: RoughMask | None = None,
 ) -> ClassMap:
     """Give `label` to the stroke, and to what joins it and looks like it.
 
@@ -98,7 +98,7 @@ def _unlike(picture: Picture, near: Bools, stroke: Bools) -> Bools:
 
 
 def _reach(
-    side: Bools, stroke: Bools, anchors: Bools, second: Opinion | None, is_background: bool
+    side: Bools, stroke: Bools, anchors: Bools, second: RoughMask | None, is_background: bool
 ) -> tuple[Bools, Bools]:
     """What a stroke may take from `side`, and what it takes outright."""
     pixels = _ROUGH_PLANNING_PIXELS if second and second.slack else _PLANNING_PIXELS

@@ -7,29 +7,37 @@ from typing import Any, Self
 import numpy as np
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape, Window
+from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.cues.scene import Detail, Scene
+from segcli.decoders.cascade.energy import CutEnergy
+from segcli.decoders.cascade.windows import cropped
+from segcli.decoders.decoder import LOOK, Decoder, Query, Stage
 from segcli.imaging.components import components_holding
-from segcli.imaging.morphology import dilate, outline
+from segcli.imaging.morphology import bounds, dilate, nested, outline
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
 from segcli.imaging.tiles import tiles
 from segcli.imaging.view import View, cached
-from segcli.model.cascade import LOOK, Cascade, Stage
-from segcli.model.energy import Energy
+from segcli.prompts.kinds import main_hint
 from segcli.prompts.marks import as_labels, impose_marks, shrink_marks
+
+
+def energy_of(stage: Stage, scene: Scene) -> CutEnergy:
+    unaries = [UNARY_CUES[name](scene) for name in stage.unaries]
+    return CutEnergy.of(scene.grid, unaries, [EDGE_CUES[name](scene) for name in stage.edges])
 
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """One stage's answer. `labels` has one entry an open pixel, ½ where undecided."""
+    """One stage's answer. `labels` has an entry for each open pixel, which is ½ if undecided."""
 
     scene: Scene
-    energy: Energy
+    energy: CutEnergy
     weights: Floats
     labels: Floats
 
     @classmethod
     def of(cls, stage: Stage, scene: Scene, weights: Floats, bonus: Floats | None = None) -> Self:
-        energy = stage.energy(scene)
+        energy = energy_of(stage, scene)
         return cls(scene, energy, weights, energy.decode(weights, bonus))
 
     @property
@@ -44,9 +52,9 @@ class Placement:
     """Where a region lies in its picture. It holds no pixels, so training can keep many."""
 
     marks: Bytes
-    """Of the whole picture."""
+    """They cover the whole picture, not only the window."""
     window: Window
-    marked_islands_only: bool
+    marked_components_only: bool
 
     def whole_mask(self, region_mask: Bools) -> Bools:
         """The picture's mask, from the region's at any resolution."""
@@ -54,7 +62,9 @@ class Placement:
         marks = self.marks[self.window]
         mask[self.window] = impose_marks(marks, resize_mask(region_mask, marks.shape))
         return (
-            components_holding(mask, self.marks == FOREGROUND) if self.marked_islands_only else mask
+            components_holding(mask, self.marks == FOREGROUND)
+            if self.marked_components_only
+            else mask
         )
 
 
@@ -62,12 +72,26 @@ class Placement:
 class Region:
     """`view` and `logits` cover the placement's window, at full size."""
 
-    cascade: Cascade
+    cascade: Decoder
     placement: Placement
     view: View
     logits: Floats | None
     is_box: bool
     cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, cascade: Decoder, query: Query) -> Self:
+        """The query's marks must leave some pixel open."""
+        marks, settings = query.marks, cascade.settings
+        window = bounds(marks == UNKNOWN, settings.margin)
+        seen = nested(query.window, window)
+        return cls(
+            cascade,
+            Placement(marks, window, settings.marked_components_only),
+            cropped(query.view, seen, marks[window]),
+            query.maps.object_logits(seen) if query.maps else None,
+            is_box=main_hint(query.prompt.hints) == "box",
+        )
 
     def cuts(
         self, weights: Sequence[Floats], bonus: Callable[[Scene], Floats] | None = None
@@ -96,7 +120,7 @@ class Region:
         mask, stage = last.mask, self.cascade.stages[-1]
         while mask.shape != self.view.shape:
             shape = shape_within(self.view.shape, 9 * mask.size)
-            view = View(resize_picture(self.view.picture, shape))  # too large to keep
+            view = View(resize_picture(self.view.picture, shape))  # It is too large to cache.
             scene = self._scene(view, stage.detail, resize(mask, shape))
             scene = self._near_boundary(scene, stage, self.cascade.settings.tile_band)
             mask = self._cut_in_tiles(scene, last)
@@ -104,7 +128,7 @@ class Region:
 
     @cached
     def _kept_scene(self, shape: Shape, detail: Detail) -> Scene:
-        """With its cues, so that cutting the region again costs little."""
+        """A scene is kept with its cues, so that cutting the region again costs little."""
         return self._scene(self.view.scaled(shape), detail)
 
     def _scene(self, view: View, detail: Detail, previous: Floats | None = None) -> Scene:
@@ -125,7 +149,7 @@ class Region:
     def _near_boundary(self, scene: Scene, stage: Stage, radius: int) -> Scene:
         """Fix every pixel except those within `radius` of the last cut's boundary, or the logits'.
 
-        A learned look's boundary is too ragged to be worth following.
+        A pixel classifier's boundary is too ragged to be worth following.
         """
         mask = impose_marks(scene.marks, scene.previous > 0.5)
         boundaries = outline(mask)

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
+from segcli.decoders.decoder import Stage
+from segcli.decoders.potts import _EDGES, _VETO, Potts, PottsEnergy
 from segcli.inference.expansion import alpha_expansion
-from segcli.model.cascade import Stage
-from segcli.model.potts import _LOCAL_CUES, _VETO, PottsEnergy, class_cues
 
-LOCAL = tuple(sorted(_LOCAL_CUES))
+LOCAL = tuple(sorted(_EDGES))
 EVERYWHERE = np.ones(30 * 40, bool)
 
 
@@ -13,7 +13,9 @@ def energy_of(count, cues, rng):
     """Its picture is flat in part, where edges are dearest."""
     picture = rng.integers(0, 12, (30, 40, 3), np.uint8) * (np.arange(40) > 20)[:, None]
     logits = rng.normal(0, 3, (count, 30, 40)).astype(np.float32)
-    return PottsEnergy.of(Stage(class_cues(count), cues, 10**9), picture, logits)
+    return PottsEnergy(
+        Stage(tuple(Potts.first_weights(count)[0]), cues), picture, logits.reshape(count, -1)
+    )
 
 
 @pytest.mark.parametrize("cues", [LOCAL, ("length", "contrast", "salient_contrast")])

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segcli.model.correction import correct
+from segcli.editor.correction import correct
 from segcli.model.files.file import load_model
 
 ROWS, COLUMNS = np.indices((150, 200))

@@ -12,11 +12,11 @@ from segcli.inference.cuts import graph_cut, roof_duality
 
 
 @dataclass(frozen=True, eq=False)
-class Energy:
+class CutEnergy:
     """Σ unary·y − Σ strength·|yᵢ − yⱼ|. The weights list the unary cues, then the edge cues."""
 
     unary_cues: Floats
-    """(weights, nodes). An edge to a marked pixel acts on its open end alone, so is folded in."""
+    """(weights, nodes). An edge to a marked pixel acts on its open end alone, and is folded in."""
     edge_cues: Floats
     """(edge weights, edges)."""
     edges: Ints

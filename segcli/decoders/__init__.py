@@ -1,0 +1,1 @@
+"""Decoders turn a classifier's maps and a prompt into labels, by MAP inference."""

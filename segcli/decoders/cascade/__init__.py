@@ -1,0 +1,1 @@
+"""The decoder for a prompt: graph cuts of one object, from coarse to fine."""

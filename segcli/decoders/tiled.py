@@ -1,0 +1,237 @@
+"""The common ground of decoders that give each pixel a class from the maps around it.
+
+Such a decoder supplies only its first weights and its energy, as `potts.py` does. Tiling, resizing,
+the confidence map, learning and calibration are all here.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import product
+from typing import Self
+
+import numpy as np
+from numpy.random import Generator
+
+from segcli.arrays import VOID, ClassMap, Floats, Picture, Shape, Window
+from segcli.classifiers.maps import Maps
+from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
+from segcli.decoders.segmentation import Segmentation
+from segcli.errors import InputError
+from segcli.imaging.classes import histogram, resize_classes
+from segcli.imaging.filters import softmax
+from segcli.imaging.resize import resize, resize_labels
+from segcli.imaging.tiles import tile_side, tiles
+from segcli.learning.problem import Problem
+from segcli.training.classifier.pixels import crop, rarity_of
+from segcli.training.losses import Loss
+from segcli.training.truth import Truth
+
+_OVERLAP = 32
+_WINDOW_PIXELS = 24_000
+"""A step of learning labels a window of about this size, which is quick for any picture."""
+_CALIBRATION_SIDE, _CALIBRATION_STEP = 200, 23
+
+
+@dataclass(frozen=True, eq=False)
+class ClassEnergy(ABC):
+    """A score for each way of giving a window's pixels classes. It is linear in the weights.
+
+    Pixels are in reading order, and the weights are in the order of the stage's cues.
+    """
+
+    stage: Stage
+    picture: Picture
+    """(height, width, 3)."""
+    logits: Floats
+    """(classes, pixels): the classifier's log-probabilities."""
+
+    @abstractmethod
+    def scores(self, weights: Floats) -> Floats:
+        """(classes, pixels): what each pixel by itself earns for each class."""
+
+    @abstractmethod
+    def decode(self, weights: Floats, bonus: Floats | None = None) -> ClassMap:
+        """(pixels,): the best classes, once a (classes, pixels) `bonus` is added to the scores."""
+
+    @abstractmethod
+    def features(self, chosen: Floats) -> Floats:
+        """What each weight is multiplied by, in the score of the `chosen` classes.
+
+        `chosen` is (classes, pixels), with a 1 at each pixel's class. A void pixel has only 0.
+        """
+
+
+class TiledDecoder(Decoder):
+    """It has one stage, works at the plan's scale, and ignores any prompt."""
+
+    most_cases = 32
+
+    @classmethod
+    @abstractmethod
+    def first_weights(cls, classes: int) -> tuple[Mapping[str, float], Mapping[str, float]]:
+        """The unary cues and the edge cues by name, each with a positive weight to start from.
+
+        It may have no edge cues. Scaling all the weights by one factor must change no label.
+        """
+
+    @abstractmethod
+    def energy(self, picture: Picture, logits: Floats) -> ClassEnergy:
+        """The energy of a window, given the fields of a `ClassEnergy`."""
+
+    @classmethod
+    def untrained(cls, classes: int) -> tuple[Self, list[Floats]]:
+        unaries, edges = cls.first_weights(classes)
+        settings = Settings(0, tile_side(classes), _OVERLAP, 1, marked_components_only=False)
+        decoder = cls((Stage(tuple(unaries), tuple(edges)),), settings, LOOK)
+        return decoder, [np.array([*unaries.values(), *edges.values()], float)]
+
+    def check(self, classes: int | None) -> None:
+        if classes is None:
+            raise InputError("its cut for no prompt has no look")
+        cues = tuple(self.first_weights(classes)[0])
+        if [stage.unaries for stage in self.stages] != [cues]:
+            raise InputError(
+                f"its cut for no prompt must be one stage that weighs {', '.join(cues)}"
+            )
+
+    def decode(
+        self, query: Query, weights: Sequence[Floats], temperatures: Sequence[float]
+    ) -> Segmentation:
+        maps, settings = _maps_of(query), self.settings
+        labels, confidence = np.empty(maps.shape, np.uint8), np.empty(maps.shape, np.float32)
+        for tile, padded, core in tiles(maps.shape, settings.tile, settings.tile_overlap):
+            energy = self._energy_in(maps, padded)
+            found, shape = energy.decode(weights[0]), energy.picture.shape[:2]
+            chances = _confidence_in(
+                found, energy.scores(weights[0]), np.array(temperatures, np.float32)
+            )
+            labels[tile], confidence[tile] = (e.reshape(shape)[core] for e in (found, chances))
+        whole = resize_classes(labels, query.shape)
+        enlarged = partial(_enlarged_confidence, confidence, labels, whole, bool(maps.classes))
+        return Segmentation(whole, classes=maps.classes, find_confidence=enlarged)
+
+    def problems(
+        self,
+        query: Query,
+        truth: Truth,
+        weights: Sequence[Floats],
+        loss: Loss,
+        most: int,
+        rng: Generator,
+    ) -> list[Problem]:
+        """Windows of one tile. Those that hold a border or an error come first."""
+        energy, classes = self._round_a_labelled_pixel(query, truth, self.settings.tile, rng)
+        labels = energy.decode(weights[0]).reshape(classes.shape).astype(np.uint8)
+        logits, truth = energy.logits.reshape(-1, *classes.shape), Truth(classes, truth.classes)
+
+        def dullness(window: Window) -> tuple[bool, bool, float]:
+            known = classes[window] != VOID
+            seen = np.union1d(classes[window][known], labels[window][known])
+            return len(seen) < 1, len(seen) < 2, rng.random()
+
+        def problem(window: Window) -> Problem:
+            own = logits[:, *window].copy().reshape(len(logits), -1)
+            part = self.energy(energy.picture[window].copy(), own)
+            return WindowProblem(part, window, labels, truth, loss)
+
+        first, *others = sorted(_windows(classes.shape, len(logits)), key=dullness)[:most]
+        return [*map(problem, [first, *(each for each in others if (classes[each] != VOID).any())])]
+
+    def calibration(
+        self, query: Query, truth: Truth, weights: Sequence[Floats], rng: Generator
+    ) -> Calibration:
+        """The claim about each pixel is that its class is right."""
+        energy, classes = self._round_a_labelled_pixel(query, truth, _CALIBRATION_SIDE, rng)
+        known = np.flatnonzero(classes != VOID)[::_CALIBRATION_STEP]
+        found, scores = energy.decode(weights[0])[known], energy.scores(weights[0])[:, known]
+        return Calibration(partial(_confidence_in, found, scores), found == classes.take(known))
+
+    def _energy_in(self, maps: Maps, window: Window) -> ClassEnergy:
+        logits = maps.logits(window)
+        return self.energy(maps.colours(window), logits.reshape(len(logits), -1))
+
+    def _round_a_labelled_pixel(
+        self, query: Query, truth: Truth, side: int, rng: Generator
+    ) -> tuple[ClassEnergy, ClassMap]:
+        """The energy and the true classes of a random square, at the working size."""
+        maps = _maps_of(query)
+        classes = resize_labels(truth.class_map, maps.shape)
+        window = crop(classes, rarity_of(histogram(classes)[:VOID].astype(float)), side, rng)
+        return self._energy_in(maps, window), classes[window].copy()
+
+
+@dataclass(frozen=True, eq=False)
+class WindowProblem:
+    """One window is labelled again, and the loss is that of the whole tile.
+
+    There is a binary variable for each class and pixel, which says whether the pixel has the class.
+    """
+
+    energy: ClassEnergy
+    window: Window
+    tile: ClassMap
+    """The labels that the first weights gave. They stay outside the window."""
+    answer: Truth
+    measure: Loss
+
+    @property
+    def nbytes(self) -> int:
+        return self.energy.logits.nbytes + self.energy.picture.nbytes
+
+    @cached_property
+    def _classes(self) -> ClassMap:
+        return self.answer.class_map[self.window].ravel()
+
+    @property
+    def truth(self) -> Floats:
+        """Void is ½ for every class, so it earns no margin."""
+        void = np.tile(self._classes == VOID, len(self.energy.logits))
+        truth: Floats = np.maximum(self._variables(self._classes), void / 2)
+        return truth
+
+    def decode(self, weights: Floats, bonus: Floats | None = None) -> Floats:
+        """A wrong pixel has two wrong variables, so each gets half the bonus."""
+        halves = None if bonus is None else bonus.reshape(self.energy.logits.shape) / 2
+        return self._variables(self.energy.decode(weights, halves))
+
+    def features(self, labels: Floats) -> Floats:
+        chosen = labels.reshape(self.energy.logits.shape)
+        return self.energy.features(chosen * (self._classes != VOID))
+
+    def loss(self, labels: Floats) -> float:
+        tile = self.tile.copy()
+        tile[self.window] = labels.reshape(-1, *self.energy.picture.shape[:2]).argmax(axis=0)
+        return self.answer.score(self.measure, tile)
+
+    def _variables(self, classes: ClassMap) -> Floats:
+        return np.array(classes == np.arange(len(self.energy.logits))[:, None], np.float32).ravel()
+
+
+def _maps_of(query: Query) -> Maps:
+    assert query.maps, "`check` has made sure that there is a classifier"
+    return query.maps
+
+
+def _confidence_in(labels: ClassMap, scores: Floats, temperatures: Floats) -> Floats:
+    return softmax(scores / temperatures[0], axis=0)[labels, np.arange(len(labels))]
+
+
+def _enlarged_confidence(
+    confidence: Floats, labels: ClassMap, whole: ClassMap, has_classes: bool
+) -> Floats:
+    """With two sides, interpolating P(foreground) lets the confidence dip at the boundary."""
+    if has_classes:
+        return resize(confidence, whole.shape)
+    chance = resize(np.where(labels, confidence, 1 - confidence), whole.shape)
+    return np.subtract(1, chance, out=chance, where=whole == 0)
+
+
+def _windows(shape: Shape, classes: int) -> list[Window]:
+    """Windows of even size that cover a tile. They are smaller where more classes slow a cut."""
+    side = math.sqrt(_WINDOW_PIXELS / math.sqrt(classes - 1))
+    ends = [np.linspace(0, each, 1 + max(1, round(each / side))).astype(int) for each in shape]
+    rows, columns = ([*map(slice, each, each[1:])] for each in ends)
+    return [*product(rows, columns)]
