@@ -40,7 +40,7 @@ class Shrunken(Case):
 
     side: int = 32
 
-    def case(self, pixels=None):
+    def read(self, pixels=None):
         marks = super().read().marks
         return super().read(round(self.side**2 / np.mean(marks == UNKNOWN)))
 
@@ -50,14 +50,10 @@ class BundleTrainer(Trainer):
     keep: int = 0
     """So many first stages keep their weights."""
 
-    def _learn_stage(self, fit, planned, *means):
-        if (index := len(fit.posteriors)) < self.keep:
-            return self.start.fit_for(planned.kind).posteriors[index], []
-        return super()._learn_stage(fit, planned, *means)
-
-    def _certify(self, fit, planned):
-        """A certificate is for pictures at their full size."""
-        return None if isinstance(planned.examples[0], Shrunken) else super()._certify(fit, planned)
+    def _learn_stage(self, model, cases, earlier, prior_mean):
+        if (index := len(earlier)) < self.keep:
+            return self.start.fit_for(cases.kind).posteriors[index], []
+        return super()._learn_stage(model, cases, earlier, prior_mean)
 
 
 def config_for(features, kind):
@@ -132,7 +128,7 @@ def main(data, jobs, keep, models):
         )
         for (features, kind), trained in zip(wanted, results, strict=True):
             with_trained(load_model(features), kind, trained.fit).save(BUNDLED / f"{features}.json")
-            click.echo(f"{features}:{kind} {trained.certificate}")
+            click.echo(f"{features}:{kind} is trained.")
 
 
 if __name__ == "__main__":

@@ -25,7 +25,13 @@ def measure(model, prompted):
         chances = result.confidence()
     cuts = counted.call_count + len(model.fit_for(prompt.kind).decoder.stages)
     hard, loss = (truth.score(each, result.mask) for each in (grabcut, pascal))
-    return truth.brier(chances), hard, cuts, expected_object_loss(chances), loss
+    return (
+        truth.brier(result.labels, result.label_confidence),
+        hard,
+        cuts,
+        expected_object_loss(chances),
+        loss,
+    )
 
 
 def row(data, name, task):

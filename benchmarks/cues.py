@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli import load_model
+from segcli.decoders.cascade.region import Region
 from segcli.training.losses import grabcut, pascal
 from segcli.workers.pool import Workers
 
@@ -20,9 +21,10 @@ LOSSES = {"lasso": grabcut, "box": grabcut, "scribbles": pascal}
 
 def losses_without(loss, prompted):
     """By the cue left out; None leaves out nothing."""
-    view, prompt, marks, truth = prompted.read()
     model = load_model("local")
-    fit, region = model.fit_for(prompt.kind), model.open(view).region(prompt, marks)
+    query, truth = prompted.query(model)
+    fit = model.fit_for(query.prompt.kind)
+    region = Region.of(fit.decoder, query)
     stages, found = fit.decoder.stages, {}
     for cue in [None, *dict.fromkeys(name for stage in stages for name in stage.cues)]:
         weights = [

@@ -60,7 +60,7 @@ def score(folder, segment):
         mask, undecided = segment(view.picture, prompt, marks)
         found["undecided"].append(undecided / truth.unknown.sum())
         for mixed in CONVENTIONS:
-            answer = Truth.of(example.truth(view.shape), marks, mixed)
+            answer = Truth(example.class_map(view.shape, mixed), marks=marks)
             for measure in MEASURES:
                 found[mixed, measure].append(answer.score(MEASURES[measure], mask))
     return {key: 100 * np.mean(values) for key, values in found.items()}

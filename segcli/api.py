@@ -83,7 +83,7 @@ def evaluate(
     if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
     examples = _examples(pictures, masks, prompts, Classes(model.classes))
-    read_config(None, {"prompt": prompt, "mixed": mixed})  # which checks them
+    read_config(None, {"prompt": prompt, "mixed": mixed})  # This checks them.
     own = NONE if NONE in model.fits else main_hint(model.fits)
     simulated = (prompt or own or NONE) if prompts is None or prompt == NONE else None
     classes = model.classes if simulated == NONE else ()
@@ -142,7 +142,7 @@ def _loss(given: Any) -> Loss:
 
 
 def _plain(value: Any) -> Any:
-    """As a config file would hold it."""
+    """The value as a config file would hold it."""
     if isinstance(value, np.generic):
         return value.item()
     return os.fspath(value) if isinstance(value, PathLike) else value
@@ -150,7 +150,7 @@ def _plain(value: Any) -> Any:
 
 @contextmanager
 def _in_process(has_network: bool) -> Iterator[Workers]:
-    """Work in this process, where any function or sequence will do. Warnings become warnings."""
+    """Work in this process, where any function or sequence will do. Warnings go to Python's."""
     with collecting():
         yield Workers(1, inner_threads=has_network)
         for line in unshown():

@@ -23,7 +23,7 @@ _collected: ContextVar[dict[InputWarning, bool] | None] = ContextVar("warnings",
 
 
 def warn(place: object, cause: str) -> None:
-    """`cause` should read well after one place or several."""
+    """Record a warning. Its `cause` should read well after one place or several."""
     if (collected := _collected.get()) is not None:
         collected.setdefault(InputWarning(str(place), cause), False)
 
@@ -40,7 +40,7 @@ def collecting() -> Iterator[Collection[InputWarning]]:
 
 
 def unshown() -> list[str]:
-    """The summary of those collected since the last call. Any that recur are not given again."""
+    """Summarise the warnings since the last call. Any that recur are not given again."""
     collected = _collected.get() or {}
     fresh = [each for each, is_shown in collected.items() if not is_shown]
     collected.update(dict.fromkeys(fresh, True))
@@ -48,7 +48,7 @@ def unshown() -> list[str]:
 
 
 def so_far() -> list[str]:
-    """The summary of all that were collected, shown or not, for a report to carry."""
+    """Summarise all the warnings, shown or not, for a report to carry."""
     return summarise(_collected.get() or ())
 
 
@@ -60,6 +60,6 @@ def summarise(warnings: Iterable[InputWarning]) -> list[str]:
 
 
 def some(items: Collection[object]) -> str:
-    """The first few, and how many more there are."""
+    """Name the first few items, and say how many more there are."""
     more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
     return ", ".join(map(str, islice(items, _NAMED))) + more

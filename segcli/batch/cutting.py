@@ -24,11 +24,11 @@ from segcli.prompts.prompt import Prompt
 from segcli.warnings import some, warn
 
 _RIM = 3
-"""Pixels round a removed component that its soft edge may have reached."""
+"""A removed component's soft edge may have reached this many pixels round it."""
 
 
 class CutPicture:
-    """Objects are `scored`, and a confidence is kept, only on request: both take more cuts."""
+    """Objects are `scored`, and a confidence is kept, only on request, as both cost more cuts."""
 
     def __init__(
         self, task: Task, session: Session, cleanup: Cleanup, scored: bool, with_confidence: bool
@@ -57,7 +57,7 @@ class CutPicture:
         if not self.is_boxed:
             return ObjectRecord(self._with_scores([*self.result.objects]))
         objects = self._boxed
-        if self._kept is not None:  # a person may have painted beyond the boxes
+        if self._kept is not None:  # A person may have painted beyond the boxes.
             objects, rest = divided_among(self.result.mask, objects)
             objects += self._with_scores(strays_in(rest, objects))
         return ObjectRecord(objects, True, self.boxes.listed)
@@ -67,7 +67,7 @@ class CutPicture:
         return union(map(self._cleaned, parts), self._session.view.shape)
 
     def alpha(self) -> Bytes:
-        """Soft. What the clean-up has changed is as sure as a mark."""
+        """The matte. What the clean-up has changed counts as marked."""
         from segcli.imaging.matting.alpha import matte
 
         mask, marks = self.result.mask, self.prompt.marks(self._session.view.shape)
@@ -82,7 +82,7 @@ class CutPicture:
         return alpha if view.valid is None else alpha * view.valid
 
     def _parts(self) -> Iterator[Part]:
-        """One for each box, or just one. They are not held, so each box's object is noted now."""
+        """The cleaned parts. They are not kept, so each box's object is noted as it goes by."""
         for number, part in enumerate(self._session.model.parts(self._session.view, self.prompt)):
             if self._kept is None and self._cleanup:
                 before, part = part.found.mask, self._cleaned(part)
@@ -95,7 +95,7 @@ class CutPicture:
         if not self._cleanup:
             return part
         found = self._cleanup(part.found, part.prompt.marks(part.found.mask.shape))
-        valid = self._session.view.valid  # a hole that holds no data stays open
+        valid = self._session.view.valid  # A hole that holds no data stays open.
         return part._replace(found=found.within(None if valid is None else valid[part.window]))
 
     def _note_object(self, part: Part, label: str) -> None:
@@ -133,6 +133,6 @@ def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
 
 
 def _score(instance: Instance, confidence: Floats) -> float:
-    """The IoU to expect, if it lacks as many pixels as it wrongly holds."""
+    """The IoU to expect, if the object lacks as many pixels as it wrongly holds."""
     right = float(confidence[instance.window].mean(where=instance.pixels, dtype=float))
     return round(right / (2 - right), 4)

@@ -41,10 +41,13 @@ class Evaluation:
     prompt: str
     mixed: str
     rows: list[Row] = field(default_factory=list)
-    gallery: dict[str, Thumbnails] = field(default_factory=dict)  # worst first
-    mostly_mixed: list[str] = field(default_factory=list)  # where 128 may really be a class
+    gallery: dict[str, Thumbnails] = field(default_factory=dict)
+    """The worst pictures come first."""
+    mostly_mixed: list[str] = field(default_factory=list)
+    """The pictures in which 128 may really be a class."""
     failures: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # all that qualifies the figures
+    warnings: list[str] = field(default_factory=list)
+    """All that qualifies the figures."""
     guarantee: Guarantee | None = None
 
     @property
@@ -61,7 +64,7 @@ class Evaluation:
         return list(measures)
 
 
-class Theirs(NamedTuple):
+class OtherMask(NamedTuple):
     """Another tool's mask and, where classes are scored, what its values mean."""
 
     path: Path
@@ -71,8 +74,10 @@ class Theirs(NamedTuple):
 @dataclass(frozen=True)
 class Task:
     example: FileExample
-    predictions: Mapping[str, Theirs]  # by row
-    targets: Mapping[str, Path]  # by row: where to write the model's mask
+    predictions: Mapping[str, OtherMask]
+    """Each other tool's mask, by the name of its row."""
+    targets: Mapping[str, Path]
+    """Where to write each model's mask, by the name of its row."""
 
     def __str__(self) -> str:
         return str(self.example)
@@ -81,7 +86,7 @@ class Task:
 @dataclass(frozen=True)
 class Scored:
     name: str
-    results: Mapping[str, Result]  # by row
+    results: Mapping[str, Result]
     mostly_mixed: bool
     files: Mapping[Path, bytes] = field(default_factory=dict)
     thumbnails: Thumbnails | None = None
@@ -124,12 +129,12 @@ def plan(
             dataset.left_out.append(str(error))
             continue
         targets = {row: folder / f"{example.name}.png" for row, folder in folders.items()}
-        tasks.append(Task(example, {r: Theirs(masks[r], legends[r]) for r in masks}, targets))
+        tasks.append(Task(example, {r: OtherMask(masks[r], legends[r]) for r in masks}, targets))
     return tasks
 
 
 def _legend(masks: Partners, dataset: Dataset) -> Legend:
-    """Their values are the true masks' unless their folder has its own list."""
+    """Another tool's values mean what the true masks' do, unless its folder has its own list."""
     files, own = [each[0] for each in masks.found.values()], masks.source / FILE_NAME
     listed = read_classes(own) if own.is_file() else dataset.classes
     return settle(summaries_of(files), replace(listed, void=listed.void or None), "classes")
@@ -149,7 +154,7 @@ def prepare(
 def score(
     scorer: Scorer, tasks: Sequence[Task], workers: Workers, illustrate: bool
 ) -> Iterator[Scored | Failure]:
-    """One outcome a task, once its masks are written."""
+    """Yield each task's outcome, once its masks are written."""
     for outcome in workers.map(partial(_score, scorer, illustrate), tasks):
         yield outcome if isinstance(outcome, Failure) else write_files(outcome.files) or outcome
 
@@ -159,7 +164,7 @@ def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     example, comparison = task.example, scorer.compare(task.example)
     shape = comparison.marks.shape
     for row, file in task.predictions.items():
-        theirs = _read_theirs(example, file, shape)
+        theirs = _read_other(example, file, shape)
         with naming(example):
             scorer.add(comparison, row, theirs)
     # The true mask is behind a prediction only where the prompt was made from it.
@@ -180,7 +185,7 @@ def _is_mostly_void(class_map: ClassMap) -> bool:
     return bool(3 * np.count_nonzero(class_map == VOID) > np.count_nonzero(class_map))
 
 
-def _read_theirs(example: FileExample, theirs: Theirs, shape: Shape) -> Segmentation:
+def _read_other(example: FileExample, theirs: OtherMask, shape: Shape) -> Segmentation:
     path, legend = theirs
     if legend is None:
         sides = read_prediction(path, example.legend.foreground)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from segcli.inference.frank_wolfe import Estimate
 
 Answer: TypeAlias = dict[str, Any]
-_SHARE_FOR_ANSWERS = 0.05  # of the time: on a large network one costs more than an oracle call
+_SHARE_FOR_ANSWERS = 0.05
+"""Answers get this share of the time, since on a large network one costs more than a step."""
 
 
 @contextmanager

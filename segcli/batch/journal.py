@@ -37,7 +37,7 @@ class Journal(Progress):
         super().__init__()
         self.path = model.parent / f"{model.name}.partial"
         self._run, self._saved = run, monotonic()
-        self._is_ours = False  # whatever lies at `path`
+        self._is_ours = False  # A file that lies at `path` already is another run's.
 
     def load(self) -> None:
         """Without a journal there is nothing to replay, and training starts afresh."""

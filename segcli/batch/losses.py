@@ -18,12 +18,12 @@ def load_loss(name: str) -> Loss:
     module, _, function = name.partition(":")
     if not (module and function):
         raise InputError(f"no loss {name!r}: use {', '.join(LOSSES)} or package.module:function")
-    if "" not in sys.path:  # as for `python`, and unlike for an installed command
+    if "" not in sys.path:  # An installed command does not look in the current folder.
         sys.path.append("")
     try:
         loss = _ByName(name, getattr(import_module(module), function))
         extra_parameters(loss)
-    except Exception as error:  # the user's module may raise anything
+    except Exception as error:  # The user's module may raise anything.
         raise InputError(f"cannot load the loss {name}: {error}") from error
     return loss
 
@@ -35,7 +35,7 @@ def loss_files(names: Iterable[str]) -> list[Path]:
 
 
 class _ByName:
-    """Travels to a worker as its name, so that the worker finds it as the command did."""
+    """A loss that is pickled as its name, so that a worker finds it as the command did."""
 
     def __init__(self, name: str, function: Loss) -> None:
         update_wrapper(self, function)

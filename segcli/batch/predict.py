@@ -42,11 +42,13 @@ class Prediction:
     name: str
     origin: Origin
     files: Mapping[Path, bytes] = field(default_factory=dict)
-    doubt: float | None = None  # with a confidence map
-    entry: CocoImage | None = None  # for a COCO file
-    objects: Sequence[Measured] = ()  # for a table
+    doubt: float | None = None
+    """The loss that its confidence map expects, if it has one."""
+    entry: CocoImage | None = None
+    objects: Sequence[Measured] = ()
     resumed: bool = False
-    kept: bool = False  # the mask is the editor's
+    kept: bool = False
+    """Whether its mask was saved in the editor, and so was left alone."""
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class Predictor:
         return None
 
     def _read_back(self, prediction: Prediction, task: Task) -> Prediction | None:
-        """Its doubt and its objects. None if they need a mask that this model has not written."""
+        """Read its expected loss and its objects, or give None if the mask for that is missing."""
         mask, confidence = None if task.kept else task.targets.mask, task.targets.confidence
         has_classes = bool(self.model.classes and not task.example.hints)
         if confidence:
@@ -150,7 +152,7 @@ class Predictor:
         return prediction
 
     def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:
-        """Of each file to write, in order, with the options that change it."""
+        """The origin of each file to write, in order. It names the options that change the file."""
         samples = enumerate(task.targets.sample_paths, 1)
         roles = {f"sample {number} of seed {self.seed}": path for number, path in samples}
         for role, path in (roles | task.targets.by_role).items():
@@ -174,7 +176,7 @@ def predict(
     for task, outcome in zip(waiting, workers.map(predictor, waiting), strict=True):
         if isinstance(outcome, Failure):
             yield outcome
-        else:  # the editor may have saved a mask in the meantime
+        else:  # The editor may have saved a mask in the meantime.
             kept = task.kept or bool(task.targets.mask and is_editors(task.targets.mask))
             yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
 

@@ -18,8 +18,10 @@ _SIDE, _LEAST_COVER = 320, 0.2
 
 class Thumbnails(NamedTuple):
     picture: bytes
-    given: bytes  # the prompt or, where there is none, the truth
-    rows: dict[str, tuple[bytes, bytes]]  # each row's mask and errors
+    given: bytes
+    """The prompt or, where there is none, the truth."""
+    rows: dict[str, tuple[bytes, bytes]]
+    """Each row's mask, and its errors."""
 
 
 def thumbnails(comparison: Comparison, is_prompted: bool) -> Thumbnails:

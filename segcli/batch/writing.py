@@ -29,7 +29,7 @@ _OF_ONE_FILE = (errno.ENAMETOOLONG, errno.EISDIR, errno.EFBIG, errno.EINVAL, err
 def origin_of(
     name: str, model: Model, example: FileExample, simulated: str | None = None
 ) -> Origin:
-    """`name` is the model's. The example's mask counts as an input, if it has one."""
+    """What a result of the model called `name` comes from. Any mask counts as an input."""
     prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated)) or NONE
     digests = model_digest(model), prompt, example.digest()
     return Origin(

@@ -15,13 +15,14 @@ from segcli.prompts.marks import as_labels, shrink_marks
 from segcli.prompts.prompt import Prompt
 
 _PLANNING_PIXELS, _ROUGH_PLANNING_PIXELS = 150_000, 40_000
-_LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.07, 0.35, 0.02  # shares of the picture's side
+_LEAST_REACH, _MOST_REACH, _REVIEW_BAND = 0.07, 0.35, 0.02
+"""These are shares of the picture's side."""
 _DEPTHS = 3.2
 """How far a stroke reaches, in units of how deep it lies in the error."""
 _SECONDED = 3
-"""How many times further, where a second cut must agree."""
+"""A stroke reaches this many times further where a second cut must agree with it."""
 _ROOM = 3
-"""Pixels beyond what a rough second cut agrees to, in which the boundary can settle."""
+"""The boundary may settle this many pixels beyond what a rough second cut agrees to."""
 
 
 def correct(
@@ -44,20 +45,20 @@ def correct(
     crossed[labels[against]] = True
     side = crossed.take(labels)
     free = side & (held == VOID)
-    near, strays = _reach(side, against, side & ~free & ~against, second, is_background=not label)
+    near, blobs = _reach(side, against, side & ~free & ~against, second, is_background=not label)
     near &= free
     if label and not crossed[0] and (unlike := _unlike(session.view.picture, near, against)).any():
-        near, strays = near & ~unlike, against  # a part of the object, as a nucleus is of a cell
+        near, blobs = near & ~unlike, against  # It marks a part, such as a cell's nucleus.
     agreed = free if second is None else dilate(second.mask == bool(label), second.slack)
-    if second and second.slack:  # the rest would not be taken, so it need not be cut
+    if second and second.slack:  # The rest would not be taken, so it need not be cut.
         near &= dilate(components_holding((near & agreed) | against, against), _ROOM)
     # The model knows an object from its background, so a background stroke is not the object.
     is_object = (labels == label) | against if label else (labels > 0) & ~against
     cut = session.segment(Prompt(trimap=as_labels(is_object, near))).mask
     flipped = near & agreed & (cut != is_object)
-    if second and np.count_nonzero(strays & second.mask) > np.count_nonzero(second.mask) / 2:
-        strays = against  # it is the box's own object
-    taken = components_holding(against | flipped | (strays & free), against)
+    if second and np.count_nonzero(blobs & second.mask) > np.count_nonzero(second.mask) / 2:
+        blobs = against  # That blob is the box's own object.
+    taken = components_holding(against | flipped | (blobs & free), against)
     return np.where(taken, np.uint8(label), labels)
 
 
@@ -89,7 +90,7 @@ def boundary_trimap(mask: Bools) -> Bytes:
 
 
 def _unlike(picture: Picture, near: Bools, stroke: Bools) -> Bools:
-    """The part of `near` that least has the stroke's colour, if it clearly has another."""
+    """The part of `near` that is least like the stroke, if it clearly has another colour."""
     colour, unlike = picture[stroke].mean(axis=0), np.zeros_like(near)
     own, others = (np.linalg.norm(picture[each] - colour, axis=1) for each in (stroke, near))
     if others.size:
@@ -115,20 +116,23 @@ def _reach(
     # Something of the side stays sure, so that the model can tell what it looks like.
     core = (depth >= 0.7 * depth.max()) & (away > 1.2 * deepest)
     anchors |= away > most
-    if not is_background:  # what touches the frame is no hole
+    if not is_background:  # What touches the frame is no hole.
         anchors[[0, -1]] = anchors[:, [0, -1]] = True
-    regions = components_holding(side & near & ~core, stroke), _strays(side, stroke, depth, anchors)
-    rim = 0 if shape == whole else 1  # for what was rounded away in shrinking
-    near, strays = (resize_labels(as_labels(dilate(each, rim)), whole) > 0 for each in regions)
-    return near, strays
+    regions = (
+        components_holding(side & near & ~core, stroke),
+        _whole_blobs(side, stroke, depth, anchors),
+    )
+    rim = 0 if shape == whole else 1  # This makes up for what shrinking rounded away.
+    near, blobs = (resize_labels(as_labels(dilate(each, rim)), whole) > 0 for each in regions)
+    return near, blobs
 
 
-def _strays(side: Bools, stroke: Bools, depth: Floats, anchors: Bools) -> Bools:
-    """The blobs or holes that a stroke goes well into, unless largest or anchored."""
+def _whole_blobs(side: Bools, stroke: Bools, depth: Floats, anchors: Bools) -> Bools:
+    """The components that a stroke goes well into, but for the largest and the anchored ones."""
     parts, count = components(side)
     deepest, reached = np.zeros((2, count + 1))
     np.maximum.at(deepest, parts[side], depth[side])
     np.maximum.at(reached, parts[stroke], depth[stroke])
-    is_stray: Bools = reached > deepest / 2
-    is_stray[np.bincount(parts[side]).argmax()] = is_stray[parts[anchors]] = False
-    return is_stray[parts]
+    is_taken: Bools = reached > deepest / 2
+    is_taken[np.bincount(parts[side]).argmax()] = is_taken[parts[anchors]] = False
+    return is_taken[parts]

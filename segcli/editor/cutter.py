@@ -22,7 +22,7 @@ from segcli.prompts.prompt import Prompt
 _LONG = 0.2
 """The length of a long stroke, as a share of the picture's side."""
 _KEPT_BYTES = 100_000_000
-"""Of earlier masks, from which an undo or the next stroke goes on."""
+"""The memory for earlier masks, from which an undo or the next stroke goes on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,10 +30,13 @@ class Cutter:
     """Each step of a drawing changes the mask that the steps before it gave."""
 
     session: Session
-    given: Prompt  # the folder's trimap and prior, which the editor has no tool for
+    given: Prompt
+    """The folder's trimap and prior, which the editor has no tool for."""
     start: Drawing
-    scale: float = 1.0  # of this picture, against the one that edits are drawn on
-    preview: "Cutter | None" = None  # a smaller copy, whose corrections this one follows
+    scale: float = 1.0
+    """The size of this picture, relative to the one that edits are drawn on."""
+    preview: "Cutter | None" = None
+    """A smaller copy, whose corrections this one follows."""
     _recent: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
     _saved: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
     _box_cuts: dict[Box, BoxCut] = field(default_factory=dict)
@@ -61,11 +64,11 @@ class Cutter:
         self._saved[self.drawing(edits).steps] = resize_labels(saved, self.start.shape)
 
     def labels(self, edits: Edits) -> ClassMap | None:
-        """None until something says where the object is."""
+        """The labels after these edits. There are none until something says where the object is."""
         return self._labels_of(self.drawing(edits))
 
     def prompt(self, drawing: Drawing, label: int | None = None) -> Prompt | None:
-        """For one class, or else for all but the first. Background strokes alone are none."""
+        """The prompt for one class, or for all but the first. Background strokes make none."""
         given = self.given if label in (None, 1) else Prompt()
         boxes = [box for box, step in drawing.boxes.items() if label in (None, step.edit.label)]
         strokes = drawing.scribbles(label)
@@ -111,7 +114,7 @@ class Cutter:
         return self._with_box(drawing, labels, step.edit)
 
     def _cut_together(self, drawing: Drawing) -> ClassMap | None:
-        """Each class from all its marks. Where two overlap, the smaller lies on top."""
+        """Cut each class from all its marks. Where two overlap, the smaller lies on top."""
         marked = np.flatnonzero(histogram(drawing.strokes)[:VOID]).tolist()
         classes = {1, *marked, *(step.edit.label for step in drawing.boxes.values())} - {0}
         prompts = {label: self.prompt(drawing, label) for label in classes}
@@ -144,7 +147,7 @@ class Cutter:
         return correct(self.session, labels, stroke, label, drawing.held, second)
 
     def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
-        """Its object goes on top of others, but not of those that lie wholly in the box."""
+        """Put a box's object on top of the others, except those that lie wholly in the box."""
         inside = _inside(drawing, [edit])
         prompt = Prompt(box=edit.box, scribbles=_strokes_in(drawing, edit))
         taken = self.session.segment(prompt).mask & (drawing.held == VOID)
@@ -180,7 +183,7 @@ def _starts_afresh(drawing: Drawing) -> bool:
     if drawing.is_correction:
         return False
     marks = [step for step in drawing.steps if step.edit.tool in MARKS]
-    if last.box:  # a stroke outside it is on another object, which must stay
+    if last.box:  # A stroke outside the box is on another object, which must stay.
         window = window_of(last.box)
         is_boxed = (drawing.patch(each).within(window).any() for each in marks if each.edit.painted)
         return len(drawing.boxes) == 1 and all(is_boxed)
@@ -190,7 +193,7 @@ def _starts_afresh(drawing: Drawing) -> bool:
 
 
 def _has_flooded(drawing: Drawing, labels: ClassMap) -> bool:
-    """Strokes that gave nearly the whole picture have found no object yet whose mask to keep."""
+    """Whether strokes gave nearly the whole picture, so that there is no mask worth keeping."""
     is_stroked = not (drawing.boxes or drawing.is_correction)
     return is_stroked and bool(np.mean(labels > 0) > 0.8)
 

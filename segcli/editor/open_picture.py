@@ -36,7 +36,7 @@ class OpenPicture:
         self,
         workspace: Workspace,
         example: FileExample,
-        segmenter: Model,
+        model: Model,
         suggester: Suggester | None,
         renews: bool = False,
     ) -> None:
@@ -49,7 +49,7 @@ class OpenPicture:
             self._files = workspace.digest(self.example, self.shape)
             self.draft = Draft(workspace, example, (self.shape[1], self.shape[0]), self._files)
             stored = self.draft.history
-            self.draft.history = self._resumed(stored, segmenter, has_mask=bool(example.mask))
+            self.draft.history = self._resumed(stored, model, has_mask=bool(example.mask))
         prediction = example if example.is_predicted else None
         is_untouched = not (self.example.has_mask or self.history.edits or self.history.saved)
         self._is_renewed = (renews and is_untouched) or bool(prediction and stored.version == 1)
@@ -58,7 +58,7 @@ class OpenPicture:
             self._is_renewed, kept = False, self._kept(self.history.suggestion)
             self.suggestion = saving.read_suggestion(self.example, kept, self.shape)
         start = saving.start_of(workspace, self.example, self.history, self.suggestion)
-        self.full = Cutter(segmenter.open(self.view), *start)
+        self.full = Cutter(model.open(self.view), *start)
         self.is_large = self.shape[0] * self.shape[1] > LARGE
         self.preview = self.full.shrunk(PREVIEW_PIXELS) if self.is_large else self.full
         if self.is_large:
@@ -78,7 +78,7 @@ class OpenPicture:
 
     @property
     def saved_edits(self) -> Edits | None:
-        """Those that give the folder's mask. None where no person has saved one."""
+        """The edits that give the folder's mask, or None if no person has saved one."""
         if self.history.saved:
             return self.history.saved.edits
         return () if self.example.has_mask else None
@@ -98,7 +98,7 @@ class OpenPicture:
             return labels, review.label_confidence(labels, drawing.held, reference)
 
     def keep_suggestion(self) -> None:
-        """Before a page shows it, so that no later model can change what is drawn on."""
+        """Store the suggestion before a page shows it, so that no later model can change it."""
         if not self._is_renewed or self.suggestion is None:
             return
         with self.workspace.writing:
@@ -125,7 +125,7 @@ class OpenPicture:
                 return self._commit(edits, labels)
             # Accepted as it is. In a folder with `edits/`, no prediction replaces a person's mask.
             self.workspace.inside(self.workspace.root / EDITS).mkdir(exist_ok=True)
-            if self.draft.on_disk().is_draft:  # of files that have changed since
+            if self.draft.on_disk().is_draft:  # It was drawn on files that have changed since.
                 self.draft.advance()
             return None
 
@@ -147,7 +147,7 @@ class OpenPicture:
         return None
 
     def _write_files(self, drawing: Drawing, labels: ClassMap, start: Start) -> None:
-        """Prompts first: a picture counts as done once it has its mask."""
+        """The prompts are written first, since a picture counts as done once it has its mask."""
         workspace, example = self.workspace, self.example
         # Corrections to a mask that came with no prompt would teach `train` nothing true.
         steps = tuple(step for step in drawing.steps if step.edit.tool not in MARKS)
@@ -157,13 +157,13 @@ class OpenPicture:
             saving.write_boxes(workspace, example, drawing)
             strokes = (drawing if is_prompt else unmarked).scribbles()
             saving.write_strokes(workspace, example, strokes, self.shape)
-            example = saving.reviewed(workspace.afresh(example))  # its new boxes make new objects
+            example = saving.reviewed(workspace.afresh(example))  # Its new boxes make new objects.
             saving.write_labels(workspace, example, drawing, labels, start)
-        finally:  # so that a save which failed half way can be tried again
+        finally:  # A save that failed half way can then be tried again.
             self.example = saving.reviewed(workspace.afresh(example))
             self._files = workspace.digest(self.example, self.shape)
 
-    def _resumed(self, history: History, segmenter: Model, has_mask: bool) -> History:
+    def _resumed(self, history: History, model: Model, has_mask: bool) -> History:
         """A history outlives a save while the files are as that save left them."""
         if history.picture not in (None, self.example.image.name):
             warn(self.example, f"its edits were made on {history.picture}; check that they fit")
@@ -172,7 +172,7 @@ class OpenPicture:
         if history.suggestion and not self._kept(history.suggestion).exists():
             history = replace(history, suggestion=None)
         if history.version == 1:
-            history = edits_1.upgraded(history, segmenter, has_mask)
+            history = edits_1.upgraded(history, model, has_mask)
         return history
 
     def _can_go_back(self, saved: Save) -> bool:
@@ -182,7 +182,7 @@ class OpenPicture:
         try:
             if first.mask:
                 saving.mask_of(first, self.shape)
-        except InputError:  # the kept mask does not fit the classes
+        except InputError:  # The kept mask does not fit the classes.
             return False
         return True
 

@@ -37,6 +37,6 @@ def expected_loss(labels: ClassMap, confidence: Floats) -> float:
 
 
 def changed_share(suggested: ClassMap, saved: ClassMap) -> float:
-    """Of the pixels that either calls an object. With one class, it is 1 − IoU."""
+    """The share that changed of all that either calls an object. With one class, it is 1 − IoU."""
     objects = (suggested > 0) | (saved > 0)
     return round(float(np.mean(suggested != saved, where=objects)), 4) if objects.any() else 0.0

@@ -1,4 +1,4 @@
-"""A model that has a look, and so can suggest a mask before anything is drawn."""
+"""A model that has a pixel classifier, and so can suggest a mask before anything is drawn."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,8 @@ from segcli.warnings import warn
 class Suggester:
     model: Model
     path: Path
-    time: float  # of its file: of two models or predictions, the later one suggests
+    time: float
+    """When its file was written. Of two models or predictions, the later one suggests."""
     is_learned_here: bool = False
 
     @classmethod
@@ -31,7 +32,7 @@ class Suggester:
         return cls(model, path, path.stat().st_mtime, True)
 
     def suggest(self, view: View, classes: Classes) -> Segmentation:
-        """In the folder's classes, to which the model's are matched by name."""
+        """Its labels in the folder's classes, to which the model's are matched by name."""
         found = self.model.segment(view)
         labels = in_classes(found.labels, self.model.classes, classes, self.path)
         return Segmentation(

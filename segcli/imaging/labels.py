@@ -56,7 +56,7 @@ class Labels:
     def changed_to(
         self, class_map: ClassMap, classes: Sequence[str], boxes: Sequence[Instance] = ()
     ) -> Self:
-        """After an edit. Each object keeps its pixels whose class has not changed, hidden or not.
+        """The labels after an edit. Each object keeps the pixels whose class has not changed.
 
         What was added joins the object that it touches, unless it makes up much of one of `boxes`.
         """

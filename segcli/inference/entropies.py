@@ -26,7 +26,7 @@ def tree_reweighted(network: MarkovNetwork) -> Entropy:
 
 
 def bethe(network: MarkovNetwork) -> Entropy:
-    """Exact on a forest. With cycles it is not concave, and bounds nothing."""
+    """It is exact on a forest. With cycles it is not concave, and bounds nothing."""
     appearance = np.ones(len(network.factor_scopes))
     return reweighted(network, appearance, bounds_log_z=is_forest(network))
 
@@ -100,5 +100,5 @@ class _BethePermanent:
 
 
 def _log(values: Floats) -> Floats:
-    """Finite at zero: an entry that no structure uses stays zero, whatever its gradient."""
+    """It is finite at zero, since an unused entry stays zero whatever its gradient."""
     return np.log(np.maximum(values, 1e-300))

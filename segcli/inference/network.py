@@ -58,12 +58,12 @@ class MarkovNetwork:
         return tuple(sorted(scope)), table.transpose(np.argsort(scope))
 
     def tables(self, vector: NDArray[Number]) -> list[NDArray[Number]]:
-        """One view a region, in the order of `scopes`."""
+        """A view of the vector for each region, in the order of `scopes`."""
         pieces = np.split(vector, self.offsets[1:-1])
         return [piece.reshape(shape) for piece, shape in zip(pieces, self._shapes, strict=True)]
 
     def nodes(self, vector: Floats) -> list[Floats]:
-        """One view a variable."""
+        """A view of the vector for each variable."""
         return np.split(vector, self.offsets[1 : len(self.sizes) + 1])[:-1]
 
     def vertex(self, labels: Sequence[int] | Ints) -> Floats:

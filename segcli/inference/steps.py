@@ -27,7 +27,7 @@ class Step(Protocol):
 
 
 class Plain:
-    """Straight towards the vertex. It remembers nothing."""
+    """It steps straight towards the vertex, and remembers nothing."""
 
     def __init__(self, centre: Floats) -> None:
         pass

@@ -60,7 +60,7 @@ def best_labels(network: MarkovNetwork, *, seconds: float = np.inf) -> Labelling
 
 
 def labellings(network: MarkovNetwork, seconds: float) -> Iterator[Labelling]:
-    """Each is better than the one before. A quick guess precedes the integer program."""
+    """Ever better labellings: first a quick guess, then those of the integer program."""
     rest = network
     if network.is_binary_pairwise:
         # Some optimum keeps every label that roof duality decides.

@@ -13,9 +13,9 @@ DELTA = 0.05
 """The chance that a bound is wrong."""
 _SAMPLING_DELTA = DELTA / 5
 _LAMBDAS = tuple(2 ** (power / 2) for power in range(-8, 8))
-"""Fixed before any data. Taking the best of them costs a union bound."""
+"""These are fixed before any data is seen. Taking the best of them costs a union bound."""
 _MOST_RESCALING = 15
-"""As a logarithm."""
+"""The logarithm of the largest factor by which a posterior is rescaled."""
 
 
 @dataclass(frozen=True)
@@ -52,14 +52,14 @@ def examples_to_halve(losses: Sequence[float]) -> int:
 
 
 def _log_wealth(losses: Sequence[float], mean: float, bets: int) -> float:
-    """After so many bets, on losses like these, that a loss lies below `mean`.
+    """The log of the wealth after betting so many times that such a loss lies below `mean`.
 
     The money is split among fixed stakes, so the order of the losses does not matter. Steady
     losses reward the whole stake, and coin flips one of about 2 / √bets.
     """
     halvings = max(2, int(math.log2(bets**0.5 / 2)))
     stakes = np.array([0.75, *0.5 ** np.arange(1 + halvings)])[:, None]
-    with np.errstate(divide="ignore"):  # the whole stake, on a loss of 1, is lost for good
+    with np.errstate(divide="ignore"):  # A loss of 1 takes the whole stake for good.
         growth = np.log(1 - stakes + stakes * (1 - np.asarray(losses)) / (1 - mean)).mean(axis=1)
     return float(np.logaddexp.reduce(bets * growth)) - math.log(len(stakes))
 
@@ -98,7 +98,7 @@ def catoni(risk: float, kl: float, examples: int, lam: float, delta: float) -> f
 
 
 def _least(holds: Callable[[float], bool]) -> float:
-    """The least such number from 0, rounded up to a millionth; 1 if there is none."""
+    """The least number in [0, 1] for which it `holds`, to a millionth. It is 1 if there is none."""
     return bisect_left(range(10**6), True, key=lambda each: holds(each / 10**6)) / 10**6
 
 

@@ -34,7 +34,7 @@ class Posterior(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Gamma:
-    """Multiplicative, under a Gamma prior of the same shape α. The paper's scale w is mean / α."""
+    """A multiplicative posterior, whose prior has the same shape α. The paper's w is mean / α."""
 
     mean: Floats
     prior_mean: Floats
@@ -78,7 +78,7 @@ class GammaUnderHalfNormal(Gamma):
 
 @dataclass(frozen=True, eq=False)
 class Gaussian:
-    """Additive, of deviation `spread`, under a Gaussian prior of the same deviation."""
+    """An additive posterior of deviation `spread`, under a Gaussian prior of that deviation."""
 
     mean: Floats
     prior_mean: Floats
@@ -101,7 +101,7 @@ class Gaussian:
 
 
 class Logistic(Gaussian):
-    """Heavier tails at the same deviation. By corollary 1 that adds only a constant to the KL."""
+    """It has heavier tails at the same deviation. By corollary 1 that adds a constant to the KL."""
 
     def sample(self, rng: Generator) -> Floats:
         return rng.logistic(self.mean, self._scale())

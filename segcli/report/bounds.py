@@ -42,29 +42,29 @@ def eval_statement(guarantee: Guarantee) -> list[str]:
     return lines
 
 
-def certificate_text(cut: Trained) -> str:
-    if not (found := cut.certificate):
-        return f"No certificate for {prompts_of(cut)}: none of the hidden pictures has one.\n"
+def certificate_text(trained: Trained) -> str:
+    if not (found := trained.certificate):
+        return f"No certificate for {prompts_of(trained)}: none of the hidden pictures has one.\n"
     return (
-        f"Certificate for {prompts_of(cut)}, on {found.examples} pictures that were hidden from "
-        f"the {'look and the ' * cut.fit.decoder.uses_pixel_classifier}prior.\n"
+        f"Certificate for {prompts_of(trained)}, on {found.examples} pictures that were hidden "
+        f"from the {'look and the ' * trained.fit.decoder.uses_pixel_classifier}prior.\n"
         f"\nRandomised risk  {found.risk:7.2%}  in {found.draws} draws, "
-        f"mixed pixels: {cut.config.mixed}"
+        f"mixed pixels: {trained.config.mixed}"
         f"\nKL divergence    {found.kl:7.2f}  nats from the prior"
         f"\nPAC-Bayes bound  {found.bound:7.2%}\n"
-        f"\n{wrapped(training_statement(cut))}\n"
+        f"\n{wrapped(training_statement(trained))}\n"
     )
 
 
-def training_statement(cut: Trained) -> list[str]:
+def training_statement(trained: Trained) -> list[str]:
     lines = [
-        f"With {_CONFIDENCE}, the mean {cut.config.loss} loss on new pictures is at most the "
+        f"With {_CONFIDENCE}, the mean {trained.config.loss} loss on new pictures is at most the "
         "bound. That covers masks whose weights are drawn from the posterior, as by predict "
         "--samples. To bound the usual masks, use eval --certify.",
         _INDEPENDENT,
         _REVIEWED,
     ]
-    if cut.fit.record["simulated"]:
+    if trained.fit.record["simulated"]:
         lines.append(_SIMULATED)
     lines.append(
         "If you train several models and pick the best, add up their 5% chances of failing."
@@ -72,8 +72,8 @@ def training_statement(cut: Trained) -> list[str]:
     return lines
 
 
-def prompts_of(cut: Trained) -> str:
-    return "no prompt" if cut.kind == NONE else f"{cut.kind} prompts"
+def prompts_of(trained: Trained) -> str:
+    return "no prompt" if trained.kind == NONE else f"{trained.kind} prompts"
 
 
 def wrapped(lines: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from segcli.training.recipe import Outcome
 
 
 def curve_image(outcome: Outcome, image_format: str) -> bytes:
-    """The cuts' and, above it, that of a deep look's network."""
+    """Plot the decoders' learning curves and, above them, that of a deep classifier."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
@@ -20,9 +20,9 @@ def curve_image(outcome: Outcome, image_format: str) -> bytes:
     for each in above:
         each.plot(*_running_mean(network, len(network) // 50))
         _finish(each, "The network's loss on its training crops", "cross-entropy + Dice")
-    for cut in outcome.decoders:
-        for number, curve in enumerate(cut.curves, 1):
-            label = f"prompt: {cut.kind}, stage {number}, {cut.config.loss} loss"
+    for trained in outcome.decoders:
+        for number, curve in enumerate(trained.curves, 1):
+            label = f"prompt: {trained.kind}, stage {number}, {trained.config.loss} loss"
             axes.plot(*_running_mean([100 * each for each in curve], len(curve) // 10), label=label)
     _finish(axes, "Loss of the masks that the learner drew", "loss (%)")
     for text in axes.legend(frameon=False).get_texts():

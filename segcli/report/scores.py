@@ -39,7 +39,7 @@ def cell(row: Row, measure: str) -> tuple[str, str]:
 
 
 def counted(row: Row, noun: str) -> str:
-    """How many different pictures it rests on."""
+    """A phrase that says how many different pictures the row rests on."""
     copies = f" ({len(row.results)} with their copies, which count once)" if row.copies else ""
     return f"{row.count} {noun}{'s' * (row.count != 1)}{copies}"
 
@@ -66,14 +66,14 @@ def caption(evaluation: Evaluation) -> list[str]:
 
 
 def iou_cells(rows: Sequence[Row]) -> list[tuple[str, list[str]]]:
-    """For each class and then their mean: its name, and each row's IoU."""
+    """The name of each class, and then of their mean, with its IoU in each row."""
     lines = [(name, [row.ious[name] for row in rows]) for name in rows[0].classes]
     lines += [("Mean", [row.mean_iou for row in rows])] * bool(lines)
     return [(name, ["-" if v is None else shown("iou", v) for v in ious]) for name, ious in lines]
 
 
 def bound_cells(rows: Sequence[Row], guarantee: Guarantee) -> list[tuple[str, dict[str, str]]]:
-    """For each row and loss: the row's name, and the cells by their column."""
+    """A line for each row and loss, which holds the row's name and the cells by their column."""
     lines = []
     for row in rows:
         for loss, each in guarantee.bounds(row).items():
@@ -98,7 +98,7 @@ def table_text(evaluation: Evaluation) -> str:
 
 
 def rows_text(rows: Sequence[Row], measures: Sequence[str], heading: str = "Model") -> str:
-    """Their losses and, if they have classes, each one's IoU."""
+    """A table of the rows' losses and, if they have classes, another of each class's IoU."""
     losses = [(row.name, [" ".join(cell(row, each)).strip() for each in measures]) for row in rows]
     text = _table(heading, map(title, measures), losses)
     if named := [row for row in rows if row.classes]:
@@ -107,7 +107,7 @@ def rows_text(rows: Sequence[Row], measures: Sequence[str], heading: str = "Mode
 
 
 def _table(heading: str, columns: Iterable[str], lines: Iterable[tuple[str, list[str]]]) -> str:
-    """As wide as it needs to be: a table squeezed to fit would cut its numbers short."""
+    """The table is as wide as it needs to be, since squeezing it would cut its numbers short."""
     from rich.console import Console
     from rich.table import Table
 

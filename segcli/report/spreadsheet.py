@@ -12,7 +12,7 @@ def csv_of(rows: Iterable[Sequence[object]]) -> str:
 
 
 def for_excel(text: str) -> str:
-    """Without the byte-order mark, it misreads names in other scripts."""
+    """Add a byte-order mark, without which Excel misreads names in other scripts."""
     return text if text.isascii() else f"\ufeff{text}"
 
 

@@ -29,7 +29,7 @@ from segcli.training.scores import Row
 from segcli.training.trainer import Trained
 
 _WORTH_MORE = 0.1
-"""A look that lost this share of its errors to more pictures is still learning."""
+"""If more pictures removed this share of a classifier's errors, it is still learning."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Summary:
     crossed: Row | None
     validation: Sequence[Row]
     has_predictions: bool
-    """Whether unreviewed predictions taught it. The look's errors on those mean nothing."""
+    """Whether unreviewed predictions taught it. Errors on those mean nothing."""
     warnings: Sequence[str]
     failures: Sequence[str]
 

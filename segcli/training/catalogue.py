@@ -13,17 +13,17 @@ from segcli.workers.pool import Workers
 
 @dataclass
 class Catalogue:
-    """Of the pictures of one data set, which it knows by their names."""
+    """It describes the pictures of one data set, which it knows by their names."""
 
     predicted: frozenset[str] = frozenset()
-    """Those whose masks are predictions that nobody has reviewed."""
+    """The pictures whose masks are predictions that nobody has reviewed."""
     accepted: frozenset[str] = frozenset()
-    """Those whose masks a person saved in the editor, perhaps just as a model suggested them."""
+    """The pictures whose masks a person saved in the editor, perhaps as a model made them."""
     _fingerprints: dict[str, Fingerprint] = field(default_factory=dict)
     _originals: dict[str, str] = field(default_factory=dict)
 
     def read(self, examples: Iterable[Example], workers: Workers, monitor: Monitor) -> None:
-        """Add those that it lacks. An unreadable one is reported later, by whatever needs it."""
+        """Fingerprint the new pictures. An unreadable one is reported later, by what needs it."""
         new = {each.name: each for each in examples if each.name not in self._originals}
         if not new:
             return
@@ -47,7 +47,7 @@ class Catalogue:
         return [sorted(each, key=self.predicted.__contains__) for each in groups.values()]
 
     def reviewed_groups(self, names: Iterable[str]) -> list[list[str]]:
-        """Those whose first picture has a person's labels."""
+        """The groups whose first picture has a person's labels."""
         return [each for each in self.groups(names) if each[0] not in self.predicted]
 
     def among(self, known: Iterable[Fingerprint]) -> set[str]:

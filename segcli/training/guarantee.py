@@ -15,9 +15,9 @@ class Bound(NamedTuple):
     mean: float
     bound: float
     if_picked: float
-    """This one still holds for whichever row turns out best."""
+    """A wider bound, which still holds for whichever row turns out best."""
     more_pictures: int
-    """To halve the margin between the bound and the mean."""
+    """How many more would halve the margin between the bound and the mean."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Guarantee:
 
     rows: int = 1
     unscored: int = 0
-    """Pictures that failed. They may be the hardest, so each counts as a loss of 1."""
+    """How many pictures failed. They may be the hardest, so each counts as a loss of 1."""
     is_simulated: bool = False
     has_other_tools: bool = False
 
@@ -35,7 +35,7 @@ class Guarantee:
         return {each: self._bound(row.values(each) + [1.0] * self.unscored) for each in losses}
 
     def document(self, row: Row) -> dict[str, Any]:
-        """The row's own, with its bounds."""
+        """The row as plain data, with its bounds."""
         bounds = self.bounds(row).items()
         return row.document() | {
             "bounds": {loss: each.bound for loss, each in bounds},

@@ -32,7 +32,7 @@ GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 
 
 def settled(config: Config) -> Config:
-    """With the defaults that depend on other settings filled in."""
+    """Fill in the defaults that depend on other settings."""
     start = config.start or (
         "equal" if config.features == "paper" else bundled_for(config.features)
     )
@@ -43,7 +43,7 @@ def settled(config: Config) -> Config:
     warm_start = wanted and is_bayesian(config)
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
-    else:  # weights that are already good want smaller steps
+    else:  # Weights that are already good want smaller steps.
         is_rough = (start == "equal" or config.prompt == NONE) and not warm_start
         draws, rate = 6 if warm_start else 4, 0.1 if is_rough else 0.05
         delay = max(iterations / 2, 1)

@@ -7,17 +7,17 @@ NetworkState = dict[str, dict[str, Floats]]
 
 
 class Progress:
-    """This one holds it in memory alone."""
+    """It is held in memory. A `Journal` also keeps it on the disk."""
 
     def __init__(self) -> None:
         self.steps: list[SampledGradient] = []
-        """Of the cuts, in order."""
+        """The decoders' steps, in order."""
         self.network: NetworkState = {}
-        """Of a deep look. A local one is quickly learned again, and comes out the same."""
+        """A deep classifier's state. A local one is quickly learned again, with the same result."""
         self._replayed = 0
 
     def replay(self, count: int) -> list[SampledGradient]:
-        """Of the next `count` steps, those that were taken before an interruption."""
+        """Give those of the next `count` steps that were taken before an interruption."""
         self._replayed += count
         return self.steps[self._replayed - count : self._replayed]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from segcli.arrays import Ints
-from segcli.training.echoes import Outline
+from segcli.training.copied_masks import Outline
 from segcli.training.truth import class_ious
 
 Scores: TypeAlias = dict[str, float]
@@ -24,11 +24,11 @@ _LEAST_TO_RESAMPLE = 10
 
 
 class Result(NamedTuple):
-    """Of one row on one picture."""
+    """How one row did on one picture."""
 
     scores: Scores
     confusion: Mapping[tuple[int, int], int]
-    """Pixels by their true class and the one that they were given, where there are classes."""
+    """Where there are classes, the pixels counted by their true and their given class."""
     has_labels: bool
     exact_match: Outline | None
     """The mask's outline, if it equals the truth pixel for pixel."""
@@ -44,7 +44,7 @@ class Row:
     copies: Mapping[str, str] = field(default_factory=dict)
     """For each copy, the first picture of its kind."""
     trained_on: Sequence[str] = ()
-    """With any of these, its scores say nothing of new pictures."""
+    """The scored pictures that taught the model. With any, the scores are no validation."""
 
     @cached_property
     def per_image(self) -> dict[str, Scores]:
@@ -52,7 +52,7 @@ class Row:
 
     @property
     def count(self) -> int:
-        """Of different pictures."""
+        """How many different pictures it has."""
         return len(self.results) - len(self.copies)
 
     @cached_property
@@ -66,7 +66,7 @@ class Row:
 
     @property
     def ious(self) -> dict[str, float | None]:
-        """Over the whole set. None for a class that neither the truths nor the masks hold."""
+        """Each class's IoU over the whole set, or None if neither truths nor masks hold it."""
         pairs = zip(self.classes, class_ious(self.confusion).tolist(), strict=True)
         return {name: None if np.isnan(iou) else iou for name, iou in pairs}
 
@@ -80,7 +80,7 @@ class Row:
         return list(next(iter(self.per_image.values())))
 
     def values(self, measure: str) -> list[float]:
-        """One for each different picture: the mean over its copies."""
+        """A value for each different picture, which is the mean over its copies."""
         groups = defaultdict(list)
         for name, scores in self.per_image.items():
             groups[self.copies.get(name, name)].append(float(scores[measure]))
@@ -103,7 +103,7 @@ class Row:
         return [*map(float, stats.bootstrap([values], np.mean, **options).confidence_interval)]
 
     def document(self) -> dict[str, Any]:
-        """As plain data, the same for Python and for JSON."""
+        """The row as plain data, which is the same for Python and for JSON."""
         classes = {
             "iou": self.ious,
             "mean_iou": self.mean_iou,

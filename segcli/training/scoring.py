@@ -12,7 +12,7 @@ from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
 from segcli.model.model import Model
 from segcli.training.clicking import clicks_to_reach
-from segcli.training.echoes import outline_of
+from segcli.training.copied_masks import outline_of
 from segcli.training.examples import Example, read_example
 from segcli.training.losses import Loss
 from segcli.training.scores import Result, Scores

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from segcli.errors import InputError
 from segcli.model.model import Model
 from segcli.training.catalogue import Catalogue
-from segcli.training.echoes import are_echoes
+from segcli.training.copied_masks import are_copies
 from segcli.training.scores import Result, Row
 from segcli.warnings import some, warn
 
@@ -45,7 +45,7 @@ class Tally:
                 warn(row, f"{cause}, so its scores are no validation; score it on others")
 
     def add(self, name: str, results: Mapping[str, Result]) -> bool:
-        """One picture's, by row. Returns whether it counts, as far as is known yet."""
+        """Add one picture's result for each row, and say whether it counts so far."""
         if not all(each.has_labels for each in results.values()):
             warn(name, "left out of the scores, since none of its pixels is labelled")
             self._skipped.add(name)
@@ -60,19 +60,19 @@ class Tally:
 
     def rows(self, classes: tuple[str, ...], models: Collection[str]) -> list[Row]:
         """The rows that are not among `models` hold other tools' masks."""
-        echoes = {row: self._echoes(row, row in models) for row in self._results}
-        skipped, rows = self._skipped.union(*echoes.values()), []
+        copied = {row: self._copied(row, row in models) for row in self._results}
+        skipped, rows = self._skipped.union(*copied.values()), []
         for row, results in self._results.items():
             if kept := {name: each for name, each in results.items() if name not in skipped}:
                 rows.append(self._row(row, classes, kept))
         if self._results and not rows:
-            raise InputError(f"nothing to score: {_why_none(echoes)}")
-        for row, names in echoes.items():
+            raise InputError(f"nothing to score: {_why_none(copied)}")
+        for row, names in copied.items():
             for name in names:
-                warn(name, f"left out of the scores, since {_echo(row)}")
+                warn(name, f"left out of the scores, since {_why_copied(row)}")
         return rows
 
-    def _echoes(self, row: str, is_model: bool) -> list[str]:
+    def _copied(self, row: str, is_model: bool) -> list[str]:
         """The pictures whose true masks this row must have made itself."""
         results = self._results[row]
         exact = {
@@ -80,10 +80,10 @@ class Tally:
             for name, each in results.items()
             if each.exact_match and name not in self.catalogue.accepted
         }
-        are_copied = are_echoes([exact[first] for first, *_ in self.catalogue.groups(exact)])
+        are_copied = are_copies([exact[first] for first, *_ in self.catalogue.groups(exact)])
         if are_copied and (is_model or self.certify):
             return [*exact]
-        if are_copied:  # comparing a set with its own export is a fair use of eval
+        if are_copied:  # Comparing a set with its own export is a fair use of eval.
             warn(row, f"{len(exact)} of its masks and the true ones are copies of each other")
         elif self.certify and len(exact) == len(results):
             warn(row, "every mask is exactly right; if it made the true masks, no bound holds")
@@ -95,16 +95,16 @@ class Tally:
         for copy in copies:
             warn(copy, "repeats another picture; copies count once")
         trained_on = sorted(self._trained_on.get(name, set()).intersection(results))
-        has_classes = any(each.confusion for each in results.values())  # not under a prompt
+        has_classes = any(each.confusion for each in results.values())  # A prompt gives none.
         return Row(name, classes if has_classes else (), results, copies, trained_on)
 
 
-def _echo(row: str) -> str:
+def _why_copied(row: str) -> str:
     return f"the true mask is a prediction: {row} repeats it exactly, even where no edge shows"
 
 
-def _why_none(echoes: Mapping[str, Collection[str]]) -> str:
-    for row, names in echoes.items():
+def _why_none(copied: Mapping[str, Collection[str]]) -> str:
+    for row, names in copied.items():
         if names:
-            return f"in {some(names)}, {_echo(row)}; review the masks in segcli edit"
+            return f"in {some(names)}, {_why_copied(row)}; review the masks in segcli edit"
     return "no true mask has a labelled pixel"

@@ -67,7 +67,7 @@ class Validator:
         return [(self._scorer(decoder, each.simulated), each.example) for each in firsts]
 
     def cross_validate(self, catalogue: Catalogue) -> Row | None:
-        """With no prompt, on the training pictures: each by a look that never saw it."""
+        """Score each training picture with no prompt, by a classifier that never saw it."""
         learned, decoder = self.outcome.learned, self.outcome.decoders[0]
         if learned is None or not (unseen := _scorable(learned, catalogue)):
             return None
@@ -78,7 +78,7 @@ class Validator:
         scorer, tasks = self._scorer(decoder, NONE), []
         for each in (unseen[index] for index in sorted(order[:count])):
             models = {NONE: self.outcome.model.with_classifier(each.look)}
-            mixed = scorer.mixed if each.is_whole else "ignore"  # or its void would count as a side
+            mixed = scorer.mixed if each.is_whole else "ignore"  # Its void is no side.
             tasks.append((replace(scorer, models=models, mixed=mixed), each.example))
         scored = self._results(tasks, "Cross-validating")
         results = {name: each[NONE] for name, each in scored if each[NONE].has_labels}
@@ -96,7 +96,7 @@ class Validator:
 
 
 def _scorable(learned: LearnedClassifier, catalogue: Catalogue) -> list[Unseen]:
-    """Those with a person's labels, and with no copy that another fold may have learned from."""
+    """The pictures with a person's labels, and no copy that another fold may have learned from."""
     groups = catalogue.reviewed_groups(each.example.name for each in learned.surveys)
     for name in (name for group in groups if len(group) > 1 for name in group):
         warn(name, "not cross-validated, since the look learned from a copy with other labels")

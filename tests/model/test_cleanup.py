@@ -18,7 +18,7 @@ def picture_of(text):
 
 @given(masks, st.integers(0, 6), st.integers(0, 6), st.booleans())
 def test_no_speck_or_small_hole_is_left(mask, least, hole, largest):
-    result = Cleanup(least, hole, largest)(Segmentation(mask), OPEN)
+    result = Cleanup(least, hole, largest)(Segmentation.of_mask(mask), OPEN)
     components, count = ndimage.label(result.mask, np.ones((3, 3)))
     holes, _ = ndimage.label(ndimage.binary_fill_holes(result.mask) & ~result.mask)
     assert (np.bincount(components.ravel())[1:] >= least).all() and (count <= 1 or not largest)
@@ -29,7 +29,7 @@ def test_no_speck_or_small_hole_is_left(mask, least, hole, largest):
 @given(masks, masks)
 def test_no_mark_is_overruled(mask, marked):
     marks = np.where(marked, mask * np.uint8(255), OPEN)
-    result = Cleanup(500, 500, largest=True)(Segmentation(mask), marks)
+    result = Cleanup(500, 500, largest=True)(Segmentation.of_mask(mask), marks)
     assert (result.mask == mask)[marked].all()
 
 
@@ -47,5 +47,5 @@ def test_no_mark_is_overruled(mask, marked):
 )
 def test_examples(cleanup, before, after):
     labels = picture_of(before)
-    found = Segmentation(labels > 0, class_map=labels)
+    found = Segmentation(labels, classes=("a", "b", "c"))
     assert (cleanup(found, np.full_like(labels, 128)).labels == picture_of(after)).all()

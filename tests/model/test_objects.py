@@ -5,7 +5,9 @@ import pytest
 
 import segcli
 from segcli import Box, Click, Prompt, load_model
+from segcli.decoders.decoder import Query
 from segcli.imaging.instances import Instance, number_map
+from segcli.imaging.view import View
 from segcli.prompts.objects import ObjectPrompts
 
 SHAPE = (150, 260)
@@ -38,7 +40,9 @@ HINTS = {
 @pytest.mark.parametrize("hints", HINTS.values(), ids=HINTS)
 def test_an_object_cut_in_its_window_is_as_if_cut_in_the_whole_picture(hints):
     session, prompt = load_model().open(PICTURE), Prompt(box=BOXES, **hints)
-    for part, alone in zip(session.objects(prompt), ObjectPrompts(prompt), strict=True):
+    for part, alone in zip(
+        session.model.parts(session.view, prompt), ObjectPrompts(prompt), strict=True
+    ):
         expected = session.segment(alone)
         assert np.array_equal(part.found.mask, expected.mask[part.window])
         assert part.found.mask.sum() == expected.mask.sum()
@@ -46,7 +50,7 @@ def test_an_object_cut_in_its_window_is_as_if_cut_in_the_whole_picture(hints):
 
 
 def test_each_small_box_finds_its_disc_in_a_small_window():
-    parts = list(load_model().open(PICTURE).objects(Prompt(box=BOXES)))
+    parts = list(load_model().parts(View(PICTURE), Prompt(box=BOXES)))
     assert max(part.found.mask.size for part in parts) <= 9 * 24**2
     found = [Instance.of(p.found.mask, p.window[0].start, p.window[1].start) for p in parts]
     assert np.count_nonzero((number_map(found, SHAPE) > 0) != TRUTH) < 0.02 * TRUTH.sum()
@@ -56,7 +60,8 @@ def test_the_size_of_a_box_chooses_the_fit():
     fit = load_model().fit_for("box")
     pixels, small = fit.small
     for width, expected in ((pixels, small), (pixels + 1, fit)):
-        assert fit.for_marks(Prompt(box=(0, 0, width, 1)).marks((2, 2 * pixels))) is expected
+        view, prompt = View(np.zeros((2, 2 * pixels, 3), np.uint8)), Prompt(box=(0, 0, width, 1))
+        assert fit.for_query(Query(view, np.s_[:, :], prompt)) is expected
 
 
 def test_a_users_box_weights_answer_for_boxes_of_every_size(tmp_path):

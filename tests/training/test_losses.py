@@ -4,6 +4,7 @@ import pytest
 from segcli.batch.losses import load_loss
 from segcli.decoders.segmentation import expected_object_loss
 from segcli.errors import InputError
+from segcli.imaging.classes import as_classes
 from segcli.training.losses import boundary, grabcut, pascal
 from segcli.training.truth import Truth
 
@@ -17,7 +18,7 @@ MASK = np.array([[1, 0, 1, 1, 1, 1, 0, 0]], bool)
     [("ignore", 2 / 4, 2 / 4), ("background", 4 / 6, 2 / 6), ("foreground", 2 / 6, 4 / 6)],
 )
 def test_each_convention_for_mixed_pixels(mixed, wrong_share, iou):
-    truth = Truth.of(LABELS, MARKS, mixed)
+    truth = Truth(as_classes(LABELS, mixed), marks=MARKS)
     assert truth.score(grabcut, MASK) == pytest.approx(wrong_share)
     assert truth.score(pascal, MASK) == pytest.approx(1 - iou)
 
@@ -25,7 +26,7 @@ def test_each_convention_for_mixed_pixels(mixed, wrong_share, iou):
 @pytest.mark.parametrize("loss", [grabcut, pascal, boundary])
 def test_nothing_to_find_and_nothing_found_is_no_loss(loss):
     empty = np.zeros((5, 5), np.uint8)
-    assert Truth.of(empty, empty).score(loss, empty > 0) == 0
+    assert Truth(empty, marks=empty).score(loss, empty > 0) == 0
 
 
 @pytest.mark.parametrize(("shift", "expected"), [(0, 0), (2, 0), (3, 0.5), (4, 1)])
@@ -37,11 +38,11 @@ def test_outlines_match_within_two_pixels(shift, expected):
 @pytest.mark.parametrize("value", [-0.1, 1.5, np.nan, None, "0.5", np.zeros(2)])
 def test_a_loss_must_be_a_number_from_zero_to_one(value):
     with pytest.raises(InputError, match=r"returned .* \[0, 1\]"):
-        Truth.of(LABELS, MARKS).score(lambda mask, truth: value, MASK)
+        Truth(as_classes(LABELS), marks=MARKS).score(lambda mask, truth: value, MASK)
 
 
 def test_a_plain_loss_sees_no_error_on_ignored_pixels():
-    assert Truth.of(LABELS, MARKS).score(lambda m, t: np.mean(m != t), MASK) == 2 / 8
+    assert Truth(as_classes(LABELS), marks=MARKS).score(lambda m, t: np.mean(m != t), MASK) == 2 / 8
 
 
 @pytest.mark.parametrize("name", ["iou", "no_such_module:loss", "math:nothing", "math:pi"])
@@ -55,14 +56,14 @@ def test_a_loss_that_works_in_place_spoils_nothing():
         unknown &= mask != truth
         return unknown.mean()
 
-    truth = Truth.of(LABELS, MARKS)
+    truth = Truth(as_classes(LABELS), marks=MARKS)
     truth.score(careless, MASK)
     assert truth.score(grabcut, MASK) == 2 / 4
 
 
 def test_brier_counts_the_open_unmixed_pixels():
     chances = np.array([[0, 0.5, 1, 0, 0, 0.5, 0, 1]])
-    assert Truth.of(LABELS, MARKS).brier(chances) == 0.5 / 4
+    assert Truth(as_classes(LABELS), marks=MARKS).brier(np.ones_like(MARKS), chances) == 0.5 / 4
 
 
 def test_doubt_is_the_expected_pascal_loss():

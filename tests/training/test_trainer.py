@@ -6,7 +6,7 @@ import pytest
 import segcli
 from segcli import Prompt
 from segcli.model.files.file import start_from
-from segcli.training.cases import cases_for
+from segcli.training.cases import Case, cases_for
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import grabcut
@@ -53,7 +53,9 @@ def test_a_large_picture_is_learned_small_and_certified_whole():
     picture, mask = (each.repeat(21, 0).repeat(21, 1) for each in (SCENE.picture, SCENE.mask))
     trimap, sizes = mask.copy(), []
     trimap[580:590, 410:430] = 128
-    trained([picture], [mask], [Prompt(trimap=trimap)], loss=loss, iterations=1)
+    other = np.random.default_rng(0).integers(0, 256, picture.shape, np.uint8)
+    data = [picture, other], [mask] * 2, [Prompt(trimap=trimap)] * 2
+    trained(*data, loss=loss, iterations=1, certify=True)
     assert sizes[0] <= 2_005_000 < sizes[-1] == mask.size
 
 
@@ -68,17 +70,21 @@ def test_every_box_of_a_crowded_picture_can_be_drawn():
 
 
 def test_the_certificate_counts_pictures_and_every_stage():
-    fit = trained(*DATA[:2], prompt="box")  # three simulated boxes for each
+    fit = trained(*DATA[:2], prompt="box", certify=True)  # three simulated boxes for each
     first, second = (each.kl() for each in fit.posteriors)
     assert min(first, second) > 0
     assert fit.record["certificate"]["kl"] == pytest.approx(first + second)
-    assert fit.record["certificate"]["examples"] == 3
+    assert fit.record["certificate"]["examples"] == 1
 
 
 def test_the_certified_risk_is_that_of_draws_from_the_posterior():
     masks = set()
-    trained(iterations=0, loss=lambda mask, truth: masks.add(mask.tobytes()) or 0)
+    trained(iterations=0, certify=True, loss=lambda mask, truth: masks.add(mask.tobytes()) or 0)
     assert len(masks) > 20  # the mean gives one for each picture
+
+
+def test_there_is_no_certificate_unless_one_is_asked_for():
+    assert trained().record["certificate"] is None
 
 
 def test_temperatures_are_fitted():
@@ -123,5 +129,6 @@ def test_no_setting_is_ignored(setting):
 
 def test_a_box_is_not_blamed_for_the_objects_in_other_boxes():
     picture, mask = (np.hstack([each, each]) for each in (SCENE.picture, SCENE.mask))
-    fit = trained([picture], [mask], [Prompt(box=[BOX, np.add(BOX, [80, 0] * 2)])], loss="pascal")
-    assert fit.record["certificate"]["risk"] < 0.05
+    prompt = Prompt(box=[BOX, np.add(BOX, [80, 0] * 2)])
+    truth = Case(ArrayExample([picture], [mask], [prompt], 0), Config()).read().truth
+    assert truth.foreground.sum() == np.count_nonzero(SCENE.mask)

@@ -22,7 +22,7 @@ class CutProblem:
     truth: Floats
     nodes: Ints
     marked: Bools
-    """The scene's foreground outside its open pixels."""
+    """The scene's pixels that are marked as foreground."""
     placement: Placement
     answer: Truth
     measure: Loss

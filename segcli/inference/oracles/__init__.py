@@ -1,4 +1,4 @@
-"""MAP oracles, one a module. Each function here builds an `Oracle`."""
+"""MAP oracles, each in a module of its own. Each function here builds an `Oracle`."""
 
 from segcli.inference.oracles.base import Oracle
 from segcli.inference.oracles.chu_liu_edmonds import chu_liu_edmonds

@@ -8,7 +8,7 @@ from segcli.inference.oracles.base import ImpossibleError, Oracle
 
 
 def chu_liu_edmonds(root: int = 0) -> Oracle:
-    """For square scores[parent, child]. The diagonal and arcs into the root are ignored."""
+    """It takes scores[parent, child]. The diagonal and arcs into the root are ignored."""
     import networkx as nx  # Slow to import, and only this oracle needs it.
 
     def maximise(scores: Floats) -> Floats:

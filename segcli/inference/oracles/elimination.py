@@ -19,7 +19,7 @@ _SHORT_AXIS = 4  # up to so many labels, adding slices beats NumPy's sum
 
 
 class Elimination:
-    """A plan: the variables in order, each with the clique that its elimination joins.
+    """An order of elimination: the variables, each with the clique that its elimination joins.
 
     The order is a breadth-first search backwards, so a tree goes leaves first and a grid goes
     diagonal by diagonal. Planning stops once the cliques hold more than `budget` entries.

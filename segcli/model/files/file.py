@@ -25,7 +25,7 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     """A bundled model by name, or a file that `segcli train` or `save` wrote.
 
     Prompts that the file has no weights for get the bundled ones of the same features.
-    `checkpoint` replaces that of SAM, or of a deep look: a hub name or a folder.
+    `checkpoint` replaces that of SAM, or of a deep classifier: a hub name or a folder.
     """
     own = _read(model)
     base = bundled_for(own.features)
@@ -40,7 +40,7 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
 def start_from(config: Config) -> Model:
     """The model that training begins with. Of its fits, only the user's own are saved again."""
     name = bundled_for(config.features) if config.start in (None, "equal") else str(config.start)
-    # A deep run's checkpoint is for its new look. An earlier look needs its own.
+    # A deep run's checkpoint is for its new classifier. An earlier one needs its own.
     start = load_model(name, checkpoint=None if config.features == DEEP else config.checkpoint)
     return replace(start, fits={}) if name in BUNDLED_MODELS else start
 
@@ -50,12 +50,12 @@ def model_text(model: Model) -> str:
 
 
 def model_digest(model: Model) -> str:
-    """Changes with all that changes its results, and not with the record of its training."""
+    """A digest that changes with all that changes the model's results, and with nothing else."""
     return _digest(model, tuple(map(weights_digest, model.checkpoints)))
 
 
 def start_digest(config: Config, start: Model) -> str:
-    """The digest of all the weights that a training run begins with, a new look's backbone too.
+    """The digest of all the weights that a training run begins with, a new backbone's too.
 
     The run's networks are fetched first, so that a resumed run finds the digest that it began with.
     """

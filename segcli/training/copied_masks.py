@@ -19,20 +19,20 @@ _LEAST_STEPS, _LEAST_SHARE = 50, 0.1
 class Outline(NamedTuple):
     checksum: int
     steps: int
-    """Its length, in pairs of neighbouring pixels with different labels."""
+    """The outline's length, in pairs of neighbouring pixels with different labels."""
     unexplained: int
-    """Those across which the picture changes no more than it does right beside them."""
+    """How many steps there are across which the picture changes no more than beside them."""
 
 
 def outline_of(picture: Picture, labels: ClassMap, unknown: Bools) -> Outline:
-    """Only among the `unknown` pixels, since a prompt dictates the others."""
+    """Measure the outline among the `unknown` pixels alone, since a prompt dictates the others."""
     down = _unexplained(picture, labels, unknown)
     across = _unexplained(picture.swapaxes(0, 1), labels.T, unknown.T)
     checksum = zlib.crc32(labels.tobytes())
     return Outline(checksum, len(down) + len(across), int(down.sum() + across.sum()))
 
 
-def are_echoes(outlines: Collection[Outline]) -> bool:
+def are_copies(outlines: Collection[Outline]) -> bool:
     """Whether a model can have matched these different pictures only by drawing their truths.
 
     An outline that several of them share is no evidence: a model can learn a fixed place.
@@ -44,7 +44,7 @@ def are_echoes(outlines: Collection[Outline]) -> bool:
 
 
 def _unexplained(picture: Picture, labels: ClassMap, unknown: Bools) -> Bools:
-    """For each step of the outline from one row to the next."""
+    """Whether the picture lacks an edge, at each step of the outline from one row to the next."""
     is_step = labels[1:] != labels[:-1]
     is_alone = is_step[1:-1] & ~is_step[:-2] & ~is_step[2:] & unknown[1:-2] & unknown[2:-1]
     rows, columns = np.nonzero(is_alone)
