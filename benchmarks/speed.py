@@ -21,9 +21,7 @@ from benchmarks.timing import ROOT, Cost, checkout, compiled, medians, on_cores,
 from segcli.io.images.decoding import read_raster
 from segcli.training.losses import grabcut
 
-RELEASE = "f710f7d"
-SAME_DEMO = "e3e0377"
-"""The release's demo did other work, so it is no yardstick."""
+RELEASE = "70343c2"
 OPENCV = """
 import sys, pathlib, cv2, numpy as np
 cv2.setNumThreads(1)
@@ -162,6 +160,21 @@ def unprompted(track):
         yield track.race(f"No prompt: the test {name}", "Random forest", ours, forest)
 
 
+def release(track):
+    """The everyday jobs. Both sides predict with the release's model, which both can open."""
+    old = _at(track, RELEASE)
+    picture, marks = next(iter(track.even("lasso").items()))
+    yield track.beside_release("One lasso from a cold start", picture, "--trimap", marks)
+    yield track.beside_release("The 25 `even` lassos", *track.batch("lasso"))
+    yield track.beside_release("The 24 `even` boxes", *track.batch("box"))
+    for name in look.SETS:
+        folder, model = track.data / "sets" / name, track.folder() / "model.json"
+        train = partial(segcli, "train", folder / "train", "--prompt", "none", "-o", model)
+        yield track.race(f"Training on {name}", f"`{RELEASE}`", train, partial(train, checkout=old))
+        work = f"No prompt: the test {name}"
+        yield track.beside_release(work, folder / "test/images", "--model", model)
+
+
 def workers(track):
     arguments = track.batch("lasso", 1000)
     one, two = (partial(track.predict, *arguments, "--jobs", jobs) for jobs in (1, 2))
@@ -186,11 +199,11 @@ def demo(track):
         commands = [words[1:] for words in lines if words[0] == "$(BIN)/segcli"]
         return Cost(sum(segcli(*words, checkout=checkout).seconds for words in commands))
 
-    earlier = partial(run, _at(track, SAME_DEMO))
-    yield track.race("`make demo`, once installed", f"`{SAME_DEMO}`", partial(run, ROOT), earlier)
+    earlier = partial(run, _at(track, RELEASE))
+    yield track.race("`make demo`, once installed", f"`{RELEASE}`", partial(run, ROOT), earlier)
 
 
-RACES = (lassos, boxes, cold, stroke, large, many, unprompted, workers, sam, demo)
+RACES = (lassos, boxes, cold, stroke, large, many, unprompted, release, workers, sam, demo)
 
 
 @click.command(help=__doc__)
