@@ -1,20 +1,18 @@
-"""Learning a look from the reviewed masks, while drawing goes on.
+"""Training a classifier on the reviewed masks, while drawing goes on.
 
-It runs in a process of its own, since a cut holds Python's lock and cannot be interrupted.
+It runs in a process of its own, since a graph cut holds Python's lock and cannot be interrupted.
 """
 
-import multiprocessing
 import os
 import shutil
-import signal
-import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from importlib.util import find_spec
-from multiprocessing.connection import Connection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from segcli.editor.folder.saving import reviewed
 from segcli.editor.picture_list import PictureList
@@ -27,7 +25,7 @@ from segcli.model.files.file import model_text, start_from
 from segcli.prompts.kinds import NONE
 from segcli.training.config import DEEP, Config
 from segcli.training.recipe import Recipe
-from segcli.workers.children import follow
+from segcli.workers.child import Child, Job, Send
 from segcli.workers.monitor import Failure, Item, Monitor
 from segcli.workers.pool import Workers
 
@@ -48,12 +46,12 @@ class Status:
 class Learning:
     def __init__(self, pictures: PictureList) -> None:
         self._pictures, self.status = pictures, Status()
-        self._cancelled, self._thread = threading.Event(), threading.Thread()
+        self._child: Child | None = None
+        self._listener = threading.Thread()
 
     @property
     def path(self) -> Path:
-        workspace = self._pictures.workspace
-        return workspace.inside(workspace.root / LEARNED)
+        return self._pictures.workspace.path(LEARNED)
 
     def start(self, effort: str) -> None:
         with self._pictures.workspace.writing:
@@ -64,23 +62,24 @@ class Learning:
             config, model = EFFORTS[effort], self._pictures.segmenter
             if config.features == model.features == DEEP:
                 config = replace(config, checkpoint=next(iter(model.checkpoints), None))
-            copies = tempfile.TemporaryDirectory(prefix="segcli-")
-            examples = self._reviewed(Path(copies.name))
+            copies = TemporaryDirectory(prefix="segcli-")
+            job = partial(_train, config, self._reviewed(Path(copies.name)))
+            self._child = child = Child("the learning process")
             self.status = Status(running=True, label="Starting")
-            self._cancelled.clear()
-            self._thread = threading.Thread(target=self._run, args=(config, examples, copies))
-            self._thread.start()
+            self._listener = threading.Thread(target=self._follow, args=(child, job, copies))
+            self._listener.start()
 
     def cancel(self) -> None:
-        self._cancelled.set()
+        if self._child:
+            self._child.stop()
         self.wait()
 
     def wait(self) -> None:
-        if self._thread.is_alive():
-            self._thread.join()
+        if self._listener.is_alive():
+            self._listener.join()
 
     def _reviewed(self, folder: Path) -> list[FileExample]:
-        """With copies of their masks: training reads each several times, and saving goes on."""
+        """The examples get copies of their masks, since the user goes on saving during training."""
         copies = [
             FileExample(
                 each.name,
@@ -96,72 +95,47 @@ class Learning:
             raise InputError("there is nothing to learn from yet; save a mask first")
         return copies
 
-    def _run(
-        self, config: Config, examples: list[FileExample], copies: tempfile.TemporaryDirectory[str]
-    ) -> None:
+    def _follow(self, child: Child, job: Job, copies: TemporaryDirectory[str]) -> None:
         try:
-            if text := self._trained(config, examples):
-                write_text(self.path, text)
-                self._pictures.suggester = Suggester.learned(self.path)
+            with copies, closing(child):
+                for message in child.run(job):
+                    self._receive(message)
         except (InputError, OSError) as error:
             self.status.problems.append(str(error))
         finally:
-            copies.cleanup()
             masks = self._pictures.workspace.folder("mask")
             problems = [each.replace(copies.name, str(masks)) for each in self.status.problems]
             self.status = Status(problems=problems)
 
-    def _trained(self, config: Config, examples: list[FileExample]) -> str | None:
-        """The model's text, unless it was cancelled."""
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe(duplex=False)
-        child = context.Process(target=_train, args=(config, examples, theirs, os.getpid()))
-        child.start()
-        theirs.close()
-        try:
-            while not self._cancelled.is_set():
-                match ours.recv() if ours.poll(0.1) else None:
-                    case (label, done, total):
-                        self.status = replace(self.status, label=label, done=done, total=total)
-                    case Failure(message):
-                        self.status.problems.append(message)
-                    case InputError() as error:
-                        raise error
-                    case str(text):
-                        return text
-            child.terminate()
-            return None
-        except EOFError:
-            raise InputError("learning stopped, perhaps for lack of memory") from None
-        finally:
-            child.join(5)
-            child.kill()
-            ours.close()
+    def _receive(self, message: tuple[str, int, int] | Failure | str) -> None:
+        match message:
+            case (label, done, total):
+                self.status = replace(self.status, label=label, done=done, total=total)
+            case Failure(problem):
+                self.status.problems.append(problem)
+            case str(model):
+                write_text(self.path, model)
+                self._pictures.suggester = Suggester.learned(self.path)
 
 
 @dataclass
 class _Reporter(Monitor):
-    pipe: Connection
+    send: Send
 
     def track(self, items: Iterable[Item], total: int, label: str) -> Iterator[Item]:
-        self.pipe.send((label, 0, total))
+        self.send((label, 0, total))
         for done, item in enumerate(items, 1):
-            self.pipe.send((label, done, total))
+            self.send((label, done, total))
             yield item
 
     def fail(self, failure: Failure) -> None:
-        self.pipe.send(Failure(failure.message))
+        self.send(Failure(failure.message))
 
 
-def _train(config: Config, examples: list[FileExample], pipe: Connection, parent: int) -> None:
-    follow(parent)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that its workers are ended too
+def _train(config: Config, examples: list[FileExample], send: Send) -> None:
     if hasattr(os, "nice"):
-        os.nice(10)  # strokes come first
-    try:
-        with Workers(inner_threads=config.features == DEEP) as workers:
-            start, classes = start_from(config), examples[0].classes
-            outcome = Recipe(config, start, None, classes, workers, _Reporter(pipe)).train(examples)
-        pipe.send(model_text(outcome.model))
-    except InputError as error:
-        pipe.send(error)
+        os.nice(10)  # The user's strokes come first.
+    with Workers(inner_threads=config.features == DEEP) as workers:
+        start, classes = start_from(config), examples[0].classes
+        outcome = Recipe(config, start, None, classes, workers, _Reporter(send)).train(examples)
+    send(model_text(outcome.model))

@@ -10,7 +10,7 @@ from segcli.errors import InputError
 
 CONNECT_SECONDS = 4
 IDLE_SECONDS = 30
-"""How long a scheduler may be without any worker."""
+"""A run fails once its scheduler has had no worker for this long."""
 
 
 class Cluster:
@@ -21,12 +21,12 @@ class Cluster:
             from distributed import Client
         except ImportError:
             raise InputError('--scheduler needs Dask: pip install ".[dask]"') from None
-        for name in ("distributed", "distributed.client"):  # they log what we then say in a line
+        for name in ("distributed", "distributed.client"):  # We report their errors in one line.
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address = address
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-        except Exception as error:  # the type depends on how the address is wrong
+        except Exception as error:  # Its type depends on how the address is wrong.
             raise InputError(f"{address}: cannot reach a Dask scheduler there") from error
         self._executor = self._client.get_executor(pure=False)
         self._threads = 0
@@ -34,7 +34,7 @@ class Cluster:
         self._count_threads()
 
     def size(self) -> int:
-        return 2 * max(self._threads, 1)  # a task in waiting hides the round trip
+        return 2 * max(self._threads, 1)  # A second task in waiting hides the round trip.
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
         if self._client.status != "running":

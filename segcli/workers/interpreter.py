@@ -1,4 +1,4 @@
-"""Sparing a process of our own the work that Python and the C library would do for nothing."""
+"""Settings of Python and of the C library that make segcli's own processes faster."""
 
 import atexit
 import ctypes

@@ -11,21 +11,21 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Failure:
-    """What stands in for a task's result. The message is one line, and names the input."""
+    """A failure takes the place of a task's result. Its one-line message names the input."""
 
     message: str
     cause: BaseException | None = field(default=None, compare=False)
 
 
 class Monitor:
-    """This one shows nothing, and stops the job at its first failure."""
+    """The base monitor shows nothing, and stops the job at its first failure."""
 
     def track(self, items: Iterable[Item], total: int, label: str) -> Iterable[Item]:
-        """Sees a long loop go by."""
+        """Pass on the items of a long loop. A subclass shows its progress."""
         return items
 
     def note(self, message: str) -> None:
-        """Something that is worth telling, and no cause for worry."""
+        """Tell the user something that is no cause for worry."""
 
     def fail(self, failure: Failure) -> None:
         raise InputError(failure.message) from failure.cause
@@ -39,5 +39,5 @@ class Monitor:
                 yield outcome
 
     def all(self, outcomes: Iterable[Item | Failure], total: int, label: str) -> Iterator[Item]:
-        """For inputs that were checked: a failure would change the result, so it ends the job."""
+        """Track the outcomes and raise at the first failure, for a job that needs every result."""
         return Monitor().results(self.track(outcomes, total, label), total, label)

@@ -2,9 +2,10 @@
 
 import os
 import pickle
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any, Protocol, Self, TypeVar
@@ -16,13 +17,17 @@ from segcli.workers.monitor import Failure
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-ONE_THREAD = dict.fromkeys(
-    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
-)
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "OPENCV_FOR_THREADS_NUM": "1",
+}
 
 
 class Pool(Protocol):
-    """Runs calls elsewhere. A future raises only where the worker that had it died."""
+    """A pool runs calls elsewhere. A future raises only if its worker failed or died."""
 
     def size(self) -> int: ...
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]: ...
@@ -56,7 +61,7 @@ class Workers:
     def map(
         self, function: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[Result | Failure]:
-        """One result a task, in task order. Only a few tasks and results are held at a time."""
+        """Yield each task's result in order. Only a few tasks and results are held at a time."""
         remaining = iter(tasks)
         first = list(islice(remaining, 2))
         tasks = chain(first, remaining)
@@ -89,7 +94,7 @@ def _attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure
         return Failure(str(error), error.__cause__)
     except MemoryError:
         return Failure(f"{task}: out of memory; try fewer --jobs")
-    except Exception as error:  # a bug that one picture meets must not cost the batch
+    except Exception as error:  # A bug that one picture meets must not cost the batch.
         return Failure(f"{task}: {type(error).__name__}: {' '.join(str(error).split())}", error)
 
 
@@ -160,29 +165,31 @@ def _outcome(
         for each in warnings:
             warn(*each)
         return result
-    if type(error).__name__ in ("TerminatedWorkerError", "KilledWorker"):
-        return Failure(f"{task}: its worker died, perhaps out of memory; try fewer --jobs")
+    if isinstance(error, InputError):
+        return Failure(f"{task}: {error}")
+    if _is_suspect(future):
+        return Failure(f"{task}: its worker died, perhaps out of memory")
     return Failure(f"{task}: its worker failed ({str(error).strip().splitlines()[0]})")
 
 
 def _cores() -> int:
     if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1:
-        return 1  # spares loky's import time
+        return 1  # This spares the time that importing loky takes.
     from loky import cpu_count
 
-    return int(cpu_count())  # minds a container's quota
+    return int(cpu_count())  # Unlike the standard library, loky minds a container's quota.
 
 
 @contextmanager
 def _one_thread() -> Iterator[None]:
-    """threadpoolctl limits the libraries that are loaded, the environment those to come."""
+    """Limit the libraries that are loaded and, through the environment, those still to come."""
     from threadpoolctl import threadpool_limits
 
-    unset = ONE_THREAD.keys() - os.environ.keys()
-    os.environ.update({key: ONE_THREAD[key] for key in unset})
-    try:
-        with threadpool_limits(1):
-            yield
-    finally:
-        for key in unset:
-            os.environ.pop(key, None)
+    with threadpool_limits(1), ExitStack() as undo:
+        if cv2 := sys.modules.get("cv2"):  # threadpoolctl does not know OpenCV's threads.
+            undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+            cv2.setNumThreads(1)
+        for key in ONE_THREAD.keys() - os.environ.keys():
+            os.environ[key] = ONE_THREAD[key]
+            undo.callback(os.environ.pop, key, None)
+        yield

@@ -1,53 +1,45 @@
 """Worker processes on this machine."""
 
-import os
-import warnings
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from loky import BrokenProcessPool, ProcessPoolExecutor
-
-from segcli.workers.children import deaf_to_ctrl_c, follow
-from segcli.workers.interpreter import tune
-
-# loky replaces a worker whose memory has grown, as after a large photo, and warns of doing so.
-warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-
-
-def _begin(parent: int) -> None:
-    follow(parent)
-    tune()
+from segcli.workers.child import Child
 
 
 class Processes:
-    """An executor for each worker: one death breaks a shared executor, with all its tasks."""
+    """Each worker has one task at a time and a pipe of its own, so its death costs only that task.
+
+    A thread waits for each task, so that large tasks and results travel while the caller works.
+    """
 
     def __init__(self, jobs: int, environment: dict[str, str]) -> None:
-        self._jobs = jobs
-        self._environment = environment
-        self._latest: dict[Any, Future[Any]] = {}  # of each executor
+        self._jobs, self._environment = jobs, environment
+        self._threads = ThreadPoolExecutor(jobs)
+        self._latest_task: dict[Child, Future[Any]] = {}
 
     def size(self) -> int:
         return self._jobs
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
-        for executor in [executor for executor, last in self._latest.items() if last.done()]:
-            try:
-                self._latest[executor] = executor.submit(function, *arguments)
-                return self._latest[executor]
-            except BrokenProcessPool:
-                del self._latest[executor]
-        executor = ProcessPoolExecutor(
-            1, initializer=_begin, initargs=(os.getpid(),), env=self._environment
-        )
-        with deaf_to_ctrl_c():
-            self._latest[executor] = executor.submit(function, *arguments)
-        return self._latest[executor]
+        idle = (child for child, task in self._latest_task.items() if task.done())
+        alive = (child for child in idle if child.is_alive)
+        child = next(alive, None) or Child("its worker", self._environment)
+        self._latest_task[child] = self._threads.submit(_call, child, function, arguments)
+        return self._latest_task[child]
 
     def wait(self, running: Iterable[Future[Any]]) -> set[Future[Any]]:
         return wait(running, return_when=FIRST_COMPLETED).done
 
     def close(self) -> None:
-        for executor, last in self._latest.items():
-            executor.shutdown(kill_workers=not last.done())
+        for child, task in self._latest_task.items():
+            if not task.done():
+                child.stop()
+        self._threads.shutdown(cancel_futures=True)
+        for child in self._latest_task:
+            child.close()
+
+
+def _call(child: Child, function: Callable[..., Any], arguments: Iterable[Any]) -> Any:
+    (result,) = child.run(lambda send: send(function(*arguments)))
+    return result

@@ -20,9 +20,9 @@ def square(number):
 
 
 def threads(_):
-    import numpy  # noqa: F401 (loads a BLAS)
+    import cv2  # It imports NumPy too, which loads a BLAS.
 
-    return {library["num_threads"] for library in threadpool_info()}
+    return {cv2.getNumThreads(), *(library["num_threads"] for library in threadpool_info())}
 
 
 @pytest.fixture(scope="module", params=[1, 2])
@@ -63,9 +63,13 @@ def test_warnings_come_back_as_a_line_for_each_cause(workers):
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_inner_threads_are_capped(jobs, monkeypatch):
+    import cv2
+
     monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    cv2.setNumThreads(2)
     with threadpool_limits(2), Workers(jobs) as workers:
         assert list(workers.map(threads, range(2))) == [{1}, {1}]
+    assert cv2.getNumThreads() == 2
 
 
 def test_a_dead_worker_costs_only_its_task():

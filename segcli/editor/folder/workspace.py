@@ -125,6 +125,9 @@ class Workspace:
             raise InputError(f"{path}: leads outside {self.root}, where the editor does not go")
         return path
 
+    def path(self, *parts: str | Path) -> Path:
+        return self.inside(self.root.joinpath(*parts))
+
     def history_path(self, example: FileExample) -> Path:
         return self.inside(self.root / EDITS / f"{example.name}.json")
 
