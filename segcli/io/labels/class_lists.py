@@ -12,16 +12,16 @@ from segcli.io.text import read_json, read_text, typed
 
 FILE_NAME = "classes.txt"
 IGNORED = "__ignore__"
-"""The name for what nobody labelled, in lists and in shapes. It is labelme's."""
+"""Lists and shapes use labelme's name for what nobody labelled."""
 NAME_VALUES = "name each class's value, as in cytoplasm=128 or weed=#ff0000"
 MOST_LISTED = 15_000
-"""Classes in another tool's list. The largest public set of objects has 13,204."""
+"""Another tool's list may have this many classes. The largest public set of objects has 13,204."""
 
 _VALUE = re.compile(r"(\d{1,5})|#([0-9a-fA-F]{6})")
 
 
 def named_classes(given: str) -> Classes:
-    """From `--classes`: a file, or entries between commas."""
+    """Read `--classes`, which names a file or lists entries between commas."""
     if os.path.isfile(given) or "," not in given:  # noqa: PTH113 (a Path refuses a long list)
         return read_classes(Path(given))
     return parse_classes(given.split(","), "--classes")
@@ -36,7 +36,7 @@ def read_classes(path: Path) -> Classes:
 
 
 def parse_classes(entries: Iterable[str], source: str) -> Classes:
-    """An entry without a value has its own number."""
+    """An entry without a value gets its place in the list as its value."""
     names: list[str] = []
     values: list[Value] = []
     void: list[Value] = []
@@ -86,7 +86,8 @@ def check_listed(names: Sized) -> None:
 def _nnunet_lines(path: Path) -> list[str]:
     document = read_json(path)
     given = document.get("labels") if isinstance(document, dict) else None
-    if isinstance(given, dict) and all(key.isdecimal() for key in given):  # its first version
+    if isinstance(given, dict) and all(key.isdecimal() for key in given):
+        # The first nnU-Net mapped numbers to names.
         given = {name: int(number) for number, name in typed(given, dict[str, str]).items()}
     with naming("its labels must each be one number, or else be named with --classes"):
         labels = typed(given, dict[str, int])

@@ -10,12 +10,12 @@ import numpy as np
 from segcli.arrays import VOID, Bytes, ClassMap
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
-from segcli.imaging.classes import as_classes, as_sides
+from segcli.imaging.classes import as_sides
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import value_text
 from segcli.io.labels.classes import decode_classes
-from segcli.io.labels.masks import decode_mask, decode_numbers
+from segcli.io.labels.masks import decode_object, read_mask
 from segcli.io.labels.own_names import has_our_palette, own_names
 from segcli.warnings import some, warn
 
@@ -28,17 +28,17 @@ class Legend:
     classes: Classes = field(default_factory=Classes)
     form: Form = "object"
     foreground: tuple[int, ...] = ()
-    """The object's values, where the user has named them."""
+    """The user has named these values as the object's."""
     lines: tuple[str, ...] = ()
-    """The names in the order of their list, by which the editor's palette numbers the classes."""
+    """The names are in the order of their list here, which masks in segcli's palette follow."""
     clear: int = VOID
-    """The class of a transparent pixel."""
+    """A transparent pixel gets this class."""
 
     def __str__(self) -> str:
         classes, title = self.classes, self.classes.titles[1]
         if self.form == "classes":
             named = f"{classes.count} classes ({some(classes.names)}), named by {classes.source}"
-            return f"{named}; {self._white()}"
+            return f"{named}; white is {_meaning_of_white(classes)}"
         name = "" if title == Classes().titles[1] else f", which {classes.source} calls {title}"
         void = "".join(f"; {value_text(each)} is void" for each in classes.void or ())
         if self.form == "numbers":
@@ -49,51 +49,62 @@ class Legend:
     def class_map(self, path: Path) -> ClassMap:
         with naming(path):
             raster = levels.read_labels(path)
-            return self.decode(raster, own_names(path, raster))
-
-    def decode(self, raster: Raster, names: tuple[str, ...] | None = None) -> ClassMap:
-        """`names` are those of the model that made it, if one did."""
-        if names is None and self.lines and has_our_palette(raster):
-            names = self.lines
-        if self.form == "classes" and names is not None:
+            if self.form != "classes":
+                void = [each for each in self.classes.void or () if isinstance(each, int)]
+                return decode_object(raster, self.foreground, void, self.form == "numbers")
+            names = own_names(path, raster)
+            if names is None and self.lines and has_our_palette(raster):
+                names = self.lines
+            if names is None:
+                return decode_classes(raster, self.classes, self.clear)
             return renumbered(indices_of(raster), names, self.classes)
-        if self.form == "classes":
-            return decode_classes(raster, self.classes, self.clear)
-        void = [each for each in self.classes.void or () if isinstance(each, int)]
-        if self.form == "numbers":
-            return as_classes(decode_numbers(raster, void))
-        return as_classes(decode_mask(raster, self.foreground, void))
 
     def sides(self, path: Path) -> Bytes:
-        """Every class but the first. That much is plain even of a mask with a class unnamed."""
+        """Take every class but the first for the object, even a class that the list lacks."""
         try:
             return as_sides(self.class_map(path))
         except InputError as error:
             with suppress(InputError):
                 if self.form == "classes" and not self.classes.values:
-                    sides = decode_mask(levels.read_labels(path))
+                    sides = read_mask(path)
                     warn(path, f"{error.__cause__}; all but its background is the object")
                     return sides
             raise
 
-    def _white(self) -> str:
-        classes = self.classes
-        if VOID in classes.values:
-            return f"white is {classes.names[classes.values.index(VOID)]}"
-        return "white is void" if VOID in (classes.void or (VOID,)) else "white is no class"
-
 
 def indices_of(raster: Raster) -> ClassMap:
-    """Of a mask that segcli wrote: its class numbers, or 0 and 1 for its black and white."""
+    """Return the class numbers in a mask that segcli wrote. Its black and white are 0 and 1."""
     values = raster.values if raster.palette is not None else raster.values.clip(max=1)
     return np.asarray(values, np.uint8)
 
 
+def match_classes(
+    class_map: ClassMap, source: Classes, target: Classes
+) -> tuple[ClassMap, list[str]]:
+    """Renumber a class map from the source's classes to the target's of the same names.
+
+    Void stays void. Classes that the target lacks become background, and their names are returned.
+    """
+    if source.former:  # The target may use names that the source has since replaced.
+        pairs = [(own, number) for number, own in enumerate(source.matching(target.titles))]
+    else:
+        pairs = [*enumerate(target.matching(source.titles))]  # type: ignore[list-item]
+    numbers = dict(pairs) | {VOID: VOID}
+    titles = dict(enumerate(source.titles))
+    lost = [own for own in levels.present(class_map) if numbers.get(own) is None]
+    table = [numbers.get(own) or 0 for own in range(256)]
+    return levels.look_up(class_map, table), [titles.get(own, str(own)) for own in lost]
+
+
 def renumbered(indices: ClassMap, names: tuple[str, ...], classes: Classes) -> ClassMap:
-    """From a model's classes to a set's, which must have all those that the mask holds."""
-    numbers = dict(enumerate(classes.matching(names))) | {VOID: VOID}
-    titles = dict(enumerate(names or Classes().titles))
-    held = levels.present(indices)
-    if unnamed := [titles.get(each, each) for each in held if numbers.get(each) is None]:
-        raise InputError(f"it holds {some(unnamed)}, which {classes.source} does not name")
-    return np.array([numbers.get(each) or 0 for each in range(256)], np.uint8)[indices]
+    """Match a model's classes to a set's, which must have all those that the mask holds."""
+    class_map, lost = match_classes(indices, Classes(names), classes)
+    if lost:
+        raise InputError(f"it holds {some(lost)}, which {classes.source} does not name")
+    return class_map
+
+
+def _meaning_of_white(classes: Classes) -> str:
+    if VOID in classes.values:
+        return classes.names[classes.values.index(VOID)]
+    return "void" if VOID in (classes.void or (VOID,)) else "no class"

@@ -1,4 +1,4 @@
-"""What the label readers share: which grey levels a map was painted in, before JPEG or a blur."""
+"""What the readers of labels share: finding the greys that were painted, before JPEG or a blur."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,13 +20,15 @@ from segcli.prompts.marks import as_labels
 from segcli.warnings import warn
 
 NEAR = 24
-"""Levels closer than this are one paint."""
+"""Levels that are closer than this count as the same paint."""
+FEW = 16
+"""Up to this many values may be flat greys or classes. More are objects or a soft edge."""
 MAX_CODE = 40
 """Values up to this are class numbers: as greys, nobody could tell them from black."""
 
 
 def read_labels(path: Path) -> Raster:
-    """A mask's or a prompt's numbers. Errors give the cause alone: call it inside `naming`."""
+    """Read a mask or a prompt. Errors give the cause alone: call it inside `naming`."""
     raster = read_raster(path)
     if raster.other_channels and raster.values.ndim == 2:
         raise InputError("it has two channels, and neither is alpha; save the labels alone")
@@ -35,12 +37,12 @@ def read_labels(path: Path) -> Raster:
 
 def as_map(raster: Raster, path: Path) -> Raster:
     """A map means the numbers that it stores, however a viewer would show them."""
-    if raster.inverted:  # as tifffile saves booleans, and ImageJ its masks
+    # tifffile saves booleans inverted, and Fiji saves masks inverted or with an inverted palette.
+    is_fijis = raster.palette is not None and (np.arange(255, -1, -1) == raster.palette.T).all()
+    if raster.inverted or is_fijis:
         warn(path, "shows 0 as white, but is read by its stored values")
-        raster = replace(raster, values=255 - raster.values)
-    if raster.palette is not None and (np.arange(255, -1, -1) == raster.palette.T).all():
-        warn(path, "shows 0 as white, but is read by its stored values")  # Fiji's inverted LUT
-        raster = replace(raster, palette=None)
+        stored = 255 - raster.values if raster.inverted else raster.values
+        raster = replace(raster, values=stored, palette=None)
     raster = _without_idle_alpha(raster)
     if raster.keyed and raster.alpha is not None and raster.values.ndim == 2:
         warn(path, "one of its greys is transparent, so it is read as a painted layer")
@@ -54,20 +56,20 @@ def _without_idle_alpha(raster: Raster) -> Raster:
     grey = grey_of(raster)
     if grey is None:
         return raster
-    if raster.alpha.any():  # black means "nothing here" already
+    if raster.alpha.any():  # Transparent black says no more than black does.
         is_idle = not grey[raster.alpha == 0].any()
-    else:  # labels under an alpha that was never set, unlike an empty layer or cutout
+    else:  # Labels may lie under an alpha that was never set. An empty layer has none.
         is_idle = len(present(eight_bits(grey))) in (2, 3)
     return replace(raster, alpha=None) if is_idle else raster
 
 
 def grey_of(raster: Raster) -> NDArray[Any] | None:
-    """The one value that each pixel holds, or None where the image has colours."""
+    """Return the one value that each pixel holds, or None where the image has colours."""
     values = raster.values
     if raster.palette is not None:
         used = raster.palette[present(values)]
         if len(used) > 1 and (used == used[0]).all():
-            return values  # indices saved without a palette
+            return values  # These indices were saved without a palette.
         return raster.palette[:, 1][values] if np.ptp(used, axis=1).max() <= 8 else None
     if values.ndim == 2:
         return values
@@ -78,7 +80,7 @@ def grey_of(raster: Raster) -> NDArray[Any] | None:
 
 
 def whole(values: NDArray[Any]) -> Ints:
-    """As whole numbers from 0; fractions of 1 become greys."""
+    """Convert to whole numbers from 0. Fractions of 1 become 8-bit greys."""
     if values.dtype == np.uint8:
         return values
     if not np.isfinite(values).all() or values.min() < 0:
@@ -104,7 +106,7 @@ def is_mid(level: int) -> bool:
 
 
 def plateaus(grey: Bytes, share: float) -> list[int]:
-    """Mid greys that fill areas, and hold at least `share` of all mid-grey pixels.
+    """Find the mid greys that fill areas, and hold at least `share` of all mid-grey pixels.
 
     A soft edge passes through every level between its two sides, but is flat at none.
     """
@@ -128,8 +130,12 @@ def snap(grey: Bytes, meanings: dict[int, int]) -> Bytes:
     """Give each pixel the meaning of the nearest level."""
     levels = np.array(sorted(meanings))
     nearest = np.abs(np.arange(256)[:, None] - levels).argmin(axis=1)
-    table = [meanings[level] for level in levels[nearest]]
-    return pixels_of(Image.fromarray(grey).point(table))
+    return look_up(grey, [meanings[level] for level in levels[nearest]])
+
+
+def look_up(values: NDArray[Any], table: Sequence[int]) -> Bytes:
+    """Return `table[values]` for 8-bit values, which NumPy would first widen to 64 bits."""
+    return pixels_of(Image.fromarray(values).point(table))
 
 
 def despeckle(labels: Bytes) -> Bytes:
@@ -142,7 +148,7 @@ def despeckle(labels: Bytes) -> Bytes:
 
 
 def holds(raster: Raster, wanted: Sequence[int]) -> Bools:
-    """Where the file stores one of the values that the user named: a palette index or a grey."""
+    """Find the pixels that store one of the palette indices or greys that the user named."""
     grey = grey_of(raster)
     if raster.palette is not None:
         by_index = np.isin(raster.values, wanted)
@@ -152,7 +158,7 @@ def holds(raster: Raster, wanted: Sequence[int]) -> Bools:
         raise InputError("values name greys or palette indices, but this image holds RGB colours")
     values = whole(grey)
     if max(wanted) <= 255 and values.max() >= 0xFF00:
-        values = eight_bits(values)  # 16-bit greys, named as a viewer shows them
+        values = eight_bits(values)  # The user named 16-bit greys as a viewer shows them.
     if not raster.lossy:
         return np.isin(values, wanted)
     grey = eight_bits(values)
@@ -161,7 +167,7 @@ def holds(raster: Raster, wanted: Sequence[int]) -> Bools:
 
 
 def named_marks(raster: Raster, values: tuple[int, int]) -> Bytes:
-    """Marks by the user's own (background, foreground) values. All else is unknown."""
+    """Read marks by the user's own (background, foreground) values. All else is unknown."""
     background, foreground = (holds(raster, [value]) for value in values)
     return as_labels(foreground, ~(background | foreground))
 
@@ -169,7 +175,3 @@ def named_marks(raster: Raster, values: tuple[int, int]) -> Bytes:
 def refuse_lossy_codes(raster: Raster, top: int) -> None:
     if raster.lossy and 0 < top <= MAX_CODE:
         raise InputError("lossy compression has blurred its small label numbers; save it as PNG")
-
-
-def listed(levels: Sequence[int]) -> str:
-    return ", ".join(map(str, levels[:8])) + (", ..." if len(levels) > 8 else "")

@@ -13,7 +13,7 @@ from segcli.io.images.raster import Raster
 from segcli.io.labels.class_lists import FILE_NAME, read_classes
 from segcli.io.origin import read_origin
 
-_CHUNK = b"sgCl"  # the last letter's case lets a paint program keep it when the pixels change
+_CHUNK = b"sgCl"  # A small last letter lets a paint program keep it when the pixels change.
 
 
 def with_names(mask_png: bytes, names: Sequence[str]) -> bytes:
@@ -29,9 +29,10 @@ def recorded_names(path: Path) -> tuple[str, ...] | None:
 
 
 def own_names(path: Path, raster: Raster) -> tuple[str, ...] | None:
-    """Those of the model that made a mask, by index. They are empty for a mask of one object.
+    """Return the classes of the model that made a mask, or None if no model did.
 
-    A prediction that records none goes by the list that was written beside it.
+    They are empty for a mask of one object. A prediction that records no names itself goes by the
+    list that was written beside it.
     """
     if not has_our_palette(raster):
         return () if raster.palette is None and read_origin(path) else None

@@ -8,9 +8,8 @@ import numpy as np
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
 from segcli.io.images.decoding import read_raster
-from segcli.io.labels.masks import is_soft
-
-_FEW = 16
+from segcli.io.labels.levels import FEW
+from segcli.io.labels.values import values_of
 
 
 def is_photo(path: Path) -> bool:
@@ -22,15 +21,14 @@ def _is_photo(path: Path, _changed: object) -> bool:
     """Labels have few values, or flat areas of each, or lie nearly all at black and white."""
     try:
         raster = read_raster(path)
-        is_cutout = raster.alpha is not None
-        if is_cutout or (raster.values.min() >= 0 and not is_soft(raster)):  # or it holds numbers
+        if raster.alpha is not None or (raster.values.min() >= 0 and not values_of(raster).is_soft):
             return False
     except (InputError, OSError):
         return False
     values = np.atleast_3d(raster.colours[:: 1 + len(raster.values) // 256])
     keys = values.sum(axis=2, dtype=float)
     levels, counts = np.unique(keys, return_counts=True)
-    if len(levels) <= _FEW:
+    if len(levels) <= FEW:
         return False
     painted = keys[:, 1:] != levels[counts.argmax()]
     is_flat = np.count_nonzero(painted & (keys[:, 1:] == keys[:, :-1])) > 0.5 * painted.sum()

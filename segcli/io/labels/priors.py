@@ -18,7 +18,7 @@ _SETTLE = "name the object's with --prior-channel, counting from 1"
 
 
 def read_prior(path: Path, channel: int | None = None) -> Floats:
-    """P(foreground). `channel` counts from 1, where the user has named one."""
+    """Read P(foreground). `channel` counts from 1, where the user has named one."""
     with naming(path):
         if path.suffix.lower() == ".npy":
             values = _chosen(_array_channels(path), channel)
@@ -32,7 +32,7 @@ def read_prior(path: Path, channel: int | None = None) -> Floats:
 
 
 def _only_map(path: Path) -> NDArray[Any]:
-    """A grey image, or a cutout's alpha."""
+    """Return a grey image's values, or a cutout's alpha."""
     try:
         raster = levels.as_map(read_raster(path), path)
     except StackError:
@@ -76,9 +76,9 @@ def _array_channels(path: Path) -> NDArray[Any]:
         values = np.asarray(np.lib.format.open_memmap(path, "r"))
     except OSError:
         raise
-    except Exception as error:  # its header is Python, which fails to parse in many ways
+    except Exception as error:  # Its header is Python, which fails to parse in many ways.
         raise InputError("not a NumPy array of numbers") from error
-    while values.ndim > 2 and 1 in values.shape:  # a network's batch and channel axes
+    while values.ndim > 2 and 1 in values.shape:  # A network adds batch and channel axes.
         values = values.squeeze(values.shape.index(1))
     if values.ndim not in (2, 3) or not values.size or values.dtype.kind not in "biuf":
         raise InputError(f"expected numbers of shape (height, width), found {values.shape}")

@@ -11,9 +11,10 @@ from segcli.errors import InputError, naming
 from segcli.imaging.classes import histogram
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
+from segcli.warnings import some
 
 PALETTE = ((0, 0, 0), (255, 255, 207), (219, 0, 0))
-"""Unmarked, foreground and background, as Gulshan et al. (2010) published them."""
+"""Gulshan et al. (2010) used these colours for unmarked, foreground and background pixels."""
 
 _CODES = {0: UNKNOWN, 1: FOREGROUND, 2: BACKGROUND}
 _SETTLE = "name the values of background and foreground strokes with --prompt-values BG,FG"
@@ -37,7 +38,7 @@ def decode_scribbles(raster: Raster) -> Bytes:
 
 
 def _from_indices(raster: Raster, palette: Bytes) -> Bytes:
-    """Indices 0/1/2, unless the colours show that an editor has numbered them otherwise."""
+    """Read indices 0/1/2, unless the colours show that a paint program has renumbered them."""
     used = levels.present(raster.values)
     colours = [tuple(palette[index]) for index in used]
     if set(colours) <= set(PALETTE) and len(set(colours)) == len(used) and raster.alpha is None:
@@ -46,8 +47,8 @@ def _from_indices(raster: Raster, palette: Bytes) -> Bytes:
     if raster.alpha is not None or histogram(raster.values).argmax() != 0:
         return _from_paint(_rgb(raster), raster.alpha)
     first, second = _sides(palette[1:3])
-    looks_wrong = 1 in used and first == BACKGROUND and palette[1].max() > levels.NEAR
-    if looks_wrong and (2 not in used or second == FOREGROUND):
+    is_wrong = 1 in used and first == BACKGROUND and palette[1].max() > levels.NEAR
+    if is_wrong and (2 not in used or second == FOREGROUND):
         raise InputError(f"index 1 is foreground, but has a background's colour; {_SETTLE}")
     return levels.snap(raster.values, _CODES)
 
@@ -61,15 +62,13 @@ def _from_grey(grey: Bytes, raster: Raster) -> Bytes:
     if 1 < len(found) <= 8:
         canvas = int(histogram(grey).argmax())
         if not levels.is_mid(canvas) and set(found) != {0, 255}:
-            raise InputError(f"the values {levels.listed(found)} could mean either side; {_SETTLE}")
-    return _from_paint(np.repeat(grey[..., None], 3, axis=2), None)
+            raise InputError(f"the values {some(found)} could mean either side; {_SETTLE}")
+    return _from_paint(np.dstack([grey] * 3), None)
 
 
 def _rgb(raster: Raster) -> Bytes:
-    if raster.palette is not None:
-        return raster.palette.take(raster.values, axis=0)
-    values = levels.eight_bits(raster.values)
-    return values if values.ndim == 3 else np.repeat(values[..., None], 3, axis=2)
+    values = levels.eight_bits(raster.colours)
+    return values if values.ndim == 3 else np.dstack([values] * 3)
 
 
 def _from_paint(rgb: Bytes, alpha: Ints | None) -> Bytes:
@@ -85,7 +84,7 @@ def _from_paint(rgb: Bytes, alpha: Ints | None) -> Bytes:
     sides, cover = _sides(rgb[painted], canvas), cover[painted]
     if (sides == UNKNOWN).sum() > (0.5 if alpha is None else 0.2) * len(sides):
         raise InputError(f"some strokes are of neither side's colour; {_COLOURS}")
-    for side in (BACKGROUND, FOREGROUND):  # a soft brush ends where it has half its strength
+    for side in (BACKGROUND, FOREGROUND):  # A soft brush ends where it has half its strength.
         strokes = sides == side
         sides[strokes & (cover <= cover[strokes].max(initial=0) // 2)] = UNKNOWN
     marks = np.full(painted.shape, UNKNOWN, np.uint8)
@@ -94,7 +93,7 @@ def _from_paint(rgb: Bytes, alpha: Ints | None) -> Bytes:
 
 
 def _canvas(rgb: Bytes) -> Bytes:
-    """The commonest colour, which must be a grey."""
+    """The canvas is the commonest black, grey or white."""
     colours, counts = np.unique(
         rgb.reshape(-1, 3)[:: rgb.size // 9973 + 1], axis=0, return_counts=True
     )
@@ -110,7 +109,7 @@ def _distance(rgb: Bytes, canvas: Bytes) -> Bytes:
 
 
 def _sides(colours: Bytes, canvas: Bytes | None = None) -> Bytes:
-    """The side of each of (n, 3) colours: by hue if red or green, and otherwise by lightness."""
+    """Give each of (n, 3) colours a side, by its hue if red or green, and else by its lightness."""
     red, green, blue = colours.astype(np.int16).T
     luma = 0.299 * red + 0.587 * green + 0.114 * blue
     light, dark = luma >= 160, luma <= 96

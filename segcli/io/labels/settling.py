@@ -10,9 +10,9 @@ from segcli.imaging.class_list import Category, Classes, is_background
 from segcli.io.labels.class_lists import IGNORED, colour_value
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.levels import MAX_CODE
-from segcli.io.labels.masks import voc_palette
 from segcli.io.labels.summary import Summary, summary_of
 from segcli.io.labels.unlisted import Use, settle_unlisted
+from segcli.io.labels.values import VOC_PALETTE
 
 
 def summaries_of(masks: Iterable[Path]) -> list[Summary]:
@@ -29,12 +29,12 @@ def settle(summaries: Sequence[Summary], listed: Classes | None, use: Use) -> Le
         return legend
     # Paint on a transparent layer is all that is labelled, unless no background is painted at all.
     clear = VOID if any(listed.stored[0] in each.values for each in drawn) else 0
-    classes = _by_colour_if_need_be(drawn, _with_void(drawn, listed, use))
+    classes = _with_colours_if_reordered(drawn, _with_void(drawn, listed, use))
     return Legend(classes, "classes", lines=listed.names, clear=clear)
 
 
 def fits(listed: Classes, summaries: Sequence[Summary], use: Use) -> bool:
-    """Whether a list that nobody pointed to is the masks' own. YOLO's tools leave theirs about."""
+    """Decide whether a list that merely lies nearby is the masks' own, and not a YOLO tool's."""
     if listed.values or listed.void or listed.former:
         return True
     if is_background(listed.names[0]) and (listed.count == 2 or any(e.names for e in summaries)):
@@ -64,9 +64,9 @@ def _of_models(summaries: Sequence[Summary]) -> Classes | None:
 
 
 def _of_one_class(summaries: Sequence[Summary], listed: Classes, use: Use) -> Legend | None:
-    """Two names say what the object is called, even where the masks do not hold their values.
+    """A list of two names says what the object is called, even if the masks hold other values.
 
-    This gives None where the masks are to be read by the list's values after all.
+    Return None where the masks are to be read by the list's values after all.
     """
     marked = [each for each in summaries if not each.names and each.is_marked]
     if is_background(listed.names[1]) or all(_is_explained(each, listed) for each in marked):
@@ -89,7 +89,7 @@ def _is_explained(summary: Summary, listed: Classes) -> bool:
 
 
 def _with_void(drawn: Sequence[Summary], listed: Classes, use: Use) -> Classes:
-    """White is void beside class numbers. On black alone it is an object, of no known class."""
+    """White is void beside class numbers. With only black, it is an object of no known class."""
     whites = [each for each in drawn if VOID in each.values and not each.colours]
     if listed.void is not None or VOID in listed.values or any(each.marks for each in whites):
         return listed
@@ -104,14 +104,14 @@ def _with_void(drawn: Sequence[Summary], listed: Classes, use: Use) -> Classes:
     return replace(listed, void=())
 
 
-def _by_colour_if_need_be(drawn: Sequence[Summary], listed: Classes) -> Classes:
+def _with_colours_if_reordered(drawn: Sequence[Summary], listed: Classes) -> Classes:
     """An optimiser gives each file a palette of its own, so that indices name no class."""
     pairs = {pair for each in drawn for pair in each.colours}
     colours = {colour for _, colour in pairs}
     is_reordered = len(colours) < len(pairs) and len(dict(pairs)) < len(pairs)
     if not is_reordered or any(isinstance(each, tuple) for each in listed.values):
         return listed
-    voc = [colour_value(each) for each in voc_palette().tolist()]
+    voc = [colour_value(each) for each in VOC_PALETTE.tolist()]
     if listed.values or not colours <= {*voc[: listed.count], voc[VOID]}:
         raise InputError(
             f"{drawn[0].path.parent}: the masks' palettes differ in their order; name each "
@@ -121,7 +121,7 @@ def _by_colour_if_need_be(drawn: Sequence[Summary], listed: Classes) -> Classes:
 
 
 def as_one_class(legend: Legend) -> Legend:
-    """For masks of one object: keep its name, and give masks of 0 and 255 as if it had none."""
+    """Turn a list of two names into just the object's name, so that results stay 0 and 255."""
     classes = legend.classes
     if legend.form == "classes" or not classes.names:
         return legend

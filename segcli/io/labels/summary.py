@@ -1,6 +1,6 @@
 """What one mask holds. A set's meaning is settled from the summaries of all its masks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,14 +15,11 @@ from segcli.io.atomic import stamp
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import colour_value
-from segcli.io.labels.instances import distinct
-from segcli.io.labels.masks import is_soft, stored_values
 from segcli.io.labels.own_names import own_names
+from segcli.io.labels.values import PLAIN, values_of
 from segcli.warnings import collecting
 
-MID_GREYS = frozenset({127, 128})
-_PLAIN = MID_GREYS | {0, VOID}
-_MOST_VALUES = 300  # so many can only number objects, and the rest would only take room
+_MOST_VALUES = 300  # So many can only number objects, and listing more would only take room.
 _LEAST_THICKNESS, _THICKER_THAN_A_RIM = 2, 0.45
 
 
@@ -30,26 +27,25 @@ _LEAST_THICKNESS, _THICKER_THAN_A_RIM = 2, 0.45
 class Summary:
     path: Path
     values: frozenset[Value]
-    """Those that are not transparent."""
+    """Values that occur only under transparency are left out."""
+    names: tuple[str, ...] | None = None
+    """A mask that a model made names its classes. A mask that a person drew has None."""
     is_soft: bool = False
-    """Its levels blend into each other, as in a matte or a JPEG, so they name nothing."""
     is_lossy: bool = False
     is_deep: bool = False
     """It has more than 8 bits, which tools use to number objects."""
     colours: tuple[tuple[int, Value], ...] = ()
-    """The colour of each value, where those are a palette's indices."""
+    """Where the values are a palette's indices, each is paired with its colour."""
     scattered: int = 0
-    """How many of its values, but 0 and white, lie in several connected components."""
+    """So many of its marks lie in several connected components."""
     has_grey_area: bool = False
-    """Whether mid grey fills more than a rim round the object."""
+    """Mid grey fills more than a rim round the object."""
     has_grey_frame: bool = False
-    names: tuple[str, ...] | None = None
-    """Of its classes, if a model made it."""
+    """Mid grey runs along the picture's edge, as on a canvas that was labelled only in part."""
 
     @property
     def is_plain(self) -> bool:
-        """Whether it holds only black, white and the grey of mixed pixels."""
-        return not self.colours and self.values <= _PLAIN
+        return not self.colours and self.values <= PLAIN
 
     @property
     def is_marked(self) -> bool:
@@ -57,53 +53,49 @@ class Summary:
 
     @property
     def marks(self) -> frozenset[Value]:
-        """Its values but the background's and white."""
+        """The marks are the values other than black and white."""
         return self.values - {0, VOID}
 
 
 def summary_of(path: Path) -> Summary | None:
-    """None for a file that cannot be read, which its picture's own turn will report."""
-    return _summary(path, path.absolute(), stamp(path))
+    """Return None for a file that cannot be read. Reading it for its picture will say why."""
+    return _cached_summary(path, path.absolute(), stamp(path))
 
 
 @lru_cache(2**16)
-def _summary(path: Path, *_changes_with: object) -> Summary | None:
+def _cached_summary(path: Path, *_changes_with: object) -> Summary | None:
     try:
         with collecting():
-            raster = levels.read_labels(path)
-            names = own_names(path, raster)
-            return _count(path, raster, names)
+            return _summarise(path, levels.read_labels(path))
     except (InputError, OSError):
         return None
 
 
-def _count(path: Path, raster: Raster, names: tuple[str, ...] | None) -> Summary:
-    keys, palette = stored_values(raster)
-    seen = np.unique(keys[np.asarray(raster.alpha) > 0]) if raster.is_layer else distinct(keys)
-    present = seen.tolist()
-    are_colours = raster.values.ndim == 3 and palette is None and levels.grey_of(raster) is None
-    values = frozenset(_unpacked(key) if are_colours else key for key in present[:_MOST_VALUES])
-    if is_soft(raster):
-        return Summary(path, values, is_soft=True, is_lossy=raster.lossy, names=names)
-    colours = (
-        () if palette is None else [(key, colour_value(palette[key].tolist())) for key in present]
-    )
+def _summarise(path: Path, raster: Raster) -> Summary:
+    values = values_of(raster)
+    keys, present = values.keys, values.present
+    if raster.is_layer:
+        present = np.unique(keys[np.asarray(raster.alpha) > 0]).tolist()
+    held = frozenset(map(values.value, present[:_MOST_VALUES]))
+    summary = Summary(path, held, own_names(path, raster), values.is_soft, raster.lossy)
+    if summary.is_soft:
+        return summary
+    summary = replace(summary, is_deep=raster.values.itemsize > 1)
+    if (palette := values.palette) is not None:
+        colours = ((key, colour_value(palette[key].tolist())) for key in present)
+        summary = replace(summary, colours=tuple(colours))
     marks = [key for key in present if key not in (0, VOID)]
-    is_plain = palette is None and bool(marks) and values <= _PLAIN
-    grey = np.isin(keys, marks) if is_plain else None
-    return Summary(
-        path,
-        values,
-        is_deep=raster.values.itemsize > 1,
-        colours=tuple(colours),
-        scattered=_scattered(keys, marks) if names is None and not is_plain else 0,
-        has_grey_area=grey is not None and _is_area(grey, keys == VOID),
-        has_grey_frame=grey is not None and _share_of_frame(grey) > 0.1,
-        names=names,
-    )
+    if not marks or summary.names is not None:
+        return summary
+    if not summary.is_plain:
+        return replace(summary, scattered=_count_scattered(keys, marks))
+    grey = np.isin(keys, marks)
+    rim = max(_LEAST_THICKNESS, _THICKER_THAN_A_RIM * _thickness(keys == VOID))
+    frame = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    return replace(summary, has_grey_area=_thickness(grey) > rim, has_grey_frame=frame.mean() > 0.1)
 
 
-def _scattered(keys: Ints, marks: list[int]) -> int:
+def _count_scattered(keys: Ints, marks: list[int]) -> int:
     """An object that another hides in part may be in pieces too, but one of those is most of it."""
     if len(marks) > levels.MAX_CODE:
         return 0
@@ -112,18 +104,6 @@ def _scattered(keys: Ints, marks: list[int]) -> int:
     return sum(bool(each.max(initial=0) < 0.7 * each.sum()) for each in areas)
 
 
-def _is_area(grey: Bools, white: Bools) -> bool:
-    return _thickness(grey) > max(_LEAST_THICKNESS, _THICKER_THAN_A_RIM * _thickness(white))
-
-
 def _thickness(region: Bools) -> float:
-    """Its area over its perimeter: half of a band's width, or of a disc's radius."""
+    """Area over perimeter is half of a band's width, or half of a disc's radius."""
     return int(region.sum()) / max(int((outline(region) & region).sum()), 1)
-
-
-def _share_of_frame(region: Bools) -> float:
-    return float(np.concatenate([region[0], region[-1], region[:, 0], region[:, -1]]).mean())
-
-
-def _unpacked(key: int) -> Value:
-    return colour_value(key.to_bytes(3))

@@ -8,6 +8,7 @@ from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes
 from segcli.errors import InputError, naming
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
+from segcli.warnings import some
 
 _OPENCV = {0: BACKGROUND, 1: FOREGROUND, 2: UNKNOWN, 3: UNKNOWN}
 _OXFORD_PET = {1: FOREGROUND, 2: BACKGROUND, 3: UNKNOWN}
@@ -35,7 +36,7 @@ def _grey(raster: Raster) -> Bytes:
     values = levels.grey_of(raster)
     if values is None and raster.palette is not None:
         indices = set(levels.present(raster.values))
-        # Under a colour palette 0, 1, 2 could be in any order; these sets name a convention.
+        # Under a colour palette 0, 1, 2 could be in any order. Only these sets are conventions.
         if indices <= {0, 64, 128, 255} or max(indices) == 3:
             return raster.values
         raise InputError(f"its colours could mean anything; {_SETTLE}")
@@ -76,12 +77,12 @@ def _grey_meanings(grey: Bytes, found: list[int]) -> dict[int, int]:
     exact = len(found) <= 3 or set(found) == {0, 64, 128, 255}
     mids = list(filter(levels.is_mid, found)) if exact else levels.plateaus(grey, 0.01)
     if found[-1] <= levels.MAX_CODE or (exact and len(found) == 3 and found[1] <= levels.NEAR):
-        raise InputError(f"the values {levels.listed(found)} follow no known convention; {_SETTLE}")
+        raise InputError(f"the values {some(found)} follow no known convention; {_SETTLE}")
     sides = {0: BACKGROUND, 255: FOREGROUND}
     if mids == [64]:
         raise InputError(f"its only grey, 64, is background to GrabCut, not unknown; {_SETTLE}")
     if len(mids) <= 1:
         return sides | {mids[0] if mids else 128: UNKNOWN}
     if len(mids) == 2 and abs(mids[0] - 64) <= 4 and abs(mids[1] - 128) <= 4:
-        return sides | {64: BACKGROUND, 128: UNKNOWN}  # GrabCut's own
-    raise InputError(f"it has several greys ({levels.listed(mids)}); {_SETTLE}")
+        return sides | {64: BACKGROUND, 128: UNKNOWN}  # These are GrabCut's greys.
+    raise InputError(f"it has several greys ({some(mids)}); {_SETTLE}")

@@ -6,8 +6,9 @@ from hypothesis.extra.numpy import arrays
 from scipy.ndimage import binary_dilation, distance_transform_edt, gaussian_filter
 
 from segcli.errors import InputError
+from segcli.imaging.classes import as_sides
 from segcli.io.images.raster import Raster
-from segcli.io.labels.masks import decode_mask, read_mask, read_prediction
+from segcli.io.labels.masks import decode_object, read_mask, read_prediction
 from tests.scenes import save, scene
 
 PICTURE, MASK, *_ = scene()
@@ -39,6 +40,10 @@ FORMS = {
     "black-layer.png": np.dstack([0 * MASK, MASK // 3]),
     "classes.png": np.where(LEFT, 1, 2).astype(np.uint8) * INSIDE,
 }
+
+
+def decode_mask(raster, foreground=()):
+    return as_sides(decode_object(raster, foreground))
 
 
 @pytest.mark.parametrize("name", FORMS)
