@@ -70,7 +70,7 @@ def edit(
         address = f"http://{HOST}:{server.port}/?token="
         click.echo(address + tokens.printed)
         note(f"Editing {folder}. Every stroke is kept as you draw it; Ctrl+C stops.")
-        if not no_browser:  # a browser that runs in the terminal would block
+        if not no_browser:  # It gets a thread, since a browser that runs in the terminal blocks.
             first_visit = address + tokens.single_use()
             threading.Thread(target=webbrowser.open, args=[first_visit], daemon=True).start()
         try:

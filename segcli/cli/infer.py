@@ -25,7 +25,7 @@ _TASKS_OF_OPTION = {
 }
 _FRANK_WOLFE_OPTIONS = ["gap", "max_calls", "exact", "time_limit"]
 _MAP_SECONDS = 60
-_INTERRUPTED = 130  # the status by which a shell knows Ctrl-C
+_INTERRUPTED = 130  # A shell knows Ctrl-C by this status.
 
 
 def _positive(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
@@ -87,9 +87,7 @@ def infer(
     time_limit: float | None,
 ) -> None:
     """Find the best labels or the marginals of a Markov network."""
-    _refuse_options_of_other_tasks(task)
-    if exact_marginals:
-        _refuse_options_of_frank_wolfe()
+    _refuse_unused_options(task, exact_marginals)
     from segcli.batch import infer as job
     from segcli.io.overwriting import check_outputs, write_output
     from segcli.report import inference as report
@@ -120,26 +118,23 @@ def infer(
         raise click.exceptions.Exit(_INTERRUPTED)
 
 
-def _refuse_options_of_other_tasks(task: str) -> None:
+def _refuse_unused_options(task: str, exact_marginals: bool) -> None:
     for name, tasks in _TASKS_OF_OPTION.items():
         if task not in tasks and (option := _typed(name)):
             raise click.UsageError(f"{option} goes with --task {' or '.join(tasks)}")
-
-
-def _refuse_options_of_frank_wolfe() -> None:
     for name in _FRANK_WOLFE_OPTIONS:
-        if option := _typed(name):
+        if exact_marginals and (option := _typed(name)):
             raise click.UsageError(f"{option} steers Frank-Wolfe, which --exact-marginals replaces")
 
 
 def _typed(name: str) -> str | None:
-    """The option as it is spelled, if it is on the command line."""
+    """Return the option as it is spelled, if it is on the command line."""
     source = click.get_current_context().get_parameter_source(name)
     return "--" + name.replace("_", "-") if source is ParameterSource.COMMANDLINE else None
 
 
 def _last(answers: Generator[Answer, None, None]) -> tuple[Answer, bool]:
-    """The last answer, and whether Ctrl-C made it the last."""
+    """Return the last answer, and whether Ctrl-C made it the last."""
     answer: Answer = {}
     try:
         with closing(answers), _progress() as show:
@@ -165,7 +160,7 @@ def _warn_if_unfinished(answer: Answer, interrupted: bool, max_calls: int) -> No
 
 @contextmanager
 def _progress() -> Iterator[Callable[[Answer], None]]:
-    """A line that follows the gap, where standard error is a terminal."""
+    """Show a line that follows the gap, where standard error is a terminal."""
     if not sys.stderr.isatty():
         yield lambda answer: None
         return

@@ -28,7 +28,7 @@ picture = Blueprint("picture", __name__, url_prefix="/pictures/<key>")
 
 
 def create_app(pictures: PictureList, learning: Learning, model_name: str, tokens: Tokens) -> Flask:
-    mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain
+    mimetypes.add_type("text/javascript", ".js")  # Windows may call it text/plain.
     app = Flask(__name__)
     app.config.update(PICTURES=pictures, LEARNING=learning, MODEL_NAME=model_name)
     guard(app, tokens)
@@ -61,7 +61,8 @@ def change_class() -> Json:
 
 @folder.get("/learning")
 def learning() -> Json:
-    status = asdict(_learning().status)  # first: once it is over, the model is the new one
+    # The status is read before the model, so a finished run never comes with the old model.
+    status = asdict(_learning().status)
     return status | {
         "efforts": [*EFFORTS],
         "lately": _pictures().states.lately(),
@@ -187,7 +188,7 @@ def _classes() -> Json:
 
 
 def _model() -> Json | None:
-    """The one that suggests, and the command that masks the rest of the folder with it."""
+    """Describe the model that suggests, with the command that masks the rest of the folder."""
     suggester, workspace = _pictures().suggester, _pictures().workspace
     if suggester is None:
         return None
@@ -214,7 +215,7 @@ def _field(name: str, kind: Any) -> Any:
 
 
 def _body() -> Json:
-    """Parsed once a request, since it holds every stroke so far."""
+    """The body holds every stroke so far, so it is parsed only once a request."""
     if not request.is_json:
         raise UnsupportedMediaType
     if "body" not in g:

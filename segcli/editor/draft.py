@@ -1,17 +1,21 @@
-"""A picture's history on the disk, which a window may change only from its latest revision."""
+"""A picture's history on the disk, which a window may change only from its latest revision.
+
+Edits that were made on an older revision are kept as a conflict, until a person decides about them.
+"""
 
 import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from segcli.editor.folder.conflicts import keep_conflict, read_conflicts, write_conflict
 from segcli.editor.folder.edits import History, Size, read_history, since, write_history
 from segcli.editor.folder.saving import reviewed
 from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.sources import EDITS
+from segcli.io.overwriting import numbered
 from segcli.prompts.drawing import Edits
 
 
@@ -30,7 +34,7 @@ class Draft:
 
     @property
     def is_current(self) -> bool:
-        """Whether nothing else has written the history."""
+        """The draft is current while nothing else has written its history."""
         return stamp(self._path) == self._stamp
 
     def on_disk(self) -> History:
@@ -57,22 +61,21 @@ class Draft:
             self.history, self._stamp = history, stamp(self._path)
 
     def store(self, revision: str, edits: Edits) -> str:
-        """Edits that build on an older revision are kept as another version. Gives the new one."""
+        """Store the edits and return the new revision, or keep them as a conflict and raise."""
         with self._workspace.writing:
             if revision == self.revision and self.is_current:
                 if edits != self.history.edits:
                     self.advance(edits=edits)
-            elif not (edits and edits == self.history.edits):  # else it was only sent twice
-                keep_conflict(self._workspace.conflicts_path(self._example), self.on_disk(), edits)
+            elif not (edits and edits == self.history.edits):  # The page may resend edits.
+                self._keep_conflict(edits)
                 raise ConflictError(f"{self._example}: it was changed in another window")
             return self.revision
 
     def conflicts(self) -> dict[str, tuple[Path, Edits]]:
-        """The other versions, each by a name that changes with its edits."""
-        others = read_conflicts(self._workspace.conflicts_path(self._example)).items()
+        """Return the other versions, each under a name that changes with its edits."""
         return {
             f"{zlib.crc32(repr(edits).encode()):08x}": (path, edits)
-            for path, edits in others
+            for path, edits in self._read_conflicts().items()
             if edits != self.history.edits
         }
 
@@ -86,6 +89,26 @@ class Draft:
             if choice == "merge":
                 self.advance(edits=ours + since(ours, theirs))
             if choice == "swap":
-                write_conflict(path.parent, self.history)
+                self._write_conflict(self.history)
                 self.advance(edits=theirs)
             path.unlink()
+
+    @property
+    def _conflicts_folder(self) -> Path:
+        return self._workspace.path(EDITS, "conflicts", self._example.image.name)
+
+    def _read_conflicts(self) -> dict[Path, Edits]:
+        paths = sorted(self._conflicts_folder.glob("[!.]*.json"))
+        return {path: history.edits for path in paths if (history := read_history(path))}
+
+    def _keep_conflict(self, edits: Edits) -> None:
+        """A version that is only the beginning of another needs no file of its own."""
+        history, others = self.on_disk(), self._read_conflicts()
+        if all(since(other, edits) for other in (history.edits, *others.values())):
+            self._write_conflict(replace(history, edits=edits))
+            for path in (path for path, other in others.items() if not since(edits, other)):
+                path.unlink()
+
+    def _write_conflict(self, history: History) -> None:
+        paths = numbered(self._conflicts_folder / "version.json")
+        write_history(next(p for p in paths if not p.exists()), replace(history, saved=None))

@@ -20,13 +20,13 @@ _NO_TOKEN = "Open the address that segcli edit printed when it last started, wit
 
 @dataclass
 class Tokens:
-    """The secrets that let a browser in. A cookie then stands in until the server stops."""
+    """A token lets a browser in. A cookie then takes its place until the server stops."""
 
     printed: str = field(default_factory=secrets.token_urlsafe)
     _single_use: set[str] = field(default_factory=set)
 
     def single_use(self) -> str:
-        """For starting a browser, whose command line every user of the machine can read."""
+        """Make a token for a browser's command line, which all the machine's users can read."""
         self._single_use.add(token := secrets.token_urlsafe())
         return token
 

@@ -16,14 +16,14 @@ from segcli.prompts.clicks import lone_pixels
 from segcli.prompts.drawing import Drawing
 from segcli.prompts.marks import as_labels
 
-_MOST_PIXELS = 32_000_000  # browsers refuse much larger bitmaps
+_MOST_PIXELS = 32_000_000  # Browsers refuse much larger bitmaps.
 _THUMBNAIL = (96, 96)
-# As in style.css.
+# style.css has the same colours.
 _DOUBT = [(120, 60, 220, 0), (170, 60, 220, 170), (255, 80, 150, 230), (255, 240, 170, 255)]
 
 
 def photo(picture: Picture, *, lossless: bool) -> bytes:
-    """The pixels that the model sees: upright, and in a format that every browser reads."""
+    """Encode the pixels that the model sees, upright and in a format that every browser reads."""
     shown = resize_picture(picture, shape_within(picture.shape, _MOST_PIXELS))
     return encoding.png(shown) if lossless else encoding.jpeg(shown)
 
@@ -34,14 +34,14 @@ def thumbnail(picture: Picture) -> bytes:
 
 
 def class_map(labels: ClassMap, box: tuple[int, int, int, int]) -> dict[str, Any]:
-    """Class numbers, which the page colours. They are stretched over `box` of the picture."""
+    """Encode class numbers, which the page colours and stretches over `box` of the picture."""
     shown = resize_labels(labels, shape_within(labels.shape, _MOST_PIXELS))
     data = base64.b64encode(zlib.compress(shown.tobytes(), 1)).decode()
     return {"box": box, "size": shown.shape[::-1], "data": data}
 
 
 def marks(drawing: Drawing) -> dict[str, Any]:
-    """Just what is in force, so that the page has no rules of its own to get wrong."""
+    """Describe the marks in force, so that the page has no rules of its own to get wrong."""
     boxes = [{"box": box, "label": step.edit.label} for box, step in drawing.boxes.items()]
     if not (marked := drawing.strokes != VOID).any():
         return {"boxes": boxes, "clicks": [], "strokes": None}
@@ -55,11 +55,11 @@ def marks(drawing: Drawing) -> dict[str, Any]:
     return {"boxes": boxes, "clicks": clicks, "strokes": class_map(strokes, box)}
 
 
-def confidence(sureness: Floats) -> bytes:
-    """Clear where the model is sure, and brightest at even odds or worse."""
+def confidence(probability: Floats) -> bytes:
+    """The overlay is clear where the model is sure, and brightest at even odds or worse."""
     unsure, stops = 2 - np.linspace(0, 2, 256), np.linspace(0, 1, len(_DOUBT))
     palette = np.transpose([np.interp(unsure, stops, channel) for channel in np.transpose(_DOUBT)])
-    image, buffer = Image.fromarray((255 * sureness + 0.5).astype(np.uint8)), io.BytesIO()
+    image, buffer = Image.fromarray((255 * probability + 0.5).astype(np.uint8)), io.BytesIO()
     image.putpalette(palette.astype(np.uint8).tobytes(), "RGBA")
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()

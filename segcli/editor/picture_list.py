@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from segcli.editor.folder.class_list import ClassList
-from segcli.editor.folder.namesakes import follow_names
+from segcli.editor.folder.renaming import follow_names
 from segcli.editor.folder.saving import rename_boxes
 from segcli.editor.folder.workspace import Workspace
 from segcli.editor.open_picture import OpenPicture
@@ -54,7 +54,7 @@ class PictureList:
 
     def example(self, key: str, *, afresh: bool = False) -> FileExample:
         if afresh and key in self._examples:
-            with suppress(InputError):  # there is no picture of its name any more
+            with suppress(InputError):  # There may be no picture of its name any more.
                 found = self._scanned(self._examples[key].image).examples
                 self._examples = self._examples | {_key(e): e for e in found if _key(e) == key}
         if key not in self._examples:
@@ -64,7 +64,7 @@ class PictureList:
         return replace(self._examples[key], legend=self.workspace.legend)
 
     def open(self, key: str, *, renews: bool = False) -> OpenPicture:
-        """Read its files afresh."""
+        """Open a picture, reading its files afresh."""
         example = self.example(key, afresh=True)
         opened = OpenPicture(self.workspace, example, self.segmenter, self.suggester, renews)
         opened.keep_suggestion()
@@ -84,7 +84,7 @@ class PictureList:
         return self.open(key)
 
     def doubt(self, key: str) -> float | None:
-        """The loss that the model expects of the mask that the picture would open with."""
+        """Return the loss that the model expects of the mask that the picture would open with."""
         example = self.example(key)
         if not self.suggester and self.states.of(example) == "unmarked":
             return None
@@ -97,21 +97,21 @@ class PictureList:
         return self._doubts[key][1]
 
     def name_class(self, number: int | None, name: str) -> None:
-        """Rename one or, with no number, add one."""
+        """Rename a class or, with no number, add one."""
         with self.workspace.writing:
             old = self.scan().classes.titles
             number = len(old) if number is None else number
             self.class_list.write([*old[:number], name, *old[number + 1 :]])
             for example in self.scan().examples if number < len(old) else ():
-                with suppress(InputError):  # which opening the picture will report
+                with suppress(InputError):  # Opening the picture will report it.
                     rename_boxes(self.workspace, example, old[number], name)
 
     def adopt_classes(self, names: tuple[str, ...]) -> None:
-        """A model's, for a folder that has neither classes nor masks that say otherwise."""
+        """Take over a model's classes, if the folder has neither classes nor masks."""
         if not names:
             return
         if not self.scan().classes.names and not any(e.has_mask for e in self.workspace.examples):
-            with suppress(InputError):  # another tool's classes.txt is in the way
+            with suppress(InputError):  # Another tool's classes.txt may be in the way.
                 self.class_list.write([*names], are_renamed=False)
 
     def _scanned(self, like: Path | None = None) -> Dataset:
@@ -123,5 +123,5 @@ class PictureList:
 
 
 def _key(example: FileExample) -> str:
-    """Of the whole path, so that a page left open cannot draw on another folder's namesake."""
+    """The whole path counts, so that a page left open cannot draw in another folder."""
     return hashlib.sha256(os.fsencode(example.image.absolute())).hexdigest()[:16]

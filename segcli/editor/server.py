@@ -11,11 +11,11 @@ from segcli.errors import InputError
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8642
-"""Tried first, so that a page left open finds the server again after a restart."""
+"""This port is tried first, so that a page left open finds the server again after a restart."""
 
 
 def listen(port: int | None) -> socket.socket:
-    """Without a `port`, on the usual one or else on any that is free."""
+    """Without a `port`, listen on the usual one, or else on any that is free."""
     try:
         return socket.create_server((HOST, USUAL_PORT if port is None else port))
     except OSError as error:
@@ -26,6 +26,6 @@ def listen(port: int | None) -> socket.socket:
 
 
 def server_for(app: Flask, listener: socket.socket) -> BaseWSGIServer:
-    """A thread a request, so that a stroke is stored while the last one is still being cut."""
+    """Each request has a thread, so that a stroke is stored while the last is still being cut."""
     logging.getLogger("werkzeug").setLevel(logging.WARNING)
     return make_server(HOST, listener.getsockname()[1], app, threaded=True, fd=listener.fileno())

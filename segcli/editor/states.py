@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from segcli.editor.folder.edits import read_history
+from segcli.editor.folder.edits import history_file, read_history
 from segcli.editor.folder.workspace import Workspace
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import EDITS
 
 _LATELY = 10
 
@@ -28,7 +27,7 @@ class States:
         self._known: dict[Path, _Known] = {}
 
     def of(self, example: FileExample) -> str:
-        files = self._workspace.root / EDITS / f"{example.name}.json", example.mask
+        files = history_file(self._workspace.root, example.name), example.mask
         stamps = [file and stamp(file) for file in files], example.hints, example.has_mask
         known = self._known.get(example.image)
         if known is None or known.stamps != stamps:
@@ -36,7 +35,7 @@ class States:
         return known.state
 
     def lately(self) -> list[float]:
-        """The share that was changed in each of the last suggestions saved, oldest first."""
+        """Return the share that the user changed in each of the last suggestions, oldest first."""
         saves = sorted([*self._known.values()], key=lambda known: known.time)
         return [known.changed for known in saves if known.changed is not None][-_LATELY:]
 
@@ -44,7 +43,7 @@ class States:
         try:
             history = read_history(self._workspace.history_path(example))
         except InputError:
-            return _Known(stamps, "unreadable")  # opening it says why
+            return _Known(stamps, "unreadable")  # Opening the picture will say why.
         if history and history.is_draft:
             state = "draft"
         elif example.has_mask and not example.is_predicted:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 Content = bytes | IO[bytes]
-"""What is too large to hold comes as a file."""
+"""Content that is too large for memory comes as an open file."""
 
 
 def write_bytes(path: Path, data: Content) -> None:
@@ -42,7 +42,7 @@ def utf8(text: str) -> bytes:
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe or a device. So is /dev/stdout, even where the shell has sent it to a file."""
+    """Pipes and devices are streams. So is /dev/stdout, even if the shell sends it to a file."""
     is_descriptor = re.fullmatch(r"/dev/std\w+|/(dev|proc/self)/fd/\d+", str(path)) is not None
     return is_descriptor or (path.exists() and not path.is_file())
 
@@ -62,7 +62,7 @@ def check_writable(path: Path) -> None:
 
 
 def stamp(path: Path) -> tuple[int, int, int] | None:
-    """Changes whenever the file is written."""
+    """The stamp changes whenever the file is written."""
     try:
         status = path.stat()
     except OSError:
@@ -96,5 +96,5 @@ def _replace(target: Path, data: Content) -> None:
 
 
 def _draft_stem(target: Path) -> Path:
-    """Of fixed length, since the target's own name may be as long as names can be."""
+    """The stem has a fixed length, since the target's name may be as long as names can be."""
     return target.with_name(f".segcli-{zlib.crc32(os.fsencode(target.name)):08x}")

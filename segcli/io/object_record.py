@@ -11,15 +11,15 @@ from segcli.imaging.instances import Instance
 from segcli.io.images import png
 from segcli.io.origin import read_origin
 
-_CHUNK = b"sgOB"  # its letters' case tells a paint program to drop it when the pixels change
+_CHUNK = b"sgOB"  # A capital last letter tells a paint program to drop it when the pixels change.
 
 
 class ObjectRecord(NamedTuple):
     objects: list[Instance]
-    """One for each box, in their order, and they may overlap. Else the mask's islands."""
+    """Each box gives one, and they may overlap. With no boxes, they are connected components."""
     are_boxed: bool = False
     listed: tuple[str, ...] = ()
-    """All classes of the boxes' data set, in its order."""
+    """These are all the classes of the boxes' data set, in its order."""
 
 
 class _Object(msgspec.Struct, array_like=True):
@@ -45,7 +45,7 @@ def with_record(mask_png: bytes, record: ObjectRecord) -> bytes:
 
 
 def read_record(path: Path) -> ObjectRecord | None:
-    """None unless the file is a prediction that has them, and just as it was written."""
+    """Return None unless the file is an untouched prediction that records its objects."""
     if not (read_origin(path) and (body := png.find_chunk(path.read_bytes(), _CHUNK))):
         return None
     record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)

@@ -23,22 +23,25 @@ _JPEG_START, _JPEG_COMMENT, _JFIF_BYTES = b"\xff\xd8", b"\xff\xfe", 20
 
 @dataclass(frozen=True)
 class Origin:
-    """Equal for two files that the same work would give."""
+    """Two origins are equal if the same work would give both files.
 
-    model: str = field(compare=False)  # as the user called it
-    weights: str  # a digest
-    prompt: str  # its kind
-    inputs: str  # a digest of the picture and of all that was said about it
+    `model` is the name that the user gave, and `prompt` is the prompt's kind. The rest are digests:
+    `inputs` covers the picture and its prompt, and `picture` only the picture. Old records lack it.
+    """
+
+    model: str = field(compare=False)
+    weights: str
+    prompt: str
+    inputs: str
     output: str = "mask"
     picture: str = field(default="", compare=False)
-    """What `inputs` would be with no prompt. Older records lack it."""
 
     def shares_picture(self, other: "Origin") -> bool:
         return self.inputs == other.inputs or (self.picture or self.inputs) == other.picture
 
 
 def joined(origins: Sequence[Origin], output: str) -> Origin:
-    """The origin of one file that holds the predictions for many pictures."""
+    """Return the origin of one file that holds the predictions for many pictures."""
 
     def digest(digests: Iterable[str]) -> str:
         return hashlib.sha256("".join(digests).encode()).hexdigest()
@@ -53,26 +56,26 @@ def joined(origins: Sequence[Origin], output: str) -> Origin:
 
 
 def record_of(origin: Origin, content: bytes) -> dict[str, str]:
-    """It holds only for as long as the content stays as it is."""
+    """The record is valid only for as long as the content stays as it is."""
     return asdict(origin) | {"sha256": hashlib.sha256(content).hexdigest()}
 
 
 def origin_by(record: object, content: bytes) -> Origin | None:
-    """None unless this is a record of just this content."""
+    """Return None unless the record is of just this content."""
     if not isinstance(record, dict) or record.get("sha256") != hashlib.sha256(content).hexdigest():
         return None
     return Origin(*(str(record.get(key, "")) for key in Origin.__match_args__))
 
 
 def stamped(data: bytes, origin: Origin) -> bytes:
-    """A PNG, JPEG, TIFF or JSON file with the record in it."""
+    """Put the record into a PNG, JPEG, TIFF or JSON file."""
     record = json.dumps({"segcli": 1, **record_of(origin, data)})
     place, wrapped = _wrapped(data, record.encode())
     return data[:place] + wrapped + data[place:]
 
 
 def read_origin(path: Path) -> Origin | None:
-    """None unless the file is a prediction, and just as it was written."""
+    """Return None unless the file is a prediction, and just as it was written."""
     try:
         return origin_in(path.read_bytes()) if path.is_file() else None
     except OSError:
@@ -80,7 +83,7 @@ def read_origin(path: Path) -> Origin | None:
 
 
 def shared_origin(path: Path) -> Origin | None:
-    """The same, for a file that each of many pictures asks about."""
+    """Read an origin through a cache, for a file that holds the labels of many pictures."""
     return _remembered_origin(path.absolute(), stamp(path))
 
 
@@ -95,7 +98,7 @@ def origin_in(data: bytes) -> Origin | None:
 
 
 def unstamped(data: bytes) -> tuple[bytes, Origin] | None:
-    """A prediction's file as it was before `stamped`, and the record."""
+    """Return a prediction's file as it was before `stamped`, and its origin."""
     if (start := data.find(_OPENING)) < 0 or not (found := _RECORD.match(data, start)):
         return None
     bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
@@ -107,12 +110,12 @@ def unstamped(data: bytes) -> tuple[bytes, Origin] | None:
 
 
 def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:
-    """Where the record goes in a file of this format, and in what form."""
+    """Return where the record goes in a file of this format, and its bytes there."""
     if png.is_png(data):
         return png.HEADER_BYTES, png.chunk(b"tEXt", b"segcli\0" + record)
     if data.startswith(_JPEG_START):
         return _JFIF_BYTES, _JPEG_COMMENT + (len(record) + 2).to_bytes(2) + record
-    if data.startswith(b"{"):  # among COCO's `info`, or first in another JSON file
+    if data.startswith(b"{"):  # It goes into COCO's `info`, or first in other JSON.
         opening = b'{"info": {' if data.startswith(b'{"info": {') else b"{"
         return len(opening), b'"origin": ' + record + b", "
-    return len(data), record  # a TIFF's readers follow its offsets, and never look past its end
+    return len(data), record  # A TIFF's readers follow its offsets, and never read past its end.

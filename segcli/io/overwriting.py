@@ -19,7 +19,7 @@ from segcli.io.origin import origin_in, read_origin
 from segcli.warnings import warn
 
 ASIDE = "replaced-by-segcli"
-"""The folder, beside an output, for the files that were in its way."""
+"""Files that were in an output's way are moved to this folder beside it."""
 
 
 def check_outputs(reports: Collection[Path], inputs: Collection[Path], *masks: Path) -> None:
@@ -59,12 +59,12 @@ def check_output_folders(outputs: Iterable[Path], inputs: Iterable[Path]) -> Non
 
 
 def editors_folder(path: Path) -> Path | None:
-    """The folder that the editor has worked in, if this is a place for one of its masks."""
+    """Return the editor's data folder, if the path is a place for one of its masks."""
     for place in (path.absolute(), Path(os.path.realpath(path))):
         folder = place.parent
         if fold(folder.name) in map(fold, LAYOUTS["masks"]):
             roots = [folder.parent]
-        else:  # beside its picture, which may lie in `images`
+        else:  # A mask may lie beside its picture, which may lie in `images`.
             roots = [folder, *[folder.parent] * (folder.name in LAYOUTS["images"])] * is_mask(place)
         if root := next((each for each in roots if (each / EDITS).is_dir()), None):
             return root
@@ -72,7 +72,7 @@ def editors_folder(path: Path) -> Path | None:
 
 
 def is_editors(path: Path) -> bool:
-    """Whether this is a person's mask in a folder that they label with the editor."""
+    """Tell whether this is a person's mask in a folder that they label with the editor."""
     return path.is_file() and editors_folder(path) is not None and read_origin(path) is None
 
 
@@ -92,7 +92,7 @@ def write_output(path: Path, content: Content | str) -> None:
 
 
 def _is_redone(path: Path, data: Content) -> bool:
-    """Whether one prediction is to replace another of the same picture, not just of its name."""
+    """Tell whether both are predictions for the same picture, and not just for the same name."""
     old, new = read_origin(path), origin_in(data) if isinstance(data, bytes) else None
     return bool(old and new and old.shares_picture(new))
 
@@ -111,7 +111,7 @@ def move_aside(path: Path) -> None:
         each for each in numbered(path.parent / ASIDE / path.name) if not os.path.lexists(each)
     )
     aside.parent.mkdir(exist_ok=True)
-    if path.is_symlink():  # the file that it leads to may serve others, and stays as it is
+    if path.is_symlink():  # The file that it leads to may serve others, and stays as it is.
         shutil.copy2(path, aside)
         path.unlink()
     else:
@@ -120,7 +120,7 @@ def move_aside(path: Path) -> None:
 
 
 def numbered(path: Path) -> Iterator[Path]:
-    """`a.png`, `a.2.png`, `a.3.png` and so on."""
+    """Yield `a.png`, `a.2.png`, `a.3.png` and so on."""
     yield path
     yield from (path.with_name(f"{path.stem}.{number}{path.suffix}") for number in count(2))
 

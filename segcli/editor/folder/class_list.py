@@ -38,7 +38,7 @@ class ClassList:
         self._workspace = workspace
 
     def write(self, names: list[str], *, are_renamed: bool = True) -> None:
-        """The classes that there are, perhaps renamed, and then any new ones."""
+        """`names` has the existing classes, perhaps renamed, and then any new ones."""
         old, file = self._workspace.legend, self._file()
         titles = old.classes.titles
         self._check_reuse(names, old.classes)
@@ -74,7 +74,7 @@ class ClassList:
                 raise InputError(f"the folder's shapes still use {name} for {old.titles[number]}")
 
     def _values(self, legend: Legend, wanted: int) -> tuple[Value, ...]:
-        """Those of the masks as they are, and a free one for each new class."""
+        """Return the values that the masks hold, and a free one for each new class."""
         values = legend.classes.stored if legend.form == "classes" else self._two_values(legend)
         if values is None and wanted > 2:
             held = "number their objects" if legend.form == "numbers" else "have no flat values"
@@ -86,7 +86,7 @@ class ClassList:
         return values or ()
 
     def _two_values(self, legend: Legend) -> tuple[Value, ...] | None:
-        """Of the background and the object, if a list of them gives each mask its meaning."""
+        """Return values for the background and the object that keep every mask's meaning."""
         summaries = summaries_of(each.mask for each in self._workspace.examples if each.mask)
         drawn = [each for each in summaries if each.names is None]
         void = {0, *(legend.classes.void or ())}
@@ -111,11 +111,10 @@ class ClassList:
         return workspace.inside(usual)
 
     def _store(self, name: Path, table: dict[Any, Any]) -> None:
-        write_text(self._workspace.inside(self._workspace.root / name), json.dumps(table) + "\n")
+        write_text(self._workspace.path(name), json.dumps(table) + "\n")
 
     def _chosen_colours(self) -> _Colours:
-        path = self._workspace.inside(self._workspace.root / _COLOURS)
-        return read_editors_file(path, _Colours)
+        return read_editors_file(self._workspace.path(_COLOURS), _Colours)
 
 
 def _agree(old: Legend, new: Legend, mask: Path) -> bool:

@@ -1,4 +1,4 @@
-"""`edits/NAME.json`: all that was drawn on one picture, as in docs/editor-files.md."""
+"""The file `edits/NAME.json` holds all that was drawn on one picture; see docs/editor-files.md."""
 
 import json
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from msgspec import Struct
 from segcli.arrays import VOID
 from segcli.errors import InputError, naming
 from segcli.io.atomic import write_text
+from segcli.io.datasets.sources import EDITS
 from segcli.io.text import parse_json, typed, version_of
 from segcli.prompts.boxes import Box, overlaps
 from segcli.prompts.drawing import BOXES, BRUSHES, CLICKS, TOOLS, Edit, Edits
@@ -25,7 +26,7 @@ class LabelledBox(Struct, frozen=True):
 
 
 class Start(Struct, frozen=True):
-    """What the folder held before the first edit. Paths are relative to the folder."""
+    """The folder held these before the first edit. Paths are relative to the folder."""
 
     mask: str | None
     scribbles: str | None
@@ -39,19 +40,24 @@ class Save(Struct, frozen=True, omit_defaults=True):
     start: Start
     files: str
     time: float = 0.0
-    changed: float | None = None  # the share of a suggestion that had to be mended
-    model: str | None = None  # format 1's digest of it
+    changed: float | None = None
+    """The user had to correct this share of the suggestion."""
+    model: str | None = None
+    """Format 1 stored a digest of the model."""
 
 
 @dataclass(frozen=True)
 class History:
     size: Size
-    revision: int  # grows with each change, so that a stale window cannot undo a newer one's
+    revision: int
+    """It grows with each change, so that a stale window cannot undo a newer one's work."""
     edits: Edits
     saved: Save | None = None
-    picture: str | None = None  # its file's name
-    suggestion: str | None = None  # the path of the one that the edits are drawn on
-    on_labels: bool | None = None  # whether they are drawn on labels from outside `masks/`
+    picture: str | None = None
+    suggestion: str | None = None
+    """The edits are drawn on the suggestion that is kept at this path."""
+    on_labels: bool | None = None
+    """The edits are drawn on labels from outside `masks/`."""
     version: int = VERSION
 
     @property
@@ -59,16 +65,20 @@ class History:
         return self.edits != (self.saved.edits if self.saved else ())
 
     def rebased(self) -> "History":
-        """Only the edits since the last save, to be drawn on the files as they now are."""
+        """Keep only the edits since the last save, to be drawn on the files as they now are."""
         edits = since(self.saved.edits if self.saved else (), self.edits)
         return replace(self, edits=edits, saved=None)
 
 
 def since(earlier: Edits, edits: Edits) -> Edits:
-    """Those of `edits` from where the two part."""
+    """Return `edits` without the beginning that they share with `earlier`."""
     while edits and edits[:1] == earlier[:1]:
         edits, earlier = edits[1:], earlier[1:]
     return edits
+
+
+def history_file(root: Path, name: str) -> Path:
+    return root / EDITS / f"{name}.json"
 
 
 def read_history(path: Path) -> History | None:
@@ -93,7 +103,7 @@ def write_history(path: Path, history: History) -> None:
 
 
 def parse_edits(document: Any, size: Size, classes: int) -> Edits:
-    """`size` is the picture's width and height, and `classes` their count."""
+    """`size` is the picture's width and height, and `classes` the number of classes."""
     with naming("an edit is malformed"):
         edits = typed(document, Edits)
         for edit in edits:

@@ -12,7 +12,7 @@ from segcli.prompts.drawing import RECUT, Edits
 
 
 def upgraded(history: History, model: Model, has_mask: bool) -> History:
-    """A `recut` after the marks gives the same mask."""
+    """Add a `recut` after the marks, which gives the same mask in format 2."""
     if history.saved and history.saved.model != _digest(model):
         history = history.rebased()
     saved, edits = history.saved, history.edits
@@ -24,7 +24,7 @@ def upgraded(history: History, model: Model, has_mask: bool) -> History:
 
     whole = edits + ending(edits)
     if saved:
-        if not since(edits, saved.edits):  # they go on from the save, or end with it
+        if not since(edits, saved.edits):  # The edits begin with the saved ones.
             later = since(saved.edits, edits)
             whole = saved.edits + ending(saved.edits) + (later and later + ending(edits))
         saved = structs.replace(saved, edits=saved.edits + ending(saved.edits), model=None)

@@ -14,7 +14,7 @@ import numpy as np
 
 from segcli.arrays import ClassMap
 from segcli.editor.folder.painting import Mask, commonest, paint_class, paint_objects, pixel_for
-from segcli.editor.folder.workspace import Workspace
+from segcli.editor.folder.workspace import Workspace, is_shared
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_sides
 from segcli.imaging.labels import Labels
@@ -29,17 +29,17 @@ from segcli.io.labels.own_names import has_our_palette, recorded_names, with_nam
 from segcli.io.labels.summary import summary_of
 from segcli.warnings import collecting
 
-_TRIED = 8  # siblings in which to look for a class's value
+_SIBLINGS = 8  # So many masks are searched for the value that stands for a class.
 
 
 class Naming(NamedTuple):
-    """How a set's masks are called after their pictures."""
+    """A naming says how a set's masks are called after their pictures."""
 
     folder: Path
     suffix: str = ""
     ending: str = ".png"
     is_shortened: bool = False
-    """Whether they drop what the pictures' names end in, as `a_masks` does for `a_img`."""
+    """Masks may drop what the pictures' names end in, as `a_masks` does for `a_img`."""
 
     @classmethod
     def of(cls, example: FileExample) -> "Naming":
@@ -59,14 +59,14 @@ class Naming(NamedTuple):
 def write_mask(
     workspace: Workspace, example: FileExample, classes: ClassMap, original: Path | None
 ) -> None:
-    """`original` is the mask that the picture had before its first save, for what was undone."""
+    """Undone pixels get their values from `original`, the mask before the picture's first save."""
     target, siblings = _place(workspace, example)
-    models = [each for each in (example.mask, *siblings) if each]
-    if not models or _is_ours(models[0], example.legend):
+    templates = [each for each in (example.mask, *siblings) if each]
+    if not templates or _is_ours(templates[0], example.legend):
         data = _in_our_form(workspace, example, classes)
     else:
         with naming(target):
-            data = _painted(example, classes, models, original)
+            data = _painted(example, classes, templates, original)
             _check(data, classes, example.legend)
     workspace.put(example, "mask", data, target)
 
@@ -76,15 +76,16 @@ def _base(example: FileExample) -> str:
 
 
 def _place(workspace: Workspace, example: FileExample) -> tuple[Path, list[Path]]:
-    """Where its mask goes, and the siblings that are named in the same way."""
+    """Return where its mask goes, and the siblings that are named in the same way."""
     drawn = [each for each in workspace.examples if each.mask and _is_drawn(each.mask)]
     namings = [*map(Naming.of, drawn)]
     usual = Counter(namings).most_common(1) or [(Naming(workspace.folder("mask")), 0)]
     naming = Naming.of(example) if example.mask else usual[0][0]
     alike = (each.mask for each, own in zip(drawn, namings, strict=True) if own == naming)
-    siblings = [mask for mask in alike if mask and mask != example.mask][:_TRIED]
-    is_own = example.mask and not workspace.is_shared(example, "mask")
-    return example.mask if example.mask and is_own else naming.path(example), siblings
+    siblings = [mask for mask in alike if mask and mask != example.mask][:_SIBLINGS]
+    if example.mask and not is_shared(example, "mask", workspace.scan(example.image).examples):
+        return example.mask, siblings
+    return naming.path(example), siblings
 
 
 def _is_drawn(mask: Path) -> bool:
@@ -93,14 +94,14 @@ def _is_drawn(mask: Path) -> bool:
 
 
 def _is_ours(mask: Path, legend: Legend) -> bool:
-    """Whether its indices are simply the classes' numbers, in segcli's own palette."""
+    """Tell whether its indices are simply the classes' numbers, in segcli's own palette."""
     is_listed = bool(legend.form == "classes" and (legend.lines or recorded_names(mask)))
     with naming(mask):
         return is_listed and has_our_palette(levels.read_labels(mask))
 
 
 def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) -> bytes:
-    """It names its classes itself where no list has them in this order."""
+    """The mask records its classes' names itself, unless a list has them in this order."""
     if example.legend.form != "classes":
         return encoding.png(as_sides(classes))
     data = encoding.mask_png(classes)
@@ -110,17 +111,17 @@ def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) 
 
 
 def _painted(
-    example: FileExample, classes: ClassMap, models: Sequence[Path], original: Path | None
+    example: FileExample, classes: ClassMap, templates: Sequence[Path], original: Path | None
 ) -> bytes:
-    """The first of the `models` is the picture's own mask, or else a sibling to imitate."""
+    """The first of the `templates` is the picture's own mask, or else a sibling to imitate."""
     legend = example.legend
-    mask = Mask.read(models[0], legend)
+    mask = Mask.read(templates[0], legend)
     if not example.mask:
         background = mask.stored.pixels[mask.classes == 0]
         pixel = commonest(background) if len(background) else pixel_for(0, mask.stored)
         mask.stored.start_afresh(classes.shape, pixel)
         mask = mask._replace(classes=np.zeros_like(classes))
-    is_lossy = levels.read_labels(models[0]).lossy  # then clean values are what best survives
+    is_lossy = levels.read_labels(templates[0]).lossy  # Clean values best survive compression.
     changed = (classes != mask.classes) | is_lossy
     for first in _readable([original] if original and not is_lossy else [], legend):
         if first.stored.is_like(mask.stored):
@@ -131,7 +132,7 @@ def _painted(
         if number == 1 and _numbers_objects(example):
             paint_objects(mask, where, _objects(example, mask.classes, classes).objects)
         else:
-            paint_class(mask, where, number, legend, _readable(models, legend))
+            paint_class(mask, where, number, legend, _readable(templates, legend))
     return mask.stored.encoded()
 
 
@@ -154,7 +155,7 @@ def _readable(paths: Sequence[Path], legend: Legend) -> Iterator[Mask]:
 
 
 def _check(data: bytes, classes: ClassMap, legend: Legend) -> None:
-    """No form is so rare that it may be saved with another meaning than what the page showed."""
+    """Refuse to save a file that would read back as other classes than the page showed."""
     with TemporaryDirectory(prefix="segcli-") as folder, suppress(InputError), collecting():
         (path := Path(folder, "mask")).write_bytes(data)
         if np.array_equal(legend.class_map(path), classes):

@@ -15,14 +15,14 @@ from segcli.imaging.class_list import Value
 from segcli.imaging.classes import PALETTE
 from segcli.imaging.instances import Instance
 from segcli.io.labels.legend import Legend
-from segcli.io.labels.masks import voc_palette
+from segcli.io.labels.values import VOC_PALETTE
 
 Pixel = NDArray[Any]
-"""What a file stores for one pixel: a number, or one for each channel."""
+"""A file stores a number for each pixel, or one for each of its channels."""
 
 
 class Mask(NamedTuple):
-    """A file's pixels, and the class that each means."""
+    """A mask pairs a file's pixels with the class that each means."""
 
     stored: Stored
     classes: ClassMap
@@ -37,7 +37,7 @@ class Mask(NamedTuple):
 def paint_class(
     mask: Mask, where: Bools, number: int, legend: Legend, others: Iterable[Mask]
 ) -> None:
-    """With the pixel that stands for the class in this mask, or else in one of the `others`."""
+    """Paint with the pixel that stands for the class in this mask, or else in the `others`."""
     for each in chain([mask], others):
         if (held := each.classes == number).any() and each.stored.is_like(mask.stored):
             pixel = commonest(each.stored.pixels[held])
@@ -62,7 +62,7 @@ def commonest(pixels: NDArray[Any]) -> Pixel:
 
 
 def pixel_for(value: Value, stored: Stored) -> Pixel:
-    """It may add a colour to the file's palette, or turn a file of 1 bit into one of 8."""
+    """Return how the file stores a value, extending its palette or its 1-bit depth if need be."""
     array = stored.array
     if array.dtype == bool and value not in (0, VOID):
         stored.array = array * np.uint8(255)
@@ -72,7 +72,7 @@ def pixel_for(value: Value, stored: Stored) -> Pixel:
         return np.asarray(value)
     colours = array[..., : 1 if array.shape[2] == 2 else 3]
     is_numbered = isinstance(value, int) and (colours != colours[..., :1]).any()
-    colour = np.broadcast_to(voc_palette()[value] if is_numbered else value, colours.shape[2])
+    colour = np.broadcast_to(VOC_PALETTE[value] if is_numbered else value, colours.shape[2])
     return np.array([*colour, 255][: array.shape[2]])
 
 
@@ -100,7 +100,7 @@ def _value_of(number: int, legend: Legend) -> Value:
 
 
 def _unused(stored: Stored) -> Pixel:
-    """The next number, or where the file cannot hold that, the first that is free."""
+    """Return the next object's number or, if the file cannot hold that, the first free one."""
     array = stored.array
     if array.ndim == 3:
         used = {*map(tuple, np.unique(array.reshape(-1, array.shape[2]), axis=0)[:, :3].tolist())}

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import shutil
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,19 +11,21 @@ import numpy as np
 from msgspec import structs
 
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Shape
-from segcli.editor.folder.edits import History, Start, read_history, write_history
+from segcli.editor.folder.edits import History, Size, Start, read_history, write_history
 from segcli.editor.folder.mask_files import write_mask
 from segcli.editor.folder.workspace import Workspace, labelled
-from segcli.errors import naming
+from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
-from segcli.imaging.classes import histogram
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import EDITS
+from segcli.io.datasets.sources import EDITS, PARTS
+from segcli.io.formats.boxes import Boxes
+from segcli.io.formats.labelme import labelme_json
 from segcli.io.images import encoding
 from segcli.io.images.decoding import read_raster
-from segcli.io.labels.legend import indices_of
+from segcli.io.labels.legend import indices_of, match_classes
 from segcli.io.labels.own_names import own_names
+from segcli.prompts.boxes import Box
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.drawing import OLD_MASK, Drawing, Edit, Step
 from segcli.prompts.prompt import Prompt
@@ -29,7 +33,7 @@ from segcli.warnings import some, warn
 
 
 def reviewed(example: FileExample) -> FileExample:
-    """With no mask but a person's. A prediction is only a suggestion."""
+    """Drop the example's labels if they are a prediction, which is only a suggestion."""
     return replace(example, mask=None, shapes=None) if example.is_predicted else example
 
 
@@ -40,7 +44,7 @@ def mask_of(example: FileExample, shape: Shape) -> ClassMap:
 
 
 def read_suggestion(example: FileExample, path: Path, shape: Shape) -> ClassMap:
-    """A model's mask in the folder's classes, or one that the editor kept in those."""
+    """Read a prediction, or a suggestion that the editor kept, in the folder's classes."""
     with naming(path):
         raster = read_raster(path)
         names = own_names(path, raster)
@@ -51,21 +55,19 @@ def read_suggestion(example: FileExample, path: Path, shape: Shape) -> ClassMap:
 
 
 def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: object) -> ClassMap:
-    """A model's classes by their names. One that the folder lacks is left out, and reported."""
-    numbers, titles = classes.matching(names), names or Classes().titles
-    held = histogram(indices)
-    if lost := [titles[n] for n, number in enumerate(numbers) if number is None and held[n]]:
+    """Match a model's classes to the folder's, and warn of any that the folder lacks."""
+    class_map, lost = match_classes(indices, Classes(names), classes)
+    if lost:
         warn(by, f"finds {some(lost)}, which is not shown, since no class here has that name")
-    table = [each or 0 for each in numbers] + [0] * (256 - len(numbers))
-    return np.array(table, np.uint8)[indices]
+    return class_map
 
 
 def keep_suggestion(workspace: Workspace, example: FileExample, labels: ClassMap) -> str:
-    """Under a name of its content, so that writing it changes no history. Gives that path."""
+    """Return where it is kept. Its content decides its name, so no other history is affected."""
     data = encoding.mask_png(labels)
     digest = hashlib.sha256(os.fsencode(example.image.name) + data).hexdigest()[:16]
     path = f"{EDITS}/suggestions/{digest}.png"
-    write_bytes(workspace.inside(workspace.root / path), data)
+    write_bytes(workspace.path(path), data)
     return path
 
 
@@ -75,10 +77,11 @@ def start_of(
     history: History,
     suggestion: ClassMap | None,
 ) -> tuple[Prompt, Drawing]:
-    """The trimap and prior that the folder has, and what the first edit is drawn on."""
+    """Return the picture's trimap and prior, and the drawing that the first edit is made on."""
     shape, number_of = history.size[::-1], example.classes.number_of
     boxes = labelled(example.boxes(shape))
-    if (history.edits or history.saved) and not history.on_labels:  # drawn before those came
+    # Labels from another tool that came after the edits are not what those were drawn on.
+    if (history.edits or history.saved) and not history.on_labels:
         is_other = not history.saved and workspace.has_other_labels(replace(example, shapes=None))
         example = replace(example, shapes=None, mask=None if is_other else example.mask)
     if saved := history.saved:
@@ -89,7 +92,7 @@ def start_of(
     layers = example.layers(shape)
     mask = mask_of(example, shape) if example.has_mask else suggestion
     strokes = layers.scribbles
-    if strokes is not None:  # the file tells only the object from its background
+    if strokes is not None:  # Their file has no classes, so they take those of the mask.
         own = np.uint8(1) if mask is None else mask.clip(1)
         strokes = np.where(strokes == FOREGROUND, own, np.uint8(VOID) * (strokes != BACKGROUND))
     steps = (
@@ -106,8 +109,7 @@ def write_boxes(workspace: Workspace, example: FileExample, drawing: Drawing) ->
     names = example.classes.titles
     boxes = {box: step.name or names[step.edit.label] for box, step in drawing.boxes.items()}
     if boxes != labelled(example.boxes(drawing.shape)) or _labelme_refuses(example):
-        data = workspace.box_file(example, boxes, (drawing.shape[1], drawing.shape[0]))
-        workspace.put(example, "box", data if boxes else None)
+        _put_boxes(workspace, example, boxes, (drawing.shape[1], drawing.shape[0]))
 
 
 def write_strokes(
@@ -116,7 +118,8 @@ def write_strokes(
     old = example.layers(shape).scribbles
     if old is not strokes and (old is None or strokes is None or (old != strokes).any()):
         data = None if strokes is None else encoding.scribbles_png(strokes)
-        workspace.put(example, "scribbles", data)
+        target = workspace.folder("scribbles") / f"{example.name}.png"
+        workspace.put(example, "scribbles", data, target)
 
 
 def write_labels(
@@ -132,7 +135,7 @@ def write_labels(
 
 
 def rename_boxes(workspace: Workspace, example: FileExample, old: str, new: str) -> None:
-    """In the box file that the editor saved, when their class is renamed."""
+    """Rename a class in the box file, if the editor saved that and nothing has changed it."""
     path = workspace.history_path(example)
     history = read_history(path) if isinstance(example.box, Path) else None
     if not (history and (saved := history.saved)):
@@ -142,14 +145,45 @@ def rename_boxes(workspace: Workspace, example: FileExample, old: str, new: str)
     if old not in boxes.values() or saved.files != workspace.digest(example, shape):
         return
     boxes = {box: new if name == old else name for box, name in boxes.items()}
-    workspace.put(example, "box", workspace.box_file(example, boxes, history.size))
+    _put_boxes(workspace, example, boxes, history.size)
     first = (structs.replace(b, label=new) if b.label == old else b for b in saved.start.boxes)
     start = structs.replace(saved.start, boxes=tuple(first))
     files = workspace.digest(workspace.afresh(example), shape)
     write_history(path, replace(history, saved=structs.replace(saved, start=start, files=files)))
 
 
+def _put_boxes(
+    workspace: Workspace, example: FileExample, boxes: Mapping[Box, str], size: Size
+) -> None:
+    if workspace.box_table():
+        _unfold_table(workspace)
+    data = _box_file(workspace, example, boxes, size) if boxes else None
+    workspace.put(example, "box", data, workspace.folder("box") / f"{example.name}.json")
+
+
+def _box_file(
+    workspace: Workspace, example: FileExample, boxes: Mapping[Box, str], size: Size | None
+) -> bytes:
+    """labelme's format can hold classes and overlaps, which a picture of boxes cannot."""
+    picture = Path("..", example.image.relative_to(workspace.root))
+    return labelme_json(boxes, picture.as_posix(), size)
+
+
+def _unfold_table(workspace: Workspace) -> None:
+    """A table is never rewritten. `boxes/` is read in its place, so all its boxes go there."""
+    draft = workspace.path(EDITS, ".boxes")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    for example in workspace.scan().examples:
+        if isinstance(boxes := example.box, Boxes):
+            if boxes.error:
+                raise InputError(f"{boxes.error}; mend that before saving a new box")
+            data = _box_file(workspace, example, labelled(boxes), boxes.size)
+            write_bytes(draft / f"{example.name}.json", data)
+    draft.replace(workspace.root / PARTS["box"])
+
+
 def _labelme_refuses(example: FileExample) -> bool:
-    """As it does the box files that were saved with format 1."""
+    """Box files that were saved with format 1 lack keys that labelme needs."""
     data = example.box.read_bytes() if isinstance(example.box, Path) else b""
     return data.startswith(b'{"imagePath"') and b'"imageData"' not in data

@@ -17,26 +17,26 @@ from segcli.io.images.raster import upright
 _LOSSLESS: dict[str | None, dict[str, Any]] = {
     "GIF": {"optimize": False},
     "WEBP": {"lossless": True, "exact": True},
-    "JPEG": {"quality": 100, "subsampling": 0},  # as near to it as JPEG comes
+    "JPEG": {"quality": 100, "subsampling": 0},  # This is as near to lossless as JPEG comes.
 }
-_PLACE_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # GeoTIFF's
+_PLACE_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # These are GeoTIFF's.
 _NO_DATA_TAG, _ORIENTATION_TAG = 42113, 274
 
 
 class Stored(ABC):
     array: NDArray[Any]
-    """(height, width) or (height, width, channels), as the file holds them."""
+    """It is (height, width) or (height, width, channels), as the file holds it."""
     palette: Bytes | None = None
-    """(colours, 3), where the array holds indices."""
+    """It is (colours, 3), where the array holds indices."""
     orientation: object = None
 
     @property
     def pixels(self) -> NDArray[Any]:
-        """The array as a viewer turns it. Writing to this changes the array."""
+        """Return the array turned as a viewer shows it. Writing to this changes the array."""
         return upright(self.array, self.orientation)
 
     def is_like(self, other: "Stored") -> bool:
-        """Whether the same pixel means the same in both."""
+        """Tell whether the same pixel means the same in both."""
         forms = [(each.array.dtype, each.array.shape[2:]) for each in (self, other)]
         return forms[0] == forms[1] and np.array_equal(self.palette, other.palette)  # type: ignore[arg-type]
 
@@ -52,9 +52,9 @@ class Stored(ABC):
 def open_stored(path: Path) -> Stored:
     """Errors give the cause alone: call it inside `naming`."""
     with opened(path) as file:
-        sort = _Tiff if tiff.is_tiff(file) else _Other
+        reader = _Tiff if tiff.is_tiff(file) else _Other
         file.seek(0)
-        return sort(io.BytesIO(file.read()))
+        return reader(io.BytesIO(file.read()))
 
 
 class _Other(Stored):

@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-import shutil
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from segcli.arrays import Shape
-from segcli.editor.folder.edits import LabelledBox, Start
+from segcli.editor.folder.edits import LabelledBox, Start, history_file
 from segcli.errors import InputError, naming
 from segcli.io.atomic import stamp, write_bytes
 from segcli.io.datasets.dataset import gather_all
@@ -22,7 +21,6 @@ from segcli.io.datasets.meaning import Settled, legend_of, list_files, read_sett
 from segcli.io.datasets.sources import EDITS, FORMER_NAMES, PARTS, SETTLED, Sources
 from segcli.io.datasets.truths import find_all_truths, find_masks
 from segcli.io.formats.boxes import Boxes
-from segcli.io.formats.labelme import labelme_json
 from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.labels.legend import Legend
 from segcli.io.origin import read_origin
@@ -53,7 +51,7 @@ class Workspace:
 
     @property
     def examples(self) -> list[FileExample]:
-        """As they were when the whole folder was last scanned."""
+        """The examples are as they were when the whole folder was last scanned."""
         return self._known().examples
 
     @property
@@ -61,9 +59,9 @@ class Workspace:
         return bool(self._known().shapes)
 
     def scan(self, like: Path | None = None) -> Dataset:
-        """For one picture among thousands, it is enough to scan the names `like` its own.
+        """Scan the folder or, for speed, only the files with names `like` one picture's.
 
-        Not so beside a table of boxes, whose columns are told apart by all the pictures' names.
+        A table of boxes always needs the whole scan, since all the names tell its columns apart.
         """
         sources = self.located()
         if like and not self.box_table():
@@ -87,7 +85,7 @@ class Workspace:
         return dataset
 
     def _known(self) -> Dataset:
-        """The last scan of the whole folder, or a new one if a list of classes has changed."""
+        """Return the last whole scan, or a new one if a list of classes has changed."""
         if self._whole and self._lists == self._list_stamps(self.located()):
             return self._whole
         with collecting():
@@ -106,20 +104,25 @@ class Workspace:
         order = old.shapes if is_listed else tuple(shapes)
         new = Settled(order, legend.form == "numbers", is_reordered)
         if new != old:
-            write_bytes(self.inside(self.root / SETTLED), msgspec.json.encode(new) + b"\n")
+            write_bytes(self.path(SETTLED), msgspec.json.encode(new) + b"\n")
 
     def afresh(self, example: FileExample) -> FileExample:
-        """With the files that it has now."""
-        for found in self.scan(example.image).examples:
+        """Return the example with the files that it has now."""
+        return self._rescan(example)[0]
+
+    def _rescan(self, example: FileExample) -> tuple[FileExample, list[FileExample]]:
+        """Return the example as it is now, and all whose names are related to its own."""
+        related = self.scan(example.image).examples
+        for found in related:
             if (found.image, found.name) == (example.image, example.name):
-                return replace(found, legend=example.legend)
+                return replace(found, legend=example.legend), related
         raise ConflictError(f"{example}: it was moved, or files now share its name")
 
     def inside(self, path: Path) -> Path:
-        """The same path, unless links lead it out of the folder."""
+        """Return the same path, but refuse it if links lead it out of the folder."""
         try:
             is_inside = path.resolve().is_relative_to(self.root.resolve())
-        except (RuntimeError, ValueError) as error:  # a loop of links, a null byte
+        except (RuntimeError, ValueError) as error:  # Links may form a loop.
             raise InputError(f"{path}: {error}") from error
         if not is_inside:
             raise InputError(f"{path}: leads outside {self.root}, where the editor does not go")
@@ -129,13 +132,10 @@ class Workspace:
         return self.inside(self.root.joinpath(*parts))
 
     def history_path(self, example: FileExample) -> Path:
-        return self.inside(self.root / EDITS / f"{example.name}.json")
-
-    def conflicts_path(self, example: FileExample) -> Path:
-        return self.inside(self.root / EDITS / "conflicts" / example.image.name)
+        return self.inside(history_file(self.root, example.name))
 
     def digest(self, example: FileExample, shape: Shape) -> str:
-        """Changes with the picture's mask or any of its prompts."""
+        """The digest changes with the picture's mask or any of its prompts."""
         digest = hashlib.sha256(json.dumps([*labelled(example.boxes(shape)).items()]).encode())
         for path in (example.mask, example.scribbles, example.trimap, example.prior):
             with naming(path):
@@ -151,62 +151,33 @@ class Workspace:
         boxes = labelled(example.boxes(shape)).items()
         return Start(mask, scribbles, tuple(LabelledBox(*each) for each in boxes))
 
-    def put(
-        self, example: FileExample, part: str, data: bytes | None, target: Path | None = None
-    ) -> None:
+    def put(self, example: FileExample, part: str, data: bytes | None, target: Path) -> None:
         """Make `data` the picture's mask, scribbles or box file. None leaves it without one."""
-        name = f"{example.name}.{'json' if part == 'box' else 'png'}"
-        target = self.inside(target or self.folder(part) / name)
-        old, is_shared = getattr(self.afresh(example), part), self.is_shared(example, part)
-        if target.resolve() in {each.image.resolve() for each in self.scan(example.image).examples}:
+        own, related = self._rescan(example)
+        if self.inside(target).resolve() in {each.image.resolve() for each in related}:
             raise InputError(f"{target}: is one of the photos, and will not be overwritten")
+        old = getattr(own, part)
         if data is not None:
             if target != old and target.is_file() and not read_origin(target):
                 self.keep(target)
             if target.is_symlink():
                 target.unlink()
             write_bytes(target, data)
-        if old and old.exists() and not is_shared and (data is None or not old.samefile(target)):
+        is_replaced = old and old.exists() and (data is None or not old.samefile(target))
+        if is_replaced and not is_shared(own, part, related):
             old.unlink()
 
-    def is_shared(self, example: FileExample, part: str) -> bool:
-        """Pictures that share a stem may share a file too, which then stays for the others."""
-        own, examples = getattr(self.afresh(example), part), self.scan(example.image).examples
-        return sum(getattr(each, part) == own for each in examples) > 1
-
-    def box_file(
-        self, example: FileExample, boxes: Mapping[Box, str], size: tuple[int, int] | None
-    ) -> bytes:
-        """In labelme's form, which unlike a picture of boxes can hold labels and overlaps."""
-        picture = Path("..", example.image.relative_to(self.root))
-        return labelme_json(boxes, picture.as_posix(), size)
-
     def box_table(self) -> Path | None:
-        """The one file that holds every picture's boxes, if they are kept so."""
+        """Return the one file that holds every picture's boxes, if they are kept so."""
         boxes = self.located().boxes
         return boxes if boxes and boxes.is_file() else None
 
     def folder(self, part: str) -> Path:
-        if part == "box" and self.box_table():
-            self._unfold_table()
         found: Path | None = getattr(self.located(), PARTS[part])
         return found or self.root / PARTS[part]
 
-    def _unfold_table(self) -> None:
-        """A table is never rewritten. `boxes/` is read in its place, so all its boxes go there."""
-        draft = self.inside(self.root / EDITS / ".boxes")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        for example in self.scan().examples:
-            if isinstance(boxes := example.box, Boxes):
-                if boxes.error:
-                    raise InputError(f"{boxes.error}; mend that before saving a new box")
-                data = self.box_file(example, labelled(boxes), boxes.size)
-                write_bytes(draft / f"{example.name}.json", data)
-        draft.replace(self.root / PARTS["box"])
-
     def keep(self, path: Path) -> str:
-        """Copy it to `edits/originals`, and give the copy's path from the folder."""
+        """Copy a file to `edits/originals`, and return the copy's path within the folder."""
         data, folder = path.read_bytes(), self.root / EDITS / "originals" / path.parent.name
         copies = map(self.inside, numbered(folder / path.name))
         copy = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == data)
@@ -214,17 +185,20 @@ class Workspace:
         return copy.relative_to(self.root).as_posix()
 
     def has_other_labels(self, example: FileExample) -> bool:
-        """Whether they are shapes, or a mask that lies outside the folder of masks."""
+        """Tell whether its labels are shapes, or a mask outside the folder of masks."""
         return bool(example.shapes or (example.mask and example.mask.parent != self.folder("mask")))
 
     def at_start(self, example: FileExample, start: Start) -> FileExample:
-        """The example with the mask and scribbles that it had before its first save."""
-        mask, scribbles = (
-            self.inside(self.root / path) if path else None
-            for path in (start.mask, start.scribbles)
-        )
+        """Return the example with the mask and scribbles that it had before its first save."""
+        mask, scribbles = (self.path(e) if e else None for e in (start.mask, start.scribbles))
         return replace(example, mask=mask, scribbles=scribbles)
 
 
 def labelled(boxes: Boxes) -> dict[Box, str]:
     return {each.box: each.category.name for each in boxes.objects if each.box}
+
+
+def is_shared(example: FileExample, part: str, examples: Iterable[FileExample]) -> bool:
+    """Pictures that share a stem may share a file too, which must then stay for the others."""
+    others = (each for each in examples if each.image != example.image)
+    return any(getattr(each, part) == getattr(example, part) for each in others)

@@ -40,6 +40,7 @@ def decode_object(
 ) -> ClassMap:
     """The object is class 1. `void` and `numbered` were settled from all the set's masks."""
     values = values_of(raster)
+    void = [each >> 8 if values.are_narrowed and each > 255 else each for each in void]
     is_exact = not raster.lossy and raster.alpha is None and raster.palette is None
     if numbered and is_exact:
         return values.look_up({0: 0} | dict.fromkeys(void, VOID), default=1)

@@ -32,6 +32,8 @@ class Values:
     keys: Ints
     palette: Bytes | None = None
     are_colours: bool = False
+    are_narrowed: bool = False
+    """The keys are the high bytes of 16-bit greys."""
 
     @property
     def are_greys(self) -> bool:
@@ -111,7 +113,7 @@ def _greys(stored: Values) -> list[Values]:
         return [stored]
     if any(key % 257 and key not in (0x7FFF, 0x8000) for key in stored.present):
         return [stored]
-    narrow = Values(stored.raster, (stored.keys >> 8).astype(np.uint8))
+    narrow = Values(stored.raster, (stored.keys >> 8).astype(np.uint8), are_narrowed=True)
     return [narrow, stored] if stored.present[-1] >= 0x7FFF else [stored, narrow]
 
 

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from segcli import InputError
+from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import PALETTE
 from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import named_classes, read_classes
-from segcli.io.labels.legend import Legend
+from segcli.io.labels.legend import Legend, match_classes
 from segcli.io.labels.masks import read_mask, voc_palette
 from segcli.warnings import unshown
 from tests.scenes import CLASSES, SHAPE, garden, save, scene, write_gardens
@@ -46,6 +47,16 @@ def looked_up(*values):
 def test_every_form_gives_the_same_classes(classes, pixels, palette, tmp_path):
     path = save(tmp_path / "a.png", pixels, palette)
     assert np.array_equal(read_class_map(path, named_classes(classes)), NUMBERS)
+
+
+def test_classes_are_matched_by_present_or_former_names_in_both_directions():
+    model = Classes(("ground", "berry", "leaf", "snail"))
+    folder = Classes(("soil", "leaf", "stone", "fruit"), former=(("berry", 3),))
+    every = np.array([[0, 1, 2, 3, 255]], np.uint8)
+    class_map, lost = match_classes(every, model, folder)
+    assert (class_map.tolist(), lost) == ([[0, 3, 1, 0, 255]], ["snail"])
+    class_map, lost = match_classes(every, folder, model)
+    assert (class_map.tolist(), lost) == ([[0, 2, 0, 1, 255]], ["stone"])
 
 
 def test_a_named_255_is_not_void(tmp_path):

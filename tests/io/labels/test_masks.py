@@ -68,6 +68,25 @@ def test_128_is_mixed_unless_classes_are_named(tmp_path):
     assert (read_mask(path, [128, 255]) == 255 * (RIM | INSIDE)).all()
 
 
+@pytest.mark.parametrize("half", [0x7FFF, 0x8000, 0x8080])
+def test_half_of_16_bits_is_mixed_too(half):
+    deep = np.where(RIM, half, MASK * np.uint16(257)).astype(np.uint16)
+    assert (decode_mask(Raster(deep)) == MIXED).all()
+
+
+@pytest.mark.parametrize("numbered", [False, True])
+def test_a_sets_16_bit_void_is_void_where_a_mask_holds_nothing_else(numbered):
+    class_map = decode_object(Raster(MASK * np.uint16(257)), void=[65535], numbered=numbered)
+    assert (class_map == MASK).all()
+
+
+def test_foreground_names_no_colour_but_by_255():
+    red = Raster(FORMS["red.png"])
+    assert (decode_mask(red, [255]) == MASK).all()
+    with pytest.raises(InputError, match="holds RGB colours"):
+        decode_mask(red, [1])
+
+
 def test_voc_as_palette_rgb_or_numbers(tmp_path):
     palette, rgb = save(tmp_path / "p.png", CLASSES, VOC), save(tmp_path / "rgb.png", VOC[CLASSES])
     numbers = save(tmp_path / "numbers.png", CLASSES)
@@ -159,8 +178,9 @@ def test_foreground_reaches_only_the_predictions_that_need_it(tmp_path):
         CLASSES,
         MASK // 255 + 1,
         np.where(LEFT, MASK // 3, MASK),
+        np.where(np.arange(MASK.size).reshape(MASK.shape) == 0, np.uint8(1), MASK),
     ],
-    ids=["void beside instances", "128 alone", "void or foreground", "no zero", "grey classes"],
+    ids=["void by instances", "128 alone", "void or object", "no zero", "greys", "tiny class"],
 )
 def test_ambiguous_values_name_the_option(tmp_path, pixels):
     with pytest.raises(InputError, match=r"a\.png: .*--foreground"):
