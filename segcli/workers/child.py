@@ -32,6 +32,10 @@ _READY = b"segcli is ready\n"
 """A child's replies follow this line. Python's start-up scripts may print before it."""
 
 
+class ChildDiedError(InputError):
+    """The process ended in the middle of a job."""
+
+
 class Child:
     """A process that runs one job at a time. Errors call it by `name`, such as "the solver"."""
 
@@ -59,7 +63,7 @@ class Child:
         except (EOFError, OSError, pickle.UnpicklingError):
             if self._is_stopped:
                 return
-            raise InputError(f"{self._name} died, perhaps out of memory") from None
+            raise ChildDiedError(f"{self._name} died, perhaps out of memory") from None
         else:
             self._is_busy = False
         finally:

@@ -165,10 +165,10 @@ def _outcome(
         for each in warnings:
             warn(*each)
         return result
+    if type(error).__name__ in ("ChildDiedError", "KilledWorker"):
+        return Failure(f"{task}: its worker died, perhaps out of memory; try fewer --jobs")
     if isinstance(error, InputError):
         return Failure(f"{task}: {error}")
-    if _is_suspect(future):
-        return Failure(f"{task}: its worker died, perhaps out of memory")
     return Failure(f"{task}: its worker failed ({str(error).strip().splitlines()[0]})")
 
 
