@@ -1,11 +1,11 @@
-"""Sparing a process of our own the work that Python and the C library would do for nothing."""
+"""Settings of Python and of the C library that make segcli's own processes faster."""
 
 import atexit
 import ctypes
 import gc
 import sys
 
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # as in glibc's malloc.h
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's malloc.h defines these.
 
 
 def tune() -> None:
