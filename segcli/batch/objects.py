@@ -1,4 +1,4 @@
-"""A picture's objects, as they go into the files of a whole run: COCO, and the table."""
+"""A picture's objects, as they go into the COCO file and the table of a whole `predict` run."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -16,7 +16,7 @@ from segcli.io.datasets.gathering import Dataset
 from segcli.io.datasets.partners import in_coco_files
 from segcli.io.datasets.sources import LAYOUTS
 from segcli.io.formats.boxes import Object
-from segcli.io.formats.coco_output import CocoImage, annotation, write_coco
+from segcli.io.formats.coco import CocoImage, annotation, write_coco
 from segcli.io.object_record import ObjectRecord
 from segcli.io.origin import Origin, joined, stamped
 from segcli.model.model import Model
@@ -46,7 +46,7 @@ def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[M
 
 
 def categories_of(model: Model) -> list[Category]:
-    """Its classes that make objects, with their ids in the set that it learned from."""
+    """List a model's classes that make objects, with their ids in the set that it learned from."""
     fits = (fit for kind, fit in sorted(model.fits.items(), key=lambda pair: pair[0] != NONE))
     learned = [
         Category(*each) for fit in islice(fits, 1) for each in fit.record.get("categories", [])
@@ -59,7 +59,7 @@ def categories_of(model: Model) -> list[Category]:
 def coco_image(
     example: FileExample, shape: Shape, record: ObjectRecord, categories: Sequence[Category]
 ) -> CocoImage:
-    """An annotation for each box or, without boxes, for each object found.
+    """Make an annotation for each box or, without boxes, for each object found.
 
     `categories` are those of the set that the model learned from.
     """
@@ -88,7 +88,7 @@ def coco_image(
 
 
 def with_image_ids(images: Mapping[str, CocoImage], dataset: Dataset) -> list[CocoImage]:
-    """Where the pictures' own data set is COCO, the result can then be scored against that."""
+    """Take the ids of a COCO file beside the pictures, so the result can be scored against it."""
     folder, listed = dataset.pictures.folder, None
     for root in (folder, *[folder.parent] * (folder.name in LAYOUTS["images"])):
         with suppress(InputError), collecting():

@@ -1,4 +1,4 @@
-"""`segcli export`."""
+"""The command `segcli export`."""
 
 from pathlib import Path
 
@@ -7,11 +7,11 @@ import click
 from segcli.cli.options import PATH, label_options, worker_options
 from segcli.cli.terminal import Terminal, note
 from segcli.io.datasets.sources import Sources
-from segcli.io.formats.registry import NAMES
+from segcli.io.formats.registry import FORMATS, formats
 
 
 @click.command()
-@click.option("--to", type=click.Choice(sorted(NAMES)), required=True, help="The format.")
+@click.option("--to", type=click.Choice(sorted(FORMATS)), required=True, help="The format.")
 @click.option("-o", "--output", type=PATH, required=True, help="A folder; for COCO, also a file.")
 @click.option("--polygons", is_flag=True, help="For COCO: polygons, not run lengths.")
 @click.option(
@@ -34,8 +34,8 @@ def export(
 ) -> None:
     """Write a data folder's masks in another tool's format.
 
-    DATA holds images/ and masks/, and classes.txt if there are several classes. Each island is an
-    object; where the masks came from boxes, each box is one, with its class.
+    DATA holds images/ and masks/, and classes.txt if there are several classes. Each connected
+    component is an object; where the masks came from boxes, each box is one, with its class.
 
     \b
       segcli export labelled --to coco -o labelled.json
@@ -43,8 +43,6 @@ def export(
     """
     from segcli.batch import export as job
     from segcli.io.datasets.dataset import load_labelled
-    from segcli.io.formats.registry import formats
-    from segcli.io.overwriting import check_output_folders, check_outputs
     from segcli.workers.pool import Workers
 
     if sources.is_sample:
@@ -52,17 +50,14 @@ def export(
     dataset = load_labelled(sources)
     place = output.absolute() if scheduler else output
     has_predictions = any(each.is_predicted for each in dataset.examples)
-    writer = formats()[to].writer(place, job.classes_of(dataset), polygons, has_predictions)
-    writer.check()
-    tasks = job.plan(dataset, writer)
-    check_output_folders([] if writer.shared_paths == [place] else [place], [])
-    check_outputs(writer.shared_paths, dataset.inputs, *(path for t in tasks for path in t.paths))
+    format = formats()[to](place, job.classes_of(dataset), polygons, has_predictions)
+    tasks = job.plan(dataset, format)
 
     note(f"Labels: {dataset.meaning}.")
     terminal = Terminal(dataset.left_out)
     with Workers(jobs, scheduler) as workers:
-        outcomes = job.export(writer, tasks, workers, keeps_void=mixed == "ignore")
-        job.finish(writer, terminal.results(outcomes, len(tasks), "Exporting"))
+        outcomes = job.export(format, tasks, workers, keeps_void=mixed == "ignore")
+        job.finish(format, terminal.results(outcomes, len(tasks), "Exporting"))
     failed = len(terminal.failures)
     written = len(tasks) + len(dataset.left_out) - failed
     note(f"Pictures in {output}: {written} exported{f', {failed} failed' if failed else ''}.")

@@ -17,18 +17,18 @@ _NEARLY_ALL = 0.9
 @dataclass(frozen=True, eq=False)
 class Instance:
     pixels: Bools
-    """Within its bounds. An object of which nothing was found has the shape (0, 0)."""
+    """This covers only the object's bounds. An empty object has the shape (0, 0)."""
     top: int = 0
     left: int = 0
     label: str = UNNAMED
     score: float | None = None
-    """The IoU with the true object that the confidence map expects."""
+    """This is the IoU with the true object that the confidence map expects."""
     source: Mapping[str, Any] = field(default_factory=dict)
-    """What its file said beside its outline, under COCO's keys, such as `id` and `iscrowd`."""
+    """Its file said this beside its outline. The keys are COCO's, such as `id` and `iscrowd`."""
 
     @classmethod
     def of(cls, mask: Bools, top: int = 0, left: int = 0, **details: Any) -> Self:
-        """From a mask whose first pixel lies at `top`, `left`."""
+        """Crop a mask whose first pixel lies at `top`, `left`."""
         rows, columns = bounds(mask) if mask.any() else np.s_[0:0, 0:0]
         return cls(mask[rows, columns].copy(), top + rows.start, left + columns.start, **details)
 
@@ -38,7 +38,7 @@ class Instance:
 
     @property
     def corners(self) -> tuple[int, int, int, int]:
-        """x0, y0, x1, y1, of which the last two are exclusive."""
+        """These are x0, y0, x1 and y1, of which the last two are exclusive."""
         height, width = self.pixels.shape
         return self.left, self.top, self.left + width, self.top + height
 
@@ -49,13 +49,13 @@ class Instance:
 
     @property
     def centroid(self) -> tuple[float, float]:
-        """The mean column and row of its pixels."""
+        """This is the mean column and row of its pixels."""
         x, y = (self.pixels.sum(axis) for axis in (0, 1))
         across, down = (float(each @ np.arange(len(each))) / self.area for each in (x, y))
         return self.left + across, self.top + down
 
     def cut_to(self, kept: Bools) -> Self:
-        """Only its pixels in `kept`, which covers its window."""
+        """Keep only its pixels in `kept`, which covers its window."""
         return self.with_pixels_of(self.of(self.pixels & kept, self.top, self.left))
 
     def with_pixels_of(self, other: "Instance") -> Self:
@@ -71,7 +71,7 @@ def merged(parts: Sequence[Instance], **details: Any) -> Instance:
 
 
 def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
-    """A map of their numbers, from 1. Where they overlap, the smaller is on top."""
+    """Paint the objects' numbers, counting from 1. Where they overlap, the smaller is on top."""
     numbers = np.zeros(shape, np.min_scalar_type(len(objects)))
     for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].area):
         numbers[each.window][each.pixels] = number
@@ -79,7 +79,7 @@ def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
 
 
 def instances_in(numbers: Ints, top: int = 0, left: int = 0) -> Iterator[tuple[int, Instance]]:
-    """Each number above 0 that a map holds, with its pixels."""
+    """Yield each number above 0 that a map holds, with its pixels."""
     from scipy.ndimage import find_objects
 
     for number, window in enumerate(find_objects(numbers), 1):
@@ -93,7 +93,7 @@ def components_of(mask: Bools, top: int = 0, left: int = 0) -> list[Instance]:
 
 
 def separated(objects: Sequence[Instance], shape: Shape) -> list[Instance]:
-    """The same objects, with each pixel that several of them claim given to one.
+    """Give each pixel that several objects claim to one of them.
 
     An object that lies within another's bounds stands in front of it. Between neighbours, a pixel
     goes to the nearer centre, measured in units of each one's own size. A duplicate is left empty.
@@ -117,24 +117,24 @@ def separated(objects: Sequence[Instance], shape: Shape) -> list[Instance]:
 
 
 def divided_among(mask: Bools, claims: Sequence[Instance]) -> tuple[list[Instance], Bools]:
-    """A mask's pixels, shared out among objects that say roughly where they are; and the rest.
+    """Share a mask out among objects that say roughly where they are. Also give what is left.
 
-    Pixels that nobody claims go to the nearest object on their own island.
+    Pixels that nobody claims go to the nearest object in their own connected component.
     """
     from scipy.ndimage import distance_transform_edt
 
     shares = [each.cut_to(mask[each.window]) for each in separated(claims, mask.shape)]
     owners = number_map(shares, mask.shape)
-    for island in components_of(mask):
-        held = owners[island.window] * island.pixels
-        if held.any() and np.count_nonzero(held) < island.area:
+    for component in components_of(mask):
+        held = owners[component.window] * component.pixels
+        if held.any() and np.count_nonzero(held) < component.area:
             nearest = distance_transform_edt(held == 0, return_distances=False, return_indices=True)
-            np.copyto(owners[island.window], held[tuple(nearest)], where=island.pixels)
+            np.copyto(owners[component.window], held[tuple(nearest)], where=component.pixels)
     return _owned(owners, claims), mask & (owners == 0)
 
 
 def _absorb_duplicate(owners: Ints, number: int, objects: Sequence[Instance]) -> None:
-    """If one of its own class has taken nearly all of an object, that takes the sliver too."""
+    """An object that has taken nearly all of another of its class takes the last sliver too."""
     each = objects[number - 1]
     held = owners[each.window]
     others = held[each.pixels & (held != number)]
@@ -145,7 +145,7 @@ def _absorb_duplicate(owners: Ints, number: int, objects: Sequence[Instance]) ->
 
 
 def _owned(owners: Ints, objects: Sequence[Instance]) -> list[Instance]:
-    """Each object with the pixels that bear its number, which may be none."""
+    """Give each object the pixels that bear its number, which may be none."""
     found, nothing = dict(instances_in(owners)), merged([])
     return [each.with_pixels_of(found.get(n, nothing)) for n, each in enumerate(objects, 1)]
 

@@ -2,7 +2,8 @@
 
 import io
 import json
-import math
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
@@ -18,29 +19,28 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_UNICODE = ["utf_8", "utf_16"]
-_CODE_PAGES = ["cp1252", "mac_roman", "cp850"]  # Excel's "CSV", "Macintosh" and "MS-DOS"
+_MAC_OR_DOS_ACCENT = rb"[\x81-\x83\x86-\x90\x98-\x9b\x9d-\x9f]"
 _DEEPEST = 64
-_LONGEST_YAML = 1_000_000  # characters
+_LONGEST_YAML = 1_000_000
 _LONGEST_NAMESPACE = 1000
 # The TOML parser's time and memory grow with the square of the number of parts in a dotted key.
 _LARGEST_TOML, _MOST_DOTS = 100_000, 200
 
 
 def read_text(path: Path) -> str:
-    """Text as people's programs save it, with every line ending as a line feed."""
-    from charset_normalizer import from_bytes
-
-    readings = from_bytes(
-        path.read_bytes(),
-        cp_isolation=_UNICODE + _CODE_PAGES,
-        threshold=math.inf,  # names and numbers need not look like prose
-        preemptive_behaviour=False,
-    )
-    best = min(readings, key=lambda reading: reading.encoding in _CODE_PAGES)
-    if best.encoding in _CODE_PAGES:
-        warn(path, f"read as {best.encoding}; if its accents come out wrong, save it as UTF-8")
-    return io.StringIO(str(best), newline=None).read()
+    """Read Unicode, or what Excel on Windows saves as "CSV". Every line ends in a line feed."""
+    data = path.read_bytes()
+    try:
+        text = data.decode("utf-16" if data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig")
+    except UnicodeDecodeError:
+        # charset-normalizer misread the accents in most short tables from a Mac or DOS, so ask.
+        if re.search(_MAC_OR_DOS_ACCENT, data):
+            raise InputError(
+                "its accents could be read in several ways; save it as UTF-8"
+            ) from None
+        warn(path, "read as cp1252; if its accents come out wrong, save it as UTF-8")
+        text = data.decode("cp1252")
+    return io.StringIO(text, newline=None).read()
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -52,7 +52,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_yaml(path: Path) -> Any:
-    """Lists, mappings and text alone: no tag builds an object, and a class called `no` stays so."""
+    """Read only lists, mappings and text, so no tag builds an object and `no` stays a word."""
     import yaml
 
     text = read_text(path)
@@ -113,7 +113,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def typed(document: Any, schema: type[T], **options: Any) -> T:
-    """Parsed JSON or TOML as a `schema`. If it does not fit, the error says where."""
+    """Convert parsed JSON or TOML to a `schema`. If it does not fit, the error says where."""
     try:
         return cast(T, msgspec.convert(document, schema, **options))
     except msgspec.ValidationError as error:
@@ -123,7 +123,7 @@ def typed(document: Any, schema: type[T], **options: Any) -> T:
 
 
 def version_of(document: Any, format: str, newest: int) -> int:
-    """Of one of segcli's own files, which say what they are."""
+    """Check that a document is one of segcli's own files of this format, and give its version."""
     if not isinstance(document, dict) or document.get("format") != format:
         raise InputError(f"not a {format.replace('-', ' ')} file")
     with naming("damaged: version"):
@@ -154,7 +154,7 @@ def _parse(language: str, load: Callable[[], Any]) -> Any:
 
 
 def _check_yaml(text: str, loader: Any) -> None:
-    """Measure its depth and length before it is built. Each alias counts as what it stands for."""
+    """Measure a document's depth and length before it is built, with its aliases written out."""
     import yaml
 
     unfolded, unclosed = 0, []

@@ -17,7 +17,7 @@ _MOST_LABELS = 100_000
 # Tables are as long as the file makes them, but a label in no table takes up no text.
 _MOST_UNUSED_LABELS = 1_000_000
 _WIDEST_SCOPE = 30
-# Solvers differ: a line that starts with `c` or `%`, or the rest of one after `#` or `//`.
+# Solvers differ. A comment is a line that starts with `c` or `%`, or follows `#` or `//`.
 _COMMENT = re.compile(r"^[ \t]*(?:[cC](?!\S)|%).*|(?:#|//).*", re.MULTILINE)
 
 
@@ -38,7 +38,7 @@ def read_network(path: Path) -> MarkovNetwork:
 
 
 def read_evidence(path: Path, network: MarkovNetwork) -> dict[int, int]:
-    """A count, then pairs of variable and label. The older layout first counts its samples."""
+    """Read a count, then pairs of variable and label. An older layout first counts samples."""
     words = _Words(path)
     if words.left % 2 == 0 and words.peek() == "1":
         words.take("the number of samples")
@@ -52,17 +52,13 @@ def read_evidence(path: Path, network: MarkovNetwork) -> dict[int, int]:
     return evidence
 
 
-def _uncommented(text: str) -> str:
-    return _COMMENT.sub("", text)
-
-
 class _Words:
     """A file's words in order. An error names the line of the last word taken."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         with naming(path):
-            self._text = _uncommented(read_text(path))
+            self._text = _COMMENT.sub("", read_text(path))
         self._words = self._text.split()
         self._taken = 0
 
@@ -86,7 +82,7 @@ class _Words:
         return int(word)
 
     def count(self, things: str) -> int:
-        """How many things follow, checked against the file's length before anything is built."""
+        """Read how many things follow, and check that against the file's length."""
         word = self.take(f"the number of {things}")
         if not re.fullmatch("[0-9]{1,30}", word):
             raise self.unexpected(f"the number of {things}")
@@ -124,7 +120,7 @@ def _scope(words: _Words, factor: int, sizes: list[int]) -> list[int]:
 
 
 def _table(words: _Words, factor: int, shape: list[int]) -> Floats:
-    """Natural logarithms. The scope's last variable changes fastest."""
+    """Read a table as natural logarithms. The scope's last variable changes fastest."""
     count = words.count(f"entries of factor {factor}")
     if count != math.prod(shape):
         raise words.error(f"factor {factor} declares {count} entries, not {math.prod(shape)}")

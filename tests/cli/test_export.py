@@ -1,19 +1,14 @@
-import json
 import shutil
-import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 import yaml
-from hypothesis import HealthCheck, example, given, settings
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from PIL import Image
 from pycocotools.coco import COCO
 
-from segcli.imaging.instances import components_of, number_map
+from segcli.imaging.instances import number_map
 from segcli.io.datasets.dataset import load_labelled
 from segcli.io.datasets.sources import Sources
 from tests.scenes import (
@@ -32,14 +27,6 @@ from tests.scenes import (
 )
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
-each_format = pytest.mark.parametrize("to", ["coco", "coco --polygons", "yolo", "labelme", "voc"])
-thoroughly = settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
-# A ring round an island, single pixels, and two objects that touch.
-AWKWARD = np.array(
-    [[int(c) for c in row] for row in ["11111002", "10001200", "10301220", "10001000", "11111003"]],
-    np.uint8,
-)
-maps = arrays(np.uint8, (7, 9), elements=st.integers(0, 3), fill=st.nothing())
 
 
 def read_back(data, masks, shape, **options):
@@ -51,37 +38,6 @@ def read_back(data, masks, shape, **options):
     )
 
 
-@each_format
-@thoroughly
-@given(labels=maps)
-@example(labels=AWKWARD)
-@example(labels=np.zeros((1, 1), np.uint8))
-def test_classes_and_their_islands_come_back(command, to, labels):
-    root, names = Path(tempfile.mkdtemp(dir=".")), ["ground", "no", "<a & 'b'>: é", "007"]
-    save(root / "images/a.png", np.zeros((*labels.shape, 3), np.uint8) + 9)
-    save(root / "masks/a.png", labels), write(root / "list", "\n".join(names))
-    command(f"export {root} --classes {root}/list --to {to} -o {root}/out")
-    found, objects = read_back(root, root / "out", labels.shape, classes=f"{root}/list")
-    assert (found.class_map(labels.shape) == labels).all()
-    components = ((names[n], each) for n in (1, 2, 3) for each in components_of(labels == n))
-    assert objects == sorted(
-        (name, (number_map([each], labels.shape) > 0).tolist()) for name, each in components
-    )
-
-
-@each_format
-@thoroughly
-@given(numbers=maps.filter(lambda each: len(np.unique(each)) == 4))
-@example(numbers=AWKWARD)
-def test_numbered_objects_come_back_whole_and_apart(command, to, numbers):
-    root = Path(tempfile.mkdtemp(dir="."))
-    save(root / "images/a.png", np.zeros((*numbers.shape, 3), np.uint8) + 9)
-    save(root / "masks/a.png", numbers.astype(np.uint16))
-    command(f"export {root} --to {to} -o {root}/out")
-    _, objects = read_back(root, root / "out", numbers.shape)
-    assert objects == sorted(("object", (numbers == n).tolist()) for n in (1, 2, 3))
-
-
 @pytest.fixture
 def detected(command):
     """Two discs that touch, as a YOLO set with one class unused, and their predicted mask."""
@@ -90,15 +46,14 @@ def detected(command):
     command("predict set -o set/masks")
 
 
-@each_format
 @pytest.mark.parametrize("lost", ["nothing", "the boxes", "the record"])
-def test_each_box_stays_one_object_with_its_class(command, detected, to, lost):
+def test_each_box_stays_one_object_with_its_class(command, detected, lost):
     mask = load("set/masks/a.png")
     if lost == "the boxes":
         shutil.rmtree("set/labels"), Path("set/data.yaml").unlink()
     elif lost == "the record":
         save("set/masks/a.png", mask)
-    command(f"export set --to {to} -o out")
+    command("export set --to coco -o out")
     (fig, left), (plum, right) = read_back("set", "out", SHAPE)[1]
     assert (fig, plum) == ("fig", "plum") and (np.add(left, right, dtype=int) == (mask > 0)).all()
     assert (np.add(left, np.multiply(right, 2)) != pair()[1]).sum() < 30
@@ -128,31 +83,6 @@ def test_pycocotools_reads_it(command, polygons):
         assert (labels == load(f"set/masks/{image['file_name']}")).all()
         assert all(each["area"] == mask.sum() for each, mask in masks)
         assert all(isinstance(each["segmentation"], list) == bool(polygons) for each, _ in masks)
-
-
-@each_format
-def test_eval_and_train_take_an_export_as_the_masks(command, to):
-    write_gardens(Path("set"), range(3))
-    command(f"export set --to {to} -o out")
-    said = command("eval set --masks out --predictions set/masks --prompt none --json -").stdout
-    assert json.loads(said)["rows"][0]["iou"] == dict.fromkeys(CLASSES, 1.0)
-    if to == "yolo":
-        command("train out --prompt none --quick --iterations 2")
-        assert command("predict out --model model.json --objects o.csv")
-        assert ",berry," in Path("o.csv").read_text()
-
-
-@pytest.mark.parametrize("to", ["labelme", "voc"])
-def test_void_survives_where_the_format_has_it(command, to):
-    (
-        save("set/images/a.png", scene().picture),
-        save(
-            "set/masks/a.png",
-            np.where(scene().mask, 255, 128 * (scene().trimap == 128)).astype(np.uint8),
-        ),
-    )
-    command(f"export set --to {to} -o out")
-    assert (read_back("set", "out", SHAPE)[0].truth(SHAPE) == load("set/masks/a.png")).all()
 
 
 def test_voc_has_upright_jpegs_and_boxes_from_one(command):

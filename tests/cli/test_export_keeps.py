@@ -9,7 +9,7 @@ import yaml
 from pycocotools.coco import COCO
 
 from segcli.imaging.instances import Instance
-from segcli.io.formats.coco_output import annotation
+from segcli.io.formats.coco import annotation
 from segcli.io.labels.masks import voc_palette
 from tests.scenes import SHAPE, discs, load, save, scene, write
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 
 def drawn(polygons, shape):
-    return number_map([filled(polygons, shape, "")], shape) > 0
+    return number_map([filled(polygons, shape)], shape) > 0
 
 
 def by_pycocotools(polygons, shape):

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -28,9 +30,10 @@ def test_unicode_is_never_taken_for_a_code_page(file, text):
 
 
 @given(st.binary())
-def test_any_bytes_are_some_text(file, data):
+def test_any_bytes_are_some_text_or_a_question(file, data):
     file.write_bytes(data)
-    assert "\r" not in read_text(file)
+    with suppress(InputError):
+        assert "\r" not in read_text(file)
 
 
 def test_yaml_may_have_aliases_and_comments_in_any_encoding(file):

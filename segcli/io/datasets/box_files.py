@@ -1,4 +1,4 @@
-"""Noticing the boxes that a labelling tool has left in a data folder, where nobody named any."""
+"""Finding the boxes that a labelling tool has left in a data folder, where nobody named any."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -11,11 +11,11 @@ from segcli.io.datasets.tree import walk
 from segcli.io.formats.readers import read_boxes, readers
 from segcli.warnings import collecting
 
-_TRIED = 20  # files in a folder, since the first may be notes, or pictures with no object
+_SAMPLED = 20  # A folder's first files may be notes, or belong to pictures with no object.
 
 
 def left_by_tools(sources: Sources) -> Path | None:
-    """The folder to name as `--box`, for YOLO's or VOC's files among or near the pictures."""
+    """Give the folder that `--box` would name, for files of boxes among or near the pictures."""
     for root in (each for each in (sources.data, sources.images) if each and each.is_dir()):
         inner = format_folder(root, "boxes")
         start = inner[0] if inner else root
@@ -26,7 +26,7 @@ def left_by_tools(sources: Sources) -> Path | None:
 
 def _holds_boxes(folder: Path) -> bool:
     endings = {reader.ending for reader in readers("boxes") if reader.folder}
-    for file in with_ending(visible_files(folder), endings)[:_TRIED]:
+    for file in with_ending(visible_files(folder), endings)[:_SAMPLED]:
         with suppress(InputError), collecting():
             if read_boxes(file).labels:
                 return True

@@ -1,4 +1,4 @@
-"""A picture's labels with its objects told apart: by shapes, numbers, recorded cuts or boxes."""
+"""Telling a picture's objects apart, by its shapes, numbers, recorded cuts or boxes."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -19,7 +19,7 @@ from segcli.warnings import warn
 
 def labels_of(example: FileExample, shape: Shape) -> Labels:
     labels, classes = _told_apart(example, shape), example.classes
-    name = UNNAMED if classes.names else classes.titles[1]  # a list may say what the object is
+    name = UNNAMED if classes.names else classes.titles[1]  # A list may name the one class.
     objects = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.objects]
     return replace(labels, instances=objects)
 
@@ -28,7 +28,7 @@ def _told_apart(example: FileExample, shape: Shape) -> Labels:
     class_map = example.class_map(shape)
     if not example.mask:
         return Labels(class_map, _outlined(example, shape))
-    if example.shapes:  # the editor's mask has the last word, but does not tell objects apart
+    if example.shapes:  # The editor's mask has the last word, but does not tell objects apart.
         outlined = labels_of(replace(example, mask=None), shape)
         return outlined.changed_to(
             class_map, example.classes.names, boxed_parts(example, class_map)
@@ -41,8 +41,8 @@ def _told_apart(example: FileExample, shape: Shape) -> Labels:
 
 
 def box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
-    """Those that its boxes' data set lists, and those that its objects will have."""
-    with suppress(InputError):  # which the picture's own turn will report
+    """Give the classes that the boxes' data set lists, and those that the objects will have."""
+    with suppress(InputError):  # Reading the picture's labels will report it.
         listed, used = example.box_classes()
         if _are_unnamed(used) and (cuts := _recorded(example)):
             return listed or cuts.listed, [each.label for each in cuts.objects]
@@ -57,7 +57,7 @@ def _outlined(example: FileExample, shape: Shape) -> list[Instance]:
 
 
 def _claims(example: FileExample, class_map: ClassMap) -> list[Instance]:
-    """What tells its objects apart: its own numbers, the cuts that made it, or its boxes."""
+    """Say roughly where a mask's objects are: by its numbers, the cuts that made it, or boxes."""
     assert example.mask is not None
     legend, boxes, cuts = example.legend, boxed_parts(example, class_map), _recorded(example)
     if legend.form == "numbers" and (numbered := numbered_objects(example.mask, class_map)):
@@ -72,7 +72,7 @@ def _claims(example: FileExample, class_map: ClassMap) -> list[Instance]:
 
 
 def boxed_parts(example: FileExample, class_map: ClassMap) -> list[Instance]:
-    """What a mask holds in each of the picture's boxes."""
+    """Cut out what a mask holds in each of the picture's boxes."""
     boxes = []
     for each in example.boxes(class_map.shape).objects:
         if each.box:
@@ -92,5 +92,5 @@ def _are_unnamed(labels: Iterable[str]) -> bool:
 
 
 def _fits(cut: Instance, boxed: Instance) -> bool:
-    """Whether it could have come from that box."""
+    """Tell whether a recorded cut could have come from that box."""
     return not cut.area or merged([cut, boxed]).area < cut.area + boxed.area

@@ -1,11 +1,10 @@
-"""Finding true masks, which may be pictures, or shapes in another tool's format."""
+"""Finding true masks, which may be pictures, or shapes in any registered format."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from segcli.editor.folder.edits import read_history
 from segcli.errors import InputError
 from segcli.io.datasets.folders import Pictures, is_mask
 from segcli.io.datasets.partners import (
@@ -18,20 +17,22 @@ from segcli.io.datasets.partners import (
     in_table,
 )
 from segcli.io.datasets.sources import EDITS, Sources
-from segcli.io.formats.readers import read_shapes, readers
+from segcli.io.formats.readers import read_shapes, readers, recognise
+from segcli.io.formats.registry import formats
 from segcli.io.formats.shapes import Shapes
 from segcli.io.images.formats import ENDINGS
 from segcli.io.origin import read_origin
+from segcli.io.text import parse_json
 from segcli.warnings import warn
 
 Truths = dict[str, Partners]
-"""By the field of a `FileExample` that they fill: "mask", "shapes" or both."""
+"""The keys are the fields of a `FileExample` that these fill: "mask", "shapes" or both."""
 
-_TRIED = 20  # files of shapes, to tell a set of outlines from one of boxes
+_SAMPLED = 20  # So many files of shapes tell a set of outlines from a set of boxes.
 
 
 def find_truths(sources: Sources, with_backgrounds: bool, pictures: Pictures) -> Truths:
-    """With no folder of their own they lie beside their pictures, or as another tool left them."""
+    """Look in the folder of masks or, without one, among and beside the pictures."""
     if sources.is_edited and (sources.masks is None or sources.masks.parent == sources.data):
         truths = find_all_truths(sources, pictures)
     elif sources.masks:
@@ -44,27 +45,27 @@ def find_truths(sources: Sources, with_backgrounds: bool, pictures: Pictures) ->
 
 
 def find_all_truths(sources: Sources, pictures: Pictures) -> Truths:
-    """As the editor sees a folder. What it saves for one picture hides no other's labels.
+    """Find both masks and shapes, since the editor saves masks in a folder that has shapes.
 
-    A mask outranks the shapes that it was made from, and any person's work a prediction.
+    A mask outranks the shapes that it was made from, and a person's work outranks a prediction.
     """
     masks = find_masks(sources, pictures)
     for shapes in _all_shapes(sources, pictures):
-        if not (sample := [*islice(_drawn(shapes), _TRIED)]):
+        if not (sample := [*islice(_with_outlines(shapes), _SAMPLED)]):
             continue
         # Rectangles were more likely the prompts of a prediction than masks to put in its place.
-        are_weak = all(e.are_rectangles or e.predicted_by for e in sample)
+        are_weak = all(each.are_rectangles or each.predicted_by for each in sample)
         for name in masks.found.keys() & shapes.found.keys():
             if read_origin(masks.found[name][0]) and not are_weak:
                 del masks.found[name]
-            elif not _was_drawn_on_labels(sources, name):  # they may be an export of the mask
+            elif not _was_drawn_on_labels(sources, name):  # They may be an export of the mask.
                 del shapes.found[name]
         return {"mask": masks, "shapes": shapes}
     return {"mask": masks}
 
 
 def find_masks(sources: Sources, pictures: Pictures, like: Path | None = None) -> Partners:
-    """The pictures of masks in their own folder, and beside the photos."""
+    """Find the pictures of masks, both in their own folder and beside the photos."""
     assert sources.images is not None
     beside = _named_as_masks(in_folder(pictures, sources.images, "mask", ENDINGS, like))
     if not sources.masks:
@@ -86,28 +87,36 @@ def _truths_among(sources: Sources, pictures: Pictures) -> Truths:
 
 
 def _named_as_masks(masks: Partners) -> Partners:
-    """`a_trimap.png` is no mask, unless the user says so."""
+    """Among the pictures, a file such as `a_trimap.png` is no mask."""
     masks.found = {name: files for name, files in masks.found.items() if is_mask(files[0])}
     return masks
 
 
 def _truths_in(pictures: Pictures, source: Path) -> Truths:
-    """Pictures of masks come first."""
+    """Pictures of masks outrank shapes in the same folder."""
     source = data_set(source)
-    if source.is_file() and source.suffix.lower() == ".json":
+    if source.is_file() and source.suffix.lower() in _shape_endings():
         return {"shapes": in_table(pictures, source, "shapes")}
     plain = in_folder(pictures, source, "mask", ENDINGS)
     if has_partners(pictures, plain):
         return {"mask": plain}
-    shapes = next((each for each in _offers_of_shapes(pictures, source) if each.found), None)
+    shapes = next((each for each in _shapes_in(pictures, source) if each.found), None)
     return {"shapes": shapes} if shapes else {"mask": plain}
 
 
-def _offers_of_shapes(pictures: Pictures, source: Path) -> Iterator[Partners]:
-    endings = {reader.ending for reader in readers("shapes")}
-    yield in_folder(pictures, source, "mask", endings - ENDINGS)
-    # VOC's XML holds only boxes, but people name its folder. The masks lie beside it.
-    for root in (source, source.parent) if source.name == "Annotations" else (source,):
+def _shape_endings() -> list[str]:
+    """Files that end as pictures do are plain masks, unless they lie in their format's folder."""
+    return [*dict.fromkeys(e.ending for e in readers("shapes") if e.ending not in ENDINGS)]
+
+
+def _shapes_in(pictures: Pictures, source: Path) -> Iterator[Partners]:
+    """Offer the files in the folder itself, then a format's own folder, then one file for all."""
+    for ending in _shape_endings():
+        yield in_folder(pictures, source, "mask", [ending])
+    # People name a format's folder of boxes, although its masks lie in another beside it.
+    of_boxes = (f.boxes.folder for f in formats().values() if f.boxes)
+    is_beside = source.name in {*of_boxes} - {each.folder for each in readers("shapes")}
+    for root in (source, source.parent) if is_beside else (source,):
         if inner := format_folder(root, "shapes"):
             yield in_folder(pictures, inner[0], "mask", inner[1:])
     yield from filter(None, [in_coco_files(pictures, source, "shapes")])
@@ -116,21 +125,22 @@ def _offers_of_shapes(pictures: Pictures, source: Path) -> Iterator[Partners]:
 def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Partners]:
     for place in dict.fromkeys(filter(None, (sources.masks, sources.images, sources.data))):
         try:
-            yield from _offers_of_shapes(pictures, place)
-        except InputError as error:  # the folder's masks do not depend on such a file
+            yield from _shapes_in(pictures, place)
+        except InputError as error:  # The folder's masks do not depend on such a file.
             warn(error, "so its labels are not used")
 
 
 def _was_drawn_on_labels(sources: Sources, name: str) -> bool:
-    with suppress(InputError):  # which opening the picture will report
-        history = sources.data and read_history(sources.data / EDITS / f"{name}.json")
-        return bool(history and history.on_labels)
+    """Ask the editor's history of the picture. The editor itself reports a damaged one."""
+    with suppress(InputError, OSError):
+        history = sources.data and parse_json((sources.data / EDITS / f"{name}.json").read_bytes())
+        return isinstance(history, dict) and history.get("on_labels") is True
     return False
 
 
-def _drawn(shapes: Partners) -> Iterator[Shapes]:
-    """The entries that outline something. Notes and files of boxes do not."""
-    for first, *_ in islice(shapes.found.values(), _TRIED**2):
+def _with_outlines(shapes: Partners) -> Iterator[Shapes]:
+    """Yield the entries that outline something. Notes and files of boxes do not."""
+    for first, *_ in islice(shapes.found.values(), _SAMPLED**2):
         with suppress(InputError):
             entry = read_shapes(first) if isinstance(first, Path) else first
             if entry.objects and not entry.error:
@@ -138,20 +148,20 @@ def _drawn(shapes: Partners) -> Iterator[Shapes]:
 
 
 def _add_backgrounds(pictures: Pictures, truths: Truths) -> None:
-    """YOLO's sets have no file for a picture with no object.
+    """Give an empty entry to a picture without a file, in a format that then needs none.
 
     Where most of a folder's pictures lack one, it is likelier that nobody has labelled them yet.
     """
-    optional = {reader.ending: reader for reader in readers("shapes") if reader.is_optional}
-    shapes, labelled = truths["shapes"], {name for each in truths.values() for name in each.found}
+    found, labelled = truths["shapes"].found, {name for e in truths.values() for name in e.found}
     by_folder: dict[Path, list[str]] = {}
     for name, picture in pictures.paths.items():
         by_folder.setdefault(picture.parent, []).append(name)
     for names in by_folder.values():
-        files = [shapes.found[name][0] for name in names if name in shapes.found]
-        files = [each for each in files if isinstance(each, Path) and each.suffix in optional]
-        if 2 * len(files) < len(names):
+        files = [found[n][0] for n in names if n in found and isinstance(found[n][0], Path)]
+        if labelled.issuperset(names) or 2 * len(files) < len(names):
             continue
-        for name in (name for name in names if name not in labelled):
-            absent = files[0].with_stem(pictures.paths[name].stem)
-            shapes.found[name] = [*optional[absent.suffix].read("", absent).values()]
+        with suppress(InputError, OSError):  # Reading the picture's labels will report it.
+            reader, _ = recognise(files[0], "shapes")
+            for name in (name for name in names if reader.is_optional and name not in labelled):
+                absent = files[0].with_stem(pictures.paths[name].stem)
+                found[name] = [*reader.read("", absent).values()]

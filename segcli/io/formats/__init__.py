@@ -1,1 +1,1 @@
-"""Files of boxes, a format a module."""
+"""Other tools' files of labels and boxes. `format.py` says how to add a format."""

@@ -1,7 +1,7 @@
-"""What any file of boxes says of one picture, and what makes a box usable."""
+"""The boxes that a file gives for one picture, and what makes a box usable."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -11,14 +11,15 @@ from segcli.io.formats.entry import Entry, Size
 from segcli.prompts.boxes import FRACTIONS, Box, box_of, has_area, is_in_fractions
 
 UNROTATED = "fits only the unrotated photo, whose EXIF orientation turns it; mark it upright"
-_LEFT_OUT_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
-SLACK = 2  # pixels by which labelling tools let a box cross the frame
+SLACK = 2  # Labelling tools let a box cross the frame by this many pixels.
 
 
 class Object(NamedTuple):
+    """A box with its class, and the ids that a COCO file gave it."""
+
     box: Box | None
     category: Category = Category()
-    id: Any = None  # COCO's, as is the next
+    id: Any = None
     image_id: Any = None
 
 
@@ -26,7 +27,7 @@ class Object(NamedTuple):
 class Boxes(Entry):
     objects: list[Object] = field(default_factory=list)
     fractions: list[tuple[str, Sequence[float], Object]] = field(default_factory=list)
-    """Shapes to `add` once the picture's size is known, of which their corners are fractions."""
+    """These have corners in fractions of the picture, and are added once its size is known."""
 
     @property
     def labels(self) -> list[str]:
@@ -34,7 +35,7 @@ class Boxes(Entry):
         return [each.category.name for each in (*self.objects, *waiting)]
 
     def add(self, place: str, corners: Sequence[float], details: Object) -> None:
-        """Take a shape's x0, y0, x1, y1. One that makes no box costs only itself."""
+        """Add the box x0, y0, x1, y1, or leave it out with a warning."""
         if not (all(map(math.isfinite, corners)) and has_area(corners)):
             self.leave_out(place, "it has no area")
         elif is_in_fractions(corners) or max(corners) <= 1:
@@ -50,16 +51,12 @@ class Boxes(Entry):
         return boxes
 
     def fitted(self, size: Size, is_turned: Callable[[], bool]) -> "Boxes":
-        """Without the boxes that miss a picture of this size. EXIF may have turned the picture."""
+        """Leave out the boxes that miss a picture of this size, which EXIF may have turned."""
         boxes = [each.box for each in self.objects if each.box]
-        strays = [box for box in boxes if not _fits(box, size)]
-        if (
-            strays
-            and not self.size
-            and all(_fits(box, size[::-1]) for box in boxes)
-            and is_turned()
-        ):
-            raise InputError(f"{self.source}, {_named(strays[0])}: it {UNROTATED}")
+        outside = [box for box in boxes if not _fits(box, size)]
+        fit_if_turned = not self.size and all(_fits(box, size[::-1]) for box in boxes)
+        if outside and fit_if_turned and is_turned():
+            raise InputError(f"{self.source}, {_named(outside[0])}: it {UNROTATED}")
         fitted = replace(self, objects=[], warnings=[*self.warnings])
         for each, box in zip(self.objects, boxes, strict=True):
             place, share = _named(box), _share_inside(box, size)
@@ -68,32 +65,18 @@ class Boxes(Entry):
                 continue
             if share < 0.5 or (share < 1 and (box.x1 - box.x0, box.y1 - box.y0) == size):
                 cause = "lies well outside the picture; check the columns, and the picture's size"
-                fitted.remark(place, cause)
+                fitted.warn(place, cause)
             fitted.objects.append(each)
         return fitted
 
 
 def corners_round(points: Iterable[Sequence[Any]]) -> list[float]:
-    """The x0, y0, x1, y1 round some points. Without any, or with a NaN, they have no area."""
+    """Give x0, y0, x1, y1 round some points. Without any, or with a NaN, there is no area."""
     pairs = [(float(x), float(y)) for x, y in points]
     if not pairs or any(math.isnan(x + y) for x, y in pairs):
         return [0, 0, 0, 0]
     xs, ys = zip(*pairs, strict=True)
     return [min(xs), min(ys), max(xs), max(ys)]
-
-
-def is_flag(key: object) -> bool:
-    """Whether a key, if it is set, says that a shape is no single object to be cut out."""
-    return str(key).casefold().replace("_", "") in _LEFT_OUT_FLAGS
-
-
-def raised_flag(*attributes: object) -> str | None:
-    """The first such key that is set in any of these mappings."""
-    pairs = (pair for each in attributes if isinstance(each, Mapping) for pair in each.items())
-    is_set = ("1", "1.0", "true", "yes")
-    return next(
-        (key for key, value in pairs if is_flag(key) and str(value).lower() in is_set), None
-    )
 
 
 def _named(box: Box) -> str:

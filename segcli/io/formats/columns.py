@@ -10,12 +10,12 @@ from typing import NamedTuple
 from segcli.errors import InputError
 from segcli.io.datasets.entries import bears_on
 from segcli.io.datasets.folders import Pictures
-from segcli.io.formats.boxes import SLACK, corners_round, is_flag
+from segcli.io.formats.boxes import SLACK, corners_round
+from segcli.io.formats.entry import is_flag
 from segcli.io.images.formats import ENDINGS
 
 Cells = Sequence[str]
 Places = tuple[int, ...]
-EXPECTED = "expected the columns name,x0,y0,x1,y1"
 
 # Each list is in order of preference. A title may start with one of the prefixes.
 _PREFIXES = ("bbox", "boundingbox", "box", "bb", "")
@@ -31,11 +31,11 @@ _LABELS = ["label", "class", "category", "labelname", "classname", "categoryname
 _LABELS += ["labelid", "classid", "categoryid"]
 _FOLDERS = ["path", "imagepath", "filepath", "folder", "directory", "dir", "split", "subset", "set"]
 
-_LONGEST_TITLE = 200  # the rest is ignored, since brackets are searched in quadratic time
+_LONGEST_TITLE = 200  # The rest is ignored, since brackets are searched in quadratic time.
 _PICTURE = "(image|img|picture|pic|photo|frame)"
-_FILE_TITLE = re.compile(rf"{_PICTURE}?(file|f)?(name|path|url)(?<!^name)|{_PICTURE}?file")
-_PICTURE_TITLE = re.compile(rf"{_PICTURE}(id|no|nr|number)?|name")
-_INDEX = re.compile(r"$|unnamed\d")  # the row numbers that pandas and ImageJ write
+_PICTURE_TITLE = re.compile(rf"{_PICTURE}(id|no|nr|number)?|name|path")
+_FILE_TITLE = re.compile(rf"(?!name$|path$){_PICTURE}?((file|f)?(name|path|url)|file)")
+_ROW_NUMBERS = re.compile(r"$|unnamed\d")  # pandas and ImageJ write these columns.
 _FURTHER_BOX = re.compile(r"(w|width|xmin|left)\d")
 _UNIT = re.compile(r"%|\b(percent|norm\w*|rel(ative)?|frac\w*|[mcuµμn]m|microns?|in(ch\w*)?$)")
 
@@ -56,18 +56,15 @@ class Layout(NamedTuple):
 
 
 class Columns(NamedTuple):
+    """The place of each column that is used."""
+
     name: int
     box: Layout
     label: int | None = None
-    folder: int | None = None  # only where it says which pictures are here
-    size: Places = ()  # the picture's width and height
+    folder: int | None = None  # It is used only if it says which pictures are here.
+    size: Places = ()  # These hold the picture's width and height.
     flags: Places = ()
     rotation: int | None = None
-
-
-def names_pictures(title: str) -> bool:
-    (key,) = _keys([title])
-    return bool(_FILE_TITLE.fullmatch(key) or _PICTURE_TITLE.fullmatch(key))
 
 
 def is_header(cells: Cells) -> bool:
@@ -75,7 +72,7 @@ def is_header(cells: Cells) -> bool:
 
 
 def choose_columns(header: Cells, rows: Sequence[Cells], pictures: Pictures) -> Columns:
-    """`rows` are at least as wide as the header."""
+    """Decide what each column means. The `rows` are at least as wide as the header."""
     keys = _keys(header)
     box = _box(header, rows)
     if twice := [keys[place] for place in box.places if keys.count(keys[place]) > 1]:
@@ -90,7 +87,7 @@ def choose_columns(header: Cells, rows: Sequence[Cells], pictures: Pictures) -> 
     labels = [keys.index(key) for key in _LABELS if key in keys and keys.index(key) != name]
     # Of a class's number and its name, the name says more.
     label = min(labels, key=lambda place: all(is_number(row[place]) for row in rows), default=None)
-    angles = () if "bx" in keys else ("rotation", "angle")  # ImageJ's is that of a fitted ellipse
+    angles = () if "bx" in keys else ("rotation", "angle")  # ImageJ's is a fitted ellipse's.
     return Columns(
         name,
         box,
@@ -118,12 +115,12 @@ def _keys(header: Cells) -> list[str]:
 
 
 def _numbers(row: Cells, places: Places) -> list[float]:
-    """For weighing one reading against another. What is not a number counts as 0."""
+    """What is not a number counts as 0, since these only weigh one reading against another."""
     return [float(row[at].replace(",", ".")) if is_number(row[at]) else 0 for at in places]
 
 
 def _found(keys: list[str], choices: list[str], prefixes: Cells = _PREFIXES) -> list[Places]:
-    """The places of each choice whose titles are all there, under the first prefix that has any."""
+    """Find each choice whose titles are all there, under the first prefix that has any."""
     present = set(keys)
     for prefix in (each for each in prefixes if any(key.startswith(each) for key in present)):
         titled = ([prefix + title for title in choice.split()] for choice in choices)
@@ -133,9 +130,9 @@ def _found(keys: list[str], choices: list[str], prefixes: Cells = _PREFIXES) -> 
 
 
 def _layouts(keys: list[str]) -> list[Layout]:
-    """The rival readings of the plainest form that the header allows."""
+    """List the rival readings of the plainest form that the header allows."""
     numbered = _found(keys, [f"x{number} y{number}" for number in range(9)])
-    if len(numbered) > 2:  # a quadrilateral
+    if len(numbered) > 2:  # The box is the one round a quadrilateral.
         return [Layout("points", sum(numbered, ()))]
     if corners := _found(keys, _CORNERS):
         return [Layout("points", places) for places in corners]
@@ -163,33 +160,25 @@ def _box(header: Cells, rows: Sequence[Cells]) -> Layout:
     raise InputError(f"both {first} and {second} could be the box; remove or rename one set")
 
 
-def _merit(key: str, cells: set[str], pictures: Pictures, is_first: bool) -> tuple[int, ...]:
-    """How well a column names the pictures; empty if it cannot.
-
-    File names come first, then a title that speaks of pictures, then cells that fit them.
-    """
-    title = 2 if _FILE_TITLE.fullmatch(key) else 1 if _PICTURE_TITLE.fullmatch(key) else 0
-    # Any count or area may happen to fit numbered pictures, so that needs a title to back it.
-    fits = any(map(pictures.called, cells)) and (title > 0 or not all(map(is_number, cells)))
-    has_endings = any(PurePath(cell).suffix.lower() in ENDINGS for cell in cells)
-    if not (title or fits or has_endings or (is_first and key not in _LABELS)):
-        return ()
-    is_files = (title == 2 and key != "path") or (has_endings and (fits or title > 0))
-    return is_files, is_files or title > 0, fits, title, has_endings
-
-
 def _name(header: Cells, rows: Sequence[Cells], taken: Places, pictures: Pictures) -> int:
+    """Prefer file names, then a title that speaks of pictures, then text that fits the pictures."""
     keys, called, merits = _keys(header), cache(pictures.called), {}
-    others = [at for at, key in enumerate(keys) if at not in taken and not _INDEX.match(key)]
-    for place in others:
-        if merit := _merit(keys[place], {row[place] for row in rows}, pictures, place == others[0]):
-            merits[place] = merit
+    for place, key in enumerate(keys):
+        if place in taken or _ROW_NUMBERS.match(key):
+            continue
+        cells, is_titled = {row[place] for row in rows}, bool(_PICTURE_TITLE.fullmatch(key))
+        is_filed = bool(_FILE_TITLE.fullmatch(key))
+        # Any count or area may happen to fit numbered pictures, so numbers need a title.
+        fits = any(called(each) for each in cells if is_titled or is_filed or not is_number(each))
+        has_endings = any(PurePath(each).suffix.lower() in ENDINGS for each in cells)
+        if is_filed or is_titled or fits or has_endings:
+            is_files = is_filed or (has_endings and (fits or is_titled))
+            merits[place] = is_files, is_files or is_titled, fits, is_filed, is_titled
     if not merits:
-        raise InputError(f"no column names the picture: {EXPECTED}")
+        raise InputError("no column names the picture; call the one that does filename")
     first, *rivals = (place for place in merits if merits[place] == max(merits.values()))
     for rival in rivals:
-        pairs = {(row[first], row[rival]) for row in rows}
-        meant = ((called(ours), called(theirs)) for ours, theirs in pairs)
+        meant = ((called(row[first]), called(row[rival])) for row in rows)
         if any(ours != theirs and theirs for ours, theirs in meant):
             raise InputError(
                 f"both {header[first]} and {header[rival]} could name the picture; "
@@ -199,19 +188,19 @@ def _name(header: Cells, rows: Sequence[Cells], taken: Places, pictures: Picture
 
 
 def _folder(keys: list[str], rows: Sequence[Cells], name: int, pictures: Pictures) -> int | None:
-    """Such a column is often stale, or splits pictures that share a folder. Then it is ignored."""
+    """Find a column of folders. One that is stale, or splits a single folder, is ignored."""
     for place in (keys.index(key) for key in _FOLDERS if key in keys and key != keys[name]):
         folders = defaultdict(set)
         for row in rows:
             folders[row[name]].add(row[place])
-        has_namesakes = any(len(each - {""}) > 1 for each in folders.values())
-        if has_namesakes or bears_on(pictures.folder, {row[place] for row in rows}):
+        repeats_names = any(len(each - {""}) > 1 for each in folders.values())
+        if repeats_names or bears_on(pictures.folder, {row[place] for row in rows}):
             return place
     return None
 
 
 def _picture_size(keys: list[str], rows: Sequence[Cells], box: Layout) -> Places:
-    """A width and height that are not the box's own, and that hold every box."""
+    """Find a width and height that are not the box's own, and that hold every box."""
     corners = [box.corners(_numbers(row, box.places)) for row in rows]
     for places in _found(keys, _PICTURE_SIZES, [""]):
         pairs = list(zip(corners, (_numbers(row, places) for row in rows), strict=True))

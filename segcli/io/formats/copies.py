@@ -18,7 +18,7 @@ class Levels(NamedTuple):
 
 
 def levels_of(image: Path) -> Levels | None:
-    """None for a picture of 8 bits, which is not scaled. Hot pixels and no-data set nothing."""
+    """Give None for a picture of 8 bits, which is not scaled."""
     view, raster = read_with_raster(image)
     if raster.values.dtype == np.uint8 or view.image.is_void:
         return None
@@ -26,7 +26,7 @@ def levels_of(image: Path) -> Levels | None:
 
 
 def in_eight_bits(image: Path, levels: Levels) -> tuple[Picture, bytes | None]:
-    """With its colour profile."""
+    """Give the picture and its colour profile."""
     view, raster = read_with_raster(image)
     if raster.values.dtype == np.uint8:
         return view.picture, raster.rgb_profile

@@ -1,4 +1,4 @@
-"""What any file of annotations says of one picture, be it boxes or shapes."""
+"""What a file of annotations says of one picture, whether it holds boxes or shapes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -9,33 +9,34 @@ from segcli.io.origin import Origin
 from segcli.warnings import InputWarning
 
 Size = tuple[int, int]
-"""A width and a height."""
+"""A size is a width and a height."""
+
+_FLAGS = frozenset({"ignore", "ignored", "iscrowd", "crowd", "isgroupof", "outside"})
 
 
 @dataclass
 class Entry:
     objects: list[Any] = field(default_factory=list)
-    size: Size | None = None  # that the file believes the picture has
-    source: Path | None = None  # None for boxes that were typed
-    coco_images: list[dict[str, Any]] = field(default_factory=list)  # its entries, as they came
-    warnings: list[InputWarning] = field(default_factory=list)
-    error: str | None = None  # a bad entry costs its own picture, not the whole table
-    listed: tuple[str, ...] = ()  # the data set's classes in their order, if it has a list
-    ids: Mapping[str, Any] = field(default_factory=dict)  # of those classes, if it gives them any
-    split: str | None = None  # train, val or test, if it says which the picture is in
-    origin: Origin | None = None  # what made its objects, if they are an unreviewed prediction
-    may_be_empty: bool = False  # having no object says that the picture shows none
+    size: Size | None = None  # The file believes that the picture has this size.
+    source: Path | None = None  # Boxes that were typed have no file.
+    coco_images: list[dict[str, Any]] = field(default_factory=list)  # COCO output repeats these.
+    warnings: list[InputWarning] = field(default_factory=list)  # They show if the picture is used.
+    error: str | None = None  # A bad entry costs its own picture, and not the whole file.
+    listed: tuple[str, ...] = ()  # The data set lists these classes, in this order.
+    ids: Mapping[str, Any] = field(default_factory=dict)  # It may give each class an id.
+    split: str | None = None  # This is train, val or test, if the file says so.
+    origin: Origin | None = None  # This is set if the objects are an unreviewed prediction.
+    may_be_empty: bool = False  # If so, having no object means that the picture shows none.
 
     def leave_out(self, place: str, reason: str) -> None:
-        self.remark(place, f"left out, since {reason}")
+        self.warn(place, f"left out, since {reason}")
 
-    def remark(self, place: str, cause: str) -> None:
-        """Kept, not raised: it is shown only if this picture is used."""
+    def warn(self, place: str, cause: str) -> None:
         self.warnings.append(InputWarning(f"{self.source}, {place}", cause))
 
 
 def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
-    """None where a file leaves it open, as with 0 or null."""
+    """Give None where the file leaves the size open, as with 0 or null."""
     try:
         size = int(float(entry[width])), int(float(entry[height]))
     except (KeyError, TypeError, ValueError, OverflowError):
@@ -43,8 +44,20 @@ def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
     return size if min(size) > 0 else None
 
 
+def is_flag(key: object) -> bool:
+    """Tell whether a key, if it is set, says that an annotation is no single object."""
+    return str(key).casefold().replace("_", "") in _FLAGS
+
+
+def raised_flag(*attributes: object) -> str | None:
+    """Find the first such key that is set in any of these mappings."""
+    pairs = (pair for each in attributes if isinstance(each, Mapping) for pair in each.items())
+    is_set = ("1", "1.0", "true", "yes")
+    return next((k for k, value in pairs if is_flag(k) and str(value).lower() in is_set), None)
+
+
 def class_order(pictures: Iterable[tuple[Iterable[str], Iterable[str]]]) -> list[str]:
-    """From each picture's listed and used classes: the listed keep their order, then the rest."""
+    """Order the classes that each picture lists and uses. Unlisted ones come last, by name."""
     lists: dict[tuple[str, ...], None] = {}
     others: set[str] = set()
     for listed, used in pictures:

@@ -1,61 +1,157 @@
-"""What a format offers: reading boxes, reading true masks, and writing masks."""
+"""What a format of labels offers: reading true masks, writing them, and perhaps reading boxes.
+
+To add a format, write one module with a subclass of `Format`, and name it in `registry.py`:
+
+    def read(path: Path) -> Labels: ...
+
+    class Toy(Format):
+        shapes = Reader.of_labels(".toy", read)
+
+        def write(self, picture: Labelled) -> bytes: ...  # It encodes `picture.labels`.
+
+`export --to` then offers it, every command finds its files as true masks, and
+`tests/conformance/test_formats.py` tests it.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from segcli.arrays import Shape
+from segcli.errors import InputError
 from segcli.imaging.class_list import Category, Classes
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import Content, utf8
 from segcli.io.datasets.tree import without_part_folders
-from segcli.io.formats.boxes import Boxes
+from segcli.io.formats import predictions
 from segcli.io.formats.copies import Levels
 from segcli.io.formats.entry import Entry
 from segcli.io.formats.shapes import Shapes
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
-from segcli.io.origin import Origin, stamped
+from segcli.io.origin import Origin
+from segcli.io.text import read_text
+
+
+class Reader(NamedTuple):
+    """How to find and read one kind of file: a format's boxes, or its shapes."""
+
+    ending: str
+    load: Callable[[Path], Any]
+    """This parses a file, which gives its document."""
+    read: Callable[[Any, Path], Mapping[str, Entry]]
+    """This turns a document into entries, by the name that the file gives each picture."""
+    folder: str = ""
+    """The format's data sets keep such files in this folder."""
+    key: str = ""
+    """Where formats share an ending, only this one's documents hold this key or text."""
+    is_optional: bool = False
+    """If so, a picture with no object needs no file."""
+
+    @classmethod
+    def of_labels(
+        cls, ending: str, read: Callable[[Path], Labels], folder: str = "", key: str = ""
+    ) -> "Reader":
+        """Make the reader of files that each hold all of one picture's `Labels`."""
+
+        def entries(_: object, path: Path) -> dict[str, Shapes]:
+            return {path.stem: Shapes.of_file(path, partial(_checked, read))}
+
+        return cls(ending, read_text if key else str, entries, folder, key)
+
+
+def _checked(read: Callable[[Path], Labels], path: Path) -> Labels:
+    try:
+        return read(path)
+    except (InputError, OSError):
+        raise
+    except Exception as error:  # Each library has its own exceptions for a damaged file.
+        raise InputError(f"damaged, or in another format ({error})") from error
 
 
 class Labelled(NamedTuple):
-    """A picture to export. Its `name` includes any folders."""
+    """A picture to export."""
 
     name: str
+    """The name includes any folders, and no ending."""
     image: Path
     labels: Labels
     source: Entry
-    """What the file that its labels came from said of it."""
+    """This is what the file that the labels came from said of the picture."""
     split: str | None
     origin: Origin | None
-    """What made its labels, if they are an unreviewed prediction. The export must say so too."""
+    """This is set if the labels are an unreviewed prediction, which the export must say too."""
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> tuple[int, ...]:
         return self.labels.class_map.shape
 
 
 class Exported(NamedTuple):
+    """What is remembered of an exported picture, for the files that the whole set shares."""
+
     name: str
     split: str | None
-    entry: Any
-    """Its share of the files that the whole set has in common."""
+    summary: Any
 
 
-Encoders = Mapping[Path, Callable[[Labelled], bytes]]
+Encoders = dict[Path, Callable[[Labelled], bytes]]
 
 
 @dataclass(frozen=True)
-class Writer:
-    """Paths are told before any work, so that none turns out to be an input."""
+class Format:
+    """The class describes a format, and an instance writes one export in it.
+
+    By default an export holds a copy of each picture, with one file of labels beside it.
+    """
+
+    shapes: ClassVar[Reader]
+    boxes: ClassVar[Reader | None] = None
+    cannot_hold: ClassVar[tuple[Literal["void", "touching objects", "overlaps"], ...]] = ()
+    """The conformance tests expect all else back. Without void, unlabelled parts are refused."""
+    uses_class_map: ClassVar[bool] = True
+    """A format that writes only the objects is not limited to the 254 classes of a class map."""
+    stamps_origin: ClassVar[bool] = False
+    """If so, a prediction's record goes into its JSON or PNG file, and not into a list."""
 
     output: Path
     categories: tuple[Category, ...]
     """The first is the background."""
     polygons: bool = False
     has_predictions: bool = False
-    levels: Levels = field(default_factory=Levels)
+    levels: Levels = Levels()  # noqa: RUF009 (it is a tuple)
+
+    def write(self, picture: Labelled) -> bytes:
+        """Encode a picture's labels as the file that `shapes` reads."""
+        raise NotImplementedError
+
+    def files(self, name: str, image: Path) -> Encoders:
+        """Say which files a picture gets, and what makes each.
+
+        All paths are known before any work starts, so that no input is overwritten.
+        """
+        return {self.place("", name, image.suffix): copy, self.labels_path(name): self.write}
+
+    def summary(self, picture: Labelled, files: Mapping[Path, bytes]) -> Any:
+        """Give what `shared_files` needs of a picture. By default that is its origin's record."""
+        if picture.origin and not self.stamps_origin:
+            return predictions.record(picture.origin, files[self.labels_path(picture.name)])
+        return None
+
+    def shared_files(self, pictures: Iterable[Exported]) -> dict[Path, Content]:
+        """Make the files of the whole set. The pictures come one by one, as they are done."""
+        files = self.list_of_predictions(pictures)
+        if len(self.classes) > 2:  # The list keeps the classes in their order.
+            files[self.output / FILE_NAME] = utf8(classes_text(Classes(self.classes)))
+        return files
+
+    def converts(self, image: Path) -> bool:
+        """Tell whether the copy of this picture is encoded anew, in 8 bits scaled by `levels`."""
+        return False
+
+    def name_in(self, split: str, name: str) -> str:
+        """Give a picture's name in a set that has several splits."""
+        return name
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -63,63 +159,25 @@ class Writer:
 
     @cached_property
     def numbers(self) -> dict[str, int]:
-        """Of all classes but the background, from 1."""
+        """All classes but the background are numbered from 1."""
         return {name: number for number, name in enumerate(self.classes[1:], 1)}
 
-    def check(self) -> None:
-        """Refuse classes that the format cannot hold."""
-
-    def converts(self, image: Path) -> bool:
-        """Whether its copy of this picture has 8 bits, whatever the picture has."""
-        return False
-
-    def name_in(self, split: str, name: str) -> str:
-        """A picture's name in a set that has several splits."""
-        return name
-
-    def files(self, name: str, image: Path) -> Encoders:
-        """A picture's own files, and what makes each."""
-        return {}
-
-    def entry(self, picture: Labelled) -> Any:
-        return None
-
-    @property
+    @cached_property
     def shared_paths(self) -> list[Path]:
-        """The files of the whole set: by default, one that keeps several classes in their order."""
-        return [self.output / FILE_NAME] if len(self.classes) > 2 else []
-
-    def shared(self, pictures: Iterable[Exported]) -> list[Content]:
-        """What those files hold. The pictures come one by one, as they are done."""
-        return [utf8(classes_text(Classes(self.classes)))] if len(self.classes) > 2 else []
+        return [*self.shared_files([])]
 
     def place(self, folder: str, name: str, ending: str) -> Path:
         """`train/images/a` becomes `train/a`, since the format has its own folder for pictures."""
         return self.output / folder / f"{without_part_folders(name)}{ending}"
 
+    def labels_path(self, name: str) -> Path:
+        return self.place(self.shapes.folder, name, self.shapes.ending)
 
-class Reader(NamedTuple):
-    ending: str
-    read: Callable[[Any, Path], Mapping[str, Boxes | Shapes]]
-    """From a file's document to its entries, by the name that it gives each picture."""
-    load: Callable[[Path], Any]
-    folder: str = ""
-    """Where the format's data sets keep such files."""
-    key: str = ""
-    """Among formats in JSON, a key that only this one has."""
-    is_optional: bool = False
-    """Whether a picture with no object may do without a file."""
-
-
-class Format(NamedTuple):
-    boxes: Reader
-    shapes: Reader
-    writer: type[Writer]
-
-
-def with_origin(data: bytes, picture: Labelled) -> bytes:
-    """For a file that holds one picture's labels, and has room for the record of a prediction."""
-    return stamped(data, picture.origin) if picture.origin else data
+    def list_of_predictions(self, pictures: Iterable[Exported]) -> dict[Path, Content]:
+        path = self.output / predictions.FILE_NAME
+        if self.stamps_origin or not (self.has_predictions or path.exists()):
+            return {}
+        return {path: predictions.list_file((each.name, each.summary) for each in pictures)}
 
 
 def copy(picture: Labelled) -> bytes:

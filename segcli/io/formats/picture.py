@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from segcli.arrays import Bools
 from segcli.errors import InputError, naming
+from segcli.imaging.components import components
+from segcli.imaging.instances import Instance, instances_in
 from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
@@ -17,7 +17,7 @@ _MANY, _MOST = 100, 1000
 
 
 def read_box_picture(path: Path) -> Boxes:
-    """One box round each bright shape, filled or outlined."""
+    """Put one box round each bright shape, whether it is filled or outlined."""
     with naming(path):
         inside = _inside(levels.read_labels(path))
         height, width = inside.shape
@@ -49,15 +49,10 @@ def _inside(raster: Raster) -> Bools:
 
 
 def _bounding_boxes(inside: Bools) -> list[Box]:
-    rows, columns = np.flatnonzero(inside.any(axis=1)), np.flatnonzero(inside.any(axis=0))
-    box = Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
-    if inside[box.y0 : box.y1, box.x0 : box.x1].all():
-        return [box]  # the usual case, without SciPy's import time
-    from scipy import ndimage
-
-    components, count = ndimage.label(inside, np.ones((3, 3)))
+    if (whole := Instance.of(inside)).pixels.all():
+        return [Box(*whole.corners)]  # The usual case need not wait for SciPy's import.
+    numbers, count = components(inside)
     if count > _MOST:
         cause = f"it has more than {_MOST:,} bright shapes"
         raise InputError(f"{cause}, so it looks like a photo, not a picture of boxes")
-    shapes = ndimage.find_objects(components)
-    return [Box(x.start, y.start, x.stop, y.stop) for y, x in shapes]
+    return [Box(*each.corners) for _, each in instances_in(numbers)]

@@ -1,14 +1,21 @@
-"""The formats of other tools. A new one is a module in this package, and its name here."""
+"""The formats of labels, by the name that `export --to` takes."""
 
-from importlib import import_module
+from functools import cache
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from segcli.io.formats.format import Format
 
-NAMES = ("labelme", "coco", "yolo", "voc")
+# The classes are named rather than imported, because `--help` must not wait for NumPy.
+FORMATS = {
+    "labelme": "segcli.io.formats.labelme:Labelme",
+    "coco": "segcli.io.formats.coco:Coco",
+    "yolo": "segcli.io.formats.yolo:Yolo",
+    "voc": "segcli.io.formats.voc:Voc",
+}
 
 
-def formats() -> "dict[str, Format]":
-    """Imported only now, since `--help` needs no more than the names."""
-    return {name: import_module(f"{__package__}.{name}").FORMAT for name in NAMES}
+@cache
+def formats() -> "dict[str, type[Format]]":
+    return {name: resolve_name(place) for name, place in FORMATS.items()}

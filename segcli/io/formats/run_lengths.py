@@ -1,4 +1,7 @@
-"""COCO's run lengths: down the columns of the whole picture, starting with background."""
+"""COCO's run lengths, which go down the columns of the whole picture and start with background.
+
+pycocotools needs an array of the whole picture for each object, where this needs only its columns.
+"""
 
 from typing import Any
 
@@ -7,7 +10,7 @@ import numpy as np
 from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.instances import Instance
-from segcli.io.formats.budget import Budget
+from segcli.io.formats.shapes import Canvas
 
 _LONGEST = 12
 
@@ -23,9 +26,9 @@ def encode(instance: Instance, shape: Shape) -> dict[str, Any]:
     return {"size": [height, width], "counts": _compress(runs)}
 
 
-def decode(counts: Any, budget: Budget, label: str) -> Instance:
+def decode(counts: Any, canvas: Canvas) -> Instance:
     """`counts` is a list, or COCO's text."""
-    shape = budget.shape
+    shape = canvas.shape
     if isinstance(counts, str | list) and len(counts) > 2 * shape[0] * shape[1] + _LONGEST:
         raise InputError(f"it has far more run lengths than a {shape[1]}×{shape[0]} picture can")
     runs, height = _expand(counts) if isinstance(counts, str) else counts, shape[0]
@@ -33,16 +36,16 @@ def decode(counts: Any, budget: Budget, label: str) -> Instance:
     runs = [int(run) for run in runs if 0 <= run < 2**40] if are_numbers else []
     if sum(runs) != height * shape[1]:
         raise InputError(f"its run lengths do not add up to {shape[1]}×{height} pixels")
-    left = runs[0] // height  # only the columns that hold the object are unpacked
+    left = runs[0] // height  # Only the columns that hold the object are unpacked.
     runs = [runs[0] % height, *runs[1 : len(runs) // 2 * 2]]
-    budget.cover(sum(runs))
+    canvas.count_area(sum(runs))
     flat = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
     strip = np.pad(flat, (0, -len(flat) % height)).reshape(-1, height).T
-    return Instance.of(strip, 0, left, label=label)
+    return Instance.of(strip, 0, left)
 
 
 def _compress(runs: list[int]) -> str:
-    """COCO's text form: each run less the one two before, as signed 5-bit groups from '0'."""
+    """Write each run less the one two before it, in signed groups of 5 bits counted from '0'."""
     characters = []
     for place, run in enumerate(runs):
         rest = run - runs[place - 2] if place > 2 else run

@@ -1,8 +1,14 @@
-"""True masks that come as polygons or run lengths, and drawing them."""
+"""True masks as a format holds them.
 
-from collections.abc import Callable, Sequence
+Reading a file gives its classes at once, but its objects are drawn only on demand. A whole set's
+classes must be settled before any picture is opened, and most shapes need the picture's size.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,22 +17,58 @@ from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes, is_background
 from segcli.imaging.instances import Instance, number_map
-from segcli.io.formats.budget import Budget
+from segcli.imaging.labels import Labels
+from segcli.imaging.polygons import filled
 from segcli.io.formats.entry import Entry
+from segcli.io.formats.predictions import listed_origin
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.origin import Origin, shared_origin
 from segcli.warnings import some
 
 ONLY_A_BOX = "is a box with no outline; make masks of such boxes with segcli predict --box"
 
+_MOST_POINTS, _MOST_CROSSINGS = 2_000_000, 20_000_000
+_MOST_COVERED, _MOST_LAYERS = 1_000_000_000, 50
+
+
+@dataclass
+class Canvas:
+    """A picture's shape, with a limit on the drawing, so that a small file cannot take minutes."""
+
+    shape: Shape
+    points: float = 0
+    crossings: float = 0
+    covered: float = 0
+
+    def fill(self, polygons: Sequence[Floats]) -> Instance:
+        self.count_outline(polygons)
+        return filled(polygons, self.shape)
+
+    def count_outline(self, polygons: Iterable[Floats]) -> None:
+        height, width = self.shape
+        points = crossings = 0.0
+        for each in (each.clip(0, (width, height)) for each in polygons if len(each)):
+            points += len(each)
+            crossings += abs(each[:, 1] - np.roll(each[:, 1], 1)).sum()
+            self.count_area(np.ptp(each, axis=0).prod())
+        self.points, self.crossings = self.points + points, self.crossings + crossings
+        # Even a chequerboard's outline has only four points for each pixel.
+        is_too_long = max(points, crossings) > 8 * height * width + 10_000
+        if is_too_long or self.points > _MOST_POINTS or self.crossings > _MOST_CROSSINGS:
+            raise InputError(f"the outlines are far too long for a {width}×{height} picture")
+
+    def count_area(self, pixels: float) -> None:
+        self.covered += pixels
+        if self.covered > max(_MOST_COVERED, _MOST_LAYERS * self.shape[0] * self.shape[1]):
+            raise InputError("the objects' bounds cover over a billion pixels in all")
+
 
 class Figure(NamedTuple):
-    """One object, or several that hide each other."""
+    """One object, or several that are drawn together. Void is an object of the class `IGNORED`."""
 
     place: str
     labels: tuple[str, ...]
-    draw: Callable[[Budget], Sequence[Instance]]
-    """On a picture of the budget's shape."""
+    draw: Callable[[Canvas], Sequence[Instance]]
 
 
 @dataclass
@@ -35,22 +77,46 @@ class Shapes(Entry):
     may_be_empty: bool = True
     are_rectangles: bool = False
 
+    @classmethod
+    def of_file(cls, path: Path, read: Callable[[Path], Labels]) -> "Shapes":
+        """Describe a file of `Labels`. It is read again to be drawn, so no pixels are held."""
+        labels = read(path)
+        used = tuple(each.label for each in labels.objects)
+        figure = Figure("", used, partial(draw_labels, path, read))
+        is_blank = not (used or labels.void.area)
+        return cls([] if is_blank else [figure], source=path, listed=tuple(labels.classes[1:]))
+
     @property
     def labels(self) -> list[str]:
         return [label for figure in self.objects for label in figure.labels]
 
     @property
     def predicted_by(self) -> Origin | None:
-        """By the record in its own entry, or by one for the whole file."""
-        return self.origin or (shared_origin(self.source) if self.source else None)
+        """A prediction's record may be in its entry, in its file, or in its set's list."""
+        if self.origin or not self.source:
+            return self.origin
+        return shared_origin(self.source) or listed_origin(self.source)
 
     def draw(self, shape: Shape) -> list[Instance]:
         drawn: list[Instance] = []
-        budget = Budget(shape)
+        canvas = Canvas(shape)
         for place, _, draw in self.objects:
             with naming(f"{self.source}, {place}") if place else nullcontext():
-                drawn += draw(budget)
+                drawn += draw(canvas)
         return drawn
+
+
+def draw_labels(path: Path, read: Callable[[Path], Labels], canvas: Canvas) -> list[Instance]:
+    labels = read(path)
+    if labels.class_map.shape != canvas.shape:
+        height, width = labels.class_map.shape
+        raise InputError(f"{path}: is {width}×{height}, which its picture is not")
+    return with_void(labels)
+
+
+def with_void(labels: Labels) -> list[Instance]:
+    """List the objects, and then the unlabelled pixels as one more."""
+    return [*labels.objects, replace(labels.void, label=IGNORED)]
 
 
 def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> ClassMap:
@@ -65,7 +131,7 @@ def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> Cl
 
 
 def points_of(numbers: Any) -> Floats:
-    """(points, 2), from pairs or from a flat list."""
+    """Make an array (points, 2) from pairs or from a flat list."""
     try:
         points = np.array(numbers, float).reshape(-1, 2)
     except (TypeError, ValueError, OverflowError):

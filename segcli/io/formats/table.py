@@ -10,43 +10,45 @@ from pathlib import Path
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Category
 from segcli.io.datasets.folders import Pictures, path_parts
-from segcli.io.formats.boxes import Boxes, Object, raised_flag
-from segcli.io.formats.columns import (
-    EXPECTED,
-    Columns,
-    check_units,
-    choose_columns,
-    is_header,
-    is_number,
-    names_pictures,
-)
+from segcli.io.formats.boxes import Boxes, Object
+from segcli.io.formats.columns import Columns, check_units, choose_columns, is_header, is_number
+from segcli.io.formats.entry import raised_flag
 from segcli.io.text import read_text
 from segcli.prompts.boxes import box_of
-from segcli.warnings import warn
 
 Rows = list[tuple[int, list[str]]]
-"""Each with the number of its line."""
+"""Each row comes with the number of its line."""
+
+ENDINGS = (".csv", ".tsv", ".txt", ".prn")
 
 _BARE_HEADER = ["name", "x0", "y0", "x1", "y1"]
 _TITLE_ROWS = 50
-_LONGEST_LINE = 131_072  # characters, which is the csv module's limit for a cell
+_LONGEST_LINE = 131_072  # This is the csv module's limit for the characters in a cell.
 _MOST_CELLS = 20_000_000
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
+def has_bare_numbers(path: Path) -> bool:
+    """Tell one picture's file of numbers from a table, which has a header or pixels after tabs."""
+    with naming(path):
+        first = read_text(path).strip().partition("\n")[0]
+    if not all(is_number(word) and "," not in word for word in first.split()):
+        return False
+    return "\t" not in first or all(float(word) <= 1 for word in first.split()[1:5])
+
+
 def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
-    """By the name that the table gives each picture. Several rows are several objects."""
+    """Read a box from each row, by the name that the table gives its picture."""
     with naming(path):
         header, rows, columns = _parse(pictures, path.suffix.lower() == ".prn", read_text(path))
-    title = header[columns.name]
-    if not names_pictures(title) and any(is_number(cells[columns.name]) for _, cells in rows):
-        warn(path, f"its column {title} is taken to name the pictures; if it does, call it image")
     decimal_marks = _decimal_marks(cells[at] for _, cells in rows for at in columns.box.places)
     table: dict[str, Boxes] = {}
     for line, cells in rows:
         name, place = _name(cells, columns), f"line {line}"
         texts = [cells[column] for column in columns.box.places]
-        if not any(re.search(r"\d", text) for text in texts):  # units, a note, or no object
+        if not any(
+            re.search(r"\d", text) for text in texts
+        ):  # It holds units, a note or no object.
             with naming(f"{path}, {place}"):
                 check_units(texts)
             table.setdefault(name, Boxes(source=path)).leave_out(place, "it has no numbers")
@@ -63,7 +65,7 @@ def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
 
 
 def _parse(pictures: Pictures, fixed_width: bool, text: str) -> tuple[list[str], Rows, Columns]:
-    text = text.replace("\0", "")  # some databases pad their text with it
+    text = text.replace("\0", "")  # Some databases pad their text with it.
     for number, line in enumerate(text.split("\n"), 1):
         if len(line) > _LONGEST_LINE:
             raise InputError(f"line {number} is longer than {_LONGEST_LINE:,} characters")
@@ -103,7 +105,7 @@ def _find_table(text: str, fixed_width: bool) -> tuple[list[str], Rows]:
     for rows in readings:
         if rows and _is_bare(rows[0][1]):
             return _BARE_HEADER, rows
-    raise InputError(f"found no table of boxes: {EXPECTED}")
+    raise InputError("found no table of boxes: expected the columns name,x0,y0,x1,y1")
 
 
 def _is_bare(cells: list[str]) -> bool:
@@ -116,7 +118,7 @@ def _rows(text: str, delimiter: str) -> Rows:
 
 
 def _fixed_rows(text: str) -> Rows:
-    """Excel's "Formatted Text": each column starts where its title does."""
+    """In Excel's "Formatted Text", each column starts where its title does."""
     lines = text.split("\n")
     header = next((line for line in lines[:_TITLE_ROWS] if is_header(line.split())), "")
     spans = list(pairwise([*(word.start() for word in re.finditer(r"\S+", header)), None]))
@@ -134,7 +136,7 @@ def _trimmed(rows: Rows) -> Rows:
 
 
 def _checked(rows: Rows, header: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """The rows, as wide as the header. Refuses what would shift columns or swallow rows."""
+    """Fill the rows to the header's width. Refuse what would shift columns or swallow rows."""
     width = len(header)
     for line, cells in rows:
         if len(cells) > width and is_number(cells[width]):
@@ -160,13 +162,13 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
         return
     corners = columns.box.corners([_number(cells[at]) for at in columns.box.places])
     if corners[2] < corners[0] or corners[3] < corners[1]:
-        box_of(corners)  # raises: the picture's other rows may be in the wrong form too
+        box_of(corners)  # This raises, since the picture's other rows may be wrong too.
     label = "" if columns.label is None else cells[columns.label].replace("\xa0", " ")
     boxes.add(place, corners, Object(None, Category(label) if label else Category()))
     if columns.size and all(re.fullmatch(r"\d{1,9}", cells[column]) for column in columns.size):
         boxes.size = int(cells[columns.size[0]]), int(cells[columns.size[1]])
     if columns.rotation is not None and re.search("[1-9]", cells[columns.rotation]):
-        turn = header[columns.rotation]  # tools differ in its unit, and in what it turns about
+        turn = header[columns.rotation]  # Tools differ in its unit and in its pivot.
         raise InputError(f"its {turn} cannot be applied; give the upright box round the object")
 
 

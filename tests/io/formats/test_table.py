@@ -59,8 +59,6 @@ def test_tables_as_spreadsheets_save_them(table, text):
         ("cp1252", ";", "\r\n"),
         ("cp1252", "\t", "\r\n"),
         ("utf-16", "\t", "\r\n"),
-        ("mac_roman", ",", "\r"),
-        ("cp850", ",", "\r\n"),
     ],
 )
 def test_each_of_excels_choices(table, encoding, delimiter, newline):
@@ -71,6 +69,16 @@ def test_each_of_excels_choices(table, encoding, delimiter, newline):
         corners(entries) == {"a": [BOX]} and entries["a"].objects[0].category.name == "crème brûlée"
     )
     assert len(warnings) == (not encoding.startswith("utf"))  # a code page is a guess
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("mac_roman", "\r"), ("cp850", "\r\n")])
+def test_excels_macintosh_and_dos_choices_are_read_unless_they_have_accents(
+    table, encoding, newline
+):
+    text = f"name,x0,y0,x1,y1,label{newline}a,10,5,40,30,"
+    assert corners(table(text + "cream", encoding)) == {"a": [BOX]}
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        table(text + "crème brûlée", encoding)
 
 
 @pytest.mark.parametrize(
@@ -137,6 +145,7 @@ def test_the_box_is_chosen_from_the_whole_header(table, columns, data):
         ("path=photos name=a", "a", "object"),
         ("Nr=7 Bild=a", "a", "object"),
         ("Nr=1 Bild=absent.png", "absent.png", "object"),
+        ("image_id=1 Datei=a.png", "a.png", "object"),
         ("Label=a.png Area=2", "a.png", "object"),
         ("Label=2.png:0036-0070 Slice=1", "2.png:0036-0070", "object"),
         ("Label=a Unnamed:0=1", "a", "object"),
@@ -152,12 +161,6 @@ def test_the_name_is_chosen_from_the_whole_header(table, columns, name, label, o
 def test_a_bad_cell_does_not_sway_the_choice_of_columns(table):
     entries = table("name,width,height,x,y,w,h\na,80,60,10,5,30,25\nb,n/a,60,50,35,20,20")
     assert corners(entries) == {"a": [BOX], "b": [OTHER]}
-
-
-def test_a_count_is_not_taken_for_a_numbered_picture(table):
-    with collecting() as warnings:
-        assert corners(table("id,x0,y0,x1,y1,count\n101,10,5,40,30,1")) == {"101": [BOX]}
-    assert "column id is taken" in next(iter(warnings)).cause
 
 
 def test_one_plain_decimal_settles_the_whole_table(table):
@@ -228,6 +231,7 @@ def test_a_rotated_box_is_refused(table):
     [
         ("name,a,b,c,d\na,10,5,40,30", "expected the columns"),
         ("x0,y0,x1,y1,class\n10,5,40,30,cat", "no column names the picture"),
+        ("id,x0,y0,x1,y1,count\n2,10,5,40,30,1", "call the one that does filename"),
         ("name,x1,y1,w1,h1,x2,y2,w2,h2\na,1,1,5,5,9,9,5,5", "w1 suggests several boxes"),
         ("name,xmin,ymin,xmax,ymax,xmin.1\na,1,1,5,5,9", "xmin.1 suggests several boxes"),
         ("name,x0,y0,x1,y1\na,10,5,1,400,30", "line 2 has more cells"),

@@ -11,8 +11,8 @@ from pycocotools.cocoeval import COCOeval
 
 from segcli.imaging.instances import Instance
 from segcli.io.formats import run_lengths
-from segcli.io.formats.budget import Budget
-from segcli.io.formats.coco_output import annotation
+from segcli.io.formats.coco import annotation
+from segcli.io.formats.shapes import Canvas
 from tests.scenes import SHAPE, save, scene
 
 
@@ -25,7 +25,7 @@ def test_encoding_is_that_of_pycocotools(cells, zoom):
     assert ours["segmentation"] == {"size": theirs["size"], "counts": theirs["counts"].decode()}
     assert ours["area"] == reference.area(theirs)
     assert ours["bbox"] == reference.toBbox(theirs).tolist()
-    back = run_lengths.decode(theirs["counts"].decode(), Budget(mask.shape), "object")
+    back = run_lengths.decode(theirs["counts"].decode(), Canvas(mask.shape))
     assert back.area == mask.sum() and (back.pixels == mask[back.window]).all()
 
 
