@@ -1,7 +1,6 @@
 """What every format of labels must do. A format is tested here by being in the registry."""
 
 import json
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -162,7 +161,7 @@ def test_mixed_pixels_of_one_object_come_back_as_void(command, to, format):
 def test_eval_and_export_find_it_as_the_true_masks(command, to, place):
     write_gardens(Path("set"), range(3))
     command(f"export set --to {to} -o out")
-    shutil.move("set/masks", "truth"), Path("set/classes.txt").rename("truth/classes.txt")
+    Path("set/masks").rename("truth")
     data = "set --masks out" if place == "--masks" else Path("out").rename("set/masks").parent
     said = command(f"eval {data} --predictions truth --prompt none --json -").stdout
     assert json.loads(said)["rows"][0]["iou"] == dict.fromkeys(CLASSES, 1.0)

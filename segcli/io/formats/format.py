@@ -14,11 +14,14 @@ To add a format, write one module with a subclass of `Format`, and name it in `r
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
+import numpy as np
+
+from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.class_list import Category, Classes
 from segcli.imaging.labels import Labels
@@ -62,7 +65,12 @@ class Reader(NamedTuple):
 
 def _checked(read: Callable[[Path], Labels], path: Path) -> Labels:
     try:
-        return read(path)
+        labels = read(path)
+        class_map = labels.class_map.astype(np.uint8)
+        if class_map.ndim != 2 or (class_map != labels.class_map).any():
+            raise ValueError("its classes are no rows of numbers from 0 to 255")
+        labels = Labels(class_map, labels.instances, tuple(labels.classes))
+        return replace(labels, instances=labels.objects)
     except (InputError, OSError):
         raise
     except Exception as error:  # Each library has its own exceptions for a damaged file.
@@ -83,7 +91,7 @@ class Labelled(NamedTuple):
     """This is set if the labels are an unreviewed prediction, which the export must say too."""
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def shape(self) -> Shape:
         return self.labels.class_map.shape
 
 
