@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from segcli.arrays import Floats, Shape
+from segcli.arrays import Bools, Floats, Shape
+from segcli.imaging.components import components
 from segcli.imaging.instances import Instance, merged
 
 # Outlines are traced at three times the size. These are the places that the thirds stand for.
@@ -20,19 +21,15 @@ def outlines(instance: Instance) -> list[Floats]:
     The outline runs just inside the middles of the pixels' edges. It therefore gives the same
     pixels to readers that fill the centres inside it (COCO) and to those that also draw the line.
     """
-    import cv2
-
-    if not instance.pixels.size:
-        return []
-    enlarged = instance.pixels.repeat(3, axis=1).repeat(3, axis=0).astype(np.uint8)
-    contours, hierarchy = cv2.findContours(enlarged, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
-    components: dict[int, list[Floats]] = {}
-    for number, parent in enumerate(hierarchy[0, :, 3].tolist()):  # A parent precedes its holes.
-        pixels, thirds = np.divmod(contours[number][:, 0], 3)
-        ring = (pixels + _THIRDS[thirds])[(thirds[:, 0] == 1) | (thirds[:, 1] == 1)]
-        components.setdefault(number if parent < 0 else parent, []).append(ring)
-    offset = np.array([instance.left, instance.top])
-    return [_corners_only(_with_holes(rings)) + offset for rings in reversed(components.values())]
+    rings = _rings(instance.pixels) if instance.area else []
+    if len(rings) > 1:
+        # OpenCV can pair holes with their outlines too, but that takes quadratic time.
+        numbers, count = components(instance.pixels)
+        groups: list[list[Floats]] = [[] for _ in range(count)]
+        for ring in rings:
+            groups[numbers[int(ring[0, 1]), int(ring[0, 0])] - 1].append(ring)
+        rings = [*map(_with_holes, groups)]
+    return [_corners_only(each) + np.array([instance.left, instance.top]) for each in rings]
 
 
 def as_one(polygons: Sequence[Floats]) -> Floats:
@@ -74,6 +71,19 @@ def _filled(polygon: Floats, shape: Shape) -> Instance:
     flips = np.zeros((np.ptp(rows) + 1, np.ptp(columns) + 1), bool)
     np.logical_xor.at(flips, (rows - top, columns - left), True)
     return Instance.of(np.logical_xor.accumulate(flips, axis=1), top, left)
+
+
+def _rings(mask: Bools) -> list[Floats]:
+    """Trace every outline and hole. In reading order, an outline comes before its holes."""
+    import cv2
+
+    enlarged = mask.repeat(3, axis=1).repeat(3, axis=0).view(np.uint8)
+    found, _ = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    contours = sorted(found, key=lambda each: (each.item(1), each.item(0)))
+    pixels, thirds = np.divmod(np.concatenate(contours)[:, 0], 3)
+    is_middle = (thirds[:, 0] == 1) | (thirds[:, 1] == 1)
+    ends = is_middle.cumsum()[np.cumsum([*map(len, contours)]) - 1]
+    return np.split(pixels[is_middle] + _THIRDS[thirds[is_middle]], ends[:-1])
 
 
 def _with_holes(rings: Sequence[Floats]) -> Floats:

@@ -48,7 +48,9 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_text(path))
+    if not (text := read_text(path)):
+        raise InputError("it is empty")
+    return parse_json(text)
 
 
 def read_yaml(path: Path) -> Any:

@@ -14,13 +14,13 @@ from typing import IO, Any, NamedTuple, TypeVar
 from segcli.arrays import Shape
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Category
-from segcli.imaging.instances import UNNAMED, Instance
+from segcli.imaging.instances import Instance
 from segcli.imaging.polygons import outlines
 from segcli.io.atomic import Content, names_folder
 from segcli.io.datasets.tree import split_of, split_of_file
 from segcli.io.formats import run_lengths
 from segcli.io.formats.boxes import Boxes, Object, corners_round
-from segcli.io.formats.entry import raised_flag, size_of
+from segcli.io.formats.entry import class_name, raised_flag, size_of
 from segcli.io.formats.format import Encoders, Exported, Format, Labelled, Reader
 from segcli.io.formats.shapes import ONLY_A_BOX, Canvas, Figure, Shapes, points_of
 from segcli.io.labels.class_lists import IGNORED, check_listed
@@ -42,8 +42,7 @@ def _read(
 ) -> dict[str, Kind]:
     check_listed(listed := document.get("categories") or [])
     categories = {_id_key(each["id"]): _category(each) for each in listed}
-    ids = {each.name.strip(): each.id for each in categories.values()}
-    blank = partial(kind, source=path, listed=_class_names(listed), ids=ids)
+    blank = partial(kind, source=path, listed=_class_names(listed), ids=dict(categories.values()))
     entries: dict[str, Kind] = {}
     images: dict[str, Keys] = {}
     for image in document["images"]:
@@ -79,7 +78,7 @@ def _content(objects: Iterable[tuple[str, Any]]) -> bytes:
 def _category(keys: Keys) -> Category:
     if isinstance(keys["id"], list | dict):
         raise TypeError("a category's id is not a number or a text")
-    return Category(str(keys.get("name") or UNNAMED), keys["id"])
+    return Category(class_name(keys.get("name")), keys["id"])
 
 
 def _class_names(listed: list[Keys]) -> tuple[str, ...]:
@@ -88,7 +87,7 @@ def _class_names(listed: list[Keys]) -> tuple[str, ...]:
     parents = [each.get("supercategory") for each in listed[1:]]
     if "0" in names and parents and all(each == names["0"] for each in parents):
         del names["0"]
-    return tuple(map(str.strip, names.values()))
+    return tuple(names.values())
 
 
 def _id_key(value: object) -> str:
@@ -130,7 +129,7 @@ def _corners(keys: Keys, attributes: Keys) -> list[float]:
 def _add_shape(shapes: Shapes, place: str, keys: Keys, details: Object) -> None:
     """A crowd is still of its class. What is flagged in any other way is void."""
     flag = raised_flag(keys | {"iscrowd": 0}, keys.get("attributes"))
-    label = IGNORED if flag else details.category.name.strip()
+    label = IGNORED if flag else details.category.name
     if keys.get("segmentation"):
         shapes.objects.append(Figure(place, (label,), partial(_draw, keys, label)))
     elif keys.get("area") != 0 and not flag:

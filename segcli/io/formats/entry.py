@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from segcli.imaging.instances import UNNAMED
 from segcli.io.origin import Origin
 from segcli.warnings import InputWarning
 
@@ -42,6 +43,11 @@ def size_of(entry: Mapping[str, Any], width: str, height: str) -> Size | None:
     except (KeyError, TypeError, ValueError, OverflowError):
         return None
     return size if min(size) > 0 else None
+
+
+def class_name(given: object) -> str:
+    """Spaces round a name, and the NULs that databases pad it with, make no new class."""
+    return str(given or "").replace("\0", "").strip() or UNNAMED
 
 
 def is_flag(key: object) -> bool:

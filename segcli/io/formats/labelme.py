@@ -15,11 +15,11 @@ from PIL import Image, ImageDraw
 
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Category
-from segcli.imaging.instances import UNNAMED, Instance, instances_in
+from segcli.imaging.instances import Instance, instances_in
 from segcli.imaging.polygons import outlines
 from segcli.io.datasets.tree import split_of
 from segcli.io.formats.boxes import Boxes, Object, corners_round
-from segcli.io.formats.entry import Size, raised_flag, size_of
+from segcli.io.formats.entry import Size, class_name, raised_flag, size_of
 from segcli.io.formats.format import Format, Labelled, Reader
 from segcli.io.formats.shapes import Canvas, Figure, Shapes, points_of, with_void
 from segcli.io.labels.class_lists import IGNORED
@@ -71,9 +71,8 @@ def _shapes_in(document: Any) -> list[tuple[str, _Key, Any]]:
     """List each shape's place and object. Shapes that share a label and a group are one object."""
     shapes: list[tuple[str, _Key, Any]] = []
     for number, shape in enumerate(document["shapes"], 1):
-        label = str(shape.get("label") or "").strip() or UNNAMED
         group = number if shape.get("group_id") in (None, "") else str(shape["group_id"])
-        shapes.append((f"shape {number}", (label, group), shape))
+        shapes.append((f"shape {number}", (class_name(shape.get("label")), group), shape))
     return shapes
 
 

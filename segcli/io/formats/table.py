@@ -12,7 +12,7 @@ from segcli.imaging.class_list import Category
 from segcli.io.datasets.folders import Pictures, path_parts
 from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.formats.columns import Columns, check_units, choose_columns, is_header, is_number
-from segcli.io.formats.entry import raised_flag
+from segcli.io.formats.entry import class_name, raised_flag
 from segcli.io.text import read_text
 from segcli.prompts.boxes import box_of
 
@@ -25,6 +25,7 @@ _BARE_HEADER = ["name", "x0", "y0", "x1", "y1"]
 _TITLE_ROWS = 50
 _LONGEST_LINE = 131_072  # This is the csv module's limit for the characters in a cell.
 _MOST_CELLS = 20_000_000
+_THOUSANDS_SPACE = re.compile(r"^(\d{1,3})\s(?=\d{3}\b)")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d?[.,]\d{3}")
 
 
@@ -164,7 +165,7 @@ def _add(boxes: Boxes, place: str, header: list[str], cells: list[str], columns:
     if corners[2] < corners[0] or corners[3] < corners[1]:
         box_of(corners)  # This raises, since the picture's other rows may be wrong too.
     label = "" if columns.label is None else cells[columns.label].replace("\xa0", " ")
-    boxes.add(place, corners, Object(None, Category(label) if label else Category()))
+    boxes.add(place, corners, Object(None, Category(class_name(label))))
     if columns.size and all(re.fullmatch(r"\d{1,9}", cells[column]) for column in columns.size):
         boxes.size = int(cells[columns.size[0]]), int(cells[columns.size[1]])
     if columns.rotation is not None and re.search("[1-9]", cells[columns.rotation]):
@@ -185,6 +186,7 @@ def _check_marks(texts: list[str], decimal_marks: set[str]) -> None:
 
 
 def _number(cell: str) -> float:
+    cell = _THOUSANDS_SPACE.sub(r"\1", cell)
     if not is_number(cell):
         raise InputError(f"{cell[:30]!r} is not a number of pixels" if cell else "a cell is empty")
     return float(cell.replace(",", "."))

@@ -18,13 +18,13 @@ from segcli.imaging.class_list import (
     background_first,
     is_background,
 )
-from segcli.imaging.instances import UNNAMED, number_map
+from segcli.imaging.instances import number_map
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import Content, stamp, utf8
 from segcli.io.datasets.tree import without_part_folders
 from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.formats.copies import in_eight_bits
-from segcli.io.formats.entry import size_of
+from segcli.io.formats.entry import class_name, size_of
 from segcli.io.formats.format import Encoders, Exported, Format, Labelled, Reader, copy
 from segcli.io.formats.shapes import Figure, Shapes, draw_labels
 from segcli.io.images import encoding
@@ -54,7 +54,7 @@ def _read_boxes(root: Element, path: Path) -> dict[str, Boxes]:
     size = size_of({each.tag: each.text for each in root.iterfind("size/*")}, "width", "height")
     boxes = Boxes(size=size, source=path, may_be_empty=True, split=_split_of(path, _BOXES))
     for number, each in enumerate(root.iterfind("object"), 1):
-        place, label = f"object {number}", each.findtext("name", "").strip() or UNNAMED
+        place, label = f"object {number}", class_name(each.findtext("name"))
         try:
             corners = [float(each.findtext(f"bndbox/{tag}", "")) for tag in _CORNERS]
         except ValueError:

@@ -63,6 +63,20 @@ def test_coco_boxes(coco, annotation):
     assert found.objects[1].category == ("cat", 3)
 
 
+@pytest.mark.parametrize("name", [" cat ", "cat\0"])
+def test_padding_makes_no_new_class(document, labelme, name):
+    images, categories = [{"id": 7, "file_name": "a"}], [{"id": 3, "name": name}]
+    annotations = [PLAIN | {"image_id": 7, "category_id": 3}]
+    found = document({"images": images, "categories": categories, "annotations": annotations})["a"]
+    assert [*found.listed] == found.labels == labelme(RECTANGLE | {"label": name}).labels == ["cat"]
+
+
+def test_an_empty_file_is_called_so(tmp_path):
+    (tmp_path / "a.json").touch()
+    with pytest.raises(InputError, match=r"a\.json: it is empty"):
+        read_entries(tmp_path / "a.json")
+
+
 def test_cvat_turns_a_rectangle_about_its_centre(coco):
     assert corners(coco({"bbox": [20, 25, 40, 10], "attributes": {"rotation": 270}})) == [
         (35, 10, 45, 50)
