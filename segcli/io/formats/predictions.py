@@ -32,7 +32,7 @@ def listed_origin(path: Path) -> Origin | None:
     """Give a file's origin if the nearest list above it has a record of just these contents."""
     for file in (folder / FILE_NAME for folder in path.absolute().parents):
         if changed := stamp(file):
-            records = _records_in(file, changed).get(path.stem, []) if path.is_file() else []
+            records = _records_in(file, changed).get(path.stem, [])
             origins = (origin_by(each, _content(path.read_bytes())) for each in records)
             return next(filter(None, origins), None)
     return None

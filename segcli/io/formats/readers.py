@@ -10,6 +10,7 @@ from segcli.io.datasets.folders import Pictures
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.format import Reader
 from segcli.io.formats.picture import read_box_picture
+from segcli.io.formats.predictions import listed_origin
 from segcli.io.formats.registry import formats
 from segcli.io.formats.shapes import Shapes
 from segcli.io.formats.table import ENDINGS, has_bare_numbers, read_box_table
@@ -46,7 +47,9 @@ def read_boxes(path: Path) -> Boxes:
 
 
 def read_shapes(path: Path) -> Shapes:
-    return cast(Shapes, _only_entry(path, "shapes"))
+    shapes = cast(Shapes, _only_entry(path, "shapes"))
+    shapes.origin = shapes.origin or listed_origin(path)
+    return shapes
 
 
 def read_entries(path: Path, kind: Kind = "boxes") -> Mapping[str, Any]:

@@ -20,7 +20,6 @@ from segcli.imaging.instances import Instance, number_map
 from segcli.imaging.labels import Labels
 from segcli.imaging.polygons import filled
 from segcli.io.formats.entry import Entry
-from segcli.io.formats.predictions import listed_origin
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.origin import Origin, shared_origin
 from segcli.warnings import some
@@ -92,10 +91,8 @@ class Shapes(Entry):
 
     @property
     def predicted_by(self) -> Origin | None:
-        """A prediction's record may be in its entry, in its file, or in its set's list."""
-        if self.origin or not self.source:
-            return self.origin
-        return shared_origin(self.source) or listed_origin(self.source)
+        """A prediction's record may be one for this picture, or one for the whole file."""
+        return self.origin or (shared_origin(self.source) if self.source else None)
 
     def draw(self, shape: Shape) -> list[Instance]:
         drawn: list[Instance] = []

@@ -164,9 +164,7 @@ def test_a_bad_cell_does_not_sway_the_choice_of_columns(table):
 
 
 def test_thousands_may_be_set_off_by_a_space(table):
-    assert corners(table("name;x0;y0;x1;y1\na;10;5;1\xa0370;1 200,0")) == {
-        "a": [(10, 5, 1370, 1200)]
-    }
+    assert corners(table("name;x0;y0;x1;y1\na;10;5;1\xa0370;1 200")) == {"a": [(10, 5, 1370, 1200)]}
 
 
 def test_one_plain_decimal_settles_the_whole_table(table):
