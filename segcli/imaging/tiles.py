@@ -1,19 +1,24 @@
-"""Working on a large picture a square at a time."""
+"""Working on a large array one tile at a time, in any number of dimensions."""
 
-import itertools
 from collections.abc import Iterator
+from itertools import product
+from typing import Any
 
-import numpy as np
-
-from segcli.arrays import Shape, Window
+from segcli.arrays import Shape
 
 
-def tiles(shape: Shape, side: int, overlap: int) -> Iterator[tuple[Window, Window, Window]]:
-    """Each tile, the tile with `overlap` pixels round it, and where the first lies in that."""
-    for top, left in itertools.product(range(0, shape[0], side), range(0, shape[1], side)):
-        y, x = min(top, overlap), min(left, overlap)
-        padded = np.s_[top - y : top + side + overlap, left - x : left + side + overlap]
-        yield np.s_[top : top + side, left : left + side], padded, np.s_[y : y + side, x : x + side]
+def tiles(shape: Shape, side: int, overlap: int) -> Iterator[tuple[Any, Any, Any]]:
+    """Cover `shape` in reading order, and yield three tuples of slices for each tile.
+
+    They are the tile, the tile with `overlap` pixels round it, and the tile's place within that.
+    """
+    for corner in product(*(range(0, length, side) for length in shape)):
+        margins = [min(start, overlap) for start in corner]
+        yield (
+            tuple(slice(start, start + side) for start in corner),
+            tuple(slice(max(start - overlap, 0), start + side + overlap) for start in corner),
+            tuple(slice(margin, margin + side) for margin in margins),
+        )
 
 
 def tile_side(classes: int) -> int:

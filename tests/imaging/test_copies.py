@@ -9,7 +9,7 @@ from PIL import Image
 
 from segcli.imaging.copies import among, originals
 from segcli.imaging.fingerprint import Fingerprint
-from segcli.imaging.pictures import view_of
+from segcli.imaging.view import View
 from tests.scenes import garden, load, scene
 
 PHOTOS = [load(Path(__file__).parents[2] / f"data/images/synthetic0{n}.jpg") for n in range(1, 5)]
@@ -27,7 +27,7 @@ def resized(picture, size):
 
 def fingerprints(pictures, prefix=""):
     return [
-        Fingerprint.of(f"{prefix}{number}", view_of(np.atleast_3d(each)))
+        Fingerprint.of(f"{prefix}{number}", View.of(np.atleast_3d(each)))
         for number, each in enumerate(pictures)
     ]
 

@@ -1,1 +1,1 @@
-"""Image files: decoding pictures, and encoding results."""
+"""Reading and writing image files. `formats.py` says how to add a format."""

@@ -1,5 +1,7 @@
 """Encoding a cutout with the picture's own values, bit depth and colour profile, or on a colour."""
 
+import io
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,10 +11,9 @@ from numpy.typing import NDArray
 from PIL import Image as Pillow
 
 from segcli.arrays import Bools, Bytes, Picture
-from segcli.imaging.image import Image
+from segcli.imaging.image import Image, rescale
 from segcli.imaging.morphology import bounds
-from segcli.imaging.pictures import rescale, toned
-from segcli.io.images import encoding, png, tiff
+from segcli.io.images import encoding, png
 from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
 from segcli.io.images.raster import Raster, opaque
 from segcli.warnings import warn
@@ -20,8 +21,9 @@ from segcli.warnings import warn
 
 @dataclass(frozen=True)
 class Finish:
+    """The options of a cutout. A soft one has a matte for its alpha."""
+
     soft: bool = False
-    """Its alpha is a matte."""
     background: tuple[int, int, int] | None = None
     crop: bool = False
 
@@ -32,31 +34,26 @@ class Finish:
 def cutout_file(
     path: Path, picture: Picture, cover: Bools | Bytes, raster: Raster, finish: Finish
 ) -> bytes:
-    """`picture` was made from `raster`. `cover` is its mask or, for a soft cutout, its matte."""
+    """Encode a cutout. `picture` was made from `raster`, and `cover` is its mask or its matte."""
     rgba = _rgba(picture, cover)
     alpha = _alpha(rgba[..., 3], raster.alpha, np.uint8)
     window = bounds(alpha > 0) if finish.crop and alpha.any() else np.s_[:, :]
     if finish.background:
         return _on_colour(path, rgba[window], alpha[window], finish.background, raster.rgb_profile)
     as_tiff = path.suffix.lower() in TIFF_ENDINGS
-    colours = rgba[..., :3] if raster.values.dtype == np.uint8 else _deep(path, raster, as_tiff)
-    if colours.dtype != np.uint8:
-        colours = (
-            _unmixed(Image.of(colours, raster.valid), picture, rgba) if finish.soft else colours
-        )
+    colours = rgba[..., :3]
+    if raster.values.dtype != np.uint8:
+        colours = np.atleast_3d(raster.values) if as_tiff else _in_sixteen_bits(path, raster)
+        if finish.soft:  # Deep values are often measurements, so a hard cutout changes none.
+            colours = _unmixed(Image.of(colours, raster.valid), picture, rgba)
         colours = _without_background(colours, rgba[..., 3] > 0)
     profile = raster.rgb_profile
     if raster.profile and not profile and raster.values.ndim == 2 and raster.palette is None:
-        colours, profile = colours[..., :1], raster.profile  # valid only in a grey file
+        colours, profile = colours[..., :1], raster.profile  # A grey profile needs a grey file.
     elif colours.shape[2] == 1:
         colours = colours.repeat(3, axis=2)
     pixels = np.dstack([colours, _alpha(rgba[..., 3], raster.alpha, colours.dtype)])[window]
-    if as_tiff:
-        return tiff.tiff_with_alpha(pixels, profile)
-    data = encoding.png(pixels) if pixels.dtype == np.uint8 else png.deep_png(pixels)
-    return png.with_chunks(
-        data, raster.colour_space + (png.profile_chunk(profile) if profile else b"")
-    )
+    return _tiff(pixels, profile) if as_tiff else _png(pixels, profile, raster.colour_space)
 
 
 def _rgba(picture: Picture, cover: Bools | Bytes) -> NDArray[np.uint8]:
@@ -76,7 +73,7 @@ def _on_colour(
     colour: tuple[int, ...],
     profile: bytes | None,
 ) -> bytes:
-    """Opaque, and in 8 bits."""
+    """Encode the object on a plain colour, as an opaque picture of 8 bits."""
     canvas = Pillow.new("RGB", (alpha.shape[1], alpha.shape[0]), colour)
     canvas.paste(Pillow.fromarray(rgba[..., :3]), mask=Pillow.fromarray(alpha))
     if path.suffix.lower() in JPEG_ENDINGS:
@@ -86,7 +83,7 @@ def _on_colour(
 
 
 def _unmixed(image: Image, picture: Picture, rgba: NDArray[np.uint8]) -> NDArray[Any]:
-    """Deep values, moved as far as the 8-bit colours were to rid them of the old background."""
+    """Move deep values as far as the 8-bit colours moved when they lost the old background."""
     values, (low, high) = image.values, image.range
     level = (high - low) / max(int(np.ptp(picture)), 1)
     rim = (rgba[..., 3] > 0) & (rgba[..., 3] < 255)
@@ -96,11 +93,8 @@ def _unmixed(image: Image, picture: Picture, rgba: NDArray[np.uint8]) -> NDArray
     return values
 
 
-def _deep(path: Path, raster: Raster, as_tiff: bool) -> NDArray[Any]:
-    """Values of more than 8 bits are often measurements, so a hard rim's are not unmixed."""
+def _in_sixteen_bits(path: Path, raster: Raster) -> NDArray[Any]:
     values = np.atleast_3d(raster.values)
-    if as_tiff:
-        return values
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.uint16)
     if np.array_equal(whole, values):
@@ -110,17 +104,17 @@ def _deep(path: Path, raster: Raster, as_tiff: bool) -> NDArray[Any]:
         "scaled to 16 bits, since PNG cannot hold the picture's values; "
         "a single picture's --cutout keeps them if its name ends in .tif",
     )
-    return toned(Image.of(values, raster.valid), np.uint16)
+    return Image.of(values, raster.valid).scaled_to(np.uint16)
 
 
 def _without_background(values: NDArray[Any], mask: NDArray[np.bool_]) -> NDArray[Any]:
-    """Hidden pixels take the object's colour, which is what a resized copy blends in."""
+    """Give hidden pixels the object's mean colour, since resizing blends them in."""
     hidden = np.nan_to_num(values[mask][::17]).mean(axis=0) if mask.any() else np.zeros(1)
     return np.where(mask[..., None], values, hidden.astype(values.dtype))
 
 
 def _alpha(ours: NDArray[np.uint8], own: NDArray[Any] | None, dtype: Any) -> NDArray[Any]:
-    """What was transparent in the picture stays so."""
+    """Convert our alpha to `dtype`. Whatever was transparent in the picture stays so."""
     levels: NDArray[Any] = ours if dtype == np.uint8 else ours * np.uint16(257)
     if own is not None and own.any():
         levels = np.minimum(levels, rescale(own, 0, opaque(own), levels.dtype))
@@ -128,3 +122,28 @@ def _alpha(ours: NDArray[np.uint8], own: NDArray[Any] | None, dtype: Any) -> NDA
         return levels
     top = 1 if np.dtype(dtype).kind == "f" else min(np.iinfo(dtype).max, 2**32 - 1)
     return np.asarray(levels / 65535 * top, dtype)
+
+
+def _png(pixels: NDArray[Any], profile: bytes | None, chunks: bytes) -> bytes:
+    if profile:
+        chunks += png.chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(profile))
+    if pixels.dtype == np.uint8:
+        return png.with_chunks(encoding.png(pixels), chunks)
+    from imagecodecs import png_encode  # Pillow cannot write 16-bit colour.
+
+    return png.with_chunks(bytes(png_encode(np.ascontiguousarray(pixels), level=1)), chunks)
+
+
+def _tiff(pixels: NDArray[Any], profile: bytes | None) -> bytes:
+    import tifffile
+
+    tifffile.imwrite(
+        file := io.BytesIO(),
+        pixels,
+        photometric="rgb" if pixels.shape[2] == 4 else "minisblack",
+        planarconfig="contig",
+        extrasamples=["unassalpha"],
+        iccprofile=profile,
+        compression="zlib",
+    )
+    return file.getvalue()

@@ -1,42 +1,58 @@
-"""Which files are pictures, by their endings."""
+"""The registry of picture formats. The command line imports it, so it imports nothing heavy.
 
-# The commonest come first, since Pillow loads all its other readers to try a rare one.
-# TGA comes last, having no signature.
+A new format takes one line in `FORMATS` and, unless Pillow reads it, one module in this package.
+That module has a function `read(file)`, which returns a `Raster`, or None if the file is in another
+format. tests/conformance/test_image_formats.py checks every registered format.
+"""
+
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    reader: str
+    """The name of the module that reads it."""
+    endings: str
+    """Its file endings, in lower case and separated by spaces."""
+
+
+# Pillow's formats have Pillow's names, and it tries them in this order. The commonest come first,
+# since it loads all its other plug-ins to try a rare one. TGA comes last, as it has no signature.
 FORMATS = {
-    "JPEG": ".jpg .jpeg .jfif .jpe .jif .jfi .mpo",
-    "PNG": ".png .apng",
-    "BMP": ".bmp",
-    "GIF": ".gif",
-    "PPM": ".pbm .pgm .ppm .pnm .pfm",
-    "TIFF": ".tif .tiff .btf .tf2 .tf8",
-    "WEBP": ".webp",
-    "AVIF": ".avif .avifs",
-    "JPEG2000": ".jp2 .j2k .j2c .jpc .jpf .jpx",
-    "PSD": ".psd",
-    "QOI": ".qoi",
-    "DDS": ".dds",
-    "DIB": ".dib",
-    "PCX": ".pcx",
-    "SGI": ".sgi .rgb .rgba .bw",
-    "SUN": ".ras",
-    "TGA": ".tga",
+    "TIFF": Format("tiff", ".tif .tiff .btf .tf2 .tf8"),
+    "JPEG": Format("pillow", ".jpg .jpeg .jfif .jpe .jif .jfi .mpo"),
+    "PNG": Format("pillow", ".png .apng"),
+    "BMP": Format("pillow", ".bmp"),
+    "GIF": Format("pillow", ".gif"),
+    "PPM": Format("pillow", ".pbm .pgm .ppm .pnm .pfm"),
+    "WEBP": Format("pillow", ".webp"),
+    "AVIF": Format("pillow", ".avif .avifs"),
+    "JPEG2000": Format("pillow", ".jp2 .j2k .j2c .jpc .jpf .jpx"),
+    "PSD": Format("pillow", ".psd"),
+    "QOI": Format("pillow", ".qoi"),
+    "DDS": Format("pillow", ".dds"),
+    "DIB": Format("pillow", ".dib"),
+    "PCX": Format("pillow", ".pcx"),
+    "SGI": Format("pillow", ".sgi .rgb .rgba .bw"),
+    "SUN": Format("pillow", ".ras"),
+    "TGA": Format("pillow", ".tga"),
 }
-"""By Pillow's name for each."""
 
-ENDINGS = frozenset(" ".join(FORMATS.values()).split())
+READERS = {ending: each.reader for each in FORMATS.values() for ending in each.endings.split()}
+ENDINGS = frozenset(READERS)
 
 USUAL_ENDINGS = frozenset(
     {".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"}
 )
-"""These outrank a namesake such as `a.psd`. The editor's folders rely on this set not changing."""
+"""These win over a file of the same stem, such as `a.psd`. The editor's folders rely on the set."""
 
 JPEG_ENDINGS, TIFF_ENDINGS = (".jpg", ".jpeg"), (".tif", ".tiff")
-"""Those that make an output a JPEG or a TIFF."""
+"""An output with one of these endings is written as a JPEG or a TIFF."""
 
-_CAMERAS = ".3fr .arw .cr2 .cr3 .crw .dng .erf .iiq .kdc .mrw .nef .nrw .orf .pef .raf .raw .rw2"
-_CAMERAS += " .dcr .fff .gpr .mef .mos .rwl .sr2 .srf .srw .x3f .heic .heif .hif"
-_INSTRUMENTS = ".czi .dcm .dm3 .dm4 .fit .fits .h5 .hdf5 .ims .lif .lsm .mrc .nd2 .ndpi .nii .oib"
-_INSTRUMENTS += " .oir .svs .vsi"
-_OTHERS = ".exr .hdr .jxl .jxr .kra .ora .pam .psb .xcf"
-UNREAD_ENDINGS = frozenset(f"{_CAMERAS} {_INSTRUMENTS} {_OTHERS}".split())
-"""Pictures that segcli cannot read, and must not pass over in silence."""
+_KNOWN_ENDINGS = """
+    .3fr .arw .cr2 .cr3 .crw .dcr .dng .erf .fff .gpr .iiq .kdc .mef .mos .mrw .nef .nrw .orf .pef
+    .raf .raw .rw2 .rwl .sr2 .srf .srw .x3f .heic .heif .hif .exr .hdr .jxl .jxr .kra .ora .pam .psb
+    .xcf .czi .dcm .dm3 .dm4 .fit .fits .h5 .hdf5 .ims .lif .lsm .mrc .nd2 .ndpi .nii .oib .oir .svs
+    .vsi
+"""
+UNREAD_ENDINGS = frozenset(_KNOWN_ENDINGS.split()) - ENDINGS
+"""These files are pictures that no format reads, so they must not be passed over in silence."""

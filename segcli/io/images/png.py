@@ -1,21 +1,19 @@
-"""The parts of PNG that Pillow does not offer: raw chunks, and 16-bit colour."""
+"""Reading and adding the chunks of a PNG file, which Pillow does not offer."""
 
+import io
 import struct
 import zlib
-from typing import Any, BinaryIO
-
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Iterator
+from typing import BinaryIO
 
 HEADER_BYTES = 33
-"""The signature and the IHDR chunk, after which any other chunk may stand."""
+"""The signature and the IHDR chunk take this many bytes. Any other chunk may follow them."""
 
-_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_SPACE = (b"gAMA", b"cHRM", b"sRGB", b"cICP")
 
 
 def is_png(data: bytes) -> bool:
-    return data.startswith(_SIGNATURE)
+    return data.startswith(b"\x89PNG\r\n\x1a\n")
 
 
 def chunk(kind: bytes, body: bytes) -> bytes:
@@ -27,28 +25,13 @@ def with_chunks(png: bytes, chunks: bytes) -> bytes:
 
 
 def find_chunk(png: bytes, kind: bytes) -> bytes | None:
-    """Its body, if it stands before the pixels."""
-    place = HEADER_BYTES
-    while (found := png[place + 4 : place + 8]) not in (b"IDAT", b""):
-        length = int.from_bytes(png[place : place + 4])
-        if found == kind:
-            return png[place + 8 : place + 8 + length]
-        place += length + 12
-    return None
-
-
-def profile_chunk(profile: bytes) -> bytes:
-    return chunk(b"iCCP", b"ICC Profile\0\0" + zlib.compress(profile))
+    """Return the body of the first such chunk, if it stands before the pixels."""
+    return next((body for found, body in _chunks(io.BytesIO(png)) if found == kind), None)
 
 
 def colour_space_chunks(file: BinaryIO) -> bytes:
-    """The chunks by which a PNG names its colours without an ICC profile."""
-    file.seek(HEADER_BYTES)
-    found = b""
-    while (head := file.read(8))[4:] not in (b"IDAT", b""):
-        rest = file.read(int.from_bytes(head[:4]) + 4)
-        found += head + rest if head[4:] in _COLOUR_SPACE else b""
-    return found
+    """Return the chunks by which a PNG names its colours without an ICC profile."""
+    return b"".join(chunk(kind, body) for kind, body in _chunks(file) if kind in _COLOUR_SPACE)
 
 
 def bit_depth(file: BinaryIO) -> int:
@@ -56,15 +39,9 @@ def bit_depth(file: BinaryIO) -> int:
     return file.read(1)[0]
 
 
-def read_deep(file: BinaryIO) -> NDArray[Any]:
-    from imagecodecs import png_decode
-
-    file.seek(0)
-    return np.asarray(png_decode(file.read()))
-
-
-def deep_png(pixels: NDArray[np.uint16]) -> bytes:
-    """Of (height, width, 2 or 4) values, the last channel being alpha."""
-    from imagecodecs import png_encode
-
-    return bytes(png_encode(np.ascontiguousarray(pixels), level=1))
+def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the kind and the body of each chunk between the header and the pixels."""
+    file.seek(HEADER_BYTES)
+    while (head := file.read(8))[4:] not in (b"IDAT", b""):
+        yield head[4:], file.read(int.from_bytes(head[:4]))
+        file.read(4)  # This is the checksum.

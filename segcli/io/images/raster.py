@@ -1,13 +1,17 @@
-"""The numbers that an image file stores: upright, at full depth, not yet interpreted."""
+"""What the reader of a picture format returns: the file's numbers, not yet interpreted.
+
+A picture becomes an `Image` from these. A mask needs more of them, such as its palette's indices.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from segcli.arrays import Bools, Bytes
 from segcli.errors import InputError
-from segcli.imaging.pictures import full_scale
+from segcli.imaging.image import full_scale
 
 MAX_MEGAPIXELS = 250
 
@@ -24,27 +28,21 @@ class Raster:
     """`values` is (height, width) or (height, width, 3), in the file's own number type."""
 
     values: NDArray[Any]
-    alpha: NDArray[Any] | None = None  # only where it varies, or hides everything
-    palette: NDArray[np.uint8] | None = None  # (256, 3), where `values` are indices
+    alpha: NDArray[Any] | None = None
+    palette: Bytes | None = None  # If the values are indices, these are their (256, 3) colours.
+    valid: Bools | None = None  # This is False where the file says that it has no data.
+    profile: bytes | None = None  # This is the ICC profile of the grey or RGB values.
+    colour_space: bytes = b""  # A PNG may name its colours by these chunks instead.
     lossy: bool = False
-    profile: bytes | None = None  # ICC, of grey or RGB values
-    colour_space: bytes = b""  # a PNG's chunks that stand in for a profile
-    keyed: bool = False  # `alpha` only says which one colour is transparent
-    other_channels: bool = False  # the file has more, which are neither colour nor alpha
-    inverted: bool = False  # `values` are as a viewer shows them: 255 less those stored
-    turned: bool = False  # its width and height were swapped to make it upright
-    valid: NDArray[np.bool_] | None = None  # False where a GeoTIFF says that it has no data
+    keyed: bool = False  # The alpha only says which one colour is transparent.
+    other_channels: bool = False  # The file has further channels that are not alpha.
+    inverted: bool = False  # The file shows 0 as white, so the values are 255 less those stored.
+    turned: bool = False  # The width and height were swapped to make it upright.
 
     @property
     def is_layer(self) -> bool:
         """Whether it has an alpha channel of its own, and not just a palette's clear entries."""
         return self.alpha is not None and self.palette is None
-
-    def upright(self, orientation: object) -> Self:
-        """As a viewer shows it, given its EXIF orientation."""
-        alpha = None if self.alpha is None else upright(self.alpha, orientation)
-        values = upright(self.values, orientation)
-        return replace(self, values=values, alpha=alpha, turned=is_turned(orientation))
 
     @property
     def colours(self) -> NDArray[Any]:
@@ -53,33 +51,41 @@ class Raster:
 
     @property
     def rgb_profile(self) -> bytes | None:
-        """The profile, unless it is one of greys."""
         return self.profile if self.profile and self.profile[16:20] != b"GRAY" else None
 
-
-def is_turned(orientation: object) -> bool:
-    return orientation in (5, 6, 7, 8)
+    def as_shown(self, orientation: object) -> Self:
+        """Apply an EXIF orientation, and drop an even alpha, which says nothing of any pixel."""
+        is_even = self.alpha is None or 0 < self.alpha.min() == self.alpha.max()
+        alpha, valid = (
+            None if each is None else upright(each, orientation)
+            for each in (None if is_even else self.alpha, self.valid)
+        )
+        values, turned = upright(self.values, orientation), orientation in (5, 6, 7, 8)
+        return replace(self, values=values, alpha=alpha, valid=valid, turned=turned)
 
 
 def upright(values: NDArray[Any], orientation: object) -> NDArray[Any]:
+    """Flip and turn the first two axes as an EXIF orientation asks, without copying."""
     if orientation in (3, 4, 6, 7):
         values = values[::-1]
     if orientation in (2, 3, 7, 8):
         values = values[:, ::-1]
-    return values.swapaxes(0, 1) if is_turned(orientation) else values
+    return values.swapaxes(0, 1) if orientation in (5, 6, 7, 8) else values
 
 
-def telling(alpha: NDArray[Any]) -> NDArray[Any] | None:
-    """None for an even opacity, which says nothing of any pixel."""
-    return None if 0 < alpha.min() == alpha.max() else alpha
+def full_palette(colours: ArrayLike) -> Bytes:
+    """Pad a list of RGB colours with black, so that every byte is an index."""
+    rows = np.array(colours, np.uint8).reshape(-1, 3)[:256]
+    return np.pad(rows, [(0, 256 - len(rows)), (0, 0)])
 
 
 def check_size(width: int, height: int) -> None:
+    """Refuse a huge picture. A reader calls this before it decodes any pixel."""
     if width * height > MAX_MEGAPIXELS * 10**6:
         raise InputError(f"{width}×{height} is over the limit of {MAX_MEGAPIXELS} megapixels")
 
 
 def opaque(alpha: NDArray[Any]) -> float:
-    """The alpha of a pixel that hides what is behind it."""
+    """Return the alpha of a pixel that hides what is behind it."""
     top = float(alpha.max())
     return 1 if alpha.dtype.kind in "bf" and top <= 1 else full_scale(top)

@@ -1,25 +1,23 @@
-"""What Pillow cannot read of a TIFF: its layout, no-data, deep colour and further channels."""
+"""Reading TIFF files with tifffile, with their alpha and GDAL's marks for missing data."""
 
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
+from segcli.arrays import Bools, Bytes
 from segcli.errors import InputError
-from segcli.io.images.raster import Raster, StackError, check_size, opaque, telling, upright
+from segcli.io.images.pillow import converted
+from segcli.io.images.raster import Raster, StackError, check_size, full_palette, opaque, upright
 from segcli.io.images.stacks import further_pages, is_stack
 
-UNSPECIFIED, PREMULTIPLIED, STRAIGHT = 0, 1, 2
-"""What the ExtraSamples tag can say of a channel: the last two are kinds of alpha."""
-WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB = 0, 1, 2
-"""Of the PhotometricInterpretation tag."""
-SIGNED = 2
-"""Of the SampleFormat tag."""
-_LEAST_OPAQUE = 0.02  # a share of the pixels
+_UNSPECIFIED, _PREMULTIPLIED = 0, 1
+"""These are values of the ExtraSamples tag, and the next are of PhotometricInterpretation."""
+_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB, _PALETTE, _CMYK, _YCBCR, _LAB = 0, 1, 2, 3, 5, 6, 8
+_PILLOW_MODES = {_CMYK: "CMYK", _YCBCR: "YCbCr", _LAB: "LAB"}
+_JPEG_COMPRESSIONS = (6, 7, 33007, 34892)
 
 
 def is_tiff(file: BinaryIO) -> bool:
@@ -27,140 +25,120 @@ def is_tiff(file: BinaryIO) -> bool:
     return file.read(4) in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 
 
-class NoData(NamedTuple):
-    """GDAL's two ways of saying which pixels hold no data."""
-
-    value: float | None
-    mask: NDArray[np.bool_] | None
-    """Upright, and False where there is no data."""
-
-    def valid_in(self, values: NDArray[Any]) -> NDArray[np.bool_] | None:
-        if self.value is None or self.mask is not None:
-            return self.mask
-        with np.errstate(over="ignore"):
-            missing = np.atleast_3d(values == self.value)
-        # One band of a true colour is often at the end of an unsigned type's range.
-        is_a_level = self.value == 0 or values.dtype.kind == "u"
-        return np.asarray(~(missing.all(axis=2) if is_a_level else missing.any(axis=2)))
-
-
-def inspect(file: BinaryIO) -> NoData:
-    """Refuse a TIFF that is not one picture, and read what it says of missing data."""
-    with _parsed(file, is_ome=False) as tiff:  # OME's description may name other files
-        page = tiff.pages.first
-        check_size(page.imagewidth, page.imagelength)
-        if _has_stacked_samples(page) or _is_four_slices(page) or is_stack(tiff):
-            raise StackError
-        return NoData(_no_data_value(page), _mask_of(tiff))
-
-
-def _has_stacked_samples(page: Any) -> bool:
-    """Three grey samples pass for RGB if they are interleaved, or are the bands of a map."""
-    if page.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO):
-        return False
-    channels = page.samplesperpixel - sum(kind != UNSPECIFIED for kind in page.extrasamples)
-    return bool(channels > 3 or (channels == 3 and page.axes[0] == "S" and not page.is_geotiff))
-
-
-def _is_four_slices(page: Any) -> bool:
-    """By default tifffile saves four slices as planes of RGBA. A true alpha is opaque somewhere."""
-    if not page.is_shaped or page.axes[0] != "S" or page.extrasamples != (STRAIGHT,):
-        return False
-    last = page.asarray()[-1]
-    return bool(last.min() < last.max() and np.mean(last == opaque(last)) < _LEAST_OPAQUE)
-
-
-def _no_data_value(page: Any) -> float | None:
-    """From the tag's text, since tifffile gives 0 for a value that it cannot cast."""
-    try:
-        return float(str(page.tags.valueof("GDAL_NODATA")).replace(",", "."))
-    except ValueError:
+def read(file: BinaryIO) -> Raster | None:
+    if not is_tiff(file):
         return None
-
-
-def _mask_of(tiff: Any) -> NDArray[np.bool_] | None:
-    first = tiff.pages.first
-    for page in further_pages(tiff):
-        if page.is_mask and page.shape == (first.imagelength, first.imagewidth):
-            return upright(page.asarray() > 0, first.tags.valueof("Orientation"))
-    return None
-
-
-def read_tiff(file: BinaryIO) -> Raster:
-    with _parsed(file) as tiff:
+    with _parsed(file, is_ome=False) as tiff:  # OME's description may name other files.
         page = tiff.pages.first
-        if page.photometric not in (WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB):
-            raise InputError("at this depth only grey and RGB are read; save it as one of those")
-        samples = page.asarray()
-        samples = np.moveaxis(samples, 0, -1) if page.axes.startswith("S") else samples
-        raster = _split(np.atleast_3d(samples), page.extrasamples)
-        raster = replace(raster, profile=page.tags.valueof("InterColorProfile"))
-        return raster.upright(page.tags.valueof("Orientation"))
+        _check(page)
+        if is_stack(tiff):
+            raise StackError
+        raster = _in_grey_or_rgb(page)
+        lossy, valid = page.compression in _JPEG_COMPRESSIONS, _valid(tiff, raster.values)
+        return replace(raster, lossy=lossy, valid=valid).as_shown(page.tags.valueof("Orientation"))
 
 
 def read_channels(file: BinaryIO) -> NDArray[Any]:
-    """(height, width, channels), whether it keeps them as samples or as pages."""
+    """Return (height, width, channels), whether the file keeps them as samples or as pages."""
     with _parsed(file) as tiff:
         series, page = tiff.series[0], tiff.pages.first
-        check_size(page.imagewidth, page.imagelength)
+        _check(page)
         if series.size > page.size:
             samples = series.asarray().reshape(-1, *page.shape)
-        else:  # each page may be a series of its own
+        else:  # Each page may be a series of its own.
             samples = np.array([each.asarray() for each in tiff.pages if each.shape == page.shape])
         samples = np.moveaxis(samples, [1 + page.axes.index(axis) for axis in "YX"], [0, 1])
         return upright(samples.reshape(*samples.shape[:2], -1), page.tags.valueof("Orientation"))
 
 
-def tiff_with_alpha(samples: NDArray[Any], profile: bytes | None) -> bytes:
-    """Of (height, width, 2 or 4) numbers of any type."""
+def _parsed(file: BinaryIO, **flags: Any) -> Any:
     import tifffile
 
-    buffer = io.BytesIO()
-    tifffile.imwrite(
-        buffer,
-        samples,
-        photometric="rgb" if samples.shape[2] == 4 else "minisblack",
-        planarconfig="contig",
-        extrasamples=[STRAIGHT],
-        iccprofile=profile,
-        compression="zlib",
-    )
-    return buffer.getvalue()
-
-
-@contextmanager
-def _parsed(file: BinaryIO, **flags: Any) -> Iterator[Any]:
-    import tifffile
-
-    tifffile.logger().disabled = True  # it logs what it then raises
+    tifffile.logger().disabled = True  # It logs what it then raises.
     file.seek(0)
-    with tifffile.TiffFile(file, **flags) as tiff:
-        yield tiff
+    return tifffile.TiffFile(file, **flags)
+
+
+def _check(page: Any) -> None:
+    check_size(page.imagewidth, page.imagelength)
+    if not page.size or page.dtype is None:
+        raise ValueError("its header describes no pixels")
+    # JPEG's decoder would fill in the missing rows without a word.
+    end = np.add(page.dataoffsets, page.databytecounts).max()
+    if page.compression in _JPEG_COMPRESSIONS and end > page.parent.filehandle.size:
+        raise EOFError("its pixels run past the end of the file")
+
+
+def _in_grey_or_rgb(page: Any) -> Raster:
+    samples = page.asarray(maxworkers=1, buffersize=2**22)
+    samples = np.atleast_3d(np.moveaxis(samples, 0, -1) if page.axes[0] == "S" else samples)
+    space, profile, extras = page.photometric, page.iccprofile, page.extrasamples
+    if space == _YCBCR and page.compression in _JPEG_COMPRESSIONS:
+        space = _RGB  # The decoder has converted it.
+    if space in _PILLOW_MODES and samples.dtype in (np.uint8, np.uint16):
+        return _split(_converted(samples, _PILLOW_MODES[space], profile), extras)
+    if space == _PALETTE and samples.itemsize == 1:
+        indices, palette = samples[..., 0].view(np.uint8), full_palette(page.colormap.T >> 8)
+        if not extras:
+            return Raster(indices, palette=palette, profile=profile)
+        samples = np.dstack([palette[indices], samples[..., 1:]])
+    elif space not in (_WHITE_IS_ZERO, _BLACK_IS_ZERO, _RGB) or samples.dtype.kind not in "biuf":
+        raise InputError("its kind of colour is not read; save it as grey or RGB")
+    elif samples.itemsize == 1 and page.bitspersample != 8:
+        samples = samples * np.uint8(255 // (2 ** int(np.max(page.bitspersample)) - 1))
+    raster = replace(_split(samples, extras), profile=profile)
+    if space == _WHITE_IS_ZERO and samples.dtype == np.uint8:
+        return replace(raster, values=255 - raster.values, inverted=True)
+    return raster
+
+
+def _converted(samples: NDArray[Any], mode: str, profile: bytes | None) -> Bytes:
+    """Have Pillow turn another colour space into 8-bit RGB, and keep the samples that follow."""
+    if samples.dtype == np.uint16:
+        samples = (samples >> 8).astype(np.uint8)
+    count, size = Image.getmodebands(mode), (samples.shape[1], samples.shape[0])
+    image = Image.frombuffer(
+        mode, size, np.ascontiguousarray(samples[..., :count]), "raw", mode, 0, 1
+    )
+    rgb = converted(image, profile)
+    return np.dstack([rgb, samples[..., count:]]) if samples.shape[2] > count else rgb
 
 
 def _split(samples: NDArray[Any], extras: tuple[int, ...]) -> Raster:
-    """`extras` describes the last samples. Three channels or more are taken as RGB."""
-    kinds = [UNSPECIFIED] * (samples.shape[2] - len(extras)) + list(extras)
-    channels = [place for place, kind in enumerate(kinds) if kind == UNSPECIFIED]
-    shown = channels[:3] if len(channels) >= 3 else channels[:1]
+    """Separate colour from alpha. `extras` gives the kinds of the last samples."""
+    kinds = [_UNSPECIFIED] * (samples.shape[2] - len(extras)) + list(extras)
+    channels = [place for place, kind in enumerate(kinds) if kind == _UNSPECIFIED]
     # Beside grey, a channel of two levels is a saved selection. Any other is a second picture.
     if len(channels) == 2 and len(np.unique(samples[..., channels[1]])) > 2:
         raise StackError
-    values, alpha = samples[..., shown], None
-    if place := next((place for place, kind in enumerate(kinds) if kind != UNSPECIFIED), None):
+    shown = channels[:3] if len(channels) >= 3 else channels[:1]
+    values, alpha = samples if len(shown) == len(kinds) else samples[..., shown], None
+    if place := next((place for place, kind in enumerate(kinds) if kind != _UNSPECIFIED), None):
         alpha = samples[..., place]
-        if kinds[place] == PREMULTIPLIED:
-            values = _straightened(values, alpha[..., None])
-    return Raster(
-        values if len(shown) == 3 else values[..., 0],
-        None if alpha is None else telling(alpha),
-        other_channels=len(channels) > len(shown),
-    )
+        if kinds[place] == _PREMULTIPLIED:
+            values = _divided_by_alpha(values, alpha[..., None])
+    values = values if len(shown) == 3 else values[..., 0]
+    return Raster(values, alpha, other_channels=len(channels) > len(shown))
 
 
-def _straightened(values: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
-    """Colours that were stored multiplied by their alpha, as they were before."""
-    straight = values * (opaque(alpha) / np.where(alpha > 0, alpha, np.inf))
+def _divided_by_alpha(values: NDArray[Any], alpha: NDArray[Any]) -> NDArray[Any]:
+    straight = values * (opaque(alpha) / np.where(alpha > 0, alpha, np.float32("inf")))
     if values.dtype.kind != "f":
-        straight = straight.round().clip(max=np.iinfo(values.dtype).max)
+        straight.round(out=straight).clip(max=np.iinfo(values.dtype).max, out=straight)
     return np.asarray(straight, values.dtype)
+
+
+def _valid(tiff: Any, values: NDArray[Any]) -> Bools | None:
+    """Return which pixels hold data, by GDAL's mask page or else by its no-data value."""
+    for page in further_pages(tiff):
+        if page.is_mask and page.shape == values.shape[:2]:
+            return np.asarray(page.asarray() > 0)
+    try:  # The tag's text is read, since tifffile gives 0 for a value that it cannot cast.
+        no_data = float(str(tiff.pages.first.tags.valueof("GDAL_NODATA")).replace(",", "."))
+    except ValueError:
+        return None
+    with np.errstate(over="ignore"):
+        missing = np.atleast_3d(values == no_data)
+    # One band of a true colour is often at the end of an unsigned type's range.
+    needs_all_bands = no_data == 0 or values.dtype.kind == "u"
+    return np.asarray(~(missing.all(axis=2) if needs_all_bands else missing.any(axis=2)))

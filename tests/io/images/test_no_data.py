@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from segcli.imaging.pictures import as_view
+from segcli.imaging.view import as_view
 from segcli.io.images.pictures import read_with_raster
 from tests.fields import GDAL_NODATA, field
 

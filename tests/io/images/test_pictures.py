@@ -1,5 +1,3 @@
-import struct
-
 import numpy as np
 import pytest
 import tifffile
@@ -32,35 +30,11 @@ def distance(found, wanted):
         ("a.png", "P", 20),
         ("a.avif", "RGB", 7),
         ("a.jpe", "RGB", 7),
-        *(
-            (f"a.{ending}", "RGB", 0)
-            for ending in [
-                "apng",
-                "jp2",
-                "j2k",
-                "ppm",
-                "pnm",
-                "qoi",
-                "dds",
-                "dib",
-                "pcx",
-                "sgi",
-                "tga",
-            ]
-        ),
     ],
 )
 def test_formats_and_modes(tmp_path, name, mode, error):
     path = save(tmp_path / name, Image.fromarray(PICTURE).convert(mode))
     assert distance(read_picture(path), PICTURE) <= error
-
-
-def test_formats_that_pillow_only_reads(tmp_path):
-    photoshop = b"8BPS" + struct.pack(">H6xHIIHH14x", 1, 3, 60, 80, 8, 3)
-    (tmp_path / "a.psd").write_bytes(photoshop + np.moveaxis(PICTURE, 2, 0).tobytes())
-    sun = struct.pack(">8I", 0x59A66A95, 80, 60, 24, PICTURE.size, 3, 0, 0)
-    (tmp_path / "a.ras").write_bytes(sun + PICTURE.tobytes())
-    assert [distance(read_picture(path), PICTURE) for path in tmp_path.iterdir()] == [0, 0]
 
 
 @pytest.mark.parametrize("mode", ["L", "LA"])
