@@ -19,9 +19,9 @@ _EMPHASIS = np.array([[2.5], [1], [1]], np.float32)
 
 
 def blend(scene: Scene) -> Floats:
-    """Where a colour lies between the two sides' local means, and how well each side explains it.
+    """Score where a colour lies between the sides' local means, and how well each explains it.
 
-    The first puts the boundary where an edge is half way; the second tells rough from smooth.
+    The first term puts the boundary half way across an edge. The second tells rough from smooth.
     """
     colours, nodes = grid_colours(scene) * _EMPHASIS, len(scene.grid.nodes)
     sides = _local_moments(scene, colours)
@@ -29,13 +29,14 @@ def blend(scene: Scene) -> Floats:
     variances = np.abs(sides[:, 3] - (means**2).sum(axis=1)) + _VARIANCE_FLOOR
     distances, gap = ((colours - means) ** 2).sum(axis=1), ((means[0] - means[1]) ** 2).sum(axis=0)
     between = (distances[1] - distances[0]) / (gap + variances.mean(axis=0))
-    surprises = 2 * np.log1p(distances / variances) + 1.5 * np.log(variances)  # Student's t
+    # These are the negative log-likelihoods under Student's t.
+    surprises = 2 * np.log1p(distances / variances) + 1.5 * np.log(variances)
     score: Floats = 2 * between.clip(-1, 1) + (surprises[1] - surprises[0]).clip(-4, 4) / 4
     return score
 
 
 def _local_moments(scene: Scene, colours: Floats) -> Floats:
-    """(2, 4, nodes): the mean colour and mean square of the last cut's two sides, round each."""
+    """Return (2, 4, nodes): the mean colour and mean square of each side of the last cut nearby."""
     pixels, nodes = scene.grid.pixels, len(scene.grid.nodes)
     cells, shape = cells_of(pixels, scene.shape, _CELL)
     terms = np.vstack([colours, (colours**2).sum(axis=0), np.ones_like(colours[0])])

@@ -17,7 +17,7 @@ def _box(scene: Scene) -> Window:
 
 @cached
 def _offsets(scene: Scene) -> Floats:
-    """(2, nodes): 0 at the box's centre, 1 at its sides."""
+    """Return (2, nodes) offsets down and across, from 0 at the box's centre to 1 at its sides."""
     places = np.divmod(scene.grid.nodes, scene.shape[1])
     offsets = [
         (2 * place + 1 - span.start - span.stop) / (span.stop - span.start)
@@ -33,7 +33,7 @@ def box_centre(scene: Scene) -> Floats:
 
 @cached
 def central_colour(scene: Scene) -> Floats:
-    """For colours that are more common at the centre of the box than along its sides."""
+    """Favour the colours that are more common at the centre of the box than along its sides."""
     centre = np.exp(-3 * (_offsets(scene) ** 2).sum(axis=0))
     sides = 1 - _offsets(scene).max(axis=0) ** 8
     return colours(scene).log_odds(scene.as_map(centre), 1 - scene.as_map(sides)) / 2
@@ -41,7 +41,7 @@ def central_colour(scene: Scene) -> Floats:
 
 @cached
 def _guess(scene: Scene) -> Floats:
-    """A first P(foreground), from shape alone, to fit colours on."""
+    """Guess P(foreground) without a colour model, so that one can be fitted to it."""
     return scene.as_map(sigmoid(barrier(scene) + enclosure(scene) + box_centre(scene)))
 
 
@@ -56,7 +56,7 @@ def guessed_texture(scene: Scene) -> Floats:
 
 
 def unfilled(scene: Scene) -> Floats:
-    """For the box's rows and columns that the last cut left empty: people draw boxes tight."""
+    """Favour the box's rows and columns that the last cut left empty, as people draw tightly."""
     mask = scene.previous > 0.5
     empty = 2 - mask.max(axis=1, keepdims=True).astype(np.float32) - mask.max(axis=0)
     pull: Floats = 3 * scene.at_nodes(empty) * np.maximum(0.8 - _offsets(scene).max(axis=0) ** 2, 0)

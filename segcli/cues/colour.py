@@ -12,9 +12,9 @@ from segcli.imaging.colour import lab_and_roughness, lab_at
 from segcli.imaging.view import cached
 
 NEAR, AROUND, WIDE = 0.7, 3.0, 6.0
-"""Reaches, in thirty-seconds of the scene's longer side."""
+"""A local colour model reaches this far, in units of 1/32 of the scene's longer side."""
 TRUST = 0.4
-"""Colour log-odds are overconfident. Scaled by this, equal weights are a fair start."""
+"""Colour log-odds are overconfident. This scales them so that equal weights are a fair start."""
 
 
 @cached
@@ -50,7 +50,7 @@ def novel_colour(scene: Scene) -> Floats:
 
 @cached
 def off_frame_colour(scene: Scene) -> Floats:
-    """Against colours that are more common on the picture's frame than within it."""
+    """Penalise the colours that are more common on the picture's frame than within it."""
     return TRUST * colours(scene).log_odds(np.ones(scene.shape, bool), frame(scene))
 
 
@@ -60,7 +60,7 @@ def texture(scene: Scene) -> Floats:
 
 
 def mixture(scene: Scene) -> Floats:
-    """The paper's Gaussian mixtures, which follow a shaded surface beyond the marked shades."""
+    """Use the paper's Gaussian mixtures, which follow a surface beyond its marked shades."""
     return _tempered(marks_log_odds(scene))
 
 
@@ -81,5 +81,5 @@ def refit_mixture(scene: Scene) -> Floats:
 
 
 def _tempered(odds: Floats) -> Floats:
-    """A Gaussian's tails are far too sure."""
+    """Clip the log-odds, since a Gaussian's tails are far too confident."""
     return TRUST * np.clip(odds, -6, 6)

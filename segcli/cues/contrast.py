@@ -22,7 +22,7 @@ def steps(scene: Scene) -> Floats:
 
 @cached
 def length(scene: Scene) -> Floats:
-    """The same everywhere: diagonal edges count less, so that the sum measures length."""
+    """Charge for the boundary's length. Diagonal edges count less, so that the sum measures it."""
     return 1 / scene.grid.lengths
 
 
@@ -41,7 +41,7 @@ def _fast_fall(scene: Scene, change: Floats) -> Floats:
 
 @cached
 def faint_contrast(scene: Scene) -> Floats:
-    """Dear only where the picture is flat."""
+    """Charge much only where the picture is flat."""
     return 2 * slow_fall(scene, 30 * _slopes(scene))
 
 
@@ -57,7 +57,7 @@ def strong_contrast(scene: Scene) -> Floats:
 
 @cached
 def soft_contrast(scene: Scene) -> Floats:
-    """On the blurred picture, where fine texture offers no cheap path."""
+    """Measure contrast on the blurred picture, where fine texture offers no cheap path."""
     colours = blurred_lab(scene.view).take(scene.grid.pixels, axis=1)
     slopes = relative(squared_steps(scene, colours) * length(scene) ** 2)
     return slow_fall(scene, 6 * slopes)
@@ -65,11 +65,11 @@ def soft_contrast(scene: Scene) -> Floats:
 
 @cached
 def salient_contrast(scene: Scene) -> Floats:
-    """Cheap where an edge stands out from those around it, however faint or busy they are."""
+    """Charge little where an edge stands out from those around it, be they faint or busy."""
     (first, second), pixels = scene.grid.ends, scene.grid.pixels
 
     def around(values: Floats | None) -> Floats:
-        """Their sum over the edges that start near each of the grid's pixels."""
+        """Sum the values of the edges that start near each pixel, or with None count them."""
         sums = np.zeros(scene.marks.size, np.float32)
         sums[pixels] = np.bincount(first, values, len(pixels))
         return square_sums(sums.reshape(scene.shape), 7).take(pixels)
@@ -80,7 +80,7 @@ def salient_contrast(scene: Scene) -> Floats:
 
 
 def faint_step(scene: Scene) -> Floats:
-    """On a fixed scale, not the scene's own, so that it is the same in every tile and picture."""
+    """Measure contrast on a fixed scale, so that it is the same in every tile and picture."""
     return slow_fall(scene, steps(scene) * length(scene) ** 2 / 4) / 4
 
 

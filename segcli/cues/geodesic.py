@@ -6,36 +6,36 @@ from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Floats
 from segcli.cues.contrast import steps
 from segcli.cues.scene import Scene, frame
 from segcli.imaging.colour import blurred_lab
-from segcli.imaging.paths import FAR, Roads
+from segcli.imaging.paths import FAR, PathGraph
 from segcli.imaging.view import cached
 
 _CLAIMED = 12
-"""Beyond this distance a claim is as good as none."""
+"""A stroke has no influence beyond this distance."""
 
 
 @cached
-def _roads(scene: Scene) -> Roads:
-    """Costs are more than linear in the colour step: a real edge outweighs a stretch of texture."""
+def _graph(scene: Scene) -> PathGraph:
+    """Costs grow faster than the colour step, so a real edge outweighs a stretch of texture."""
     step = np.sqrt(steps(scene))
     step /= step.sum() / max(len(step), 1) + 1e-3
-    return Roads.of(scene.grid, step * np.sqrt(step) + 0.05 * scene.grid.lengths)
+    return PathGraph.of(scene.grid, step * np.sqrt(step) + 0.05 * scene.grid.lengths)
 
 
 def _distances(scene: Scene, sources: Bools, limit: float = FAR) -> Floats:
-    """From each of the grid's pixels. Two sets of sources that it cannot tell apart share them."""
+    """Measure from each of the grid's pixels. Results are cached by the sources on the grid."""
     return _distances_to(scene, sources.take(scene.grid.pixels).tobytes(), limit)
 
 
 @cached
 def _distances_to(scene: Scene, sources: bytes, limit: float) -> Floats:
-    return _roads(scene).distances(np.frombuffer(sources, bool), limit)
+    return _graph(scene).distances(np.frombuffer(sources, bool), limit)
 
 
 def _barrier(scene: Scene, distances: Floats) -> Floats:
-    """The range of colours met on each node's path. Unlike its length, texture does not add up."""
+    """Measure the range of colours on each node's path, to which texture adds only once."""
     colours = blurred_lab(scene.view).take(scene.grid.pixels, axis=1)
-    peaks, ahead = np.vstack([colours, -colours]), _roads(scene).next_steps(distances)
-    for _ in range(7):  # each pass doubles the stretch seen
+    peaks, ahead = np.vstack([colours, -colours]), _graph(scene).next_steps(distances)
+    for _ in range(7):  # Each pass doubles the length of path that has been seen.
         np.maximum(peaks, peaks.take(ahead, axis=1), out=peaks)
         ahead = ahead.take(ahead)
     return _at_nodes(scene, np.linalg.norm(peaks[:3] + peaks[3:], axis=0))
@@ -55,7 +55,7 @@ def _to_background(scene: Scene) -> Floats:
 
 
 def _to_outside(scene: Scene) -> Floats:
-    """To the background marks or the frame, whichever is closer."""
+    """Measure to the background marks or to the frame, whichever is closer."""
     return _distances(scene, (scene.marks == BACKGROUND) | frame(scene))
 
 
@@ -65,7 +65,7 @@ def _balance(scene: Scene, to_back: Floats) -> Floats:
 
 
 def _log_share(values: Floats, floor: float) -> Floats:
-    """The logarithm of each value over the mean."""
+    """Return the logarithm of each value's ratio to the mean."""
     shares: Floats = np.log((values + floor) / (values.sum() / max(len(values), 1) + floor))
     return shares
 
@@ -87,13 +87,13 @@ def near_background(scene: Scene) -> Floats:
 
 
 def claim_of(scene: Scene, stroke: Bools) -> Floats:
-    """Like `near_foreground`, for a stroke that is not among the scene's marks."""
+    """Compute `near_foreground` for a stroke that is not among the scene's marks."""
     distance = _at_nodes(scene, _distances(scene, stroke, _CLAIMED))
     return _claim(distance) * (distance < _CLAIMED)
 
 
 def _claim(distance: Floats) -> Floats:
-    """Lets a mark claim the smooth patch that it lies in, whatever the colours say."""
+    """Let a mark claim the smooth patch that it lies in, whatever the colours say."""
     return 4 / (1 + distance**2 / 4)
 
 
@@ -104,11 +104,11 @@ def barrier_ratio(scene: Scene) -> Floats:
 
 
 def enclosure(scene: Scene) -> Floats:
-    """How far a pixel lies from the outside. It needs no foreground mark."""
+    """Favour the pixels that lie far from the outside. This needs no foreground mark."""
     return _log_share(_at_nodes(scene, _to_outside(scene)), 0.3)
 
 
 @cached
 def barrier(scene: Scene) -> Floats:
-    """How high a wall of colour parts a pixel from the background. It needs no foreground mark."""
+    """Favour the pixels that a large change of colour parts from the background."""
     return 2 * _log_share(_barrier(scene, _to_background(scene)), 1)

@@ -1,4 +1,4 @@
-"""Cues from an appearance model's logits. Most are called `prior`, after the first such map."""
+"""Cues from a map of logits, which come from the user's prior or from a classifier."""
 
 import numpy as np
 
@@ -15,13 +15,13 @@ def prior(scene: Scene) -> Floats:
 
 
 def look(scene: Scene) -> Floats:
-    """A learned look is right about where the object is, and vague about its outline."""
+    """Clip a classifier's logits, as it knows where the object is but is vague on its outline."""
     return scene.at_nodes(scene.logits.clip(-4, 4) / 2)
 
 
 @cached
 def prior_shape(scene: Scene) -> Floats:
-    """The map's verdicts, blurred: sure deep inside either side, and silent on the boundary."""
+    """Blur the map's labels, so that the cue is strong inside each side and 0 on the boundary."""
     size = 1 + 2 * max(1, round(scene.marks.size**0.5 / 80))
     return 4 * scene.at_nodes(blur(np.tanh(scene.logits), size))
 
@@ -34,6 +34,6 @@ def prior_colour(scene: Scene) -> Floats:
 
 @cached
 def prior_contrast(scene: Scene) -> Floats:
-    """Cheap where the map changes its mind."""
+    """Charge little where the map's probability changes quickly."""
     first, second = sigmoid(scene.logits).take(scene.grid.pairs)
     return slow_fall(scene, 100 * (first - second) ** 2) / 2

@@ -17,28 +17,30 @@ from segcli.imaging.grid import cells_of
 from segcli.imaging.mixture import k_means, nearest
 
 _REACH_UNITS = 32
-"""So many make the scene's longer side."""
+"""The scene's longer side is this many units of reach."""
 
 
 @dataclass(frozen=True, eq=False)
 class Palette:
+    """The colours of a scene, rounded to a few entries. `kernel` says how alike two entries are.
+
+    The pixels in `samples` are counted, at their `sample_bins` in a histogram of (cells, entries).
+    Densities are needed only in the `open_cells`, which hold a node. `node_cells` gives the place
+    of each node's cell among those, and `node_entries` gives its entry.
+    """
+
     kernel: Floats
-    """(entries, entries): how alike two entries are."""
     cells: tuple[int, int]
     cells_per_reach: float
     samples: Ints
-    """The pixels that are counted."""
     sample_bins: Ints
-    """Their places in a histogram of (cells, entries)."""
     open_cells: Ints
-    """The cells that hold a node, which are the only ones where a density is needed."""
     node_cells: Ints
-    """As positions in `open_cells`."""
     node_entries: Ints
 
     @classmethod
     def of(cls, scene: Scene, values_at: Callable[[Ints], Floats]) -> Self:
-        """`values_at` gives (channels, pixels)."""
+        """`values_at` returns the colours of the given pixels, as (channels, pixels)."""
         nodes, (height, width) = scene.grid.nodes, scene.shape
         samples, detail = _samples(scene), scene.detail
         at_samples, at_nodes = values_at(samples), values_at(nodes)
@@ -51,25 +53,21 @@ class Palette:
         side = -(-max(height, width) // detail.cells)
         node_cells, cells = cells_of(nodes, scene.shape, side)
         is_open = np.bincount(node_cells) > 0
-        bins, places = (
-            cells_of(samples, scene.shape, side)[0] * detail.colours + found,
-            (is_open.cumsum() - 1).take(node_cells),
-        )
         return cls(
             kernel,
             cells,
-            detail.cells / _REACH_UNITS,
-            samples,
-            bins,
-            np.flatnonzero(is_open),
-            places,
-            node_entries,
+            cells_per_reach=detail.cells / _REACH_UNITS,
+            samples=samples,
+            sample_bins=cells_of(samples, scene.shape, side)[0] * detail.colours + found,
+            open_cells=np.flatnonzero(is_open),
+            node_cells=(is_open.cumsum() - 1).take(node_cells),
+            node_entries=node_entries,
         )
 
     def log_odds(
         self, front: Floats | Bools, back: Floats | Bools, reach: float | None = None
     ) -> Floats:
-        """log p(colour | front) − log p(colour | back) at the nodes, from two maps of weights.
+        """Return log p(colour | front) − log p(colour | back) at the nodes, given two weight maps.
 
         A sample counts by exp(−distance / reach), in cells. Each density is normalised where it
         is read, so merely being closer to one side is no evidence for it.
@@ -86,13 +84,13 @@ class Palette:
         return np.log(for_front / for_back)
 
     def _density(self, weights: Floats | Bools) -> Floats:
-        """Of each entry."""
+        """Return the density of each entry, over the whole scene."""
         counts = np.bincount(self._sample_entries, weights, len(self.kernel)).astype(np.float32)
         density: Floats = self.kernel @ counts / (counts.sum() + 1e-20) + 1e-5
         return density
 
     def _local_density(self, weights: Floats | Bools, reach: float) -> Floats:
-        """At each node."""
+        """Return the density of each node's colour, among the samples near it."""
         rows, columns = self.cells
         counts = np.zeros(rows * columns * len(self.kernel), np.float32)
         np.add.at(counts, self.sample_bins, weights.astype(np.float32, copy=False))
@@ -113,7 +111,7 @@ class Palette:
 
 
 def _samples(scene: Scene) -> Ints:
-    """Every pixel of a coarse scene, where a click is one; else a lattice."""
+    """Choose a lattice of pixels or, in a coarse scene where a click is one pixel, all of them."""
     (height, width), surplus = scene.shape, scene.marks.size / scene.detail.samples
     step = 1 if surplus <= 6 else round(surplus**0.5 * 0.8)
     lattice: Ints = np.arange(0, height, step)[:, None] * width + np.arange(0, width, step)
@@ -125,12 +123,12 @@ def _thin(points: Floats, count: int) -> Floats:
 
 
 def _quantise(points: Floats, count: int) -> tuple[Floats, Floats]:
-    """The entries and their kernel, as wide as the error of rounding to them."""
+    """Return the entries and their kernel, which is as wide as the error of rounding to them."""
     entries = k_means(points, count, rounds=3)
     errors = ((points - entries.take(nearest(entries, points), axis=1)) ** 2).sum(axis=0)
     bandwidth = np.sqrt(errors.mean()) + 0.3
     distances = ((entries[:, :, None] - entries[:, None]) ** 2).sum(axis=0)
-    # Heavy tails: a colour that neither side has still goes to the side with the closer ones.
+    # With heavy tails, a colour that neither side has goes to the side with the closer ones.
     return entries, (1 + distances / bandwidth**2) ** -2.5
 
 

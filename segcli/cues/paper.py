@@ -16,7 +16,7 @@ _MAX_LOG_ODDS = 20
 
 
 def mixture_log_odds(scene: Scene, front: Bools, back: Bools) -> Floats:
-    """log p(colour | foreground) − log p(colour | background), at the nodes."""
+    """Return log p(colour | foreground) − log p(colour | background) at the nodes."""
     if not (front.any() and back.any()):
         return np.zeros(len(scene.grid.nodes), np.float32)
     terms = monomials(rgb_at(scene.view, scene.grid.nodes))
@@ -39,17 +39,17 @@ def marks_log_odds(scene: Scene) -> Floats:
 
 
 def foreground(scene: Scene) -> Floats:
-    """log P(foreground | colour), which a pixel scores if it is foreground."""
+    """Return log P(foreground | colour), which a pixel scores if it is foreground."""
     return -np.log1p(np.exp(-marks_log_odds(scene)))
 
 
 def background(scene: Scene) -> Floats:
-    """−log P(background | colour), which a pixel saves if it is foreground."""
+    """Return −log P(background | colour), which a pixel saves if it is foreground."""
     return np.log1p(np.exp(marks_log_odds(scene)))
 
 
 def squared_steps(scene: Scene, channels: Floats) -> Floats:
-    """‖xᵢ − xⱼ‖² along each edge, for (channels, pixels) values at the grid's own pixels."""
+    """Return ‖xᵢ − xⱼ‖² along each edge, given (channels, pixels) values at the grid's pixels."""
     first, second = scene.grid.ends
     steps = np.zeros(len(first), np.float32)
     for channel in channels:
@@ -58,7 +58,7 @@ def squared_steps(scene: Scene, channels: Floats) -> Floats:
 
 
 def relative(steps: Floats) -> Floats:
-    """In units of twice their mean, so that contrast does not depend on the exposure."""
+    """Divide the steps by twice their mean, so that contrast does not depend on the exposure."""
     return steps / np.float32(2 * steps.sum() / max(len(steps), 1) + 1e-6)
 
 

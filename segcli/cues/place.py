@@ -6,11 +6,12 @@ from segcli.arrays import FOREGROUND, Bools, Floats
 from segcli.cues.scene import Scene, seeds
 from segcli.imaging.components import components
 from segcli.imaging.filters import blur
+from segcli.imaging.morphology import distance_to
 from segcli.imaging.view import cached
 
 
 def grow(scene: Scene) -> Floats:
-    """Weights are positive, so a bias takes two cues."""
+    """Favour foreground everywhere. Weights are positive, so a bias takes this and `shrink`."""
     return np.full(len(scene.grid.nodes), 0.5, np.float32)
 
 
@@ -20,11 +21,9 @@ def shrink(scene: Scene) -> Floats:
 
 @cached
 def remoteness(scene: Scene) -> Floats:
-    """Distance from the foreground marks, in units of the background marks' distance from them."""
-    from scipy.ndimage import distance_transform_edt
-
+    """Penalise distance from the foreground marks, relative to that of the background marks."""
     front, back = seeds(scene)
-    distance = distance_transform_edt(~front)
+    distance = distance_to(front)
     unit = np.median(distance[back]) + 1 if back.any() else max(scene.shape)
     score: Floats = 1.5 - 3 * np.log1p(scene.at_nodes(distance / unit))
     return score
@@ -35,13 +34,13 @@ def previous(scene: Scene) -> Floats:
 
 
 def previous_shape(scene: Scene) -> Floats:
-    """The last cut, widely blurred: it lets the mask spread nearby and not far away."""
+    """Blur the last cut widely, which lets the mask spread nearby but not far away."""
     size = 1 + 2 * round(scene.marks.size**0.5 / 25)
     return 2 * scene.at_nodes(blur(scene.previous, size)) - 1
 
 
 def stray(scene: Scene) -> Floats:
-    """Against the last cut's islands that hold no mark; in a box, only against small ones."""
+    """Penalise the last cut's components that hold no mark. In a box, large ones are spared."""
     numbers, _ = components(scene.previous > 0.5, at_corners=False)
     sizes = np.bincount(numbers.ravel())
     marked = numbers[scene.marks == FOREGROUND]

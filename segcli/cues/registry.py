@@ -24,7 +24,7 @@ UNARY_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
     place.grow, place.shrink, place.remoteness, place.previous, place.previous_shape, place.stray,
     logits.prior, logits.prior_shape, logits.prior_colour, logits.look,
 )}  # fmt: skip
-"""Each scores the open pixels: the higher, the more like foreground."""
+"""Each of these scores the open pixels. A higher score is more like foreground."""
 
 EDGE_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
     paper.edge_0, paper.edge_90, paper.edge_45, paper.edge_135,
@@ -32,4 +32,4 @@ EDGE_CUES: dict[str, Cue] = {cue.__name__: cue for cue in (
     contrast.soft_contrast, contrast.salient_contrast, contrast.faint_step, contrast.strong_step,
     logits.prior_contrast,
 )}  # fmt: skip
-"""Each gives every edge a price for being cut, which is never negative."""
+"""Each of these gives every edge a price for being cut, which is never negative."""

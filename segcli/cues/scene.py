@@ -26,14 +26,14 @@ _FEW = 0.001
 
 
 class Detail(Struct, frozen=True, forbid_unknown_fields=True):
-    """How much work the cues put in. Saved models that do not say rely on these defaults."""
+    """This sets how much work the cues do. Saved models that omit it rely on these defaults."""
 
     colours: Annotated[int, Meta(ge=2, le=256)] = 96
-    """The entries of a palette."""
+    """A palette has this many entries."""
     cells: Annotated[int, Meta(ge=1, le=128)] = 32
-    """Local colours are counted in so many, along the scene's longer side."""
+    """Local colours are counted in this many cells along the scene's longer side."""
     samples: Annotated[int, Meta(ge=100, le=10**6)] = 12_000
-    """About how many pixels are counted. Palettes and mixtures are fitted to a share of that."""
+    """About this many pixels are counted. Palettes and mixtures are fitted to a share of them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,14 +41,14 @@ class Scene:
     view: View
     marks: Bytes
     logits: Floats
-    """The appearance model's log-odds of foreground; zero where there is none."""
+    """These are a classifier's or a prior's log-odds of foreground, or 0 if there is neither."""
     previous: Floats
-    """The stage before's mask, soft where it was enlarged; the foreground marks at first."""
+    """This is the last stage's mask, soft where it was enlarged, or at first the marks."""
     is_box: bool = False
     """Whether the open pixels fill a box, and so are themselves mostly the object."""
     detail: Detail = field(default_factory=Detail)
     cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
-    """Shared by stages that differ only in `previous`, so nothing here may depend on that."""
+    """Stages that differ only in `previous` share this, so nothing in it may depend on that."""
 
     @property
     def shape(self) -> Shape:
@@ -67,13 +67,13 @@ class Scene:
         return values.take(self.grid.nodes).astype(np.float32, copy=False)
 
     def as_map(self, chances: Floats) -> Floats:
-        """P(foreground) everywhere, given its values at the nodes."""
+        """Return P(foreground) everywhere, given its values at the nodes."""
         everywhere: Floats = (self.marks == FOREGROUND).astype(np.float32)
         everywhere.put(self.grid.nodes, chances)
         return everywhere
 
     def paint(self, labels: Bools) -> Bools:
-        """The mask that gives the open pixels these labels."""
+        """Return the mask that gives the open pixels these labels."""
         mask: Bools = self.marks == FOREGROUND
         mask.put(self.grid.nodes, labels)
         return mask
@@ -85,7 +85,7 @@ def _grid(scene: Scene) -> Grid:
 
 
 def frame(scene: Scene) -> Bools:
-    """The outermost pixels, unless marked foreground: background more often than not."""
+    """Return the outermost pixels not marked as foreground, which are usually background."""
     edge = np.ones(scene.shape, bool)
     edge[1:-1, 1:-1] = False
     edge &= scene.marks != FOREGROUND
@@ -94,11 +94,11 @@ def frame(scene: Scene) -> Bools:
 
 @cached
 def seeds(scene: Scene) -> tuple[Bools, Bools]:
-    """Where to learn each side's look: its marks and, if few, a guess that binds nothing."""
+    """Choose where to learn each side's colours: at its marks, and at a guess if those are few."""
     front, back = scene.marks == FOREGROUND, scene.marks == BACKGROUND
     is_open, few = scene.marks == UNKNOWN, _FEW * scene.marks.size
     if scene.is_box or not front.any():
-        front = front | is_open  # a mark in a box corrects one place, and does not show the object
+        front = front | is_open  # A mark in a box corrects one place, and shows too little.
     elif np.count_nonzero(front) < few:
         front = front | (dilate(front, 2) & is_open)
     if np.count_nonzero(back) < few:

@@ -11,13 +11,13 @@ from segcli.imaging.instances import UNNAMED
 from segcli.warnings import some, warn
 
 Value = int | tuple[int, int, int]
-"""What a mask stores for a pixel: a grey, a palette index or a colour."""
+"""A mask stores a pixel as a grey, a palette index or a colour."""
 
 BACKGROUND_NAME = "background"
 
 
 class Category(NamedTuple):
-    """A class as another tool's files know it."""
+    """Another tool's files know a class by this name and id."""
 
     name: str = UNNAMED
     id: int | float | str | None = None
@@ -25,18 +25,18 @@ class Category(NamedTuple):
 
 @dataclass(frozen=True)
 class Classes:
-    """With no names, there is just the object on its background."""
+    """A list with no names stands for two classes: the background and the object."""
 
     names: tuple[str, ...] = ()
     values: tuple[Value, ...] = ()
-    """The value of each in the masks, where those do not hold the classes' numbers."""
+    """The masks store each class as one of these. If there are none, they store its number."""
     source: str = "classes"
     void: tuple[Value, ...] | None = None
-    """The values that mean "not labelled". Unless they are given, that is white."""
+    """These values mean "not labelled". If they are not given, white does."""
     categories: tuple[Category, ...] = ()
-    """What the set's own files call the classes that make objects, with their ids."""
+    """The set's own files give these names and ids to the classes that make objects."""
     former: tuple[tuple[str, int], ...] = ()
-    """Names that the editor has replaced, which older files and models still use."""
+    """The editor has replaced these names, but older files and models still use them."""
 
     @classmethod
     def checked(
@@ -62,7 +62,7 @@ class Classes:
 
     @property
     def titles(self) -> tuple[str, ...]:
-        """A name for each class, also where there is just the object."""
+        """The classes' names, with defaults if the list has none."""
         is_known = len(self.categories) == 1
         return self.names or (BACKGROUND_NAME, self.categories[0].name if is_known else UNNAMED)
 
@@ -72,16 +72,16 @@ class Classes:
         return self.values or tuple(range(self.count))
 
     def number_of(self, name: str) -> int | None:
-        """The class that has this name, or once had it."""
+        """Return the number of the class that has this name, or once had it."""
         return self.titles.index(name) if name in self.titles else dict(self.former).get(name)
 
     def current(self, name: str) -> str:
-        """What the class that once had this name is called now."""
+        """Return the present name of the class that once had this name."""
         number = self.number_of(name)
         return name if number is None else self.titles[number]
 
     def matching(self, names: Sequence[str]) -> list[int | None]:
-        """For each class of a model, or of its masks, the one here that means the same."""
+        """Return our number for each class of a model or of its masks, or None if we lack it."""
         theirs, former = names or (BACKGROUND_NAME, UNNAMED), dict(self.former)
         if len(theirs) == self.count == 2 and UNNAMED in (theirs[1], self.titles[1]):
             return [0, 1]
@@ -93,7 +93,7 @@ class Classes:
         return [numbers[0] or 0, *numbers[1:]]
 
     def in_order(self, names: Sequence[str]) -> "Classes":
-        """The same classes under other numbers. Each keeps its value in the masks."""
+        """Renumber the classes in the order of `names`. Each keeps its value in the masks."""
         if tuple(names) == self.names:
             return self
         places = [self.names.index(name) for name in names]

@@ -1,4 +1,4 @@
-"""Colour spaces. Each function gives (channels, pixels)."""
+"""The colour spaces that the cues work in. Each function returns (channels, pixels)."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from segcli.imaging.filters import blur
 from segcli.imaging.view import View, cached
 
 _SMALL = 40_000
-"""The pixels of a picture that is worth converting whole."""
+"""A picture of up to this many pixels is converted whole."""
 _LEVELS = np.arange(256, dtype=np.float32) / 255
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
 _TO_XYZ = np.array([[0.434, 0.376, 0.19], [0.213, 0.715, 0.072], [0.018, 0.109, 0.873]], np.float32)
@@ -20,7 +20,7 @@ def rgb_at(view: View, pixels: Ints) -> Floats:
 
 @cached
 def lab(view: View) -> Floats:
-    """Close to CIELAB. Lightness counts less, because shading changes it most."""
+    """Convert to nearly CIELAB. Lightness counts less, because shading changes it most."""
     return _lab(view.picture.reshape(-1, 3))
 
 
@@ -43,7 +43,7 @@ def blurred_lab(view: View) -> Floats:
 
 @cached
 def lab_and_roughness(view: View) -> Floats:
-    """Mean colour with roughness, on a scale where doubling it is a clear change of colour."""
+    """Add roughness to the blurred colours. Doubling it counts as a clear change of colour."""
     detail = ((lab(view) - blurred_lab(view)) ** 2).sum(axis=0).reshape(view.shape)
     roughness = 12 * np.log(np.sqrt(np.abs(blur(detail, 5))) + 0.5)
     return np.vstack([blurred_lab(view), roughness.ravel()])

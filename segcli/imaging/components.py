@@ -1,7 +1,4 @@
-"""The connected parts of a mask.
-
-SciPy's `label` gives the same, but takes longer to import than a picture takes to cut.
-"""
+"""The connected components of a mask, as SciPy's `label` finds them."""
 
 import math
 from typing import Any
@@ -13,13 +10,14 @@ from segcli.arrays import Bools, Ints
 
 
 def components(mask: Bools, *, at_corners: bool = True) -> tuple[Ints, int]:
-    """The connected parts of a mask, numbered from 1 in reading order, and how many there are."""
+    """Number the components from 1 in reading order. Return that map and how many there are."""
     runs = _Runs(mask, at_corners)
     is_first = runs.firsts == np.arange(len(runs.firsts))
     return runs.painted(is_first.cumsum(dtype=np.int32)[runs.firsts]), int(is_first.sum())
 
 
 def components_holding(mask: Bools, seeds: Bools) -> Bools:
+    """Keep only the components that hold a seed."""
     runs = _Runs(mask, at_corners=True)
     held = np.zeros(len(runs.firsts), bool)
     held[runs.firsts[runs.starts.searchsorted(np.flatnonzero(seeds & mask), "right") - 1]] = True
@@ -27,11 +25,11 @@ def components_holding(mask: Bools, seeds: Bools) -> Bools:
 
 
 class _Runs:
-    """A mask as its stretches along the rows, which are far fewer than its pixels."""
+    """This holds a mask as its runs along the rows, which are far fewer than its pixels."""
 
     def __init__(self, mask: Bools, at_corners: bool) -> None:
         self._shape, pitch = mask.shape, mask.shape[1] + 1
-        padded = np.zeros(len(mask) * pitch + 1, bool)  # a gap at each end of each row
+        padded = np.zeros(len(mask) * pitch + 1, bool)  # A gap parts each row from the next.
         padded[1:].reshape(-1, pitch)[:, :-1] = mask
         changes = np.flatnonzero(padded[1:] != padded[:-1])
         self._changes = changes - changes // pitch
@@ -43,10 +41,10 @@ class _Runs:
         lower = np.arange(len(starts)).repeat(counts)
         upper = np.arange(len(lower)) + (low + counts - counts.cumsum()).repeat(counts)
         self.firsts = _first_joined(len(starts), lower, upper)
-        """For each run, the first of its island."""
+        """For each run, this gives the first run of its component."""
 
     def painted(self, values: NDArray[Any]) -> NDArray[Any]:
-        """A map with a value for each run, and 0 between them."""
+        """Return a map with the given value on each run, and 0 between the runs."""
         stretches = np.zeros(2 * len(values) + 1, values.dtype)
         stretches[1::2] = values
         lengths = np.diff(self._changes, prepend=0, append=math.prod(self._shape))
@@ -54,7 +52,7 @@ class _Runs:
 
 
 def _first_joined(count: int, these: Ints, those: Ints) -> Ints:
-    """For each of `count` things, the least that these pairs join it to."""
+    """Join the pairs (these, those), and return the least member of each item's group."""
     firsts = np.arange(count)
     while len(these):
         np.minimum.at(firsts, np.maximum(these, those), np.minimum(these, those))

@@ -22,13 +22,13 @@ _CANDIDATES = 16
 """Only so many of the most similar thumbnails are examined, so that large sets stay quick."""
 _BLOCK = 256
 _SAME_NOISE = 0.65
-"""The share of the noise's bits that must agree. Independent noise agrees in about half."""
+"""This share of the noise's bits must agree. Independent noise agrees in about half."""
 _SAME_GRAIN = 0.25
-"""The least correlation. Skipping every other row and column leaves about 0.45."""
+"""Grain must correlate this much. Skipping every other row and column leaves about 0.45."""
 
 
 def originals(pictures: Sequence[Fingerprint]) -> dict[str, str]:
-    """For each picture's name, that of the first picture of which it is a copy, or else its own."""
+    """Map each picture's name to that of the first of its copies, which may be itself."""
     from scipy.cluster.hierarchy import DisjointSet
 
     groups, firsts = DisjointSet(range(len(pictures))), dict[str, int]()
@@ -45,7 +45,7 @@ def originals(pictures: Sequence[Fingerprint]) -> dict[str, str]:
 
 
 def among(pictures: Sequence[Fingerprint], known: Iterable[Fingerprint]) -> list[Fingerprint]:
-    """Those that are a known picture, or a copy of one."""
+    """Return the pictures that are known ones, or copies of known ones."""
     known = sorted(set(known))
     digests, found = {each.pixels for each in known}, set[int]()
     for one, other, turn in _candidates(pictures, known):
@@ -62,7 +62,7 @@ def among(pictures: Sequence[Fingerprint], known: Iterable[Fingerprint]) -> list
 def _candidates(
     ours: Sequence[Fingerprint], theirs: Sequence[Fingerprint]
 ) -> Iterator[tuple[int, int, int]]:
-    """The places of pairs whose thumbnails correlate, and the turn of ours at which they do."""
+    """Yield the indices of each pair whose thumbnails correlate, and how ours must be turned."""
     # A grey copy shares only the brightness, and a picture may show little but its colours.
     for planes in (1, 3) if any(each.colours for each in ours) else (1,):
         thumbnails = [[_standardised(each, planes) for each in side] for side in (ours, theirs)]
@@ -83,7 +83,7 @@ def _correlated(ours: Floats, theirs: Floats) -> Iterator[tuple[int, int, int]]:
 
 
 def _is_copy(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
-    """For two whose thumbnails correlate. If they share their name too, those may differ more."""
+    """Examine a candidate pair. If they have the same name, their thumbnails may differ more."""
     is_resized = (one.shape[::-1] if turn % 2 else one.shape) != other.shape
     return (
         (is_resized or _same_noise(one, other, turn))
@@ -96,42 +96,43 @@ def _is_copy(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
 def _same_noise(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
     if not (one.noise and other.noise):
         return True
-    bits = (np.unpackbits(np.frombuffer(each.noise, np.uint8)) for each in (one, other))
-    ours, theirs = (each.reshape(NOISE_SIDE, -1) for each in bits)
+    bits = np.unpackbits(np.frombuffer(one.noise + other.noise, np.uint8))
+    ours, theirs = bits.reshape(2, NOISE_SIDE, -1)
     return bool(np.mean(_turned(ours, turn) == theirs) >= _SAME_NOISE)
 
 
 def _same_grain(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
     if not (one.grain and other.grain):
         return True
-    grains = (np.frombuffer(each.grain, np.int8).astype(float) for each in (one, other))
-    ours, theirs = (each.reshape(GRAIN_SIDE, -1) for each in grains)
+    grains = np.frombuffer(one.grain + other.grain, np.int8).astype(float)
+    ours, theirs = grains.reshape(2, GRAIN_SIDE, -1)
     shared = np.vdot(_turned(ours, turn), theirs)
     return bool(shared >= _SAME_GRAIN * np.linalg.norm(ours) * np.linalg.norm(theirs))
 
 
 def _same_detail(one: Fingerprint, other: Fingerprint, turn: int) -> bool:
-    """Neither has a strong feature where the other has next to nothing."""
+    """Check that neither has a strong feature where the other has next to nothing."""
     side, planes = min(*one.shape, *other.shape), _shared_planes(one, other)
-    if side < FINE_SIDE:  # the thumbnail then misses nothing
+    if side < FINE_SIDE:  # The thumbnail of so small a picture misses nothing.
         return True
     ours, theirs = (_squares(each.detail) / _contrast(each, planes) for each in (one, other))
     weaker, stronger = np.sort([_turned(ours, turn), theirs], axis=0)
     # JPEG leaves ripples beside strong edges, and specks that only a large picture averages away.
     ripples = 0.4 * _local_range(weaker)
-    specks = _encoding_error(one, other) * (1.2 + 3 * (FINE_SIDE / side) ** 2)
+    error = max(_encoding_error(each, planes) for each in (one, other))
+    specks = error * (1.2 + 3 * (FINE_SIDE / side) ** 2)
     return bool((stronger <= 2 * weaker + ripples + specks).all())
 
 
 def _same_thumbnail(one: Fingerprint, other: Fingerprint, turn: int, is_resized: bool) -> bool:
     planes = _shared_planes(one, other)
     ours, theirs = _turned(_standardised(one, planes), turn), _standardised(other, planes)
-    error = _encoding_error(one, other)
+    error = max(_encoding_error(each, planes) for each in (one, other))
     pixel_shift = _local_range(theirs) * SIDE / min(*one.shape, *other.shape)
     allowed = np.full_like(theirs, error)
-    if is_resized:  # which may skip pixels, and move an edge by half of one
+    if is_resized:  # Resizing may skip pixels, and so move an edge by half of one.
         allowed = 1.5 * allowed + 0.5 * pixel_shift
-    allowed[1:] += error + pixel_shift[1:]  # JPEG stores colours more coarsely and at half the size
+    allowed[1:] += error + pixel_shift[1:]  # JPEG stores colours coarsely, at half the size.
     return bool((np.abs(ours - theirs) <= allowed).all())
 
 
@@ -140,14 +141,10 @@ def _shared_planes(one: Fingerprint, other: Fingerprint) -> int:
     return 3 if one.colours and other.colours else 1
 
 
-def _encoding_error(*pair: Fingerprint) -> float:
-    """How far rounding and a coarse JPEG can move a cell of either's standardised thumbnail."""
-
-    def error(picture: Fingerprint) -> float:
-        levels = 1 + 20 * SIDE / np.sqrt(np.prod(picture.shape))  # they average out in a large cell
-        return float(2 + picture.level * levels) / _contrast(picture, _shared_planes(*pair))
-
-    return max(map(error, pair))
+def _encoding_error(picture: Fingerprint, planes: int) -> float:
+    """Bound how far rounding and a coarse JPEG can move a cell of the standardised thumbnail."""
+    levels = 1 + 20 * SIDE / np.sqrt(np.prod(picture.shape))  # Errors average out in a large cell.
+    return float(2 + picture.level * levels) / _contrast(picture, planes)
 
 
 def _local_range(squares: Floats) -> Floats:
@@ -158,13 +155,13 @@ def _local_range(squares: Floats) -> Floats:
 
 
 def _squares(values: bytes, count: int = 1) -> Floats:
-    """The first so many. Those that the fingerprint lacks are 0."""
+    """Unpack the first `count` squares of bytes. Any that the fingerprint lacks are 0."""
     filled = np.frombuffer(values.ljust(count * SIDE**2, b"\0"), np.uint8)
     return filled.reshape(-1, SIDE, SIDE)[:count].astype(np.float32)
 
 
 def _centred(picture: Fingerprint, planes: int) -> Floats:
-    """The first so many of its brightness, redness and blueness, each with a mean of 0."""
+    """Return the brightness or, for three planes, the colours too, each with a mean of 0."""
     squares = _squares(picture.thumbnail + picture.colours, planes)
     centred: Floats = squares - squares.mean(axis=(1, 2), keepdims=True)
     return centred
@@ -175,18 +172,18 @@ def _contrast(picture: Fingerprint, planes: int) -> float:
 
 
 def _standardised(picture: Fingerprint, planes: int) -> Floats:
-    """With a deviation of 1, so that the picture's scale of values drops out."""
+    """Scale the thumbnail to a deviation of 1, so that the picture's scale of values drops out."""
     return _centred(picture, planes) / _contrast(picture, planes)
 
 
 def _turned(squares: NDArray[Any], turn: int) -> NDArray[Any]:
-    """One of the eight flips and quarter turns. The odd ones swap height and width."""
+    """Apply one of the eight flips and quarter turns. The odd ones swap height and width."""
     flipped = squares[..., :: -1 if turn & 2 else 1, :: -1 if turn & 4 else 1]
     return flipped.swapaxes(-1, -2) if turn % 2 else flipped
 
 
 class _OlderRecords:
-    """Fingerprints with no thumbnail, which are known by their names and their slopes."""
+    """Older fingerprints have no thumbnail, so they are matched by their names and slopes."""
 
     def __init__(self, records: Iterable[Fingerprint]) -> None:
         self._by_name: dict[str, list[str]] = defaultdict(list)

@@ -10,15 +10,14 @@ from segcli.imaging.tiles import tiles
 
 _TILE = 256
 _NOISE = 3 * 12.0**2
-"""Where the two sides' colours are closer than this, squared, the mask is believed instead."""
+"""Where the squared distance between the two sides' colours is less, the mask sets the alpha."""
 
 
 def cutout(picture: Picture, mask: Bools) -> NDArray[np.uint8]:
-    """(height, width, 4) with straight alpha, at least 128 on the mask and 0 off it.
+    """Return (height, width, 4) with straight alpha, at least 128 on the mask and 0 off it.
 
-    Opaque pixels are the picture's own. A fringe has two other causes. Translucent pixels are
-    blends with the old background, so they are unmixed. And resizing an image blends in
-    transparent pixels, so those take the object's colour.
+    Opaque pixels are the picture's own. Translucent ones are blends with the old background, so
+    they are unmixed. Transparent ones take the object's colour, since resizing blends them in.
     """
     rgba = np.empty((*mask.shape, 4), np.uint8)
     rgba[..., :3] = picture[mask][::17].mean(axis=0) if mask.any() else 255
@@ -34,7 +33,7 @@ def cutout(picture: Picture, mask: Bools) -> NDArray[np.uint8]:
 
 
 def _edge(picture: Picture, mask: Bools, rim: int) -> tuple[NDArray[np.uint8], Bools]:
-    """RGBA, and where it applies. A rim pixel is taken as a blend of the two local colours."""
+    """Return RGBA and where it applies. A rim pixel is a blend of the two sides' local colours."""
     near = dilate(mask, 2 * rim - 1) & dilate(~mask, rim)
     pixels, planes = np.flatnonzero(near), np.moveaxis(picture, 2, 0).astype(np.float32, order="C")
     front, back = (_local_colour(planes, side, rim, pixels) for side in (mask, ~mask))
@@ -52,7 +51,7 @@ def _edge(picture: Picture, mask: Bools, rim: int) -> tuple[NDArray[np.uint8], B
 
 
 def _local_colour(planes: Floats, side: Bools, rim: int, pixels: Ints) -> Floats:
-    """The mean colour of one side near these pixels: of its core, or of its rim if it is thin."""
+    """Average one side's colour near these pixels. Its rim counts only where it has no core."""
     weight = ~dilate(~side, rim) + np.float32(0.01) * side
     sums = square_sums(np.array([*(planes * weight), weight]), 6 * rim + 1)
     *totals, count = sums.reshape(4, -1).take(pixels, axis=1)

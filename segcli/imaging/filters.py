@@ -9,10 +9,7 @@ from segcli.arrays import Floats, Ints
 
 
 def blur(values: Floats, size: int) -> Floats:
-    """The mean over an odd square, along the last two axes, as SciPy's `uniform_filter` rounds it.
-
-    That takes longer to import than a picture takes to cut.
-    """
+    """Average over a square of odd size along the last two axes, as SciPy's `uniform_filter`."""
     for axis in (-2, -1):
         sums = _sums_along(values, size, axis, float)
         values = np.divide(sums, size, out=np.empty(values.shape, values.dtype))
@@ -20,12 +17,12 @@ def blur(values: Floats, size: int) -> Floats:
 
 
 def square_sums(values: Floats, size: int) -> Floats:
-    """`blur` times size², and quicker where the last digit does not matter."""
+    """Return `blur` times size². This is quicker, since it sums in single precision."""
     return _sums_along(_sums_along(values, size, -2, np.float32), size, -1, np.float32)
 
 
 def _sums_along(values: Floats, size: int, axis: int, dtype: DTypeLike) -> Floats:
-    """Over `size` neighbours, mirrored at the ends. Runs that double take log(size) passes."""
+    """Sum `size` neighbours, mirrored at the ends, from runs that double in length."""
     count = values.shape[axis]
     lines, (before, after) = values.swapaxes(0, axis), _mirrored(count, size // 2)
     runs, length = np.concatenate([lines[before], lines, lines[after]], dtype=dtype), 1
@@ -39,7 +36,7 @@ def _sums_along(values: Floats, size: int, axis: int, dtype: DTypeLike) -> Float
 
 @lru_cache
 def _mirrored(count: int, margin: int) -> tuple[Ints, Ints]:
-    """Which lines stand before the first, and which after the last."""
+    """Return the lines that a mirror shows before the first line, and after the last."""
     lines = np.pad(np.arange(count), margin, "symmetric")
     return lines[:margin], lines[margin + count :]
 
@@ -50,7 +47,6 @@ def sigmoid(values: Floats) -> Floats:
 
 
 def softmax(logits: Floats, axis: int) -> Floats:
-    """SciPy's takes longer to import than a picture takes to cut."""
     chances: Floats = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -60))
     chances /= chances.sum(axis, keepdims=True)
     return chances

@@ -17,16 +17,16 @@ from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 
 SIDE, NOISE_SIDE, GRAIN_SIDE = 16, 24, 30
-"""Of the thumbnail, of the grid at which the noise is sampled, and of the map of grain."""
+"""These are the sides of the thumbnail, of the grid of noise samples and of the map of grain."""
 FINE_SIDE = 96
-"""Of the larger thumbnail in which the detail is measured."""
+"""Detail is measured in a larger thumbnail of this side."""
 _NOISE_BYTES = NOISE_SIDE**2 // 8
 _LUMA = np.array([0.299, 0.587, 0.114])
-"""JPEG's weights for red, green and blue. It preserves this mix best."""
+"""JPEG preserves this mix of red, green and blue best."""
 _FILTERS = np.outer([1, -2, 1], [1, -2, 1]) / 6, np.outer([1, 0, -1], [1, 0, -1]) / 2
-"""Both respond to noise, and hardly to shading."""
+"""Both filters respond to noise, and hardly to shading."""
 _LEAST_NOISE = 0.3
-"""In 8-bit levels. Rounding alone leaves less."""
+"""Rounding to 8 bits leaves less noise than this many levels."""
 
 _Hex = Annotated[str, Meta(pattern=r"^[0-9a-f]+\Z")]
 _Length = Annotated[int, Meta(ge=1, le=10**9)]
@@ -34,26 +34,31 @@ _Square = Annotated[bytes, Meta(min_length=SIDE**2, max_length=SIDE**2)]
 
 
 class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
-    """Older models recorded the name alone, or only the first three fields."""
+    """Older models recorded the name alone, or only the first three fields.
+
+    `pixels` is a digest of the picture, which is the same in any lossless format. `slopes` has a
+    bit for each place where a thumbnail brightens to the right. Resizing or JPEG changes few.
+
+    `thumbnail` holds the brightness, and `colours` the redness and blueness, on one shared scale.
+    A flat picture has neither, and a grey one has no colours. `level` is one step of an 8-bit
+    picture on that scale, and 0 for a deeper picture. `detail` says how strong each cell's small
+    features are, since the thumbnail averages those away.
+
+    `noise` has a bit for each sampled pixel that is brighter than its neighbours. `grain` holds the
+    coarser noise or texture that survives resizing, as signed bytes that are 0 at edges. Each is
+    empty if the picture has too little of it.
+    """
 
     name: str
     pixels: _Hex = ""
-    """A digest of them, which is the same in any file format that loses nothing."""
     slopes: _Hex = ""
-    """Where a thumbnail brightens to the right, as bits. Resizing or a JPEG changes few."""
     shape: tuple[_Length, _Length] = (1, 1)
     thumbnail: _Square = b""
-    """Its brightness, on a scale that this or the colours fill. A flat picture has none."""
     colours: Annotated[bytes, Meta(min_length=2 * SIDE**2, max_length=2 * SIDE**2)] = b""
-    """Its redness and then its blueness, unless it is grey."""
     detail: _Square = b""
-    """How strong the small features are in each cell. The thumbnail averages those away."""
     level: float = 0.0
-    """One level of an 8-bit picture, in the thumbnail's units; 0 for a deeper picture."""
     noise: Annotated[bytes, Meta(min_length=_NOISE_BYTES, max_length=_NOISE_BYTES)] = b""
-    """Which sampled pixels are brighter than their neighbours, as bits, if it has any noise."""
     grain: Annotated[bytes, Meta(min_length=GRAIN_SIDE**2, max_length=GRAIN_SIDE**2)] = b""
-    """Its coarse noise or texture, which survives resizing, as signed bytes that are 0 at edges."""
 
     @classmethod
     def of(cls, name: str, view: View) -> Self:
@@ -102,26 +107,25 @@ def _detail(sharp: Floats) -> Floats:
 
 
 def _brightness(values: NDArray[Any]) -> Floats:
-    """Over the last axis, which holds the channels."""
     grey: Floats = values @ _LUMA if values.shape[-1] == 3 else values.mean(axis=-1, dtype=float)
     return grey
 
 
 def _planes(values: Floats) -> Floats:
-    """Brightness, redness and blueness, much as JPEG separates them."""
+    """Separate brightness, redness and blueness, much as JPEG does."""
     grey = _brightness(values)
     return np.array([grey, (values[..., 0] - grey) / 2, (values[..., -1] - grey) / 2])
 
 
 def _least_grain(shape: Shape) -> float:
-    """In 8-bit levels. A JPEG's own errors leave less, though more in a small picture."""
+    """JPEG's own errors leave less grain than this many 8-bit levels. Small pictures get more."""
     return max(0.5, 6000 / (shape[0] * shape[1]))
 
 
 def _grain(sharp: Floats, least: float) -> bytes:
     patches = sliding_window_view(resize(sharp, (GRAIN_SIDE + 2,) * 2), (3, 3))
     grain = patches[..., 1, 1] - patches.mean(axis=(2, 3))
-    grain -= np.median(grain)  # which uneven lighting shifts
+    grain -= np.median(grain)  # Uneven lighting shifts the median.
     typical = np.median(np.abs(grain))
     if not typical > max(least, 1e-6 * np.abs(sharp).max()):
         return b""
@@ -142,6 +146,6 @@ def _noise(values: NDArray[Any], level: float) -> bytes:
 
 
 def _sampled(length: int) -> Ints:
-    """Evenly spaced and symmetric, so that a flipped copy is sampled at the same pixels."""
+    """Space the samples symmetrically, so that a flipped copy is sampled at the same pixels."""
     half = np.linspace(1, length - 2, NOISE_SIDE)[: NOISE_SIDE // 2].astype(int)
     return np.concatenate([half, length - 1 - half[::-1]])

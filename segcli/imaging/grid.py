@@ -9,35 +9,33 @@ from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Ints, Shape
 from segcli.imaging.morphology import dilate
 
 OFFSETS = {0: (0, 1), 90: (1, 0), 45: (1, -1), -45: (1, 1)}
-"""From an edge's angle in degrees to its step in rows and columns."""
+"""This maps an edge's angle in degrees to its step in rows and columns."""
 _ANGLES = np.array([*OFFSETS], np.int8)
 _LENGTHS = np.hypot(*np.transpose([*OFFSETS.values()])).astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """Pixels are flat indices. Every edge with an open end is listed once, angle by angle."""
+    """Every edge with an open end is listed once, angle by angle. Pixels are flat indices.
+
+    `nodes` are the open pixels, and `pixels` are those followed by the marked ones that touch them.
+    `pairs` holds the (2, edges) pixels that the edges join, and `ends` their places in `pixels`.
+    The `inner` edges join two nodes, whose places in `nodes` are the (2, inner edges) `links`.
+    The `rim` edges join a marked pixel to a node, whose place is in `rim_nodes`. Their `rim_signs`
+    are +1 where the mark is foreground and −1 where it is background.
+    """
 
     nodes: Ints
-    """The open pixels."""
     pairs: Ints
-    """(2, edges): the pixels at the ends of each edge."""
     pixels: Ints
-    """The nodes, and then the marked pixels that touch one: all that an edge can end at."""
     ends: Ints
-    """(2, edges): the pairs, as positions in `pixels`."""
     angles: Ints
     lengths: Floats
     inner: Ints
-    """Which edges have two open ends."""
     links: Ints
-    """(2, inner edges): their ends, as positions in `nodes`."""
     rim: Ints
-    """Which edges have one marked end."""
     rim_nodes: Ints
-    """Their open end, as a position in `nodes`."""
     rim_signs: Floats
-    """+1 where their marked end is foreground, else −1."""
 
     @classmethod
     def of(cls, marks: Bytes) -> Self:
@@ -59,14 +57,14 @@ class Grid:
 
 
 def cells_of(pixels: Ints, shape: Shape, side: int) -> tuple[Ints, tuple[int, int]]:
-    """Which square of this side each pixel lies in, and how many rows and columns those make."""
+    """Divide a picture into squares. Return each pixel's square, and the squares' layout."""
     rows, columns = (-(-length // side) for length in shape)
     row = pixels // shape[1]
     return row // side * columns + (pixels - row * shape[1]) // side, (rows, columns)
 
 
 def _pairs(is_open: Bools) -> tuple[Ints, list[int]]:
-    """And how many there are at each angle."""
+    """Return the (2, edges) pixels of the edges with an open end, and their count at each angle."""
     height, width = is_open.shape
     firsts, seconds = [], []
     for down, right in OFFSETS.values():

@@ -1,4 +1,7 @@
-"""Gaussian mixtures of colours. Points are columns: (channels, points)."""
+"""Clusters and Gaussian mixtures of colours, which are given as (channels, points).
+
+Predicting needs these, and importing scikit-learn takes longer than cutting a picture.
+"""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,16 +11,16 @@ import numpy as np
 from segcli.arrays import Bools, Floats, Ints
 
 _BLOCK = 100_000
-"""Distances that are held at a time."""
+"""This many distances are computed at a time, so that they stay in the processor's cache."""
 
 
 def nearest(centres: Floats, points: Floats) -> Ints:
-    """For each point, its closest centre: one product, in blocks that stay in the cache."""
+    """Return the index of each point's closest centre."""
     return _nearest(centres, _homogeneous(points))
 
 
 def _homogeneous(points: Floats) -> Floats:
-    """With a last channel of ones, so that a product can add a constant."""
+    """Append a channel of ones, so that a product can add a constant."""
     longer = np.ones((len(points) + 1, points.shape[1]), points.dtype)
     longer[:-1] = points
     return longer
@@ -33,7 +36,7 @@ def _nearest(centres: Floats, homogeneous: Floats) -> Ints:
 
 
 def k_means(points: Floats, count: int, rounds: int = 4) -> Floats:
-    """Lloyd's algorithm, from points spread evenly over the order of brightness."""
+    """Run Lloyd's algorithm, starting from points spread evenly over the order of brightness."""
     order = np.argsort(points.sum(axis=0), kind="stable")
     centres = points[:, order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]]
     homogeneous, doubles = _homogeneous(points), points.astype(float, order="C")
@@ -46,7 +49,7 @@ def k_means(points: Floats, count: int, rounds: int = 4) -> Floats:
 
 
 def monomials(points: Floats) -> Floats:
-    """The outer product of each point (x, 1) with itself, flattened to a column.
+    """Return the outer product of each point (x, 1) with itself, flattened to a column.
 
     A Gaussian's logarithm is linear in these, and their means are all that fitting it needs. So
     each half of a round of expectation-maximisation is one matrix product.
@@ -59,11 +62,11 @@ def monomials(points: Floats) -> Floats:
 @dataclass(frozen=True, eq=False)
 class Mixture:
     coefficients: Floats
-    """(components, monomials): they give the logarithm of a component's share times its density."""
+    """Each row, times a point's monomials, is the log of one component's share times density."""
 
     @classmethod
     def fit(cls, points: Floats, components: int, floor: float, rounds: int = 5) -> Self:
-        """By expectation-maximisation. `floor` is added to each variance, for flat colour."""
+        """Fit by expectation-maximisation. `floor` is added to each variance, for flat colour."""
         member, terms = nearest(k_means(points, components), points), monomials(points)
         floors = np.diag([floor] * len(points) + [0])
         mixture = cls._maximise(terms, member == np.arange(components)[:, None], floors)
@@ -75,7 +78,7 @@ class Mixture:
     @classmethod
     def _maximise(cls, terms: Floats, responsibility: Floats | Bools, floors: Floats) -> Self:
         moments = responsibility.astype(float) @ terms.T
-        moments[:, -1] += 1e-9  # for a component with no points
+        moments[:, -1] += 1e-9  # A component may have no points.
         sizes = moments[:, -1]
         # [[Σ + μμᵀ, μ], [μᵀ, 1]] has the determinant of Σ, and its inverse takes (x, 1) to the
         # squared Mahalanobis distance plus one.
@@ -86,13 +89,13 @@ class Mixture:
         return cls(coefficients)
 
     def log_density(self, terms: Floats) -> Floats:
-        """At the points whose `monomials` these are."""
+        """Evaluate the mixture at the points whose `monomials` are `terms`."""
         joint, log_scale = self._scaled_joint(terms)
         density: Floats = log_scale + np.log(joint.sum(axis=0))
         return density
 
     def _scaled_joint(self, terms: Floats) -> tuple[Floats, Floats]:
-        """Each component's share times its density, over the largest; and that one's logarithm."""
+        """Return each component's share times density over the largest, and the largest's log."""
         joint = (self.coefficients @ terms).astype(np.float32)
         top = joint.max(axis=0)
         joint -= top

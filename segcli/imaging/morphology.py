@@ -1,4 +1,4 @@
-"""The shapes of masks: outlines, depths and bounds."""
+"""The shapes of masks: their outlines, bounds and distances."""
 
 import math
 
@@ -8,9 +8,10 @@ from segcli.arrays import Bools, Floats, Shape, Window
 
 
 def outline(mask: Bools) -> Bools:
-    """The pixels that have a 4-neighbour of the other label."""
+    """Return the pixels that have a 4-neighbour of the other label."""
     edge = np.zeros_like(mask)
-    for view, source in ((edge, mask), (edge.T, mask.T)):
+    for axis in range(mask.ndim):
+        view, source = edge.swapaxes(0, axis), mask.swapaxes(0, axis)
         differs = source[1:] != source[:-1]
         view[1:] |= differs
         view[:-1] |= differs
@@ -18,10 +19,10 @@ def outline(mask: Bools) -> Bools:
 
 
 def dilate(mask: Bools, radius: int) -> Bools:
-    """By a square. Shifts that double take log(radius) passes over the picture."""
+    """Grow a mask by a square. The shifts double, so this takes about log(radius) passes."""
     grown = mask.copy()
-    for view in (grown, grown.T):
-        reached = 0
+    for axis in range(mask.ndim):
+        view, reached = grown.swapaxes(0, axis), 0
         while reached < radius:
             shift = min(reached + 1, radius - reached)
             view[shift:] |= view[:-shift].copy(order="K")
@@ -31,7 +32,7 @@ def dilate(mask: Bools, radius: int) -> Bools:
 
 
 def bounds(mask: Bools, margin: float = 0.0) -> Window:
-    """The smallest window that holds a mask, widened by a share of its longer side."""
+    """Return the smallest window that holds a mask, widened by a share of its longer side."""
     spans = [np.flatnonzero(mask.any(axis))[[0, -1]] for axis in (1, 0)]
     pad = math.ceil(margin * max(last - first + 1 for first, last in spans))
     rows, columns = (
@@ -46,16 +47,23 @@ def whole(shape: Shape) -> Window:
 
 
 def nested(outer: Window, inner: Window) -> Window:
-    """Where a window of a window lies in the picture."""
+    """Return where a window within another window lies in the whole picture."""
     rows, columns = (
         slice(a.start + b.start, a.start + b.stop) for a, b in zip(outer, inner, strict=True)
     )
     return rows, columns
 
 
-def depth(region: Bools) -> Floats:
-    """Each pixel's distance to the outside of the region or of the picture."""
-    from scipy.ndimage import distance_transform_edt
+def distance_to(mask: Bools) -> Floats:
+    """Return each pixel's Euclidean distance to the mask. To an empty mask it is huge."""
+    import cv2
 
-    distance: Floats = distance_transform_edt(np.pad(region, 1))[1:-1, 1:-1]
-    return distance
+    rough = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    # OpenCV's last digits are inexact, which would break ties. The squares are whole numbers.
+    squares = np.square(rough, dtype=float)
+    return np.asarray(np.sqrt(np.rint(squares, out=squares), out=squares))
+
+
+def depth(region: Bools) -> Floats:
+    """Return each pixel's distance to the outside of the region or of the picture."""
+    return distance_to(~np.pad(region, 1))[1:-1, 1:-1]

@@ -10,15 +10,15 @@ from segcli.arrays import Bools, Floats
 _FEW, _SHARE = 16, 1e-4
 """At most this many pixels, and this share of all, can be outliers at each end of the range."""
 _GAP = 0.1
-"""How far outliers lie from all other values, as a share of the range of those."""
+"""Outliers lie at least this far from all other values, as a share of the range of those."""
 _STUCK_SHARE, _STUCK_GAP = 0.02, 20
-"""The same two limits for stuck pixels, such as a hot column, which all hold one value."""
+"""These are the same limits for stuck pixels, such as a hot column, which all hold one value."""
 _NOISE_RANGE = 12
 """The range of noise alone is under this many times the mean step between neighbours."""
 
 
 def inlier_range(values: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
-    """The least and greatest of (height, width, channels) values, leaving out the outliers.
+    """Return the least and greatest of (height, width, channels) values, without the outliers.
 
     An outlier is rare, is far from the other values, and fills no square of 3 × 3 pixels. So a
     small bright object still counts, and a picture with no outlier gets its exact extremes.
@@ -30,7 +30,7 @@ def inlier_range(values: NDArray[Any], valid: Bools | None) -> tuple[float, floa
     ends = np.partition(data, [count, data.size - 1 - count])
     lowest, highest = (np.sort(e).astype(float) for e in (ends[: count + 1], ends[-1 - count :]))
     gap = _GAP * (highest[0] - lowest[-1])
-    if not gap:  # the few are all that there is to see
+    if not gap:  # The picture is flat but for these few pixels, so they count.
         return float(lowest[0]), float(highest[-1])
     low = -_last_inlier(-lowest[::-1], gap, values, valid, sign=-1)
     return low, _last_inlier(highest, gap, values, valid, sign=1)
@@ -41,7 +41,7 @@ def _data(values: NDArray[Any], valid: Bools | None) -> NDArray[Any]:
 
 
 def _without_stuck(values: NDArray[Any], valid: Bools | None) -> Bools | None:
-    """`valid`, less the thin lines and small clumps of one value that would drown all else."""
+    """Mark as invalid the thin lines and small clumps of one value far beyond all the others."""
     data = _data(values, valid)
     least, greatest = data.min(), data.max()
     is_between = (data > least) & (data < greatest)
@@ -62,9 +62,8 @@ def _without_stuck(values: NDArray[Any], valid: Bools | None) -> Bools | None:
 def _last_inlier(
     rising: Floats, gap: float, values: NDArray[Any], valid: Bools | None, sign: int
 ) -> float:
-    """`rising` holds the greatest of `sign` × `values`, in order."""
-    before_gaps = rising[:-1][np.diff(rising) > gap]
-    for level in before_gaps:
+    """Find the last level that is no outlier in `rising`, the greatest of `sign` × `values`."""
+    for level in rising[:-1][np.diff(rising) > gap]:
         beyond = (values > level if sign > 0 else values < -level).any(axis=2)
         if not _fills_a_square(beyond if valid is None else beyond & valid, 3):
             return float(level)

@@ -1,6 +1,7 @@
 """Colour and texture filters at six scales, each worked out on a picture half the last one's size.
 
-Saved looks rely on what these compute, so they never change: better filters make a new look.
+Saved classifiers rely on what these compute, so better filters must make a new classifier. That
+also rules out OpenCV's smoothing, which rounds differently.
 """
 
 from itertools import chain, pairwise
@@ -12,18 +13,17 @@ from segcli.arrays import Floats, Ints
 LEVELS, FILTERS = 6, 135
 _GRAIN_LEVELS = 3
 STRIDE = 2 ** (LEVELS - 1)
-"""A crop gives the whole picture's responses if it starts at a multiple of this,"""
 REACH = 5 * STRIDE
-"""and if they are read this far inside it."""
+"""A crop that starts at a multiple of `STRIDE` gives the whole picture's responses this far in."""
 
 
 def filter_pyramid(rgb: Floats) -> list[Floats]:
-    """From (3, height, width) colours to (filters, height, width) responses for each level."""
+    """Turn (3, height, width) colours into (filters, height, width) responses for each level."""
     red, green, blue = rgb
     colours = np.array([(red + green + blue) / 3, red - green, (red + green) / 2 - blue])
     levels: list[Floats] = []
-    energies: list[Floats] = []  # of each finer level, averaged down to this one
-    grain: list[Floats] = []  # of the level before
+    energies: list[Floats] = []  # These come from all finer levels, averaged down to this one.
+    grain: list[Floats] = []  # This comes from the level before.
     for level in range(LEVELS):
         smoothed = smooth(colours)
         shape, energy, slope = _responses(smoothed, colours[0] - smoothed[0])
@@ -42,7 +42,7 @@ def filter_pyramid(rgb: Floats) -> list[Floats]:
 
 
 def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
-    """(filters, pixels) at scattered pixels, with each level enlarged bilinearly."""
+    """Return (filters, pixels) at scattered pixels, with each level enlarged bilinearly."""
     found = [levels[0][:, rows, columns]]
     for n, level in enumerate(levels[1:], 1):
         count, height, width = level.shape
@@ -58,7 +58,7 @@ def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
 
 
 def _responses(smoothed: Floats, detail: Floats) -> tuple[list[Floats], Floats, list[Floats]]:
-    """Edges, ridges and blobs; energies whose averages describe texture; and the light's slope."""
+    """Return the edge, ridge and blob responses, the texture energies and the light's slope."""
     framed = _framed(smoothed)
     across, down = (
         framed[:, 1:-1, 2:] - framed[:, 1:-1, :-2],
@@ -69,7 +69,8 @@ def _responses(smoothed: Floats, detail: Floats) -> tuple[list[Floats], Floats, 
     yy = light[2:, 1:-1] + light[:-2, 1:-1] - twice
     xy = (light[2:, 2:] + light[:-2, :-2] - light[2:, :-2] - light[:-2, 2:]) / 4
     saddle = xx - yy
-    mean, spread = (xx + yy) / 2, np.sqrt(saddle**2 / 4 + xy**2)  # the Hessian's eigenvalues
+    # The Hessian's eigenvalues are mean ± spread.
+    mean, spread = (xx + yy) / 2, np.sqrt(saddle**2 / 4 + xy**2)
     edges = [np.sqrt(np.sqrt(each)) for each in (slopes[0], slopes[1] + slopes[2])]
     valley, ridge, slope = mean + spread, mean - spread, [across[0], down[0]]
     energy = np.array([*slope, detail, valley * (valley > 0), ridge * (ridge < 0), edges[1] ** 2])
@@ -77,7 +78,7 @@ def _responses(smoothed: Floats, detail: Floats) -> tuple[list[Floats], Floats, 
 
 
 def _grain(across: Floats, down: Floats) -> Floats:
-    """For the next level, from the structure tensor: how far the slopes nearby run one way."""
+    """Measure how far nearby slopes run one way, by the structure tensor at the next level."""
     tensor = np.array([across**2 - down**2, 2 * across * down, across**2 + down**2])
     straight, diagonal, total = smooth(halve(tensor))
     aligned = np.sqrt(straight**2 + diagonal**2)
@@ -86,7 +87,7 @@ def _grain(across: Floats, down: Floats) -> Floats:
 
 
 def padded(maps: Floats, before: int, height: int, width: int) -> Floats:
-    """To this size, by repeating the edges. `np.pad` is slow to start, and most maps are small."""
+    """Pad to this size by repeating the edges. `np.pad` is much slower on small maps."""
     bottom, right = before + maps.shape[1], before + maps.shape[2]
     larger = np.empty((len(maps), height, width), maps.dtype)
     larger[:, before:bottom, before:right] = maps
@@ -125,7 +126,7 @@ def halve(maps: Floats) -> Floats:
 
 
 def enlarged(maps: Floats, stride: int, rows: Floats | Ints, columns: Floats | Ints) -> Floats:
-    """Bilinear, at rising rows and columns that are `stride` times as fine as the maps'."""
+    """Interpolate at rising rows and columns that are `stride` times as fine as the maps'."""
     top, bottom, down = _neighbours(rows, stride, maps.shape[1])
     left, right, across = _neighbours(columns, stride, maps.shape[2])
     needed = maps[:, top[0] : bottom[-1] + 1]
@@ -134,14 +135,14 @@ def enlarged(maps: Floats, stride: int, rows: Floats | Ints, columns: Floats | I
 
 
 def _neighbours(pixels: Floats | Ints, stride: int, cells: int) -> tuple[Ints, Ints, Floats]:
-    """The cells on either side of each pixel, and the second one's share."""
+    """Return the cells on either side of each pixel, and the second one's share."""
     places = ((pixels + 0.5) / stride - 0.5).clip(0, cells - 1)
     first = places.astype(int)
     return first, np.minimum(first + 1, cells - 1), (places - first).astype(np.float32)
 
 
 def _mix(first: Floats, second: Floats, share: Floats) -> Floats:
-    """In place, since this is most of the work."""
+    """Interpolate linearly. This is most of the work, so it overwrites `second`."""
     second -= first
     second *= share
     second += first

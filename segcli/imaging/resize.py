@@ -1,4 +1,4 @@
-"""Resizing pictures, maps and masks."""
+"""Resizing pictures, maps and masks with Pillow. OpenCV's filters give other values."""
 
 import math
 from functools import lru_cache
@@ -7,22 +7,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.Image import Resampling
 
-from segcli.arrays import Bools, Bytes, Floats, Ints, Picture, Shape
+from segcli.arrays import Bools, Bytes, Floats, Ints, Picture, Shape, Window
 
-_STRIP = 500_000
-"""In pixels."""
+_STRIP_PIXELS = 500_000
 
 
 def shape_within(shape: Shape, pixels: int) -> Shape:
-    """The height and width, shrunk if need be to about this many pixels."""
+    """Return the height and width, shrunk if need be to about this many pixels."""
     factor = min(1.0, math.sqrt(pixels / (shape[0] * shape[1])))
     return tuple(max(1, round(side * factor)) for side in shape[:2])
 
 
 def pixels_of(image: Image.Image) -> NDArray[Any]:
-    """By strips, as `np.array` would make two more copies of a large image on the way."""
-    rows = 1 + _STRIP // image.width
+    """Copy an image by strips, since `np.array` would make two more copies on the way."""
+    rows = 1 + _STRIP_PIXELS // image.width
     if rows >= image.height:
         return np.array(image)
     first = np.asarray(image.crop((0, 0, image.width, 1)))
@@ -32,63 +32,73 @@ def pixels_of(image: Image.Image) -> NDArray[Any]:
     return pixels
 
 
+def _resized(values: NDArray[Any], shape: Shape, how: Resampling) -> NDArray[Any]:
+    return pixels_of(Image.fromarray(values).resize((shape[1], shape[0]), how))
+
+
 def resize_picture(picture: Picture, shape: Shape) -> Picture:
+    """Give each new pixel the mean of the old ones that it covers."""
     if picture.shape[:2] == shape:
         return picture
     # Pillow narrows the rows first. Doing that by strips spares it a copy of a whole large photo.
-    narrow, rows = Image.new("RGB", (shape[1], len(picture))), 1 + _STRIP // picture.shape[1]
+    narrow, rows = Image.new("RGB", (shape[1], len(picture))), 1 + _STRIP_PIXELS // picture.shape[1]
     for top in range(0, len(picture), rows):
         strip = Image.fromarray(picture[top : top + rows])
-        narrow.paste(strip.resize((shape[1], strip.height), Image.Resampling.BOX), (0, top))
-    return pixels_of(narrow.resize((shape[1], shape[0]), Image.Resampling.BOX))
+        narrow.paste(strip.resize((shape[1], strip.height), Resampling.BOX), (0, top))
+    return pixels_of(narrow.resize((shape[1], shape[0]), Resampling.BOX))
 
 
 def resize(values: Floats | Bools, shape: Shape) -> Floats:
-    """Bilinear, and averaging where it shrinks."""
+    """Resize a map bilinearly, averaging where it shrinks."""
     floats = values.astype(np.float32, copy=False)
-    if values.shape == shape:
-        return floats
-    image = Image.fromarray(floats)
-    return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+    return floats if values.shape == shape else _resized(floats, shape, Resampling.BILINEAR)
+
+
+def resize_window(values: Floats, shape: Shape, window: Window) -> Floats:
+    """Return one window of `resize(values, shape)`, without the memory for the rest."""
+    (top, bottom, _), (left, right, _) = map(slice.indices, window, shape)
+    box = np.multiply((left, top, right, bottom), values.shape[::-1] * 2) / (shape[::-1] * 2)
+    size = right - left, bottom - top
+    return np.asarray(Image.fromarray(values).resize(size, Resampling.BILINEAR, tuple(box)))
 
 
 def resize_values(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
-    """Like `resize`, for (height, width, channels) of any type. 8-bit colour stays in 8 bits."""
+    """Resize (height, width, channels) bilinearly. Only 8-bit colour keeps its type."""
     if values.shape[:2] == shape:
         return values
     if values.dtype == np.uint8 and values.shape[2] == 3:
-        image = Image.fromarray(values)
-        return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR))
+        return _resized(values, shape, Resampling.BILINEAR)
     return np.dstack([resize(channel, shape) for channel in np.moveaxis(values, 2, 0)])
 
 
 def resample(values: NDArray[Any], shape: Shape, limits: tuple[float, float]) -> Floats:
-    """Like `resize_values`, but keeping all the fine texture that fits, by Lanczos's filter.
+    """Resize (height, width, channels) by Lanczos's filter, which keeps all the texture that fits.
 
-    Values are first clipped to `limits`, since it would ring round a hot pixel.
+    Values are first clipped to `limits`, since the filter would ring round a hot pixel.
     """
     planes = (each.astype(np.float32).clip(*limits) for each in np.moveaxis(values, 2, 0))
-    size = shape[1], shape[0]
-    return np.dstack(
-        [pixels_of(Image.fromarray(p).resize(size, Image.Resampling.LANCZOS)) for p in planes]
-    )
+    return np.dstack([_resized(plane, shape, Resampling.LANCZOS) for plane in planes])
+
+
+def coverage(mask: Bools, shape: Shape) -> Bytes:
+    """Return how much of each new pixel the mask covers, from 0 to 255."""
+    return _resized(mask * np.uint8(255), shape, Resampling.BILINEAR)
 
 
 def resize_mask(mask: Bools, shape: Shape) -> Bools:
-    if mask.shape == shape:
-        return mask
-    image = Image.fromarray(mask * np.uint8(255))
-    return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR)) > 127
+    return mask if mask.shape == shape else coverage(mask, shape) > 127
 
 
 def resize_labels(labels: Bytes, shape: Shape) -> Bytes:
-    image = Image.fromarray(labels)
-    return pixels_of(image.resize((shape[1], shape[0]), Image.Resampling.NEAREST))
+    return _resized(labels, shape, Resampling.NEAREST)
 
 
 def extremes(labels: Bytes, shape: Shape, extreme: np.ufunc) -> Bytes:
-    """The least or the greatest in each of the cells that `resize_picture` would average."""
-    labels = np.ascontiguousarray(labels)  # or each `take` would copy it
+    """Return the least or the greatest label in each cell that `resize_picture` would average.
+
+    Pillow's box filter and NumPy's `reduceat` both take over ten times as long.
+    """
+    labels = np.ascontiguousarray(labels)  # Otherwise each `take` would copy it.
     for axis, cells in enumerate(shape):
         first, *others = _members(labels.shape[axis], cells)
         found = labels.take(first, axis)
@@ -100,7 +110,10 @@ def extremes(labels: Bytes, shape: Shape, extreme: np.ufunc) -> Bytes:
 
 @lru_cache
 def _members(pixels: int, cells: int) -> Ints:
-    """(most, cells): each cell's pixels along one axis, its last repeated. Rounded as by Pillow."""
+    """List each cell's pixels along one axis in a column, padded by repeating the last.
+
+    The borders of the cells are rounded exactly as Pillow rounds them.
+    """
     scale = pixels / cells
     width, centres = max(scale, 1), (np.arange(cells) + 0.5) * scale
     first, stop = ((centres + side * width + 0.5).astype(int) for side in (-0.5, 0.5))

@@ -16,7 +16,7 @@ _MOST_SIDE, _WINDOW, _WINDOWS = 1024, 256, 4
 
 
 def spectrum(image: Image) -> Floats:
-    """The log₂ of the standard deviation in each band of frequencies, from the finest.
+    """Return the log₂ of the standard deviation in each band of frequencies, finest first.
 
     The last band still has a few waves across the picture, so a tiny picture has no band.
     """
@@ -40,14 +40,14 @@ def _grey(values: NDArray[Any], limits: tuple[float, float]) -> Floats:
 
 
 def _shrunk(values: NDArray[Any], factor: int, limits: tuple[float, float]) -> Floats:
-    """The grey means of square blocks."""
+    """Average square blocks of pixels into grey."""
     height, width = (side // factor for side in values.shape[:2])
     rows = values[: height * factor, : width * factor].reshape(height, factor, -1)
     return _grey(rows.mean(axis=1, dtype=np.float32).reshape(height, width, -1), limits)
 
 
 def _variances(grey: Floats) -> Floats:
-    """By the cosine transform, which sees no step where the picture ends."""
+    """Find each band's variance by the cosine transform, which sees no step at the borders."""
     from scipy.fft import dctn
 
     height, width = grey.shape

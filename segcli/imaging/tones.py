@@ -16,9 +16,10 @@ _TAILS = 2.5
 
 
 class Tones(NamedTuple):
-    """Of the valid pixels' greys: the quantiles 0.005, 0.3, 0.5, 0.7 and 0.995, and their noise.
+    """The first five fields are the quantiles 0.005, 0.3, 0.5, 0.7 and 0.995 of the valid greys.
 
-    Objects may be too sparse to reach the outer quantiles. Then those are the extremes instead.
+    If the objects are too sparse to reach the outer quantiles, `dip` and `peak` are the extremes.
+    `noise` is the mean step between neighbours, without the greatest tenth, which are edges.
     """
 
     dip: float
@@ -27,7 +28,6 @@ class Tones(NamedTuple):
     high: float
     peak: float
     noise: float
-    """The mean difference between neighbouring pixels, less the greatest tenth, which are edges."""
 
     def __str__(self) -> str:
         return f"{self.low:.5g} to {self.high:.5g}"
@@ -56,17 +56,20 @@ def tones_of(view: View) -> Tones:
     least, greatest = _grey_range(image)
     if greatest - least > _TAILS * (peak - dip):
         dip, peak = least, greatest
-    left, right = (image.filled[::step, each][:, ::step] for each in (np.s_[:-1], np.s_[1:]))
+    return Tones(dip, low, median, high, peak, _noise(image, step))
+
+
+def _noise(image: Image, step: int) -> float:
+    left, right = image.filled[::step, :-1:step], image.filled[::step, 1::step]
     steps = np.abs(np.subtract(left, right, dtype=float).mean(axis=2))
     if image.valid is not None:
         steps = steps[image.valid[::step, :-1:step]]
-    noise = steps[steps <= np.quantile(steps, 0.9)].mean() if steps.size else 0
-    return Tones(dip, low, median, high, peak, float(noise))
+    return float(steps[steps <= np.quantile(steps, 0.9)].mean()) if steps.size else 0.0
 
 
 def _grey_range(image: Image) -> tuple[float, float]:
-    if image.values.shape[2] == 1:
+    if image.channels == 1:
         return image.range
     step = math.ceil(math.sqrt(math.prod(image.shape) / _MOST_PIXELS))
-    red, green, blue = np.moveaxis(image.filled[::step, ::step], 2, 0)
-    return Image(((red.astype(np.float32) + green + blue) / 3)[..., None]).range
+    first, *others = np.moveaxis(image.filled[::step, ::step], -1, 0)
+    return Image(sum(others, first.astype(np.float32))[..., None] / image.channels).range

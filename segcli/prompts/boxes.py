@@ -1,4 +1,4 @@
-"""A box, and what makes four numbers one."""
+"""Boxes, and the checks that four numbers must pass to be one."""
 
 import math
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ FRACTIONS = "is in fractions of the picture; give it in pixels"
 
 
 class Box(NamedTuple):
-    """In pixels; `x1` and `y1` are exclusive."""
+    """The corners are in pixels, and `x1` and `y1` are exclusive."""
 
     x0: int
     y0: int
@@ -22,7 +22,7 @@ class Box(NamedTuple):
 
 
 def box_of(corners: Sequence[float]) -> Box:
-    """The nearest whole pixels to (x0, y0, x1, y1)."""
+    """Check the corners (x0, y0, x1, y1), and round them to whole pixels."""
     shown = ",".join(f"{value:g}" for value in corners)
     if not all(map(math.isfinite, corners)):
         raise InputError(f"the box {shown} is not made of finite numbers")
@@ -39,12 +39,12 @@ def has_area(corners: Sequence[float]) -> bool:
 
 
 def is_in_fractions(corners: Sequence[float]) -> bool:
-    """Up to 2, since a centre that is taken for a corner has a whole width added to it."""
+    """Fractions can reach 2, if a centre was taken for a corner and a width was added to it."""
     return max(corners) <= 2 and any(value % 1 for value in corners)
 
 
 def scaled_box(box: Box, factor: float | tuple[float, float]) -> Box:
-    """Rounded outwards, so that it is never empty. Two factors are those of x and y."""
+    """Scale by one factor, or by one each for x and y. Round outwards, so it is never empty."""
     low, high = np.reshape(box, (2, 2)) * np.array(factor)
     return Box(*map(int, np.floor(low)), *map(int, np.ceil(high)))
 

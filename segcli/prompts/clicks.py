@@ -10,14 +10,14 @@ from segcli.prompts.prompt import Click, Prompt
 
 
 def with_strokes(prompt: Prompt, strokes: Bytes | None) -> Prompt:
-    """With this layer as its scribbles or, if it holds nothing but lone pixels, as clicks."""
+    """Add a layer to a prompt as its scribbles or, if it holds only lone pixels, as clicks."""
     if strokes is not None and (clicks := lone_pixels(strokes, only=True)):
         return replace(prompt, scribbles=None, clicks=clicks + prompt.clicks)
     return replace(prompt, scribbles=strokes)
 
 
 def lone_pixels(scribbles: Bytes, *, only: bool = False) -> tuple[Click, ...]:
-    """Marks that touch no other. With `only`, none unless there is nothing else."""
+    """Return the marks that touch no other. With `only`, return none if any two marks touch."""
     marked = np.pad(scribbles != UNKNOWN, 1)
     rows, columns = np.divmod(np.flatnonzero(marked), marked.shape[1])
     for down, right in set(product((-1, 0, 1), repeat=2)) - {(0, 0)}:

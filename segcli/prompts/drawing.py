@@ -21,11 +21,11 @@ BOXES = ("box", "extra-box", "remove-box")
 TOOLS = (*MARKS, *EXACT, *BOXES, "erase", "recut", "clear", "empty")
 
 OLD_STROKES, OLD_MASK = "old-strokes", "old-mask"
-"""Steps that stand for what was there before the first edit."""
+"""Steps with these tools stand for what was there before the first edit."""
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
-    """One gesture. docs/editor-files.md lists the tools."""
+    """An edit is one gesture. docs/editor-files.md lists the tools."""
 
     tool: str
     points: tuple[tuple[float, float], ...] = ()
@@ -36,7 +36,7 @@ class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
 
     @property
     def painted(self) -> int:
-        """The class that it gives."""
+        """The class that this edit gives to its pixels."""
         return 0 if self.tool.startswith("background") else self.label
 
     def scaled(self, factor: float) -> "Edit":
@@ -50,11 +50,11 @@ RECUT = Edit("recut")
 
 
 class Step(Struct, frozen=True, cache_hash=True):
-    """An edit as later ones have left it."""
+    """A step is an edit, with the later strokes of the eraser that took parts of it away."""
 
     edit: Edit
     erasers: Edits = ()
-    name: str | None = None  # a box's label in the file that it came from, if that is no class
+    name: str | None = None  # A box keeps the label from its file here, if that is no class.
 
     def scaled(self, factor: float) -> "Step":
         erasers = tuple(eraser.scaled(factor) for eraser in self.erasers)
@@ -63,7 +63,7 @@ class Step(Struct, frozen=True, cache_hash=True):
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """The steps that make a mask, in order.
+    """A drawing holds the steps that make a mask, in order.
 
     Erasing a stroke or moving a box changes that earlier step, as if it had been drawn so.
     """
@@ -78,7 +78,7 @@ class Drawing:
     def of(
         cls, shape: Shape, boxes: Iterable[Step], strokes: ClassMap | None, mask: ClassMap | None
     ) -> Self:
-        """Before the first edit. Without a mask, the boxes and strokes are cut."""
+        """Start from what the folder holds. If it has no mask, the boxes and strokes are cut."""
         marks = [*boxes] + [Step(Edit(OLD_STROKES))] * (strokes is not None)
         return cls(shape, (*marks, Step(RECUT if mask is None else Edit(OLD_MASK))), strokes, mask)
 
@@ -128,17 +128,17 @@ class Drawing:
 
     @property
     def drawn(self) -> ClassMap:
-        """Those of them that were fixed here, and did not come with the folder."""
+        """The held pixels that were fixed in the editor, and did not come with the folder."""
         return self._layer(*MARKS, *EXACT)
 
     def scribbles(self, label: int | None = None) -> Bytes | None:
-        """As a prompt for one class, or else for all but the first."""
+        """Return the strokes as scribbles whose foreground is `label`, or any class but 0."""
         sides = np.full(256, BACKGROUND if label else FOREGROUND, np.uint8)
         sides[[0, label or 1, VOID]] = BACKGROUND, FOREGROUND, UNKNOWN
         return sides[self.strokes] if self.strokes.min() < VOID else None
 
     def patch(self, step: Step) -> Patch:
-        """What is left of it."""
+        """Return the pixels of a step that have not been erased."""
         window, pixels = self._covered(step.edit)
         for eraser in step.erasers:
             pixels = pixels & ~self._covered(eraser).within(window)
@@ -147,7 +147,7 @@ class Drawing:
     def _layer(self, *tools: str) -> ClassMap:
         layer = np.full(self.shape, VOID, np.uint8)
         for step in (step for step in self.steps if step.edit.tool in tools):
-            if step.edit.tool == OLD_MASK:  # old strokes that are at odds with it ask for no change
+            if step.edit.tool == OLD_MASK:  # The old mask overrules the old strokes.
                 layer[layer != self.old_mask] = VOID
             else:
                 window, pixels = self.patch(step)
@@ -182,7 +182,7 @@ class Drawing:
 
 def _with_box(steps: list[Step], edit: Edit) -> list[Step]:
     added = Edit("extra-box", box=edit.box, label=edit.label)
-    if edit.tool == "box":  # in place of all other boxes, and of the mask
+    if edit.tool == "box":  # This box replaces all the other boxes, and the mask.
         name = next((step.name for step in steps if step.edit.box), None)
         marks = (step for step in steps if step.edit.tool in (OLD_STROKES, *MARKS))
         return [*marks, Step(added, name=name), Step(RECUT)]
@@ -193,6 +193,6 @@ def _with_box(steps: list[Step], edit: Edit) -> list[Step]:
     before, (old, *later) = steps[: places[-1]], steps[places[-1] :]
     name = old.name if old.edit.label == edit.label else None
     new = [] if edit.tool == "remove-box" else [Step(added, name=name)]
-    if any(step.edit.tool == OLD_MASK for step in later):  # which already holds the box's object
+    if any(step.edit.tool == OLD_MASK for step in later):  # That mask holds the box's object.
         return [*steps, Step(structs.replace(old.edit, tool="remove-box")), *new]
     return [*before, *new, *later]

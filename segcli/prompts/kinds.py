@@ -4,14 +4,14 @@ from collections.abc import Collection
 
 KINDS = ("trimap", "box", "scribbles", "clicks", "prior")
 NONE = "none"
-"""The kind of a prompt that says nothing, which only a model with a look can answer."""
+"""This is the kind of the empty prompt, which only a model with a classifier can answer."""
 
 
 def main_hint(hints: Collection[str]) -> str | None:
-    """Of several hints, the one that the others only add to."""
+    """Return the hint that comes first in `KINDS`. The others only add to it."""
     return next((kind for kind in KINDS if kind in hints), None)
 
 
 def kind_of(hints: Collection[str]) -> str | None:
-    """Which of a model's cascades answers these hints. Only the prior's can read a prior."""
+    """Name the cascade that answers these hints. Only the prior's cascade can read a prior."""
     return "prior" if "prior" in hints else main_hint(hints)

@@ -15,7 +15,7 @@ def as_labels(foreground: Bools, unknown: Bools | None = None) -> Bytes:
 
 
 def impose_marks(marks: Bytes, mask: Bools) -> Bools:
-    """The mask wherever the marks leave it a choice."""
+    """Return the mask on the open pixels, and the marks everywhere else."""
     obedient: Bools = marks == UNKNOWN
     obedient &= mask
     obedient |= marks == FOREGROUND

@@ -12,7 +12,7 @@ from segcli.prompts.prompt import Click, Prompt
 
 
 class ObjectPrompts(Sequence[Prompt]):
-    """One for each box, or just the one that it is given.
+    """This holds a prompt for each box or, with fewer than two boxes, the given prompt alone.
 
     Foreground strokes and clicks that lie only in other boxes belong to those objects. Each prompt
     is made when asked for, since it holds a map of the whole picture.
@@ -30,11 +30,11 @@ class ObjectPrompts(Sequence[Prompt]):
         return _with_strokes_in_box(self._without_own_strokes(index), self._shared.scribbles)
 
     def nearby(self, index: int, shape: Shape) -> tuple[Window, Prompt]:
-        """A window that holds all of an object and all that its cues see, and its prompt there."""
+        """Return a window that holds an object and all that its cues see, and its prompt there."""
         if len(self) == 1:
             return whole(shape), self._shared
         x0, y0, x1, y1 = self._shared.boxes[index]
-        widest = max(x1 - x0, y1 - y0)  # of any model's margins
+        widest = max(x1 - x0, y1 - y0)  # No model's margin is wider than this.
         around = Box(x0 - widest, y0 - widest, x1 + widest, y1 + widest)
         left, top, right, bottom = zip(around, *self._free_foreground, strict=True)
         window = window_of(
@@ -67,7 +67,7 @@ class ObjectPrompts(Sequence[Prompt]):
 
     @cached_property
     def _free_foreground(self) -> list[Box]:
-        """Round the marks that are part of every object."""
+        """Boxes round the foreground marks that lie in no box, and so belong to every object."""
         boxes = [Box(x, y, x + 1, y + 1) for x, y, foreground in self._free_clicks if foreground]
         if self._free_strokes is not None and (strokes := self._free_strokes == FOREGROUND).any():
             rows, columns = bounds(strokes)

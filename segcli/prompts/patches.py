@@ -20,7 +20,7 @@ class Patch(NamedTuple):
     pixels: Bools
 
     def within(self, window: Window) -> Bools:
-        """Its pixels in another window of the same picture."""
+        """Return its pixels in another window of the same picture."""
         seen = np.zeros([side.stop - side.start for side in window], bool)
         ours, theirs = [], []
         for own, other in zip(self.window, window, strict=True):
@@ -33,7 +33,7 @@ class Patch(NamedTuple):
 
 
 def stroke_patch(points: Points, radius: float, shape: Shape) -> Patch:
-    """In whole pixels, so that even the thinnest stroke is unbroken."""
+    """Draw a stroke through whole pixels, so that even the thinnest is unbroken."""
     (rows, columns), pixels = _blank(points, radius + 2, shape)
     image, whole = Image.fromarray(pixels), int(radius)
     pen = ImageDraw.Draw(image)
@@ -46,7 +46,7 @@ def stroke_patch(points: Points, radius: float, shape: Shape) -> Patch:
 
 
 def exact_patch(points: Points, radius: float, shape: Shape) -> Patch:
-    """The pixels whose centres lie within `radius` of the path."""
+    """Return the pixels whose centres lie within `radius` of the path."""
     patch = _blank(points, radius, shape)
     top, left = (side.start for side in patch.window)
     for (x0, y0), (x1, y1) in pairwise([points[0], *points]):
@@ -59,7 +59,10 @@ def exact_patch(points: Points, radius: float, shape: Shape) -> Patch:
 
 
 def polygon_patch(points: Points, shape: Shape) -> Patch:
-    """The pixels whose centres have an odd number of sides to their left."""
+    """Return the pixels whose centres have an odd number of sides to their left.
+
+    OpenCV and Pillow also fill the pixels that a side touches, which would change saved edits.
+    """
     (rows, columns), pixels = _blank(points, 0, shape)
     centres = np.arange(rows.start, rows.stop) + 0.5
     crossings = np.zeros(np.add(pixels.shape, (0, 1)), bool)
@@ -71,7 +74,7 @@ def polygon_patch(points: Points, shape: Shape) -> Patch:
 
 
 def _blank(points: Points, margin: float, shape: Shape) -> Patch:
-    """Round the points, and cut off at the picture's frame."""
+    """Return an empty patch round the points, cut off at the picture's frame."""
     xs, ys = zip(*points, strict=True)
     rows, columns = (
         slice(*np.clip([math.floor(min(v) - margin), math.ceil(max(v) + margin)], 0, side).tolist())

@@ -23,7 +23,7 @@ class Click(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Prompt:
-    """Any mix of hints. Maps have the picture's height and width.
+    """A prompt is any mix of hints. Its maps have the picture's height and width.
 
     `trimap` and `scribbles` hold 0 for background, 255 for foreground and 128 elsewhere.
     `box` is one box or several, each round an object. `prior` holds P(foreground), from any model.
@@ -37,7 +37,7 @@ class Prompt:
 
     @property
     def hints(self) -> list[str]:
-        """The names of those that it has."""
+        """The names of the hints that were given."""
         given = vars(self) | {"clicks": self.clicks or None}
         return [name for name in KINDS if given[name] is not None]
 
@@ -47,7 +47,7 @@ class Prompt:
 
     @cached_property
     def boxes(self) -> tuple[Box, ...]:
-        """In whole pixels."""
+        """The boxes, checked and rounded to whole pixels."""
         if self.box is None:
             return ()
         expected = "a box must be x0, y0, x1, y1, or a list of one or more such"
@@ -57,7 +57,7 @@ class Prompt:
         return tuple(map(box_of, corners.tolist()))
 
     def marks(self, shape: Shape) -> Bytes:
-        """The pixels that are decided. Strokes and clicks win over the trimap and the boxes."""
+        """Map the pixels that are decided. Strokes and clicks win over the trimap and the boxes."""
         marks = np.full(shape[:2], BACKGROUND if self.boxes else UNKNOWN, np.uint8)
         for window in [*map(window_of, self.boxes)] or [np.s_[:, :]]:
             marks[window] = UNKNOWN if self.trimap is None else self.trimap[window]
@@ -68,7 +68,7 @@ class Prompt:
         return marks
 
     def within(self, window: Window) -> "Prompt":
-        """The same hints, for a part of the picture."""
+        """Return the same hints for a part of the picture."""
         rows, columns = window
         left, top = columns.start, rows.start
         clicks = (Click(x - left, y - top, side) for x, y, side in self.clicks)
@@ -82,7 +82,7 @@ class Prompt:
         )
 
     def resized(self, old: Shape, new: Shape) -> "Prompt":
-        """The same hints, for the picture at another size."""
+        """Return the same hints for the picture at another size."""
         if old == new:
             return self
         down, across = new[0] / old[0], new[1] / old[1]

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape
 from segcli.errors import InputError
 from segcli.imaging.filters import sigmoid
-from segcli.imaging.morphology import bounds, dilate
+from segcli.imaging.morphology import bounds, dilate, distance_to
 from segcli.imaging.resize import resize, resize_labels, shape_within
 from segcli.prompts.boxes import Box
 from segcli.prompts.marks import as_labels
@@ -19,7 +19,7 @@ _CANVAS_PIXELS = 600_000
 
 
 def simulate(kind: str, truth: Bytes, rng: Generator) -> Prompt:
-    """On a large picture it is drawn small and enlarged, as a person would draw it."""
+    """Make up a prompt. On a large picture it is drawn small and enlarged, as a person would."""
     small = resize_labels(truth, shape_within(truth.shape, _CANVAS_PIXELS))
     if not has_both_sides(small):
         raise InputError("its mask is all one label, so no prompt can be simulated")
@@ -39,7 +39,7 @@ def _draw(kind: str, truth: Bytes, rng: Generator) -> Prompt:
         )
     if kind == "clicks":
         return Prompt(clicks=clicks(truth, rng))
-    if kind == "prior":  # alone half of the time
+    if kind == "prior":  # Half of the priors come with no other hint.
         other = rng.choice(["", "", "", "trimap", "box", "scribbles"])
         return replace(_draw(other, truth, rng) if other else Prompt(), prior=prior(truth, rng))
     # A box is often corrected with strokes or clicks.
@@ -49,7 +49,7 @@ def _draw(kind: str, truth: Bytes, rng: Generator) -> Prompt:
 
 
 def trimap(truth: Bytes, rng: Generator) -> Bytes:
-    """A band whose inner and outer widths differ and vary, at times with a limb left open."""
+    """Draw a band whose inner and outer widths differ and vary, at times with a limb left open."""
     distance = _signed_distance(truth)
     width = math.sqrt(truth.size) * rng.uniform(0.025, 0.09)
     share = rng.uniform(0.12, 0.88)
@@ -66,19 +66,19 @@ def trimap(truth: Bytes, rng: Generator) -> Bytes:
 
 
 def _limb(distance: Floats, rng: Generator) -> Bools:
-    """A part of the object left open whole, as people leave what is thin, furry or sheer."""
+    """Choose a part of the object to leave open, as people leave what is thin, furry or sheer."""
     inside = distance > 0
     rows, columns = np.ogrid[: len(inside), : len(inside[0])]
     y, x = np.argwhere(inside).mean(axis=0)
     angle = rng.uniform(0, math.tau)
     along = (rows - y) * math.sin(angle) + (columns - x) * math.cos(angle)
     limb: Bools = inside & (along > np.quantile(along[inside], rng.uniform(0.55, 0.85)))
-    limb.flat[distance.argmax()] = False  # something stays marked
+    limb.flat[distance.argmax()] = False  # Some foreground must stay marked.
     return limb
 
 
 def box(truth: Bytes, rng: Generator) -> Box:
-    """From tight to loose, each side by itself."""
+    """Draw a box, each of whose sides is anywhere from tight to loose."""
     rows, columns = bounds(truth != BACKGROUND)
     sides = np.array([columns.start, rows.start, columns.stop, rows.stop])
     size = np.tile(sides[2:] - sides[:2], 2)
@@ -108,7 +108,7 @@ def scribbles(truth: Bytes, rng: Generator, inside: int, outside: int) -> Bytes:
 
 
 def clicks(truth: Bytes, rng: Generator) -> tuple[Click, ...]:
-    """One deep in the object, then a few on either side, as corrections tend to be."""
+    """Click once deep in the object, and then a few times near its boundary, as corrections do."""
     distance = _signed_distance(truth)
     reach = max(distance.max() / 2, 1)
     near = np.abs(distance) * np.exp(-np.abs(distance) / reach)
@@ -119,7 +119,7 @@ def clicks(truth: Bytes, rng: Generator) -> tuple[Click, ...]:
 
 
 def prior(truth: Bytes, rng: Generator) -> Floats:
-    """What a middling network might say: a blurred mask whose boundary wanders."""
+    """Imitate a middling network, with a blurred mask whose boundary wanders."""
     side = math.sqrt(truth.size)
     error = side * np.exp(rng.uniform(math.log(0.002), math.log(0.025)))
     wander = _smooth_noise(truth.shape, 6, rng) + _smooth_noise(truth.shape, 24, rng) / 2
@@ -128,10 +128,8 @@ def prior(truth: Bytes, rng: Generator) -> Floats:
 
 
 def _signed_distance(truth: Bytes) -> Floats:
-    """To the other side: positive in the foreground, negative in the background, 0 if mixed."""
-    from scipy.ndimage import distance_transform_edt
-
-    inside, outside = (distance_transform_edt(truth == side) for side in (FOREGROUND, BACKGROUND))
+    """Return each pixel's depth in its side: positive in the foreground, and 0 where mixed."""
+    inside, outside = (distance_to(truth != side) for side in (FOREGROUND, BACKGROUND))
     distance: Floats = (inside - outside).astype(np.float32)
     return distance
 
@@ -141,13 +139,13 @@ def _smooth_noise(shape: Shape, cells: int, rng: Generator) -> Floats:
 
 
 def _pick(appeal: Floats, rng: Generator) -> tuple[int, int]:
-    """A pixel's row and column, drawn in proportion to its appeal."""
+    """Draw a pixel's row and column at random, in proportion to its appeal."""
     total = np.cumsum(appeal, dtype=float)
     return divmod(int(np.searchsorted(total, rng.random() * total[-1], "right")), len(appeal[0]))
 
 
 def _stroke(room: Bools, start: tuple[int, int], length: float, rng: Generator) -> Bools:
-    """A gently bending line through `start`, which swerves to stay in the room it has."""
+    """Draw a gently bending line through `start`, which swerves to stay within `room`."""
     line = np.zeros_like(room)
     line[start] = True
     direction = rng.uniform(0, math.tau)

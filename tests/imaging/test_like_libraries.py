@@ -11,7 +11,8 @@ from segcli.imaging.colour import lab, lab_at
 from segcli.imaging.components import components, components_holding
 from segcli.imaging.filters import blur, square_sums
 from segcli.imaging.grid import Grid
-from segcli.imaging.paths import FAR, Roads
+from segcli.imaging.morphology import distance_to
+from segcli.imaging.paths import FAR, PathGraph
 from segcli.imaging.resize import extremes, pixels_of, resize_picture
 from segcli.imaging.view import View
 
@@ -29,7 +30,7 @@ def test_blur_is_scipys_to_the_last_bit(shape, size):
 
 @pytest.mark.parametrize("shape", [*SHAPES, (200, 200)])
 @pytest.mark.parametrize("share", [0, 0.3, 0.45, 0.6, 1])
-def test_islands_are_scipys(shape, share):
+def test_components_are_scipys(shape, share):
     rng = np.random.default_rng(0)
     mask, seeds = rng.random(shape) < share, rng.random(shape) < 0.02
     for at_corners, structure in ((False, None), (True, np.ones((3, 3)))):
@@ -54,11 +55,11 @@ def test_paths_are_dijkstras(shape):
     expected, before, _ = dijkstra(
         graph, False, np.flatnonzero(sources), return_predecessors=True, min_only=True
     )
-    roads = Roads.of(grid, costs)
-    found = roads.distances(sources)
+    paths = PathGraph.of(grid, costs)
+    found = paths.distances(sources)
     assert np.array_equal(found, expected.clip(0, FAR))
-    assert np.array_equal(roads.distances(sources, 2), expected.clip(0, 2))
-    assert np.array_equal(roads.next_steps(found), np.where(before < 0, range(len(found)), before))
+    assert np.array_equal(paths.distances(sources, 2), expected.clip(0, 2))
+    assert np.array_equal(paths.next_steps(found), np.where(before < 0, range(len(found)), before))
 
 
 def test_extremes_are_taken_over_the_cells_that_pillow_averages():
@@ -90,3 +91,11 @@ def test_a_large_images_pixels_are_numpys(mode):
     found, expected = pixels_of(image), np.asarray(image)
     assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
     assert found.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, (900, 1200)])
+def test_distances_are_scipys_to_the_last_bit(shape):
+    mask = np.random.default_rng(0).random(shape) < 1e-5
+    mask[0, 0] = True
+    for each in (mask, mask.T):
+        assert np.array_equal(distance_to(each), ndimage.distance_transform_edt(~each))

@@ -1,4 +1,4 @@
-"""From a mask to a matte."""
+"""Turning a mask into a matte."""
 
 import numpy as np
 
@@ -10,13 +10,13 @@ from segcli.imaging.morphology import bounds, dilate
 from segcli.imaging.resize import resize, resize_labels, resize_mask, resize_picture, shape_within
 
 _PIXELS = 600_000
-"""The most that are solved at once."""
+"""A larger picture is solved at this size, and the result is then refined."""
 
 
 def matte(
     picture: Picture, mask: Bools, confidence: Floats, marks: Bytes, *, is_trimap: bool
 ) -> Bytes:
-    """255 × alpha, which is 0 or 255 on the marked pixels.
+    """Return 255 × alpha, which is 0 or 255 on the marked pixels.
 
     With `is_trimap`, the band is what `marks` leaves unknown. Otherwise it lies round the mask's
     outline, as it does for a trimap that lacks one side.

@@ -1,13 +1,14 @@
 """A trimap for a mask that came without one."""
 
+import cv2
 import numpy as np
-from scipy.ndimage import distance_transform_edt, maximum_filter
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats
+from segcli.imaging.morphology import distance_to
 
 
 def trimap_round(mask: Bools) -> Bytes:
-    """Unknown near the outline, but for spines, which keep small parts and narrow gaps."""
+    """Open a band round the outline. Spines stay marked, to keep small parts and narrow gaps."""
     radius = max(4, max(mask.shape) // 30)
     trimap = mask * np.uint8(FOREGROUND)
     for side in (mask, ~mask):
@@ -17,14 +18,14 @@ def trimap_round(mask: Bools) -> Bytes:
 
 
 def thin_spines(side: Bools, width: float) -> Bools:
-    """The middle pixels of the parts that are at most this wide."""
+    """Return the middle pixels of the parts that are at most this wide."""
     depth, spines = _depth_and_spines(side)
     return spines & (2 * depth <= width + 1)
 
 
 def _depth_and_spines(side: Bools) -> tuple[Floats, Bools]:
-    """The distance to the other side, and the pixels that have none deeper close by."""
+    """Return the distance to the other side, and the pixels that have none deeper close by."""
     if side.all() or not side.any():
         return np.full(side.shape, np.inf), side
-    depth = distance_transform_edt(side)
-    return depth, side & (depth == maximum_filter(depth, 5))
+    depth = distance_to(~side)
+    return depth, side & (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8)))

@@ -10,21 +10,21 @@ from segcli.imaging.matting.samples import COLUMNS, ROWS, Gaussians, gaussians
 
 _ALPHAS = np.linspace(0, 1, 17, dtype=np.float32)
 _NOISE = 0.003
-"""The camera's, as a standard deviation."""
+"""This is the standard deviation of the camera's noise."""
 _FREEDOM = 10
-"""Of Student's t, whose tails forgive a colour that neither side has shown."""
+"""Student's t has this many degrees of freedom. Its tails allow for colours not yet seen."""
 _MIXED = 0.2
-"""The chance that a pixel is a blend, before its colour is seen."""
+"""This is the chance that a pixel is a blend, before its colour is seen."""
 _BLOCK = 2048
-"""Pixels at a time, so that the work stays in the cache."""
+"""This many pixels are taken at a time, so that the work stays in the processor's cache."""
 
 
 def posterior(
     colours: Floats, front: Floats, back: Floats, confidence: Floats
 ) -> tuple[Floats, Floats]:
-    """The mean and variance of alpha. The prior leans to the side that `confidence` favours."""
+    """Return alpha's mean and variance. The prior leans to the side that `confidence` favours."""
     alphas = _ALPHAS[:, None]
-    chance = confidence.astype(np.float32).clip(0.02, 0.98)  # even a sure cut misses hair
+    chance = confidence.astype(np.float32).clip(0.02, 0.98)  # Even a confident cut misses hair.
     odds = alphas * chance + (1 - alphas) * (1 - chance)
     odds[1:-1] *= 2 * _MIXED / (1 - _MIXED) / (len(alphas) - 2)
     for start in range(0, len(chance), _BLOCK):
@@ -37,7 +37,7 @@ def posterior(
 
 
 def overlap(front: Floats, back: Floats) -> Floats:
-    """1 where the two sides look alike on the whole, falling to 0 as they draw apart."""
+    """Return 1 where the two sides' colours are alike, falling to 0 as they draw apart."""
     one, other = (gaussians(side.sum(axis=1, keepdims=True)) for side in (front, back))
     distance, _ = _mahalanobis(one.mean - other.mean, one.covariance + other.covariance, 0.01)
     alike: Floats = 1 / (1 + (distance[0] / 5) ** 2)
@@ -45,12 +45,12 @@ def overlap(front: Floats, back: Floats) -> Floats:
 
 
 def _likelihood(colours: Floats, front: Gaussians, back: Gaussians, alpha: float) -> Floats:
-    """Of a blend of one colour from each side, over all pairs of components, up to a factor."""
+    """Return the density of blends at this alpha, over all pairs of components, up to a factor."""
     covariance = (
         alpha**2 * front.covariance[:, :, None] + (1 - alpha) ** 2 * back.covariance[:, None]
     )
     gap = front.mean[:, :, None] - back.mean[:, None]
-    if 0 < alpha < 1:  # it stands for the alphas up to half a step away too
+    if 0 < alpha < 1:  # This alpha also stands for those up to half a step away.
         covariance += gap[ROWS] * gap[COLUMNS] * (_ALPHAS[1] ** 2 / 8)
     rest = (colours[:, None] - back.mean)[:, None] - alpha * gap
     distance, determinant = _mahalanobis(rest, covariance, _NOISE)
@@ -60,7 +60,7 @@ def _likelihood(colours: Floats, front: Gaussians, back: Gaussians, alpha: float
 
 
 def _mahalanobis(offset: Floats, covariance: Floats, noise: float) -> tuple[Floats, Floats]:
-    """The squared distance and the determinant, by elimination: LAPACK is slow on 3×3 matrices."""
+    """Return the squared distance and the determinant. LAPACK is slow on many 3×3 matrices."""
     (r, g, b), (rr, rg, rb, gg, gb, bb) = offset, covariance
     rr, gg, bb = rr + noise**2, gg + noise**2, bb + noise**2
     green, blue = rg / rr, rb / rr

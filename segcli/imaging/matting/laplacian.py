@@ -14,12 +14,12 @@ _SNAP = 0.02
 
 
 def planes(picture: Picture) -> Floats:
-    """(3, height, width), from 0 to 1."""
+    """Return the colours as (3, height, width), from 0 to 1."""
     return np.ascontiguousarray(np.moveaxis(picture, 2, 0)) / np.float32(255)
 
 
 class Laplacian:
-    """The cost of an alpha that is not a linear function of colour in each 3×3 window.
+    """This penalises an alpha that is not a linear function of colour in each 3×3 window.
 
     `colours` is (3, height, width), and `known` gives alpha wherever it is not `unknown`.
     """
@@ -30,14 +30,14 @@ class Laplacian:
         self._matrix, self._pull = rows[:, pixels], -(rows @ (known * ~unknown).ravel())
 
     def solve(self, target: Floats, weight: Floats) -> Floats:
-        """The unknown alphas that minimise this cost plus Σ weight × (alpha − target)²."""
+        """Return the unknown alphas that minimise this cost plus Σ weight × (alpha − target)²."""
         system = self._matrix + sparse.diags_array(weight)
         alpha = _conjugate_gradients(system, self._pull + weight * target, target)
         return ((alpha - _SNAP) / (1 - 2 * _SNAP)).clip(0, 1)
 
 
 def _conjugate_gradients(system: sparse.csr_array, right: Floats, start: Floats) -> Floats:
-    """SciPy's would sum with BLAS, whose rounding depends on the number of threads."""
+    """SciPy's `cg` would sum with BLAS, whose rounding depends on the number of threads."""
     solution, residual, diagonal = start.copy(), right - system @ start, system.diagonal()
     direction, previous = np.zeros_like(start), 1.0
     for _ in range(_STEPS):
@@ -65,13 +65,13 @@ def _matrix(colours: Floats, centres: Bools) -> sparse.csr_array:
 
 
 def _bases(colours: Floats, windows: Ints) -> Floats:
-    """(windows, 4, 9), by Gram-Schmidt, which unlike an inverse is sound in single precision."""
-    bases = np.zeros((4, 9 + 3, len(windows)), np.float32)  # three more rows carry the ridge
+    """Return (windows, 4, 9) by Gram-Schmidt, which unlike an inverse suits single precision."""
+    bases = np.zeros((4, 9 + 3, len(windows)), np.float32)  # The last three rows hold the ridge.
     bases[0, :9] = 1 / 3
     for n, channel in enumerate(colours, 1):
         vector = bases[n]
         vector[:9], vector[8 + n] = channel.take(windows.T), _RIDGE**0.5
-        vector[:9] -= vector[4].copy()  # flat colour must leave no rounding error
+        vector[:9] -= vector[4].copy()  # Flat colour must leave no rounding error.
         for earlier in bases[:n]:
             vector -= earlier * (earlier * vector).sum(axis=0)
         vector /= np.sqrt((vector * vector).sum(axis=0))

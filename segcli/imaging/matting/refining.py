@@ -7,24 +7,25 @@ import numpy as np
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Picture
 from segcli.imaging.matting.band import thin_spines
 from segcli.imaging.matting.laplacian import Laplacian, planes
-from segcli.imaging.matting.spreading import enlarged
 from segcli.imaging.morphology import dilate
+from segcli.imaging.resize import resize_window
 from segcli.imaging.tiles import tiles
 
 _TILE, _OVERLAP = 256, 16
 _COARSE = 0.03
-"""The weight of the small matte against the full-size Laplacian."""
+"""The small matte has this weight against the full-size Laplacian."""
 
 
 def refine(picture: Picture, coarse: Floats, marks: Bytes, mask: Bools | None) -> Bytes:
-    """255 × alpha, a tile at a time. Parts of `mask` too thin for the small copy are kept."""
+    """Return 255 × alpha at full size. Parts of `mask` too thin for the small copy are kept."""
     factor = math.sqrt(marks.size / coarse.size)
     result = marks.copy()
     for tile, padded, core in tiles(marks.shape, _TILE, _OVERLAP):
         if not (marks[tile] == UNKNOWN).any():
             continue
         free = marks[padded] == UNKNOWN
-        alpha = np.where(free, enlarged(coarse, marks.shape, padded), marks[padded] == FOREGROUND)
+        enlarged = resize_window(coarse, marks.shape, padded)
+        alpha = np.where(free, enlarged, marks[padded] == FOREGROUND)
         if mask is not None:
             for value, side in enumerate((~mask[padded], mask[padded])):
                 spines = thin_spines(side, 2 * factor) & free
