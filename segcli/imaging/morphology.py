@@ -56,7 +56,7 @@ def nested(outer: Window, inner: Window) -> Window:
 
 def distance_to(mask: Bools) -> Floats:
     """Return each pixel's Euclidean distance to the mask. To an empty mask it is huge."""
-    import cv2
+    import cv2  # This is seven times as quick to import as SciPy's `ndimage`.
 
     rough = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     # OpenCV's last digits are inexact, which would break ties. The squares are whole numbers.

@@ -1,10 +1,9 @@
 """A trimap for a mask that came without one."""
 
-import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt, maximum_filter
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Bytes, Floats
-from segcli.imaging.morphology import distance_to
 
 
 def trimap_round(mask: Bools) -> Bytes:
@@ -27,5 +26,5 @@ def _depth_and_spines(side: Bools) -> tuple[Floats, Bools]:
     """Return the distance to the other side, and the pixels that have none deeper close by."""
     if side.all() or not side.any():
         return np.full(side.shape, np.inf), side
-    depth = distance_to(~side)
-    return depth, side & (depth == cv2.dilate(depth, np.ones((5, 5), np.uint8)))
+    depth = distance_transform_edt(side)
+    return depth, side & (depth == maximum_filter(depth, 5))

@@ -1,14 +1,14 @@
 """Solving for alpha in a trimap's unknown band, on a picture that is small enough to take whole."""
 
-import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Picture
 from segcli.imaging.components import components_holding
 from segcli.imaging.matting.evidence import overlap, posterior
 from segcli.imaging.matting.laplacian import Laplacian, planes
 from segcli.imaging.matting.samples import local_moments
-from segcli.imaging.morphology import dilate, distance_to
+from segcli.imaging.morphology import dilate
 
 _GAMMA = 1.5
 """A lens blends light, which calls for 2.2, but then dark colours are hard to tell apart."""
@@ -25,7 +25,7 @@ def solve_trimap(picture: Picture, trimap: Bytes, mask: Bools, confidence: Float
 
     No pixel inside the mask is fixed, since the cut often misses the gaps between leaves or hairs.
     """
-    is_far = distance_to(mask) > _REACH
+    is_far = distance_transform_edt(~mask) > _REACH
     trimap = np.where(is_far & (trimap == UNKNOWN), np.uint8(BACKGROUND), trimap)
     return _solve(planes(picture) ** np.float32(_GAMMA), trimap, mask, confidence, hold=0.003)
 
@@ -49,15 +49,13 @@ def _solve(colours: Floats, trimap: Bytes, mask: Bools, confidence: Floats, hold
     if not unknown.any():
         return alpha
     laplacian = Laplacian(colours, unknown, alpha)
-    edge = cv2.GaussianBlur(mask.astype(np.float32), (5, 5), 0.6, borderType=cv2.BORDER_REFLECT)
+    edge = gaussian_filter(mask.astype(np.float32), 0.6)[unknown]
     for _ in range(2):  # The second round also samples the pure pixels that the first has found.
         front = local_moments(colours, _samples(alpha > 1 - _PURE, unknown), unknown)
         back = local_moments(colours, _samples(alpha < _PURE, unknown), unknown)
         mean, variance = posterior(colours[:, unknown], front, back, confidence[unknown])
         seen, held = _EVIDENCE / (variance + 0.003), hold * (0.01 + overlap(front, back))
-        alpha[unknown] = laplacian.solve(
-            (seen * mean + held * edge[unknown]) / (seen + held), seen + held
-        )
+        alpha[unknown] = laplacian.solve((seen * mean + held * edge) / (seen + held), seen + held)
     return alpha
 
 
