@@ -13,9 +13,9 @@ from segcli.imaging.morphology import dilate
 _GAMMA = 1.5
 """A lens blends light, which calls for 2.2, but then dark colours are hard to tell apart."""
 _EVIDENCE = 2e-4
-"""The weight of colour's evidence against the Laplacian, for each unit of its precision."""
+"""Colour's evidence has this weight against the Laplacian, for each unit of its precision."""
 _REACH = 50
-"""Pixels beyond the mask within which hair is looked for."""
+"""Hair is looked for up to this many pixels beyond the mask."""
 _PURE = 0.05
 _FAINT = 0.1
 
@@ -23,7 +23,7 @@ _FAINT = 0.1
 def solve_trimap(picture: Picture, trimap: Bytes, mask: Bools, confidence: Floats) -> Floats:
     """Where a person drew the band, colour is trusted over the mask, but not far outside it.
 
-    Nothing is fixed inside it, since the cut often misses the gaps between leaves or hairs.
+    No pixel inside the mask is fixed, since the cut often misses the gaps between leaves or hairs.
     """
     is_far = distance_transform_edt(~mask) > _REACH
     trimap = np.where(is_far & (trimap == UNKNOWN), np.uint8(BACKGROUND), trimap)
@@ -50,7 +50,7 @@ def _solve(colours: Floats, trimap: Bytes, mask: Bools, confidence: Floats, hold
         return alpha
     laplacian = Laplacian(colours, unknown, alpha)
     edge = gaussian_filter(mask.astype(np.float32), 0.6)[unknown]
-    for _ in range(2):  # the pure pixels that the first round finds are nearer samples
+    for _ in range(2):  # The second round also samples the pure pixels that the first has found.
         front = local_moments(colours, _samples(alpha > 1 - _PURE, unknown), unknown)
         back = local_moments(colours, _samples(alpha < _PURE, unknown), unknown)
         mean, variance = posterior(colours[:, unknown], front, back, confidence[unknown])
@@ -60,5 +60,5 @@ def _solve(colours: Floats, trimap: Bytes, mask: Bools, confidence: Floats, hold
 
 
 def _samples(pure: Bools, unknown: Bools) -> Bools:
-    """An unknown pixel next to a blend is likely a faint one itself."""
+    """Leave out the unknown pixels next to a blend, which are likely to be faint blends too."""
     return pure & ~(unknown & dilate(~pure, 1))
