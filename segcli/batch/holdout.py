@@ -6,9 +6,8 @@ from typing import Self
 
 from segcli.batch.reviewed import keep_reviewed
 from segcli.errors import naming
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.gathering import Dataset
+from segcli.io.datasets.loader import Dataset, Needs, load
 from segcli.io.datasets.sources import Sources
 from segcli.model.model import Model
 from segcli.training.catalogue import Catalogue
@@ -31,10 +30,10 @@ class Examples:
         return replace(self, examples=[each for each in self.examples if each.name in names])
 
 
-def other_folder(dataset: Dataset, sources: Sources, folder: Path, prompt: str | None) -> Examples:
-    """Its reviewed pictures. Its files and its failures join those of the training `dataset`."""
+def other_folder(dataset: Dataset, sources: Sources, folder: Path, kind: str) -> Examples:
+    """Load its reviewed pictures. Its files and failures join those of the training `dataset`."""
     there, names = sources.elsewhere(folder), dataset.classes.names
-    other = load_dataset(there, prompt, need_prompt=False, expected=names)
+    other = load(there, Needs.under(kind, there, may_simulate=True, model_classes=names))
     with naming(folder):
         catalogue = keep_reviewed(other)
     if names and not other.classes.names:  # its masks are read by the training set's list
@@ -53,7 +52,7 @@ def hold_out(
     workers: Workers,
     monitor: Monitor,
 ) -> tuple[Examples, Examples]:
-    """Those to learn from, and those to validate on. `held` is another folder's, or a share."""
+    """Give the examples to learn from, and those to validate on: another folder's, or a share."""
     if not held:
         return labelled, labelled.only(set())
     labelled.catalogue.read(labelled.examples, workers, monitor)

@@ -1,4 +1,4 @@
-"""Which files `predict` is to write for each picture."""
+"""Which pictures `predict` is to cut, with which prompts, and which files it writes for each."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,8 +8,14 @@ from pathlib import Path
 
 from segcli.errors import InputError
 from segcli.io.atomic import names_folder
+from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.finding import other_picture_folders
+from segcli.io.datasets.folders import visible_files, with_ending
+from segcli.io.datasets.loader import EDITING, Dataset, Needs, load
+from segcli.io.datasets.sources import Sources
 from segcli.io.overwriting import editors_folder, is_editors
+from segcli.prompts.kinds import KINDS, main_hint
 from segcli.warnings import collecting
 
 ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "mask")
@@ -43,7 +49,7 @@ class Targets:
         return [*self.sample_paths, *self.by_role.values()]
 
     def named(self, name: str, *, folders: bool) -> "Targets":
-        """NAME.png in each path: in all if they are `folders`, or else in those that look so."""
+        """Add NAME.png to each path if all are `folders`, or else to those that name one."""
 
         def file(path: Path) -> Path:
             return path / f"{name}.png" if folders or names_folder(path) else path
@@ -57,10 +63,44 @@ class Task:
     example: FileExample
     targets: Targets
     kept: bool = False
-    """The editor's mask is left alone. It is then the example's, and the other outputs show it."""
+    """Whether a person's mask is left alone. The example has it, and the other outputs show it."""
 
     def __str__(self) -> str:
         return str(self.example)
+
+
+def pictures_to_cut(sources: Sources, has_typed_prompt: bool, needs_prompt: bool) -> Dataset | None:
+    """Load the pictures with every prompt that is named, or else with their data folder's.
+
+    This gives None if the model `needs_prompt` and there is none.
+    """
+    folder = sources.images if sources.images and sources.images.is_dir() else None
+    located = replace(sources, data=folder, images=None).located() if folder else sources
+    is_given = bool(sources.prompts) or has_typed_prompt
+    if not is_given and located.prompts:
+        return _with_own_prompts(located, needs_prompt)
+    if not is_given and needs_prompt:
+        if not (folder and (boxes := left_by_tools(located))):
+            return None
+        sources = replace(sources, boxes=boxes)
+    has_more = not sources.prompts and any(other_picture_folders(located))
+    if folder and not (has_more or with_ending(visible_files(folder))):  # they lie in its `images`
+        sources = replace(sources, data=folder, images=located.images)
+    kinds = [*sources.prompts]
+    # Beside another prompt, strokes are corrections, which not every picture needs.
+    corrections = {"scribbles"} if has_typed_prompt or {"box", "trimap"} & {*kinds} else set()
+    return load(sources, Needs(None, [each for each in kinds if each not in corrections], kinds))
+
+
+def _with_own_prompts(data: Sources, needs_prompt: bool) -> Dataset:
+    """Use a data folder's first kind of prompt, or all that the editor showed for each picture."""
+    if data.is_edited:
+        dataset = load(data, Needs(optional=KINDS))
+        waiting = (each for each in dataset.examples if needs_prompt and not each.hints)
+        dataset.skip(waiting, "no prompt saved; left out")
+        return dataset
+    kinds = [kind for kind in data.prompts if kind in (main_hint(data.prompts), "prior")]
+    return load(data, Needs(None, kinds if needs_prompt else (), kinds))
 
 
 def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool) -> list[Task]:
@@ -76,11 +116,10 @@ def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool)
 
 
 def _reviewed_in(root: Path) -> dict[Path, FileExample]:
-    """The pictures that have a person's labels there, each by its own path and by its mask's."""
-    from segcli.editor.folder.workspace import Workspace  # which most runs need not load
-
+    """Find the pictures that have a person's labels there, by their paths and their masks'."""
     with suppress(InputError), collecting():  # as when its pictures lie elsewhere
-        examples = (e for e in Workspace(root).scan().examples if e.has_mask and not e.is_predicted)
+        found = load(Sources(root), EDITING).examples
+        examples = (e for e in found if e.has_mask and not e.is_predicted)
         return {path.resolve(): e for e in examples for path in (e.image, e.mask) if path}
     return {}
 

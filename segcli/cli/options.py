@@ -13,7 +13,7 @@ from segcli.io.datasets.sources import Sources
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)
-"""Unchecked: a missing file is a failed input (status 1), not wrong usage (2)."""
+"""It is not checked, since a missing file is a failed input (status 1), not wrong usage (2)."""
 STDOUT = Path("-")
 
 
@@ -85,7 +85,7 @@ worker_options = _stack(
     ),
     click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
 )
-"""Passes `jobs` and `scheduler`, which are the arguments of `Workers`."""
+"""These pass `jobs` and `scheduler`, which are the arguments of `Workers`."""
 
 _label_options = _stack(
     click.argument("data", type=PATH, required=False),
@@ -128,12 +128,12 @@ _prompt_options = _stack(
 
 
 def data_options(command: Command) -> Command:
-    """`label_options`, with those that name prompts."""
+    """Add `label_options`, and those that name prompts."""
     return label_options(_prompt_options(command))
 
 
 def label_options(command: Command) -> Command:
-    """DATA and the options that name its parts, passed to the command as one `sources`."""
+    """Add DATA and the options that name its parts, which reach the command as one `sources`."""
 
     @functools.wraps(command)
     def with_sources(**options: Any) -> None:
@@ -149,7 +149,7 @@ def label_options(command: Command) -> Command:
 
 
 def named_loss(name: str) -> Callable[..., float]:
-    """For `--loss`. A name that can mean nothing is wrong usage, and a broken module bad input."""
+    """Load a `--loss`. A meaningless name is wrong usage, and a broken module is bad input."""
     from segcli.batch.losses import load_loss
 
     try:

@@ -11,15 +11,14 @@ from segcli.cli import options
 from segcli.cli.options import PATH
 from segcli.cli.terminal import Terminal, note, printable, show, show_warnings
 from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
-from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
-from segcli.prompts.kinds import NONE, kind_of
+from segcli.prompts.kinds import NONE
 
 if TYPE_CHECKING:
     from segcli.batch.predict import Prediction
-    from segcli.batch.targets import Targets, Task
-    from segcli.io.datasets.gathering import Dataset
+    from segcli.batch.targets import Targets
+    from segcli.io.datasets.loader import Dataset
 
 _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 _FINISH = ("soft", "background", "crop")
@@ -52,9 +51,9 @@ _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar
 @options.prior_channel_option
 @options.prompt_values_option
 @options.recursive_option
-@click.option("--min-area", **_PIXELS, help="Remove islands of fewer than N pixels.")
+@click.option("--min-area", **_PIXELS, help="Remove connected components of fewer than N pixels.")
 @click.option("--fill-holes", **_PIXELS, help="Fill holes of up to N pixels.")
-@click.option("--largest", is_flag=True, help="Keep the largest island of each class, or box.")
+@click.option("--largest", is_flag=True, help="Keep the largest component of each class, or box.")
 @click.option("--objects", type=PATH, metavar="FILE", help="Write each object's measures as CSV.")
 @click.option("--instances", type=PATH, help="Write the objects' numbers as a 16-bit PNG.")
 @click.option("--matte", type=PATH, help="Write 255 × alpha, which is soft at hair and fur.")
@@ -97,58 +96,34 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
       segcli predict cells --model mine.json --min-area 50 --objects cells.csv
       segcli predict cat.jpg --trimap trimap.png --cutout cat-white.jpg --soft --background white
     """
-    from segcli.batch import predict as job
+    from segcli.batch.predict import Predictor
+    from segcli.batch.predict_run import PredictRun
     from segcli.batch.targets import ROLES, Targets
-    from segcli.batch.writing import class_lists, write_class_lists
     from segcli.io.images.cutouts import Finish
-    from segcli.io.overwriting import check_outputs
     from segcli.model.cleanup import Cleanup
-    from segcli.model.files.file import load_model, model_files
-    from segcli.workers.pool import Workers
+    from segcli.model.files.file import load_model
 
     targets = Targets(output, **{key: given[key] for key in (*ROLES, "samples") if key != "mask"})
     coco, table = given["coco"], given["objects"]
     _check_options(targets, given)
     _check_endings(targets, image.is_dir(), is_opaque=bool(given["background"]))
-    segmenter = load_model(model, checkpoint=given["checkpoint"])
-    dataset = _dataset(image, given, has_look=NONE in segmenter.fits)
-    tasks = _tasks(dataset, targets, image.is_dir())
-    paths = [path for task in tasks for path in task.targets.paths]
-    unprompted = [
-        task.targets.mask for task in tasks if task.targets.mask and not task.example.hints
-    ]
-    lists = class_lists(
-        unprompted, segmenter.classes, [output] if output and image.is_dir() else []
-    )
-    inputs = [*dataset.inputs, *model_files(model, segmenter)]
-    check_outputs([*filter(None, [coco, table])], inputs, *paths, *lists)
-    kinds = {kind_of(each.hints) or NONE for each in dataset.examples}
-    if targets.samples and not all(segmenter.fit_for(kind).is_random for kind in kinds):
-        raise InputError(f"{model}: has no posterior to draw --samples from; use pac-bayes")
-    segmenter.prepare(kinds)
-    kinds = {kind_of(task.example.hints) or NONE for task in tasks if not task.kept}
-    segmenter.prepare(kinds, model)  # only the masks that it writes are worth a warning
-    if NONE in segmenter.fits and kinds - {NONE} and not any(given[key] for key in _PROMPTS):
-        note(f"Using the prompts in {image}. To do without, put the pictures in their own folder.")
-    write_class_lists(lists, segmenter.classes)
-
-    terminal = Terminal(dataset.left_out)
+    loaded = load_model(model, checkpoint=given["checkpoint"])
+    dataset = _dataset(image, given, needs_prompt=NONE not in loaded.fits)
     cleanup = Cleanup(given["min_area"], given["fill_holes"], given["largest"])
     finish = Finish(**{key: given[key] for key in _FINISH})
-    predictor = job.Predictor(
-        segmenter, given["seed"], bool(coco), bool(table), model, cleanup, finish
-    )
-    network = bool(segmenter.checkpoints)
-    with Workers(given["jobs"], given["scheduler"], inner_threads=network) as workers:
-        outcomes = job.predict(predictor, tasks, workers, resume=given["resume"])
-        done = list(terminal.results(outcomes, len(tasks), "Predicting"))
-    done.sort(key=lambda prediction: prediction.name)
+    predictor = Predictor(loaded, given["seed"], bool(coco), bool(table), model, cleanup, finish)
+    job = PredictRun.prepared(predictor, dataset, targets, [*filter(None, [coco, table])])
+    if NONE in loaded.fits and job.uses_prompts and not any(given[key] for key in _PROMPTS):
+        note(f"Using the prompts in {image}. To do without, put the pictures in their own folder.")
+
+    terminal = Terminal(dataset.left_out)
+    done = job.run(terminal, given["jobs"], given["scheduler"], given["resume"])
     if done:
         _write_reports(done, dataset, coco, table)
     if image.is_dir():
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
-        show_warnings(f"{tasks[0].targets.mask}: left alone, since it was saved in the editor")
+        show_warnings(f"{job.tasks[0].targets.mask}: left alone, since it was saved in the editor")
     terminal.exit_if_failed()
 
 
@@ -193,8 +168,8 @@ def _write_reports(
         write_output(table, objects_text(done))
 
 
-def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
-    from segcli.io.datasets.dataset import load_pictures
+def _dataset(image: Path, given: dict[str, Any], needs_prompt: bool) -> "Dataset":
+    from segcli.batch.targets import pictures_to_cut
     from segcli.io.formats.boxes import Boxes, Object
     from segcli.model.model import NO_LOOK
 
@@ -211,7 +186,7 @@ def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
         recursive=given["recursive"],
     )
     sources = sources.absolute() if given["scheduler"] else sources
-    dataset = load_pictures(sources, has_prompt=bool(boxes or clicks), has_look=has_look)
+    dataset = pictures_to_cut(sources, bool(boxes or clicks), needs_prompt)
     if dataset is None:
         raise click.UsageError(
             f"say what to cut out: --box, --trimap, --scribbles, --click or --prior; {NO_LOOK}"
@@ -219,15 +194,6 @@ def _dataset(image: Path, given: dict[str, Any], has_look: bool) -> "Dataset":
     typed = Boxes([Object(box) for box in boxes]) if boxes else None
     dataset.examples = [replace(e, box=typed or e.box, clicks=clicks) for e in dataset.examples]
     return dataset
-
-
-def _tasks(dataset: "Dataset", targets: "Targets", is_batch: bool) -> "list[Task]":
-    from segcli.batch.targets import tasks_for
-    from segcli.io.overwriting import check_output_folders
-
-    if is_batch:
-        check_output_folders(replace(targets, samples=0).paths, dataset.folders)
-    return tasks_for(dataset.examples, targets, is_batch)
 
 
 def _summarise(done: "Sequence[Prediction]", failed: int, output: Path | None) -> None:

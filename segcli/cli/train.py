@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -18,11 +17,8 @@ from segcli.cli.options import (
 )
 from segcli.cli.terminal import Terminal, note, show, show_warnings
 from segcli.io.datasets.sources import Sources
-from segcli.training.config import BUNDLED_MODELS, CHOICES, DEEP, Config, bundled_for
+from segcli.training.config import BUNDLED_MODELS, CHOICES, Config
 from segcli.warnings import so_far
-
-if TYPE_CHECKING:
-    from segcli.io.datasets.gathering import Dataset
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")
 
@@ -57,8 +53,8 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @click.option("--config", "config_file", type=PATH, help="Settings in TOML; flags override them.")
 @_setting(
     "prompt",
-    "What to learn beside the look; none is quickest.  "
-    "[default: the first kind that DATA has, else simulated trimaps]",
+    "A kind of prompt to learn too; it is simulated where DATA has none.  "
+    "[default: the first kind that DATA has, else none; trimap for paper and sam]",
 )
 @_setting("features", "The cues to weigh. deep learns a far better look, with PyTorch, in minutes.")
 @_setting("method", "The learner.")
@@ -71,9 +67,12 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")
 @_setting("iterations", "Steps for each stage.", type=click.IntRange(0, 10**6), metavar="N")
 @_setting(
-    "steps", "Of the deep network.  [default: 3000]", type=click.IntRange(1, 10**7), metavar="N"
+    "steps",
+    "Steps for the deep network.  [default: 3000]",
+    type=click.IntRange(1, 10**7),
+    metavar="N",
 )
-@_setting("seed", "One seed, one model.", type=click.IntRange(min=0), metavar="N")
+@_setting("seed", "The same seed gives the same model.", type=click.IntRange(min=0), metavar="N")
 @_setting(
     "start",
     "The weights to begin with.  [default: equal for paper, else the bundled model]",
@@ -92,7 +91,9 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     default=None,
     help="Bound the loss on new pictures, by hiding half of these from the look and the prior.",
 )
-@click.option("--quick", is_flag=True, default=None, help="A rougher model, in a few seconds.")
+@click.option(
+    "--quick", is_flag=True, default=None, help="Learn a rougher model, in a few seconds."
+)
 @data_options
 @click.option(
     "--reviewed-only",
@@ -126,102 +127,50 @@ def train(
     """Learn what the object looks like, and how to cut it out, from labelled pictures.
 
     DATA holds images/ and masks/, or scribbles/ in place of masks; and classes.txt if there are
-    several classes. It may hold prompts: trimaps/, boxes/ or boxes.csv, or scribbles/. Missing
-    prompts are simulated. Without DATA, the bundled synthetic sample is used.
+    several classes. The model then needs no prompt. If DATA also holds prompts (trimaps/, boxes/ or
+    boxes.csv, or scribbles/ beside masks), or --prompt names a kind, it learns to use those too.
+    Without DATA, the bundled synthetic sample is used.
 
     \b
-      segcli train labelled --prompt none -o mine.json
-      segcli train labelled --prompt none --features deep -o mine.json
+      segcli train labelled -o mine.json
+      segcli train labelled --features deep -o mine.json
       segcli train cells --prompt box --loss pascal --validate 0.2 -o cells.json
     """
     from segcli.batch.config import read_config
-    from segcli.batch.holdout import Examples, hold_out, other_folder
-    from segcli.batch.journal import Journal, run_digest
-    from segcli.batch.losses import load_loss, loss_files
-    from segcli.batch.reviewed import keep_instructive, keep_reviewed
-    from segcli.io.atomic import write_text
-    from segcli.io.datasets.dataset import load_dataset
-    from segcli.io.overwriting import check_outputs, write_output
-    from segcli.model.files.file import model_files, model_text, start_from
+    from segcli.batch.losses import load_loss
+    from segcli.batch.train import TrainingRun
+    from segcli.io.overwriting import write_output
     from segcli.report.curves import curve_image
     from segcli.report.scores import ON_THE_SAMPLE
     from segcli.report.training import Summary, summary_json, summary_text
-    from segcli.training.losses import LOSSES
-    from segcli.training.methods import settled
-    from segcli.training.recipe import Recipe
-    from segcli.training.validation import Validator
-    from segcli.workers.pool import Workers
 
     _check_names(output, plot)
-    asked = read_config(config_file, flags)
-    own = (
-        {asked.loss: (named_loss if flags["loss"] else load_loss)(asked.loss)} if asked.loss else {}
-    )
+    config = read_config(config_file, flags)
+    find_loss = named_loss if flags["loss"] else load_loss
+    losses = {config.loss: find_loss(config.loss)} if config.loss else {}
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
-    dataset = load_dataset(
-        sources, asked.prompt, need_prompt=False, need_mask=not settled(asked).look
-    )
-    masks = sum(each.has_mask for each in dataset.examples)
-    catalogue = keep_reviewed(dataset) if reviewed_only else keep_instructive(dataset)
-    _count_unreviewed(dataset, masks, len(catalogue.predicted))
-    config = replace(asked, prompt=dataset.kind or "trimap")
-    share, other = validate if isinstance(validate, float) else 0, None
-    if isinstance(validate, Path):
-        folder = validate.absolute() if scheduler else validate
-        other = other_folder(dataset, sources, folder, config.prompt)
-    start = start_from(config)
-    journal = Journal(output, run_digest(dataset.examples, config, start, share))
-    inputs = [*dataset.inputs, *filter(None, [config_file]), *loss_files(own)]
-    others = [journal.path, *(path for path in (plot, json) if path and path != STDOUT)]
-    replaces_start = _is_start(output, config)
-    inputs += Path(config.checkpoint).glob("*") if config.checkpoint else ()
-    check_outputs([output, *others], [*inputs, *model_files(bundled_for(config.features), start)])
-    if config.start and config.start != "equal":
-        spared = others if replaces_start else [output, *others]
-        check_outputs(spared, model_files(config.start, start))
+    validate = validate.absolute() if scheduler and isinstance(validate, Path) else validate
+    job = TrainingRun.of(sources, config, losses, output, validate or 0, reviewed_only, note)
+    job.check_outputs([path for path in (plot, json) if path and path != STDOUT], config_file)
     if resume:
-        journal.load()
-    elif journal.path.exists():
+        job.journal.load()
+    elif job.journal.path.exists():
         show_warnings(
-            f"{journal.path} holds an interrupted run; without --resume it will be set aside"
+            f"{job.journal.path} holds an interrupted run; without --resume it will be set aside"
         )
 
-    note(f"Labels: {dataset.meaning}.")
-    terminal, loss = Terminal(dataset.left_out), own.get(str(asked.loss))
-    has_network = bool(start.checkpoints) or config.features == DEEP
-    with Workers(jobs, scheduler, inner_threads=has_network) as workers:
-        labelled = Examples(dataset.examples, catalogue)
-        taught, held = hold_out(labelled, other or share, start, config, workers, terminal)
-        recipe = Recipe(config, start, loss, dataset.classes, workers, terminal, journal, catalogue)
-        try:
-            outcome = recipe.train(taught.examples)
-        except KeyboardInterrupt:
-            journal.save()
-            note("Interrupted. The same command with --resume goes on from here.")
-            raise
-        (write_text if replaces_start else write_output)(output, model_text(outcome.model))
-        journal.discard()
-        validator = Validator(outcome, LOSSES | own, dataset.classes, workers, terminal)
-        crossed = validator.cross_validate(catalogue)
-        rows = validator.validate(held.examples, held.catalogue, asked.prompt)
-    warnings = [ON_THE_SAMPLE] * sources.is_sample + so_far()
-    summary = Summary(
-        outcome, crossed, rows, bool(catalogue.predicted), warnings, terminal.failures
-    )
+    note(f"Labels: {job.dataset.meaning}.")
+    terminal = Terminal(job.dataset.left_out)
+    results = job.run(terminal, jobs, scheduler)
+    summary = Summary(*results, [ON_THE_SAMPLE] * sources.is_sample + so_far(), terminal.failures)
     show(summary_json(summary) if json == STDOUT else summary_text(summary))
     if json and json != STDOUT:
         write_output(json, summary_json(summary))
     if plot:
-        write_output(plot, curve_image(outcome, plot.suffix[1:].lower()))
+        write_output(plot, curve_image(results.outcome, plot.suffix[1:].lower()))
     note(f"Wrote {output}")
     terminal.exit_if_failed()
-
-
-def _count_unreviewed(dataset: "Dataset", masks: int, kept: int) -> None:
-    if count := dataset.unreviewed:
-        fate = "--reviewed-only leaves them out" if kept else "left out"
-        note(f"Unreviewed predictions: {count} of {masks} masks; {fate}.")
 
 
 def _check_names(output: Path, plot: Path | None) -> None:
@@ -229,9 +178,3 @@ def _check_names(output: Path, plot: Path | None) -> None:
         raise click.BadParameter(f"that name is taken; use {output}.json", param_hint="-o")
     if plot and plot.suffix.lower() not in _PLOT_ENDINGS:
         raise click.BadParameter(f"must end in {', '.join(_PLOT_ENDINGS)}", param_hint="--plot")
-
-
-def _is_start(output: Path, config: Config) -> bool:
-    """`--start m.json -o m.json` asks for the model to be replaced."""
-    is_file = config.start not in (None, "equal", *BUNDLED_MODELS)
-    return is_file and output.exists() and output.samefile(str(config.start))

@@ -21,7 +21,7 @@ _LONGEST = 4096  # characters, as for a path on Linux
 def parse_boxes(
     ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
 ) -> "tuple[Box, ...] | Path":
-    """Either coordinates, any number of times, or one path."""
+    """Accept coordinates, any number of times, or one path."""
     _check_lengths(*texts)
     if all(map(_means_coordinates, texts)):
         return tuple(map(_box, texts))
@@ -59,7 +59,7 @@ def _check_lengths(*texts: str) -> None:
 
 
 def _means_coordinates(text: str) -> bool:
-    """Also true of mistyped ones, which deserve a better answer than "no such file"."""
+    """Mistyped coordinates count too, since they deserve a better answer than "no such file"."""
     looks_so = re.fullmatch(r"[-+.,;\d\s]*|[^/\\.,]*,[^/\\.]*", text) is not None
     return looks_so and not os.path.exists(text)  # noqa: PTH110 (a Path raises for a long name)
 

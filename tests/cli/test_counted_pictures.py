@@ -33,7 +33,7 @@ def look(tmp_path_factory):
 
 
 def add_copies(folder, names, target=None):
-    """Of each picture, with its partners: one renamed, one as JPEG, and one mirrored."""
+    """Copy each picture with its masks and prompts: one renamed, one as JPEG, and one mirrored."""
     for path in [each for name in names for each in Path(folder).glob(f"*/{name}.png")]:
         place, pixels = Path(target or folder, path.parent.name), load(path)
         ending = "jpg" if place.name == "images" else "png"

@@ -14,8 +14,12 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from segcli import load_model
+from segcli.batch.train import TrainingRun
 from segcli.cli import main
+from segcli.io.datasets.loader import default_prompt
+from segcli.io.datasets.sources import Sources
 from segcli.learning.pac_bayes import PacBayes
+from segcli.training.config import Config
 from tests.scenes import BOX, CLASSES, garden, load, save, scene, snapshot, write_gardens
 
 QUICKLY = ["--quick", "--iterations", 6, "--jobs", 1]
@@ -148,9 +152,88 @@ def test_eval_scores_each_class(evaluate, predict):
     assert snapshot(Path("again")).keys() >= {Path("again/classes.txt"), Path("again/10.png")}
 
 
-def test_eval_keeps_its_prompt_and_points_to_none(evaluate):
-    result = evaluate()
-    assert "simulated trimap" in result.stdout and "--prompt none" in result.stderr
+def test_plain_eval_scores_with_no_prompt(evaluate):
+    plain, asked = evaluate("--json", "-"), evaluate("--json", "-", "--prompt", "none")
+    assert plain.stdout == asked.stdout and "Found no prompts" in plain.stderr
+    assert (
+        json.loads(evaluate("--json", "-", "--prompt", "box").stdout)["prompt"] == "simulated box"
+    )
+
+
+def test_eval_uses_the_prompts_that_it_finds_and_points_to_none(segcli, trained, folder):
+    result = segcli("eval", folder, "--model", trained[0], "--json", "-", "--jobs", 1)
+    assert json.loads(result.stdout)["prompt"] == "trimap" and "--prompt none" in result.stderr
+
+
+@pytest.mark.parametrize("beside_mine", [False, True])
+def test_a_model_that_needs_a_prompt_gets_simulated_trimaps(segcli, trained, beside_mine):
+    models = ["--model", trained[0], "--model", "paper"] * beside_mine
+    result = segcli("eval", "new", *models, "--split", "odd", "--json", "-", "--jobs", 1)
+    assert json.loads(result.stdout)["prompt"] == "simulated trimap"
+    assert "simulating them" in result.stderr
+    assert ("leave out the models that need one" in result.stderr) == beside_mine
+
+
+def test_predictions_alone_are_scored_by_class(segcli):
+    for path in Path("new/masks").glob("*.png"):
+        save(Path("swapped", path.name), np.array([0, 2, 1], np.uint8)[load(path)])
+    result = segcli("eval", "new", "--predictions", "swapped", "--json", "-", "--jobs", 1)
+    assert json.loads(result.stdout)["rows"][0]["iou"] == {"ground": 1, "berry": 0, "leaf": 0}
+
+
+def test_plain_train_learns_only_the_job_with_no_prompt(segcli):
+    said = segcli("train", "new", *QUICKLY).stderr
+    segcli("train", "new", *QUICKLY, "--prompt", "none", "-o", "asked.json")
+    assert "Found no prompts" in said and "Simulating" not in said
+    assert Path("model.json").read_text() == Path("asked.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("settings", "kind"),
+    [
+        ({"features": "paper"}, "trimap"),
+        ({"features": "sam"}, "trimap"),
+        ({"look": False}, "trimap"),
+        ({"extra_cues": ("box",)}, "trimap"),
+        ({"simulations": 2}, "trimap"),
+        ({"prompt": "box"}, "box"),
+        ({"features": "deep"}, "none"),
+    ],
+)
+def test_settings_that_need_a_prompt_get_one(settings, kind):
+    run = TrainingRun.of(Sources(Path("new")), Config(**settings), {}, Path("m"), 0, False, print)
+    assert run.config.prompt == kind
+
+
+def test_the_papers_features_learn_from_masks_alone(segcli):
+    said = segcli("train", "new", *QUICKLY, "--features", "paper").stderr
+    assert "Simulating trimap" in said and [*load_model("model.json").fits] == ["trimap"]
+
+
+@pytest.mark.parametrize(
+    ("gone", "kind"),
+    [
+        ([], "scribbles"),
+        (["masks/b"], "scribbles"),
+        (["masks/b", "scribbles/a", "scribbles/c"], None),
+    ],
+)
+def test_strokes_are_prompts_only_beside_a_mask(folder, gone, kind):
+    shutil.rmtree(folder / "trimaps"), (folder / "boxes.csv").unlink()
+    for name in gone:
+        (folder / f"{name}.png").unlink()
+    assert default_prompt(Sources(folder)) == kind
+
+
+@pytest.mark.parametrize("mask_beside", [False, True])
+def test_strokes_in_place_of_masks_teach_no_prompt(segcli, folder, mask_beside):
+    if mask_beside:
+        (folder / "masks/a.png").rename(folder / "images/a_mask.png")
+        (folder / "scribbles/a.png").unlink()
+    shutil.rmtree(folder / "trimaps"), shutil.rmtree(folder / "masks")
+    (folder / "boxes.csv").unlink()
+    said, fits = segcli("train", folder, *QUICKLY).stderr, load_model("model.json").fits
+    assert "Found no prompts" in said and [*fits] == ["none"] and fits["none"].seen == {*"abc"}
 
 
 def test_a_model_of_other_classes_is_refused(evaluate):
@@ -164,7 +247,7 @@ def test_a_class_name_stays_text_in_the_report(segcli):
     assert "<b>" not in Path("a.html").read_text()
 
 
-def test_stray_values_and_absent_classes_are_reported_with_their_files(segcli):
+def test_unnamed_values_and_absent_classes_are_reported_with_their_files(segcli):
     Path("new/classes.txt").write_text("ground\nberry\nleaf\nsnail")
     save(Path("new/masks/11.png"), garden(11)[1] * 7)
     said = segcli("train", "new", "--prompt", "none", *QUICKLY, status=1).stderr
@@ -175,10 +258,12 @@ def test_stray_values_and_absent_classes_are_reported_with_their_files(segcli):
 
 @pytest.mark.slow
 def test_validating_on_a_share_holds_it_out(segcli):
-    result = segcli("train", "new", *QUICKLY, "--validate", "0.25", "--json", "-")
+    result = segcli(
+        "train", "new", *QUICKLY, "--prompt", "trimap", "--validate", "0.25", "--json", "-"
+    )
     document, seen = json.loads(result.stdout), load_model("model.json").fits["none"].seen
     rows = document["validation"]["rows"]
-    assert [(row["prompt"], row["images"]) for row in rows] == [("none", 1), ("trimap", 1)]
+    assert [(row["prompt"], row["images"]) for row in rows] == [("trimap", 1), ("none", 1)]
     assert len(seen) == 3 and seen.isdisjoint(rows[0]["per_image"])
     assert document["cross_validation"]["rows"][0]["per_image"].keys() == seen
 
@@ -202,7 +287,7 @@ def test_validating_on_a_folder_gives_what_eval_gives(segcli, flags):
 
 @pytest.mark.slow
 def test_one_seed_gives_one_model_on_any_workers_and_after_an_interruption(segcli, monkeypatch):
-    segcli("train", "new", *QUICKLY, "--jobs", 2, "-o", "whole.json")
+    segcli("train", "new", *QUICKLY, "--prompt", "trimap", "--jobs", 2, "-o", "whole.json")
     steps, estimate = [], PacBayes.__call__
 
     def interrupted(*arguments):
@@ -213,7 +298,7 @@ def test_one_seed_gives_one_model_on_any_workers_and_after_an_interruption(segcl
 
     monkeypatch.setattr(PacBayes, "__call__", interrupted)
     for status in (1, 1, 0):
-        segcli("train", "new", *QUICKLY, "--resume", status=status)
+        segcli("train", "new", *QUICKLY, "--prompt", "trimap", "--resume", status=status)
     assert len(steps) == 4 * 6 + 2
     assert Path("model.json").read_text() == Path("whole.json").read_text()
 

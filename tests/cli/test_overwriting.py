@@ -13,11 +13,11 @@ from PIL import Image, PngImagePlugin
 
 from segcli.cli import main
 from segcli.cli.options import PATH
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import ASIDE
 from segcli.model.files.file import BUNDLED
+from tests.loading import to_score
 from tests.scenes import load, save, scene, snapshot
 
 PREDICT = "predict images/a.png --box boxes.csv --scribbles scribbles/a.png --model mine.json"
@@ -175,7 +175,7 @@ def test_predicting_into_masks_for_review(run, folder, warnings):
     run("predict . -o masks --model paper --jobs 1")
     assert (load(f"masks/{ASIDE}/a.png") == scene().mask).all() and read_origin(Path("masks/c.png"))
     assert Path("theirs/c.png").read_bytes() == Path(f"masks/{ASIDE}/c.png").read_bytes()
-    dataset = load_dataset(Sources(folder))
+    dataset = to_score(Sources(folder))
     masks = [each.mask.name for each in dataset.examples]
     assert masks == ["a.png", "b_mask.png", "c.png"]  # a prediction does not hide a drawn mask
 

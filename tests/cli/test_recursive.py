@@ -36,7 +36,7 @@ def nested(command):
     return lambda line, status=0: command(f"predict --recursive {line}", status)
 
 
-def test_namesakes_stay_apart_from_boxes_to_export(nested, command):
+def test_pictures_of_one_name_stay_apart_from_boxes_to_export(nested, command):
     nested("images --box labels -o masks --objects o.csv --coco c.json --overlay shown")
     assert {split: disc_in(f"masks/{split}/a.png") for split in SIDES} == SIDES
     assert files("shown") == ["train/a.png", "val/a.png"]
@@ -92,7 +92,7 @@ def test_data_folders_in_a_folder(command):
     command("train all --recursive --features paper --iterations 1")
 
 
-def test_a_table_must_say_which_namesake_it_means(nested):
+def test_a_table_must_say_which_folder_it_means(nested):
     rows = [",".join(map(str, box)) for box in PAIR_BOXES]
     write("boxes.csv", f"images/train/a.png,{rows[0]}\nval\\a.png,{rows[1]}")
     nested("images --box boxes.csv -o masks")

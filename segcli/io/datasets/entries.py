@@ -21,10 +21,10 @@ _FROM_ELSEWHERE = re.compile(r"[/\\~]|\.\.[/\\]|\w+:[/\\]")
 
 
 class Matches(NamedTuple):
-    """By a picture's name: the entries that mean it, and those that mean a namesake."""
+    """For each picture, the entries that mean it, and those of its name in another folder."""
 
     own: dict[str, list[str]]
-    namesakes: dict[str, list[str]]
+    elsewhere: dict[str, list[str]]
 
 
 def match_entries(pictures: Pictures, entries: Collection[str], source: Path) -> Matches:
@@ -37,12 +37,12 @@ def match_entries(pictures: Pictures, entries: Collection[str], source: Path) ->
         if len({paths[name].parent for name in own}) > 1:  # it could lie in either
             own = []
         for name in paths:
-            (matches.own if name in own else matches.namesakes).setdefault(name, []).append(text)
+            (matches.own if name in own else matches.elsewhere).setdefault(name, []).append(text)
     return matches
 
 
 def _closest(pictures: Pictures, text: str) -> list[str]:
-    """Of nested namesakes, those whose place is the longest end of the entry's folders."""
+    """Of nested pictures with this name, give those whose place shares most of its folders."""
     folders = [f"{each}/" for each in path_parts(text)[:-1]]
     for start in range(len(folders) or 1) if pictures.is_nested else ():
         if names := pictures.at("".join(folders[start:])).called(text):
@@ -69,7 +69,7 @@ def bears_on(folder: Path, values: Collection[str]) -> bool:
 
 
 class _Folder:
-    """The pictures' folder, beside the folders that all the entries name."""
+    """A folder of pictures, compared with the folders that a file's entries name."""
 
     def __init__(self, path: Path, named: Collection[tuple[str, ...]]) -> None:
         spellings = (Path(os.path.normpath(path.absolute())), path.resolve())
@@ -83,7 +83,7 @@ class _Folder:
         return max(map(self.depth, self._named), default=0)
 
     def depth(self, folders: Sequence[str]) -> int:
-        """How many of these folders are its own, from the innermost outwards."""
+        """Count how many of these folders are its own, from the innermost outwards."""
         return max(_shared(folders, spelling) for spelling in self._spellings)
 
     def is_named_by(self, text: str) -> bool:
@@ -105,12 +105,13 @@ def _folders_of(text: str) -> tuple[str, ...]:
 
 
 def _telling(folders: Iterable[str]) -> tuple[str, ...]:
+    """Drop the folders whose names say nothing, such as `images`."""
     names = (fold(folder).strip("/\\") for folder in folders)
     return tuple(name for name in names if not _SAYS_NOTHING.fullmatch(name))
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:
-    """How many of their innermost folders are the same."""
+    """Count how many of their innermost folders are the same."""
     return len(os.path.commonprefix([list(first[::-1]), list(second[::-1])]))  # noqa: RUF071
 
 
@@ -119,7 +120,7 @@ def _split_of(folders: Sequence[str]) -> str | None:
 
 
 def _is_on_disk(base: Path, text: str, picture: Path) -> bool | None:
-    """True if the entry is the picture's path, False if it is another's, and otherwise None."""
+    """Give True if the entry is the picture's path, False if it is another's, or else None."""
     path = base / text.replace("\\", "/")
     # Unlike a Path's own test, this one takes a name that is too long for the disk.
     if len(path_parts(text)) < 2 or not (os.path.isfile(path) and picture.exists()):  # noqa: PTH113

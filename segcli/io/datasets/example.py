@@ -1,4 +1,4 @@
-"""One picture and its partner files, read on demand."""
+"""One picture with its labels and prompts, each read from its file on demand."""
 
 import hashlib
 import pickle
@@ -16,7 +16,7 @@ from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.instances import UNNAMED, Instance
 from segcli.imaging.view import View
-from segcli.io.datasets.partners import AnyEntry, no_partner
+from segcli.io.datasets.pairing import AnyEntry, not_found
 from segcli.io.formats.boxes import UNROTATED, Boxes, Object
 from segcli.io.formats.readers import is_annotation, read_boxes, read_shapes
 from segcli.io.formats.shapes import Shapes, class_map
@@ -49,10 +49,10 @@ class FileExample:
     prior: Path | None = None
     clicks: tuple[Click, ...] = ()
     prompt_values: tuple[int, int] | None = None  # background and foreground, if named
-    prior_channel: int | None = None  # likewise, counted from 1
+    prior_channel: int | None = None  # counted from 1, if named
     legend: Legend = field(default_factory=Legend)
     shapes: Path | Shapes | None = None
-    """A file or an entry, as with boxes. Beside a mask, they only tell its objects apart."""
+    """The labels as outlines. Beside a mask, they only tell its objects apart."""
 
     def __str__(self) -> str:
         return str(self.image)
@@ -63,13 +63,8 @@ class FileExample:
 
     @property
     def hints(self) -> list[str]:
-        """As a prompt's, but told without reading: its scribbles may turn out to be clicks."""
+        """The kinds of prompt that it has. Its scribbles may turn out to be clicks when read."""
         return [kind for kind in KINDS if getattr(self, kind)]
-
-    @property
-    def has_marks(self) -> bool:
-        """Whether a trimap, box, stroke or click comes with it. A prior is none of those."""
-        return main_hint(self.hints) not in (None, "prior")
 
     @property
     def has_mask(self) -> bool:
@@ -80,7 +75,7 @@ class FileExample:
         """What made its labels, if they are as segcli wrote them and so no person's work."""
         if self.mask:
             return read_origin(self.mask)
-        with suppress(InputError):  # which the picture's own turn will report
+        with suppress(InputError):  # which reading its labels will report
             return self.read_shapes().predicted_by if self.shapes else None
         return None
 
@@ -94,8 +89,16 @@ class FileExample:
         shapes = self.shapes.source if isinstance(self.shapes, Shapes) else self.shapes
         return [source for source in (*sources, shapes) if isinstance(source, Path)]
 
+    def marked_with(self) -> str | None:
+        """Give the main kind of prompt that a person drew on it. A prior is not drawn."""
+        kind = main_hint({*self.hints} - {"prior"})
+        if self.scribbles and kind == "scribbles":
+            with suppress(InputError):  # which reading its prompt will report
+                return with_strokes(Prompt(), self._strokes(self.scribbles)).kind
+        return kind
+
     def digest(self) -> str:
-        """Changes with its files' contents and how they are read, but not with their paths."""
+        """It changes with the files' contents and how they are read, but not with their paths."""
         typed = [each.box for each in self.box.objects] if isinstance(self.box, Boxes) else None
         settings = (typed, self.clicks, self.prompt_values, self.prior_channel)
         digest = hashlib.sha256(repr(settings).encode())
@@ -112,12 +115,12 @@ class FileExample:
         return digest.hexdigest()
 
     def box_classes(self) -> tuple[Sequence[str], Sequence[str]]:
-        """Those that its boxes' data set lists, and those of its own boxes."""
+        """Give the classes that its boxes' data set lists, and those of its own boxes."""
         boxes = self.listed_boxes()
         return boxes.listed, boxes.labels
 
     def listed_boxes(self) -> Boxes:
-        """As their file has them. A picture of boxes is not read for this, as it names nothing."""
+        """Give the boxes as their file has them, but none for a picture, which names no class."""
         box = self.box
         boxes = read_boxes(box) if isinstance(box, Path) and is_annotation(box) else box
         return boxes if isinstance(boxes, Boxes) else Boxes()
@@ -129,24 +132,28 @@ class FileExample:
         return read_with_raster(self.image)[0]
 
     def truth(self, shape: Shape) -> Bytes:
-        """Where there is no mask, strokes stand in for one."""
+        """Tell the object from the background, even in a mask that holds an unnamed class."""
         if self.mask:
             return self.fitted(self.legend.sides(self.mask), self.mask, shape)
-        if self.shapes:
-            return as_sides(self.class_map(shape))
-        if self.scribbles is None:
-            raise InputError(f"{self}: it has no mask")
-        strokes = read_scribbles(self.scribbles, self.prompt_values)
-        return self.fitted(strokes, self.scribbles, shape)
+        return as_sides(self.labels(shape))
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
-        if self.mask and self.classes.names:
+        """In a mask of one object, `mixed` says what the mixed pixels count as."""
+        labels = self.labels(shape)
+        has_mixed = self.mask and not self.classes.names and mixed != "ignore"
+        return as_classes(as_sides(labels), mixed) if has_mixed else labels
+
+    def labels(self, shape: Shape) -> ClassMap:
+        """Read each pixel's class; mixed pixels are void. Strokes stand in for a missing mask."""
+        if self.mask:
             return self.fitted(self.legend.class_map(self.mask), self.mask, shape)
-        if self.shapes and not self.mask:
+        if self.shapes:
             objects = self.draw_shapes(shape)
             with naming(self.files[-1]):
                 return class_map(objects, shape, self.classes)
-        return as_classes(self.truth(shape), mixed if self.mask else "ignore")
+        if self.scribbles:
+            return as_classes(self.fitted(self._strokes(self.scribbles), self.scribbles, shape))
+        raise InputError(f"{self}: it has no mask")
 
     def read_shapes(self) -> Shapes:
         shapes = read_shapes(self.shapes) if isinstance(self.shapes, Path) else self.shapes
@@ -162,19 +169,19 @@ class FileExample:
         return [replace(e, label=self.classes.current(e.label)) for e in shapes.draw(shape)]
 
     def prompt(self, shape: Shape) -> Prompt:
-        """It is empty where no file says anything."""
+        """The prompt is empty where no file says anything."""
         boxes = self.boxes(shape)
         if not boxes.objects:
-            raise no_partner(self.image, "box", boxes.source, boxes.warnings)
+            raise not_found(self.image, "box", boxes.source, boxes.warnings)
         prompt = replace(self.layers(shape), box=[o.box for o in boxes.objects if o.box] or None)
         with naming(self):
             prompt = checked_prompt(with_strokes(prompt, prompt.scribbles), shape)
-        if self.has_marks and not (self.box or self.prior):
+        if self.hints and not (self.box or self.prior):
             self._check_sides(prompt.marks(shape))
         return prompt
 
     def boxes(self, shape: Shape) -> Boxes:
-        """Its objects, in the order of its boxes. Without a box there is one, with none."""
+        """Give an object for each box. A picture without boxes has one object, with no box."""
         boxes = read_boxes(self.box) if isinstance(self.box, Path) else self.box
         if boxes is None:
             return Boxes([Object(None)])
@@ -190,16 +197,18 @@ class FileExample:
         return layer
 
     def layers(self, shape: Shape) -> Prompt:
-        """All that its objects share: everything but the boxes."""
+        """Read the part of the prompt that its objects share, which is all but the boxes."""
         trimap = scribbles = prior = None
         if self.trimap:
             trimap = self.fitted(read_trimap(self.trimap, self.prompt_values), self.trimap, shape)
         if self.scribbles:
-            strokes = read_scribbles(self.scribbles, self.prompt_values)
-            scribbles = self.fitted(strokes, self.scribbles, shape)
+            scribbles = self.fitted(self._strokes(self.scribbles), self.scribbles, shape)
         if self.prior:
             prior = self.fitted(read_prior(self.prior, self.prior_channel), self.prior, shape)
         return Prompt(trimap=trimap, scribbles=scribbles, prior=prior, clicks=self.clicks)
+
+    def _strokes(self, path: Path) -> Bytes:
+        return read_scribbles(path, self.prompt_values)
 
     def _checked(self, entry: AnyEntry, given: object, shape: Shape) -> AnyEntry:
         if entry.error:

@@ -1,4 +1,4 @@
-"""Listing folders, and pairing the files in one with the pictures in another."""
+"""Listing folders, and the rules by which a file's name ties it to a picture."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from segcli.errors import naming
 from segcli.io.images.formats import ENDINGS, USUAL_ENDINGS
 
-# What a partner may add to its picture's name, with the defaults of Cellpose and ilastik.
+# A mask or prompt may add these to its picture's name. Some are Cellpose's and ilastik's defaults.
 _SUFFIXES = {
     "mask": "alpha|anno|annotation|(cp_)?masks?|gt|labels?|matte|pred|seg"
     "|((simple|multicut)[ _])?segmentation|object[ _](predictions|identities)",
@@ -38,9 +38,9 @@ _OWN_SUFFIX = {part: _suffix(words) for part, words in _SUFFIXES.items()}
 
 
 def visible_files(folder: Path, like: Path | None = None) -> list[Path]:
-    """Sorted. A broken link is listed, so that it can be named.
+    """List the files in order, with any broken links, so that a warning can name those.
 
-    `like` keeps only those whose names could tie them to that picture.
+    `like` keeps only the files whose names could tie them to that picture.
     """
     with naming(folder), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if _is_file_or_broken(entry)]
@@ -55,7 +55,7 @@ def visible_files(folder: Path, like: Path | None = None) -> list[Path]:
 
 
 def _is_file_or_broken(entry: os.DirEntry[str]) -> bool:
-    """The listing itself tells what all but a link is, which spares a call to the disk."""
+    """Only a link costs a call to the disk, since the listing tells what all else is."""
     return (entry.is_symlink() and not Path(entry).exists()) or entry.is_file()
 
 
@@ -63,78 +63,76 @@ def with_ending(files: Iterable[Path], endings: Collection[str] = ENDINGS) -> li
     return [file for file in files if file.suffix.lower() in endings]
 
 
-def name_pictures(files: Collection[Path]) -> dict[str, Path]:
-    """By name, sorted: the stem, or the whole file name where two would share one."""
-
-    def taken(among: Iterable[Path]) -> Counter[str]:
-        return Counter(fold(name) for file in among for name in (file.stem, file.name))
-
-    by_usual, by_all = taken(with_ending(files, USUAL_ENDINGS)), taken(files)
-    rivals = {file: (by_all if _is_unusual(file) else by_usual)[fold(file.stem)] for file in files}
-    return dict(sorted((file.stem if rivals[file] <= 1 else file.name, file) for file in files))
-
-
-def without_partners(files: Collection[Path]) -> list[Path]:
-    """Of a folder that holds both `a.jpg` and `a_trimap.png`, the pictures alone."""
+def named_after_others(files: Collection[Path]) -> set[Path]:
+    """Of a folder that holds both `a.jpg` and `a_trimap.png`, give the latter."""
     stems = {stem for file in files for stem in (fold(file.stem), base_name(file))}
 
     def owners(file: Path) -> list[str]:
         made_from = [_BY_PRODUCT.sub("", fold(file.stem))] if is_by_product(file) else []
         return [*_stems(file)][1:] + made_from
 
-    return [file for file in files if stems.isdisjoint(owners(file))]
+    return {file for file in files if not stems.isdisjoint(owners(file))}
 
 
 def is_mask(file: Path) -> bool:
-    """Whether its name says so."""
-    return _OWN_SUFFIX["mask"].search(fold(file.stem)) is not None
-
-
-def is_named_as_prior(file: Path) -> bool:
-    return _OWN_SUFFIX["prior"].search(fold(file.stem)) is not None
+    """Whether its name says that it is a mask."""
+    return _has_suffix(file, "mask")
 
 
 def is_by_product(file: Path) -> bool:
-    """What Cellpose and ilastik write beside their masks."""
+    """Whether it is named like what Cellpose and ilastik write beside their masks."""
     return _BY_PRODUCT.search(fold(file.stem)) is not None
 
 
+def is_tool_output(file: Path) -> bool:
+    """Whether it is named like a by-product or a prior, either of which may look like a photo."""
+    return is_by_product(file) or _has_suffix(file, "prior")
+
+
 def fold(name: str) -> str:
-    """Equal for names that differ in case, or in how an accent or a space is encoded."""
+    """Make names equal that differ in case, or in how an accent or a space is encoded."""
     with suppress(UnicodeError):  # under an ASCII locale, a file's name comes as escaped bytes
         name = name.encode("utf-8", "surrogateescape").decode()
     return unicodedata.normalize("NFC", name).casefold().replace("\xa0", " ")
 
 
 def path_parts(text: str) -> list[str]:
-    """Of a path or address from any system."""
+    """Split a path or an address from any system."""
     return re.split(r"/\?d=|[/\\]", text)
 
 
-class Offer(NamedTuple):
-    """A file that could be a picture's partner, after what counts against it, gravest first."""
+class Candidate(NamedTuple):
+    """A file that could pair with a picture. The flags count against it, the gravest first."""
 
     is_foreign: bool  # its suffix is that of another part
-    is_unusual: bool
-    is_shared: bool
+    is_unusual: bool  # its format is a rare one
+    is_shared: bool  # it fits several pictures
     has_suffix: bool
     file: Path
 
 
 class Pictures:
-    """The pictures of a folder, found by any name that a partner file or a table may use.
+    """The pictures of a folder, found by any name that a paired file or a table may use.
 
     With a `root` they are nested below it, and each one's name starts with its place, as `val/`.
+    With `like`, only files that are named like that picture are looked at. A picture `is_single`
+    if it was given by its own path.
     """
 
-    def __init__(self, files: Collection[Path], root: Path | None = None) -> None:
-        self.is_nested = root is not None
+    def __init__(
+        self,
+        files: Collection[Path],
+        root: Path | None = None,
+        like: Path | None = None,
+        is_single: bool = False,
+    ) -> None:
+        self.is_nested, self.like, self.is_single = root is not None, like, is_single
         self.folder = root or next((file.parent for file in files), Path())
         self.places: dict[str, list[Path]] = {}
         for file in files:
             folders = file.parent.relative_to(root).parts if root else ()
             self.places.setdefault("".join(f"{each}/" for each in folders), []).append(file)
-        named = ((place, name_pictures(each)) for place, each in self.places.items())
+        named = ((place, _by_name(each)) for place, each in self.places.items())
         self.paths = dict(
             sorted((place + name, path) for place, each in named for name, path in each.items())
         )
@@ -150,13 +148,13 @@ class Pictures:
             self._loose[f"//{base_name(path)}"].append(name)
 
     def at(self, place: str) -> "Pictures":
-        """Of nested pictures, those that lie in one folder."""
+        """Give the nested pictures that lie in one folder."""
         if place not in self._at:
             self._at[place] = Pictures(self.places.get(place, []), self.folder)
         return self._at[place]
 
     def called(self, text: str) -> list[str]:
-        """The names that a table's entry may mean, whatever its folder and its ending."""
+        """Give the names that a table's entry may mean, whatever its folder and its ending."""
         given = path_parts(text)[-1]
         plain = _UPLOAD_PREFIX.sub("", unquote(given)).removesuffix(".0")  # pandas saves 7 as 7.0
         title = given.partition(":")[0]  # ImageJ adds the name of a region
@@ -167,22 +165,24 @@ class Pictures:
                 return names
         return []
 
-    def pair(self, files: Iterable[Path], part: str) -> tuple[dict[str, list[Offer]], list[Path]]:
-        """The files that could be each name's `part`, and those that fit no picture."""
-        offers: dict[str, list[Offer]] = defaultdict(list)
+    def pair(
+        self, files: Iterable[Path], part: str
+    ) -> tuple[dict[str, list[Candidate]], list[Path]]:
+        """Give the files that could be each picture's `part`, and those that fit no picture."""
+        candidates: dict[str, list[Candidate]] = defaultdict(list)
         unpaired = []
         for file in files:
             for strips, stem in enumerate(_stems(file)):
                 if names := self._find(stem) or self._loose.get(f"//{fold(stem)}"):
-                    is_foreign = strips > 0 and not _OWN_SUFFIX[part].search(fold(file.stem))
+                    is_foreign = strips > 0 and not _has_suffix(file, part)
                     is_unusual = _is_unusual(file) or file.suffix.lower() in (".txt", ".xml")
-                    offer = Offer(is_foreign, is_unusual, len(names) > 1, strips > 0, file)
+                    candidate = Candidate(is_foreign, is_unusual, len(names) > 1, strips > 0, file)
                     for name in names:
-                        offers[name].append(offer)
+                        candidates[name].append(candidate)
                     break
             else:
                 unpaired.append(file)
-        return dict(offers), unpaired
+        return dict(candidates), unpaired
 
     def _find(self, key: str) -> list[str]:
         return self._exact.get(key) or self._loose.get(fold(key), [])
@@ -198,7 +198,23 @@ def base_name(file: Path) -> str:
 
 
 def _stems(file: Path) -> Iterator[str]:
+    """Give its stem, and then what is left as each suffix is taken off."""
     yield file.stem
     stem = fold(file.stem)
     while (shorter := _ANY_SUFFIX.sub("", stem)) != stem:
         yield (stem := shorter)
+
+
+def _has_suffix(file: Path, part: str) -> bool:
+    return _OWN_SUFFIX[part].search(fold(file.stem)) is not None
+
+
+def _by_name(files: Collection[Path]) -> dict[str, Path]:
+    """A picture's name is its stem, or its whole file name where two would share one."""
+
+    def taken(among: Iterable[Path]) -> Counter[str]:
+        return Counter(fold(name) for file in among for name in (file.stem, file.name))
+
+    by_usual, by_all = taken(with_ending(files, USUAL_ENDINGS)), taken(files)
+    rivals = {file: (by_all if _is_unusual(file) else by_usual)[fold(file.stem)] for file in files}
+    return {file.stem if rivals[file] <= 1 else file.name: file for file in files}

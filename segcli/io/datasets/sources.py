@@ -14,7 +14,7 @@ FORMER_NAMES = Path(EDITS, "classes", "former-names.json")
 SETTLED = Path(EDITS, "classes", "settled.json")
 """What its labels meant when they were first drawn on."""
 
-# Ours, then GrabCut as published, then GrabCut as mirrored, then PASCAL VOC and nnU-Net.
+# Our own names come first, then GrabCut's as published and as mirrored, VOC's and nnU-Net's.
 LAYOUTS = {
     "images": ("images", "data_GT", "data", "JPEGImages", "imagesTr"),
     "masks": ("masks", "boundary_GT", "segmentation", "labelsTr"),
@@ -31,7 +31,7 @@ PARTS = {
     "scribbles": "scribbles",
     "prior": "priors",
 }
-"""For each partner of a picture, the field of `Sources` that says where such files are."""
+"""For masks and each kind of prompt, the field of `Sources` that says where they are."""
 
 
 @dataclass(frozen=True)
@@ -60,8 +60,14 @@ class Sources:
     def is_edited(self) -> bool:
         return self.data is not None and (self.data / EDITS).is_dir()
 
+    @property
+    def prompts(self) -> dict[str, Path]:
+        """Where each kind of prompt is, for the kinds that it has."""
+        places = {part: getattr(self, name) for part, name in PARTS.items() if part != "mask"}
+        return {kind: place for kind, place in places.items() if place}
+
     def located(self) -> "Sources":
-        """With each part that was not named looked up in the data folder."""
+        """Look up in the data folder each part that was not named."""
         data = sample_folder() if self.is_sample else self.data
         if data is None:
             return self
@@ -83,11 +89,11 @@ class Sources:
         return InputError(f"{place}: found no {PARTS[part]}; name them with --{option}")
 
     def elsewhere(self, data: Path) -> "Sources":
-        """All of another data folder, whose values are read in the same way."""
+        """Give all of another data folder, with its values read in the same way."""
         return replace(self, data=data, split="all", **dict.fromkeys(LAYOUTS))  # type: ignore[arg-type]
 
     def absolute(self) -> "Sources":
-        """For workers that have another working directory."""
+        """Make the paths absolute, for workers that have another working directory."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         paths = {key: value.absolute() for key, value in values.items() if isinstance(value, Path)}
         return replace(self, **paths)  # type: ignore[arg-type]
@@ -105,6 +111,7 @@ def _find(data: Path, part: str) -> Path | None:
 
 
 def _nested(data: Path, part: str) -> Path | None:
+    """Give `data` itself if the data folders in it hold this part."""
     inner = (data.glob(f"{above}/{name}") for name in LAYOUTS[part] for above in ("*", "*/*"))
     above = (place.parent for places in inner for place in places if place.is_dir())
     # Photos of boxes may lie in a folder of that name, but hardly beside one called `images`.

@@ -30,7 +30,7 @@ _PART_FOLDERS = set().union(*_FOLDERS.values())
 
 
 def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
-    """`root` and the folders below it that could hold this part of a data set, such as "masks".
+    """Give `root` and the folders below it that could hold a data set's part, such as "masks".
 
     Links are followed, but not in circles. Folders that are `used` otherwise are passed over.
     """
@@ -42,7 +42,7 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
         seen = seen | {folder.resolve()}
         with naming(folder), os.scandir(folder) as entries:
             names = [each.name for each in entries if each.is_dir() and each.name[0] != "."]
-        is_data_folder = not _FOLDERS["images"].isdisjoint(map(fold, names))
+        is_data_folder = any(map(is_picture_folder, names))
         for name in sorted(names, reverse=True):
             if (folder / name).resolve() in seen:
                 continue
@@ -53,7 +53,7 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
 
 
 def holds_photos(folder: Path) -> bool:
-    """Of a folder that is named as labels are: photos of boxes may lie in one called `boxes`."""
+    """Whether a folder that is named like labels holds photos, as one called `boxes` may."""
     if folder.name in (ASIDE, *LAYOUTS["priors"]):
         return False
     files = (path for path in folder.rglob("[!.]*") if path.suffix.lower() in ENDINGS)
@@ -65,14 +65,18 @@ def is_part_folder(name: str) -> bool:
     return fold(name) in _PART_FOLDERS
 
 
+def is_picture_folder(name: str) -> bool:
+    return fold(name) in _FOLDERS["images"]
+
+
 def without_part_folders(name: str) -> str:
-    """`train/a` for `train/images/a`, and for `labels/train/a`."""
+    """Give `train/a` for `train/images/a`, and for `labels/train/a`."""
     *folders, last = name.split("/")
     return "/".join([*(each for each in folders if not is_part_folder(each)), last])
 
 
 def mirrored(root: Path, part: str, pictures: Pictures) -> Iterator[tuple[Path, Pictures]]:
-    """Each folder of a part's files, with the pictures that it serves.
+    """Give each folder of a part's files, with the pictures that it serves.
 
     Those lie at the same place or else, as `train/images` does for `train/labels`, one like it.
     """
@@ -86,24 +90,24 @@ def mirrored(root: Path, part: str, pictures: Pictures) -> Iterator[tuple[Path, 
         names = folder.relative_to(root).parts
         place = "".join(f"{name}/" for name in names)
         others = alike.get(fold(without_part_folders(place)), [])
-        holds_copies = not _FOLDERS["images"].isdisjoint(map(fold, names))
+        holds_copies = any(map(is_picture_folder, names))
         if place not in pictures.places and len(others) == 1 and not holds_copies:
             place = others[0]
         yield folder, pictures.at(place)
 
 
 def top_folder(name: str) -> str:
-    """Empty for a picture that lies in none."""
+    """Give the first folder in a picture's name, or "" if it lies in none."""
     folder, slash, _ = without_part_folders(name).partition("/")
     return folder if slash else ""
 
 
 def split_of_file(table: Path) -> str | None:
-    """Of a file such as `instances_val2017.json`."""
+    """Give the split in a name such as `instances_val2017.json`."""
     return split_of(table.stem.rpartition("_")[2])
 
 
 def split_of(folder: str) -> str | None:
-    """train, val or test, for a folder with a name such as `Valid` or `train2017`."""
+    """Give train, val or test for a folder with a name such as `Valid` or `train2017`."""
     found = _SPLIT.fullmatch(fold(folder))
     return found[1] if found else None

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.dataset import load_dataset, load_pictures
+from segcli.io.datasets.loader import default_prompt
 from segcli.io.datasets.sources import Sources
 from segcli.prompts.objects import ObjectPrompts
 from segcli.warnings import unshown
+from tests.loading import to_cut, to_score
 from tests.scenes import BOX, SHAPE, load, save, scene, write_folder
 
 pytestmark = pytest.mark.usefixtures("warnings")
@@ -21,10 +22,10 @@ def names(dataset):
 
 
 def test_examples_read_their_files(folder):
-    dataset = load_dataset(Sources(folder))
+    dataset = to_score(Sources(folder))
     example = pickle.loads(pickle.dumps(dataset.examples[1]))
     prompt = example.prompt(SHAPE)
-    assert (dataset.kind, names(dataset)) == ("trimap", ["a", "b", "c"])
+    assert (default_prompt(Sources(folder)), names(dataset)) == ("trimap", ["a", "b", "c"])
     assert (example.picture() == scene(1).picture).all()
     assert (example.truth(SHAPE) == scene(1).mask).all() and (
         prompt.trimap == scene(1).trimap
@@ -37,18 +38,18 @@ def test_examples_read_their_files(folder):
 def test_grabcut_layouts(folder, layout):
     for ours, theirs in zip(("images", "masks", "trimaps"), layout, strict=True):
         (folder / ours).rename(folder / theirs)
-    assert load_dataset(Sources(folder)).examples[0].trimap == folder / layout[2] / "a.png"
+    assert to_score(Sources(folder)).examples[0].trimap == folder / layout[2] / "a.png"
 
 
 def test_photos_may_lie_in_the_data_folder_itself(folder):
     (folder / "images/a.png").rename(folder / "a.png")
     shutil.rmtree(folder / "images")
-    assert names(load_dataset(Sources(folder))) == ["a"]
+    assert names(to_score(Sources(folder))) == ["a"]
 
 
 def test_strokes_join_boxes_only_when_named(folder):
-    alone = load_dataset(Sources(folder), "box").examples[0]
-    both = load_dataset(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
+    alone = to_score(Sources(folder), "box").examples[0]
+    both = to_score(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
     assert alone.prompt(SHAPE).boxes[0] == both.prompt(SHAPE).boxes[0] == BOX
     assert alone.scribbles is None and both.prompt(SHAPE).scribbles is not None
 
@@ -56,40 +57,40 @@ def test_strokes_join_boxes_only_when_named(folder):
 def test_each_box_keeps_its_own_strokes(folder):
     (folder / "boxes.csv").write_text("a,14,6,62,52\na.png,64,0,80,20")
     sources = Sources(folder, scribbles=folder / "scribbles")
-    first, second = ObjectPrompts(load_dataset(sources, "box").examples[0].prompt(SHAPE))
+    first, second = ObjectPrompts(to_score(sources, "box").examples[0].prompt(SHAPE))
     assert (first.scribbles == 255).any() and not (second.scribbles == 255).any()
 
 
 def test_priors_are_used_when_there(folder):
     shutil.copytree(folder / "masks", folder / "priors")
-    for kind, has_marks in (("trimap", True), ("prior", False)):
-        example = load_dataset(Sources(folder), kind).examples[0]
-        assert example.prompt(SHAPE).prior.max() == 1 and example.has_marks == has_marks
-    assert load_dataset(Sources(folder, priors=folder / "masks")).kind == "trimap"
+    for kind, hints in (("trimap", ["trimap", "prior"]), ("prior", ["prior"])):
+        example = to_score(Sources(folder), kind).examples[0]
+        assert example.prompt(SHAPE).prior.max() == 1 and example.hints == hints
+    assert default_prompt(Sources(folder, priors=folder / "masks")) == "trimap"
 
 
 def test_masks_alone_serve_training(folder):
     sources = Sources(images=folder / "images", masks=folder / "masks")
-    dataset = load_dataset(sources, need_prompt=False)
-    assert dataset.kind is None and [each.has_marks for each in dataset.examples] == [False] * 3
+    dataset = to_score(sources, may_simulate=True)
+    assert default_prompt(sources) is None and [each.hints for each in dataset.examples] == [[]] * 3
     with pytest.raises(InputError, match="--trimaps"):
-        load_dataset(sources, "trimap")
+        to_score(sources, "trimap")
 
 
 def test_splits(tmp_path):
     folder = write_folder(tmp_path, ["b", "B2", "10", "9", "a.1"])
     (folder / "masks/10.png").unlink()
-    assert names(load_dataset(Sources(folder, split="odd"))) == ["B2", "b"]
-    assert names(load_dataset(Sources(folder, split="even"))) == ["9", "a.1"]
+    assert names(to_score(Sources(folder, split="odd"))) == ["B2", "b"]
+    assert names(to_score(Sources(folder, split="even"))) == ["9", "a.1"]
     (tmp_path / "split.txt").write_bytes(b"\xef\xbb\xbfb.png\r\n\r\na.1 \r\n")
-    assert names(load_dataset(Sources(folder, split=str(tmp_path / "split.txt")))) == ["a.1", "b"]
+    assert names(to_score(Sources(folder, split=str(tmp_path / "split.txt")))) == ["a.1", "b"]
     (tmp_path / "split.txt").write_text("b\nzebra")
     with pytest.raises(InputError, match=r"split\.txt: no picture is called zebra"):
-        load_dataset(Sources(folder, split=str(tmp_path / "split.txt")))
+        to_score(Sources(folder, split=str(tmp_path / "split.txt")))
 
 
 @pytest.mark.parametrize(
-    ("picture", "partner"),
+    ("picture", "paired"),
     [
         ("a.JPG", "a.bmp"),
         ("a.jpg", "a-anno.png"),
@@ -106,13 +107,13 @@ def test_splits(tmp_path):
         ("gas_mask.jpg", "gas_mask_mask.png"),
     ],
 )
-def test_pairing(tmp_path, picture, partner):
+def test_pairing(tmp_path, picture, paired):
     save(tmp_path / "images" / picture, scene().picture)
-    mask = save(tmp_path / "masks" / partner, scene().mask)
+    mask = save(tmp_path / "masks" / paired, scene().mask)
     for junk in (".DS_Store", "._a.jpg", "Thumbs.db", "notes.txt"):
         (tmp_path / "images" / junk).touch()
         (tmp_path / "masks" / junk).touch()
-    dataset = load_dataset(Sources(tmp_path), need_prompt=False)
+    dataset = to_score(Sources(tmp_path), may_simulate=True)
     assert [each.mask for each in dataset.examples] == [mask]
     assert not unshown() and not dataset.left_out
 
@@ -121,7 +122,7 @@ def test_unpaired_and_doubly_paired_files_are_named(folder):
     (folder / "masks/a.png").rename(folder / "masks/z.png")
     shutil.copy(folder / "masks/b.png", folder / "masks/b.bmp")
     (folder / "images/d.heic").touch()
-    dataset = load_dataset(Sources(folder))
+    dataset = to_score(Sources(folder))
     heic, unmasked, twice = dataset.left_out
     assert names(dataset) == ["c"] and "z.png: no picture" in unshown()[0]
     assert "d.heic" in heic and "a.png: found no mask" in unmasked and "b.bmp and" in twice
@@ -130,7 +131,7 @@ def test_unpaired_and_doubly_paired_files_are_named(folder):
 def test_pictures_that_share_a_stem_keep_their_endings(folder):
     save(folder / "images/a.jpg", scene().picture)
     own = save(folder / "masks/a.jpg.png", scene().mask)
-    dataset = load_dataset(Sources(folder))
+    dataset = to_score(Sources(folder))
     assert names(dataset) == ["a.jpg", "a.png", "b", "c"] and dataset.examples[0].mask == own
 
 
@@ -138,22 +139,22 @@ def test_what_cellpose_and_ilastik_leave_among_the_pictures(tmp_path):
     made = ["cp_masks", "cp_output", "flows", "outlines", "dP", "Probabilities", "Uncertainty"]
     for name in ["a", *(f"a_{each}" for each in made)]:
         save(tmp_path / f"{name}.tif", scene().mask)
-    dataset = load_dataset(Sources(images=tmp_path, masks=tmp_path, priors=tmp_path))
+    dataset = to_score(Sources(images=tmp_path, masks=tmp_path, priors=tmp_path), "prior")
     (example,) = dataset.examples
     assert (example.mask.stem, example.prior.stem) == ("a_cp_masks", "a_Probabilities")
     assert not unshown() and not dataset.left_out
 
 
 @pytest.mark.parametrize("name", ["a_seg.npy", "a_Simple Segmentation.h5"])
-def test_a_partner_that_cannot_be_read_is_named(folder, name):
+def test_a_paired_file_that_cannot_be_read_is_named(folder, name):
     (folder / "masks/a.png").rename(folder / "masks" / name)
-    assert f"{name}: this format is not read" in load_dataset(Sources(folder)).left_out[0]
+    assert f"{name}: this format is not read" in to_score(Sources(folder)).left_out[0]
 
 
-def test_a_namesake_in_a_rarer_format_changes_nothing(folder):
+def test_the_same_name_in_a_rarer_format_changes_nothing(folder):
     save(folder / "images/a.tga", scene().picture)
     save(folder / "masks/b.pgm", scene().mask)
-    a, _, b, _ = load_dataset(Sources(folder)).examples
+    a, _, b, _ = to_score(Sources(folder)).examples
     assert (a.name, a.image.name, b.mask.name) == ("a", "a.png", "b.png")
 
 
@@ -162,7 +163,7 @@ def test_no_photo_is_passed_over_in_silence(folder):
         (folder / "images" / name).touch()
     for name, target in {"f.jpg": "gone.jpg", "more": "gone", "loop": "loop"}.items():
         (folder / "images" / name).symlink_to(target)
-    dataset = load_pictures(Sources(images=folder / "images"), has_prompt=True)
+    dataset = to_cut(Sources(images=folder / "images"), has_typed_prompt=True)
     raw, links = unshown()
     assert "a.ARW: passed over" in raw and "loop, " in links and "more: a broken link" in links
     assert "d.cr3: this format" in dataset.left_out[0] and "e.czi" in dataset.left_out[1]
@@ -170,34 +171,34 @@ def test_no_photo_is_passed_over_in_silence(folder):
         dataset.examples[-1].picture()
 
 
-def test_many_strays_get_one_warning(folder):
+def test_many_unpaired_files_get_one_warning(folder):
     for number in range(9):
         shutil.copy(folder / "masks/a.png", folder / f"masks/z{number}.png")
     with (folder / "boxes.csv").open("a") as table:
         table.writelines(f"\nz{number},1,1,9,9" for number in range(300))
-    load_dataset(Sources(folder), "box")
+    to_score(Sources(folder), "box")
     masks, rows = unshown()
     assert "and 4 more: no picture" in masks and "z4 and 295 more" in rows
 
 
 def test_a_bad_row_for_an_absent_picture_is_named(folder):
     (folder / "boxes.csv").write_text("a,14,6,62,52\nz,14,6,62,")
-    load_dataset(Sources(folder), "box")
+    to_score(Sources(folder), "box")
     assert "no picture here is called z" in unshown()[0]
     with pytest.raises(InputError, match="save the sheet as CSV"):
-        load_dataset(Sources(folder, boxes=folder / "boxes.xlsx"))
+        to_score(Sources(folder, boxes=folder / "boxes.xlsx"), "box")
 
 
 def test_boxes_that_training_could_do_without_are_not_dropped_in_silence(folder):
     (folder / "boxes.csv").write_text("a,.1,.1,.5,.5\nb,.2,.2,.9,.9")
-    load_dataset(Sources(folder), "box", need_prompt=False)
+    to_score(Sources(folder), "box", may_simulate=True)
     (warning,) = unshown()
     assert "line 1" in warning and "line 2" in warning and "fractions" in warning
 
 
 def test_a_prompt_is_made_only_when_it_is_asked_for(folder):
     (folder / "boxes.csv").write_text("\n".join(f"a,{x % 50},6,62,52" for x in range(500)))
-    example = load_dataset(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
+    example = to_score(Sources(folder, scribbles=folder / "scribbles"), "box").examples[0]
     example.prompt(SHAPE)  # so that what it imports is not counted
     tracemalloc.start()
     prompts = ObjectPrompts(example.prompt(SHAPE))
@@ -205,11 +206,11 @@ def test_a_prompt_is_made_only_when_it_is_asked_for(folder):
     tracemalloc.stop()
 
 
-def test_partners_may_lie_among_the_pictures(folder):
+def test_prompts_may_lie_among_the_pictures(folder):
     images = folder / "images"
     for name in "abc":
         (folder / f"trimaps/{name}.png").rename(images / f"{name}_trimap.png")
-    dataset = load_pictures(Sources(images=images, trimaps=images))
+    dataset = to_cut(Sources(images=images, trimaps=images))
     assert names(dataset) == ["a", "b", "c"] and not dataset.left_out
 
 
@@ -225,14 +226,14 @@ def test_partners_may_lie_among_the_pictures(folder):
 def test_trimaps_that_do_not_fit(folder, change, cause):
     save(folder / "trimaps/a.png", change(scene().trimap))
     with pytest.raises(InputError, match=rf"trimaps.a\.png.*{cause}"):
-        load_dataset(Sources(folder)).examples[0].prompt(SHAPE)
+        to_score(Sources(folder)).examples[0].prompt(SHAPE)
 
 
 @pytest.mark.parametrize("part", ["lasso", "rect", "scribbles", "scribbles-dense"])
 def test_the_grabcut_benchmark_is_read_exactly(shared, part):
     option = {"lasso": "trimaps", "rect": "boxes"}.get(part, "scribbles")
     sources = replace(Sources(shared / "grabcut"), **{option: shared / "grabcut" / part})
-    examples = load_dataset(sources).examples
+    examples = to_score(sources, default_prompt(sources)).examples
     assert len(examples) == 50
     for example in examples:
         truth, stored = load(example.mask), load(example.files[-1])
@@ -242,6 +243,6 @@ def test_the_grabcut_benchmark_is_read_exactly(shared, part):
 
 
 def test_matting_alphas_are_cut_at_half(shared):
-    for example in load_dataset(Sources(shared / "matting")).examples:
+    for example in to_score(Sources(shared / "matting")).examples:
         alpha = load(example.mask)[..., 1]
         assert (example.truth(alpha.shape) == 255 * (alpha >= 128)).all()

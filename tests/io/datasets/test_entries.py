@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.dataset import load_dataset, load_pictures
 from segcli.io.datasets.folders import Pictures
 from segcli.io.datasets.sources import Sources
 from segcli.warnings import collecting
+from tests.loading import to_cut, to_score
 from tests.scenes import SHAPE, save, scene
 
 
@@ -19,7 +19,7 @@ def used(tmp_path):
         save(tmp_path / folder / "007.png", scene().picture)
         table = tmp_path / "boxes.csv"
         table.write_text("\n".join(f"{name},{x},6,62,52" for x, name in enumerate(names)))
-        dataset = load_pictures(Sources(images=tmp_path / folder, boxes=table))
+        dataset = to_cut(Sources(images=tmp_path / folder, boxes=table))
         return [
             names[box.x0] for example in dataset.examples for box in example.prompt(SHAPE).boxes
         ]
@@ -67,7 +67,7 @@ def test_a_path_from_elsewhere_is_used_with_a_warning(used, name):
         ("val2017", r"D:\coco\val2017\007.png", r"D:\coco\train2017\007.png"),
     ],
 )
-def test_a_namesake_in_another_folder_is_another_picture(used, folder, own, other):
+def test_the_same_name_in_another_folder_is_another_picture(used, folder, own, other):
     assert used(folder, other, own) == [own] and used(folder, other) == []
 
 
@@ -101,4 +101,4 @@ def test_folders_count_in_a_split_too(folder):
     val = shutil.copytree(folder, folder.parent / "val")
     (val / "split.txt").write_text("val/images/a.png\ntrain/images/b.png", "utf-16")
     with pytest.raises(InputError, match=r"no picture is called train/images/b\.png$"):
-        load_dataset(Sources(val, split=str(val / "split.txt")))
+        to_score(Sources(val, split=str(val / "split.txt")))

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.dataset import load_dataset, load_labelled, load_pictures
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import Sources
 from segcli.io.labels.masks import voc_palette
 from segcli.warnings import unshown
+from tests.loading import to_cut, to_export, to_score
 from tests.scenes import SHAPE, discs, save, scene, write
 
 pytestmark = pytest.mark.usefixtures("warnings")
@@ -34,7 +34,7 @@ def masks(tmp_path, monkeypatch):
 
 def exported(**options):
     """The class and area of each object, picture by picture."""
-    examples = load_labelled(Sources(Path(), **options)).examples
+    examples = to_export(Sources(Path(), **options)).examples
     return [[(o.label, o.area) for o in labels_of(each, SHAPE).objects] for each in examples]
 
 
@@ -86,19 +86,19 @@ def test_palettes_that_differ_are_read_by_colour(masks):
 def test_numbered_objects_stay_apart(masks, each):
     masks(*each)
     assert names_in(exported()) == [["object"] * (len(np.unique(mask)) - 1) for mask in each]
-    assert "numbered objects" in load_labelled(Sources(Path())).meaning
+    assert "numbered objects" in to_export(Sources(Path())).meaning
 
 
 def test_numbers_that_could_be_either_are_asked_about(masks):
     masks(*[discs(1, 2, step=10)] * 3)
-    for load in (exported, lambda: load_dataset(Sources(Path()), "none")):
+    for load in (exported, lambda: to_score(Sources(Path()), "none")):
         with pytest.raises(
             InputError, match=r"could be classes or objects.*--classes.*--foreground"
         ):
             load()
     assert names_in(exported(classes="background,a=1,b=2"))[0] == ["a", "b"]
     assert names_in(exported(foreground=(1, 2)))[0] == ["object"] * 2
-    under_a_prompt = load_dataset(Sources(Path()), "box", need_prompt=False).examples[0]
+    under_a_prompt = to_score(Sources(Path()), "box", may_simulate=True).examples[0]
     assert np.array_equal(under_a_prompt.truth(SHAPE) > 0, discs(1, 2, step=10) > 0)
 
 
@@ -120,7 +120,7 @@ def test_a_grey_canvas_is_unlabelled_to_training_alone(masks):
     partly, nothing = discs(255), discs()
     partly[40:] = nothing[40:] = 128
     masks(partly, nothing)
-    examples = load_dataset(Sources(Path()), "none").examples
+    examples = to_score(Sources(Path()), "none").examples
     assert all((each.class_map(SHAPE)[40:] == 255).all() for each in examples)
     with pytest.raises(InputError, match="could be a class or unlabelled"):
         exported()
@@ -143,7 +143,7 @@ def test_white_among_three_names_is_asked_about(masks):
 
 def test_a_white_mask_among_class_numbers_is_not_taken_for_void(masks):
     masks(discs(1, 2), discs(255))
-    first, second = load_dataset(Sources(Path(), classes="a,b,c"), "none").examples
+    first, second = to_score(Sources(Path(), classes="a,b,c"), "none").examples
     assert first.class_map(SHAPE).max() == 2
     with pytest.raises(InputError, match="holds 255, which no class"):
         second.class_map(SHAPE)
@@ -154,7 +154,7 @@ def test_a_list_serves_masks_that_are_mostly_void(masks, count):
     mask = np.full(SHAPE, 255, np.uint8)
     mask[:2].flat[:count] = np.arange(count)
     masks(mask), write("classes.txt", "\n".join(f"c{number}" for number in range(count)))
-    (example,) = load_dataset(Sources(Path()), "none").examples
+    (example,) = to_score(Sources(Path()), "none").examples
     assert np.array_equal(example.class_map(SHAPE), mask)
 
 
@@ -167,7 +167,7 @@ def test_the_background_need_not_be_listed_first(masks):
 def test_a_transparent_first_entry_is_still_the_background(masks):
     save("images/a.png", scene().picture)
     save("masks/a.png", discs(1, 2), PALETTE, transparency=0)
-    (example,) = load_dataset(Sources(Path(), classes="a,b,c"), "none").examples
+    (example,) = to_score(Sources(Path(), classes="a,b,c"), "none").examples
     assert np.array_equal(example.class_map(SHAPE), discs(1, 2))
 
 
@@ -202,7 +202,7 @@ def test_a_line_of_spaces_and_a_long_list_are_refused(masks):
 
 
 def pictures_in(folder, **options):
-    dataset = load_pictures(Sources(images=Path(folder), **options), has_look=True)
+    dataset = to_cut(Sources(images=Path(folder), **options), needs_prompt=False)
     return [each.name for each in dataset.examples]
 
 
@@ -238,7 +238,7 @@ def test_fijis_inverted_lut_is_read_by_its_values(masks):
 
 def test_a_transparent_layer_is_the_background_where_none_is_painted(masks):
     masks(np.array([(0, 0, 0, 0), (255, 0, 0, 255), (0, 0, 255, 255)], np.uint8)[discs(1, 2)])
-    (example,) = load_dataset(Sources(Path(), classes="no,a=#ff0000,b=#0000ff"), "none").examples
+    (example,) = to_score(Sources(Path(), classes="no,a=#ff0000,b=#0000ff"), "none").examples
     assert np.array_equal(example.class_map(SHAPE), discs(1, 2))
 
 

@@ -1,0 +1,173 @@
+"""The job of `segcli eval`: from a data folder, models and other tools' masks to rows of scores."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from segcli.batch import evaluate
+from segcli.batch.evaluate import Evaluation
+from segcli.batch.holding import hold, memory_for
+from segcli.batch.losses import loss_files
+from segcli.batch.reviewed import keep_reviewed
+from segcli.batch.writing import class_lists, write_class_lists
+from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
+from segcli.io.datasets.sources import Sources
+from segcli.io.overwriting import check_output_folders, check_outputs
+from segcli.model.files.file import load_model, model_files
+from segcli.model.model import Model
+from segcli.prompts.kinds import NONE
+from segcli.training.guarantee import Guarantee
+from segcli.training.losses import Loss
+from segcli.training.scoring import Scorer
+from segcli.training.tally import Tally
+from segcli.warnings import warn
+from segcli.workers.monitor import Monitor
+from segcli.workers.pool import Workers
+
+
+@dataclass(frozen=True)
+class EvalOptions:
+    models: Sequence[str]
+    predictions: Sequence[str]
+    """Folders of other tools' masks."""
+    losses: Mapping[str, Loss]
+    prompt: str | None = None
+    mixed: str = "ignore"
+    brier: bool = False
+    certify: bool = False
+    output: Path | None = None
+    checkpoint: str | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
+
+
+@dataclass(frozen=True)
+class EvalRun:
+    """A run whose files have been found and checked, and which has written nothing yet."""
+
+    options: EvalOptions
+    dataset: Dataset
+    kind: str
+    scorer: Scorer
+    tally: Tally
+    tasks: list[evaluate.Task]
+    class_lists: list[Path]
+    warns_of_mixed: bool
+    """Whether the user has left open what a mask's 128 means."""
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sources,
+        options: EvalOptions,
+        reports: Collection[Path],
+        note: Callable[[str], None],
+    ) -> Self:
+        rows = evaluate.row_names([*options.models, *options.predictions])
+        loaded = (load_model(each, checkpoint=options.checkpoint) for each in options.models)
+        models = dict(zip(rows, loaded, strict=False))
+        others = [Path(e).absolute() if options.scheduler else Path(e) for e in options.predictions]
+        kind = options.prompt or default_prompt(sources) or _without_prompt_files(models.values())
+        dataset, simulated = _load(sources, kind, [*models.values()], note)
+        tally = Tally(keep_reviewed(dataset), options.certify)
+        classes = dataset.classes.names if kind == NONE else ()  # a prompt asks for one object
+        for row, model in models.items():
+            if kind == NONE and NONE in model.fits:
+                dataset.classes.check_model(row, model.classes)
+        if not options.prompt and (advice := _advice(kind, dataset, models)):
+            note(advice)
+
+        folders = evaluate.mask_folders(options.output, [*models])
+        theirs = dict(zip(rows[len(models) :], others, strict=True))
+        tasks = evaluate.plan(dataset, theirs, folders, bool(classes))
+        check_output_folders(folders.values(), [*dataset.folders, *others])
+        masks = [path for task in tasks for path in task.targets.values()]
+        lists = class_lists(masks, classes, folders.values())
+        inputs = [*dataset.inputs, *loss_files(options.losses)]
+        for name, model in zip(options.models, models.values(), strict=True):
+            inputs += model_files(name, model)
+        check_outputs(reports, inputs, *masks, *lists)
+        scorer = Scorer(models, options.losses, simulated, options.mixed, options.brier, classes)
+        warns_of_mixed = not (sources.foreground or sources.classes)
+        return cls(options, dataset, kind, scorer, tally, tasks, lists, warns_of_mixed)
+
+    def workers(self) -> Workers:
+        has_network = any(model.checkpoints for model in self.scorer.models.values())
+        return Workers(self.options.jobs, self.options.scheduler, inner_threads=has_network)
+
+    def prepared(self, workers: Workers) -> Self:
+        """Decode the pictures, and fail now if the models cannot be scored on them."""
+        held = hold(self.dataset.examples, workers, Monitor(), memory_for(self.options.scheduler))
+        dataset, by_name = replace(self.dataset, examples=held), {each.name: each for each in held}
+        tasks = [replace(task, example=by_name[task.example.name]) for task in self.tasks]
+        evaluate.prepare(self.scorer, dataset, tasks, workers, self.tally)
+        write_class_lists(self.class_lists, self.scorer.classes)
+        return replace(self, dataset=dataset, tasks=tasks)
+
+    def score(self, workers: Workers, monitor: Monitor, illustrate: bool) -> Evaluation:
+        """Score every picture, and write the models' masks if that was asked for."""
+        outcomes = evaluate.score(self.scorer, self.tasks, workers, illustrate)
+        results = monitor.results(outcomes, len(self.tasks), "Scoring")
+        evaluation = evaluate.collect(results, self._prompt_name(), self.scorer, self.tally)
+        if evaluation.rows:
+            self._qualify(evaluation)
+        return evaluation
+
+    def _prompt_name(self) -> str:
+        examples, extras = self.dataset.examples, ("scribbles", "prior")
+        used = [kind for kind in extras if any(getattr(each, kind) for each in examples)]
+        name = " + ".join(dict.fromkeys([self.kind, *used]))
+        return name if self.scorer.simulated in (None, "clicks") else f"simulated {name}"
+
+    def _qualify(self, evaluation: Evaluation) -> None:
+        """Add what a reader of the scores must know of them."""
+        options, simulated = self.options, bool(self.scorer.simulated)
+        if options.certify:
+            rows = len(options.models) + len(options.predictions)
+            unscored = self.tally.unscored([each.name for each in self.dataset.examples])
+            evaluation.guarantee = Guarantee(rows, unscored, simulated, bool(options.predictions))
+        self.dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
+        for name in evaluation.mostly_mixed if self.warns_of_mixed else ():
+            warn(
+                name,
+                "over a third of the object is 128, read as 'mixed'; "
+                "if 128 is a class, name the foreground's values with --foreground",
+            )
+        if simulated:
+            caveat = "The prompts were simulated from the true masks; people's may differ."
+            evaluation.warnings.append(caveat)
+        if self.dataset.classes.names and self.kind != NONE:
+            evaluation.warnings.append("Every class but the first is taken as the object.")
+
+
+def _without_prompt_files(models: Collection[Model]) -> str:
+    """Score with no prompt, unless a model cannot do without one. All rows get the same."""
+    return NONE if all(NONE in model.fits for model in models) else "trimap"
+
+
+def _load(
+    sources: Sources, kind: str, models: Sequence[Model], note: Callable[[str], None]
+) -> tuple[Dataset, str | None]:
+    """Also give the kind of prompt to simulate: clicks always, and others if no file has them."""
+    lacks_files = kind in ("trimap", "box", "scribbles") and kind not in sources.located().prompts
+    if is_simulated := bool(models) and lacks_files:
+        note(f"Found no {kind} prompts: simulating them from the masks.")
+    classes = models[0].classes if models and kind == NONE else None
+    needs = Needs.under(kind, sources, may_simulate=is_simulated, model_classes=classes)
+    return load(sources, needs), kind if is_simulated or kind == "clicks" else None
+
+
+def _advice(kind: str, dataset: Dataset, models: Mapping[str, Model]) -> str | None:
+    """Say what else could be scored, where the user has not chosen the prompt."""
+    able = [row for row, model in models.items() if NONE in model.fits]
+    if kind == NONE:
+        return (
+            "Found no prompts: scoring without. To simulate some, add --prompt." if able else None
+        )
+    if able:
+        others = "" if len(able) == len(models) else ", and leave out the models that need one"
+        return f"To score {able[0]} with no prompt, add --prompt none{others}."
+    if dataset.classes.names:
+        return "Every class but the first is taken as the object. To score each, add --prompt none."
+    return None

@@ -1,0 +1,99 @@
+"""Decoding each example once, and holding it in memory for the passes that follow."""
+
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, fields
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple, TypeVar, cast
+
+from segcli.arrays import Bytes, ClassMap, Shape
+from segcli.errors import InputError
+from segcli.imaging.classes import as_sides
+from segcli.imaging.view import View
+from segcli.io.datasets.example import FileExample
+from segcli.prompts.prompt import Prompt
+from segcli.warnings import InputWarning, collecting, warn
+from segcli.workers.monitor import Failure, Monitor
+from segcli.workers.pool import Workers
+
+_MEMORY = 250_000_000
+
+Part = TypeVar("Part")
+
+
+class _Held(NamedTuple):
+    pickled: bytes
+    """Each use unpickles its own copy, so no caller's cache or change stays behind."""
+    warnings: list[InputWarning]
+
+
+@dataclass(frozen=True)
+class HeldExample(FileExample):
+    """What could not be read is not held, so it fails where it is needed, as it would otherwise."""
+
+    parts: Mapping[str, _Held] = field(default_factory=dict, repr=False, compare=False)
+
+    def view(self) -> View:
+        return self._recall("view", super().view)
+
+    def labels(self, shape: Shape) -> ClassMap:
+        return self._recall("labels", partial(super().labels, shape))
+
+    def truth(self, shape: Shape) -> Bytes:
+        return as_sides(self.labels(shape)) if "labels" in self.parts else super().truth(shape)
+
+    def prompt(self, shape: Shape) -> Prompt:
+        return self._recall("prompt", partial(super().prompt, shape))
+
+    def _recall(self, part: str, read: Callable[[], Part]) -> Part:
+        if part not in self.parts:
+            return read()
+        for warning in self.parts[part].warnings:
+            warn(*warning)
+        return cast(Part, pickle.loads(self.parts[part].pickled))
+
+
+def memory_for(scheduler: str | None) -> int:
+    """Give the bytes to spend. A cluster's workers read the disk, which spares its network."""
+    return 0 if scheduler else _MEMORY
+
+
+def hold(
+    examples: Sequence[FileExample], workers: Workers, monitor: Monitor, memory: int
+) -> list[FileExample]:
+    """Give the same examples: held, until one does not fit in `memory`, and then as they were."""
+    held, room = [*examples], memory
+    tasks = takewhile(lambda _: room > 0, examples)
+    outcomes = workers.map(partial(_decoded, memory), tasks)
+    for index, outcome in enumerate(monitor.track(outcomes, len(examples), "Decoding")):
+        if isinstance(outcome, Failure):  # the first pass that needs it will report it
+            continue
+        room -= memory if outcome is None else _size(outcome)
+        if outcome and room >= 0:
+            own = {each.name: getattr(held[index], each.name) for each in fields(FileExample)}
+            held[index] = HeldExample(**own, parts=outcome)
+    return held
+
+
+def _decoded(memory: int, example: FileExample) -> dict[str, _Held] | None:
+    """Give None for an example that is too large to hold."""
+    parts: dict[str, _Held] = {}
+
+    def keep(part: str, read: Callable[..., Any], *arguments: Shape) -> Any:
+        with collecting() as warnings:
+            value = read(*arguments)
+        parts[part] = _Held(pickle.dumps(value, protocol=5), [*warnings])
+        return value
+
+    shape = keep("view", example.view).shape
+    for part, read in {"labels": example.labels, "prompt": example.prompt}.items():
+        if _size(parts) <= memory:
+            with suppress(InputError):
+                keep(part, read, shape)
+    return parts if _size(parts) <= memory else None
+
+
+def _size(parts: Mapping[str, _Held]) -> int:
+    return sum(len(each.pickled) for each in parts.values())
