@@ -63,7 +63,7 @@ class TrainingRun:
         reviewed_only: bool,
         note: Callable[[str], None],
     ) -> Self:
-        kind = asked.prompt or default_prompt(sources) or _without_prompt_files(asked)
+        kind = prompt_to_learn(sources, asked)
         config, accepts_strokes = replace(asked, prompt=kind), bool(settled(asked).look)
         needs = Needs.under(kind, sources, may_simulate=True, accepts_strokes=accepts_strokes)
         dataset = load(sources, needs)
@@ -135,8 +135,10 @@ class TrainingRun:
         return is_file and self.output.exists() and self.output.samefile(str(self.config.start))
 
 
-def _without_prompt_files(config: Config) -> str:
-    """Learn the job with no prompt, unless the settings have a use only under one."""
+def prompt_to_learn(sources: Sources, config: Config) -> str:
+    """Where no prompt is named or found, simulate trimaps only for settings that need a prompt."""
+    if kind := config.prompt or default_prompt(sources):
+        return kind
     is_for_prompts = config.features == "sam" or config.extra_cues or config.simulations
     return "trimap" if is_for_prompts or not settled(config).look else NONE
 

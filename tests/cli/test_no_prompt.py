@@ -14,7 +14,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from segcli import load_model
-from segcli.batch.train import TrainingRun
+from segcli.batch.train import prompt_to_learn
 from segcli.cli import main
 from segcli.io.datasets.loader import default_prompt
 from segcli.io.datasets.sources import Sources
@@ -201,8 +201,7 @@ def test_plain_train_learns_only_the_job_with_no_prompt(segcli):
     ],
 )
 def test_settings_that_need_a_prompt_get_one(settings, kind):
-    run = TrainingRun.of(Sources(Path("new")), Config(**settings), {}, Path("m"), 0, False, print)
-    assert run.config.prompt == kind
+    assert prompt_to_learn(Sources(Path("new")), Config(**settings)) == kind
 
 
 def test_the_papers_features_learn_from_masks_alone(segcli):
@@ -223,6 +222,11 @@ def test_strokes_are_prompts_only_beside_a_mask(folder, gone, kind):
     for name in gone:
         (folder / f"{name}.png").unlink()
     assert default_prompt(Sources(folder)) == kind
+
+
+def test_strokes_that_fit_no_picture_are_not_passed_over(evaluate):
+    save(Path("strokes/zebra.png"), scene().trimap)
+    assert "found no scribbles for it" in evaluate("--scribbles", "strokes", status=1).stderr
 
 
 @pytest.mark.parametrize("mask_beside", [False, True])

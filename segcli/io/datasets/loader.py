@@ -136,16 +136,17 @@ def default_prompt(sources: Sources) -> str | None:
             examples = pair(located, Needs(optional=KINDS)).examples
             counts = Counter(each.marked_with() for each in examples)
             return next((each for each, _ in counts.most_common() if each), kind)
-        if kind == "scribbles" and not _has_strokes_beside_masks(located):
+        if kind == "scribbles" and _strokes_only_stand_in(replace(located, split="all")):
             return main_hint(located.prompts.keys() & {"prior"})
     return kind
 
 
-def _has_strokes_beside_masks(sources: Sources) -> bool:
+def _strokes_only_stand_in(sources: Sources) -> bool:
+    examples = pair(sources, Needs(optional=["scribbles"])).examples
+    stroked, masked = {each.name for each in examples if each.scribbles}, set()
     with suppress(InputError):  # it has no masks, or a fault that loading will report
-        examples = pair(sources, Needs("object", optional=["scribbles"])).examples
-        return any(each.scribbles for each in examples)
-    return False
+        masked = {each.name for each in pair(sources, Needs("object")).examples}
+    return bool(stroked) and stroked.isdisjoint(masked)
 
 
 def pair(sources: Sources, needs: Needs, like: Path | None = None) -> Dataset:
