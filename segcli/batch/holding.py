@@ -1,5 +1,6 @@
 """Decoding each example once, and holding it in memory for the passes that follow."""
 
+import os
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -19,6 +20,8 @@ from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
 _MEMORY = 250_000_000
+_MOST_TO_SEND = 4_000_000
+"""A worker process decodes a larger JPEG about as fast as it is sent its pixels."""
 
 Part = TypeVar("Part")
 
@@ -63,10 +66,10 @@ def memory_for(scheduler: str | None) -> int:
 def hold(
     examples: Sequence[FileExample], workers: Workers, monitor: Monitor, memory: int
 ) -> list[FileExample]:
-    """Give the same examples: held, until one does not fit in `memory`, and then as they were."""
+    """Give the same examples: held, until one is too large or `memory` is full, and then not."""
     held, room = [*examples], memory
     tasks = takewhile(lambda _: room > 0, examples)
-    outcomes = workers.map(partial(_decoded, memory), tasks)
+    outcomes = workers.map(partial(_decoded, memory, os.getpid()), tasks)
     for index, outcome in enumerate(monitor.track(outcomes, len(examples), "Decoding")):
         if isinstance(outcome, Failure):  # the first pass that needs it will report it
             continue
@@ -77,8 +80,9 @@ def hold(
     return held
 
 
-def _decoded(memory: int, example: FileExample) -> dict[str, _Held] | None:
-    """Give None for an example that is too large to hold."""
+def _decoded(memory: int, holder: int, example: FileExample) -> dict[str, _Held] | None:
+    """Give None for an example that is too large to hold, or to send to the process `holder`."""
+    most = memory if os.getpid() == holder else min(memory, _MOST_TO_SEND)
     parts: dict[str, _Held] = {}
 
     def keep(part: str, read: Callable[..., Any], *arguments: Shape) -> Any:
@@ -89,10 +93,10 @@ def _decoded(memory: int, example: FileExample) -> dict[str, _Held] | None:
 
     shape = keep("view", example.view).shape
     for part, read in {"labels": example.labels, "prompt": example.prompt}.items():
-        if _size(parts) <= memory:
+        if _size(parts) <= most:
             with suppress(InputError):
                 keep(part, read, shape)
-    return parts if _size(parts) <= memory else None
+    return parts if _size(parts) <= most else None
 
 
 def _size(parts: Mapping[str, _Held]) -> int:

@@ -77,6 +77,13 @@ def test_examples_beyond_the_memory_stay_on_the_disk(folder, jobs):
     assert not any(isinstance(each, HeldExample) for each in held(folder, 1000, jobs))
 
 
+def test_large_pictures_are_not_sent_between_processes(folder):
+    for name in "abc":
+        save(folder / f"images/{name}.png", np.zeros((1200, 1200, 3), np.uint8))
+    assert all(isinstance(each, HeldExample) for each in held(folder, jobs=1))
+    assert not any(isinstance(each, HeldExample) for each in held(folder, jobs=2))
+
+
 @pytest.mark.parametrize("mixed", ["ignore", "background", "foreground"])
 def test_a_held_example_gives_what_its_files_gave(folder, mixed):
     mask = scene().mask.copy()
