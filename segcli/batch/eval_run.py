@@ -71,7 +71,7 @@ class EvalRun:
         kind = options.prompt or default_prompt(sources) or _without_prompt_files(models.values())
         dataset, simulated = _load(sources, kind, [*models.values()], note)
         tally = Tally(keep_reviewed(dataset), options.certify)
-        classes = dataset.classes.names if kind == NONE else ()  # a prompt asks for one object
+        classes = _classes_to_score(dataset, kind, options)
         for row, model in models.items():
             if kind == NONE and NONE in model.fits:
                 dataset.classes.check_model(row, model.classes)
@@ -156,6 +156,16 @@ def _load(
     classes = models[0].classes if models and kind == NONE else None
     needs = Needs.under(kind, sources, may_simulate=is_simulated, model_classes=classes)
     return load(sources, needs), kind if is_simulated or kind == "clicks" else None
+
+
+def _classes_to_score(dataset: Dataset, kind: str, options: EvalOptions) -> tuple[str, ...]:
+    """A prompt asks for one object, so under it there are no classes.
+
+    Other tools' masks of a single class are scored as that object too, unless "none" is asked for:
+    a mean with the background's score would flatter a blank mask.
+    """
+    is_one_object = dataset.classes.count == 2 and not (options.models or options.prompt)
+    return dataset.classes.names if kind == NONE and not is_one_object else ()
 
 
 def _advice(kind: str, dataset: Dataset, models: Mapping[str, Model]) -> str | None:

@@ -129,12 +129,12 @@ def loss_of(command, line):
     return json.loads(command(f"eval {line} --json -").stdout)["rows"][0]["pascal"]
 
 
-@pytest.mark.parametrize("prompt", ["", "--prompt none"])
-def test_white_is_the_second_of_two_classes_in_truths_and_predictions(command, prompt):
+@pytest.mark.parametrize(("prompt", "least"), [("", 0.99), ("--prompt none", 0.5)])
+def test_white_is_the_second_of_two_classes_in_truths_and_predictions(command, prompt, least):
     save("set/images/a.png", scene().picture), save("set/masks/a.png", scene().mask)
     save("blank/a.png", 0 * scene().mask), save("right/a.png", scene().mask)
     line = f"set --classes background,crack {prompt} --predictions"
-    assert loss_of(command, f"{line} blank") > 0.5 and loss_of(command, f"{line} right") == 0
+    assert loss_of(command, f"{line} blank") > least and loss_of(command, f"{line} right") == 0
 
 
 @pytest.mark.parametrize("form", ["labelme", "numbers"])
