@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.datasets import data_option, examples, table
 from benchmarks.user import box_round, iou, next_stroke
 from segcli.editor.cutter import Cutter
-from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
 from segcli.model.files.file import load_model
 from segcli.prompts.drawing import RECUT, Drawing, Edit
@@ -56,7 +56,7 @@ def figures(runs):
 @click.option("--split", type=click.Choice(["odd", "even"]), default="even", show_default=True)
 def main(data, model, split):
     part = "train" if split == "odd" else "test"
-    horses = load_dataset(Sources(data / "sets/horses" / part), "none", need_prompt=False).examples
+    horses = load(Sources(data / "sets/horses" / part), Needs("classes")).examples
     boxed = [each for each in examples(data, "box", split) if each.name != "cross"]
     rows = []
     with Workers(inner_threads=model == "sam") as workers:

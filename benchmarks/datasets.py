@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
 from segcli.training.cases import Case
 from segcli.training.config import Config
@@ -32,7 +32,7 @@ TASKS = {
 def examples(data, task, split):
     folder, kind, strokes = TASKS[task]
     sources = Sources(data / folder, scribbles=strokes and data / folder / strokes, split=split)
-    return load_dataset(sources, kind).examples
+    return load(sources, Needs.under(kind, sources, may_simulate=False)).examples
 
 
 def prompted(data, task, split, config=None):
@@ -45,7 +45,7 @@ def prompted(data, task, split, config=None):
 
 def simulated(data, folder, split, config, count):
     """`count` simulated prompts of the config's kind for each picture."""
-    pictures = load_dataset(Sources(data / folder, split=split)).examples
+    pictures = load(Sources(data / folder, split=split), Needs("object", ["trimap"])).examples
     bare = [replace(each, trimap=None) for each in pictures]
     return [Case(each, config, config.prompt, n + 1) for each in bare for n in range(count)]
 

@@ -20,7 +20,7 @@ from benchmarks.user import box_round, iou, next_stroke
 from segcli.editor.folder.workspace import Workspace
 from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
-from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
 from segcli.model.files.file import load_model
 from segcli.prompts.drawing import Edit
@@ -63,7 +63,7 @@ def run(examples, target, learns):
 @click.option("--iou", "target", default=0.9, show_default=True)
 def main(data, target):
     parts = (Sources(data / "sets/blood" / part) for part in ("train", "test"))
-    examples = [e for part in parts for e in load_dataset(part, "none", need_prompt=False).examples]
+    examples = [e for part in parts for e in load(part, Needs("classes")).examples]
     rows = []
     for name, learns in (("Without learning", False), ("With learning", True)):
         first, last = np.split(run(examples[:PICTURES], target, learns), 2)

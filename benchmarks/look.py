@@ -22,7 +22,7 @@ from benchmarks import datasets, peers
 from benchmarks.batch import measure
 from benchmarks.timing import python
 from segcli import load_model
-from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
 from segcli.learning.posteriors import Point, Product
 
@@ -60,7 +60,7 @@ def without_cut(path, target):
 
 def forest_command(folder, work):
     """Trains it, and gives the arguments of a Python that masks the test pictures."""
-    examples = load_dataset(Sources(folder / "train"), "none").examples
+    examples = load(Sources(folder / "train"), Needs("classes")).examples
     pictures = [each.picture() for each in examples]
     maps = [each.class_map(picture.shape) for each, picture in zip(examples, pictures, strict=True)]
     (work / "forest.pickle").write_bytes(pickle.dumps(peers.Forest(pictures, maps)))

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks import peers
 from benchmarks.datasets import table
 from segcli.batch.config import read_config
-from segcli.io.datasets.dataset import load_dataset
+from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
 from segcli.model.files.file import start_from
 from segcli.training import methods
@@ -49,7 +49,7 @@ MEASURES = LOSSES | {"cautious": cautious}
 
 
 def half(folder, split):
-    return load_dataset(Sources(folder, split=split), "trimap").examples
+    return load(Sources(folder, split=split), Needs("object", ["trimap"])).examples
 
 
 def score(folder, segment):

@@ -16,8 +16,8 @@ from segcli.batch.writing import mask_file, origin_of, write_files
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError, naming
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.partners import Partners, find_partners
+from segcli.io.datasets.loader import Dataset
+from segcli.io.datasets.pairing import Paired, find_paired
 from segcli.io.labels.class_lists import FILE_NAME, read_classes
 from segcli.io.labels.legend import Legend, renumbered
 from segcli.io.labels.masks import read_prediction
@@ -116,8 +116,7 @@ def plan(
 ) -> list[Task]:
     """A task for each example. One that lacks a prediction joins `dataset.left_out` instead."""
     found = {
-        row: find_partners(dataset.pictures, path, "prediction")
-        for row, path in predictions.items()
+        row: find_paired(dataset.pictures, path, "prediction") for row, path in predictions.items()
     }
     dataset.inputs += [file for each in found.values() for file in each.files]
     legends = {row: _legend(found[row], dataset) if has_classes else None for row in found}
@@ -133,7 +132,7 @@ def plan(
     return tasks
 
 
-def _legend(masks: Partners, dataset: Dataset) -> Legend:
+def _legend(masks: Paired, dataset: Dataset) -> Legend:
     """Another tool's values mean what the true masks' do, unless its folder has its own list."""
     files, own = [each[0] for each in masks.found.values()], masks.source / FILE_NAME
     listed = read_classes(own) if own.is_file() else dataset.classes

@@ -20,7 +20,7 @@ from segcli.imaging.morphology import dilate
 from segcli.io.atomic import from_start, remove_drafts
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.folders import visible_files, with_ending
-from segcli.io.datasets.gathering import Dataset
+from segcli.io.datasets.loader import Dataset
 from segcli.io.datasets.objects import box_classes, labels_of
 from segcli.io.datasets.tree import split_of, top_folder
 from segcli.io.formats.copies import Levels, levels_of

@@ -12,8 +12,8 @@ from segcli.imaging.class_list import Category
 from segcli.imaging.instances import UNNAMED, separated
 from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.partners import in_coco_files
+from segcli.io.datasets.loader import Dataset
+from segcli.io.datasets.pairing import in_coco_files
 from segcli.io.datasets.sources import LAYOUTS
 from segcli.io.formats.boxes import Object
 from segcli.io.formats.coco import CocoImage, annotation, write_coco

@@ -42,12 +42,12 @@ def export(
       segcli export --images images --masks masks --recursive --to yolo -o segmentation
     """
     from segcli.batch import export as job
-    from segcli.io.datasets.dataset import load_labelled
+    from segcli.io.datasets.loader import EXPORTING, load
     from segcli.workers.pool import Workers
 
     if sources.is_sample:
         raise click.UsageError("say what to export: DATA, or --images and --masks")
-    dataset = load_labelled(sources)
+    dataset = load(sources, EXPORTING)
     place = output.absolute() if scheduler else output
     has_predictions = any(each.is_predicted for each in dataset.examples)
     format = formats()[to](place, job.classes_of(dataset), polygons, has_predictions)

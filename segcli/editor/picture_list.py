@@ -19,7 +19,7 @@ from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.gathering import Dataset
+from segcli.io.datasets.loader import Dataset
 from segcli.model.model import Model
 
 _KEPT_OPEN = 3

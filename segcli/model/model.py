@@ -14,8 +14,7 @@ from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.decoder import LOOK, Query
 from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import InputError
-from segcli.imaging.pictures import as_view
-from segcli.imaging.view import View
+from segcli.imaging.view import View, as_view
 from segcli.model.files.schema import Contents, save_contents
 from segcli.model.fit import Fit
 from segcli.prompts.checks import checked_prompt

@@ -13,8 +13,7 @@ from segcli.arrays import BACKGROUND, VOID, ClassMap, Shape
 from segcli.errors import naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
-from segcli.imaging.pictures import as_view
-from segcli.imaging.view import View
+from segcli.imaging.view import View, as_view
 from segcli.prompts.checks import checked_classes, checked_mask, checked_prompt
 from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt

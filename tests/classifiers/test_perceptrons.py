@@ -9,8 +9,8 @@ from scipy.ndimage import correlate, map_coordinates
 from scipy.special import softmax
 
 from segcli.classifiers.perceptrons import Perceptrons
-from segcli.imaging.pictures import as_view
 from segcli.imaging.pyramid import FILTERS, filter_pyramid, halve, responses_at, smooth
+from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
 
 

@@ -9,8 +9,8 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from segcli.imaging.instances import number_map
-from segcli.io.datasets.dataset import load_labelled
 from segcli.io.datasets.sources import Sources
+from tests.loading import to_export
 from tests.scenes import (
     CLASSES,
     PAIR_BOXES,
@@ -31,7 +31,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
 def read_back(data, masks, shape, **options):
     """The example, and its objects' labels and pixels in a fixed order."""
-    (found,) = load_labelled(Sources(Path(data), masks=Path(masks), **options)).examples
+    (found,) = to_export(Sources(Path(data), masks=Path(masks), **options)).examples
     objects = [each for each in found.draw_shapes(shape) if each.area and each.label[0] != "_"]
     return found, sorted(
         (each.label, number_map([each], shape).astype(bool).tolist()) for each in objects

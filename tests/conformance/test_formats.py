@@ -12,11 +12,11 @@ from hypothesis.extra.numpy import arrays
 
 from segcli.arrays import VOID
 from segcli.imaging.instances import components_of, number_map
-from segcli.io.datasets.dataset import load_labelled
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import Sources
 from segcli.io.formats.readers import readers
 from segcli.io.formats.registry import FORMATS, formats
+from tests.loading import to_export
 from tests.scenes import CLASSES, SHAPE, discs, save, scene, write, write_gardens
 
 thoroughly = settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -62,7 +62,7 @@ def write_rectangles(*objects):
 def exported(root="."):
     """List the examples whose pictures are in `set`, and whose labels are in `out`."""
     sources = Sources(images=Path(root, "set/images"), masks=Path(root, "out"))
-    return load_labelled(sources).examples
+    return to_export(sources).examples
 
 
 def read_back(shape=SHAPE, root="."):
@@ -180,7 +180,7 @@ def test_an_export_with_its_pictures_is_a_data_folder(command, to, format):
     write_set(discs(1, 2), CLASSES)
     command(f"export set --to {to} -o out")
     if format(Path("out"), ()).files("a", Path("set/images/a.png")):
-        (found,) = load_labelled(Sources(Path("out"))).examples
+        (found,) = to_export(Sources(Path("out"))).examples
         assert (found.class_map(SHAPE) == discs(1, 2)).all()
 
 
@@ -198,7 +198,7 @@ def test_boxes_are_those_of_the_objects_if_it_has_boxes(command, to, format):
     write_rectangles(("fig", 10, 10, 30, 20), ("plum", 40, 10, 60, 40))
     command(f"export set --to {to} -o out")
     if format.boxes:
-        (found,) = load_labelled(Sources(Path("set"), boxes=Path("out"))).examples
+        (found,) = to_export(Sources(Path("set"), boxes=Path("out"))).examples
         boxes = {each.category.name: each.box for each in found.boxes(SHAPE).objects}
         assert boxes == {"fig": (10, 10, 30, 20), "plum": (40, 10, 60, 40)}
 

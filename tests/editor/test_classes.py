@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from tests.editor.gestures import box, contents, stroke
+from tests.loading import to_score
 from tests.scenes import BOX, SHAPE, load, save, scene
 
 SPOT = stroke("paint", (70, 5), radius=3, label=2)
@@ -23,7 +23,7 @@ def test_masks_from_before_there_were_classes_keep_their_meaning(window, photos)
 
     assert (photos / "masks/a.png").read_bytes() == plain
     assert (photos / "masks/b.png").read_bytes() == original
-    dataset = load_dataset(Sources(photos), "none", need_prompt=False)
+    dataset = to_score(Sources(photos), "none", may_simulate=True)
     assert dataset.classes.names == ("background", "object", "spot")
     held = [np.unique(each.class_map(SHAPE)).tolist() for each in dataset.examples]
     assert held == [[0, 1], [0, 1, 255], [0, 1, 2]]

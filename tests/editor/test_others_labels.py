@@ -9,11 +9,11 @@ import pytest
 import tifffile
 from PIL import Image
 
-from segcli.io.datasets.dataset import load_dataset, load_labelled
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import LEARNED, Sources
 from segcli.io.labels.masks import voc_palette
 from tests.editor.gestures import box, contents, stroke
+from tests.loading import to_export, to_score
 from tests.models import garden_model
 from tests.scenes import PAIR_BOXES, SHAPE, discs, garden, load, pair, save, scene, write
 
@@ -96,7 +96,7 @@ def test_naming_classes_rewrites_no_mask(window, photos, name, pixels, options, 
     assert path.read_bytes() == original and np.array_equal(page.labels() % 255, shown % 255)
     if classes:
         page.save(SPOT | {"label": len(classes) - 1})
-    (example,) = load_labelled(Sources(photos)).examples
+    (example,) = to_export(Sources(photos)).examples
     found = {each.label for each in labels_of(example, SHAPE).objects}
     assert {"cell", "spot"} <= found if classes else found == {"cell"}
 
@@ -130,7 +130,7 @@ def test_a_jpeg_and_a_soft_mask_keep_their_names_and_meaning(window, photos):
 
 
 def objects_in(folder):
-    examples = load_labelled(Sources(folder)).examples
+    examples = to_export(Sources(folder)).examples
     return {e.name: [(o.label, o.area) for o in labels_of(e, SHAPE).objects] for e in examples}
 
 
@@ -321,7 +321,7 @@ def test_a_yolo_picture_that_the_editor_lists_as_unmarked_teaches_nothing(window
     for name in "ab":
         write(photos / f"labels/{name}.txt", "0 0.1 0.2 0.5 0.2 0.5 0.8")
     window(photos, "a.png").post("save")
-    assert [each.name for each in load_dataset(Sources(photos), "none").examples] == ["a", "b"]
+    assert [each.name for each in to_score(Sources(photos), "none").examples] == ["a", "b"]
     assert objects_in(photos)["c"] == []
 
 

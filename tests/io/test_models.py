@@ -9,10 +9,10 @@ from scipy.ndimage import gaussian_filter
 from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.classifiers import CLASSIFIERS
 from segcli.decoders.decoder import Settings
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.model.files.file import BUNDLED
 from segcli.prompts.kinds import KINDS
+from tests.loading import to_score
 from tests.networks import needs_torch
 from tests.scenes import BOX, load, scene
 
@@ -184,7 +184,7 @@ def test_bundled_models_serve_every_prompt_and_never_saw_even(name, shared):
     model = load_model(name)
     assert set(model.fits) == set(KINDS) - ({"prior"} if name == "paper" else set())
     for folder in ("grabcut", "matting"):
-        even = load_dataset(Sources(shared / folder, split="even")).examples
+        even = to_score(Sources(shared / folder, split="even")).examples
         assert not {each.name for each in even} & set().union(
             *(f.seen for f in model.fits.values())
         )

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 
 import segcli
 from segcli import InputError, Prompt
-from segcli.imaging.pictures import as_view
+from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
 from segcli.training.classifier.measures import Measures, framing_at_full_size
 from tests.fields import field, iou, learn

@@ -14,7 +14,7 @@ import segcli as api
 from segcli import Box, InputError, Prompt, load_model
 from segcli.arrays import VOID
 from segcli.classifiers import deep, dino, pretrained
-from segcli.imaging.pictures import as_view
+from segcli.imaging.view import as_view
 from segcli.training.deep import learner
 from segcli.training.deep.holdout import InBlocks, without_blocks
 from segcli.training.examples import ArrayExample

@@ -5,14 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from segcli.model.cascade import Settings
+from segcli.training.planning import PromptedExample
+from segcli.training.unprompted import PartProblem, _parts, first_fit
 from sklearn.neural_network import MLPClassifier
 
 import segcli
 from segcli import Click, InputError, Prompt
 from segcli.imaging.class_list import Classes
-from segcli.imaging.pictures import as_view
 from segcli.imaging.pyramid import FILTERS
-from segcli.model.cascade import Settings
+from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
 from segcli.training.classifier.folds import deal
 from segcli.training.classifier.learner import ClassifierLearner, _look
@@ -28,9 +30,7 @@ from segcli.training.classifier.survey import choose_framing, suits_photos, surv
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import boundary, grabcut, pascal
-from segcli.training.planning import PromptedExample
 from segcli.training.truth import ClassTruth
-from segcli.training.unprompted import PartProblem, _parts, first_fit
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 from tests.scenes import CLASSES, garden

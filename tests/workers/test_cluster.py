@@ -13,12 +13,12 @@ import pytest
 
 from segcli.batch.predict import Predictor, predict
 from segcli.batch.targets import Targets, Task
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.model.files.file import load_model
 from segcli.workers import cluster
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
+from tests.loading import to_score
 from tests.scenes import load, write_folder
 
 distributed = pytest.importorskip("distributed")
@@ -58,7 +58,7 @@ def test_a_batch_outlives_a_killed_worker(dask, segcli, tmp_path, monkeypatch):
     with distributed.Client(address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
 
-    examples = load_dataset(Sources(folder)).examples
+    examples = to_score(Sources(folder)).examples
     tasks = [Task(each, Targets(tmp_path / "dask" / f"{each.name}.png")) for each in examples]
     with Workers(scheduler=address) as workers:
         outcomes = predict(Predictor(load_model("paper")), tasks, workers)

@@ -5,7 +5,6 @@ import json
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -14,12 +13,10 @@ from segcli.arrays import Shape
 from segcli.editor.folder.edits import LabelledBox, Start, history_file
 from segcli.errors import InputError, naming
 from segcli.io.atomic import stamp, write_bytes
-from segcli.io.datasets.dataset import gather_all
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.gathering import Dataset
-from segcli.io.datasets.meaning import Settled, legend_of, list_files, read_settled
+from segcli.io.datasets.loader import EDITING, Dataset, load
+from segcli.io.datasets.meaning import Settled, list_files, read_settled
 from segcli.io.datasets.sources import EDITS, FORMER_NAMES, PARTS, SETTLED, Sources
-from segcli.io.datasets.truths import find_all_truths, find_masks
 from segcli.io.formats.boxes import Boxes
 from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.labels.legend import Legend
@@ -67,15 +64,14 @@ class Workspace:
         if like and not self.box_table():
             return self._scan_like(sources, like)
         lists = self._list_stamps(sources)
-        dataset = gather_all(sources, find=partial(find_all_truths, sources))
-        dataset.read_by(legend_of(sources, dataset.masks, dataset.shapes, "edit"))
+        dataset = load(sources, EDITING)
         self._whole, self._lists = dataset, lists
         return dataset
 
     def _scan_like(self, sources: Sources, like: Path) -> Dataset:
         """The shapes and the legend belong to the whole folder, and come from its last scan."""
         whole = self._known()
-        dataset = gather_all(sources, like, lambda own: {"mask": find_masks(sources, own, like)})
+        dataset = load(sources, EDITING, like)
         shapes = {each.image: each.shapes for each in whole.examples if each.shapes}
         for place, each in enumerate(dataset.examples):
             if each.image in shapes:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from segcli.errors import InputError
 from segcli.io.datasets.folders import visible_files, with_ending
-from segcli.io.datasets.partners import format_folder
+from segcli.io.datasets.pairing import format_folder
 from segcli.io.datasets.sources import Sources
 from segcli.io.datasets.tree import walk
 from segcli.io.formats.readers import read_boxes, readers

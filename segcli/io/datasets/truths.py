@@ -7,11 +7,11 @@ from pathlib import Path
 
 from segcli.errors import InputError
 from segcli.io.datasets.folders import Pictures, is_mask
-from segcli.io.datasets.partners import (
-    Partners,
+from segcli.io.datasets.pairing import (
+    Paired,
     data_set,
     format_folder,
-    has_partners,
+    holds_labels,
     in_coco_files,
     in_folder,
     in_table,
@@ -25,7 +25,7 @@ from segcli.io.origin import read_origin
 from segcli.io.text import parse_json
 from segcli.warnings import warn
 
-Truths = dict[str, Partners]
+Truths = dict[str, Paired]
 """The keys are the fields of a `FileExample` that these fill: "mask", "shapes" or both."""
 
 _SAMPLED = 20  # So many files of shapes tell a set of outlines from a set of boxes.
@@ -64,13 +64,13 @@ def find_all_truths(sources: Sources, pictures: Pictures) -> Truths:
     return {"mask": masks}
 
 
-def find_masks(sources: Sources, pictures: Pictures, like: Path | None = None) -> Partners:
+def find_masks(sources: Sources, pictures: Pictures) -> Paired:
     """Find the pictures of masks, both in their own folder and beside the photos."""
     assert sources.images is not None
-    beside = _named_as_masks(in_folder(pictures, sources.images, "mask", ENDINGS, like))
+    beside = _named_as_masks(in_folder(pictures, sources.images, "mask", ENDINGS))
     if not sources.masks:
         return beside
-    masks = in_folder(pictures, sources.masks, "mask", ENDINGS, like)
+    masks = in_folder(pictures, sources.masks, "mask", ENDINGS)
     masks.files += beside.files
     for name, files in beside.found.items():
         if name not in masks.found or read_origin(masks.found[name][0]):
@@ -86,7 +86,7 @@ def _truths_among(sources: Sources, pictures: Pictures) -> Truths:
     raise sources.missing("mask")
 
 
-def _named_as_masks(masks: Partners) -> Partners:
+def _named_as_masks(masks: Paired) -> Paired:
     """Among the pictures, a file such as `a_trimap.png` is no mask."""
     masks.found = {name: files for name, files in masks.found.items() if is_mask(files[0])}
     return masks
@@ -98,7 +98,7 @@ def _truths_in(pictures: Pictures, source: Path) -> Truths:
     if source.is_file() and source.suffix.lower() in _shape_endings():
         return {"shapes": in_table(pictures, source, "shapes")}
     plain = in_folder(pictures, source, "mask", ENDINGS)
-    if has_partners(pictures, plain):
+    if holds_labels(pictures, plain):
         return {"mask": plain}
     shapes = next((each for each in _shapes_in(pictures, source) if each.found), None)
     return {"shapes": shapes} if shapes else {"mask": plain}
@@ -109,7 +109,7 @@ def _shape_endings() -> list[str]:
     return [*dict.fromkeys(e.ending for e in readers("shapes") if e.ending not in ENDINGS)]
 
 
-def _shapes_in(pictures: Pictures, source: Path) -> Iterator[Partners]:
+def _shapes_in(pictures: Pictures, source: Path) -> Iterator[Paired]:
     """Offer the files in the folder itself, then a format's own folder, then one file for all."""
     for ending in _shape_endings():
         yield in_folder(pictures, source, "mask", [ending])
@@ -122,7 +122,7 @@ def _shapes_in(pictures: Pictures, source: Path) -> Iterator[Partners]:
     yield from filter(None, [in_coco_files(pictures, source, "shapes")])
 
 
-def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Partners]:
+def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Paired]:
     for place in dict.fromkeys(filter(None, (sources.masks, sources.images, sources.data))):
         try:
             yield from _shapes_in(pictures, place)
@@ -138,7 +138,7 @@ def _was_drawn_on_labels(sources: Sources, name: str) -> bool:
     return False
 
 
-def _with_outlines(shapes: Partners) -> Iterator[Shapes]:
+def _with_outlines(shapes: Paired) -> Iterator[Shapes]:
     """Yield the entries that outline something. Notes and files of boxes do not."""
     for first, *_ in islice(shapes.found.values(), _SAMPLED**2):
         with suppress(InputError):

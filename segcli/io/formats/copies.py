@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.arrays import Picture
-from segcli.imaging.pictures import rescale
+from segcli.imaging.image import rescale
 from segcli.io.images.pictures import read_with_raster
 
 

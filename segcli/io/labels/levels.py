@@ -12,7 +12,7 @@ from PIL import Image
 from segcli.arrays import Bools, Bytes, Ints
 from segcli.errors import InputError
 from segcli.imaging.classes import histogram
-from segcli.imaging.pictures import full_scale, rescale
+from segcli.imaging.image import full_scale, rescale
 from segcli.imaging.resize import pixels_of
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster

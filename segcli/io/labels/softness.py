@@ -3,7 +3,7 @@
 import numpy as np
 
 from segcli.arrays import Ints
-from segcli.imaging.pictures import full_scale
+from segcli.imaging.image import full_scale
 from segcli.io.labels import levels
 
 

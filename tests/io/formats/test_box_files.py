@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.dataset import load_pictures
 from segcli.io.datasets.sources import Sources
 from segcli.warnings import unshown
+from tests.loading import to_cut
 from tests.scenes import BOX, SHAPE, save, scene, write, yolo_line
 
 pytestmark = pytest.mark.usefixtures("warnings")
@@ -25,7 +25,7 @@ def read(tmp_path, monkeypatch):
     save("images/a.png", scene().picture)
 
     def boxes(source="labels", images="images"):
-        (example,) = load_pictures(Sources(images=Path(images), boxes=Path(source))).examples
+        (example,) = to_cut(Sources(images=Path(images), boxes=Path(source))).examples
         return [(each.box, each.category.name) for each in example.boxes(SHAPE).objects]
 
     return boxes

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import png
 from segcli.io.labels.masks import voc_palette
+from tests.loading import to_score
 from tests.scenes import SHAPE, save, scene, write
 
 pytestmark = pytest.mark.usefixtures("warnings")
@@ -26,7 +26,7 @@ def read(tmp_path, monkeypatch):
 
     def classes(masks=None, **options):
         sources = Sources(Path(), masks=masks and Path(masks), **options)
-        dataset = load_dataset(sources, "none")
+        dataset = to_score(sources, "none")
         return dataset.classes.names, dataset.examples[0].class_map(SHAPE)
 
     return classes

@@ -4,13 +4,13 @@ import pytest
 from segcli import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import PALETTE
-from segcli.io.datasets.dataset import load_dataset
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import named_classes, read_classes
 from segcli.io.labels.legend import Legend, match_classes
 from segcli.io.labels.masks import read_mask, voc_palette
 from segcli.warnings import unshown
+from tests.loading import to_score
 from tests.scenes import CLASSES, SHAPE, garden, save, scene, write_gardens
 
 NUMBERS = garden(0)[1]
@@ -117,7 +117,7 @@ def test_a_bad_list_says_why(given, cause):
 @pytest.mark.parametrize("names", ["cat", "cat\ndog\nbird", "cat\ncat\n\n"])
 def test_another_tools_list_beside_plain_masks_changes_nothing(folder, names, warnings):
     (folder / "classes.txt").write_text(names)
-    dataset = load_dataset(Sources(folder))
+    dataset = to_score(Sources(folder))
     assert not dataset.classes.names and not unshown()
     assert np.array_equal(dataset.examples[0].truth(SHAPE), scene().mask)
 
@@ -125,7 +125,7 @@ def test_another_tools_list_beside_plain_masks_changes_nothing(folder, names, wa
 def test_a_list_that_lacks_the_masks_greys_is_pointed_out(folder, warnings):
     (folder / "classes.txt").write_text("a\nb\nc")
     save(folder / "masks/a.png", scene().trimap)
-    assert not load_dataset(Sources(folder)).classes.names
+    assert not to_score(Sources(folder)).classes.names
     assert "cytoplasm=128" in unshown()[0]
 
 
@@ -133,10 +133,10 @@ def test_under_a_prompt_every_class_but_the_first_is_the_object(tmp_path, warnin
     root = write_gardens(tmp_path, [0, 1])
     save(root / "masks/0.png", NUMBERS)
     save(root / "masks/1.png", garden(1)[1] * 3)
-    dataset = load_dataset(Sources(root), "box", need_prompt=False)
+    dataset = to_score(Sources(root), "box", may_simulate=True)
     first, second = (each.truth(NUMBERS.shape) for each in dataset.examples)
     assert dataset.classes.names == CLASSES
     assert np.array_equal(first, looked_up(0, 255, 255, 128))
     assert np.array_equal(second > 0, garden(1)[1] > 0)
     assert "1.png: it holds 3, 6" in unshown()[0]
-    assert not load_dataset(Sources(root, foreground=(1,)), need_prompt=False).classes.names
+    assert not to_score(Sources(root, foreground=(1,)), may_simulate=True).classes.names
