@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli.arrays import UNKNOWN
-from segcli.model.files.file import BUNDLED, load_model, start_from
+from segcli.model.loading import BUNDLED, load_model, start_from
 from segcli.training import methods
 from segcli.training.cases import Case, Cases
 from segcli.training.config import Config

@@ -16,7 +16,7 @@ from benchmarks.user import box_round, iou, next_stroke
 from segcli.editor.cutter import Cutter
 from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from segcli.prompts.drawing import RECUT, Drawing, Edit
 from segcli.prompts.prompt import Prompt
 from segcli.workers.monitor import Monitor

@@ -22,7 +22,7 @@ from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from segcli.prompts.drawing import Edit
 
 PICTURES, ROUND, MOST = 40, 10, 20

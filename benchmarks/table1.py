@@ -16,7 +16,7 @@ from benchmarks.datasets import table
 from segcli.batch.config import read_config
 from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
-from segcli.model.files.file import start_from
+from segcli.model.loading import start_from
 from segcli.training import methods
 from segcli.training.cases import Case, Cases
 from segcli.training.losses import LOSSES

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from segcli.api import evaluate, train
     from segcli.errors import InputError
-    from segcli.model.files.file import load_model
+    from segcli.model.loading import load_model
     from segcli.prompts.boxes import Box
     from segcli.prompts.prompt import Click, Prompt
 
 __all__ = ["Box", "Click", "InputError", "Prompt", "evaluate", "load_model", "train"]
 
 _HOMES = {"Box": "prompts.boxes", "Click": "prompts.prompt", "Prompt": "prompts.prompt"}
-_HOMES |= {"InputError": "errors", "load_model": "model.files.file"}
+_HOMES |= {"InputError": "errors", "load_model": "model.loading"}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,15 +14,16 @@ from segcli.batch.config import read_config
 from segcli.batch.losses import load_loss
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.model.files.file import start_from
+from segcli.model.loading import start_from
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.catalogue import Catalogue
-from segcli.training.config import DEEP, Config
+from segcli.training.config import DEEP
 from segcli.training.examples import ArrayExample
 from segcli.training.guarantee import Guarantee
 from segcli.training.losses import LOSSES, Loss
+from segcli.training.methods import usual_prompt
 from segcli.training.recipe import Recipe
 from segcli.training.scoring import Scorer
 from segcli.training.tally import Tally
@@ -54,7 +55,7 @@ def train(
         config["loss"] = getattr(loss, "__name__", type(loss).__name__)
     settings = read_config(None, {key: _plain(each) for key, each in config.items()})
     settings = replace(
-        settings, prompt=settings.prompt or _first_hint(examples) or _usual_prompt(settings)
+        settings, prompt=settings.prompt or _first_hint(examples) or usual_prompt(settings)
     )
     model = start if isinstance(start, Model) else start_from(settings)
     with _in_process(bool(model.checkpoints) or settings.features == DEEP) as workers:
@@ -121,14 +122,6 @@ def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list
 
 def _kind(example: ArrayExample, simulated: str | None) -> str:
     return simulated or example.prompt(example.view().shape).kind
-
-
-def _usual_prompt(config: Config) -> str:
-    return (
-        "trimap"
-        if config.features in ("paper", "sam") or config.look is False or config.extra_cues
-        else NONE
-    )
 
 
 def _first_hint(examples: Sequence[ArrayExample]) -> str | None:

@@ -11,15 +11,15 @@ from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Floats
 from segcli.batch.targets import Task
 from segcli.decoders.segmentation import Part, Segmentation, expected_object_loss, union
 from segcli.errors import naming
-from segcli.imaging.classes import histogram
+from segcli.imaging.class_list import Classes
 from segcli.imaging.instances import Instance, divided_among
-from segcli.imaging.labels import strays_in
+from segcli.imaging.labels import Labels, unclaimed_components
 from segcli.imaging.morphology import dilate
+from segcli.io.labels.legend import match_classes
 from segcli.io.object_record import ObjectRecord
 from segcli.model.cleanup import Cleanup
 from segcli.model.model import Session
 from segcli.prompts.boxes import window_of
-from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
 from segcli.warnings import some, warn
 
@@ -59,7 +59,7 @@ class CutPicture:
         objects = self._boxed
         if self._kept is not None:  # A person may have painted beyond the boxes.
             objects, rest = divided_among(self.result.mask, objects)
-            objects += self._with_scores(strays_in(rest, objects))
+            objects += self._with_scores(unclaimed_components(rest, objects))
         return ObjectRecord(objects, True, self.boxes.listed)
 
     def sample(self, rng: Generator) -> Segmentation:
@@ -120,16 +120,13 @@ class CutPicture:
 def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
     """In the model's classes, where the run has them. One that the model lacks is left out."""
     example, shape, names = task.example, session.view.shape, session.model.classes
-    if prompt.kind != NONE or not names:
-        return np.asarray(example.truth(shape) == FOREGROUND, np.uint8)
-    labels, numbers = example.class_map(shape), example.classes.matching(names)
-    table = np.zeros(VOID + 1, np.uint8)
-    for own, number in enumerate(numbers):
-        table[number or 0] = own if number else 0
-    held = np.flatnonzero(histogram(labels)[1:VOID]) + 1
-    if lost := [example.classes.titles[each] for each in held if each not in numbers]:
+    if prompt.hints or not names:
+        example = replace(example, legend=replace(example.legend, is_for_one_object=True))
+        return Labels(example.class_map(shape)).mask.view(np.uint8)
+    labels, lost = match_classes(example.class_map(shape), example.classes, Classes(names))
+    if lost:
         warn(example, f"its mask has {some(lost)}, which the model lacks; no output shows that")
-    return table[labels]
+    return np.where(labels == VOID, np.uint8(0), labels)
 
 
 def _score(instance: Instance, confidence: Floats) -> float:

@@ -1,98 +1,168 @@
-"""Scoring models, and other tools' masks, against the true masks."""
+"""The job of `segcli eval`: from a data folder, models and other tools' masks to rows of scores."""
 
 import heapq
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Self
 
-import numpy as np
-
-from segcli.arrays import UNKNOWN, VOID, ClassMap, Shape
-from segcli.batch.thumbnails import Thumbnails, thumbnails
-from segcli.batch.writing import mask_file, origin_of, write_files
-from segcli.decoders.segmentation import Segmentation
-from segcli.errors import InputError, naming
-from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.loader import Dataset
-from segcli.io.datasets.pairing import Paired, find_paired
-from segcli.io.labels.class_lists import FILE_NAME, read_classes
-from segcli.io.labels.legend import Legend, renumbered
-from segcli.io.labels.masks import read_prediction
-from segcli.io.labels.settling import settle, summaries_of
-from segcli.io.origin import stamped
+from segcli.batch.evaluation import Evaluation
+from segcli.batch.holding import hold, memory_for
+from segcli.batch.losses import loss_files
+from segcli.batch.reviewed import keep_reviewed
+from segcli.batch.scoring import Task, score_picture, tasks_for
+from segcli.batch.thumbnails import Thumbnails
+from segcli.batch.writing import class_lists, write_class_lists, write_files
+from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
+from segcli.io.datasets.sources import Sources
+from segcli.io.overwriting import check_output_folders, check_outputs
+from segcli.model.loading import load_model, model_files
+from segcli.model.model import Model
 from segcli.prompts.kinds import NONE, kind_of
 from segcli.training.guarantee import Guarantee
-from segcli.training.scores import Result, Row
+from segcli.training.losses import Loss
 from segcli.training.scoring import Scorer
 from segcli.training.tally import Tally
+from segcli.warnings import warn
 from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
 GALLERY_SIZE = 100
-
-
-@dataclass
-class Evaluation:
-    """What the reports are made from. All rows cover the same pictures."""
-
-    prompt: str
-    mixed: str
-    rows: list[Row] = field(default_factory=list)
-    gallery: dict[str, Thumbnails] = field(default_factory=dict)
-    """The worst pictures come first."""
-    mostly_mixed: list[str] = field(default_factory=list)
-    """The pictures in which 128 may really be a class."""
-    failures: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    """All that qualifies the figures."""
-    guarantee: Guarantee | None = None
-
-    @property
-    def headline(self) -> str:
-        """The loss that the field ranks by: GrabCut's needs a prompt that bounds the object."""
-        return "grabcut" if {"trimap", "box"} & {*self.prompt.split()} else "pascal"
-
-    @property
-    def measures(self) -> list[str]:
-        """The columns. Only relaxed models leave pixels undecided, so that one is often dropped."""
-        measures = dict.fromkeys(measure for row in self.rows for measure in row.measures)
-        if not any(each["undecided"] for row in self.rows for each in row.per_image.values()):
-            del measures["undecided"]
-        return list(measures)
-
-
-class OtherMask(NamedTuple):
-    """Another tool's mask and, where classes are scored, what its values mean."""
-
-    path: Path
-    legend: Legend | None
+_MOSTLY_MIXED = (
+    "over a third of the object is 128, read as 'mixed'; "
+    "if 128 is a class, name the foreground's values with --foreground"
+)
 
 
 @dataclass(frozen=True)
-class Task:
-    example: FileExample
-    predictions: Mapping[str, OtherMask]
-    """Each other tool's mask, by the name of its row."""
-    targets: Mapping[str, Path]
-    """Where to write each model's mask, by the name of its row."""
-
-    def __str__(self) -> str:
-        return str(self.example)
+class EvalOptions:
+    models: Sequence[str]
+    predictions: Sequence[str]
+    """Folders of other tools' masks."""
+    losses: Mapping[str, Loss]
+    prompt: str | None = None
+    mixed: str = "ignore"
+    brier: bool = False
+    certify: bool = False
+    output: Path | None = None
+    checkpoint: str | None = None
+    jobs: int | None = None
+    scheduler: str | None = None
 
 
 @dataclass(frozen=True)
-class Scored:
-    name: str
-    results: Mapping[str, Result]
-    mostly_mixed: bool
-    files: Mapping[Path, bytes] = field(default_factory=dict)
-    thumbnails: Thumbnails | None = None
+class EvalRun:
+    """A run whose files have been found and checked, and which has written nothing yet."""
+
+    options: EvalOptions
+    dataset: Dataset
+    kind: str
+    scorer: Scorer
+    tally: Tally
+    tasks: list[Task]
+    class_lists: list[Path]
+    warns_of_mixed: bool
+    """Whether the user has left open what a mask's 128 means."""
+
+    @classmethod
+    def of(
+        cls,
+        sources: Sources,
+        options: EvalOptions,
+        reports: Collection[Path],
+        note: Callable[[str], None],
+    ) -> Self:
+        rows = _row_names([*options.models, *options.predictions])
+        loaded = (load_model(each, checkpoint=options.checkpoint) for each in options.models)
+        models = dict(zip(rows, loaded, strict=False))
+        others = [Path(e).absolute() if options.scheduler else Path(e) for e in options.predictions]
+        kind = options.prompt or default_prompt(sources) or _without_prompt_files(models.values())
+        dataset, simulated = _load(sources, kind, [*models.values()], note)
+        tally = Tally(keep_reviewed(dataset), options.certify)
+        classes = _classes_to_score(dataset, kind, options)
+        for row, model in models.items():
+            if kind == NONE and NONE in model.fits:
+                dataset.classes.check_model(row, model.classes)
+        if not options.prompt and (advice := _advice(kind, dataset, models)):
+            note(advice)
+
+        folders = _mask_folders(options.output, [*models])
+        theirs = dict(zip(rows[len(models) :], others, strict=True))
+        tasks = tasks_for(dataset, theirs, folders, bool(classes))
+        check_output_folders(folders.values(), [*dataset.folders, *others])
+        masks = [path for task in tasks for path in task.targets.values()]
+        lists = class_lists(masks, classes, folders.values())
+        inputs = [*dataset.inputs, *loss_files(options.losses)]
+        for name, model in zip(options.models, models.values(), strict=True):
+            inputs += model_files(name, model)
+        check_outputs(reports, inputs, *masks, *lists)
+        scorer = Scorer(models, options.losses, simulated, options.mixed, options.brier, classes)
+        warns_of_mixed = not (sources.foreground or sources.classes)
+        return cls(options, dataset, kind, scorer, tally, tasks, lists, warns_of_mixed)
+
+    def workers(self) -> Workers:
+        has_network = any(model.checkpoints for model in self.scorer.models.values())
+        return Workers(self.options.jobs, self.options.scheduler, inner_threads=has_network)
+
+    def prepared(self, workers: Workers) -> Self:
+        """Decode the pictures, and fail now if the models cannot be scored on them."""
+        held = hold(self.dataset.examples, workers, Monitor(), memory_for(self.options.scheduler))
+        dataset, by_name = replace(self.dataset, examples=held), {each.name: each for each in held}
+        tasks = [replace(task, example=by_name[task.example.name]) for task in self.tasks]
+        simulated, models = self.scorer.simulated or "", self.scorer.models
+        kinds = {kind_of([*task.example.hints, simulated]) or NONE for task in tasks}
+        for row, model in models.items():
+            model.prepare(kinds, row)
+        self.tally.catalogue.read(held, workers, Monitor())
+        self.tally.exclude_training(models, kinds, [task.example.name for task in tasks])
+        write_class_lists(self.class_lists, self.scorer.classes)
+        return replace(self, dataset=dataset, tasks=tasks)
+
+    def score(self, workers: Workers, monitor: Monitor, illustrate: bool) -> Evaluation:
+        """Score every picture, and write the models' masks if that was asked for."""
+        evaluation = Evaluation(self._prompt_name(), self.scorer.mixed)
+        scored = workers.map(partial(score_picture, self.scorer, illustrate), self.tasks)
+        written = (e if isinstance(e, Failure) else write_files(e.files) or e for e in scored)
+        worst: list[tuple[float, str, Thumbnails]] = []  # Only these thumbnails are kept.
+        for each in monitor.results(written, len(self.tasks), "Scoring"):
+            if not self.tally.add(each.name, each.results):
+                continue
+            if each.mostly_mixed and self.warns_of_mixed:
+                warn(each.name, _MOSTLY_MIXED)
+            if each.thumbnails:
+                loss = next(iter(each.results.values())).scores[evaluation.headline]
+                push = heapq.heappush if len(worst) < GALLERY_SIZE else heapq.heappushpop
+                push(worst, (loss, each.name, each.thumbnails))
+        if rows := self.tally.rows(self.scorer.classes, self.scorer.models):
+            ranked = (each for each in sorted(worst, reverse=True) if each[1] in rows[0].results)
+            evaluation.rows, evaluation.gallery = rows, {name: small for _, name, small in ranked}
+            self._qualify(evaluation)
+        return evaluation
+
+    def _prompt_name(self) -> str:
+        examples, extras = self.dataset.examples, ("scribbles", "prior")
+        used = [kind for kind in extras if any(getattr(each, kind) for each in examples)]
+        name = " + ".join(dict.fromkeys([self.kind, *used]))
+        return name if self.scorer.simulated in (None, "clicks") else f"simulated {name}"
+
+    def _qualify(self, evaluation: Evaluation) -> None:
+        """Add what a reader of the scores must know of them."""
+        options, simulated = self.options, bool(self.scorer.simulated)
+        if options.certify:
+            rows = len(options.models) + len(options.predictions)
+            unscored = self.tally.unscored([each.name for each in self.dataset.examples])
+            evaluation.guarantee = Guarantee(rows, unscored, simulated, bool(options.predictions))
+        self.dataset.classes.report_absent(evaluation.rows[0].confusion.sum(axis=1))
+        if simulated:
+            caveat = "The prompts were simulated from the true masks; people's may differ."
+            evaluation.warnings.append(caveat)
+        if self.dataset.classes.names and self.kind != NONE:
+            evaluation.warnings.append("Every class but the first is taken as the object.")
 
 
-def row_names(sources: Sequence[str]) -> list[str]:
+def _row_names(sources: Sequence[str]) -> list[str]:
     """The shortest of stem, path and numbered path that tells each model or folder apart."""
     paths = [Path(source).absolute() for source in sources]
     stems = [path.stem if path.suffix == ".json" else path.name for path in paths]
@@ -101,117 +171,50 @@ def row_names(sources: Sequence[str]) -> list[str]:
     return [name if n == 1 else f"{name} ({n})" for name, n in zip(names, counts, strict=True)]
 
 
-def mask_folders(output: Path | None, rows: Sequence[str]) -> dict[str, Path]:
+def _mask_folders(output: Path | None, rows: Sequence[str]) -> dict[str, Path]:
     """One model's masks go into `output`; several models get a folder each inside it."""
     if output is None or len(rows) == 1:
         return dict.fromkeys(rows, output) if output else {}
     return {row: output / re.sub(r"[/\\:]+", "-", row).strip(".-") for row in rows}
 
 
-def plan(
-    dataset: Dataset,
-    predictions: Mapping[str, Path],
-    folders: Mapping[str, Path],
-    has_classes: bool,
-) -> list[Task]:
-    """A task for each example. One that lacks a prediction joins `dataset.left_out` instead."""
-    found = {
-        row: find_paired(dataset.pictures, path, "prediction") for row, path in predictions.items()
-    }
-    dataset.inputs += [file for each in found.values() for file in each.files]
-    legends = {row: _legend(found[row], dataset) if has_classes else None for row in found}
-    tasks = []
-    for example in dataset.examples:
-        try:
-            masks = {row: found[row].of(example.name, example.image, "prediction") for row in found}
-        except InputError as error:
-            dataset.left_out.append(str(error))
-            continue
-        targets = {row: folder / f"{example.name}.png" for row, folder in folders.items()}
-        tasks.append(Task(example, {r: OtherMask(masks[r], legends[r]) for r in masks}, targets))
-    return tasks
+def _without_prompt_files(models: Collection[Model]) -> str:
+    """Score with no prompt, unless a model cannot do without one. All rows get the same."""
+    return NONE if all(NONE in model.fits for model in models) else "trimap"
 
 
-def _legend(masks: Paired, dataset: Dataset) -> Legend:
-    """Another tool's values mean what the true masks' do, unless its folder has its own list."""
-    files, own = [each[0] for each in masks.found.values()], masks.source / FILE_NAME
-    listed = read_classes(own) if own.is_file() else dataset.classes
-    return settle(summaries_of(files), replace(listed, void=listed.void or None), "classes")
+def _load(
+    sources: Sources, kind: str, models: Sequence[Model], note: Callable[[str], None]
+) -> tuple[Dataset, str | None]:
+    """Also give the kind of prompt to simulate: clicks always, and others if no file has them."""
+    lacks_files = kind in ("trimap", "box", "scribbles") and kind not in sources.located().prompts
+    if is_simulated := bool(models) and lacks_files:
+        note(f"Found no {kind} prompts: simulating them from the masks.")
+    classes = models[0].classes if models and kind == NONE else None
+    needs = Needs.under(kind, sources, may_simulate=is_simulated, model_classes=classes)
+    return load(sources, needs), kind if is_simulated or kind == "clicks" else None
 
 
-def prepare(
-    scorer: Scorer, dataset: Dataset, tasks: Sequence[Task], workers: Workers, tally: Tally
-) -> None:
-    """Fail now if a model cannot answer the prompts, or cannot be certified on these pictures."""
-    kinds = {kind_of([*task.example.hints, scorer.simulated or ""]) or NONE for task in tasks}
-    for row, model in scorer.models.items():
-        model.prepare(kinds, row)
-    tally.catalogue.read(dataset.examples, workers, Monitor())
-    tally.exclude_training(scorer.models, kinds, [task.example.name for task in tasks])
+def _classes_to_score(dataset: Dataset, kind: str, options: EvalOptions) -> tuple[str, ...]:
+    """A prompt asks for one object, so under it there are no classes.
+
+    Other tools' masks of a single class are scored as that object too, unless "none" is asked for:
+    a mean with the background's score would flatter a blank mask.
+    """
+    is_one_object = dataset.classes.count == 2 and not (options.models or options.prompt)
+    return dataset.classes.names if kind == NONE and not is_one_object else ()
 
 
-def score(
-    scorer: Scorer, tasks: Sequence[Task], workers: Workers, illustrate: bool
-) -> Iterator[Scored | Failure]:
-    """Yield each task's outcome, once its masks are written."""
-    for outcome in workers.map(partial(_score, scorer, illustrate), tasks):
-        yield outcome if isinstance(outcome, Failure) else write_files(outcome.files) or outcome
-
-
-def _score(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
-    """If any row fails, the picture is dropped from all."""
-    example, comparison = task.example, scorer.compare(task.example)
-    shape = comparison.marks.shape
-    for row, file in task.predictions.items():
-        theirs = _read_other(example, file, shape)
-        with naming(example):
-            scorer.add(comparison, row, theirs)
-    # The true mask is behind a prediction only where the prompt was made from it.
-    source = example if scorer.simulated else replace(example, mask=None, shapes=None)
-    files = {}
-    for row, path in task.targets.items():
-        origin = origin_of(row, scorer.models[row], source, scorer.simulated)
-        files[path] = stamped(mask_file(comparison.labels[row]), origin)
-    mostly_mixed = not example.classes.names and _is_mostly_void(example.class_map(shape))
-    pictures = (
-        thumbnails(comparison, bool(example.hints or scorer.simulated)) if illustrate else None
-    )
-    return Scored(example.name, comparison.results, mostly_mixed, files, pictures)
-
-
-def _is_mostly_void(class_map: ClassMap) -> bool:
-    """Whether over a third of what is not background is void."""
-    return bool(3 * np.count_nonzero(class_map == VOID) > np.count_nonzero(class_map))
-
-
-def _read_other(example: FileExample, theirs: OtherMask, shape: Shape) -> Segmentation:
-    path, legend = theirs
-    if legend is None:
-        sides = read_prediction(path, example.legend.foreground)
-        return Segmentation.of_mask(example.fitted(sides, path, shape) >= UNKNOWN)
-    indices = example.fitted(legend.class_map(path), path, shape)
-    with naming(path):
-        labels = renumbered(indices, legend.classes.names, example.classes)
-    labels[labels == VOID] = 0
-    return Segmentation(labels, classes=example.classes.names)
-
-
-def collect(outcomes: Iterable[Scored], prompt: str, scorer: Scorer, tally: Tally) -> Evaluation:
-    """Keep every score, but thumbnails only of the pictures that the first row does worst on."""
-    evaluation = Evaluation(prompt, scorer.mixed)
-    worst: list[tuple[float, str, Thumbnails]] = []
-    for scored in outcomes:
-        if not tally.add(scored.name, scored.results):
-            continue
-        if scored.mostly_mixed:
-            evaluation.mostly_mixed.append(scored.name)
-        if scored.thumbnails:
-            loss = next(iter(scored.results.values())).scores[evaluation.headline]
-            heapq.heappush(worst, (loss, scored.name, scored.thumbnails))
-            if len(worst) > GALLERY_SIZE:
-                heapq.heappop(worst)
-    evaluation.rows = tally.rows(scorer.classes, scorer.models)
-    for _, name, pictures in sorted(worst, reverse=True):
-        if name in evaluation.rows[0].results:
-            evaluation.gallery[name] = pictures
-    return evaluation
+def _advice(kind: str, dataset: Dataset, models: Mapping[str, Model]) -> str | None:
+    """Say what else could be scored, where the user has not chosen the prompt."""
+    able = [row for row, model in models.items() if NONE in model.fits]
+    if kind == NONE:
+        return (
+            "Found no prompts: scoring without. To simulate some, add --prompt." if able else None
+        )
+    if able:
+        others = "" if len(able) == len(models) else ", and leave out the models that need one"
+        return f"To score {able[0]} with no prompt, add --prompt none{others}."
+    if dataset.classes.names:
+        return "Every class but the first is taken as the object. To score each, add --prompt none."
+    return None

@@ -9,9 +9,8 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar, cast
 
-from segcli.arrays import Bytes, ClassMap, Shape
+from segcli.arrays import ClassMap, Shape
 from segcli.errors import InputError
-from segcli.imaging.classes import as_sides
 from segcli.imaging.view import View
 from segcli.io.datasets.example import FileExample
 from segcli.prompts.prompt import Prompt
@@ -43,9 +42,6 @@ class HeldExample(FileExample):
 
     def labels(self, shape: Shape) -> ClassMap:
         return self._recall("labels", partial(super().labels, shape))
-
-    def truth(self, shape: Shape) -> Bytes:
-        return as_sides(self.labels(shape)) if "labels" in self.parts else super().truth(shape)
 
     def prompt(self, shape: Shape) -> Prompt:
         return self._recall("prompt", partial(super().prompt, shape))

@@ -1,170 +1,75 @@
-"""Predicting masks for one picture or thousands.
+"""The job of `segcli predict`: from loaded pictures to their files, with every output checked."""
 
-Workers read and compute; only this process writes, so a dead worker leaves nothing behind.
-"""
-
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
-import numpy as np
-
-from segcli.arrays import Bytes, ClassMap, Shape
-from segcli.batch.cutting import CutPicture
-from segcli.batch.objects import Measured, categories_of, coco_image, measured
-from segcli.batch.targets import Targets, Task
-from segcli.batch.writing import mask_file, origin_of, write_files
-from segcli.decoders.segmentation import expected_class_loss, expected_object_loss
-from segcli.errors import InputError, naming
-from segcli.imaging.instances import number_map, separated
-from segcli.imaging.view import View
+from segcli.batch.predictor import Prediction, Predictor
+from segcli.batch.targets import Targets, Task, tasks_for
+from segcli.batch.writing import class_lists, write_class_lists, write_files
+from segcli.errors import InputError
 from segcli.io.atomic import remove_drafts
-from segcli.io.formats.coco_output import CocoImage
-from segcli.io.images import encoding
-from segcli.io.images.cutouts import Finish, cutout_file
-from segcli.io.images.decoding import read_raster
-from segcli.io.images.formats import JPEG_ENDINGS
-from segcli.io.images.pictures import read_with_raster
-from segcli.io.images.raster import Raster
-from segcli.io.object_record import ObjectRecord, read_record, with_record
-from segcli.io.origin import Origin, read_origin, stamped
-from segcli.io.overwriting import is_editors
-from segcli.model.cleanup import Cleanup
-from segcli.model.model import Model
-from segcli.training.examples import rng_for
-from segcli.workers.monitor import Failure
+from segcli.io.datasets.loader import Dataset
+from segcli.io.overwriting import check_output_folders, check_outputs, is_editors
+from segcli.model.loading import model_files
+from segcli.prompts.kinds import NONE, kind_of
+from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
 
 @dataclass(frozen=True)
-class Prediction:
-    name: str
-    origin: Origin
-    files: Mapping[Path, bytes] = field(default_factory=dict)
-    doubt: float | None = None
-    """The loss that its confidence map expects, if it has one."""
-    entry: CocoImage | None = None
-    objects: Sequence[Measured] = ()
-    resumed: bool = False
-    kept: bool = False
-    """Whether its mask was saved in the editor, and so was left alone."""
+class PredictRun:
+    """A run that is known to be possible."""
 
+    predictor: Predictor
+    tasks: list[Task]
 
-@dataclass(frozen=True)
-class Predictor:
-    """What a worker does with one task. `name` is what the user calls the model."""
-
-    model: Model
-    seed: int = 0
-    with_coco: bool = False
-    with_table: bool = False
-    name: str = "model"
-    cleanup: Cleanup = field(default_factory=Cleanup)
-    finish: Finish = field(default_factory=Finish)
+    @classmethod
+    def prepared(
+        cls, predictor: Predictor, dataset: Dataset, targets: Targets, reports: Collection[Path]
+    ) -> Self:
+        """Check the outputs and the model, and only then write the lists of classes."""
+        model, name, is_batch = predictor.model, predictor.name, not dataset.pictures.is_single
+        if is_batch:
+            check_output_folders(targets.by_role.values(), dataset.folders)
+        tasks = tasks_for(dataset.examples, targets, is_batch)
+        paths = [path for task in tasks for path in task.targets.paths]
+        unprompted = [t.targets.mask for t in tasks if t.targets.mask and not t.example.hints]
+        roots = [targets.mask] if targets.mask and is_batch else []
+        lists = class_lists(unprompted, model.classes, roots)
+        check_outputs(reports, [*dataset.inputs, *model_files(name, model)], *paths, *lists)
+        kinds = {_kind(task) for task in tasks}
+        if targets.samples and not all(model.fit_for(kind).is_random for kind in kinds):
+            raise InputError(f"{name}: has no posterior to draw --samples from; use pac-bayes")
+        model.prepare(kinds)
+        # Only the masks that it writes are worth a warning about untrained prompts.
+        model.prepare({_kind(task) for task in tasks if not task.kept}, name)
+        write_class_lists(lists, model.classes)
+        return cls(predictor, tasks)
 
     @property
-    def _is_scored(self) -> bool:
-        return self.with_coco or self.with_table
+    def uses_prompts(self) -> bool:
+        return any(task.example.hints for task in self.tasks if not task.kept)
 
-    def __call__(self, task: Task) -> Prediction:
-        example, targets = task.example, task.targets
-        view, raster = read_with_raster(example.image)
-        origin = origin_of(self.name, self.model, example)
-        needs_chance = bool(targets.confidence or targets.matte or self.finish.soft)
-        cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, needs_chance)
-        found, prediction = cut.result, Prediction(example.name, origin)
-        with naming(example):
-            files = self._pictures(targets, cut, view, raster)
-            # A generator of the picture's own keeps its samples apart from the rest of the batch.
-            rng = rng_for(example, self.seed)
-            files |= {path: mask_file(cut.sample(rng)) for path in targets.sample_paths}
-        if targets.confidence:
-            levels = (found.confidence() * 255 + 0.5).astype(np.uint8)
-            files[targets.confidence] = encoding.png(levels)
-            class_map = found.class_map if found.classes else None
-            prediction = replace(prediction, doubt=_expected_loss(levels, class_map))
-        files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
-        if self._is_scored:
-            prediction = self._with_objects(prediction, task, cut.record, view.shape)
-        return replace(prediction, files=files)
-
-    def recall(self, task: Task) -> Prediction | None:
-        """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
-        with suppress(OSError, InputError):
-            origin = origin_of(self.name, self.model, task.example)
-            if all(read_origin(path) == each for path, each in self._origins(task, origin)):
-                return self._read_back(Prediction(task.example.name, origin, resumed=True), task)
-        return None
-
-    def _read_back(self, prediction: Prediction, task: Task) -> Prediction | None:
-        """Read its expected loss and its objects, or give None if the mask for that is missing."""
-        mask, confidence = None if task.kept else task.targets.mask, task.targets.confidence
-        has_classes = bool(self.model.classes and not task.example.hints)
-        if confidence:
-            if has_classes and not mask:
-                return None
-            labels = read_raster(mask).values if has_classes and mask else None
-            prediction = replace(
-                prediction, doubt=_expected_loss(read_raster(confidence).values, labels)
-            )
-        if not self._is_scored:
-            return prediction
-        record = mask and read_record(mask)
-        if not (mask and record) or any(each.score is None for each in record.objects):
-            return None
-        return self._with_objects(prediction, task, record, read_raster(mask).values.shape)
-
-    def _pictures(
-        self, targets: Targets, cut: CutPicture, view: View, raster: Raster
-    ) -> dict[Path, bytes]:
-        files = {}
-        alpha = cut.alpha() if targets.matte or self.finish.soft else None
-        if targets.matte and alpha is not None:
-            files[targets.matte] = encoding.png(alpha)
-        if targets.cutout:
-            cover = alpha if alpha is not None and self.finish.soft else cut.result.mask
-            files[targets.cutout] = cutout_file(
-                targets.cutout, view.picture, cover, raster, self.finish
-            )
-        if targets.overlay:
-            from segcli.imaging.overlay import overlay
-
-            is_jpeg = targets.overlay.suffix.lower() in JPEG_ENDINGS
-            encode = encoding.jpeg if is_jpeg else encoding.png
-            files[targets.overlay] = encode(overlay(view.picture, cut.result), raster.rgb_profile)
-        if targets.instances:
-            objects = separated(cut.record.objects, view.shape)
-            files[targets.instances] = encoding.numbers_png(number_map(objects, view.shape))
-        if targets.mask:
-            data, is_known = mask_file(cut.result), self._is_scored or cut.is_boxed
-            files[targets.mask] = with_record(data, cut.record) if is_known else data
-        return files
-
-    def _with_objects(
-        self, prediction: Prediction, task: Task, record: ObjectRecord, shape: Shape
-    ) -> Prediction:
-        if self.with_coco:
-            entry = coco_image(task.example, shape, record, categories_of(self.model))
-            prediction = replace(prediction, entry=entry)
-        if self.with_table:
-            prediction = replace(prediction, objects=measured(task.example, shape, record))
-        return prediction
-
-    def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:
-        """The origin of each file to write, in order. It names the options that change the file."""
-        samples = enumerate(task.targets.sample_paths, 1)
-        roles = {f"sample {number} of seed {self.seed}": path for number, path in samples}
-        for role, path in (roles | task.targets.by_role).items():
-            options = filter(None, [self.cleanup, self.finish if role == "cutout" else None])
-            if not (task.kept and role == "mask"):
-                yield path, replace(origin, output=", ".join([role, *map(repr, options)]))
+    def run(
+        self, monitor: Monitor, jobs: int | None, scheduler: str | None, resume: bool
+    ) -> list[Prediction]:
+        """Write each picture's files, and give the predictions in the order of their names."""
+        has_network = bool(self.predictor.model.checkpoints)
+        with Workers(jobs, scheduler, inner_threads=has_network) as workers:
+            outcomes = predict(self.predictor, self.tasks, workers, resume=resume)
+            done = monitor.results(outcomes, len(self.tasks), "Predicting")
+            return sorted(done, key=lambda prediction: prediction.name)
 
 
 def predict(
     predictor: Predictor, tasks: Sequence[Task], workers: Workers, *, resume: bool = False
 ) -> Iterator[Prediction | Failure]:
-    """One outcome a task, once its files are written. Those that are skipped come first."""
+    """Yield each task's outcome once its files are written. Those that are skipped come first.
+
+    Only this process writes, so a worker that dies leaves nothing behind.
+    """
     remove_drafts(path for task in tasks for path in task.targets.paths)
     waiting = []
     for task in tasks:
@@ -181,11 +86,5 @@ def predict(
             yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
 
 
-def _expected_loss(levels: Bytes, class_map: ClassMap | None) -> float:
-    """It comes from the map as that is saved, so that a resumed run ranks the pictures alike."""
-    chance = levels / np.float32(255)
-    return (
-        expected_object_loss(chance)
-        if class_map is None
-        else expected_class_loss(chance, class_map)
-    )
+def _kind(task: Task) -> str:
+    return kind_of(task.example.hints) or NONE

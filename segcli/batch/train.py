@@ -6,20 +6,22 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from segcli.batch.holding import hold, memory_for
-from segcli.batch.holdout import Examples, hold_out, other_folder
 from segcli.batch.journal import Journal, run_digest
 from segcli.batch.losses import loss_files
 from segcli.batch.reviewed import keep_instructive, keep_reviewed
+from segcli.errors import naming
 from segcli.io.atomic import write_text
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
 from segcli.io.datasets.sources import Sources
 from segcli.io.overwriting import check_outputs, write_output
-from segcli.model.files.file import model_files, model_text, start_from
+from segcli.model.loading import model_files, model_text, start_from
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
+from segcli.training.catalogue import Catalogue
 from segcli.training.config import BUNDLED_MODELS, DEEP, Config, bundled_for
+from segcli.training.holdout import Examples, behind_start, split
 from segcli.training.losses import LOSSES, Loss
-from segcli.training.methods import settled
+from segcli.training.methods import settled, usual_prompt
 from segcli.training.recipe import Outcome, Recipe
 from segcli.training.scores import Row
 from segcli.training.validation import Validator
@@ -46,9 +48,9 @@ class TrainingRun:
     """The loss that the config names, if it names one."""
     start: Model
     dataset: Dataset
-    labelled: Examples
-    held_out: Examples | float
-    """Another folder's examples to validate on, or a share of these, which may be 0."""
+    catalogue: Catalogue
+    held_out: tuple[Dataset, Catalogue] | float
+    """Another folder to validate on, or a share of this one, which may be 0."""
     output: Path
     journal: Journal
 
@@ -63,22 +65,22 @@ class TrainingRun:
         reviewed_only: bool,
         note: Callable[[str], None],
     ) -> Self:
-        kind = prompt_to_learn(sources, asked)
-        config, accepts_strokes = replace(asked, prompt=kind), bool(settled(asked).look)
-        needs = Needs.under(kind, sources, may_simulate=True, accepts_strokes=accepts_strokes)
+        kind = asked.prompt or default_prompt(sources) or usual_prompt(asked)
+        config, teaches_classifier = replace(asked, prompt=kind), bool(settled(asked).look)
+        needs = Needs.under(kind, sources, may_simulate=True, teaches_classifier=teaches_classifier)
         dataset = load(sources, needs)
-        labelled = _teachers(dataset, reviewed_only, note)
+        catalogue = _teachers(dataset, reviewed_only, note)
         if kind == NONE and not asked.prompt:
             note("Found no prompts: learning to do without. To learn one too, add --prompt.")
         held_out = (
-            other_folder(dataset, sources, validate, kind)
+            _other_folder(dataset, sources, validate, kind)
             if isinstance(validate, Path)
             else validate
         )
         start, share = start_from(config), 0 if isinstance(validate, Path) else validate
         journal = Journal(output, run_digest(dataset.examples, config, start, share))
         return cls(
-            config, asked.prompt, losses, start, dataset, labelled, held_out, output, journal
+            config, asked.prompt, losses, start, dataset, catalogue, held_out, output, journal
         )
 
     def check_outputs(self, reports: Collection[Path], config_file: Path | None) -> None:
@@ -99,9 +101,8 @@ class TrainingRun:
             return self._run(workers, monitor, memory_for(scheduler))
 
     def _run(self, workers: Workers, monitor: Monitor, memory: int) -> Results:
-        config, classes, catalogue = self.config, self.dataset.classes, self.labelled.catalogue
-        labelled, held_out = self._in_memory(workers, monitor, memory)
-        taught, held = hold_out(labelled, held_out, self.start, config, workers, monitor)
+        config, classes, catalogue = self.config, self.dataset.classes, self.catalogue
+        taught, held = self._split(workers, monitor, memory)
         loss = next(iter(self.losses.values()), None)
         recipe = Recipe(
             config, self.start, loss, classes, workers, monitor, self.journal, catalogue
@@ -120,14 +121,17 @@ class TrainingRun:
         rows = validator.validate(held.examples, held.catalogue, self.asked_prompt)
         return Results(outcome, crossed, rows, bool(catalogue.predicted))
 
-    def _in_memory(
-        self, workers: Workers, monitor: Monitor, memory: int
-    ) -> tuple[Examples, Examples | float]:
-        own, other = self.labelled, self.held_out
-        if not isinstance(other, Examples):
-            return replace(own, examples=hold(own.examples, workers, monitor, memory)), other
-        both, count = hold(own.examples + other.examples, workers, monitor, memory), len(own.names)
-        return replace(own, examples=both[:count]), replace(other, examples=both[count:])
+    def _split(self, workers: Workers, monitor: Monitor, memory: int) -> tuple[Examples, Examples]:
+        """Read the examples, and give those to learn from and those to validate on."""
+        own, other = self.dataset.examples, self.held_out
+        others = other[0].examples if isinstance(other, tuple) else []
+        both = hold(own + others, workers, monitor, memory)
+        labelled = Examples(both[: len(own)], self.catalogue)
+        held = Examples(both[len(own) :], other[1]) if isinstance(other, tuple) else other
+        for each in (each for each in (labelled, held) if held and isinstance(each, Examples)):
+            each.catalogue.read(each.examples, workers, monitor)
+        known = behind_start(self.start, self.config) if held else []
+        return split(labelled, held, known, self.config.seed)
 
     def _replaces_start(self) -> bool:
         """`--start m.json -o m.json` asks for the model to be replaced."""
@@ -135,18 +139,28 @@ class TrainingRun:
         return is_file and self.output.exists() and self.output.samefile(str(self.config.start))
 
 
-def prompt_to_learn(sources: Sources, config: Config) -> str:
-    """Where no prompt is named or found, simulate trimaps only for settings that need a prompt."""
-    if kind := config.prompt or default_prompt(sources):
-        return kind
-    is_for_prompts = config.features == "sam" or config.extra_cues or config.simulations
-    return "trimap" if is_for_prompts or not settled(config).look else NONE
+def _other_folder(
+    dataset: Dataset, sources: Sources, folder: Path, kind: str
+) -> tuple[Dataset, Catalogue]:
+    """Load its reviewed pictures. Its files and failures join those of the training `dataset`."""
+    there, names = sources.elsewhere(folder), dataset.classes.names
+    needs = Needs.under(kind, there, may_simulate=True, model_classes=names)
+    other = load(there, needs)
+    with naming(folder):
+        catalogue = keep_reviewed(other)
+    # Its masks are read as the training set's are, unless it names classes of its own.
+    legend = dataset.legend if names and not other.classes.names else other.legend
+    other.read_by(replace(legend, is_for_one_object=dataset.legend.is_for_one_object))
+    other.classes.check_model("the model", names)
+    dataset.inputs += other.inputs
+    dataset.left_out += other.left_out
+    return other, catalogue
 
 
-def _teachers(dataset: Dataset, reviewed_only: bool, note: Callable[[str], None]) -> Examples:
+def _teachers(dataset: Dataset, reviewed_only: bool, note: Callable[[str], None]) -> Catalogue:
     masks, before = sum(each.has_mask for each in dataset.examples), len(dataset.examples)
     catalogue = keep_reviewed(dataset) if reviewed_only else keep_instructive(dataset)
     if unreviewed := before - len(dataset.examples) + len(catalogue.predicted):
         fate = "--reviewed-only leaves them out" if catalogue.predicted else "left out"
         note(f"Unreviewed predictions: {unreviewed} of {masks} masks; {fate}.")
-    return Examples(dataset.examples, catalogue)
+    return catalogue

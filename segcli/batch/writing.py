@@ -17,7 +17,7 @@ from segcli.io.labels.class_lists import FILE_NAME, classes_text, read_classes
 from segcli.io.labels.own_names import own_names, recorded_names, with_names
 from segcli.io.origin import Origin, read_origin, stamped, unstamped
 from segcli.io.overwriting import ASIDE, write_output, write_prediction
-from segcli.model.files.file import model_digest
+from segcli.model.loading import model_digest
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.warnings import warn

@@ -49,7 +49,7 @@ def edit(
     from segcli.editor.picture_list import PictureList
     from segcli.editor.server import HOST, listen, server_for
     from segcli.editor.suggester import latest_suggester
-    from segcli.model.files.file import load_model
+    from segcli.model.loading import load_model
 
     workspace = Workspace(folder, prior_channel)
     segmenter = load_model(model, checkpoint=checkpoint)

@@ -20,7 +20,7 @@ from segcli.training.config import CHOICES
 from segcli.warnings import so_far
 
 if TYPE_CHECKING:
-    from segcli.batch.evaluate import Evaluation
+    from segcli.batch.evaluation import Evaluation
 
 
 @click.command("eval")
@@ -79,7 +79,7 @@ def evaluate(
       segcli eval held-out --model mine.json --certify
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
-    from segcli.batch.eval_run import EvalOptions, EvalRun
+    from segcli.batch.evaluate import EvalOptions, EvalRun
     from segcli.report.scores import ON_THE_SAMPLE
     from segcli.training.losses import LOSSES
 

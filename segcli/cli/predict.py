@@ -16,7 +16,7 @@ from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
 from segcli.prompts.kinds import NONE
 
 if TYPE_CHECKING:
-    from segcli.batch.predict import Prediction
+    from segcli.batch.predictor import Prediction
     from segcli.batch.targets import Targets
     from segcli.io.datasets.loader import Dataset
 
@@ -96,12 +96,12 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
       segcli predict cells --model mine.json --min-area 50 --objects cells.csv
       segcli predict cat.jpg --trimap trimap.png --cutout cat-white.jpg --soft --background white
     """
-    from segcli.batch.predict import Predictor
-    from segcli.batch.predict_run import PredictRun
+    from segcli.batch.predict import PredictRun
+    from segcli.batch.predictor import Predictor
     from segcli.batch.targets import ROLES, Targets
     from segcli.io.images.cutouts import Finish
     from segcli.model.cleanup import Cleanup
-    from segcli.model.files.file import load_model
+    from segcli.model.loading import load_model
 
     targets = Targets(output, **{key: given[key] for key in (*ROLES, "samples") if key != "mask"})
     coco, table = given["coco"], given["objects"]
@@ -203,8 +203,8 @@ def _summarise(done: "Sequence[Prediction]", failed: int, output: Path | None) -
     counts |= {"saved in the editor and left alone": kept, "failed": failed}
     said = [f"{count} {what}" for what, count in counts.items() if count or what == "written"]
     note(f"{f'Masks in {output}' if output else 'Results'}: {', '.join(said)}.")
-    doubts = [(each.doubt, each.name) for each in done if each.doubt is not None]
-    if doubts:
+    losses = [(each.expected_loss, each.name) for each in done if each.expected_loss is not None]
+    if losses:
         note("Least sure first, with the PASCAL loss that each confidence map expects:")
-    for doubt, name in sorted(doubts, key=lambda pair: -pair[0]):
-        show(f"{printable(name)}\t{doubt:.4f}\n")
+    for loss, name in sorted(losses, key=lambda pair: -pair[0]):
+        show(f"{printable(name)}\t{loss:.4f}\n")

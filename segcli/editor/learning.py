@@ -21,7 +21,7 @@ from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.sources import LEARNED
-from segcli.model.files.file import model_text, start_from
+from segcli.model.loading import model_text, start_from
 from segcli.prompts.kinds import NONE
 from segcli.training.config import DEEP, Config
 from segcli.training.recipe import Recipe

@@ -11,7 +11,7 @@ from segcli.editor.folder.saving import in_classes
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.view import View
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.warnings import warn

@@ -49,7 +49,7 @@ class Labels:
             own = [each for each in claims if each.label == name or each.label not in classes[1:]]
             own = [each for each in own if (each.pixels & rest[each.window]).any()]
             found, rest = divided_among(rest, own) if own else ([], rest)
-            found = [each for each in found if each.area] + strays_in(rest, claims)
+            found = [each for each in found if each.area] + unclaimed_components(rest, claims)
             objects += [replace(each, label=name) if classes else each for each in found]
         return cls(class_map, objects, tuple(classes))
 
@@ -80,7 +80,7 @@ class Labels:
         return Instance.of(self.class_map == VOID)
 
 
-def strays_in(rest: Bools, objects: Sequence[Instance]) -> list[Instance]:
+def unclaimed_components(rest: Bools, objects: Sequence[Instance]) -> list[Instance]:
     """The connected components that belong to none of the objects."""
     return [called_as_nearest(each, objects) for each in components_of(rest)]
 

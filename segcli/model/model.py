@@ -15,8 +15,8 @@ from segcli.decoders.decoder import LOOK, Query
 from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import InputError
 from segcli.imaging.view import View, as_view
-from segcli.model.files.schema import Contents, save_contents
 from segcli.model.fit import Fit
+from segcli.model.format_2 import Contents, save_contents
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.kinds import NONE
 from segcli.prompts.objects import ObjectPrompts

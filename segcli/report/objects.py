@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from segcli.batch.predict import Prediction
+from segcli.batch.predictor import Prediction
 from segcli.report.spreadsheet import csv_of, for_excel
 
 _HEADER = ("name", "object", "class", "area", "x", "y", "x0", "y0", "x1", "y1", "score")

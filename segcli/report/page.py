@@ -3,7 +3,7 @@
 import math
 from base64 import b64encode
 
-from segcli.batch.evaluate import Evaluation
+from segcli.batch.evaluation import Evaluation
 from segcli.imaging import overlay
 from segcli.imaging.classes import PALETTE
 from segcli.report import scores

@@ -4,7 +4,7 @@ import io
 import json
 from collections.abc import Iterable, Sequence
 
-from segcli.batch.evaluate import Evaluation
+from segcli.batch.evaluation import Evaluation
 from segcli.report.bounds import eval_statement, wrapped
 from segcli.report.spreadsheet import csv_of
 from segcli.training.guarantee import Guarantee

@@ -1,17 +1,35 @@
 """Holding whole pictures out of training, to validate or to certify a model on them."""
 
 from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from segcli.errors import InputError
+from segcli.errors import InputError, naming
 from segcli.imaging.fingerprint import Fingerprint
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
 from segcli.training.config import Config
+from segcli.training.examples import Example
 from segcli.training.methods import settled
 from segcli.warnings import warn
+
+
+@dataclass(frozen=True)
+class Examples:
+    """The examples of one data set, with what is known of their copies and their masks."""
+
+    examples: Sequence[Example]
+    catalogue: Catalogue
+
+    @property
+    def names(self) -> list[str]:
+        return [each.name for each in self.examples]
+
+    def only(self, names: Set[str]) -> Self:
+        return replace(self, examples=[each for each in self.examples if each.name in names])
 
 
 def drawn(groups: Sequence[list[str]], count: int, seen: Set[str], seed: int) -> list[list[str]]:
@@ -30,19 +48,28 @@ def behind_start(start: Model, config: Config) -> list[Fingerprint]:
 
 
 def split(
-    names: Sequence[str],
-    catalogue: Catalogue,
-    known: Sequence[Fingerprint],
-    share: float,
-    seed: int,
-) -> set[str]:
-    """The pictures to validate on, with their copies: of any share at least one, and never all.
+    labelled: Examples, held: Examples | float, known: Sequence[Fingerprint], seed: int
+) -> tuple[Examples, Examples]:
+    """The examples to learn from, and those to validate on: another folder's, or a share.
 
-    Each has a person's labels, and none is among the `known` ones.
+    Each of the latter has a person's labels, and is no copy of the former or of a `known` picture.
     """
-    if not (groups := catalogue.reviewed_groups(names)):
+    with naming("--validate"):
+        if isinstance(held, Examples):
+            return labelled, _unseen(
+                held, [*known, *labelled.catalogue.fingerprints(labelled.names)]
+            )
+        names = _share(labelled, held, known, seed) if held else set()
+    rest = set(labelled.names) - names
+    return labelled.only(rest), labelled.only(names - labelled.catalogue.predicted)
+
+
+def _share(labelled: Examples, share: float, known: Sequence[Fingerprint], seed: int) -> set[str]:
+    """Any share is at least one picture with its copies, and never all."""
+    catalogue = labelled.catalogue
+    if not (groups := catalogue.reviewed_groups(labelled.names)):
         raise InputError("every mask is an unreviewed prediction; review some to validate on")
-    if (most := len(catalogue.groups(names)) - 1) == 0:
+    if (most := len(catalogue.groups(labelled.names)) - 1) == 0:
         raise InputError("one picture cannot be both learned from and held out; label another")
     count = min(max(round(share * len(groups)), 1), most)
     if not (held := drawn(groups, count, catalogue.among(known), seed)):
@@ -53,14 +80,13 @@ def split(
     return {name for group in held for name in group}
 
 
-def unseen_of(names: Sequence[str], catalogue: Catalogue, known: Sequence[Fingerprint]) -> set[str]:
-    """The pictures of another data set that are not among the `known` ones."""
-    seen = catalogue.among(known)
-    if seen.issuperset(names):
+def _unseen(other: Examples, known: Sequence[Fingerprint]) -> Examples:
+    seen = other.catalogue.among(known)
+    if seen.issuperset(other.names):
         raise InputError(
             "the model or its starting weights learn from every one of these pictures, so they "
             "cannot validate it; give others, or hold out a share such as 0.2"
         )
     for name in sorted(seen):
         warn(name, "left out of the validation, since the model learns from it or a copy")
-    return set(names) - seen
+    return other.only(set(other.names) - seen)

@@ -64,6 +64,12 @@ def settled(config: Config) -> Config:
     )
 
 
+def usual_prompt(config: Config) -> str:
+    """Where no prompt is named or given, trimaps are simulated only for settings that need one."""
+    is_for_prompts = config.features == "sam" or config.extra_cues or config.simulations
+    return "trimap" if is_for_prompts or not settled(config).look else NONE
+
+
 def in_turn(config: Config) -> list[Config]:
     """The methods that learn a stage, each from the weights that the one before ended with.
 

@@ -12,9 +12,6 @@ from segcli.training.cases import cases_for
 from segcli.training.catalogue import Catalogue
 from segcli.training.classifier.learned import LearnedClassifier, Unseen
 from segcli.training.examples import Example
-from segcli.training.holdout import behind_start as behind_start
-from segcli.training.holdout import split as split
-from segcli.training.holdout import unseen_of as unseen_of
 from segcli.training.losses import Loss
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Result, Row

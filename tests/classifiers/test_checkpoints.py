@@ -9,7 +9,7 @@ import pytest
 from segcli import InputError, load_model
 from segcli.classifiers import dino, sam, storage
 from segcli.classifiers.storage import REVISIONS, fetch_checkpoint
-from segcli.model.files.file import model_digest, start_digest, start_from
+from segcli.model.loading import model_digest, start_digest, start_from
 from segcli.training.config import Config
 from segcli.warnings import collecting
 from tests.networks import needs_torch

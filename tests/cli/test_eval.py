@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from tests.scenes import load, save, scene, write_folder
 
 

@@ -10,7 +10,7 @@ from pycocotools.coco import COCO
 
 from segcli.imaging.instances import Instance
 from segcli.io.formats.coco import annotation
-from segcli.io.labels.masks import voc_palette
+from segcli.io.labels.values import VOC_PALETTE
 from tests.scenes import SHAPE, discs, load, save, scene, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -89,7 +89,7 @@ def test_yolo_is_not_given_void_as_background_unless_that_is_asked_for(command, 
 def voc_split():
     for name, split in {"a": "train", "b": "val"}.items():
         pictures(f"JPEGImages/{name}.jpg")
-        save(f"set/SegmentationClass/{name}.png", discs(1), voc_palette())
+        save(f"set/SegmentationClass/{name}.png", discs(1), VOC_PALETTE)
         write(f"set/ImageSets/Segmentation/{split}.txt", f"{name}\r\n")
     return ""
 

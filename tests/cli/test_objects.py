@@ -71,7 +71,7 @@ def test_no_clean_up_overrules_a_click(flawed):
 def test_resume_notices_other_options_and_recalls_objects(flawed, monkeypatch):
     flawed("-o m.png --objects raw.csv"), flawed("-o m.png --objects o.csv --largest --resume")
     assert (len(rows("raw.csv")), len(rows("o.csv"))) == (2, 1)
-    monkeypatch.setattr("segcli.batch.predict.CutPicture", None)
+    monkeypatch.setattr("segcli.batch.predictor.CutPicture", None)
     flawed("-o m.png --objects again.csv --largest --resume")
     assert rows("again.csv") == rows("o.csv")
 

@@ -16,7 +16,7 @@ from segcli.cli.options import PATH
 from segcli.io.datasets.sources import Sources
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import ASIDE
-from segcli.model.files.file import BUNDLED
+from segcli.model.loading import BUNDLED
 from tests.loading import to_score
 from tests.scenes import load, save, scene, snapshot
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 from pycocotools.coco import COCO
 
-from segcli.model.files.file import BUNDLED
+from segcli.model.loading import BUNDLED
 from tests.scenes import BOX, load, save, save_turned, scene
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")

@@ -8,7 +8,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from segcli.learning.pac_bayes import PacBayes
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from segcli.training.config import CHOICES
 from tests.scenes import load, save
 

@@ -10,7 +10,7 @@ from segcli.decoders.cascade.region import Region, energy_of
 from segcli.decoders.decoder import Query
 from segcli.imaging.grid import Grid
 from segcli.imaging.view import View
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from segcli.prompts.prompt import Prompt
 from segcli.training.losses import grabcut
 from segcli.training.truth import Truth

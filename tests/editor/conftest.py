@@ -15,7 +15,7 @@ from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.editor.server import listen, server_for
 from segcli.editor.suggester import latest_suggester
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from tests.editor.user import User
 from tests.scenes import save, scene
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from segcli.editor.correction import correct
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 
 ROWS, COLUMNS = np.indices((150, 200))
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from segcli.io.datasets.sources import LEARNED
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from tests.editor.gestures import QUICKLY, box, contents, stroke
 from tests.scenes import load, save, scene
 

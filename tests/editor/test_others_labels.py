@@ -11,7 +11,7 @@ from PIL import Image
 
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import LEARNED, Sources
-from segcli.io.labels.masks import voc_palette
+from segcli.io.labels.values import VOC_PALETTE
 from tests.editor.gestures import box, contents, stroke
 from tests.loading import to_export, to_score
 from tests.models import garden_model
@@ -32,7 +32,7 @@ FORMS = {
     "objects in 32 bits": ("masks/{}_cp_masks.tif", TOUCHING.astype(np.int32), {}, 301),
     "objects beside": ("{}_masks.tif", TOUCHING, {"compression": "tiff_lzw"}, 301),
     "palette": ("masks/{}.png", CLASSES, {"palette": COLOURS}, 1),
-    "voc": ("masks/{}.png", VOIDED, {"palette": voc_palette()}, 1),
+    "voc": ("masks/{}.png", VOIDED, {"palette": VOC_PALETTE}, 1),
     "gif": ("masks/{}.gif", CLASSES, {"palette": COLOURS, "optimize": False}, 1),
     "numbers and void": ("masks/{}.png", VOIDED, {}, 1),
     "colours": (

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from segcli.io.labels.scribbles import read_scribbles
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from tests.editor.gestures import QUICKLY, contents, stored, stored_tools
 from tests.scenes import BOX, load, save, scene
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from segcli.editor import open_picture
 from segcli.editor.folder.workspace import Workspace
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from tests.editor.gestures import (
     CLEAR,
     EMPTY,

@@ -10,7 +10,7 @@ from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.classifiers import CLASSIFIERS
 from segcli.decoders.decoder import Settings
 from segcli.io.datasets.sources import Sources
-from segcli.model.files.file import BUNDLED
+from segcli.model.loading import BUNDLED
 from segcli.prompts.kinds import KINDS
 from tests.loading import to_score
 from tests.networks import needs_torch

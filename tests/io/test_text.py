@@ -12,7 +12,7 @@ from segcli.errors import InputError
 from segcli.io.formats.readers import read_entries
 from segcli.io.labels.priors import read_prior
 from segcli.io.text import parse_json, read_text, read_xml, read_yaml
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 
 
 @pytest.fixture(scope="module")

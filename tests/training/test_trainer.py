@@ -5,7 +5,7 @@ import pytest
 
 import segcli
 from segcli import Prompt
-from segcli.model.files.file import start_from
+from segcli.model.loading import start_from
 from segcli.training.cases import Case, cases_for
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample

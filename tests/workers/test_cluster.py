@@ -11,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from segcli.batch.predict import Predictor, predict
+from segcli.batch.predict import predict
+from segcli.batch.predictor import Predictor
 from segcli.batch.targets import Targets, Task
 from segcli.io.datasets.sources import Sources
-from segcli.model.files.file import load_model
+from segcli.model.loading import load_model
 from segcli.workers import cluster
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers

@@ -38,9 +38,8 @@ def reviewed(example: FileExample) -> FileExample:
 
 
 def mask_of(example: FileExample, shape: Shape) -> ClassMap:
-    if example.classes.names:
-        return example.class_map(shape)
-    return np.asarray(example.truth(shape) == FOREGROUND, np.uint8)
+    class_map = example.class_map(shape)
+    return class_map if example.classes.names else np.asarray(class_map == 1, np.uint8)
 
 
 def read_suggestion(example: FileExample, path: Path, shape: Shape) -> ClassMap:

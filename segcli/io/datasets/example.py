@@ -131,12 +131,6 @@ class FileExample:
     def view(self) -> View:
         return read_with_raster(self.image)[0]
 
-    def truth(self, shape: Shape) -> Bytes:
-        """Tell the object from the background, even in a mask that holds an unnamed class."""
-        if self.mask:
-            return self.fitted(self.legend.sides(self.mask), self.mask, shape)
-        return as_sides(self.labels(shape))
-
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         """In a mask of one object, `mixed` says what the mixed pixels count as."""
         labels = self.labels(shape)

@@ -37,8 +37,8 @@ class Needs:
     """The kinds of prompt without which a picture is left out."""
     optional: Collection[str] = ()
     """The kinds of prompt that it gets if it has them."""
-    accepts_strokes: bool = False
-    """Whether strokes may stand in for a missing mask."""
+    teaches_classifier: bool = False
+    """If so, every class counts, and strokes may stand in for a missing mask."""
     model_classes: tuple[str, ...] | None = None
     """The classes of a model to be scored, which name what the labels leave unnamed."""
 
@@ -119,7 +119,7 @@ def load(sources: Sources, needs: Needs, like: Path | None = None) -> Dataset:
         sources = replace(sources, boxes=left_by_tools(sources))  # they tell objects apart
     dataset = pair(sources, needs, like)
     if needs.labels and not like:
-        _settle(dataset, sources, needs.labels, needs.model_classes)
+        _settle(dataset, sources, needs.labels, needs)
     return dataset
 
 
@@ -155,7 +155,7 @@ def pair(sources: Sources, needs: Needs, like: Path | None = None) -> Dataset:
         raise sources.missing(missing[0])
     wanted = {*needs.required, *needs.optional}
     prompts = {kind: place for kind, place in sources.prompts.items() if kind in wanted}
-    strokes = sources.scribbles if needs.accepts_strokes and not sources.is_edited else None
+    strokes = sources.scribbles if needs.teaches_classifier and not sources.is_edited else None
     used = [*prompts.values(), *filter(None, [needs.labels and sources.masks, strokes])]
     pictures, files, folders, unread = find_pictures(sources, used, bool(needs.labels), like)
 
@@ -240,8 +240,11 @@ def _files_of(
     return files
 
 
-def _settle(dataset: Dataset, sources: Sources, use: Use, classes: tuple[str, ...] | None) -> None:
-    dataset.read_by(legend_of(sources, dataset.masks, dataset.shapes, use, classes))
+def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
+    legend = legend_of(sources, dataset.masks, dataset.shapes, use, needs.model_classes)
+    dataset.read_by(
+        replace(legend, is_for_one_object=use == "object" and not needs.teaches_classifier)
+    )
     dataset.inputs += list_files(sources, dataset.masks)
     dataset.inputs += [Path(dataset.classes.source)] if sources.classes else []
     for place in filter(None, (getattr(sources, each) for each in PARTS.values())):  # unused too

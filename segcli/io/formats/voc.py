@@ -33,8 +33,8 @@ from segcli.io.images.formats import JPEG_ENDINGS
 from segcli.io.labels.class_lists import FILE_NAME, parse_classes, read_classes
 from segcli.io.labels.classes import decode_classes
 from segcli.io.labels.levels import read_labels
-from segcli.io.labels.masks import voc_palette
 from segcli.io.labels.objects import numbered_objects
+from segcli.io.labels.values import VOC_PALETTE
 from segcli.io.text import read_text, read_xml
 from segcli.warnings import warn
 
@@ -116,7 +116,7 @@ def _read_label_map(file: Path) -> Classes:
         lines = [line for line in read_text(file).split("\n") if line.strip()]
         rows = [line.rsplit(":", 3) for line in lines if not re.match(r"# *label", line)]
         names, colours = [row[0] for row in rows], [_colour(r, n) for n, r in enumerate(rows)]
-    if b"".join(colours) == voc_palette()[: len(rows)].tobytes():
+    if b"".join(colours) == VOC_PALETTE[: len(rows)].tobytes():
         return parse_classes(names, str(file))
     entries = [f"{name}=#{each.hex()}" for name, each in zip(names, colours, strict=True)]
     if bytes(3) not in colours and not any(map(is_background, names)):
@@ -126,7 +126,7 @@ def _read_label_map(file: Path) -> Classes:
 
 def _colour(row: list[str], number: int) -> bytes:
     if len(row) < 2 or not row[1].strip():
-        return bytes(voc_palette()[number % 256].tolist())
+        return bytes(VOC_PALETTE[number % 256].tolist())
     try:
         red, green, blue = map(int, row[1].split(","))
         return bytes([red, green, blue])
@@ -147,7 +147,7 @@ class Voc(Format):
     stamps_origin = True
 
     def write(self, picture: Labelled) -> bytes:
-        return encoding.indexed_png(picture.labels.class_map, voc_palette())
+        return encoding.indexed_png(picture.labels.class_map, VOC_PALETTE)
 
     def files(self, name: str, image: Path) -> Encoders:
         return {
@@ -158,7 +158,7 @@ class Voc(Format):
         }
 
     def shared_files(self, pictures: Iterable[Exported]) -> dict[Path, Content]:
-        colours = zip(self.classes, voc_palette().tolist(), strict=False)
+        colours = zip(self.classes, VOC_PALETTE.tolist(), strict=False)
         rows = [f"{name}:{red},{green},{blue}::\n" for name, (red, green, blue) in colours]
         files = super().shared_files([])
         files[self.output / _LABEL_MAP] = utf8("# label:color_rgb:parts:actions\n" + "".join(rows))
@@ -185,7 +185,7 @@ def _object_png(picture: Labelled) -> bytes:
         warn(picture.image, "has more objects than VOC's palette, so their numbers are 16-bit")
         return encoding.numbers_png(numbers)
     numbers[picture.labels.class_map == VOID] = VOID
-    return encoding.indexed_png(numbers.astype(np.uint8), voc_palette())
+    return encoding.indexed_png(numbers.astype(np.uint8), VOC_PALETTE)
 
 
 def _xml(picture: Labelled) -> bytes:

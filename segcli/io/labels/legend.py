@@ -7,10 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from segcli.arrays import VOID, Bytes, ClassMap
+from segcli.arrays import VOID, ClassMap
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
-from segcli.imaging.classes import as_sides
+from segcli.imaging.classes import as_classes
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import value_text
@@ -33,6 +33,8 @@ class Legend:
     """The names are in the order of their list here, which masks in segcli's palette follow."""
     clear: int = VOID
     """A transparent pixel gets this class."""
+    is_for_one_object: bool = False
+    """If so, the classes need not be told apart, so a number that the list lacks does no harm."""
 
     def __str__(self) -> str:
         classes, title = self.classes, self.classes.titles[1]
@@ -47,6 +49,17 @@ class Legend:
         return f"one class{name}; {values} the object{void}"
 
     def class_map(self, path: Path) -> ClassMap:
+        try:
+            return self._class_map(path)
+        except InputError as error:
+            with suppress(InputError):
+                if self.is_for_one_object and self.form == "classes" and not self.classes.values:
+                    class_map = as_classes(read_mask(path))
+                    warn(path, f"{error.__cause__}; all but its background is the object")
+                    return class_map
+            raise
+
+    def _class_map(self, path: Path) -> ClassMap:
         with naming(path):
             raster = levels.read_labels(path)
             if self.form != "classes":
@@ -58,18 +71,6 @@ class Legend:
             if names is None:
                 return decode_classes(raster, self.classes, self.clear)
             return renumbered(indices_of(raster), names, self.classes)
-
-    def sides(self, path: Path) -> Bytes:
-        """Take every class but the first for the object, even a class that the list lacks."""
-        try:
-            return as_sides(self.class_map(path))
-        except InputError as error:
-            with suppress(InputError):
-                if self.form == "classes" and not self.classes.values:
-                    sides = read_mask(path)
-                    warn(path, f"{error.__cause__}; all but its background is the object")
-                    return sides
-            raise
 
 
 def indices_of(raster: Raster) -> ClassMap:

@@ -66,10 +66,6 @@ def decode_object(
     return values.look_up(_classes_of_greys(values.present), default=1)
 
 
-def voc_palette() -> Bytes:
-    return VOC_PALETTE.copy()
-
-
 def _class_map(is_object: Bools | ClassMap, is_void: Bools | bool = False) -> ClassMap:
     return is_object.astype(np.uint8) | np.uint8(VOID) * is_void
 

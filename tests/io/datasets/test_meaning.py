@@ -9,7 +9,7 @@ import pytest
 from segcli.errors import InputError
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import Sources
-from segcli.io.labels.masks import voc_palette
+from segcli.io.labels.values import VOC_PALETTE
 from segcli.warnings import unshown
 from tests.loading import to_cut, to_export, to_score
 from tests.scenes import SHAPE, discs, save, scene, write
@@ -48,7 +48,7 @@ def names_in(pictures):
         ([(1, 2, 1, 2)] * 2, {}),
         ([(1,), (2,)], {}),
         ([(1, 2, 1, 2)] * 2, {"palette": PALETTE}),
-        ([(15,), (2, 7)], {"palette": voc_palette()}),
+        ([(15,), (2, 7)], {"palette": VOC_PALETTE}),
     ],
     ids=["scattered", "one a picture", "palette", "voc"],
 )
@@ -222,7 +222,7 @@ def test_photos_in_a_folder_that_is_named_like_labels_are_pictures(masks, folder
 
 def test_optimised_palettes_beside_a_list_are_read_by_colour_or_asked_about(masks):
     write("classes.txt", "background\norange\nlime")
-    for palette in (voc_palette(), np.array(PALETTE)):
+    for palette in (VOC_PALETTE, np.array(PALETTE)):
         masks(discs(1, 2), discs(1), palette=palette[:3])
         save("masks/1.png", discs(1), palette[[0, 2]])
         if len(palette) == 256:

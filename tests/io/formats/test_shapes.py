@@ -10,7 +10,7 @@ import pytest
 from segcli.errors import InputError
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import png
-from segcli.io.labels.masks import voc_palette
+from segcli.io.labels.values import VOC_PALETTE
 from tests.loading import to_score
 from tests.scenes import SHAPE, save, scene, write
 
@@ -126,7 +126,7 @@ def test_yolo_boxes_are_no_masks(read):
 
 def test_voc_has_its_own_twenty_classes(read):
     labels = np.where(scene().trimap == 128, 255, 15 * (scene().mask > 0)).astype(np.uint8)
-    save("SegmentationClass/a.png", labels, voc_palette()), write("Annotations/a.xml", "")
+    save("SegmentationClass/a.png", labels, VOC_PALETTE), write("Annotations/a.xml", "")
     for masks in (None, "Annotations"):
         names, found = read(masks)
         assert names[15] == "person" and (found == labels).all()

@@ -3,12 +3,13 @@ import pytest
 
 from segcli import InputError
 from segcli.imaging.class_list import Classes
-from segcli.imaging.classes import PALETTE
+from segcli.imaging.classes import PALETTE, as_sides
 from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import named_classes, read_classes
 from segcli.io.labels.legend import Legend, match_classes
-from segcli.io.labels.masks import read_mask, voc_palette
+from segcli.io.labels.masks import read_mask
+from segcli.io.labels.values import VOC_PALETTE
 from segcli.warnings import unshown
 from tests.loading import to_score
 from tests.scenes import CLASSES, SHAPE, garden, save, scene, write_gardens
@@ -32,8 +33,8 @@ def looked_up(*values):
         ("a,b,c", NUMBERS, None),
         ("a,b,c", NUMBERS.astype(np.uint16), None),
         ("a,b,c", np.dstack([NUMBERS] * 3), None),
-        ("a,b,c", NUMBERS, voc_palette()),
-        ("a,b,c", voc_palette()[NUMBERS], None),
+        ("a,b,c", NUMBERS, VOC_PALETTE),
+        ("a,b,c", VOC_PALETTE[NUMBERS], None),
         ("a,b,c", PALETTE[NUMBERS], None),
         ("a,b,c", np.dstack([NUMBERS % 255, np.uint8(255) * (NUMBERS < 255)]), None),
         ("a,b,c", looked_up(3, 0, 1, 2), [(1, 1, 1), (2, 2, 2), (255,) * 3, (0, 0, 0)]),
@@ -119,7 +120,7 @@ def test_another_tools_list_beside_plain_masks_changes_nothing(folder, names, wa
     (folder / "classes.txt").write_text(names)
     dataset = to_score(Sources(folder))
     assert not dataset.classes.names and not unshown()
-    assert np.array_equal(dataset.examples[0].truth(SHAPE), scene().mask)
+    assert np.array_equal(as_sides(dataset.examples[0].class_map(SHAPE)), scene().mask)
 
 
 def test_a_list_that_lacks_the_masks_greys_is_pointed_out(folder, warnings):
@@ -134,7 +135,7 @@ def test_under_a_prompt_every_class_but_the_first_is_the_object(tmp_path, warnin
     save(root / "masks/0.png", NUMBERS)
     save(root / "masks/1.png", garden(1)[1] * 3)
     dataset = to_score(Sources(root), "box", may_simulate=True)
-    first, second = (each.truth(NUMBERS.shape) for each in dataset.examples)
+    first, second = (as_sides(each.class_map(NUMBERS.shape)) for each in dataset.examples)
     assert dataset.classes.names == CLASSES
     assert np.array_equal(first, looked_up(0, 255, 255, 128))
     assert np.array_equal(second > 0, garden(1)[1] > 0)

@@ -13,8 +13,8 @@ from segcli.classifiers.sam import Sam
 from segcli.classifiers.storage import weights_digest
 from segcli.errors import InputError, naming
 from segcli.io.text import parse_json, version_of
-from segcli.model.files import format_1
-from segcli.model.files.schema import FORMAT, VERSION, Contents, as_path, from_document, to_text
+from segcli.model import format_1
+from segcli.model.format_2 import FORMAT, VERSION, Contents, as_path, from_document, to_text
 from segcli.model.model import Model
 from segcli.training.config import BUNDLED_MODELS, DEEP, Config, bundled_for
 

@@ -26,9 +26,9 @@ from segcli.io.atomic import write_text
 from segcli.io.text import typed
 from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
-from segcli.model.files.arrays import decode_array, encode_array
 from segcli.model.fit import Fit
 from segcli.model.names import BUNDLED_MODELS
+from segcli.model.stored_arrays import decode_array, encode_array
 from segcli.prompts.kinds import KINDS, NONE
 
 FORMAT, VERSION = "segcli-model", 2

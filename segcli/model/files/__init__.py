@@ -1,1 +1,0 @@
-"""Model files, in every format that was released, and the bundled models."""
