@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from segcli.arrays import Bools, Floats, Shape, Window
@@ -19,16 +20,9 @@ def outline(mask: Bools) -> Bools:
 
 
 def dilate(mask: Bools, radius: int) -> Bools:
-    """Grow a mask by a square. The shifts double, so this takes about log(radius) passes."""
-    grown = mask.copy()
-    for axis in range(mask.ndim):
-        view, reached = grown.swapaxes(0, axis), 0
-        while reached < radius:
-            shift = min(reached + 1, radius - reached)
-            view[shift:] |= view[:-shift].copy(order="K")
-            view[:-shift] |= view[shift:].copy(order="K")
-            reached += shift
-    return grown
+    """Grow a mask by a square."""
+    square = np.ones((2 * radius + 1,) * 2, np.uint8)
+    return np.asarray(cv2.dilate(mask.view(np.uint8), square)).view(bool)
 
 
 def bounds(mask: Bools, margin: float = 0.0) -> Window:
@@ -56,8 +50,6 @@ def nested(outer: Window, inner: Window) -> Window:
 
 def distance_to(mask: Bools) -> Floats:
     """Return each pixel's Euclidean distance to the mask. To an empty mask it is huge."""
-    import cv2  # This is seven times as quick to import as SciPy's `ndimage`.
-
     rough = cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     # OpenCV's last digits are inexact, which would break ties. The squares are whole numbers.
     squares = np.square(rough, dtype=float)

@@ -5,6 +5,7 @@ A polygon is an array (points, 2) of x and y. The first pixel spans 0 to 1 along
 
 from collections.abc import Iterable, Sequence
 
+import cv2
 import numpy as np
 
 from segcli.arrays import Bools, Floats, Shape
@@ -75,8 +76,6 @@ def _filled(polygon: Floats, shape: Shape) -> Instance:
 
 def _rings(mask: Bools) -> list[Floats]:
     """Trace every outline and hole. In reading order, an outline comes before its holes."""
-    import cv2
-
     enlarged = mask.repeat(3, axis=1).repeat(3, axis=0).view(np.uint8)
     found, _ = cv2.findContours(enlarged, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
     contours = sorted(found, key=lambda each: (each.item(1), each.item(0)))
