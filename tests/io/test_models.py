@@ -74,7 +74,7 @@ def test_saved_models_give_the_masks_they_gave(path, tmp_path):
     mask = result.mask
     assert (
         np.mean(
-            result.written != (load(path) if model.classes and kind == "none" else load(path) > 0)
+            result.labels != (load(path) if model.classes and kind == "none" else load(path) > 0)
         )
         < 0.0005
     )  # rounding differs between machines
@@ -230,7 +230,7 @@ def test_a_damaged_model_names_the_file_and_the_cause(source, damage, cause, tmp
         (lambda d: box_fit(d)["settings"].update(blur=2), "unknown field blur"),
         (lambda d: d["appearances"].update(forest={}), "no appearance model 'forest'"),
         (lambda d: d["appearances"].update(prior={"blur": 2}), "no setting 'blur'"),
-        (lambda d: box_fit(d).update(classifier="forest"), "lacks 'forest'"),
+        (lambda d: box_fit(d).update(appearance="forest"), "lacks 'forest'"),
         (lambda d: d["prompts"].update(text=box_fit(d)), "no kind of prompt 'text'"),
         (lambda d: first_stage(d).update(band=0.1), "first stage has a band"),
         (lambda d: first_stage(d).update(detail={"blur": 2}), "unknown field blur"),
