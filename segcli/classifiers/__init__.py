@@ -1,4 +1,4 @@
-"""Appearance models, which say what the object looks like: their protocol, and their names."""
+"""Classifiers, which give each pixel its odds: their protocol, and their names in model files."""
 
 from typing import Any, ClassVar, Protocol
 
@@ -12,7 +12,7 @@ from segcli.prompts.prompt import Prompt
 
 
 class Classifier(Protocol):
-    """Gives logits for a picture. It is a dataclass, whose fields are saved, arrays too."""
+    """A classifier is a dataclass. A model file holds its fields, which may include arrays."""
 
     __dataclass_fields__: ClassVar[dict[str, Any]]
 
@@ -24,7 +24,7 @@ class Classifier(Protocol):
         """Load what it needs, so that a batch fails once and not for each picture."""
 
     def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
-        """Log-odds of foreground in a window. What no prompt changes is `cached` on the view."""
+        """The log-odds of foreground in a window. What no prompt changes should be `cached`."""
 
 
 CLASSIFIERS: dict[str, type[Classifier]] = {

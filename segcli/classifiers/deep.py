@@ -1,4 +1,4 @@
-"""The deep look: a small U-Net that sees the pixels, and hears from DINOv2 what they show."""
+"""The deep classifier: a small U-Net whose inputs are the pixels and DINOv2's features."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,60 +9,59 @@ from typing import TYPE_CHECKING, Annotated, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from segcli.arrays import VOID, Floats, Ints
+from segcli.arrays import Floats, Ints
 from segcli.classifiers import dino
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
-from segcli.imaging.view import View, cached
+from segcli.imaging.view import cached
+from segcli.plan.prepared import PreparedImage
 
 if TYPE_CHECKING:
     from segcli.classifiers.unet import UNet
 
 CELL = 8
-"""The pixels along one cell of the U-Net's coarsest level."""
+"""A cell of the U-Net's coarsest level is this many pixels wide."""
 _REACH, _MARGIN = 64, 16
-"""How far the U-Net sees, and how far a picture is continued beyond its edges."""
-_OVERLAP = 8  # patches
+"""The U-Net sees no further than the first, and an image is continued by the second."""
+_OVERLAP = 8
+"""DINOv2's tiles overlap by this many patches."""
 
 
 @dataclass(frozen=True, eq=False)
 class DeepClassifier(PixelClassifier):
     checkpoint: str
     signature: Floats
-    """That of the backbone that it learned with. With any other, its masks would be nonsense."""
+    """It identifies the backbone of training. With any other, the masks would be nonsense."""
     patch: Annotated[float, Meta(ge=1, le=1000)]
     """The side of DINOv2's patches, in pixels at the working size."""
     weights: dict[str, Floats]
 
     def __post_init__(self) -> None:
-        if not all(np.isfinite(each).all() for each in (self.signature, *self.weights.values())):
-            raise InputError("its layers must hold finite numbers")
-        if not 2 <= self.count < VOID:
-            raise InputError("its last layer does not fit its classes")
+        self._check(self.signature, *self.weights.values())
 
     def prepare(self) -> None:
         _network(self)
 
-    def class_chances(self, view: View, rows: range, columns: range) -> Floats:
-        shape = self.plan.values(view).shape
+    def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        shape = image.shape
         y, x = _surroundings(rows, shape[0]), _surroundings(columns, shape[1])
         inside = y.clip(0, shape[0] - 1), x.clip(0, shape[1] - 1)
-        colours = self.plan.colours(view, np.s_[y[0].clip(0) : y[-1] + 1, x[0].clip(0) : x[-1] + 1])
+        colours = image.colours(np.s_[y[0].clip(0) : y[-1] + 1, x[0].clip(0) : x[-1] + 1])
         colours = np.moveaxis(colours, 0, 2)[np.ix_(*(each - each[0] for each in inside))]
-        projected = self._projected(view, y[CELL // 2 :: CELL], x[CELL // 2 :: CELL])
+        projected = self._projected(image, y[CELL // 2 :: CELL], x[CELL // 2 :: CELL])
         logits = _network(self).logits(colours, projected)
         top, left = rows[0] - y[0], columns[0] - x[0]
         return softmax(logits[:, top : top + len(rows), left : left + len(columns)], axis=0)
 
-    def _projected(self, view: View, y: Ints, x: Ints) -> Floats:
-        """DINOv2's say at these pixel corners, blended from each of its tiles that covers them."""
-        height, width = self.plan.values(view).shape[:2]
+    def _projected(self, image: PreparedImage, y: Ints, x: Ints) -> Floats:
+        """DINOv2's projected features at these pixel corners, blended from its tiles."""
+        height, width = image.shape
         total: Floats = np.zeros((), np.float32)
         for (down, to_rows), (across, to_columns) in product(
             _blending(height, self.patch, y), _blending(width, self.patch, x)
         ):
-            tile = _projected_tile(view, self, down, across)
+            tile = _projected_tile(image, self, down, across)
             total = total + to_columns @ np.tensordot(to_rows, tile, 1)
         return total
 
@@ -85,17 +84,17 @@ def _spans(side: int, patch: float) -> list[_Span]:
 
 
 def _blending(side: int, patch: float, places: Ints) -> Iterator[tuple[_Span, Floats]]:
-    """Each tile that has a say at these places, with (places, patches) weights to interpolate it.
+    """Each tile that covers these places, with (places, patches) weights to interpolate it.
 
-    Its say fades towards its ends, where it saw the least around, so that tiles leave no seams.
+    Its weight fades towards its ends, where it has the least context, so that tiles leave no seams.
     """
     spans, at = _spans(side, patch), places.clip(0.5, side - 0.5)
-    says = np.array([np.minimum(at - each.start, each.stop - at).clip(0) for each in spans])
-    for span, say in zip(spans, says / says.sum(axis=0), strict=True):
-        if say.any():
+    fades = np.array([np.minimum(at - each.start, each.stop - at).clip(0) for each in spans])
+    for span, fade in zip(spans, fades / fades.sum(axis=0), strict=True):
+        if fade.any():
             index = (at - span.start) * span.patches / (span.stop - span.start) - 0.5
             gaps = np.abs(index.clip(0, span.patches - 1)[:, None] - np.arange(span.patches))
-            yield span, (say[:, None] * (1 - gaps).clip(0)).astype(np.float32)
+            yield span, (fade[:, None] * (1 - gaps).clip(0)).astype(np.float32)
 
 
 def _surroundings(run: range, side: int) -> Ints:
@@ -105,28 +104,33 @@ def _surroundings(run: range, side: int) -> Ints:
 
 
 @cached
-def _projected_tile(view: View, look: DeepClassifier, down: _Span, across: _Span) -> Floats:
-    network, window = _network(look), (slice(*down[:2]), slice(*across[:2]))
-    colours, grid = look.plan.colours(view, window), (down.patches, across.patches)
-    features = network.tensor(dino.patch_features(colours, grid, look.checkpoint))
+def _projected_tile(
+    image: PreparedImage, classifier: DeepClassifier, down: _Span, across: _Span
+) -> Floats:
+    network, window = _network(classifier), (slice(*down[:2]), slice(*across[:2]))
+    colours, grid = image.colours(window), (down.patches, across.patches)
+    features = network.tensor(dino.patch_features(colours, grid, classifier.checkpoint))
     projected: Floats = network.project(features).cpu().numpy()
     return projected
 
 
 @lru_cache(maxsize=4)
-def _network(look: DeepClassifier) -> "UNet":
-    found, own = dino.signature(look.checkpoint).astype(float), look.signature.astype(float)
+def _network(classifier: DeepClassifier) -> "UNet":
+    found, own = (
+        dino.signature(classifier.checkpoint).astype(float),
+        classifier.signature.astype(float),
+    )
     if found.shape != own.shape or np.linalg.norm(found - own) > 0.03 * np.linalg.norm(own):
         raise InputError(
-            f"{look.checkpoint}: not the weights that the model was trained with; "
+            f"{classifier.checkpoint}: not the weights that the model was trained with; "
             "pass those as --checkpoint, or train again"
         )
     from segcli.classifiers.unet import UNet
 
-    network = UNet(len(own), look.count)
+    network = UNet(len(own), classifier.count)
     try:
-        network.load(look.weights)
+        network.load(classifier.weights)
     except RuntimeError as error:
         raise InputError("the model is damaged: its look's layers do not fit together") from error
-    network.to(dino.load_backbone(look.checkpoint).device).eval().requires_grad_(False)
+    network.to(dino.load_backbone(classifier.checkpoint).device).eval().requires_grad_(False)
     return network

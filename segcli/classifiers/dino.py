@@ -1,4 +1,4 @@
-"""DINOv2 (Oquab et al., 2023), frozen: it says of each patch of a picture what that shows."""
+"""DINOv2 (Oquab et al., 2023), a frozen network that describes each patch of a picture."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from segcli.imaging.resize import resize_values
 
 CHECKPOINT = "facebook/dinov2-small"
 MOST_PATCHES, TILE_PATCHES = 48, 36
-"""Attention slows with the square of the area, so a longer side than the first goes in tiles."""
+"""Attention slows with the square of the area, so a side of more patches is cut into tiles."""
 
 
 def _read(folder: Path, device: Any) -> Any:
@@ -36,7 +36,7 @@ def load_backbone(checkpoint: str) -> Any:
 
 
 def patch_features(colours: Floats, grid: Shape, checkpoint: str) -> Floats:
-    """From (3, height, width) to (*grid, channels), in half precision."""
+    """(*grid, channels) features, in half precision, of (3, height, width) colours."""
     return through_disk_cache(_encode, colours, grid, find_checkpoint(_DINO, checkpoint))
 
 
@@ -47,7 +47,7 @@ def signature(checkpoint: str) -> Floats:
 
 
 def _encode(colours: Floats, grid: Shape, checkpoint: Checkpoint) -> Floats:
-    """The middle layer still knows texture, and the last knows objects."""
+    """Join the middle layer, which describes texture, to the last, which describes objects."""
     import torch
 
     backbone = load_pretrained(_DINO, checkpoint)
@@ -56,5 +56,6 @@ def _encode(colours: Floats, grid: Shape, checkpoint: Checkpoint) -> Floats:
     batch = as_tensor(resized, backbone.device).permute(2, 0, 1)[None]
     layers = backbone(batch, output_hidden_states=True).hidden_states
     tokens = torch.cat([backbone.layernorm(layers[at][0]) for at in (len(layers) // 2, -1)], 1)
-    features: Floats = tokens[-grid[0] * grid[1] :].half().cpu().numpy()  # the first is no patch
+    # The first tokens stand for the whole picture, and not for patches.
+    features: Floats = tokens[-grid[0] * grid[1] :].half().cpu().numpy()
     return features.reshape(*grid, -1)

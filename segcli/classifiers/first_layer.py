@@ -16,30 +16,30 @@ from segcli.imaging.pyramid import enlarged, padded
 
 BLOCK = 16
 _RUN, _PIECE = 32, 4
-"""Blocks whose inputs are gathered at once, to hide the cost of a call; and that are multiplied at
-once, so that their sums are still in the cache for the next layer."""
+"""The inputs of a run of blocks are gathered at once, to hide the cost of each call. They are
+multiplied a piece at a time, so that the sums are still in the cache for the next layer."""
 _FINE_LEVELS, _LATTICE = 3, 4
 _DOWN, _ACROSS = np.indices((BLOCK, BLOCK)).reshape(2, -1)
 
 Run = tuple[Ints, Ints]
-"""The row and the column of each of some blocks, counted in blocks from the first."""
+"""The rows and the columns of some blocks, counted in blocks from the first."""
 
 
 def _shares(stride: int, first: float, count: int) -> Floats:
-    """(points, pixels): what each of a line of points gives to the pixels along a block's side."""
+    """(points, pixels) weights that interpolate a line of points along a block's side."""
     points = first + stride * np.arange(count)
     nearness = 1 - np.abs(np.arange(BLOCK) - points[:, None]) / stride
     return np.asarray(nearness.clip(0), np.float32)
 
 
 _CELL_SHARES = [_shares(stride, -(stride + 1) / 2, BLOCK // stride + 2) for stride in (2, 4)]
-"""Of the second and third levels, for a block's own cells and one more on either side."""
+"""These enlarge the second and third levels, from a block's cells and one more on each side."""
 _LINE_SHARES = _shares(_LATTICE, -0.5, BLOCK // _LATTICE + 1)
 _POINT_SHARES = np.kron(_LINE_SHARES, _LINE_SHARES)
 
 
 class Blocks:
-    """Those that cover some rows and columns. They lie alike for any window of one picture."""
+    """The blocks that cover a window. They lie on one grid for every window of a picture."""
 
     def __init__(self, rows: range, columns: range) -> None:
         self.tops, self.lefts = (
@@ -48,17 +48,17 @@ class Blocks:
         self._wanted = [slice(n[0] % BLOCK, n[0] % BLOCK + len(n)) for n in (rows, columns)]
 
     def runs(self) -> Iterator[Run]:
-        """In reading order."""
+        """Go through the blocks in reading order."""
         rows, columns = np.indices((len(self.tops), len(self.lefts))).reshape(2, -1)
         for start in range(0, len(rows), _RUN):
             yield rows[start : start + _RUN], columns[start : start + _RUN]
 
     def pixels(self, run: Run) -> tuple[Ints, Ints]:
-        """(blocks, pixels) rows and columns."""
+        """The rows and the columns of the blocks' pixels, each as (blocks, pixels)."""
         return self.tops[run[0], None] + _DOWN, self.lefts[run[1], None] + _ACROSS
 
     def joined(self, values: Floats) -> Floats:
-        """From (blocks, channels, pixels) for all the runs to (channels, rows, columns)."""
+        """Lay out all the runs' (blocks, channels, pixels) as the window's maps."""
         grid = values.reshape(len(self.tops), len(self.lefts), -1, BLOCK, BLOCK)
         maps = grid.transpose(2, 0, 3, 1, 4).reshape(values.shape[1], len(self.tops) * BLOCK, -1)
         return maps[:, *self._wanted]
@@ -106,13 +106,13 @@ class FirstLayer:
 
 
 def _in_use(weights: Floats, level: Floats) -> tuple[Floats, Floats]:
-    """What was learned from grey pictures has no use for the filters of colour."""
+    """Drop the filters that have no weight, as those of colour have in a grey set."""
     used = weights.any(axis=1)
     return (weights, level) if used.all() else (weights[used], level[used])
 
 
 def _cells(level: Floats, stride: int, tops: Ints, lefts: Ints) -> Floats:
-    """(rows, columns, filters, side, side): those under each block, and any that reach into it."""
+    """(rows, columns, filters, side, side): the cells under each block, and those around it."""
     step, rim = BLOCK // stride, int(stride > 1)
     height, width = (
         max(each[-1] // stride + step, side) + 2 * rim
@@ -137,6 +137,6 @@ def _points(levels: list[Floats], tops: Ints, lefts: Ints) -> Floats:
 
 
 def _enlarge(cells: Floats, shares: Floats, out: Floats) -> None:
-    """Across and then down, from (blocks, filters, side, side)."""
+    """Enlarge (blocks, filters, side, side) cells, across and then down."""
     wide = cells.reshape(-1, len(shares)) @ shares
     np.matmul(shares.T, wide.reshape(*cells.shape[:3], BLOCK), out=out)

@@ -22,18 +22,18 @@ class Layer:
         return any(name.startswith(self.path) for name in self.tensors)
 
     def __iter__(self) -> Iterator["Layer"]:
-        """Its numbered parts."""
+        """Go through its numbered parts."""
         return takewhile(bool, (self[str(number)] for number in count()))
 
     def tensor(self, name: str = "weight") -> Tensor:
         return self.tensors[self.path + name]
 
     def linear(self, values: Tensor) -> Tensor:
-        """A 1×1 convolution is one too."""
+        """Apply a linear layer, or a 1×1 convolution."""
         return functional.linear(values, self.tensor().flatten(1), self.tensor("bias"))
 
     def after(self, first: "Layer") -> "Layer":
-        """Two linear layers as one, which spares the wide map between them."""
+        """Merge two linear layers into one, which spares the wide map between them."""
         weight = self.tensor().flatten(1) @ first.tensor().flatten(1)
         return Layer({"weight": weight, "bias": self.linear(first.tensor("bias"))})
 
@@ -43,7 +43,7 @@ class Layer:
         return maps.permute(1, 2, 0)
 
     def doubled(self, values: Tensor) -> Tensor:
-        """A transposed convolution, which makes four cells of each."""
+        """Apply a transposed convolution, which makes four cells of each."""
         maps = values.permute(2, 0, 1)
         maps = functional.conv_transpose2d(maps, self.tensor(), self.tensor("bias"), 2)
         return maps.permute(1, 2, 0)
@@ -52,13 +52,13 @@ class Layer:
         scale, shift = self.tensor(), self.tensor("bias")
         return functional.layer_norm(values, scale.shape, scale, shift, floor)
 
-    def perceptron(self, values: Tensor, bend: Callable[[Tensor], Tensor]) -> Tensor:
+    def perceptron(self, values: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
         for layer in (self["proj_in"], *self["layers"]):
-            values = bend(layer.linear(values))
+            values = activation(layer.linear(values))
         return self["proj_out"].linear(values)
 
 
 def attention(queries: Tensor, keys: Tensor, values: Tensor, *, heads: int) -> Tensor:
-    """Each is (groups, tokens, channels). A token looks only at its own group."""
+    """Each input is (groups, tokens, channels). A token attends only to its own group."""
     by_head = (each.unflatten(2, (heads, -1)).transpose(1, 2) for each in (queries, keys, values))
     return functional.scaled_dot_product_attention(*by_head).transpose(1, 2).flatten(2)

@@ -20,19 +20,20 @@ _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.2
 
 
 class Family(NamedTuple):
+    """A kind of pretrained network, and how to read its checkpoints."""
+
     title: str
     extra: str
-    """The part of segcli that installs what it needs."""
+    """This extra of segcli installs PyTorch and the `library`."""
     library: str
-    """What it needs beside PyTorch."""
     read: Callable[[Path, Any], Any]
-    """From a checkpoint's folder and a device to the network."""
+    """It loads the network in a checkpoint's folder onto a device."""
 
 
 @contextmanager
 def _uncollected() -> Iterator[None]:
-    """The libraries make half a million lasting objects. Searching them for garbage, again and
-    again as they load and then at the exit, would take longer than the network does."""
+    """Hide new objects from the garbage collector. The libraries make half a million lasting ones,
+    and searching those again and again would take longer than running the network."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
@@ -44,7 +45,7 @@ def _uncollected() -> Iterator[None]:
 
 
 def find_checkpoint(family: Family, name: str) -> Checkpoint:
-    """The weights that a hub name or a folder holds now. This says what to install, if anything."""
+    """Find the weights of a hub name or a folder, or say what must be installed first."""
     _import_libraries(family)
     with _loading(name):
         return fetch_checkpoint(name)
@@ -53,17 +54,17 @@ def find_checkpoint(family: Family, name: str) -> Checkpoint:
 @lru_cache(maxsize=4)
 @_uncollected()
 def load_pretrained(family: Family, checkpoint: Checkpoint) -> Any:
-    """Frozen, and on a GPU if there is one."""
+    """Load the frozen network, onto a GPU if there is one."""
     device = _device()
     with _loading(checkpoint.name):
         return family.read(checkpoint.folder, device)
 
 
 def _import_libraries(family: Family) -> None:
-    os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks a few operations
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # for sums in a fixed order
-    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():  # elsewhere PyTorch would warn
-        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # large pages, so far fewer faults
+    os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks some operations.
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # It fixes the order of sums.
+    if Path("/sys/kernel/mm/transparent_hugepage").is_dir():  # Elsewhere PyTorch would warn.
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Large pages fault far less often.
     try:
         for library in ("torch", family.library):
             if not sys.modules.get(library):
@@ -80,7 +81,7 @@ def _import_libraries(family: Family) -> None:
 def _loading(name: str) -> Iterator[None]:
     try:
         yield
-    except Exception as error:  # the hub, its HTTP client and safetensors share no base class
+    except Exception as error:  # The hub, its HTTP client and safetensors share no base class.
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"{name}: cannot load this checkpoint; check the name and the connection, "
@@ -89,7 +90,7 @@ def _loading(name: str) -> Iterator[None]:
 
 
 def as_tensor(colours: Floats, device: Any) -> Any:
-    """(height, width, 3) from 0 to 1, standardised as both networks saw ImageNet."""
+    """Standardise (height, width, 3) colours from 0 to 1, as both networks were trained."""
     import torch
 
     return torch.tensor((colours - _MEAN) / _DEVIATION, dtype=torch.float32, device=device)

@@ -1,4 +1,4 @@
-"""The user's own model, whose probability map comes with the prompt as its `prior`."""
+"""A stand-in for the user's own model, whose probabilities come as the prompt's `prior`."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -21,6 +21,6 @@ class ProbabilityMap:
     def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
         if prompt.prior is None:
             raise InputError("this model needs a prior")
-        chance = prompt.prior[window].astype(np.float32).clip(0.01, 0.99)
-        logits: Floats = np.log(chance / (1 - chance))
+        probability = prompt.prior[window].astype(np.float32).clip(0.01, 0.99)
+        logits: Floats = np.log(probability / (1 - probability))
         return logits

@@ -21,10 +21,10 @@ from segcli.prompts.prompt import Click, Prompt
 _MAP = (256, 256)
 _POINTS = 3
 _LARGEST_LOGIT = 8.0
-_WHOLE_PICTURE = 0.9  # of its area
-_INSETS = (0.02, 0.05, 0.1)  # of its sides
+_WHOLE_PICTURE, _INSETS = 0.9, (0.02, 0.05, 0.1)
+"""A box over this share of the picture's area may be shrunk by these shares of its sides."""
 _TOLERANCE = 0.15
-"""The share of contradicted marks at which the answer counts half."""
+"""An answer that contradicts this share of the marks counts half."""
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Sam:
         load_network(self.checkpoint)
 
     def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
-        """SAM's own, faded by how much they contradict the marks."""
+        """SAM's logits, faded by how much they contradict the marks."""
         marks = prompt.marks(view.shape)
         logits = sam_logits(view, prompt, marks, self.checkpoint)
         doubt = _contradiction(logits, shrink_marks(marks, _MAP))
@@ -47,7 +47,7 @@ class Sam:
 
 
 def sam_logits(view: View, prompt: Prompt, marks: Bytes, checkpoint: str) -> Floats:
-    """On SAM's own 256×256 grid."""
+    """SAM's logits, on its own 256×256 grid."""
     embedding, small = embed(view, checkpoint), shrink_marks(marks, _MAP)
 
     def ask(box: Box | None, points: list[Click], hint: Floats | None = None) -> Floats:
@@ -63,7 +63,7 @@ def sam_logits(view: View, prompt: Prompt, marks: Bytes, checkpoint: str) -> Flo
     points = [] if box else inside
     first = ask(box, points)
     if box and not inside and _is_background(first, box, marks):
-        box, first = _look_inside(embedding, checkpoint, first, marks.shape)
+        box, first = _best_inner_box(embedding, checkpoint, first, marks.shape)
     if box and inside and _contradiction(first, small) > _TOLERANCE:
         # In a box that fills the picture, SAM may have taken the background for the object.
         points, first = inside, ask(box, inside)
@@ -80,7 +80,7 @@ def _is_background(logits: Floats, box: Box, marks: Bytes) -> bool:
     return _rim_share(logits[bounds(resize_mask(inside, _MAP))]) > 0.25
 
 
-def _look_inside(
+def _best_inner_box(
     embedding: list[Floats], checkpoint: str, background: Floats, shape: Shape
 ) -> tuple[Box, Floats]:
     """The best of some smaller boxes, with its answer. One fits the background's largest hole."""

@@ -11,7 +11,7 @@ from torch.nn import functional
 from segcli.classifiers.layers import Layer, attention
 
 _STRIP = 2048
-"""Cells that go through a block together, so that they stay in the processor's cache."""
+"""This many cells go through a block together, so that they stay in the processor's cache."""
 
 
 class Block(NamedTuple):
@@ -40,7 +40,7 @@ class Layout(Struct):
 
 
 def encode(network: Layer, layout: Layout, colours: Tensor) -> list[Tensor]:
-    """From a standardised square to maps of a quarter, an eighth and a sixteenth of its side."""
+    """Encode a standardised square as maps of a quarter, an eighth and a sixteenth of its side."""
     trunk, maps = network["vision_encoder.backbone"], []
     cells = trunk["patch_embed.projection"].convolved(colours, stride=4, padding=3)
     cells = cells + _positions(trunk, len(cells))
@@ -73,14 +73,14 @@ def _through(block: Layer, heads: int, window: int, cells: Tensor) -> Tensor:
     if widen:
         cells, queries = _halved(widen.linear(normed)), _halved(queries)
     tokens = [each.flatten(0, 1).flatten(1, 2) for each in (queries, keys, values)]
-    heard = attention(*tokens, heads=heads).reshape(queries.shape)
-    heard = heard.transpose(1, 2).flatten(2, 3).flatten(0, 1)[: len(cells), : cells.shape[1]]
-    cells = cells + block["attn.proj"].linear(heard)
+    mixed = attention(*tokens, heads=heads).reshape(queries.shape)
+    mixed = mixed.transpose(1, 2).flatten(2, 3).flatten(0, 1)[: len(cells), : cells.shape[1]]
+    cells = cells + block["attn.proj"].linear(mixed)
     return cells + block["mlp"].perceptron(block["layer_norm2"].normed(cells), functional.gelu)
 
 
 def _squares(cells: Tensor, side: int) -> Tensor:
-    """(down, across, side, side, channels), with zeros beyond the map."""
+    """Cut a map into (down, across, side, side, channels) squares, with zeros beyond its edges."""
     filled = functional.pad(cells, (0, 0, 0, -cells.shape[1] % side, 0, -len(cells) % side))
     return filled.unflatten(1, (-1, side)).unflatten(0, (-1, side)).transpose(1, 2).contiguous()
 

@@ -86,9 +86,9 @@ def decode(
     hint: Floats | None = None,
     several: bool = False,
 ) -> tuple[Floats, Floats]:
-    """Logits, (masks, 256, 256) over the whole picture, and the IoU that SAM expects of each.
+    """(masks, 256, 256) logits over the whole picture, and the IoU that SAM expects of each.
 
-    `hint` is an earlier logit map to refine; `several` asks for three readings of the prompt.
+    `hint` is an earlier logit map to refine; `several` asks for three alternative answers.
     """
     layers, _, device = load_network(checkpoint)
     import torch

@@ -20,7 +20,7 @@ REVISIONS = {
 _HUB_FILES = ("config.json", "model.safetensors")
 _WEIGHT_FILES = ("config.json", "*.safetensors", "*.index.json", "pytorch_model*.bin")
 _HUB_SECONDS = 5
-_QUICK_TO_HASH = 2**20  # bytes
+_BYTES_QUICK_TO_HASH = 2**20
 
 
 class Checkpoint(NamedTuple):
@@ -42,12 +42,12 @@ def weights_digest(name: str) -> str | None:
     """The digest of the weights that this name loads, or None if they are not on this machine."""
     try:
         return _local_checkpoint(name).digest
-    except (ImportError, OSError, ValueError):  # a model also answers prompts without its network
+    except (ImportError, OSError, ValueError):  # A model can answer some prompts without them.
         return None
 
 
 def through_disk_cache(function: Callable[..., T], *arguments: object, limit: str = "2G") -> T:
-    """Call it, unless its result is on the disk. Beyond `limit`, the stalest results go."""
+    """Call a function unless its result is on the disk. The cache is kept within `limit`."""
     from joblib import Memory
     from platformdirs import user_cache_dir
 
@@ -83,12 +83,13 @@ def _download(name: str) -> None:
 
     revision = REVISIONS.get(name)
     try:
-        if not hub.constants.HF_HUB_OFFLINE:  # a download would retry for minutes before it failed
+        # Ask once first, because a download would retry for minutes before it failed.
+        if not hub.constants.HF_HUB_OFFLINE:
             address = hub.hf_hub_url(name, _HUB_FILES[0], revision=revision)
             hub.get_hf_file_metadata(address, timeout=_HUB_SECONDS)
         for file in _HUB_FILES:
             hub.hf_hub_download(name, file, revision=revision)
-    except Exception:  # the hub and its HTTP client share no base class
+    except Exception:  # The hub and its HTTP client share no base class.
         # An earlier release cached the main branch, and its models must still work offline.
         if not (cached := _snapshot(name, None)):
             raise
@@ -102,13 +103,13 @@ def _file_digest(file: Path) -> str:
     """
     status = file.stat()
     stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-    digest = _sha256 if status.st_size < _QUICK_TO_HASH else _remembered_sha256
+    digest = _sha256 if status.st_size < _BYTES_QUICK_TO_HASH else _remembered_sha256
     return digest(file.resolve(), stamp)
 
 
 @cache
 def _remembered_sha256(file: Path, stamp: tuple[int, ...]) -> str:
-    if os.name == "nt":  # there `ctime` is the time of creation, so each run reads the file again
+    if os.name == "nt":  # There `ctime` is the time of creation, so each run must read the file.
         return _sha256(file, stamp)
     return through_disk_cache(_sha256, file, stamp)
 

@@ -1,4 +1,4 @@
-"""The deep look's own network. This file imports PyTorch, so import it only when it must run.
+"""The deep classifier's network. This file imports PyTorch, so import it only to run it.
 
 Saved models name its arrays and rely on its layout: another layout needs another class.
 """
@@ -11,12 +11,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from segcli.arrays import Floats
+from segcli.plan.prepared import CHANNELS
 
 _WIDTHS, _PROJECTED = (32, 48, 64), 64
 
 
 class UNet(nn.Module):  # type: ignore[misc]
-    """A U-Net (Ronneberger et al., 2015) whose coarsest level also hears DINOv2.
+    """A U-Net (Ronneberger et al., 2015) whose coarsest level also takes DINOv2's features.
 
     Its finest level has half the picture's resolution, and gives each cell four pixels' logits.
     That takes half the time of a level at full resolution, and still draws lines of one pixel.
@@ -33,17 +34,17 @@ class UNet(nn.Module):  # type: ignore[misc]
             nn.Sequential(
                 _layer(inputs, width, 4 if width == first else 3, 2), _layer(width, width)
             )
-            for inputs, width in pairwise((3, *_WIDTHS))
+            for inputs, width in pairwise((CHANNELS, *_WIDTHS))
         )
         self.heard = nn.Sequential(nn.BatchNorm2d(_PROJECTED), nn.ReLU())
         self.joined = _layer(last + _PROJECTED, last)
         self.narrow = nn.ModuleList(nn.Conv2d(a, b, 1) for a, b in pairwise(_WIDTHS[::-1]))
         self.up = nn.ModuleList(_layer(width, width) for width in _WIDTHS[-2::-1])
         self.coarse, self.fine = nn.Conv2d(last, classes, 1), nn.Conv2d(first, 4 * classes, 1)
-        self.to(memory_format=torch.channels_last)  # much the quickest on a CPU
+        self.to(memory_format=torch.channels_last)  # This is much the quickest on a CPU.
 
     def project(self, features: Tensor, kept: Tensor | float = 1.0) -> Tensor:
-        """DINOv2's many channels, along the last axis, as few. `kept` is a mask for dropout."""
+        """Reduce DINOv2's channels, which are the last axis. `kept` is a mask for dropout."""
         return self.projection((features - self.feature_mean) * (kept / self.feature_spread))
 
     def forward(self, colours: Tensor, projected: Tensor) -> Tensor:
@@ -66,11 +67,11 @@ class UNet(nn.Module):  # type: ignore[misc]
         self.load_state_dict({name: torch.tensor(each) for name, each in arrays.items()})
 
     def tensor(self, values: Floats) -> Tensor:
-        """On the network's device."""
+        """Copy an array to the network's device."""
         return torch.from_numpy(values.copy()).to(self.colour_mean.device, torch.float32)
 
     def logits(self, colours: Floats, projected: Floats) -> Floats:
-        """For one picture, as arrays."""
+        """Run the network on the arrays of one picture."""
         found: Floats = self(self.tensor(colours[None]), self.tensor(projected[None])).cpu().numpy()
         return found.squeeze(0)
 

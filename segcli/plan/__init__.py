@@ -1,1 +1,1 @@
-"""What training learned about the pictures before any weight, and preparing a picture by it."""
+"""What training learned about the images before any weight, and preparing an image by it."""

@@ -1,4 +1,4 @@
-"""How a picture's numbers compare with the training set's. Their number type plays no part."""
+"""Comparing an image's values with the training set's, to find its unit and its gain."""
 
 from collections.abc import Sequence
 from typing import Annotated, Self
@@ -6,6 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from msgspec import Meta, Struct
 
+from segcli.errors import InputError
 from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
 
@@ -17,7 +18,8 @@ _TIGHT = 1.5
 """If the training pictures' medians are within this factor, they can reveal another gain."""
 _CLEAR = 30
 """A contrast of this many times the noise comes from objects, even if that noise is smooth."""
-_SLACK, _FAR = 0.15, 0.5  # shares of the set's range
+_SLACK, _FAR = 0.15, 0.5
+"""Values are a little or far outside the set's range if they miss it by these shares of it."""
 
 _Number = Annotated[float, Meta(gt=-1e31, lt=1e31)]
 _Range = tuple[_Number, _Number]
@@ -27,13 +29,13 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
     """The least and the greatest of each measure among the training pictures."""
 
     median: _Range
-    """It spans the medians of their backgrounds too, which is what a blank picture would have."""
+    """It also spans the medians of their backgrounds, which a blank picture would have."""
     bulk: _Range
-    """From the least `low` to the greatest `high`, and over those backgrounds."""
+    """It runs from the least `low` to the greatest `high`, and also spans those backgrounds."""
     noise: _Range
     peak: _Range
     contrast: _Number
-    """Their median."""
+    """The median of the pictures' contrasts."""
 
     @classmethod
     def of(cls, pictures: Sequence[Tones], backgrounds: Sequence[float]) -> Self:
@@ -48,23 +50,26 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
     def usual(self) -> float:
         return sum(self.median) / 2
 
-    def factor(self, tones: Tones, black: float, white: float, is_photo: bool = False) -> float:
-        """What brings a picture to the set's unit and gain. Without clear evidence, it is 1."""
+    def gain(self, tones: Tones, black: float, white: float, is_photo: bool = False) -> float:
+        """The factor that gives a picture the set's unit and exposure. If in doubt, it is 1."""
         tones = tones.times(conversion := self._conversion(tones))
         # A faint photo was underexposed, whereas a faint field may just hold faint things.
         is_underexposed = is_photo and self._is_faint(tones)
         is_overexposed = tones.peak > white + (white - black)
         is_unusual = is_underexposed or is_overexposed or self.is_far(tones, black, white)
-        return conversion * self._gain(tones, is_unusual)
+        if _is_near(tones.peak, self.peak) and self._has_its_contrast(tones):
+            return conversion  # Its range is the usual one, however crowded it is.
+        exposure = self._gain_by_level(tones) or self._gain_by_contrast(tones, is_unusual)
+        return conversion * (exposure or 1)
 
     def _conversion(self, tones: Tones) -> float:
-        """1, or the factor between 8 bits, 16 bits and shares of white that clearly fits better."""
+        """The factor between 8 bits, 16 bits and shares of white that clearly fits, or else 1."""
         if _is_near(tones.peak, self.peak, _ALIKE):
             return 1
         up = 255 if tones.peak <= _SHARES else 257
         down = 255 if self.peak[1] <= _SHARES else 257
         votes = {f: self._votes(tones.times(f)) for f in (1, up, 1 / down, 65535, 1 / 65535)}
-        best = max(votes, key=votes.__getitem__)  # a tie goes to 1, which comes first
+        best = max(votes, key=votes.__getitem__)  # A tie goes to 1, which comes first.
         return best if votes[best] >= 2 else 1
 
     def _votes(self, tones: Tones) -> int:
@@ -75,14 +80,8 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
             + (_is_near(tones.peak, self.peak, _ALIKE) and not tones.is_blank)
         )
 
-    def _gain(self, tones: Tones, is_unusual: bool) -> float:
-        """1, or a factor that explains at once two of a picture's level, noise and contrast."""
-        has_usual_range = _is_near(tones.peak, self.peak) and self._has_its_contrast(tones)
-        if has_usual_range:  # however crowded it is
-            return 1
-        return self._gain_by_level(tones) or self._gain_by_contrast(tones, is_unusual) or 1
-
     def _gain_by_level(self, tones: Tones) -> float | None:
+        """The factor that gives it the usual level, if its noise or its contrast confirms that."""
         least, greatest = self.median
         if tones.median <= 0 or greatest >= _TIGHT * least or _is_near(tones.median, self.median):
             return None
@@ -94,7 +93,10 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         return gain if is_confirmed else None
 
     def _gain_by_contrast(self, tones: Tones, is_unusual: bool) -> float | None:
-        """Objects may just be fainter or brighter, but that leaves the noise as it was."""
+        """The factor that gives it the usual contrast, if its noise confirms that.
+
+        Objects may just be fainter or brighter, but that leaves the noise as it was.
+        """
         if tones.is_blank or not self.contrast:
             return None
         relit = tones.times(gain := self.contrast / tones.contrast)
@@ -115,7 +117,7 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         return abs(tones.low) <= tones.noise and abs(self.median[0]) <= 2 * self.noise[1]
 
     def is_far(self, tones: Tones, black: float, white: float) -> bool:
-        """A set that varies much, as photos do, allows more."""
+        """Whether its values lie far from the set's. A set that varies much allows more."""
         (least, greatest), span = self.median, white - black
         gap = max(tones.low - self.bulk[1], self.bulk[0] - tones.high)
         is_only_noise = tones.is_blank and self._is_on_black(tones)
@@ -138,16 +140,23 @@ def _is_near(value: float, limits: _Range, factor: float = _SAME) -> bool:
     return min(least / factor, least * factor) <= value <= max(greatest / factor, greatest * factor)
 
 
-def share_factor(view: View, black: float, white: float) -> float | None:
-    """For a look without `Levels`, whose black and white are shares of a number type's white.
+def gain_by_type(view: View, black: float, white: float) -> float:
+    """The gain for a plan of an earlier release, whose black and white are shares of white."""
+    gain = 1 if view.image.is_void else _share_of_white(view, black, white)
+    if gain is None:
+        raise InputError(
+            f"its values, mostly {tones_of(view)}, lie far outside the training pictures'; "
+            "save it as those were saved, or train on pictures like it"
+        )
+    return gain
 
-    The picture's own type is believed while its values are plausible in that range. None means that
-    they lie far outside it whatever the type.
-    """
+
+def _share_of_white(view: View, black: float, white: float) -> float | None:
+    """One over the white of the picture's own type, or of another if only that is plausible."""
     dtype, tones, span = view.image.values.dtype, tones_of(view), white - black
     own = 1 if dtype.kind in "bf" else 1 / 255 if dtype == np.uint8 else 1 / 65535
     read = tones.times(own)
-    if black < 0 < read.contrast < span / 5000:  # a no-data value was taken for the set's black
+    if black < 0 < read.contrast < span / 5000:  # A no-data value became the set's black.
         return None
     inside = [
         factor
@@ -155,7 +164,7 @@ def share_factor(view: View, black: float, white: float) -> float | None:
         if black <= factor * tones.median <= white and factor * tones.peak < white + span
     ]
     is_too_bright = read.low > white + span or read.high > white + 3 * span
-    if tones.is_blank:  # its noise must never be stretched into objects
+    if tones.is_blank:  # Its noise must never be stretched into objects.
         return min(inside, default=None) if is_too_bright else own
     is_too_dark = read.peak < black - span or read.peak < black / 20
     if is_too_bright or is_too_dark:

@@ -1,4 +1,4 @@
-"""Whether a picture of an unusual size is the same view resized, or a wider or narrower field.
+"""Telling whether a picture of an unusual size is a resized view, or a wider or narrower field.
 
 A wider field has the spectrum of a training picture. The same view has that spectrum shifted by
 the ratio of their sizes.
@@ -18,7 +18,8 @@ _USUAL = 1.3
 """A picture's side may lie this factor beyond the training pictures' before it is examined."""
 _SAME_FRAME = 1.25
 """Two pictures can show the same view if their aspect ratios are within this factor."""
-_SAME_GRAIN = 0.1  # in octaves of contrast
+_SAME_GRAIN = 0.1
+"""Two pictures have the same noise if their finest bands differ by less, in octaves."""
 _LEAST_BANDS = 3
 _BLURRED_BANDS = 2 * BANDS_PER_OCTAVE
 """A slight blur lowers this many of the finest bands."""
@@ -35,20 +36,20 @@ _Side = Annotated[int, Meta(ge=1, le=10**9)]
 
 
 class Reference(Struct, frozen=True, forbid_unknown_fields=True):
-    """One training picture."""
+    """The size and the spectrum of one training picture."""
 
     shape: tuple[_Side, _Side]
     spectrum: tuple[Annotated[float, Meta(gt=-1e3, lt=1e3)], ...]
 
 
 class _Match(NamedTuple):
-    """One explanation of a picture, by the training picture that suits it best."""
+    """How well a training picture, at some magnification, explains a new picture."""
 
     misfit: float
     factor: float
-    """How many of the picture's pixels lie along one of that training picture's."""
+    """The magnification: how many of the new picture's pixels lie along one of the other's."""
     side: float
-    """That training picture's."""
+    """The side of the training picture."""
 
     def clearly_beats(self, other: "_Match", margin: float = _CLEAR_MARGIN) -> bool:
         return self.misfit < min(_CLEAR_RATIO * other.misfit, other.misfit - margin)
@@ -71,7 +72,7 @@ def is_smaller(shape: Shape, references: Sequence[Reference], share: float = 1) 
 def side_if_wider_field(
     spectrum: Floats, shape: Shape, references: Sequence[Reference]
 ) -> float | None:
-    """For photos: the side of a training picture, if this is clearly more of the same."""
+    """The side of the training photo that this is clearly a wider field of, if there is one."""
     field = min(_match(spectrum, each, 1) for each in references)
     same = min(_match(spectrum, each, side_of(shape) / side_of(each.shape)) for each in references)
     return field.side if field.clearly_beats(same, _PHOTO_MARGIN) else None
@@ -80,7 +81,7 @@ def side_if_wider_field(
 def magnification(
     spectrum: Floats, shape: Shape, references: Sequence[Reference], least: float
 ) -> float:
-    """For fields of view: 1, unless the picture is clearly larger or smaller in its detail too.
+    """The factor by which a field of view was resized. It is 1 unless its detail clearly differs.
 
     A factor below `least` gets the picture refused, so it need only be the likelier explanation.
     """
@@ -103,7 +104,7 @@ def magnification(
 
 def _is_only_soft(spectrum: Floats, references: Sequence[Reference], factor: float) -> bool:
     """Blur takes the finest detail as enlarging does, but leaves the coarse structure in place."""
-    for skipped in range(_BLURRED_BANDS, 0, -1):  # fewer, if too few bands would be left
+    for skipped in range(_BLURRED_BANDS, 0, -1):  # Skip fewer if too few bands would be left.
         coarse = [Reference(each.shape, each.spectrum[skipped:]) for each in references]
         moved = min(_misfit(spectrum[skipped:], each, factor) for each in coarse)
         if moved < math.inf:

@@ -13,7 +13,7 @@ import segcli
 from segcli import InputError, Prompt
 from segcli.imaging.pictures import as_view
 from segcli.plan.plan import Plan
-from segcli.training.classifier.measures import Measures, framing_at_full_size
+from segcli.training.classifier.measures import Measures, plan_at_full_size
 from tests.fields import field, iou, learn
 
 EXAMPLES = [field(seed) for seed in range(4)]
@@ -43,8 +43,8 @@ def on_black():
     return learn(field(seed, 0, 3000, 60) for seed in range(4))
 
 
-def framing_of(examples):
-    return framing_at_full_size([Measures.of(as_view(p), m.astype(np.uint8)) for p, m in examples])
+def plan_of(examples):
+    return plan_at_full_size([Measures.of(as_view(p), m.astype(np.uint8)) for p, m in examples])
 
 
 @pytest.mark.parametrize("dtype", [np.int16, np.int32, np.int64, np.float32, np.float64])
@@ -87,11 +87,11 @@ def test_a_crowded_field_is_read(model):
 @pytest.mark.parametrize("levels", [(0, 200, 3), (0, 200, 0), (100, 200, 0), (100, 20000, 10)])
 @pytest.mark.parametrize("trained_radius", [2.5, 12])
 def test_the_number_of_objects_never_changes_the_unit(levels, trained_radius):
-    plan = framing_of(field(seed, *levels, 1, trained_radius) for seed in range(4))
+    plan = plan_of(field(seed, *levels, 1, trained_radius) for seed in range(4))
     for count, radius in (0, 12), (1, 2.5), (12, 2.5), (2, 12), (18, 12):
         picture = field(9, *levels, count, radius)[0]
-        assert plan.factor(as_view(picture)) == 1
-        assert not count or plan.factor(as_view(picture * 257.0)) == pytest.approx(1 / 257)
+        assert plan.gain(as_view(picture)) == 1
+        assert not count or plan.gain(as_view(picture * 257.0)) == pytest.approx(1 / 257)
 
 
 def test_a_crowded_field_on_black_is_read(on_black):
@@ -114,7 +114,7 @@ def test_amplified_noise_on_black_is_not_taken_for_objects(on_black):
 
 
 def test_faint_things_on_black_stay_faint(on_black):
-    assert on_black.look.plan.factor(as_view(field(9, 0, 750, 60)[0])) == 1
+    assert on_black.look.plan.gain(as_view(field(9, 0, 750, 60)[0])) == 1
 
 
 @pytest.mark.parametrize(
@@ -123,24 +123,24 @@ def test_faint_things_on_black_stay_faint(on_black):
     ids=["all zero", "in 8 bits"],
 )
 def test_one_odd_training_picture_does_not_hide_another_gain(odd):
-    plan = framing_of([odd, *EXAMPLES])
+    plan = plan_of([odd, *EXAMPLES])
     for gain in 1 / 65535, 1 / 16, 1 / 3, 1, 3, 16:
-        assert plan.factor(as_view(PICTURE * float(gain))) == pytest.approx(1 / gain, rel=0.1)
+        assert plan.gain(as_view(PICTURE * float(gain))) == pytest.approx(1 / gain, rel=0.1)
 
 
 @pytest.mark.parametrize(("level", "count", "radius"), [(0, 0, 0), (4000, 1, 3), (90, 2, 12)])
 def test_a_released_look_on_black_believes_a_dark_pictures_type(level, count, radius):
     picture = field(9, 0, level, 10, count, radius)[0]
-    assert Plan(0, 4030 / 65535).factor(as_view(picture)) == 1 / 65535
+    assert Plan(0, 4030 / 65535).gain(as_view(picture)) == 1 / 65535
 
 
 def test_a_released_look_on_black_never_stretches_smooth_noise():
     noise = gaussian_filter(np.random.default_rng(0).normal(0, 21, (72, 96)), 1)
-    assert Plan(0, 4030 / 65535).factor(as_view(noise.clip(0).astype(np.uint16))) == 1 / 65535
+    assert Plan(0, 4030 / 65535).gain(as_view(noise.clip(0).astype(np.uint16))) == 1 / 65535
 
 
 def test_a_released_look_on_black_reads_8_bit_numbers_in_16_bits():
-    assert Plan(0, 210 / 255).factor(as_view(field(9, 0, 200, 3)[0])) == 1 / 255
+    assert Plan(0, 210 / 255).gain(as_view(field(9, 0, 200, 3)[0])) == 1 / 255
 
 
 @pytest.mark.parametrize(

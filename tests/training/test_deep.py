@@ -1,4 +1,4 @@
-"""The deep look. One model learns on the real DINOv2; the others get a tiny stand-in, for speed."""
+"""The deep classifier. One model learns on the real DINOv2, and the others on a tiny stand-in."""
 
 import json
 import shutil
@@ -15,9 +15,7 @@ from segcli import Box, InputError, Prompt, load_model
 from segcli.arrays import VOID
 from segcli.classifiers import deep, dino, pretrained
 from segcli.imaging.pictures import as_view
-from segcli.training.deep import learner
-from segcli.training.deep.holdout import InBlocks, without_blocks
-from segcli.training.examples import ArrayExample
+from segcli.training.classifier.deep import learner
 from segcli.training.recipe import Recipe
 from tests.networks import needs_torch
 from tests.scenes import BOX, CLASSES, garden, load, scene, write_gardens
@@ -57,7 +55,7 @@ def train(backbone):
 
 
 def small_crops(patch):
-    patch.setattr("segcli.training.deep.crops._SIDE", 32)
+    patch.setattr("segcli.training.classifier.deep.crops._SIDE", 32)
 
 
 @pytest.fixture(scope="module")
@@ -97,9 +95,9 @@ def test_classes_are_found_in_a_picture_of_any_size(model, shape):
 def test_a_window_has_the_logits_of_the_whole_picture(model):
     view = as_view(garden(3, (150, 700), 60)[0])
     assert len(deep._spans(700, model.look.patch)) > 2
-    whole = model.look.class_logits(view, np.s_[:, :])
+    whole = model.look.maps(view).logits(np.s_[:, :])
     for window in (np.s_[70:101, 203:333], np.s_[:9, :5], np.s_[140:, 691:]):
-        assert np.allclose(model.look.class_logits(view, window), whole[:, *window], atol=1e-3)
+        assert np.allclose(model.look.maps(view).logits(window), whole[:, *window], atol=1e-3)
 
 
 @pytest.mark.parametrize("side", [1, 300, 390, 701, 5000])
@@ -112,12 +110,12 @@ def test_the_backbones_tiles_fade_into_each_other(side):
 def test_a_saved_model_gives_the_same_logits(model, tmp_path):
     model.save(tmp_path / "m.json")
     looks = model.look, load_model(tmp_path / "m.json").look
-    first, second = (each.class_logits(as_view(PICTURES[0]), np.s_[:, :]) for each in looks)
+    first, second = (each.maps(as_view(PICTURES[0])).logits(np.s_[:, :]) for each in looks)
     assert np.array_equal(first, second)
 
 
 def test_a_resumed_run_ends_with_the_same_model(segcli, gardens, backbone, monkeypatch):
-    from segcli.training.deep.descent import Descent
+    from segcli.training.classifier.deep.descent import Descent
 
     monkeypatch.setattr(learner, "_STEPS_BETWEEN_SAVES", 2)
     command = ["train", gardens, *TINY, "--steps", 12, "--checkpoint", backbone]
@@ -143,7 +141,7 @@ def test_a_resumed_run_ends_with_the_same_model(segcli, gardens, backbone, monke
 
 @pytest.mark.parametrize("count", [2, 6])
 def test_the_cut_learns_from_labels_that_its_network_never_saw(train, monkeypatch, count):
-    from segcli.training.deep.crops import Cropper
+    from segcli.training.classifier.deep.crops import Cropper
 
     shown, outcomes, run = [], [], Recipe.train
     monkeypatch.setattr(Recipe, "train", lambda *given: outcomes.append(run(*given)) or outcomes[0])
@@ -151,22 +149,22 @@ def test_the_cut_learns_from_labels_that_its_network_never_saw(train, monkeypatc
     monkeypatch.setattr(Cropper, "batch", lambda own, rng: shown.append(own) or batch(own, rng))
     train(PICTURES[:count], MAPS[:count])
     learned, (early, *_, late) = outcomes[0].look, shown
-    for unseen in learned.unseen:
+    for unseen in learned.held_out:
         scored = unseen.example.class_map(unseen.shape) != VOID
-        colours = learned.look.plan.colours(unseen.example.view(), np.s_[:, :])
+        colours = learned.classifier.plan.prepare(unseen.example.view()).colours(np.s_[:, :])
 
         def seen(cropper, scored=scored, colours=colours):
             own = (c for c in cropper._copies if np.allclose(c.colours.T.mT, colours, atol=0.01))
             return any((copy.classes[scored] == 0).any() for copy in own)
 
-        assert seen(late) and not seen(early) and unseen.look is not learned.look
-    assert len(learned.unseen) == min(count, 3)
+        assert seen(late) and not seen(early) and unseen.classifier is not learned.classifier
+    assert len(learned.held_out) == min(count, 3)
 
 
 @pytest.mark.parametrize("is_photos", [True, False])
 def test_a_crops_colours_features_and_classes_stay_together(is_photos):
-    from segcli.training.deep.copies import Copy
-    from segcli.training.deep.crops import Cropper
+    from segcli.training.classifier.deep.copies import Copy
+    from segcli.training.classifier.deep.crops import Cropper
 
     halves = np.uint8(np.arange(128) >= 64)[None].repeat(128, 0)
     copies = [
@@ -180,15 +178,6 @@ def test_a_crops_colours_features_and_classes_stay_together(is_photos):
         middles, grey = classes[:, 4::8, 4::8], colours.mean(axis=3)
         assert np.abs(features[..., 0] - middles)[middles != VOID].max() < 0.7  # ½ on a border
         assert grey[classes == 1].mean() > grey[classes == 0].mean() + 0.3
-
-
-def test_a_class_that_lies_only_in_the_held_blocks_is_still_learned():
-    classes = np.zeros((64, 64), np.uint8)
-    classes[2:5, 2:5] = 1
-    held = InBlocks(ArrayExample([PICTURES[0][:1].repeat(64, 0)], [classes], [None], 0), "ignore")
-    early = without_blocks(classes)
-    assert (early == 1).sum() == 9 and 0.2 < np.mean(early == VOID) < 0.3
-    assert np.array_equal(held.class_map((64, 64)) == 0, early == VOID)
 
 
 def test_strokes_on_one_grey_picture_of_16_bits_are_enough(train):

@@ -1,37 +1,31 @@
-"""What a look can learn, on scenes that each need one thing."""
+"""What the local classifier can learn, on scenes that each need one thing."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import distance_transform_edt, gaussian_filter
 from sklearn.neural_network import MLPClassifier
 
 import segcli
 from segcli import Click, InputError, Prompt
+from segcli.arrays import VOID
+from segcli.classifiers.perceptrons import Perceptrons
 from segcli.imaging.class_list import Classes
 from segcli.imaging.pictures import as_view
 from segcli.imaging.pyramid import FILTERS
 from segcli.model.cascade import Settings
 from segcli.plan.plan import Plan
 from segcli.training.classifier.folds import deal
-from segcli.training.classifier.learner import ClassifierLearner, _look
-from segcli.training.classifier.perceptron import (
-    _DECAY,
-    _RATE,
-    Exercise,
-    Network,
-    _as_perceptron,
-    fit_perceptron,
-)
-from segcli.training.classifier.survey import choose_framing, suits_photos, survey
+from segcli.training.classifier.learner import ClassifierLearner
+from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
+from segcli.training.classifier.statistics import Statistics, choose_plan, suits_photos
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
 from segcli.training.losses import boundary, grabcut, pascal
 from segcli.training.planning import PromptedExample
 from segcli.training.truth import ClassTruth
 from segcli.training.unprompted import PartProblem, _parts, first_fit
-from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 from tests.scenes import CLASSES, garden
 
@@ -86,70 +80,80 @@ def test_tiles_leave_no_seams(model):
     picture = noisy(garden(3, (420, 500), 60)[0], 0, 40)
     view, look, fit = as_view(picture), model.look, model.fits["none"]
     window = np.s_[200:230, 290:330]
-    whole = look.class_logits(view, np.s_[:, :])
-    assert np.allclose(look.class_logits(view, window), whole[:, *window], atol=0.01)
+    whole = look.maps(view).logits(np.s_[:, :])
+    assert np.allclose(look.maps(view).logits(window), whole[:, *window], atol=0.01)
     tiled = replace(fit, cascade=replace(fit.cascade, settings=Settings(0, 150, 32, 1, False)))
     labels = [each.segment(picture).labels for each in (model, model.with_fit("none", tiled))]
     assert np.mean(labels[0] != labels[1]) < 1e-4
 
 
-@pytest.mark.parametrize("count", [2, 4])
-def test_a_network_learns_what_scikit_learns_does(count):
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_fitted_perceptron_takes_responses_as_they_come(count):
     rng = np.random.default_rng(0)
-    inputs, classes = rng.normal(size=(50, FILTERS + 3)).astype(np.float32), np.arange(50) % count
-    ours = Network((FILTERS + 3, 8, 5, count if count > 2 else 1), 7)
-    theirs = MLPClassifier(
-        (8, 5), alpha=_DECAY, learning_rate_init=_RATE, shuffle=False, random_state=7
-    )
-    for _ in range(20):
-        ours.step(inputs.T, classes)
-        theirs.partial_fit(inputs, classes, classes=np.arange(count))
-    mean, scale = rng.uniform(1, 2, (2, FILTERS + 3))
-    member = _as_perceptron(ours.layers(ours.numbers), mean, scale)
-    look = _look(Classes(("a", "b", "c", "d")[:count]), Plan(0, 1), [member])
-    inputs[:, FILTERS:] = 0
-    expected = theirs.predict_proba((inputs - mean) * scale)
-    assert np.allclose(look.chances(inputs[:, :FILTERS].T)[0].T, expected, atol=1e-4)
-
-
-def test_a_fitted_perceptron_takes_responses_as_they_come():
-    rng = np.random.default_rng(0)
-    classes = np.arange(600, dtype=np.uint8) % 3
+    classes = np.arange(600, dtype=np.uint8) % count
     inputs = rng.normal(50, 10, (600, FILTERS + 3))
     inputs[:, FILTERS:], inputs[:, :20] = 0, rng.normal(3 + classes[:, None] / 50, 0.005, (600, 20))
-    member = fit_perceptron(Exercise(inputs[:500], classes[:500], 3, 20_000, 0))
-    look = _look(Classes(("a", "b", "c")), Plan(0, 1), [member])
-    guesses = look.chances(inputs[500:, :FILTERS].T)[0].argmax(axis=0)
+    member = fit_perceptron(count, 20_000, TrainingSet(inputs[:500], classes[:500], 0))
+    layers = (tuple(each[None] for each in part) for part in member)
+    classifier = Perceptrons(CLASSES[:count], Plan(0, 1), *layers)
+    guesses = classifier.member_logits(inputs[500:, :FILTERS].T)[0].argmax(axis=0)
     assert np.mean(guesses == classes[500:]) > 0.85
 
 
-@pytest.mark.parametrize("count", [1, 4])
-def test_a_held_out_look_knows_nothing_of_its_pixels(count):
+def test_an_interruption_stops_a_fit(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        fit_perceptron(2, 20_000, TrainingSet(np.eye(4), np.uint8([0, 1, 0, 1]), 0))
+
+
+@pytest.mark.parametrize("count", [1, 3, 4])
+def test_a_held_out_classifier_knows_nothing_of_its_pixels(count):
     """The labels are random, so only a perceptron that saw a pixel can do better than chance."""
     rng = np.random.default_rng(0)
     pictures = rng.integers(0, 256, (count, 4, 4, 3), np.uint8).repeat(9, 1).repeat(9, 2)
-    if count == 1:  # a cell for each block of the folds
+    if count == 1:  # Each block of the folds is one cell.
         pictures = rng.integers(0, 256, (1, 7, 7, 3), np.uint8).repeat(6, 1).repeat(6, 2)
     masks = pictures.sum(axis=3) % 2 == 1
     examples = [ArrayExample(pictures, masks, [None] * count, n) for n in range(count)]
-    learner = ClassifierLearner(Config(photos=False), Classes(), Workers(1), Monitor())
-    learned = learner.learn(learner.surveys(examples))
+    learner = ClassifierLearner(Config(photos=False), Classes(), Workers(1))
+    learned = learner.learn(learner.read(examples))
 
-    def accuracy(looks):
-        found = [
-            look.logits(e.view(), None, np.s_[:, :]) > 0
-            for e, look in zip(examples, looks, strict=True)
-        ]
-        return np.mean(np.equal(found, masks))
+    def is_right(example, classifier):
+        truth = example.class_map(masks.shape[1:])
+        found = classifier.logits(example.view(), None, np.s_[:, :]) > 0
+        return (found == truth)[truth != VOID]
 
-    assert accuracy([each.look for each in learned.unseen]) < 0.7
-    assert accuracy([learned.look] * count) > 0.85
+    assert learned.in_blocks == (count == 1) and len(learned.held_out) == count
+    assert np.mean([is_right(each.example, each.classifier) for each in learned.held_out]) < 0.7
+    assert np.mean([is_right(each, learned.classifier) for each in examples]) > 0.85
 
 
-def test_every_picture_is_held_out_of_one_fold():
-    assert [fold.first for fold in deal(6, 4)] == [0, 1, 2, 3, 0, 1]
-    places = np.linspace(0, 0.99, 30)
-    assert {*deal(1, 4)[0].at(places[:, None], places).ravel()} == {0, 1, 2, 3}
+def test_every_label_is_held_out_of_one_fold():
+    pictures = measured([blobs(seed) for seed in range(6)])
+    splits = deal(pictures, 4, False, "ignore")
+    assert [np.unique(each.folds()).item() for each in splits] == [0, 1, 2, 3, 0, 1]
+    assert {*deal(pictures, 4, True, "ignore")[0].folds().ravel()} == {0, 1, 2, 3}
+
+
+def test_a_class_that_lies_in_one_block_is_never_held_out():
+    mask = np.zeros((64, 64), bool)
+    mask[2:5, 2:5] = True
+    (split,) = deal(measured([mask]), 4, True, "ignore")
+    is_held = split.held_out(None).example.class_map(mask.shape) != VOID
+    assert np.array_equal(is_held, split.folds() == split.fold) and 0.2 < is_held.mean() < 0.3
+    assert (split.folds()[mask] >= 4).all()
+
+
+def test_two_dots_on_one_picture_are_enough():
+    mask, dots = blobs(0), np.full((64, 64), 128, np.uint8)
+    for value, side in (255, mask), (0, ~mask):
+        y, x = np.unravel_index(distance_transform_edt(np.pad(side, 1)).argmax(), (66, 66))
+        dots[y - 2 : y + 1, x - 2 : x + 1] = value
+    picture = noisy(60 + 120 * mask, 0)
+    assert iou(quick([picture], [dots]).segment(picture).mask, mask) > 0.5
 
 
 def test_lines_one_pixel_wide_survive_the_cut():
@@ -235,19 +239,20 @@ def test_a_loss_among_classes_is_its_mean_over_those_held():
     assert truth.score(boundary, labels) == pytest.approx(1 / 3)
 
 
-def surveyed(masks):
+def measured(masks):
     pictures = [each * np.uint8(200) for each in masks]
     return [
-        survey(2, "ignore", ArrayExample(pictures, masks, [None], n)) for n in range(len(masks))
+        Statistics.of(2, "ignore", ArrayExample(pictures, masks, [None], n))
+        for n in range(len(masks))
     ]
 
 
 def test_the_working_scale_follows_the_masks():
     rows, columns = np.indices((900, 900))
-    discs = surveyed([np.hypot(rows - 400 - 30 * n, columns - 450) < 250 for n in range(4)])
-    lines = surveyed([(rows + 9 * n) % 40 < 2 for n in range(4)])
-    assert choose_framing(lines, 0.04, photos=False).zoom == 1
-    rough, fine = (choose_framing(discs, allowed, photos=False) for allowed in (0.04, 0.004))
+    discs = measured([np.hypot(rows - 400 - 30 * n, columns - 450) < 250 for n in range(4)])
+    lines = measured([(rows + 9 * n) % 40 < 2 for n in range(4)])
+    assert choose_plan(lines, 0.04, photos=False).zoom == 1
+    rough, fine = (choose_plan(discs, allowed, photos=False) for allowed in (0.04, 0.004))
     assert rough.zoom < 0.2 < fine.zoom < 1
     assert suits_photos(discs, rough) and not suits_photos(lines, rough)
 

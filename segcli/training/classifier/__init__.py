@@ -1,1 +1,1 @@
-"""Learning a look from labelled pixels, and the cut that answers when there is no prompt."""
+"""Learning a pixel classifier from labelled pictures. `learner` is the way in."""

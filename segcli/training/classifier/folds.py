@@ -1,42 +1,103 @@
-"""Splitting the labels into folds, so that each pixel has a perceptron that never saw it."""
+"""Holding labels out, so that a decoder can learn from a classifier's honest mistakes.
 
+Every labelled pixel belongs to a fold. Whole pictures are dealt to the folds if there are enough
+of them, and otherwise each picture is cut into blocks.
+"""
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from segcli.arrays import Floats, Ints
-from segcli.classifiers.perceptrons import Perceptrons
+from segcli.arrays import VOID, Bytes, ClassMap, Shape
+from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.imaging.classes import as_sides, histogram
+from segcli.imaging.view import View
+from segcli.prompts.prompt import Prompt
+from segcli.training.classifier.statistics import Statistics
+from segcli.training.examples import Example
 
-_BLOCKS = 7
-
-
-class Fold(NamedTuple):
-    """A picture's share in `among` folds: all of it in one or, if pictures are few, in blocks."""
-
-    first: int
-    among: int
-    in_blocks: bool
-
-    def at(self, down: Floats, across: Floats) -> Ints:
-        """The fold of pixels at these shares of the frame."""
-        block = (down * _BLOCKS).astype(int) * 3 + (across * _BLOCKS).astype(int)
-        folds: Ints = (self.first + block * self.in_blocks) % self.among
-        return folds
-
-    def held_out(self, look: Perceptrons) -> Perceptrons:
-        """The look as it would be had it not learned from this picture."""
-        return _Patchwork(**vars(look), fold=self) if self.in_blocks else look.member(self.first)
+_BLOCKS_A_SIDE = 7
+_NO_FOLD = 255
 
 
-def deal(pictures: int, count: int) -> list[Fold]:
-    """In turn, so that every perceptron sees each run of like pictures."""
-    return [Fold(number % count, count, pictures < count) for number in range(pictures)]
+class HeldOut(NamedTuple):
+    """An example, and a classifier that never saw its labels."""
+
+    example: Example
+    shape: Shape
+    classifier: PixelClassifier
+    is_whole: bool
+    """If not, the example is void outside some blocks, and no prompt can be simulated for it."""
 
 
-@dataclass(frozen=True, eq=False)
-class _Patchwork(Perceptrons):
-    fold: Fold
+@dataclass(frozen=True)
+class Split:
+    """How one picture's labels are shared among the folds."""
 
-    def _pooled(self, chances: Floats, down: Floats, across: Floats) -> Floats:
-        return np.take_along_axis(chances, self.fold.at(down, across)[:, None, None], 1)[:, 0]
+    example: Example
+    shape: Shape
+    mixed: str
+    fold: int
+    """The fold on which the picture is validated."""
+    block_folds: int = 0
+    """The number of folds that its blocks go to, or 0 if it all goes to one."""
+
+    def __str__(self) -> str:
+        return str(self.example)
+
+    def folds(self) -> Bytes:
+        """The fold of each pixel."""
+        if not self.block_folds:
+            return np.full(self.shape, self.fold, np.uint8)
+        return _block_folds(self.example.class_map(self.shape, self.mixed), self.block_folds)
+
+    def held_out(self, classifier: PixelClassifier) -> HeldOut:
+        """Pair the labels of `fold` with a classifier that learned from the other folds."""
+        example = _HeldBlocks(self) if self.block_folds else self.example
+        return HeldOut(example, self.shape, classifier, is_whole=not self.block_folds)
+
+
+def deal(pictures: Sequence[Statistics], count: int, in_blocks: bool, mixed: str) -> list[Split]:
+    """Deal pictures in turn. `KFold` would hide a whole run of like pictures in one fold."""
+    if in_blocks:
+        return [Split(each.example, each.shape, mixed, 0, count) for each in pictures]
+    return [Split(each.example, each.shape, mixed, n % count) for n, each in enumerate(pictures)]
+
+
+def _block_folds(classes: ClassMap, count: int) -> Bytes:
+    """Fold 0 gets the most classes. A class that lies nowhere else is never held out."""
+    down, across = (np.arange(side) * _BLOCKS_A_SIDE // side for side in classes.shape)
+    folds = np.add.outer(3 * down % count, across % count, dtype=np.uint8, casting="unsafe") % count
+    present = np.array([histogram(classes[folds == fold]) > 0 for fold in range(count)])
+    is_spread = present.sum(axis=0) > 1
+    richest = int((present & is_spread)[:, :VOID].sum(axis=1).argmax())
+    return np.where(is_spread[classes], (folds + count - richest) % count, np.uint8(_NO_FOLD))
+
+
+@dataclass(frozen=True)
+class _HeldBlocks:
+    """An example that is void outside its held-out blocks."""
+
+    split: Split
+
+    def __str__(self) -> str:
+        return str(self.split)
+
+    @property
+    def name(self) -> str:
+        return self.split.example.name
+
+    def view(self) -> View:
+        return self.split.example.view()
+
+    def truth(self, shape: Shape) -> Bytes:
+        return as_sides(self.class_map(shape))
+
+    def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
+        classes = self.split.example.class_map(shape, self.split.mixed)
+        return np.where(self.split.folds() == self.split.fold, classes, np.uint8(VOID))
+
+    def prompt(self, shape: Shape) -> Prompt:
+        return Prompt()

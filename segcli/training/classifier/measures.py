@@ -1,4 +1,4 @@
-"""What a look records of its training pictures' values and detail, to compare others with."""
+"""What a plan records of its training pictures' values and detail, to compare others with."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
 from segcli.plan.levels import Levels
 from segcli.plan.plan import Plan
+from segcli.plan.prepared import CHANNELS
 from segcli.plan.scale import Reference, side_of
 
 _MOST_REFERENCES = 24
@@ -21,7 +22,7 @@ _ODD = 4
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """Of one picture's valid pixels."""
+    """The values and the detail of one picture's valid pixels."""
 
     shape: Shape
     black: float
@@ -36,9 +37,9 @@ class Measures:
     @classmethod
     def of(cls, view: View, classes: ClassMap) -> Self:
         image = view.image
-        sample = image.sample(2).clip(*image.range) if not image.is_void else np.zeros((1, 3))
-        # Not the extremes, which noise would set.
-        black, white = np.quantile(sample.repeat(3 // sample.shape[1], 1), [0.0005, 0.9995])
+        sample = np.zeros((1, 1)) if image.is_void else image.sample(2).clip(*image.range)
+        # Noise would set the extremes, so these are quantiles.
+        black, white = np.quantile(sample.repeat(CHANNELS // sample.shape[1], 1), [0.0005, 0.9995])
         background = image.values[::2, ::2][classes[::2, ::2] == 0].mean(axis=1, dtype=float)
         medians = (float(np.median(background)),) if background.size else ()
         tones = tones_of(view)
@@ -58,7 +59,7 @@ class Measures:
         )
 
 
-def framing_at_full_size(pictures: Sequence[Measures]) -> Plan:
+def plan_at_full_size(pictures: Sequence[Measures]) -> Plan:
     pictures = _in_one_unit(pictures)
     black, white = _limits(pictures)
     by_size = sorted(pictures, key=lambda each: side_of(each.shape))
@@ -68,16 +69,16 @@ def framing_at_full_size(pictures: Sequence[Measures]) -> Plan:
 
 
 def _in_one_unit(pictures: Sequence[Measures]) -> list[Measures]:
-    """Odd pictures would widen the record until anything fitted it.
+    """Bring odd pictures to the others' unit and gain, and leave out those that are blank.
 
-    So each is brought to the others' unit and gain, and is left out if it is blank.
+    Otherwise they would widen the record until anything fitted it.
     """
     shown = [each for each in pictures if not each.is_blank] or pictures
     peak = sorted(abs(each.tones.peak) for each in shown)[len(shown) // 2]
     usual = [each for each in pictures if peak / _ODD <= abs(each.tones.peak) <= peak * _ODD]
     odd = [each for each in shown if each not in usual]
     levels, limits = _levels(usual), _limits(usual)
-    return usual + [each.times(levels.factor(each.tones, *limits)) for each in odd]
+    return usual + [each.times(levels.gain(each.tones, *limits)) for each in odd]
 
 
 def _limits(pictures: Sequence[Measures]) -> tuple[float, float]:

@@ -12,8 +12,9 @@ from segcli.imaging.classes import histogram
 from segcli.imaging.pyramid import filter_pyramid, responses_at, smooth
 from segcli.imaging.resize import resize, resize_labels
 from segcli.plan.plan import Plan
-from segcli.training.classifier.folds import Fold
-from segcli.training.examples import Example, rng_for, valid_classes
+from segcli.plan.prepared import places
+from segcli.training.classifier.folds import Split
+from segcli.training.examples import rng_for, valid_classes
 
 TURNS = 3
 """A row ends in whether its copy was mirrored, upended and transposed. A perceptron can then
@@ -22,12 +23,15 @@ _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
 """The chance of each turn, for fields of view and for photos."""
 _CROP = 384
 _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
-_ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12  # the widest spread of each, as a logarithm
+_ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
+"""The widest spread of each change, as a logarithm."""
+_UNKNOWN_PLACES = 0.05
+"""This share of a photo's pixels is not told its place, so that wide fields can be masked too."""
 
 
 class Pixels(NamedTuple):
     inputs: Floats
-    """(pixels, inputs + TURNS)."""
+    """Each pixel has a row of the classifier's inputs, followed by `TURNS` flags."""
     classes: ClassMap
     folds: Ints
 
@@ -38,42 +42,39 @@ class Pixels(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
+    """Draws so many `pixels` from each of so many `copies` of a picture."""
+
     plan: Plan
     rarity: Floats
-    """How eagerly each of the 256 values is drawn."""
     copies: int
     pixels: int
-    """From each copy."""
-    mixed: str
     seed: int
 
-    def __call__(self, task: tuple[Example, Fold]) -> Pixels:
-        example, fold = task
-        view, rng = example.view(), rng_for(example, self.seed, 2)
-        shape = self.plan.shape(view.shape)
-        classes = resize_labels(valid_classes(example, view, self.mixed), shape)
-        down, across = (np.arange(side) / side for side in shape)
-        chances, parts = _MIRRORED if self.plan.pixels else _TURNED, []
+    def __call__(self, split: Split) -> Pixels:
+        view, rng = split.example.view(), rng_for(split.example, self.seed, 2)
+        image = self.plan.prepare(view)
+        classes = resize_labels(valid_classes(split.example, view, split.mixed), image.shape)
+        folds, parts = resize_labels(split.folds(), image.shape), []
         for copy in range(self.copies):
-            window = np.s_[:, :] if self.plan.pixels else crop(classes, self.rarity, _CROP, rng)
-            folds = fold.at(down[window[0], None], across[window[1]]).astype(np.uint8)
+            window = np.s_[:, :] if image.is_photo else crop(classes, self.rarity, _CROP, rng)
             # Copies run from faithful to wild, so a level that can be trusted is still learned.
             strength = (copy + rng.random()) / self.copies
-            turns = (rng.random(TURNS) < chances) & (copy > 0)  # errors are measured upright
-            colours = self._varied(self.plan.colours(view, window), turns, strength, rng)
+            # The first copy stays upright, since errors are measured on upright copies.
+            turns = (rng.random(TURNS) < (_MIRRORED if image.is_photo else _TURNED)) & (copy > 0)
+            colours = self._varied(image.colours(window), turns, strength, rng)
             size = colours.shape[:0:-1] if turns[-1] else colours.shape[1:]
-            maps = (_turned(resize_labels(each, size), turns) for each in (classes[window], folds))
+            maps = (_turned(resize_labels(each[window], size), turns) for each in (classes, folds))
             parts.append(self._drawn(colours, next(maps), next(maps), turns, rng))
         return Pixels.joined(parts)
 
     def _varied(self, colours: Floats, turns: Bools, strength: float, rng: Generator) -> Floats:
-        """An instrument's scale and levels vary less than a photographer's."""
+        """Augment a copy. An instrument's scale and levels vary less than a photographer's."""
         is_photo, is_wild = bool(self.plan.pixels), strength > 0.5
         zoom = np.exp(rng.uniform(-_ZOOM, _ZOOM) * (is_wild or is_photo))
         shape = tuple(max(1, round(zoom * side)) for side in colours.shape[1:])
         colours = np.array([_turned(resize(each, shape), turns) for each in colours])
         colours = relit(colours, strength if is_photo else 0.8 * strength**2, rng)
-        sharpening = rng.normal(0.4, strength) * is_wild  # on average, since zooming blurs
+        sharpening = rng.normal(0.4, strength) * is_wild  # Its mean undoes the blur of zooming.
         return colours + sharpening * (colours - smooth(colours))
 
     def _drawn(
@@ -81,20 +82,23 @@ class Sampler:
     ) -> Pixels:
         y, x = draw_pixels(classes, self.rarity, self.pixels, rng)
         count, responses = len(y), responses_at(filter_pyramid(colours), y, x)
-        close = 0 if self.plan.pixels else count // _CLOSE_UP_EVERY
-        for at in range(0, close, _CLOSE_UP_PIXELS):
-            own = np.s_[at : min(at + _CLOSE_UP_PIXELS, close)]
-            found = _close_up(colours, classes, y[at], x[at], own.stop - at, rng)
-            y[own], x[own], responses[:, own] = found
-        places = self.plan.places(y, x, classes.shape)
-        inputs = np.vstack([responses, places, turns[:, None].repeat(count, 1)])
+        if self.plan.pixels:
+            is_known = rng.random(count) > _UNKNOWN_PLACES
+            responses = np.vstack([responses, places(y, x, classes.shape) * is_known])
+        else:
+            close = count // _CLOSE_UP_EVERY
+            for at in range(0, close, _CLOSE_UP_PIXELS):
+                own = np.s_[at : min(at + _CLOSE_UP_PIXELS, close)]
+                found = _close_up(colours, classes, y[at], x[at], own.stop - at, rng)
+                y[own], x[own], responses[:, own] = found
+        inputs = np.vstack([responses, turns[:, None].repeat(count, 1)])
         return Pixels(inputs.T.astype(np.float16, "C"), classes[y, x], folds[y, x])
 
 
 def _close_up(
     colours: Floats, classes: ClassMap, y: int, x: int, count: int, rng: Generator
 ) -> tuple[Ints, Ints, Floats]:
-    """Labelled pixels near this one, filtered as if the picture were just that patch.
+    """Draw labelled pixels near this one, filtered as if the picture were just that patch.
 
     Without these, the inside of an object larger than any in training would look like nothing.
     """
@@ -107,21 +111,21 @@ def _close_up(
 
 
 def rarity_of(shares: Floats) -> Floats:
-    """Rare classes are drawn more often, by the root of how rare they are, and void never."""
+    """How eagerly each of the 256 values is drawn: by the root of its rarity, and void never."""
     rarity = np.zeros(VOID + 1)
     np.divide(1, np.sqrt(shares), out=rarity[: len(shares)], where=shares > 0)
     return rarity
 
 
 def draw_pixels(classes: ClassMap, rarity: Floats, count: int, rng: Generator) -> tuple[Ints, Ints]:
-    """Rows and columns of labelled pixels: so many, or none if there are none."""
+    """The rows and columns of `count` labelled pixels, or of none if none is labelled."""
     total = np.cumsum(rarity[classes])
     drawn = np.searchsorted(total, rng.random(count if total[-1] else 0) * total[-1], "right")
     return np.divmod(drawn, classes.shape[1])
 
 
 def crop(classes: ClassMap, rarity: Floats, side: int, rng: Generator) -> Window:
-    """A window round a labelled pixel."""
+    """Draw a window round a labelled pixel."""
     odds = rarity * histogram(classes)
     if not odds.any():
         return np.s_[:side, :side]
@@ -140,10 +144,10 @@ def _turned(plane: np.ndarray, turns: Bools) -> np.ndarray:
 
 
 def relit(colours: Floats, strength: float, rng: Generator) -> Floats:
-    """(3, height, width) with another contrast, brightness, saturation and, unless grey, tint."""
+    """Change the contrast, brightness and saturation of colours, and their tint unless grey."""
     contrast, brightness, saturation = np.exp(rng.normal(0, _LIGHT * strength, 3))
     mean, grey = colours.mean(), colours.mean(axis=0)
     has_colour = (colours != colours[0]).any()
-    tint = np.exp(rng.normal(0, _TINT * strength, (3, 1, 1))) if has_colour else 1
+    tint = np.exp(rng.normal(0, _TINT * strength, (len(colours), 1, 1))) if has_colour else 1
     lit = (grey + saturation * (colours - grey) - mean) * contrast + mean * brightness
     return np.asarray(lit * tint, np.float32).clip(-1, 2)

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from segcli.arrays import VOID, Floats
 from segcli.classifiers.unet import UNet
-from segcli.training.deep.copies import Copy
-from segcli.training.deep.crops import Batch
+from segcli.training.classifier.deep.copies import Copy
+from segcli.training.classifier.deep.crops import Batch
 
 _RATE, _WARM_UP, _DECAY = 0.005, 0.03, 0.05
 _AVERAGED = 0.06
@@ -25,14 +25,14 @@ class Descent:
     def __init__(
         self, copies: Sequence[Copy], classes: int, steps: int, seed: int, device: Any
     ) -> None:
-        with torch.random.fork_rng([]):  # the caller's own random numbers are left alone
+        with torch.random.fork_rng([]):  # The caller's own random numbers are left alone.
             torch.default_generator.manual_seed(int(np.random.default_rng(seed).integers(2**62)))
             network = UNet(copies[0].features.shape[-1], classes)
         _standardise(network, copies)
         self._network, self._steps = network.to(device), steps
         self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_DECAY, fused=True)
         self.average = copy.deepcopy(network)
-        """What the network has been of late, which is steadier than it is at any one step."""
+        """The running average of the network, which is steadier than any one step's."""
         self.losses: list[float] = []
 
     def step(self, batch: Batch) -> None:
@@ -79,8 +79,8 @@ def _loss(logits: Tensor, classes: Tensor) -> Tensor:
     truth = classes[:, None] == torch.arange(logits.shape[1], device=logits.device)[:, None, None]
     truth, pixels = truth.float(), (0, 2, 3)
     logs, areas = logits.contiguous().log_softmax(1), truth.sum(pixels)
-    chances, is_there = logs.exp() * (classes[:, None] != VOID), areas > 0
-    dice = 2 * (chances * truth).sum(pixels) / (chances.sum(pixels) + areas + 1)
+    probabilities, is_there = logs.exp() * (classes[:, None] != VOID), areas > 0
+    dice = 2 * (probabilities * truth).sum(pixels) / (probabilities.sum(pixels) + areas + 1)
     entropy = -(logs * truth).sum() / areas.sum().clamp(min=1)
     return entropy + ((1 - dice) * is_there).sum() / is_there.sum().clamp(min=1)
 

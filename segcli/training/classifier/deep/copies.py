@@ -7,27 +7,28 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import ClassMap, Floats, Shape
+from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.classifiers import dino
 from segcli.imaging.resize import resize_labels
 from segcli.plan.plan import Plan
+from segcli.training.classifier.folds import Split
 from segcli.training.classifier.pixels import crop
-from segcli.training.deep.holdout import without_blocks
-from segcli.training.examples import Example, rng_for, valid_classes
+from segcli.training.examples import rng_for, valid_classes
 
-_ZOOM = 0.25  # the widest spread, as a logarithm
+_ZOOM = 0.25
+"""The widest spread of the zoom, as a logarithm."""
 
 
 class Copy(NamedTuple):
     """A picture at the working size, or a tile of a large one. Its arrays cover the same area."""
 
     colours: Floats
-    """(height, width, 3)."""
+    """They have the shape (height, width, channels)."""
     features: Floats
-    """(rows, columns, channels) of DINOv2's patches."""
+    """DINOv2's patches have the shape (rows, columns, channels)."""
     classes: ClassMap
     early_classes: ClassMap
-    """Those that the network may see from the start. The others are void."""
+    """The network may see these from the start, since the held-out labels are void in them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,27 +37,25 @@ class Copier:
     patch: float
     checkpoint: str
     rarity: Floats
-    """How eagerly each of the 256 values is sought."""
-    mixed: str
     seed: int
 
-    def copies(self, example: Example, count: int, in_blocks: bool) -> Iterator[Copy]:
-        view, rng = example.view(), rng_for(example, self.seed, 5)
-        shape, whole = self.plan.shape(view.shape), valid_classes(example, view, self.mixed)
-        classes = resize_labels(whole, shape)
-        early = resize_labels(without_blocks(whole), shape) if in_blocks else classes
+    def copies(self, split: Split, held_fold: int, count: int) -> Iterator[Copy]:
+        view, rng = split.example.view(), rng_for(split.example, self.seed, 5)
+        image, whole = self.plan.prepare(view), valid_classes(split.example, view, split.mixed)
+        classes = resize_labels(whole, shape := image.shape)
+        early = np.where(resize_labels(split.folds(), shape) == held_fold, np.uint8(VOID), classes)
         is_whole = max(shape) <= self.patch * dino.MOST_PATCHES
         side = max(shape) if is_whole else round(self.patch * dino.TILE_PATCHES)
         for number in range(count):
             window = crop(classes, self.rarity, side, rng)
-            colours = self.plan.colours(view, window)
+            colours = image.colours(window)
             features = self._features(colours, number, rng)
             kept = np.moveaxis(colours, 0, 2).astype(np.float16, "C")
             yield Copy(kept, features, classes[window].copy(), early[window].copy())
 
     def _features(self, colours: Floats, number: int, rng: Generator) -> Floats:
-        """Of a turned picture, and turned back. The first copy's are those of prediction."""
-        turns = number % (2 if self.plan.pixels else 8)  # a photo is only mirrored
+        """Encode a turned picture, and turn the features back. The first copy is not turned."""
+        turns = number % (2 if self.plan.pixels else 8)  # A photo is only mirrored.
         rows, columns = (slice(None, None, -1 if turns & bit else 1) for bit in (2, 1))
         order = (1, 0, 2) if turns & 4 else (0, 1, 2)
         turned = np.moveaxis(np.moveaxis(colours, 0, 2)[rows, columns].transpose(order), 2, 0)

@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from segcli.arrays import VOID, ClassMap, Floats, Ints
 from segcli.classifiers.deep import CELL
+from segcli.training.classifier.deep.copies import Copy
 from segcli.training.classifier.pixels import draw_pixels, relit
-from segcli.training.deep.copies import Copy
 
 _CROPS, _SIDE = 6, 96
 _CENTRES = 2000
@@ -20,7 +20,7 @@ _ZOOM, _TILT, _LIGHT, _DROPOUT = 0.3, 0.15, 0.4, 0.2
 
 
 class Batch(NamedTuple):
-    """Channels come last."""
+    """One crop or a stack of them, with the channels last."""
 
     colours: Tensor
     features: Tensor
@@ -48,7 +48,7 @@ class Cropper:
         copy, turn = self._copies[index], self._turn(rng)
         shape = np.array(copy.classes.shape)
         labelled = np.transpose(self._centres[index])[rng.integers(_CENTRES)]
-        margin = np.minimum(shape // 2, 3 * _SIDE // 8)  # so that little of it is off the picture
+        margin = np.minimum(shape // 2, 3 * _SIDE // 8)  # Little may be off the picture.
         centre = (labelled + rng.integers(-_SIDE // 4, _SIDE // 4, 2)).clip(margin, shape - margin)
         pixels, cells = (_grid(centre, turn, step) for step in (1, CELL))
         colours = _sampled(copy.colours, pixels / shape.astype(np.float32)[:, None, None])
@@ -59,7 +59,7 @@ class Cropper:
         return Batch(colours.permute(1, 2, 0), features, *map(torch.from_numpy, (kept, classes)))
 
     def _turn(self, rng: Generator) -> Floats:
-        """From the crop's axes to the picture's. Half are not resampled, which would blur them."""
+        """Draw a matrix from the crop's axes to the picture's. Half need no blurry resampling."""
         is_wild = rng.random() < 0.5
         if self._is_photos:
             angle = rng.uniform(-_TILT, _TILT) * is_wild
@@ -71,7 +71,7 @@ class Cropper:
 
 
 def _swap_parts(first: Batch, second: Batch, rng: Generator) -> None:
-    """CutMix (Yun et al., 2019): in strange company, a thing must be known by its own look."""
+    """CutMix (Yun et al., 2019): out of its context, a thing must be known by itself."""
     cells = _SIDE // CELL
     size = rng.integers(cells // 3, 3 * cells // 4 + 1, 2)
     start = rng.integers(cells - size + 1)
@@ -94,7 +94,7 @@ def _nearest(classes: ClassMap, places: Ints) -> ClassMap:
 
 
 def _sampled(values: Floats, shares: Floats) -> Tensor:
-    """(height, width, channels) at these shares of its height and width, bilinearly.
+    """Read (height, width, channels) values at these shares of its height and width, bilinearly.
 
     Only the part that is needed is widened from half precision.
     """

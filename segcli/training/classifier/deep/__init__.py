@@ -1,0 +1,1 @@
+"""Training the deep classifier. Only `crops` and `descent` import PyTorch."""

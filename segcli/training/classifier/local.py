@@ -1,0 +1,154 @@
+"""Training the local classifier: choose the plan, draw pixels, and fit a perceptron per fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from segcli.arrays import Bools, Floats
+from segcli.classifiers.perceptrons import Perceptrons
+from segcli.imaging.class_list import Classes
+from segcli.plan.plan import Plan
+from segcli.training.classifier.coarsest import coarsest_zoom
+from segcli.training.classifier.folds import Split, deal
+from segcli.training.classifier.learned import Gain, LearnedClassifier
+from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
+from segcli.training.classifier.pixels import TURNS, Pixels, Sampler, rarity_of
+from segcli.training.classifier.statistics import (
+    Statistics,
+    choose_plan,
+    class_shares,
+    suits_photos,
+)
+from segcli.training.config import Config
+from segcli.workers.monitor import Monitor
+from segcli.workers.pool import Workers
+
+_SAFE_ROUNDING, _LEAST_ROUNDING = 0.02, 0.004
+_NEEDS_CONTEXT = 0.12
+"""If a pilot gets a larger share of pixels wrong, their surroundings do not settle their class."""
+_MOST_FAVOUR = 2.0
+"""A class that was drawn more often than it occurs stays favoured by at most these log-odds."""
+_LEAST_WHOLE = 3
+"""With this many pictures, each can be a fold, and the others are enough to learn from."""
+
+
+class Effort(NamedTuple):
+    """The numbers of folds, of augmented copies, of pixels, and of a perceptron's visits."""
+
+    folds: int
+    copies: int
+    pixels: int
+    visits: int
+
+
+_PILOT = Effort(2, 12, 20_000, 50_000)
+_QUICK = Effort(2, 30, 60_000, 160_000)
+_FULL = Effort(4, 240, 240_000, 1_200_000)
+
+
+@dataclass
+class LocalLearner:
+    config: Config
+    classes: Classes
+    workers: Workers
+    monitor: Monitor
+
+    def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
+        plan, effort = self.plan(pictures), _QUICK if self.config.quick else _FULL
+        if len(pictures) == _LEAST_WHOLE < effort.folds:
+            effort = effort._replace(folds=_LEAST_WHOLE)
+        splits, pixels = self._draw(pictures, plan, effort, "Filtering")
+        others = [pixels.folds != fold for fold in range(effort.folds)]
+        classifier = self._fit(pixels, others, plan, effort.visits, "Learning the look")
+        gain = None
+        if effort == _FULL and len(pictures) >= effort.folds:
+            gain = Gain(self._gain(classifier, pixels), len(pictures) / effort.folds)
+        classifier = _less_biased(classifier, pixels, class_shares(pictures))
+        if not plan.pixels:
+            coarsest = coarsest_zoom(classifier, pictures)
+            classifier = replace(classifier, plan=structs.replace(plan, coarsest=coarsest))
+        held_out = [each.held_out(classifier.member(each.fold)) for each in splits]
+        names = [each.example.name for each in pictures]
+        has_strokes = any(each.is_stroked for each in pictures)
+        return LearnedClassifier(classifier, names, held_out, has_strokes, gain)
+
+    def plan(self, pictures: Sequence[Statistics]) -> Plan:
+        """The more errors a rough pilot makes, the more the pictures can be shrunk unnoticed."""
+        if (plan := self._plan_for(pictures, error=0)) == self._plan_for(pictures, error=1):
+            return plan
+        safe, label = choose_plan(pictures, _SAFE_ROUNDING, photos=False), "Choosing the scale"
+        _, pixels = self._draw(pictures[:: -(-len(pictures) // _PILOT.copies)], safe, _PILOT, label)
+        others = [pixels.folds != fold for fold in range(_PILOT.folds)]
+        pilot = self._fit(pixels, others, safe, _PILOT.visits, label)
+        return self._plan_for(pictures, _error(pilot, pixels))
+
+    def _plan_for(self, pictures: Sequence[Statistics], error: float) -> Plan:
+        allowed, photos = max(error / 5, _LEAST_ROUNDING), self.config.photos
+        fields = choose_plan(pictures, allowed, photos=False)
+        if photos is None:
+            photos = error > _NEEDS_CONTEXT and suits_photos(pictures, fields)
+        return choose_plan(pictures, allowed, photos=True) if photos else fields
+
+    def _gain(self, classifier: Perceptrons, pixels: Pixels) -> float:
+        """The share of the errors that go when members learn from three folds instead of one."""
+        singles = [pixels.folds == (fold + 1) % _FULL.folds for fold in range(_FULL.folds)]
+        fewer = self._fit(
+            pixels, singles, classifier.plan, _FULL.visits // 3, "Learning from fewer"
+        )
+        before = _error(fewer, pixels)
+        return 1 - _error(classifier, pixels) / before if before else 0.0
+
+    def _draw(
+        self, pictures: Sequence[Statistics], plan: Plan, effort: Effort, label: str
+    ) -> tuple[list[Split], Pixels]:
+        """Draw as many pixels from a thousand pictures as from twenty, to bound the memory."""
+        copies = min(-(-effort.copies // len(pictures)), 24)
+        labelled = sum(each.areas.sum() for each in pictures) * plan.zoom**2
+        count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(pictures)) + 1
+        sampler = Sampler(plan, rarity_of(class_shares(pictures)), copies, count, self.config.seed)
+        splits = deal(pictures, effort.folds, len(pictures) < effort.folds, self.config.mixed)
+        drawn = self.monitor.all(self.workers.map(sampler, splits), len(splits), label)
+        return splits, Pixels.joined([*drawn])
+
+    def _fit(
+        self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, visits: int, label: str
+    ) -> Perceptrons:
+        """Fit a member to each subset. A few short strokes may leave one empty, and it gets all."""
+        visits = min(visits, max(6 * len(pixels.classes), _PILOT.visits))
+        rows = (each if each.any() else ~each for each in subsets)
+        sets = (
+            TrainingSet(pixels.inputs[own], pixels.classes[own], seed)
+            for seed, own in enumerate(rows, 10 * self.config.seed)
+        )
+        # A short fit takes less time than a worker would need to import scikit-learn.
+        workers = self.workers if visits > _QUICK.visits else Workers(1)
+        fitted = workers.map(partial(fit_perceptron, self.classes.count, visits), sets)
+        members = zip(*self.monitor.all(fitted, len(subsets), label), strict=True)
+        weights, biases = (tuple(map(np.array, zip(*part, strict=True))) for part in members)
+        return Perceptrons(self.classes.names, plan, weights, biases)
+
+
+def _error(classifier: Perceptrons, pixels: Pixels) -> float:
+    """The share of the upright copies' pixels that the member which never saw them gets wrong."""
+    upright = np.flatnonzero(~pixels.inputs[:, -TURNS:].any(axis=1))
+    rows = upright[:: 1 + len(upright) * classifier.count // 10**6]
+    wrong = 0
+    for fold in range(len(classifier.weights[0])):
+        own = rows[pixels.folds[rows] == fold]
+        inputs = pixels.inputs[own, :-TURNS].T.astype(np.float32)
+        (logits,) = classifier.member(fold).member_logits(inputs)
+        wrong += int(np.count_nonzero(logits.argmax(axis=0) != pixels.classes[own]))
+    return wrong / max(len(rows), 1)
+
+
+def _less_biased(classifier: Perceptrons, pixels: Pixels, shares: Floats) -> Perceptrons:
+    """Limit the favour of rare classes. A little suits most losses, and the decoder tunes it."""
+    drawn = np.bincount(pixels.classes, minlength=classifier.count)
+    favour = np.log((drawn + 1) / (shares + 1e-9))
+    excess = (favour - favour[shares.argmax()] - _MOST_FAVOUR).clip(0)
+    *hidden, last = classifier.biases
+    return replace(classifier, biases=(*hidden, (last - excess[:, None]).astype(np.float32)))

@@ -1,1 +1,0 @@
-"""Training the deep look. Only `descent` imports PyTorch."""

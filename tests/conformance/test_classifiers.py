@@ -1,0 +1,109 @@
+"""What every classifier must do. A new entry of `CLASSIFIERS` is tested by being registered.
+
+Only one that has fields without defaults, beyond `classes` and `plan`, needs a line in `SETTINGS`.
+"""
+
+import pickle
+from dataclasses import fields, replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+from segcli import Box, Prompt, load_model
+from segcli.classifiers import CLASSIFIERS, dino
+from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.imaging.pictures import as_view
+from segcli.imaging.pyramid import FILTERS
+from segcli.plan.plan import Plan
+from tests.networks import needs_torch
+from tests.scenes import CLASSES, garden
+
+PICTURE = garden(0, (90, 410), 30)[0]
+WHOLE = np.s_[:, :]
+WINDOWS = [np.s_[:9, :5], np.s_[31:70, 203:333], np.s_[89:, 400:]]
+PROMPT = Prompt(box=Box(20, 10, 380, 80), prior=PICTURE[..., 0] / 255)
+NEED_TORCH = {"deep", "sam"}
+
+pytestmark = pytest.mark.usefixtures("network_cache")
+
+
+def perceptrons():
+    rng, layers = np.random.default_rng(0), [*pairwise((FILTERS, 8, len(CLASSES)))]
+    return {
+        "weights": tuple(np.float32(rng.normal(0, 0.3, (2, m, n))) for n, m in layers),
+        "biases": tuple(np.float32(rng.normal(0, 0.3, (2, m, 1))) for _, m in layers),
+    }
+
+
+def deep():
+    from segcli.classifiers.unet import UNet
+
+    signature = dino.signature(dino.CHECKPOINT)
+    weights = UNet(len(signature), len(CLASSES)).arrays()
+    return {"checkpoint": dino.CHECKPOINT, "signature": signature, "patch": 8.0, "weights": weights}
+
+
+SETTINGS = {
+    "look": perceptrons,
+    "deep": deep,
+    "sam": lambda: {"checkpoint": load_model("sam").checkpoints[0]},
+}
+
+
+def build(name):
+    sort, own = CLASSIFIERS[name], SETTINGS.get(name, dict)()
+    given = {"classes": CLASSES, "plan": Plan(0, 1)} | own
+    classifier = sort(
+        **{each.name: given[each.name] for each in fields(sort) if each.name in given}
+    )
+    classifier.prepare()
+    return classifier
+
+
+def registered(base=object):
+    return [
+        pytest.param(name, marks=[needs_torch] if name in NEED_TORCH else [])
+        for name, sort in CLASSIFIERS.items()
+        if issubclass(sort, base)
+    ]
+
+
+def logits(classifier, window=WHOLE):
+    return classifier.logits(as_view(PICTURE), PROMPT, window)
+
+
+@pytest.mark.parametrize("name", registered())
+def test_any_window_has_the_finite_logits_of_the_whole_picture(name):
+    classifier = build(name)
+    whole = logits(classifier)
+    assert whole.shape == PICTURE.shape[:2] and np.isfinite(whole).all() and whole.std() > 0
+    for window in WINDOWS:
+        assert np.allclose(logits(classifier, window), whole[window], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", registered())
+def test_a_saved_or_pickled_classifier_gives_the_same_logits(name, tmp_path):
+    classifier, model = build(name), load_model()
+    replace(model, appearances=model.appearances | {name: classifier}).save(tmp_path / "m.json")
+    loaded = load_model(tmp_path / "m.json").appearances[name]
+    for copy in (loaded, pickle.loads(pickle.dumps(classifier))):
+        assert copy.checkpoint == classifier.checkpoint
+        assert np.array_equal(logits(copy), logits(classifier))
+
+
+@pytest.mark.parametrize("name", registered(PixelClassifier))
+@pytest.mark.parametrize("shape", [(1, 1), (3, 200), PICTURE.shape[:2]])
+def test_maps_hold_a_probability_for_each_class_and_pixel(name, shape):
+    maps = build(name).maps_of_new(as_view(PICTURE[: shape[0], : shape[1]]))
+    assert maps.shape == shape == maps.colours(WHOLE).shape[:2]
+    assert maps.logits(WHOLE).shape == (len(CLASSES), *shape)
+    assert np.allclose(np.exp(maps.logits(WHOLE)).sum(axis=0), 1, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", registered(PixelClassifier))
+def test_tiles_of_the_maps_leave_no_seams(name):
+    maps = build(name).maps(as_view(PICTURE))
+    whole = maps.logits(WHOLE)
+    for window in WINDOWS:
+        assert np.allclose(maps.logits(window), whole[:, *window], atol=1e-3)
