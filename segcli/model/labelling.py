@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from segcli.arrays import ClassMap, Floats, Picture, Window
+from segcli.arrays import ClassMap, Floats
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
@@ -18,14 +18,14 @@ from segcli.model.segmentation import Segmentation
 
 
 def label_picture(view: View, look: PixelClassifier, fit: Fit, weights: Floats) -> Segmentation:
-    is_for_photos, look = look.plan.pixels, look.for_picture(view)
-    if is_for_photos and not look.plan.pixels:
+    maps = look.maps_of_new(view)
+    if maps.is_substitute:
         # The classes' biases were learned for the classifier that knows a pixel's place.
         weights = np.concatenate([weights[:1], np.ones(look.count), weights[1 + look.count :]])
-    settings, shape = fit.cascade.settings, look.plan.values(view).shape[:2]
+    settings, shape = fit.cascade.settings, maps.shape
     labels, sureness = np.empty(shape, np.uint8), np.empty(shape, np.float32)
     for tile, padded, core in tiles(shape, settings.tile, settings.tile_overlap):
-        picture, logits = evidence_in(view, look, padded)
+        picture, logits = maps.colours(padded), maps.logits(padded)
         energy = PottsEnergy.of(fit.cascade.stages[0], picture, logits)
         found = energy.decode(weights)
         labels[tile] = found.reshape(picture.shape[:2])[core]
@@ -35,12 +35,6 @@ def label_picture(view: View, look: PixelClassifier, fit: Fit, weights: Floats) 
     if look.classes:
         return Segmentation(whole > 0, partial(resize, sureness, view.shape), class_map=whole)
     return Segmentation(whole > 0, partial(_object_confidence, whole, labels, sureness))
-
-
-def evidence_in(view: View, look: PixelClassifier, window: Window) -> tuple[Picture, Floats]:
-    """A window at the working size: its picture, in the levels of the whole set, and its logits."""
-    levels = 255 * np.moveaxis(look.plan.colours(view, window), 0, 2).clip(0, 1) + 0.5
-    return np.ascontiguousarray(levels, np.uint8), look.class_logits(view, window)
 
 
 def _object_confidence(whole: ClassMap, labels: ClassMap, sureness: Floats) -> Floats:

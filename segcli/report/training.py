@@ -22,8 +22,8 @@ from segcli.report.bounds import (
     wrapped,
 )
 from segcli.report.scores import counted, rows_text, with_intervals
+from segcli.training.classifier.deep.learner import LEAST_PICTURES
 from segcli.training.classifier.learned import Gain, LearnedClassifier
-from segcli.training.deep.holdout import LEAST_PICTURES
 from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
@@ -95,7 +95,7 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     if config.warm_start:
         console.print(f"It began at the weights of a structured SVM ({WARM_START}).")
     if outcome.look and cut.kind == NONE:
-        console.print(_framing(outcome.look.look.plan))
+        console.print(_framing(outcome.look.classifier.plan))
     elif outcome.look and not cut.fit.cascade.has_look:
         console.print("The look was not shown to help under this prompt, so it is left out here.")
     console.print("", _weights(cut.fit, outcome.model.classes))
@@ -122,7 +122,7 @@ def _caveats(summary: Summary) -> list[str]:
         lines.append(
             "With so few pictures, only parts of each were held out, which flatters the model."
         )
-    if any(each.is_stroked for each in learned.surveys):
+    if learned.has_strokes:
         lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
     if learned.curve:
         lines.append(

@@ -2,12 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
-import numpy as np
-
-from segcli.arrays import Floats
-from segcli.classifiers import dino
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.model.model import Model
@@ -16,9 +11,7 @@ from segcli.training.catalogue import Catalogue
 from segcli.training.certificate import hidden_half
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.learner import ClassifierLearner
-from segcli.training.classifier.survey import Survey
-from segcli.training.config import DEEP, Config, bundled_for
-from segcli.training.deep.learner import DeepLearner
+from segcli.training.config import Config, bundled_for
 from segcli.training.examples import Example
 from segcli.training.losses import LOSSES, Loss
 from segcli.training.methods import settled
@@ -28,7 +21,6 @@ from segcli.training.replacing import with_new_look, without_unused_looks
 from segcli.training.trainer import Trained, Trainer
 from segcli.training.trial import helped_fit
 from segcli.training.unprompted import UnpromptedTrainer, first_fit
-from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -60,13 +52,13 @@ class Recipe:
         if self.start.features not in (config.features, bundled_for(config.features)):
             found, wanted = self.start.features, config.features
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
-        deep = self._deep_learner() if config.features == DEEP else None
-        surveys = self._look_learner().surveys(examples) if config.look else []
+        shared = self.workers, self.monitor, self.progress, self.catalogue
+        learner = ClassifierLearner(config, self.classes, *shared, self.start.checkpoints)
+        usable = learner.read(examples) if config.look else []
         # Planned now, so that what cannot work fails before the long part.
-        usable = [each.example for each in surveys] or examples
-        planned = Cases(NONE, []) if config.prompt == NONE else self._plan(usable)
-        self.catalogue.read(usable, self.workers, self.monitor)
-        outcome = (self._certified if config.certify else self._learn)(deep, surveys, planned)
+        planned = Cases(NONE, []) if config.prompt == NONE else self._plan(usable or examples)
+        self.catalogue.read(usable or examples, self.workers, self.monitor)
+        outcome = (self._certified if config.certify else self._learn)(learner, usable, planned)
         return replace(outcome, model=self._with_categories(outcome))
 
     def _with_categories(self, outcome: Outcome) -> Model:
@@ -78,44 +70,39 @@ class Recipe:
         return model
 
     def _learn(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Cases
+        self, learner: ClassifierLearner, usable: Sequence[Example], planned: Cases
     ) -> Outcome:
         model, learned, cuts = self.start, None, []
-        if surveys:
-            local, distinct = self._look_learner(), _without_repeats(surveys, self.catalogue)
-            local.check_classes(distinct)
-            if deep:
-                learned = deep.learn(distinct, is_photos=bool(local.plan(distinct).pixels))
-            else:
-                learned = local.learn(distinct)
-            model = with_new_look(replace(model, features=self.config.features), learned.look)
+        if usable:
+            learned = learner.learn(usable)
+            model = with_new_look(replace(model, features=self.config.features), learned.classifier)
             cuts.append(self._unprompted_cut(learned))
         if planned.examples:
             cuts.append(self._prompted_cut(planned, learned))
         # A cut that uses the look has seen all that the look has, though it learned from fewer.
-        shown = self.catalogue.fingerprints(each.example.name for each in surveys)
+        shown = self.catalogue.fingerprints(each.name for each in usable)
         for cut in cuts:
             fit = cut.fit.having_seen(shown) if cut.fit.cascade.has_look else cut.fit
             model = model.with_fit(cut.kind, fit)
         return Outcome(without_unused_looks(model), learned, cuts)
 
     def _certified(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], planned: Cases
+        self, learner: ClassifierLearner, usable: Sequence[Example], planned: Cases
     ) -> Outcome:
         """Learn the look and the priors from half of the pictures, then the posteriors from all."""
-        examples = [each.example for each in surveys] or [each.example for each in planned.examples]
+        examples = usable or [each.example for each in planned.examples]
         start, groups = self._hide([each.name for each in examples], planned)
         hidden, bounded = {name for names in groups for name in names}, {each[0] for each in groups}
         prior = replace(self, config=replace(self.config, start=start, kl_weight=None))._learn(
-            deep,
-            [each for each in surveys if each.example.name not in hidden],
+            learner,
+            [each for each in usable if each.name not in hidden],
             Cases(planned.kind, [e for e in planned.examples if e.example.name not in hidden]),
         )
         model, cuts = prior.model, []
         for cut in prior.cuts:
             cases = planned.examples
             if cut.kind == NONE:
-                cases = [PromptedExample(e.example, cut.config, look=model.look) for e in surveys]
+                cases = [PromptedExample(e, cut.config, look=model.look) for e in usable]
             cuts.append(
                 self._posterior(model, cut, [e for e in cases if e.example.name in bounded])
             )
@@ -159,18 +146,6 @@ class Recipe:
         trainer = replace(self._trainer(prior.kind, config, model), hidden=hidden)
         return trainer.fit(Cases(prior.kind, [*prior.planned.examples, *hidden]))
 
-    def _look_learner(self) -> ClassifierLearner:
-        return ClassifierLearner(settled(self.config), self.classes, self.workers, self.monitor)
-
-    def _deep_learner(self) -> DeepLearner:
-        """Its backbone is loaded at once, so that what is missing is said before any work."""
-        earlier = next(iter(self.start.checkpoints), dino.CHECKPOINT)
-        checkpoint = self.config.checkpoint or earlier
-        if Path(checkpoint).is_dir():  # so that the model works from any folder
-            checkpoint = str(Path(checkpoint).absolute())
-        dino.load_backbone(checkpoint)
-        return DeepLearner(self.config, checkpoint, self.classes, self.monitor, self.progress)
-
     def _plan(self, examples: Sequence[Example]) -> Cases:
         config = settled(self.config)
         planned = cases_for(examples, config, self.workers, self.monitor)
@@ -189,9 +164,9 @@ class Recipe:
 
     def _unprompted_cut(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
-        start = self.start.with_fit(NONE, first_fit(learned.look.count))
+        start = self.start.with_fit(NONE, first_fit(learned.classifier.count))
         planned = Cases(
-            NONE, [PromptedExample(e.example, config, look=e.look) for e in learned.unseen]
+            NONE, [PromptedExample(e.example, config, look=e.classifier) for e in learned.held_out]
         )
         return self._trainer(NONE, config, start).fit(planned)
 
@@ -202,7 +177,7 @@ class Recipe:
         start = self.start.with_fit(planned.kind, fit)
         if learned:
             first = self.catalogue.original
-            looks = {first(e.example.name): e.look for e in learned.unseen if e.is_whole}
+            looks = {first(e.example.name): e.classifier for e in learned.held_out if e.is_whole}
             cases = (replace(e, look=looks.get(first(e.example.name))) for e in planned.examples)
             tried = Cases(planned.kind, [each for each in cases if each.look])
             if helped := helped_fit(start, tried, self._loss(config), self.workers, self.monitor):
@@ -216,21 +191,3 @@ class Recipe:
 
     def _loss(self, config: Config) -> Loss:
         return self.loss or LOSSES[str(config.loss)]
-
-
-def _without_repeats(surveys: Sequence[Survey], catalogue: Catalogue) -> list[Survey]:
-    """One copy of each picture, so that no fold holds what another has learned from.
-
-    A copy with other labels is kept, since those are someone's work too.
-    """
-    by_name, kept = {each.example.name: each for each in surveys}, set()
-    for group in catalogue.groups(by_name):
-        shares: list[Floats] = []
-        for name in sorted(group, key=lambda n: (n in catalogue.predicted, -by_name[n].side)):
-            own = by_name[name].areas / by_name[name].side ** 2
-            if any(np.allclose(own, each, rtol=0.2, atol=1e-4) for each in shares):
-                warn(name, "repeats another picture; the look learns from one copy")
-            else:
-                shares.append(own)
-                kept.add(name)
-    return [each for name, each in by_name.items() if name in kept]

@@ -16,7 +16,6 @@ from segcli.imaging.resize import resize_labels
 from segcli.imaging.tiles import tile_side
 from segcli.learning.posteriors import Point, Product
 from segcli.model.cascade import LOOK, Cascade, Fit, Settings, Stage
-from segcli.model.labelling import evidence_in
 from segcli.model.potts import PottsEnergy, class_cues
 from segcli.prompts.kinds import NONE
 from segcli.training.classifier.pixels import crop, rarity_of
@@ -131,7 +130,8 @@ def _parts(first: Fit, most: int, prompted: PromptedExample) -> list[Part]:
     classes = resize_labels(valid_classes(example, view, config.mixed), look.plan.shape(view.shape))
     rarity = rarity_of(histogram(classes)[:VOID].astype(float))
     tile = crop(classes, rarity, first.cascade.settings.tile, rng)
-    classes, (picture, logits) = classes[tile].copy(), evidence_in(view, look, tile)
+    maps = look.maps(view)
+    classes, picture, logits = classes[tile].copy(), maps.colours(tile), maps.logits(tile)
     found = PottsEnergy.of(first.cascade.stages[0], picture, logits).decode(first.weights()[0])
     labels, answer = found.reshape(classes.shape).astype(np.uint8), truth_of(classes, look.classes)
 

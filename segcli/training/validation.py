@@ -11,7 +11,8 @@ from segcli.imaging.fingerprint import Fingerprint
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
-from segcli.training.classifier.learned import LearnedClassifier, Unseen
+from segcli.training.classifier.folds import HeldOut
+from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.config import Config
 from segcli.training.examples import Example
 from segcli.training.losses import Loss
@@ -117,13 +118,13 @@ class Validator:
         learned, cut = self.outcome.look, self.outcome.cuts[0]
         if learned is None or not (unseen := _scorable(learned, catalogue)):
             return None
-        pixels = sum(np.prod(learned.look.plan.shape(each.shape)) for each in unseen)
+        pixels = sum(np.prod(learned.classifier.plan.shape(each.shape)) for each in unseen)
         order = np.random.default_rng(cut.config.seed).permutation(len(unseen))
         most = _QUICK_PIXELS if cut.config.quick else _MOST_PIXELS
         count = min(_MOST_PICTURES, max(2, len(unseen) * most // int(pixels)))
         scorer, tasks = self._scorer(cut, NONE), []
         for each in (unseen[index] for index in sorted(order[:count])):
-            models = {NONE: self.outcome.model.with_look(each.look)}
+            models = {NONE: self.outcome.model.with_look(each.classifier)}
             mixed = scorer.mixed if each.is_whole else "ignore"  # or its void would count as a side
             tasks.append((replace(scorer, models=models, mixed=mixed), each.example))
         scored = self._results(tasks, "Cross-validating")
@@ -141,13 +142,13 @@ class Validator:
         return self.monitor.results(self.workers.map(_score, tasks), len(tasks), label)
 
 
-def _scorable(learned: LearnedClassifier, catalogue: Catalogue) -> list[Unseen]:
+def _scorable(learned: LearnedClassifier, catalogue: Catalogue) -> list[HeldOut]:
     """Those with a person's labels, and with no copy that another fold may have learned from."""
-    groups = catalogue.reviewed_groups(each.example.name for each in learned.surveys)
+    groups = catalogue.reviewed_groups(learned.names)
     for name in (name for group in groups if len(group) > 1 for name in group):
         warn(name, "not cross-validated, since the look learned from a copy with other labels")
     alone = {group[0] for group in groups if len(group) == 1}
-    return [each for each in learned.unseen if each.example.name in alone]
+    return [each for each in learned.held_out if each.example.name in alone]
 
 
 def _score(task: tuple[Scorer, Example]) -> tuple[str, dict[str, Result]]:
