@@ -37,17 +37,19 @@ _LEAST_WHOLE = 3
 
 
 class Effort(NamedTuple):
-    """The numbers of folds, of augmented copies, of pixels, and of a perceptron's visits."""
-
     folds: int
     copies: int
+    """The pixels are drawn from this many augmented copies of the pictures."""
+    side: int
+    """A field of view is cropped to this size for each copy."""
     pixels: int
     visits: int
+    """Each perceptron learns from this many pixels, counting repeats."""
 
 
-_PILOT = Effort(2, 12, 20_000, 50_000)
-_QUICK = Effort(2, 30, 60_000, 160_000)
-_FULL = Effort(4, 240, 240_000, 1_200_000)
+_PILOT = Effort(2, 12, 192, 20_000, 40_000)
+_QUICK = Effort(2, 30, 288, 60_000, 130_000)
+_FULL = Effort(4, 240, 384, 240_000, 1_200_000)
 
 
 @dataclass
@@ -109,7 +111,8 @@ class LocalLearner:
         copies = min(-(-effort.copies // len(pictures)), 24)
         labelled = sum(each.areas.sum() for each in pictures) * plan.zoom**2
         count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(pictures)) + 1
-        sampler = Sampler(plan, rarity_of(class_shares(pictures)), copies, count, self.config.seed)
+        rarity = rarity_of(class_shares(pictures))
+        sampler = Sampler(plan, rarity, copies, effort.side, count, self.config.seed)
         splits = deal(pictures, effort.folds, len(pictures) < effort.folds, self.config.mixed)
         drawn = self.monitor.all(self.workers.map(sampler, splits), len(splits), label)
         return splits, Pixels.joined([*drawn])

@@ -8,9 +8,9 @@ import numpy as np
 from segcli.arrays import ClassMap, Floats
 from segcli.training.classifier.pixels import TURNS
 
-_HIDDEN, _BATCH, _RATE, _DECAY = (64, 32), 256, 0.005, 0.04
-_ROUND = 8192
-"""Each call of `partial_fit` gets this many pixels, drawn at random."""
+_HIDDEN, _BATCH, _RATE, _DECAY = (64, 32), 512, 0.01, 0.08
+_LEAST_ROUNDS, _MOST_BATCHES = 6, 64
+"""A round is one call of `partial_fit`, which takes a while to check its batches of pixels."""
 _NOISE = 0.5
 """Noise of this range, in standard deviations of an input, prevents overfitting."""
 _NEGLIGIBLE = 1e-12
@@ -42,7 +42,8 @@ def fit_perceptron(class_count: int, visits: int, pixels: TrainingSet) -> Percep
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-5)
     inputs -= mean.astype(np.float32)
     inputs *= scale.astype(np.float32)
-    noise = _NOISE * (rng.random((_ROUND, inputs.shape[1]), np.float32) - 0.5)
+    size = _BATCH * min(visits // (_BATCH * _LEAST_ROUNDS), _MOST_BATCHES)
+    noise = _NOISE * (rng.random((size, inputs.shape[1]), np.float32) - 0.5)
     network = MLPClassifier(
         _HIDDEN,
         alpha=_DECAY,
@@ -52,8 +53,10 @@ def fit_perceptron(class_count: int, visits: int, pixels: TrainingSet) -> Percep
         random_state=int(rng.integers(2**31)),
     )
     history = []
-    for rows in rng.integers(len(inputs), size=(round(visits / _ROUND), _ROUND)):
-        _partial_fit(network, inputs[rows] + noise, pixels.classes[rows], class_count)
+    for rows in rng.integers(len(inputs), size=(visits // size, size)):
+        noisy = inputs.take(rows, axis=0)
+        noisy += noise
+        _partial_fit(network, noisy, pixels.classes[rows], class_count)
         layers = zip(network.coefs_, network.intercepts_, strict=True)
         history.append([np.vstack(layer).T for layer in layers])
     averages = [np.mean(each, axis=0) for each in zip(*history[len(history) // 2 :], strict=True)]
@@ -62,7 +65,9 @@ def fit_perceptron(class_count: int, visits: int, pixels: TrainingSet) -> Percep
 
 def _partial_fit(network: Any, inputs: Floats, classes: ClassMap, class_count: int) -> None:
     """scikit-learn turns Ctrl-C into a warning and goes on, so turn it back."""
-    with warnings.catch_warnings():
+    from sklearn import config_context
+
+    with warnings.catch_warnings(), config_context(assume_finite=True):
         warnings.filterwarnings("error", "Training interrupted")
         try:
             network.partial_fit(inputs, classes, classes=np.arange(class_count))

@@ -21,8 +21,7 @@ TURNS = 3
 learn from all copies alike where direction means nothing, and tell them apart where it does."""
 _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
 """The chance of each turn, for fields of view and for photos."""
-_CROP = 384
-_CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
+_CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 100
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
 """The widest spread of each change, as a logarithm."""
 _UNKNOWN_PLACES = 0.05
@@ -42,11 +41,12 @@ class Pixels(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sampler:
-    """Draws so many `pixels` from each of so many `copies` of a picture."""
+    """Draws so many `pixels` from each of so many `copies` of a picture, or of its crops."""
 
     plan: Plan
     rarity: Floats
     copies: int
+    side: int
     pixels: int
     seed: int
 
@@ -56,7 +56,7 @@ class Sampler:
         classes = resize_labels(valid_classes(split.example, view, split.mixed), image.shape)
         folds, parts = resize_labels(split.folds(), image.shape), []
         for copy in range(self.copies):
-            window = np.s_[:, :] if image.is_photo else crop(classes, self.rarity, _CROP, rng)
+            window = np.s_[:, :] if image.is_photo else crop(classes, self.rarity, self.side, rng)
             # Copies run from faithful to wild, so a level that can be trusted is still learned.
             strength = (copy + rng.random()) / self.copies
             # The first copy stays upright, since errors are measured on upright copies.

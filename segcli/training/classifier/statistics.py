@@ -38,12 +38,9 @@ class Statistics:
     def of(cls, class_count: int, mixed: str, example: Example) -> Self:
         view = example.view()
         classes = valid_classes(example, view, mixed)
-        small = resize_labels(classes, (_CELLS * _CELL,) * 2)
-        cells = small.reshape(_CELLS, _CELL, _CELLS, _CELL).swapaxes(1, 2).reshape(_CELLS**2, -1)
-        places = np.array([histogram(cell) for cell in cells]) / _CELL**2
-        by_class = histogram(classes).astype(float), _borders(classes), places
-        measures = Measures.of(view, classes)
-        return cls(example, view.shape, measures, *(e[..., :class_count].copy() for e in by_class))
+        areas, borders = histogram(classes)[:class_count].astype(float), _borders(classes)
+        measures, places = Measures.of(view, classes), _places(classes, class_count)
+        return cls(example, view.shape, measures, areas, borders[:class_count], places)
 
     @property
     def side(self) -> float:
@@ -55,10 +52,17 @@ class Statistics:
         return bool(self.areas.sum() < self.side**2 / 2)
 
 
+def _places(classes: ClassMap, class_count: int) -> Floats:
+    small = resize_labels(classes, (_CELLS * _CELL,) * 2)
+    cells = small.reshape(_CELLS, _CELL, _CELLS, _CELL).swapaxes(1, 2).reshape(_CELLS**2, -1)
+    return np.array([np.bincount(cell, minlength=256)[:class_count] for cell in cells]) / _CELL**2
+
+
 def _borders(classes: ClassMap) -> Floats:
     lengths = np.zeros(256)
     for first, second in ((classes[1:], classes[:-1]), (classes[:, 1:], classes[:, :-1])):
-        ends = first[first != second], second[first != second]
+        differs = first != second
+        ends = first[differs], second[differs]
         for own, other in (ends, ends[::-1]):
             lengths += np.bincount(own, 1 - (other == VOID) / 2, 256)
     return lengths
