@@ -53,6 +53,7 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
         return self.levels.gain(tones_of(view), self.black, self.white, bool(self.pixels))
 
     def resized(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Bring (height, width, channels) values to the working size."""
         shape = self.shape(values.shape)
         # Resizing rounds bytes, so the same numbers in another type must be rounded alike.
         if self.levels and shape != values.shape[:2] and values.dtype != np.uint8:

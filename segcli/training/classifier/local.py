@@ -47,9 +47,9 @@ class Effort(NamedTuple):
     """Each perceptron learns from this many pixels, counting repeats."""
 
 
-_PILOT = Effort(2, 12, 192, 20_000, 40_000)
+_PILOT = Effort(2, 12, 384, 20_000, 40_000)
 _QUICK = Effort(2, 30, 288, 60_000, 130_000)
-_FULL = Effort(4, 240, 384, 240_000, 1_200_000)
+_FULL = Effort(4, 240, 384, 240_000, 1_100_000)
 
 
 @dataclass

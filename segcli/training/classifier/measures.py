@@ -49,6 +49,7 @@ class Measures:
         )
 
     def times(self, factor: float) -> Self:
+        """The measures that the picture would have if its values were multiplied."""
         return replace(
             self,
             black=factor * self.black,

@@ -43,6 +43,7 @@ def fit_perceptron(class_count: int, visits: int, pixels: TrainingSet) -> Percep
     inputs -= mean.astype(np.float32)
     inputs *= scale.astype(np.float32)
     size = _BATCH * min(visits // (_BATCH * _LEAST_ROUNDS), _MOST_BATCHES)
+    # Each round adds the same noise to other pixels, which is as good as new noise and quicker.
     noise = _NOISE * (rng.random((size, inputs.shape[1]), np.float32) - 0.5)
     network = MLPClassifier(
         _HIDDEN,
