@@ -14,6 +14,7 @@ from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
 from segcli.imaging.pyramid import FILTERS, REACH, STRIDE, filter_pyramid
+from segcli.plan.plan import Plan
 from segcli.plan.prepared import PLACE_INPUTS, PreparedImage, places
 
 
@@ -21,19 +22,20 @@ from segcli.plan.prepared import PLACE_INPUTS, PreparedImage, places
 class Perceptrons(PixelClassifier):
     """An ensemble, whose members' probabilities are averaged.
 
-    The inputs are the filters' responses and, if the plan is for photos, the pixel's place. A place
-    of zeros means that it is unknown, as it is in a wide field.
+    The inputs are the filters' responses and, if the plan is for photos, the pixel's place.
     """
 
     weights: tuple[Floats, ...]
     """Each layer's have the shape (members, outputs, inputs)."""
     biases: tuple[Floats, ...]
     """Each layer's have the shape (members, outputs, 1)."""
+    placeless: tuple[tuple[Floats, ...], tuple[Floats, ...]] | None = None
+    """These weights and biases need no place. They answer for a wide field in place of a photo."""
 
     checkpoint: ClassVar[None] = None
 
     def __post_init__(self) -> None:
-        inputs = FILTERS + self._place_inputs
+        inputs = FILTERS + PLACE_INPUTS * bool(self.plan.pixels)
         for weight, bias in zip(self.weights, self.biases, strict=True):
             expected = (*self.weights[0].shape[:1], *bias.shape[1:2])
             if (weight.shape, bias.shape) != ((*expected, inputs), (*expected, 1)):
@@ -42,10 +44,10 @@ class Perceptrons(PixelClassifier):
         self._check(*self.weights, *self.biases)
         if not self.weights or inputs != self.count:
             raise InputError("its last layer does not fit its classes")
+        self._for_fields()  # This checks the placeless layers too.
 
-    @property
-    def _place_inputs(self) -> int:
-        return PLACE_INPUTS if self.plan.pixels else 0
+    def _for_fields(self) -> "Perceptrons":
+        return Perceptrons(self.classes, Plan(0, 1), *self.placeless) if self.placeless else self
 
     def prepare(self) -> None:
         """There is nothing to load."""
@@ -56,6 +58,8 @@ class Perceptrons(PixelClassifier):
         return replace(self, weights=weights, biases=tuple(each[own] for each in self.biases))
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        if self.placeless and not image.is_photo:
+            return self._for_fields().probabilities(image, rows, columns)
         top, left = (max(run[0] - REACH, 0) // STRIDE * STRIDE for run in (rows, columns))
         around = np.s_[top : rows[-1] + 1 + REACH, left : columns[-1] + 1 + REACH]
         levels = filter_pyramid(image.colours(around))
@@ -64,8 +68,7 @@ class Perceptrons(PixelClassifier):
         later, means = _LaterLayers(self, BLOCK**2), []
         for run in blocks.runs():
             y, x = blocks.pixels(run)
-            unknown = np.zeros((self._place_inputs, *y.shape), np.float32)
-            where = places(y, x, image.shape) if image.is_photo else unknown
+            where = places(y, x, image.shape) if self.plan.pixels else np.zeros((0, *y.shape))
             logits = np.concatenate([later(piece) for piece in first.sums(run, where)])
             means.append(softmax(logits, axis=2).mean(axis=1))
         return blocks.joined(np.concatenate(means))

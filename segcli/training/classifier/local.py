@@ -11,6 +11,7 @@ from msgspec import structs
 from segcli.arrays import Bools, Floats
 from segcli.classifiers.perceptrons import Perceptrons
 from segcli.imaging.class_list import Classes
+from segcli.imaging.pyramid import FILTERS
 from segcli.plan.plan import Plan
 from segcli.training.classifier.coarsest import coarsest_zoom
 from segcli.training.classifier.folds import Split, deal
@@ -69,8 +70,12 @@ class LocalLearner:
         gain = None
         if effort == _FULL and len(pictures) >= effort.folds:
             gain = Gain(self._gain(classifier, pixels), len(pictures) / effort.folds)
-        classifier = _less_biased(classifier, pixels, class_shares(pictures))
-        if not plan.pixels:
+        shares = class_shares(pictures)
+        classifier = _less_biased(classifier, pixels, shares)
+        if plan.pixels:
+            rough = _less_biased(self._placeless(pixels, plan, effort), pixels, shares)
+            classifier = replace(classifier, placeless=(rough.weights, rough.biases))
+        else:
             coarsest = coarsest_zoom(classifier, pictures)
             classifier = replace(classifier, plan=structs.replace(plan, coarsest=coarsest))
         held_out = [each.held_out(classifier.member(each.fold)) for each in splits]
@@ -103,6 +108,13 @@ class LocalLearner:
         )
         before = _error(fewer, pixels)
         return 1 - _error(classifier, pixels) / before if before else 0.0
+
+    def _placeless(self, pixels: Pixels, plan: Plan, effort: Effort) -> Perceptrons:
+        """Fit one rough member without the pixels' places, in case the photos are crops."""
+        some = Pixels(*(each[:: 1 + len(each) // _QUICK.pixels] for each in pixels))
+        some = some._replace(inputs=np.delete(some.inputs, np.s_[FILTERS:-TURNS], axis=1))
+        every, fields = np.ones(len(some.folds), bool), structs.replace(plan, pixels=None)
+        return self._fit(some, [every], fields, effort.visits // 4, "Learning the look")
 
     def _draw(
         self, pictures: Sequence[Statistics], plan: Plan, effort: Effort, label: str

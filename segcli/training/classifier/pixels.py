@@ -24,8 +24,6 @@ _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
 _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 100
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
 """The widest spread of each change, as a logarithm."""
-_UNKNOWN_PLACES = 0.05
-"""This share of a photo's pixels is not told its place, so that wide fields can be masked too."""
 
 
 class Pixels(NamedTuple):
@@ -83,8 +81,7 @@ class Sampler:
         y, x = draw_pixels(classes, self.rarity, self.pixels, rng)
         count, responses = len(y), responses_at(filter_pyramid(colours), y, x)
         if self.plan.pixels:
-            is_known = rng.random(count) > _UNKNOWN_PLACES
-            responses = np.vstack([responses, places(y, x, classes.shape) * is_known])
+            responses = np.vstack([responses, places(y, x, classes.shape)])
         else:
             close = count // _CLOSE_UP_EVERY
             for at in range(0, close, _CLOSE_UP_PIXELS):
