@@ -109,7 +109,7 @@ def test_an_interruption_stops_a_fit(monkeypatch):
         fit_perceptron(2, 20_000, TrainingSet(np.eye(4), np.uint8([0, 1, 0, 1]), 0))
 
 
-@pytest.mark.parametrize("count", [1, 3, 4])
+@pytest.mark.parametrize("count", [1, 4])
 def test_a_held_out_classifier_knows_nothing_of_its_pixels(count):
     """The labels are random, so only a perceptron that saw a pixel can do better than chance."""
     rng = np.random.default_rng(0)

@@ -33,8 +33,6 @@ _NEEDS_CONTEXT = 0.12
 """If a pilot gets a larger share of pixels wrong, their surroundings do not settle their class."""
 _MOST_FAVOUR = 2.0
 """A class that was drawn more often than it occurs stays favoured by at most these log-odds."""
-_LEAST_WHOLE = 3
-"""With this many pictures, each can be a fold, and the others are enough to learn from."""
 
 
 class Effort(NamedTuple):
@@ -62,8 +60,6 @@ class LocalLearner:
 
     def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
         plan, effort = self.plan(pictures), _QUICK if self.config.quick else _FULL
-        if len(pictures) == _LEAST_WHOLE < effort.folds:
-            effort = effort._replace(folds=_LEAST_WHOLE)
         splits, pixels = self._draw(pictures, plan, effort, "Filtering")
         others = [pixels.folds != fold for fold in range(effort.folds)]
         classifier = self._fit(pixels, others, plan, effort.visits, "Learning the look")
