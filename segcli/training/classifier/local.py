@@ -107,8 +107,9 @@ class LocalLearner:
 
     def _placeless(self, pixels: Pixels, plan: Plan, effort: Effort) -> Perceptrons:
         """Fit one rough member without the pixels' places, in case the photos are crops."""
-        some = Pixels(*(each[:: 1 + len(each) // _QUICK.pixels] for each in pixels))
-        some = some._replace(inputs=np.delete(some.inputs, np.s_[FILTERS:-TURNS], axis=1))
+        rows = np.s_[:: 1 + len(pixels.folds) // _QUICK.pixels]
+        inputs = np.delete(pixels.inputs[rows], np.s_[FILTERS:-TURNS], axis=1)
+        some = Pixels(inputs, pixels.classes[rows], pixels.folds[rows])
         every, fields = np.ones(len(some.folds), bool), structs.replace(plan, pixels=None)
         return self._fit(some, [every], fields, effort.visits // 4, "Learning the look")
 

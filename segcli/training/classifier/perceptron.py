@@ -9,7 +9,7 @@ from segcli.arrays import ClassMap, Floats
 from segcli.training.classifier.pixels import TURNS
 
 _HIDDEN, _BATCH, _RATE, _DECAY = (64, 32), 512, 0.01, 0.08
-_LEAST_ROUNDS, _MOST_BATCHES = 6, 24
+_LEAST_ROUNDS, _MOST_BATCHES = 14, 24
 """A round is one call of `partial_fit`, which takes a while to check its batches of pixels."""
 _NOISE = 0.5
 """Noise of this range, in standard deviations of an input, prevents overfitting."""
