@@ -21,7 +21,7 @@ TURNS = 3
 learn from all copies alike where direction means nothing, and tell them apart where it does."""
 _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
 """The chance of each turn, for fields of view and for photos."""
-_CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 100
+_CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
 """The widest spread of each change, as a logarithm."""
 
