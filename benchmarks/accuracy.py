@@ -18,7 +18,7 @@ from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 from segcli.prompts.marks import impose_marks
 from segcli.training.clicking import clicks_to_reach
-from segcli.training.losses import grabcut, pascal
+from segcli.metrics.losses import grabcut, pascal
 
 SAM = load_model("sam").classifiers["sam"]
 

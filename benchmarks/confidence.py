@@ -13,7 +13,7 @@ from benchmarks import datasets
 from segcli import load_model
 from segcli.decoders.segmentation import expected_object_loss
 from segcli.inference import in_face
-from segcli.training.losses import grabcut, pascal
+from segcli.metrics.losses import grabcut, pascal
 
 WORST, REVIEWED = 5, 8
 

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks import datasets
 from segcli import load_model
 from segcli.decoders.cascade.region import Region
-from segcli.training.losses import grabcut, pascal
+from segcli.metrics.losses import grabcut, pascal
 from segcli.workers.pool import Workers
 
 LOSSES = {"lasso": grabcut, "box": grabcut, "scribbles": pascal}

@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks import bundle, datasets, peers
 from segcli import load_model
 from segcli.training.cases import Cases
-from segcli.training.losses import grabcut
+from segcli.metrics.losses import grabcut
 
 
 @click.command()

@@ -19,7 +19,7 @@ import numpy as np
 from benchmarks import datasets, editor, look, scenes
 from benchmarks.timing import ROOT, Cost, checkout, compiled, medians, on_cores, python, segcli
 from segcli.io.images.decoding import read_raster
-from segcli.training.losses import grabcut
+from segcli.metrics.losses import grabcut
 
 RELEASE = "70343c2"
 OPENCV = """

@@ -16,12 +16,12 @@ from benchmarks.datasets import table
 from segcli.batch.config import read_config
 from segcli.io.datasets.loader import Needs, load
 from segcli.io.datasets.sources import Sources
-from segcli.model.loading import start_from
+from segcli.training.start import start_from
 from segcli.training import methods
 from segcli.training.cases import Case, Cases
-from segcli.training.losses import LOSSES
+from segcli.metrics.losses import LOSSES
 from segcli.training.trainer import Trainer
-from segcli.training.truth import Truth
+from segcli.metrics.truth import Truth
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 

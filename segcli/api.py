@@ -14,15 +14,15 @@ from segcli.batch.config import read_config
 from segcli.batch.losses import load_loss
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.model.loading import start_from
+from segcli.training.start import start_from
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.catalogue import Catalogue
-from segcli.training.config import DEEP
+from segcli.model.names import DEEP
 from segcli.training.examples import ArrayExample
 from segcli.training.guarantee import Guarantee
-from segcli.training.losses import LOSSES, Loss
+from segcli.metrics.losses import LOSSES, Loss
 from segcli.training.methods import usual_prompt
 from segcli.training.recipe import Recipe
 from segcli.training.scoring import Scorer

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from segcli.errors import InputError
-from segcli.training.losses import LOSSES, Loss, extra_parameters
+from segcli.metrics.losses import LOSSES, Loss, extra_parameters
 
 
 def load_loss(name: str) -> Loss:

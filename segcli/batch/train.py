@@ -14,13 +14,18 @@ from segcli.io.atomic import write_text
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
 from segcli.io.datasets.sources import Sources
 from segcli.io.overwriting import check_outputs, write_output
-from segcli.model.loading import model_files, model_text, start_from
+from segcli.model.loading import model_files
+from segcli.model.loading import model_text
+from segcli.training.start import start_from
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
-from segcli.training.config import BUNDLED_MODELS, DEEP, Config, bundled_for
+from segcli.model.names import BUNDLED_MODELS
+from segcli.model.names import DEEP
+from segcli.training.config import Config
+from segcli.model.names import bundled_for
 from segcli.training.holdout import Examples, behind_start, split
-from segcli.training.losses import LOSSES, Loss
+from segcli.metrics.losses import LOSSES, Loss
 from segcli.training.methods import settled, usual_prompt
 from segcli.training.recipe import Outcome, Recipe
 from segcli.training.scores import Row

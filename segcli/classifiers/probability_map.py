@@ -1,6 +1,8 @@
-"""The user's own model, whose probability map comes with the prompt as its `prior`."""
+"""A stand-in for the user's own model, whose probabilities come as the prompt's `prior`."""
 
 from dataclasses import dataclass
+from functools import partial
+from segcli.classifiers.classifier import Maps
 from typing import ClassVar
 
 import numpy as np
@@ -18,9 +20,12 @@ class ProbabilityMap:
     def prepare(self) -> None:
         """There is nothing to load."""
 
-    def logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
+    def maps(self, view: View, prompt: Prompt) -> Maps:
+        return Maps.of_object(view, partial(self._logits, view, prompt))
+
+    def _logits(self, view: View, prompt: Prompt, window: Window) -> Floats:
         if prompt.prior is None:
             raise InputError("this model needs a prior")
-        chance = prompt.prior[window].astype(np.float32).clip(0.01, 0.99)
-        logits: Floats = np.log(chance / (1 - chance))
+        probability = prompt.prior[window].astype(np.float32).clip(0.01, 0.99)
+        logits: Floats = np.log(probability / (1 - probability))
         return logits

@@ -81,7 +81,7 @@ def evaluate(
     """
     from segcli.batch.evaluate import EvalOptions, EvalRun
     from segcli.report.scores import ON_THE_SAMPLE
-    from segcli.training.losses import LOSSES
+    from segcli.metrics.losses import LOSSES
 
     reports = {kind: path for kind in ("json", "csv", "html") if (path := given.pop(kind))}
     if list(reports.values()).count(STDOUT) > 1:

@@ -7,7 +7,7 @@ import click
 from segcli.cli.options import PATH, label_options, worker_options
 from segcli.cli.terminal import Terminal, note
 from segcli.io.datasets.sources import Sources
-from segcli.io.formats.registry import FORMATS, formats
+from segcli.io.formats.registry import FORMATS
 
 
 @click.command()
@@ -50,7 +50,7 @@ def export(
     dataset = load(sources, EXPORTING)
     place = output.absolute() if scheduler else output
     has_predictions = any(each.is_predicted for each in dataset.examples)
-    format = formats()[to](place, job.classes_of(dataset), polygons, has_predictions)
+    format = FORMATS[to](place, job.classes_of(dataset), polygons, has_predictions)
     tasks = job.plan(dataset, format)
 
     note(f"Labels: {dataset.meaning}.")

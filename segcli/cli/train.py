@@ -17,7 +17,9 @@ from segcli.cli.options import (
 )
 from segcli.cli.terminal import Terminal, note, show, show_warnings
 from segcli.io.datasets.sources import Sources
-from segcli.training.config import BUNDLED_MODELS, CHOICES, Config
+from segcli.model.names import BUNDLED_MODELS
+from segcli.training.config import CHOICES
+from segcli.training.config import Config
 from segcli.warnings import so_far
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")

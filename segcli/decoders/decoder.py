@@ -11,15 +11,15 @@ from msgspec import Meta, Struct
 from numpy.random import Generator
 
 from segcli.arrays import Bools, Bytes, Floats, Shape, Window
-from segcli.classifiers.maps import Maps
+from segcli.classifiers.classifier import Maps
 from segcli.cues.scene import Detail
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
 from segcli.imaging.view import View
 from segcli.learning.problem import Problem
 from segcli.prompts.prompt import Prompt
-from segcli.training.losses import Loss
-from segcli.training.truth import Truth
+from segcli.metrics.losses import Loss
+from segcli.metrics.truth import Truth
 
 Pixels = Annotated[int, Meta(ge=1, le=10**9)]
 Share = Annotated[float, Meta(ge=0, le=1)]

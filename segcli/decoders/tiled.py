@@ -16,7 +16,7 @@ import numpy as np
 from numpy.random import Generator
 
 from segcli.arrays import VOID, ClassMap, Floats, Picture, Shape, Window
-from segcli.classifiers.maps import Maps
+from segcli.classifiers.classifier import Maps
 from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
@@ -25,9 +25,10 @@ from segcli.imaging.filters import softmax
 from segcli.imaging.resize import resize, resize_labels
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.learning.problem import Problem
-from segcli.training.classifier.pixels import crop, rarity_of
-from segcli.training.losses import Loss
-from segcli.training.truth import Truth
+from segcli.imaging.sampling import crop
+from segcli.imaging.sampling import rarity_of
+from segcli.metrics.losses import Loss
+from segcli.metrics.truth import Truth
 
 _OVERLAP = 32
 _WINDOW_PIXELS = 24_000

@@ -15,11 +15,12 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from segcli.arrays import Floats
-from segcli.classifiers import CLASSIFIERS, Classifier
+from segcli.classifiers.registry import CLASSIFIERS
+from segcli.classifiers.classifier import Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.cues.scene import Detail
 from segcli.decoders.decoder import Pixels, Settings, Share, Stage
-from segcli.decoders.registry import decoder_named, name_of
+from segcli.decoders.registry import DECODERS
 from segcli.errors import InputError, naming
 from segcli.imaging.fingerprint import Fingerprint
 from segcli.io.atomic import write_text
@@ -144,7 +145,7 @@ def _fit_entry(kind: str, fit: Fit) -> _Fit:
         detail = None if stage.detail == Detail() else stage.detail
         stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, detail))
     small = _Small(fit.small[0], _fit_entry(kind, fit.small[1])) if fit.small else None
-    name = None if name_of(decoder) == _usual_decoder(kind) else name_of(decoder)
+    name = None if DECODERS.name_of(decoder) == _usual_decoder(kind) else DECODERS.name_of(decoder)
     return _Fit(decoder.classifier, decoder.settings, stages, dict(fit.record), small, name)
 
 
@@ -160,7 +161,7 @@ def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
         Stage(s.unaries.cues, s.edges.cues, s.pixels, s.band, s.detail or Detail())
         for s in entry.stages
     )
-    sort = decoder_named(entry.decoder or _usual_decoder(kind))
+    sort = DECODERS.named(entry.decoder or _usual_decoder(kind))
     decoder, classifier = (
         sort(stages, entry.settings, entry.appearance),
         classifiers.get(entry.appearance or ""),
@@ -215,15 +216,13 @@ def _posterior(entry: _Weights) -> Posterior:
 
 def _classifier_entry(name: str, classifier: Classifier) -> dict[str, Any]:
     """The entry says which type of classifier it holds, unless its name does."""
-    own = next(key for key, sort in CLASSIFIERS.items() if isinstance(classifier, sort))
+    own = CLASSIFIERS.name_of(classifier)
     settings = {_STORED_AS.get(k, k): v for k, v in asdict(classifier).items() if v is not None}
     return ({} if own == name.partition(":")[0] else {"type": own}) | settings
 
 
 def _classifier(name: str, entry: dict[str, Any]) -> Classifier:
-    own = str(entry.pop("type", name.partition(":")[0]))
-    if (sort := CLASSIFIERS.get(own)) is None:
-        raise InputError(f"there is no appearance model {own!r}")
+    sort = CLASSIFIERS.named(str(entry.pop("type", name.partition(":")[0])))
     names = {_STORED_AS.get(each.name, each.name): each.name for each in fields(sort)}
     for key in entry.keys() - names.keys():
         raise InputError(f"{name} has no setting {key!r}")

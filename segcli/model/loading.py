@@ -16,7 +16,10 @@ from segcli.io.text import parse_json, version_of
 from segcli.model import format_1
 from segcli.model.format_2 import FORMAT, VERSION, Contents, as_path, from_document, to_text
 from segcli.model.model import Model
-from segcli.training.config import BUNDLED_MODELS, DEEP, Config, bundled_for
+from segcli.model.names import BUNDLED_MODELS
+from segcli.model.names import DEEP
+from segcli.training.config import Config
+from segcli.model.names import bundled_for
 
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -37,14 +40,6 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     return Model(own.features, own.fits, classifiers, bundled.fits)
 
 
-def start_from(config: Config) -> Model:
-    """The model that training begins with. Of its fits, only the user's own are saved again."""
-    name = bundled_for(config.features) if config.start in (None, "equal") else str(config.start)
-    # A deep run's checkpoint is for its new classifier. An earlier one needs its own.
-    start = load_model(name, checkpoint=None if config.features == DEEP else config.checkpoint)
-    return replace(start, fits={}) if name in BUNDLED_MODELS else start
-
-
 def model_text(model: Model) -> str:
     return to_text(model.contents)
 
@@ -52,21 +47,6 @@ def model_text(model: Model) -> str:
 def model_digest(model: Model) -> str:
     """A digest that changes with all that changes the model's results, and with nothing else."""
     return _digest(model, tuple(map(weights_digest, model.checkpoints)))
-
-
-def start_digest(config: Config, start: Model) -> str:
-    """The digest of all the weights that a training run begins with, a new backbone's too.
-
-    The run's networks are fetched first, so that a resumed run finds the digest that it began with.
-    """
-    kind = str(config.prompt)
-    if kind in start.all_fits and isinstance(start.classifier_for(kind), Sam):
-        start.prepare([kind])
-    if config.features != DEEP:
-        return model_digest(start)
-    backbone = config.checkpoint or next(iter(start.checkpoints), dino.CHECKPOINT)
-    dino.load_backbone(backbone)
-    return f"{model_digest(start)} {weights_digest(backbone)}"
 
 
 @lru_cache(maxsize=4)

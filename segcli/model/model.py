@@ -7,9 +7,8 @@ from typing import Any, Self, cast
 
 from numpy.random import Generator
 
-import segcli.model._interim  # noqa: F401
 from segcli.arrays import Bools, ClassMap
-from segcli.classifiers import Classifier
+from segcli.classifiers.classifier import Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.decoder import LOOK, Query
 from segcli.decoders.segmentation import Part, Segmentation, union

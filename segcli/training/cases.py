@@ -23,7 +23,7 @@ from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import has_both_sides
 from segcli.training.config import Config
 from segcli.training.examples import Example, read_example, rng_for
-from segcli.training.truth import Truth
+from segcli.metrics.truth import Truth
 from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -74,12 +74,10 @@ class Case:
     def query(self, model: Model) -> tuple[Query, Truth]:
         """What the model's decoder is asked about it, and the right answer."""
         view, prompt, _, truth = self.read()
+        if self.classifier and not prompt.hints:
+            return Query(view, whole(view.shape), prompt, self.classifier.training_maps(view)), truth
         classifier = self.held_out(model).classifier_for(prompt.kind)
-        maps = (
-            classifier.maps(view, prompt, is_training_picture=not prompt.hints)
-            if classifier
-            else None
-        )
+        maps = classifier.maps(view, prompt) if classifier else None
         return Query(view, whole(view.shape), prompt, maps), truth
 
     def held_out(self, model: Model) -> Model:

@@ -10,7 +10,7 @@ from segcli.learning.bound import Certificate, certify
 from segcli.model.model import Model
 from segcli.training.cases import Case, Cases
 from segcli.training.examples import rng_for
-from segcli.training.losses import Loss
+from segcli.metrics.losses import Loss
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 

@@ -9,8 +9,8 @@ from segcli.arrays import Bools
 from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.morphology import depth
 from segcli.prompts.prompt import Click, Prompt
-from segcli.training.losses import pascal
-from segcli.training.truth import Truth
+from segcli.metrics.losses import pascal
+from segcli.metrics.truth import Truth
 
 _TARGETS = {"clicks_85": 0.85, "clicks_90": 0.90}
 _MOST_CLICKS = 20

@@ -6,9 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from segcli.errors import InputError
-from segcli.model.names import BUNDLED_MODELS as BUNDLED_MODELS
-from segcli.model.names import DEEP as DEEP
-from segcli.model.names import bundled_for as bundled_for
+from segcli.model.names import BUNDLED_MODELS, DEEP
 from segcli.prompts.kinds import KINDS, NONE
 
 _POSTERIORS = ("gamma", "gaussian", "logistic")

@@ -11,7 +11,7 @@ from segcli.classifiers import dino
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.cascade.cascade import Cascade
 from segcli.decoders.decoder import LOOK
-from segcli.decoders.registry import decoder_named
+from segcli.decoders.registry import DECODERS
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.model.fit import Fit
@@ -24,12 +24,10 @@ from segcli.training.catalogue import Catalogue
 from segcli.training.certificate import certificate_of
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.learner import ClassifierLearner
-from segcli.training.classifier.survey import Survey
 from segcli.training.classifier_cue import fit_with_classifier
 from segcli.training.config import Config
-from segcli.training.deep.learner import DeepLearner
 from segcli.training.examples import Example
-from segcli.training.losses import LOSSES, Loss
+from segcli.metrics.losses import LOSSES, Loss
 from segcli.training.methods import settled
 from segcli.training.progress import Progress
 from segcli.training.trainer import Trained, Trainer
@@ -65,33 +63,27 @@ class Recipe:
         if self.start.features not in (config.features, bundled_for(config.features)):
             found, wanted = self.start.features, config.features
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
-        decoder_named(config.decoder).untrained(self.classes.count)  # This checks the name.
-        deep = self._deep_learner() if config.features == DEEP else None
-        surveys = self._look_learner().surveys(examples) if config.look else []
+        DECODERS.named(config.decoder).untrained(self.classes.count)  # This checks the name.
+        shared = self.workers, self.monitor, self.progress, self.catalogue
+        learner = ClassifierLearner(config, self.classes, *shared, self.start.checkpoints)
+        labelled = learner.read(examples) if config.look else []
         # The cases are made now, so that what cannot work fails before the long part.
-        usable = [each.example for each in surveys] or examples
-        prompted = Cases(NONE, []) if config.prompt == NONE else self._cases(usable)
-        self.catalogue.read(usable, self.workers, self.monitor)
-        return (self._certified if config.certify else self._learn)(deep, surveys, prompted)
+        prompted = Cases(NONE, []) if config.prompt == NONE else self._cases(labelled or examples)
+        self.catalogue.read(labelled or examples, self.workers, self.monitor)
+        return (self._certified if config.certify else self._learn)(learner, labelled, prompted)
 
     def _learn(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], prompted: Cases
+        self, learner: ClassifierLearner, labelled: Sequence[Example], prompted: Cases
     ) -> Outcome:
+        """The classifier learns from the `labelled` examples, if there are any."""
         model, learned, decoders = self.start, None, []
-        if surveys:
-            local, distinct = self._look_learner(), _without_repeats(surveys, self.catalogue)
-            local.check_classes(distinct)
-            if deep:
-                learned = deep.learn(distinct, is_photos=bool(local.plan(distinct).pixels))
-            else:
-                learned = local.learn(distinct)
-            model = _with_new_classifier(
-                replace(model, features=self.config.features), learned.look
-            )
+        if labelled:
+            learned, model = learner.learn(labelled), replace(model, features=self.config.features)
+            model = _with_new_classifier(model, learned.classifier)
             decoders.append(self._unprompted_decoder(learned))
         if prompted.cases:
             decoders.append(self._prompted_decoder(prompted, learned))
-        shown = self.catalogue.fingerprints(each.example.name for each in surveys)
+        shown = self.catalogue.fingerprints(each.name for each in labelled)
         for each in decoders:
             # A decoder has seen all that its classifier has, though it may have learned from fewer.
             fit = (
@@ -106,22 +98,21 @@ class Recipe:
         return fit.recording(categories=categories) if categories else fit
 
     def _certified(
-        self, deep: DeepLearner | None, surveys: Sequence[Survey], prompted: Cases
+        self, learner: ClassifierLearner, labelled: Sequence[Example], prompted: Cases
     ) -> Outcome:
         """Learn the classifier and priors from half the pictures, then the posteriors from all."""
-        examples = [each.example for each in surveys]
-        start, groups = self._hide([each.name for each in examples] or prompted.names, prompted)
+        start, groups = self._hide([each.name for each in labelled] or prompted.names, prompted)
         hidden, firsts = {name for group in groups for name in group}, {each[0] for each in groups}
         prior = replace(self, config=replace(self.config, start=start, kl_weight=None))._learn(
-            deep,
-            [each for each in surveys if each.example.name not in hidden],
+            learner,
+            [each for each in labelled if each.name not in hidden],
             Cases(prompted.kind, [e for e in prompted.cases if e.example.name not in hidden]),
         )
         model, decoders = prior.model, []
         for each in prior.decoders:
             cases = prompted.cases
             if each.kind == NONE:
-                cases = [Case(e, each.config, NONE, classifier=model.classifier) for e in examples]
+                cases = [Case(e, each.config, NONE, classifier=model.classifier) for e in labelled]
             if bounded := [case for case in cases if case.example.name in firsts]:
                 each = self._posterior(model, each, bounded)
                 model = model.with_fit(each.kind, self._with_categories(each.fit))
@@ -164,18 +155,6 @@ class Recipe:
         fit = trained.fit.recording(certificate=asdict(found))
         return replace(trained, fit=fit, certificate=found)
 
-    def _look_learner(self) -> ClassifierLearner:
-        return ClassifierLearner(settled(self.config), self.classes, self.workers, self.monitor)
-
-    def _deep_learner(self) -> DeepLearner:
-        """Its backbone is loaded at once, so that what is missing is said before any work."""
-        earlier = next(iter(self.start.checkpoints), dino.CHECKPOINT)
-        checkpoint = self.config.checkpoint or earlier
-        if Path(checkpoint).is_dir():  # so that the model works from any folder
-            checkpoint = str(Path(checkpoint).absolute())
-        dino.load_backbone(checkpoint)
-        return DeepLearner(self.config, checkpoint, self.classes, self.monitor, self.progress)
-
     def _cases(self, examples: Sequence[Example]) -> Cases:
         config = settled(self.config)
         prompted = cases_for(examples, config, self.workers, self.monitor)
@@ -201,8 +180,8 @@ class Recipe:
 
     def _unprompted_decoder(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
-        first = Fit.at(*decoder_named(config.decoder).untrained(self.classes.count))
-        cases = [Case(each.example, config, NONE, classifier=each.look) for each in learned.unseen]
+        first = Fit.at(*DECODERS.named(config.decoder).untrained(self.classes.count))
+        cases = [Case(each.example, config, NONE, classifier=each.classifier) for each in learned.held_out]
         return self._trainer(config, self.start.with_fit(NONE, first)).fit(Cases(NONE, cases))
 
     def _prompted_decoder(self, prompted: Cases, learned: LearnedClassifier | None) -> Trained:
@@ -210,7 +189,7 @@ class Recipe:
         start = self.start.with_fit(kind, self._first_fit(kind))
         if learned:
             first = self.catalogue.original
-            unseen = {first(e.example.name): e.look for e in learned.unseen if e.is_whole}
+            unseen = {first(e.example.name): e.classifier for e in learned.held_out if e.is_whole}
             cases = (
                 replace(e, classifier=unseen.get(first(e.example.name))) for e in prompted.cases
             )
@@ -249,19 +228,3 @@ def _without_unused_classifiers(model: Model) -> Model:
     return replace(model, classifiers=kept)
 
 
-def _without_repeats(surveys: Sequence[Survey], catalogue: Catalogue) -> list[Survey]:
-    """One copy of each picture, so that no fold holds what another has learned from.
-
-    A copy with other labels is kept, since those are someone's work too.
-    """
-    by_name, kept = {each.example.name: each for each in surveys}, set()
-    for group in catalogue.groups(by_name):
-        shares: list[Floats] = []
-        for name in sorted(group, key=lambda n: (n in catalogue.predicted, -by_name[n].side)):
-            own = by_name[name].areas / by_name[name].side ** 2
-            if any(np.allclose(own, each, rtol=0.2, atol=1e-4) for each in shares):
-                warn(name, "repeats another picture; the look learns from one copy")
-            else:
-                shares.append(own)
-                kept.add(name)
-    return [each for name, each in by_name.items() if name in kept]

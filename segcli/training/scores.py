@@ -11,7 +11,7 @@ import numpy as np
 
 from segcli.arrays import Ints
 from segcli.training.copied_masks import Outline
-from segcli.training.truth import class_ious
+from segcli.metrics.truth import class_ious
 
 Scores: TypeAlias = dict[str, float]
 """The measures of one mask."""

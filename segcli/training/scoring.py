@@ -14,9 +14,9 @@ from segcli.model.model import Model
 from segcli.training.clicking import clicks_to_reach
 from segcli.training.copied_masks import outline_of
 from segcli.training.examples import Example, read_example
-from segcli.training.losses import Loss
+from segcli.metrics.losses import Loss
 from segcli.training.scores import Result, Scores
-from segcli.training.truth import Truth
+from segcli.metrics.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)

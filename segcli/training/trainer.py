@@ -24,7 +24,7 @@ from segcli.training.cases import Case, Cases
 from segcli.training.catalogue import Catalogue
 from segcli.training.config import Config
 from segcli.training.examples import rng_for
-from segcli.training.losses import Loss
+from segcli.metrics.losses import Loss
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers

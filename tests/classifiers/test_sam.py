@@ -15,7 +15,7 @@ from segcli.imaging.view import View
 from tests.networks import needs_torch
 from tests.scenes import BOX, scene
 
-SCENE, SAM = scene(), load_model("sam").appearances["sam"]
+SCENE, SAM = scene(), load_model("sam").classifiers["sam"]
 
 pytestmark = pytest.mark.usefixtures("network_cache")
 

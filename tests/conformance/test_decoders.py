@@ -9,7 +9,7 @@ import pytest
 
 import segcli
 from segcli import InputError, Prompt
-from segcli.decoders.registry import DECODERS, name_of
+from segcli.decoders.registry import DECODERS
 from segcli.imaging.class_list import Classes
 from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
@@ -17,7 +17,7 @@ from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
 from segcli.training.cases import Case
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
-from segcli.training.losses import pascal
+from segcli.metrics.losses import pascal
 from tests.scenes import CLASSES, garden
 
 PICTURES, MAPS = zip(*map(garden, range(4)), strict=True)
@@ -48,7 +48,7 @@ def trained(name, classes):
     config = {"decoder": name} if kind == "none" else {"look": False}
     data = PICTURES[:3], masks_for(classes)[:3]
     model = segcli.train(*data, classes=classes, prompt=kind, **config, **TRAINING)
-    assert name_of(model.fits[kind].decoder) == name
+    assert DECODERS.name_of(model.fits[kind].decoder) == name
     return model
 
 

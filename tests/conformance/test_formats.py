@@ -15,7 +15,7 @@ from segcli.imaging.instances import components_of, number_map
 from segcli.io.datasets.objects import labels_of
 from segcli.io.datasets.sources import Sources
 from segcli.io.formats.readers import readers
-from segcli.io.formats.registry import FORMATS, formats
+from segcli.io.formats.registry import FORMATS
 from tests.loading import to_export
 from tests.scenes import CLASSES, SHAPE, discs, save, scene, write, write_gardens
 
@@ -35,7 +35,7 @@ def to(request):
 
 @pytest.fixture
 def format(to):
-    return formats()[to.split()[0]]
+    return FORMATS[to.split()[0]]
 
 
 def write_set(mask, classes=(), root="set", name="a"):

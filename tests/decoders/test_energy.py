@@ -12,8 +12,8 @@ from segcli.imaging.grid import Grid
 from segcli.imaging.view import View
 from segcli.model.loading import load_model
 from segcli.prompts.prompt import Prompt
-from segcli.training.losses import grabcut
-from segcli.training.truth import Truth
+from segcli.metrics.losses import grabcut
+from segcli.metrics.truth import Truth
 
 CASCADE = load_model("paper").fits["trimap"].decoder
 (STAGE,) = CASCADE.stages

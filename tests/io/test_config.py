@@ -4,7 +4,8 @@ import pytest
 
 from segcli.batch.config import read_config
 from segcli.errors import InputError
-from segcli.training.config import CHOICES, Config
+from segcli.training.config import CHOICES
+from segcli.training.config import Config
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

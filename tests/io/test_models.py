@@ -7,7 +7,8 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from segcli import Box, Click, InputError, Prompt, load_model
-from segcli.classifiers import CLASSIFIERS
+from segcli.classifiers.classifier import Maps
+from segcli.classifiers.registry import CLASSIFIERS
 from segcli.decoders.decoder import Settings
 from segcli.io.datasets.sources import Sources
 from segcli.model.loading import BUNDLED
@@ -275,12 +276,12 @@ class Redness:
     def prepare(self):
         pass
 
-    def logits(self, view, prompt, window):
-        return (self.table[view.picture[..., 0], view.picture[..., 2]])[window]
+    def maps(self, view, prompt):
+        return Maps.of_object(view, self.table[view.picture[..., 0], view.picture[..., 2]].__getitem__)
 
 
 def test_an_appearance_model_is_saved_with_its_arrays(tmp_path, monkeypatch):
-    monkeypatch.setitem(CLASSIFIERS, "redness", Redness)
+    monkeypatch.setitem(CLASSIFIERS.places, "redness", f"{__name__}:Redness")
     sam = load_model("sam")
     fit = replace(sam.fits["box"], decoder=replace(sam.fits["box"].decoder, classifier="redness"))
     table = np.subtract.outer(np.arange(256), np.arange(256)).astype(">f4").T / -20

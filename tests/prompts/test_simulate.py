@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from segcli.model.segmentation import Segmentation
+from segcli.decoders.segmentation import Segmentation
 from segcli.prompts.prompt import Click, Prompt
 from segcli.prompts.simulate import simulate
 from segcli.training.clicking import clicks_to_reach
-from segcli.training.truth import Truth
+from segcli.metrics.truth import Truth
 from tests.scenes import scene
 
 

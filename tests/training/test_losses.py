@@ -5,8 +5,8 @@ from segcli.batch.losses import load_loss
 from segcli.decoders.segmentation import expected_object_loss
 from segcli.errors import InputError
 from segcli.imaging.classes import as_classes
-from segcli.training.losses import boundary, grabcut, pascal
-from segcli.training.truth import Truth
+from segcli.metrics.losses import boundary, grabcut, pascal
+from segcli.metrics.truth import Truth
 
 LABELS = np.uint8([[255, 255, 255, 128, 128, 0, 0, 0]])
 MARKS = np.uint8([[255, 128, 128, 128, 128, 128, 128, 0]])

@@ -5,11 +5,11 @@ import pytest
 
 import segcli
 from segcli import Prompt
-from segcli.model.loading import start_from
+from segcli.training.start import start_from
 from segcli.training.cases import Case, cases_for
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
-from segcli.training.losses import grabcut
+from segcli.metrics.losses import grabcut
 from segcli.training.methods import settled
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor

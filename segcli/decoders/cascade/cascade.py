@@ -17,8 +17,8 @@ from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, check_cue
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
 from segcli.learning.problem import Problem
-from segcli.training.losses import Loss
-from segcli.training.truth import Truth
+from segcli.metrics.losses import Loss
+from segcli.metrics.truth import Truth
 
 
 class Cascade(Decoder):

@@ -11,7 +11,7 @@ from segcli.decoders.decoder import Calibration
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.resize import resize
 from segcli.inference.in_face import in_face_logits
-from segcli.training.truth import Truth
+from segcli.metrics.truth import Truth
 
 _MAX_CUTS = 6
 _CERTAIN = 6.0

@@ -10,8 +10,8 @@ from segcli.arrays import FOREGROUND, Bools, Floats, Ints
 from segcli.decoders.cascade.energy import CutEnergy
 from segcli.decoders.cascade.region import Placement, Region, energy_of
 from segcli.imaging.resize import resize
-from segcli.training.losses import Loss
-from segcli.training.truth import Truth
+from segcli.metrics.losses import Loss
+from segcli.metrics.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)

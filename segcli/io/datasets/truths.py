@@ -18,7 +18,7 @@ from segcli.io.datasets.pairing import (
 )
 from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.formats.readers import read_shapes, readers, recognise
-from segcli.io.formats.registry import formats
+from segcli.io.formats.registry import FORMATS
 from segcli.io.formats.shapes import Shapes
 from segcli.io.images.formats import ENDINGS
 from segcli.io.origin import read_origin
@@ -114,7 +114,7 @@ def _shapes_in(pictures: Pictures, source: Path) -> Iterator[Paired]:
     for ending in _shape_endings():
         yield in_folder(pictures, source, "mask", [ending])
     # People name a format's folder of boxes, although its masks lie in another beside it.
-    of_boxes = (f.boxes.folder for f in formats().values() if f.boxes)
+    of_boxes = (f.boxes.folder for f in FORMATS.values() if f.boxes)
     is_beside = source.name in {*of_boxes} - {each.folder for each in readers("shapes")}
     for root in (source, source.parent) if is_beside else (source,):
         if inner := format_folder(root, "shapes"):

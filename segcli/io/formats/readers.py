@@ -11,7 +11,7 @@ from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.format import Reader
 from segcli.io.formats.picture import read_box_picture
 from segcli.io.formats.predictions import listed_origin
-from segcli.io.formats.registry import formats
+from segcli.io.formats.registry import FORMATS
 from segcli.io.formats.shapes import Shapes
 from segcli.io.formats.table import ENDINGS, has_bare_numbers, read_box_table
 
@@ -78,7 +78,7 @@ def recognise(path: Path, kind: Kind) -> tuple[Reader, Any]:
 
 def _by_name(kind: Kind, like: Path | None = None) -> dict[str, Reader]:
     """List the formats' readers, or only those for files with the ending of `like`."""
-    offered = {name: reader for name, each in formats().items() if (reader := getattr(each, kind))}
+    offered = {name: reader for name, each in FORMATS.items() if (reader := getattr(each, kind))}
     return {
         n: each for n, each in offered.items() if not like or each.ending == like.suffix.lower()
     }

@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.arrays import UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
 from segcli.errors import InputError
-from segcli.training.losses import Loss, extra_parameters, grabcut, pascal
+from segcli.metrics.losses import Loss, extra_parameters, grabcut, pascal
 
 
 @dataclass(frozen=True, eq=False)

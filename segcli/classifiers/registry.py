@@ -1,0 +1,14 @@
+"""Every classifier, by the name that model files know it by."""
+
+from segcli.classifiers.classifier import Classifier
+from segcli.registry import Registry
+
+CLASSIFIERS: Registry[Classifier] = Registry(
+    "appearance model",
+    {
+        "look": "segcli.classifiers.perceptrons:Perceptrons",
+        "deep": "segcli.classifiers.deep:DeepClassifier",
+        "prior": "segcli.classifiers.probability_map:ProbabilityMap",
+        "sam": "segcli.classifiers.sam:Sam",
+    },
+)

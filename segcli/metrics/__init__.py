@@ -1,0 +1,1 @@
+"""Losses, and the truth that they are scored against."""
