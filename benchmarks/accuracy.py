@@ -16,9 +16,9 @@ from segcli.classifiers.sam_network import embed
 from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
+from segcli.metrics.losses import grabcut, pascal
 from segcli.prompts.marks import impose_marks
 from segcli.training.clicking import clicks_to_reach
-from segcli.metrics.losses import grabcut, pascal
 
 SAM = load_model("sam").classifiers["sam"]
 

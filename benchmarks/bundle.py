@@ -14,13 +14,12 @@ import numpy as np
 
 from benchmarks import datasets
 from segcli.arrays import UNKNOWN
-from segcli.model.loading import BUNDLED
-from segcli.model.loading import load_model
-from segcli.training.start import start_from
+from segcli.metrics.losses import LOSSES
+from segcli.model.loading import BUNDLED, load_model
 from segcli.training import methods
 from segcli.training.cases import Case, Cases
 from segcli.training.config import Config
-from segcli.metrics.losses import LOSSES
+from segcli.training.start import start_from
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers

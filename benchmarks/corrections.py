@@ -15,7 +15,7 @@ from benchmarks.datasets import data_option, examples, table
 from benchmarks.user import box_round, iou, next_stroke
 from segcli.editor.cutter import Cutter
 from segcli.io.datasets.loader import Needs, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.model.loading import load_model
 from segcli.prompts.drawing import RECUT, Drawing, Edit
 from segcli.prompts.prompt import Prompt

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from segcli.io.datasets.loader import Needs, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.training.cases import Case
 from segcli.training.config import Config
 

@@ -21,7 +21,7 @@ from segcli.editor.folder.workspace import Workspace
 from segcli.editor.learning import Learning
 from segcli.editor.picture_list import PictureList
 from segcli.io.datasets.loader import Needs, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.model.loading import load_model
 from segcli.prompts.drawing import Edit
 

@@ -23,7 +23,7 @@ from benchmarks.batch import measure
 from benchmarks.timing import python
 from segcli import load_model
 from segcli.io.datasets.loader import Needs, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.learning.posteriors import Point, Product
 
 SETS = ("horses", "blood", "membranes", "streets")

@@ -10,8 +10,8 @@ import numpy as np
 
 from benchmarks import bundle, datasets, peers
 from segcli import load_model
-from segcli.training.cases import Cases
 from segcli.metrics.losses import grabcut
+from segcli.training.cases import Cases
 
 
 @click.command()

@@ -15,13 +15,13 @@ from benchmarks import peers
 from benchmarks.datasets import table
 from segcli.batch.config import read_config
 from segcli.io.datasets.loader import Needs, load
-from segcli.io.datasets.sources import Sources
-from segcli.training.start import start_from
+from segcli.io.layout.sources import Sources
+from segcli.metrics.losses import LOSSES
+from segcli.metrics.truth import Truth
 from segcli.training import methods
 from segcli.training.cases import Case, Cases
-from segcli.metrics.losses import LOSSES
+from segcli.training.start import start_from
 from segcli.training.trainer import Trainer
-from segcli.metrics.truth import Truth
 from segcli.workers.monitor import Failure
 from segcli.workers.pool import Workers
 

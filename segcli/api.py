@@ -14,18 +14,18 @@ from segcli.batch.config import read_config
 from segcli.batch.losses import load_loss
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.training.start import start_from
+from segcli.metrics.losses import LOSSES, Loss
 from segcli.model.model import Model
+from segcli.model.names import DEEP
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.catalogue import Catalogue
-from segcli.model.names import DEEP
 from segcli.training.examples import ArrayExample
 from segcli.training.guarantee import Guarantee
-from segcli.metrics.losses import LOSSES, Loss
 from segcli.training.methods import usual_prompt
 from segcli.training.recipe import Recipe
 from segcli.training.scoring import Scorer
+from segcli.training.start import start_from
 from segcli.training.tally import Tally
 from segcli.warnings import collecting, unshown
 from segcli.workers.monitor import Monitor

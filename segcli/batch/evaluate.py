@@ -16,14 +16,13 @@ from segcli.batch.scoring import Task, score_picture, tasks_for
 from segcli.batch.thumbnails import Thumbnails
 from segcli.batch.writing import class_lists, write_class_lists, write_files
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import check_output_folders, check_outputs
-from segcli.model.loading import load_model
-from segcli.model.loading import model_files
+from segcli.metrics.losses import Loss
+from segcli.model.loading import load_model, model_files
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE, kind_of
 from segcli.training.guarantee import Guarantee
-from segcli.metrics.losses import Loss
 from segcli.training.scoring import Scorer
 from segcli.training.tally import Tally
 from segcli.warnings import warn

@@ -19,14 +19,14 @@ from segcli.imaging.labels import Labels
 from segcli.imaging.morphology import dilate
 from segcli.io.atomic import from_start, remove_drafts
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.loader import Dataset
 from segcli.io.datasets.objects import box_classes, labels_of
-from segcli.io.datasets.tree import split_of, top_folder
 from segcli.io.formats.copies import Levels, levels_of
 from segcli.io.formats.entry import Entry, class_order
 from segcli.io.formats.format import Exported, Format, Labelled, copy
 from segcli.io.formats.shapes import class_map, with_void
+from segcli.io.layout.folders import visible_files, with_ending
+from segcli.io.layout.tree import split_of, top_folder
 from segcli.io.origin import stamped
 from segcli.io.overwriting import check_output_folders, check_outputs, write_output
 from segcli.warnings import some, warn

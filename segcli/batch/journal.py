@@ -15,11 +15,11 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.overwriting import move_aside
 from segcli.io.text import parse_json, typed
 from segcli.learning.descent import SampledGradient
-from segcli.training.start import start_digest
 from segcli.model.model import Model
 from segcli.model.stored_arrays import decode_array, encode_array
 from segcli.training.config import Config
 from segcli.training.progress import NetworkState, Progress
+from segcli.training.start import start_digest
 
 _SECONDS_BETWEEN_SAVES = 2.0
 

@@ -14,9 +14,9 @@ from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
 from segcli.io.datasets.pairing import in_coco_files
-from segcli.io.datasets.sources import LAYOUTS
 from segcli.io.formats.boxes import Object
 from segcli.io.formats.coco import CocoImage, annotation, write_coco
+from segcli.io.layout.names import LAYOUTS
 from segcli.io.object_record import ObjectRecord
 from segcli.io.origin import Origin, joined, stamped
 from segcli.model.model import Model

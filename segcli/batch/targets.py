@@ -11,9 +11,9 @@ from segcli.io.atomic import names_folder
 from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import other_picture_folders
-from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.loader import EDITING, Dataset, Needs, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.folders import visible_files, with_ending
+from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import editors_folder, is_editors
 from segcli.prompts.kinds import KINDS, main_hint
 from segcli.warnings import collecting

@@ -12,23 +12,20 @@ from segcli.batch.reviewed import keep_instructive, keep_reviewed
 from segcli.errors import naming
 from segcli.io.atomic import write_text
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import check_outputs, write_output
-from segcli.model.loading import model_files
-from segcli.model.loading import model_text
-from segcli.training.start import start_from
+from segcli.metrics.losses import LOSSES, Loss
+from segcli.model.loading import model_files, model_text
 from segcli.model.model import Model
+from segcli.model.names import BUNDLED_MODELS, DEEP, bundled_for
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
-from segcli.model.names import BUNDLED_MODELS
-from segcli.model.names import DEEP
 from segcli.training.config import Config
-from segcli.model.names import bundled_for
 from segcli.training.holdout import Examples, behind_start, split
-from segcli.metrics.losses import LOSSES, Loss
 from segcli.training.methods import settled, usual_prompt
 from segcli.training.recipe import Outcome, Recipe
 from segcli.training.scores import Row
+from segcli.training.start import start_from
 from segcli.training.validation import Validator
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers

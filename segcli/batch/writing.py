@@ -10,13 +10,14 @@ from segcli.imaging.class_list import Classes
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import with_ending
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import FILE_NAME, classes_text, read_classes
 from segcli.io.labels.own_names import own_names, recorded_names, with_names
+from segcli.io.layout.folders import with_ending
+from segcli.io.layout.names import ASIDE
 from segcli.io.origin import Origin, read_origin, stamped, unstamped
-from segcli.io.overwriting import ASIDE, write_output, write_prediction
+from segcli.io.overwriting import write_output, write_prediction
 from segcli.model.loading import model_digest
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from functools import partial
-from segcli.classifiers.classifier import Maps
 from typing import ClassVar
 
 import numpy as np
 
 from segcli.arrays import Floats, Window
+from segcli.classifiers.classifier import Maps
 from segcli.errors import InputError
 from segcli.imaging.view import View
 from segcli.prompts.prompt import Prompt

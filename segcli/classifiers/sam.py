@@ -6,11 +6,11 @@ first with the box or a few foreground points, then with its own answer and a co
 
 from dataclasses import dataclass
 from functools import partial
-from segcli.classifiers.classifier import Maps
 
 import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape, Window
+from segcli.classifiers.classifier import Maps
 from segcli.classifiers.sam_network import decode, embed, load_network
 from segcli.imaging.components import components
 from segcli.imaging.morphology import bounds, depth, dilate

@@ -15,7 +15,7 @@ from segcli.cli.options import (
     worker_options,
 )
 from segcli.cli.terminal import Terminal, note, show
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.training.config import CHOICES
 from segcli.warnings import so_far
 
@@ -80,8 +80,8 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch.evaluate import EvalOptions, EvalRun
-    from segcli.report.scores import ON_THE_SAMPLE
     from segcli.metrics.losses import LOSSES
+    from segcli.report.scores import ON_THE_SAMPLE
 
     reports = {kind: path for kind in ("json", "csv", "html") if (path := given.pop(kind))}
     if list(reports.values()).count(STDOUT) > 1:

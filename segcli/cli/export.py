@@ -6,8 +6,8 @@ import click
 
 from segcli.cli.options import PATH, label_options, worker_options
 from segcli.cli.terminal import Terminal, note
-from segcli.io.datasets.sources import Sources
 from segcli.io.formats.registry import FORMATS
+from segcli.io.layout.sources import Sources
 
 
 @click.command()

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from segcli.errors import InputError
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 
 Command = Callable[..., None]
 PATH = click.Path(path_type=Path, readable=False)

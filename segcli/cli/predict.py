@@ -11,8 +11,8 @@ from segcli.cli import options
 from segcli.cli.options import PATH
 from segcli.cli.terminal import Terminal, note, printable, show, show_warnings
 from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
-from segcli.io.datasets.sources import Sources
 from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
+from segcli.io.layout.sources import Sources
 from segcli.prompts.kinds import NONE
 
 if TYPE_CHECKING:

@@ -16,10 +16,9 @@ from segcli.cli.options import (
     worker_options,
 )
 from segcli.cli.terminal import Terminal, note, show, show_warnings
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.model.names import BUNDLED_MODELS
-from segcli.training.config import CHOICES
-from segcli.training.config import Config
+from segcli.training.config import CHOICES, Config
 from segcli.warnings import so_far
 
 _PLOT_ENDINGS = (".png", ".svg", ".pdf")

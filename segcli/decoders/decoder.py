@@ -17,9 +17,9 @@ from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
 from segcli.imaging.view import View
 from segcli.learning.problem import Problem
-from segcli.prompts.prompt import Prompt
 from segcli.metrics.losses import Loss
 from segcli.metrics.truth import Truth
+from segcli.prompts.prompt import Prompt
 
 Pixels = Annotated[int, Meta(ge=1, le=10**9)]
 Share = Annotated[float, Meta(ge=0, le=1)]

@@ -23,10 +23,9 @@ from segcli.errors import InputError
 from segcli.imaging.classes import histogram, resize_classes
 from segcli.imaging.filters import softmax
 from segcli.imaging.resize import resize, resize_labels
+from segcli.imaging.sampling import crop, rarity_of
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.learning.problem import Problem
-from segcli.imaging.sampling import crop
-from segcli.imaging.sampling import rarity_of
 from segcli.metrics.losses import Loss
 from segcli.metrics.truth import Truth
 

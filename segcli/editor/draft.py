@@ -14,7 +14,7 @@ from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import EDITS
+from segcli.io.layout.names import EDITS
 from segcli.io.overwriting import numbered
 from segcli.prompts.drawing import Edits
 

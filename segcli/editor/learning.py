@@ -20,13 +20,13 @@ from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import LEARNED
+from segcli.io.layout.names import LEARNED
 from segcli.model.loading import model_text
-from segcli.training.start import start_from
-from segcli.prompts.kinds import NONE
 from segcli.model.names import DEEP
+from segcli.prompts.kinds import NONE
 from segcli.training.config import Config
 from segcli.training.recipe import Recipe
+from segcli.training.start import start_from
 from segcli.workers.child import Child, Job, Send
 from segcli.workers.monitor import Failure, Item, Monitor
 from segcli.workers.pool import Workers

@@ -17,7 +17,7 @@ from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
 from segcli.imaging.resize import resize, resize_labels
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import EDITS
+from segcli.io.layout.names import EDITS
 from segcli.model.model import Model
 from segcli.prompts.drawing import MARKS, Drawing, Edits
 from segcli.warnings import warn

@@ -32,5 +32,3 @@ def crop(classes: ClassMap, rarity: Floats, side: int, rng: Generator) -> Window
     centre = np.array([y, rng.choice(np.flatnonzero(own[y]))])
     top, left = (centre - side // 2).clip(0, np.maximum(np.subtract(own.shape, side), 0))
     return np.s_[top : top + side, left : left + side]
-
-

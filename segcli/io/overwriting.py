@@ -13,13 +13,10 @@ from pathlib import Path
 
 from segcli.errors import InputError
 from segcli.io.atomic import Content, check_writable, from_start, is_stream, utf8, write_bytes
-from segcli.io.datasets.folders import fold, is_mask
-from segcli.io.datasets.sources import EDITS, LAYOUTS
+from segcli.io.layout.folders import fold, is_mask
+from segcli.io.layout.names import ASIDE, EDITS, LAYOUTS
 from segcli.io.origin import origin_in, read_origin
 from segcli.warnings import warn
-
-ASIDE = "replaced-by-segcli"
-"""Files that were in an output's way are moved to this folder beside it."""
 
 
 def check_outputs(reports: Collection[Path], inputs: Collection[Path], *masks: Path) -> None:

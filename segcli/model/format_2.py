@@ -15,9 +15,9 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from segcli.arrays import Floats
-from segcli.classifiers.registry import CLASSIFIERS
 from segcli.classifiers.classifier import Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.classifiers.registry import CLASSIFIERS
 from segcli.cues.scene import Detail
 from segcli.decoders.decoder import Pixels, Settings, Share, Stage
 from segcli.decoders.registry import DECODERS

@@ -8,18 +8,13 @@ from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 
-from segcli.classifiers import dino
-from segcli.classifiers.sam import Sam
 from segcli.classifiers.storage import weights_digest
 from segcli.errors import InputError, naming
 from segcli.io.text import parse_json, version_of
 from segcli.model import format_1
 from segcli.model.format_2 import FORMAT, VERSION, Contents, as_path, from_document, to_text
 from segcli.model.model import Model
-from segcli.model.names import BUNDLED_MODELS
-from segcli.model.names import DEEP
-from segcli.training.config import Config
-from segcli.model.names import bundled_for
+from segcli.model.names import BUNDLED_MODELS, DEEP, bundled_for
 
 BUNDLED = Path(__file__).with_name("bundled")
 

@@ -21,8 +21,8 @@ from segcli.report.bounds import (
     wrapped,
 )
 from segcli.report.scores import counted, rows_text, with_intervals
-from segcli.training.classifier.learned import Gain, LearnedClassifier
 from segcli.training.classifier.deep.learner import LEAST_PICTURES
+from segcli.training.classifier.learned import Gain, LearnedClassifier
 from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row

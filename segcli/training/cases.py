@@ -16,6 +16,7 @@ from segcli.imaging.classes import as_sides
 from segcli.imaging.morphology import whole
 from segcli.imaging.resize import resize_labels, shape_within
 from segcli.imaging.view import View
+from segcli.metrics.truth import Truth
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.prompts.objects import ObjectPrompts
@@ -23,7 +24,6 @@ from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import has_both_sides
 from segcli.training.config import Config
 from segcli.training.examples import Example, read_example, rng_for
-from segcli.metrics.truth import Truth
 from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -75,7 +75,9 @@ class Case:
         """What the model's decoder is asked about it, and the right answer."""
         view, prompt, _, truth = self.read()
         if self.classifier and not prompt.hints:
-            return Query(view, whole(view.shape), prompt, self.classifier.training_maps(view)), truth
+            return Query(
+                view, whole(view.shape), prompt, self.classifier.training_maps(view)
+            ), truth
         classifier = self.held_out(model).classifier_for(prompt.kind)
         maps = classifier.maps(view, prompt) if classifier else None
         return Query(view, whole(view.shape), prompt, maps), truth

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 
 from segcli.learning.bound import Certificate, certify
+from segcli.metrics.losses import Loss
 from segcli.model.model import Model
 from segcli.training.cases import Case, Cases
 from segcli.training.examples import rng_for
-from segcli.metrics.losses import Loss
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from segcli.decoders.cascade.cascade import Cascade
+from segcli.metrics.losses import Loss
 from segcli.model.fit import Fit
 from segcli.model.model import Model
 from segcli.training.cases import Case, Cases
-from segcli.metrics.losses import Loss
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 

@@ -8,9 +8,9 @@ import numpy as np
 from segcli.arrays import Bools
 from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.morphology import depth
-from segcli.prompts.prompt import Click, Prompt
 from segcli.metrics.losses import pascal
 from segcli.metrics.truth import Truth
+from segcli.prompts.prompt import Click, Prompt
 
 _TARGETS = {"clicks_85": 0.85, "clicks_90": 0.90}
 _MOST_CLICKS = 20

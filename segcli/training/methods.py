@@ -13,9 +13,9 @@ from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.posteriors import Point, Posterior, Product
 from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
+from segcli.model.names import bundled_for
 from segcli.prompts.kinds import NONE
 from segcli.training.config import Config
-from segcli.model.names import bundled_for
 
 _BASELINES = {
     "ssvm-hamming": ssvm_hamming,

@@ -2,21 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
 
-import numpy as np
-
-from segcli.arrays import Floats
-from segcli.classifiers import dino
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.cascade.cascade import Cascade
 from segcli.decoders.decoder import LOOK
 from segcli.decoders.registry import DECODERS
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
+from segcli.metrics.losses import LOSSES, Loss
 from segcli.model.fit import Fit
 from segcli.model.model import Model
-from segcli.model.names import DEEP, bundled_for
+from segcli.model.names import bundled_for
 from segcli.prompts.kinds import NONE
 from segcli.training import holdout
 from segcli.training.cases import Case, Cases, cases_for
@@ -27,11 +23,9 @@ from segcli.training.classifier.learner import ClassifierLearner
 from segcli.training.classifier_cue import fit_with_classifier
 from segcli.training.config import Config
 from segcli.training.examples import Example
-from segcli.metrics.losses import LOSSES, Loss
 from segcli.training.methods import settled
 from segcli.training.progress import Progress
 from segcli.training.trainer import Trained, Trainer
-from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
@@ -181,7 +175,10 @@ class Recipe:
     def _unprompted_decoder(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
         first = Fit.at(*DECODERS.named(config.decoder).untrained(self.classes.count))
-        cases = [Case(each.example, config, NONE, classifier=each.classifier) for each in learned.held_out]
+        cases = [
+            Case(each.example, config, NONE, classifier=each.classifier)
+            for each in learned.held_out
+        ]
         return self._trainer(config, self.start.with_fit(NONE, first)).fit(Cases(NONE, cases))
 
     def _prompted_decoder(self, prompted: Cases, learned: LearnedClassifier | None) -> Trained:
@@ -226,5 +223,3 @@ def _without_unused_classifiers(model: Model) -> Model:
         if name in used or not isinstance(each, PixelClassifier)
     }
     return replace(model, classifiers=kept)
-
-

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from segcli.arrays import Ints
-from segcli.training.copied_masks import Outline
 from segcli.metrics.truth import class_ious
+from segcli.training.copied_masks import Outline
 
 Scores: TypeAlias = dict[str, float]
 """The measures of one mask."""

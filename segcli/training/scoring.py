@@ -10,13 +10,13 @@ from segcli.decoders.segmentation import Segmentation, union
 from segcli.errors import naming
 from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
+from segcli.metrics.losses import Loss
+from segcli.metrics.truth import Truth
 from segcli.model.model import Model
 from segcli.training.clicking import clicks_to_reach
 from segcli.training.copied_masks import outline_of
 from segcli.training.examples import Example, read_example
-from segcli.metrics.losses import Loss
 from segcli.training.scores import Result, Scores
-from segcli.metrics.truth import Truth
 
 
 @dataclass(frozen=True, eq=False)

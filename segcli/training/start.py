@@ -32,5 +32,3 @@ def start_digest(config: Config, start: Model) -> str:
     backbone = config.checkpoint or next(iter(start.checkpoints), dino.CHECKPOINT)
     dino.load_backbone(backbone)
     return f"{model_digest(start)} {weights_digest(backbone)}"
-
-

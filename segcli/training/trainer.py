@@ -15,6 +15,7 @@ from segcli.learning.bound import Certificate, tightest
 from segcli.learning.descent import descend
 from segcli.learning.posteriors import Product
 from segcli.learning.problem import Problem
+from segcli.metrics.losses import Loss
 from segcli.model.fit import Fit
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
@@ -24,7 +25,6 @@ from segcli.training.cases import Case, Cases
 from segcli.training.catalogue import Catalogue
 from segcli.training.config import Config
 from segcli.training.examples import rng_for
-from segcli.metrics.losses import Loss
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Item, Monitor
 from segcli.workers.pool import Workers

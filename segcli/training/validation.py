@@ -7,13 +7,13 @@ import numpy as np
 
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
+from segcli.metrics.losses import Loss
 from segcli.prompts.kinds import NONE
 from segcli.training.cases import cases_for
 from segcli.training.catalogue import Catalogue
-from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.folds import HeldOut
+from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.examples import Example
-from segcli.metrics.losses import Loss
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Result, Row
 from segcli.training.scoring import Scorer

@@ -10,7 +10,7 @@ import pytest
 
 from segcli.batch.holding import HeldExample, hold
 from segcli.errors import InputError
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.warnings import collecting
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers

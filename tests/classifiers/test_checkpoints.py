@@ -10,9 +10,8 @@ from segcli import InputError, load_model
 from segcli.classifiers import dino, sam, storage
 from segcli.classifiers.storage import REVISIONS, fetch_checkpoint
 from segcli.model.loading import model_digest
-from segcli.training.start import start_digest
-from segcli.training.start import start_from
 from segcli.training.config import Config
+from segcli.training.start import start_digest, start_from
 from segcli.warnings import collecting
 from tests.networks import needs_torch
 from tests.scenes import write

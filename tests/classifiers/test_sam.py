@@ -29,7 +29,7 @@ def test_every_prompt_finds_the_disc_from_one_embedding(network_cache):
         Prompt(clicks=(Click(36, 28), Click(3, 3, False))),
     ]
     for prompt in prompts:
-        alone = SAM.logits(View(SCENE.picture), prompt, np.s_[:, :]) > 0
+        alone = SAM.maps(View(SCENE.picture), prompt).object_logits(np.s_[:, :]) > 0
         ours = load_model("sam").segment(SCENE.picture, prompt).mask
         assert np.mean(alone != (SCENE.mask > 0)) < 0.02
         assert np.mean(ours != (SCENE.mask > 0)) < 0.005

@@ -9,7 +9,7 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from segcli.imaging.instances import number_map
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from tests.loading import to_export
 from tests.scenes import (
     CLASSES,

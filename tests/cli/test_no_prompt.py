@@ -17,7 +17,7 @@ from segcli import load_model
 from segcli.batch.train import prompt_to_learn
 from segcli.cli import main
 from segcli.io.datasets.loader import default_prompt
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.learning.pac_bayes import PacBayes
 from segcli.training.config import Config
 from tests.scenes import BOX, CLASSES, garden, load, save, scene, snapshot, write_gardens

@@ -13,9 +13,9 @@ from PIL import Image, PngImagePlugin
 
 from segcli.cli import main
 from segcli.cli.options import PATH
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.names import ASIDE
+from segcli.io.layout.sources import Sources
 from segcli.io.origin import read_origin
-from segcli.io.overwriting import ASIDE
 from segcli.model.loading import BUNDLED
 from tests.loading import to_score
 from tests.scenes import load, save, scene, snapshot

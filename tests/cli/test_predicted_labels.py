@@ -9,8 +9,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from segcli.io.images import png
+from segcli.io.layout.names import ASIDE
 from segcli.io.origin import stamped, unstamped
-from segcli.io.overwriting import ASIDE
 from tests.models import garden_model
 from tests.scenes import CLASSES, discs, garden, load, save, scene, write, write_gardens
 

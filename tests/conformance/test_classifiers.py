@@ -12,10 +12,10 @@ import pytest
 
 from segcli import Box, Prompt, load_model
 from segcli.classifiers import dino
-from segcli.classifiers.registry import CLASSIFIERS
 from segcli.classifiers.pixel_classifier import PixelClassifier
-from segcli.imaging.view import as_view
+from segcli.classifiers.registry import CLASSIFIERS
 from segcli.imaging.pyramid import FILTERS
+from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
 from tests.networks import needs_torch
 from tests.scenes import CLASSES, garden

@@ -14,10 +14,10 @@ from segcli.imaging.class_list import Classes
 from segcli.learning.pac_bayes import PacBayes
 from segcli.learning.perturb_and_map import perturb_and_map
 from segcli.learning.ssvm import ssvm_hamming, ssvm_zero
+from segcli.metrics.losses import pascal
 from segcli.training.cases import Case
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
-from segcli.metrics.losses import pascal
 from tests.scenes import CLASSES, garden
 
 PICTURES, MAPS = zip(*map(garden, range(4)), strict=True)

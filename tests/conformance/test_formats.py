@@ -13,9 +13,9 @@ from hypothesis.extra.numpy import arrays
 from segcli.arrays import VOID
 from segcli.imaging.instances import components_of, number_map
 from segcli.io.datasets.objects import labels_of
-from segcli.io.datasets.sources import Sources
 from segcli.io.formats.readers import readers
 from segcli.io.formats.registry import FORMATS
+from segcli.io.layout.sources import Sources
 from tests.loading import to_export
 from tests.scenes import CLASSES, SHAPE, discs, save, scene, write, write_gardens
 

@@ -10,10 +10,10 @@ from segcli.decoders.cascade.region import Region, energy_of
 from segcli.decoders.decoder import Query
 from segcli.imaging.grid import Grid
 from segcli.imaging.view import View
-from segcli.model.loading import load_model
-from segcli.prompts.prompt import Prompt
 from segcli.metrics.losses import grabcut
 from segcli.metrics.truth import Truth
+from segcli.model.loading import load_model
+from segcli.prompts.prompt import Prompt
 
 CASCADE = load_model("paper").fits["trimap"].decoder
 (STAGE,) = CASCADE.stages

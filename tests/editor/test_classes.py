@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from tests.editor.gestures import box, contents, stroke
 from tests.loading import to_score
 from tests.scenes import BOX, SHAPE, load, save, scene

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from segcli.io.datasets.sources import LEARNED
+from segcli.io.layout.names import LEARNED
 from segcli.model.loading import load_model
 from tests.editor.gestures import QUICKLY, box, contents, stroke
 from tests.scenes import load, save, scene

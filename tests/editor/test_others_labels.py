@@ -10,8 +10,9 @@ import tifffile
 from PIL import Image
 
 from segcli.io.datasets.objects import labels_of
-from segcli.io.datasets.sources import LEARNED, Sources
 from segcli.io.labels.values import VOC_PALETTE
+from segcli.io.layout.names import LEARNED
+from segcli.io.layout.sources import Sources
 from tests.editor.gestures import box, contents, stroke
 from tests.loading import to_export, to_score
 from tests.models import garden_model

@@ -4,8 +4,7 @@ import pytest
 
 from segcli.batch.config import read_config
 from segcli.errors import InputError
-from segcli.training.config import CHOICES
-from segcli.training.config import Config
+from segcli.training.config import CHOICES, Config
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 

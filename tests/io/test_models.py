@@ -10,7 +10,7 @@ from segcli import Box, Click, InputError, Prompt, load_model
 from segcli.classifiers.classifier import Maps
 from segcli.classifiers.registry import CLASSIFIERS
 from segcli.decoders.decoder import Settings
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.model.loading import BUNDLED
 from segcli.prompts.kinds import KINDS
 from tests.loading import to_score
@@ -277,7 +277,9 @@ class Redness:
         pass
 
     def maps(self, view, prompt):
-        return Maps.of_object(view, self.table[view.picture[..., 0], view.picture[..., 2]].__getitem__)
+        return Maps.of_object(
+            view, self.table[view.picture[..., 0], view.picture[..., 2]].__getitem__
+        )
 
 
 def test_an_appearance_model_is_saved_with_its_arrays(tmp_path, monkeypatch):

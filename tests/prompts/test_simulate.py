@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from segcli.decoders.segmentation import Segmentation
+from segcli.metrics.truth import Truth
 from segcli.prompts.prompt import Click, Prompt
 from segcli.prompts.simulate import simulate
 from segcli.training.clicking import clicks_to_reach
-from segcli.metrics.truth import Truth
 from tests.scenes import scene
 
 

@@ -97,7 +97,9 @@ def test_a_window_has_the_logits_of_the_whole_picture(model):
     assert len(deep._spans(700, model.classifier.patch)) > 2
     whole = model.classifier.training_maps(view).logits(np.s_[:, :])
     for window in (np.s_[70:101, 203:333], np.s_[:9, :5], np.s_[140:, 691:]):
-        assert np.allclose(model.classifier.training_maps(view).logits(window), whole[:, *window], atol=1e-3)
+        assert np.allclose(
+            model.classifier.training_maps(view).logits(window), whole[:, *window], atol=1e-3
+        )
 
 
 @pytest.mark.parametrize("side", [1, 300, 390, 701, 5000])
@@ -110,7 +112,7 @@ def test_the_backbones_tiles_fade_into_each_other(side):
 def test_a_saved_model_gives_the_same_logits(model, tmp_path):
     model.save(tmp_path / "m.json")
     looks = model.classifier, load_model(tmp_path / "m.json").classifier
-    first, second = (each.maps(as_view(PICTURES[0])).logits(np.s_[:, :]) for each in looks)
+    first, second = (each.training_maps(as_view(PICTURES[0])).logits(np.s_[:, :]) for each in looks)
     assert np.array_equal(first, second)
 
 
@@ -222,7 +224,9 @@ def test_a_checkpoint_of_another_sort_is_refused(train, tmp_path):
     [lambda weights: dict([*weights.items()][1:]), lambda w: w | {"fine.bias": np.ones(2)}],
 )
 def test_damaged_layers_are_named(model, damage):
-    broken = model.with_classifier(replace(model.classifier, weights=damage(model.classifier.weights)))
+    broken = model.with_classifier(
+        replace(model.classifier, weights=damage(model.classifier.weights))
+    )
     with pytest.raises(InputError, match="damaged"):
         broken.segment(PICTURES[0])
 

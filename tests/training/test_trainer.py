@@ -5,12 +5,12 @@ import pytest
 
 import segcli
 from segcli import Prompt
-from segcli.training.start import start_from
+from segcli.metrics.losses import grabcut
 from segcli.training.cases import Case, cases_for
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
-from segcli.metrics.losses import grabcut
 from segcli.training.methods import settled
+from segcli.training.start import start_from
 from segcli.training.trainer import Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers

@@ -14,7 +14,7 @@ import pytest
 from segcli.batch.predict import predict
 from segcli.batch.predictor import Predictor
 from segcli.batch.targets import Targets, Task
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.model.loading import load_model
 from segcli.workers import cluster
 from segcli.workers.monitor import Failure

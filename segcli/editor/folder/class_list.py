@@ -22,10 +22,10 @@ from segcli.imaging.class_list import BACKGROUND_NAME, Classes, Value, backgroun
 from segcli.imaging.classes import PALETTE
 from segcli.io.atomic import write_text
 from segcli.io.datasets.meaning import former_names, read_editors_file
-from segcli.io.datasets.sources import EDITS, FORMER_NAMES
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.settling import summaries_of
+from segcli.io.layout.names import EDITS, FORMER_NAMES
 from segcli.io.text import typed
 
 _COLOURS = Path(EDITS, "classes", "colours.json")

@@ -11,7 +11,6 @@ from msgspec import Struct
 from segcli.arrays import VOID
 from segcli.errors import InputError, naming
 from segcli.io.atomic import write_text
-from segcli.io.datasets.sources import EDITS
 from segcli.io.text import parse_json, typed, version_of
 from segcli.prompts.boxes import Box, overlaps
 from segcli.prompts.drawing import BOXES, BRUSHES, CLICKS, TOOLS, Edit, Edits
@@ -75,10 +74,6 @@ def since(earlier: Edits, edits: Edits) -> Edits:
     while edits and edits[:1] == earlier[:1]:
         edits, earlier = edits[1:], earlier[1:]
     return edits
-
-
-def history_file(root: Path, name: str) -> Path:
-    return root / EDITS / f"{name}.json"
 
 
 def read_history(path: Path) -> History | None:

@@ -19,7 +19,6 @@ from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_sides
 from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.folders import base_name, fold
 from segcli.io.datasets.objects import boxed_parts
 from segcli.io.images import encoding
 from segcli.io.labels import levels
@@ -27,6 +26,7 @@ from segcli.io.labels.legend import Legend
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.labels.own_names import has_our_palette, recorded_names, with_names
 from segcli.io.labels.summary import summary_of
+from segcli.io.layout.folders import base_name, fold
 from segcli.warnings import collecting
 
 _SIBLINGS = 8  # So many masks are searched for the value that stands for a class.

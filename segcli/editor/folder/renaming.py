@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from segcli.editor.folder.edits import History, history_file, read_history
+from segcli.editor.folder.edits import History, read_history
 from segcli.editor.folder.workspace import Workspace
 from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import EDITS
 from segcli.io.formats.readers import read_entries
+from segcli.io.layout.names import EDITS, history_file
 
 
 def follow_names(workspace: Workspace, examples: Sequence[FileExample]) -> bool:

@@ -18,13 +18,14 @@ from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.sources import EDITS, PARTS
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.labelme import labelme_json
 from segcli.io.images import encoding
 from segcli.io.images.decoding import read_raster
 from segcli.io.labels.legend import indices_of, match_classes
 from segcli.io.labels.own_names import own_names
+from segcli.io.labels.scribbles import scribbles_png
+from segcli.io.layout.names import EDITS, PARTS
 from segcli.prompts.boxes import Box
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.drawing import OLD_MASK, Drawing, Edit, Step
@@ -116,7 +117,7 @@ def write_strokes(
 ) -> None:
     old = example.layers(shape).scribbles
     if old is not strokes and (old is None or strokes is None or (old != strokes).any()):
-        data = None if strokes is None else encoding.scribbles_png(strokes)
+        data = None if strokes is None else scribbles_png(strokes)
         target = workspace.folder("scribbles") / f"{example.name}.png"
         workspace.put(example, "scribbles", data, target)
 

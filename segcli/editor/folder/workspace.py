@@ -10,16 +10,17 @@ from pathlib import Path
 import msgspec
 
 from segcli.arrays import Shape
-from segcli.editor.folder.edits import LabelledBox, Start, history_file
+from segcli.editor.folder.edits import LabelledBox, Start
 from segcli.errors import InputError, naming
 from segcli.io.atomic import stamp, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import EDITING, Dataset, load
 from segcli.io.datasets.meaning import Settled, list_files, read_settled
-from segcli.io.datasets.sources import EDITS, FORMER_NAMES, PARTS, SETTLED, Sources
 from segcli.io.formats.boxes import Boxes
 from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.labels.legend import Legend
+from segcli.io.layout.names import EDITS, FORMER_NAMES, PARTS, SETTLED, history_file
+from segcli.io.layout.sources import Sources
 from segcli.io.origin import read_origin
 from segcli.io.overwriting import numbered
 from segcli.prompts.boxes import Box

@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from segcli.errors import InputError
-from segcli.io.datasets.folders import visible_files, with_ending
 from segcli.io.datasets.pairing import format_folder
-from segcli.io.datasets.sources import Sources
-from segcli.io.datasets.tree import walk
 from segcli.io.formats.readers import read_boxes, readers
+from segcli.io.layout.folders import visible_files, with_ending
+from segcli.io.layout.sources import Sources
+from segcli.io.layout.tree import walk
 from segcli.warnings import collecting
 
 _SAMPLED = 20  # A folder's first files may be notes, or belong to pictures with no object.

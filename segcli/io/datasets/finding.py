@@ -6,8 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from segcli.errors import InputError, naming
-from segcli.io.datasets.entries import match_entries
-from segcli.io.datasets.folders import (
+from segcli.io.images.decoding import UNREAD
+from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.labels.photos import is_photo
+from segcli.io.layout.entries import match_entries
+from segcli.io.layout.folders import (
     Pictures,
     fold,
     is_tool_output,
@@ -15,11 +18,8 @@ from segcli.io.datasets.folders import (
     visible_files,
     with_ending,
 )
-from segcli.io.datasets.sources import Sources
-from segcli.io.datasets.tree import holds_photos, is_part_folder, is_picture_folder, walk
-from segcli.io.images.decoding import UNREAD
-from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
-from segcli.io.labels.photos import is_photo
+from segcli.io.layout.sources import Sources
+from segcli.io.layout.tree import holds_photos, is_part_folder, is_picture_folder, walk
 from segcli.io.origin import read_origin
 from segcli.io.text import read_text
 from segcli.warnings import some, warn

@@ -12,15 +12,16 @@ from segcli.imaging.class_list import Classes
 from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import find_pictures, names_in_split
-from segcli.io.datasets.folders import Pictures
 from segcli.io.datasets.meaning import legend_of, list_files
 from segcli.io.datasets.pairing import Paired, find_paired, not_found
-from segcli.io.datasets.sources import PARTS, Sources
 from segcli.io.datasets.truths import find_all_truths, find_masks, find_truths
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.shapes import Shapes
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.unlisted import Use
+from segcli.io.layout.folders import Pictures
+from segcli.io.layout.names import PARTS
+from segcli.io.layout.sources import Sources
 from segcli.prompts.kinds import KINDS, NONE, main_hint
 from segcli.warnings import collecting, some, warn
 

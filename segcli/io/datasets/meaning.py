@@ -18,7 +18,6 @@ from segcli.imaging.class_list import (
     is_background,
 )
 from segcli.imaging.instances import UNNAMED
-from segcli.io.datasets.sources import EDITS, FORMER_NAMES, SETTLED, Sources
 from segcli.io.formats.entry import class_order
 from segcli.io.formats.readers import read_shapes
 from segcli.io.formats.shapes import Shapes
@@ -34,6 +33,8 @@ from segcli.io.labels.legend import Legend
 from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, settle, summaries_of
 from segcli.io.labels.summary import Summary
 from segcli.io.labels.unlisted import Use
+from segcli.io.layout.names import EDITS, FORMER_NAMES, SETTLED
+from segcli.io.layout.sources import Sources
 from segcli.io.text import T, parse_json, typed
 from segcli.warnings import warn
 

@@ -8,8 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from segcli.errors import InputError
-from segcli.io.datasets.entries import match_entries
-from segcli.io.datasets.folders import (
+from segcli.io.formats.boxes import Boxes
+from segcli.io.formats.readers import Kind, is_table, read_table, readers
+from segcli.io.formats.shapes import Shapes
+from segcli.io.images.decoding import UNREAD
+from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.labels.class_lists import FILE_NAME
+from segcli.io.layout.entries import match_entries
+from segcli.io.layout.folders import (
     Candidate,
     Pictures,
     fold,
@@ -18,14 +24,8 @@ from segcli.io.datasets.folders import (
     visible_files,
     with_ending,
 )
-from segcli.io.datasets.sources import PARTS
-from segcli.io.datasets.tree import mirrored, split_of, split_of_file, top_folder
-from segcli.io.formats.boxes import Boxes
-from segcli.io.formats.readers import Kind, is_table, read_table, readers
-from segcli.io.formats.shapes import Shapes
-from segcli.io.images.decoding import UNREAD
-from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
-from segcli.io.labels.class_lists import FILE_NAME
+from segcli.io.layout.names import PARTS
+from segcli.io.layout.tree import mirrored, split_of, split_of_file, top_folder
 from segcli.io.origin import read_origin
 from segcli.warnings import InputWarning, some, warn
 

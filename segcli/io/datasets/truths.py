@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 
 from segcli.errors import InputError
-from segcli.io.datasets.folders import Pictures, is_mask
 from segcli.io.datasets.pairing import (
     Paired,
     data_set,
@@ -16,11 +15,13 @@ from segcli.io.datasets.pairing import (
     in_folder,
     in_table,
 )
-from segcli.io.datasets.sources import EDITS, Sources
 from segcli.io.formats.readers import read_shapes, readers, recognise
 from segcli.io.formats.registry import FORMATS
 from segcli.io.formats.shapes import Shapes
 from segcli.io.images.formats import ENDINGS
+from segcli.io.layout.folders import Pictures, is_mask
+from segcli.io.layout.names import history_file
+from segcli.io.layout.sources import Sources
 from segcli.io.origin import read_origin
 from segcli.io.text import parse_json
 from segcli.warnings import warn
@@ -133,7 +134,7 @@ def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Paired]:
 def _was_drawn_on_labels(sources: Sources, name: str) -> bool:
     """Ask the editor's history of the picture. The editor itself reports a damaged one."""
     with suppress(InputError, OSError):
-        history = sources.data and parse_json((sources.data / EDITS / f"{name}.json").read_bytes())
+        history = sources.data and parse_json(history_file(sources.data, name).read_bytes())
         return isinstance(history, dict) and history.get("on_labels") is True
     return False
 

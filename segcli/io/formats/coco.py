@@ -17,13 +17,13 @@ from segcli.imaging.class_list import Category
 from segcli.imaging.instances import Instance
 from segcli.imaging.polygons import outlines
 from segcli.io.atomic import Content, names_folder
-from segcli.io.datasets.tree import split_of, split_of_file
 from segcli.io.formats import run_lengths
 from segcli.io.formats.boxes import Boxes, Object, corners_round
 from segcli.io.formats.entry import class_name, raised_flag, size_of
 from segcli.io.formats.format import Encoders, Exported, Format, Labelled, Reader
 from segcli.io.formats.shapes import ONLY_A_BOX, Canvas, Figure, Shapes, points_of
 from segcli.io.labels.class_lists import IGNORED, check_listed
+from segcli.io.layout.tree import split_of, split_of_file
 from segcli.io.origin import origin_by, record_of
 from segcli.io.text import read_json
 from segcli.warnings import warn

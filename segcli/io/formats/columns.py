@@ -8,11 +8,11 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from segcli.errors import InputError
-from segcli.io.datasets.entries import bears_on
-from segcli.io.datasets.folders import Pictures
 from segcli.io.formats.boxes import SLACK, corners_round
 from segcli.io.formats.entry import is_flag
 from segcli.io.images.formats import ENDINGS
+from segcli.io.layout.entries import bears_on
+from segcli.io.layout.folders import Pictures
 
 Cells = Sequence[str]
 Places = tuple[int, ...]

@@ -26,12 +26,12 @@ from segcli.errors import InputError
 from segcli.imaging.class_list import Category, Classes
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import Content, utf8
-from segcli.io.datasets.tree import without_part_folders
 from segcli.io.formats import predictions
 from segcli.io.formats.copies import Levels
 from segcli.io.formats.entry import Entry
 from segcli.io.formats.shapes import Shapes
 from segcli.io.labels.class_lists import FILE_NAME, classes_text
+from segcli.io.layout.tree import without_part_folders
 from segcli.io.origin import Origin
 from segcli.io.text import read_text
 

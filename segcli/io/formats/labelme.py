@@ -17,12 +17,12 @@ from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Category
 from segcli.imaging.instances import Instance, instances_in
 from segcli.imaging.polygons import outlines
-from segcli.io.datasets.tree import split_of
 from segcli.io.formats.boxes import Boxes, Object, corners_round
 from segcli.io.formats.entry import Size, class_name, raised_flag, size_of
 from segcli.io.formats.format import Format, Labelled, Reader
 from segcli.io.formats.shapes import Canvas, Figure, Shapes, points_of, with_void
 from segcli.io.labels.class_lists import IGNORED
+from segcli.io.layout.tree import split_of
 from segcli.io.text import read_json
 from segcli.prompts.boxes import Box, has_area
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal, cast
 
 from segcli.errors import InputError, naming
-from segcli.io.datasets.folders import Pictures
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.format import Reader
 from segcli.io.formats.picture import read_box_picture
@@ -14,6 +13,7 @@ from segcli.io.formats.predictions import listed_origin
 from segcli.io.formats.registry import FORMATS
 from segcli.io.formats.shapes import Shapes
 from segcli.io.formats.table import ENDINGS, has_bare_numbers, read_box_table
+from segcli.io.layout.folders import Pictures
 
 Kind = Literal["boxes", "shapes"]
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Category
-from segcli.io.datasets.folders import Pictures, path_parts
 from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.formats.columns import Columns, check_units, choose_columns, is_header, is_number
 from segcli.io.formats.entry import class_name, raised_flag
+from segcli.io.layout.folders import Pictures, path_parts
 from segcli.io.text import read_text
 from segcli.prompts.boxes import box_of
 

@@ -21,7 +21,6 @@ from segcli.imaging.class_list import (
 from segcli.imaging.instances import number_map
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import Content, stamp, utf8
-from segcli.io.datasets.tree import without_part_folders
 from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.formats.copies import in_eight_bits
 from segcli.io.formats.entry import class_name, size_of
@@ -35,6 +34,7 @@ from segcli.io.labels.classes import decode_classes
 from segcli.io.labels.levels import read_labels
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.labels.values import VOC_PALETTE
+from segcli.io.layout.tree import without_part_folders
 from segcli.io.text import read_text, read_xml
 from segcli.warnings import warn
 

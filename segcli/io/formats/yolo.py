@@ -13,14 +13,14 @@ from segcli.imaging.class_list import Category, is_background
 from segcli.imaging.instances import Instance
 from segcli.imaging.polygons import as_one, outlines
 from segcli.io.atomic import Content, stamp, utf8
-from segcli.io.datasets.folders import path_parts
-from segcli.io.datasets.tree import is_part_folder, split_of, top_folder
 from segcli.io.formats.boxes import Boxes, Object, corners_round
 from segcli.io.formats.copies import in_eight_bits
 from segcli.io.formats.format import Encoders, Exported, Format, Labelled, Reader, copy
 from segcli.io.formats.shapes import ONLY_A_BOX, Canvas, Figure, Shapes, points_of
 from segcli.io.images.encoding import png
 from segcli.io.labels.class_lists import FILE_NAME, check_listed
+from segcli.io.layout.folders import path_parts
+from segcli.io.layout.tree import is_part_folder, split_of, top_folder
 from segcli.io.text import read_text, read_yaml
 from segcli.warnings import warn
 

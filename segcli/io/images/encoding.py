@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import BACKGROUND, FOREGROUND, Bools, Bytes, ClassMap, Ints, Picture
+from segcli.arrays import Bools, Bytes, ClassMap, Ints, Picture
 from segcli.errors import InputError
 from segcli.imaging import classes
-from segcli.io.labels.scribbles import PALETTE
 
 
 def png(pixels: NDArray[np.uint8], profile: bytes | None = None) -> bytes:
@@ -38,12 +37,6 @@ def numbers_png(numbers: Ints) -> bytes:
     if numbers.max() >= 2**16:
         raise InputError(f"its {numbers.max()} objects are too many for 16 bits; try --min-area")
     return _encode(Image.fromarray(numbers.astype(np.uint16)), "PNG", compress_type=zlib.Z_RLE)
-
-
-def scribbles_png(scribbles: Bytes) -> bytes:
-    """As palette indices 0/1/2, which read back unchanged however much is painted."""
-    indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
-    return indexed_png(indices, np.array(PALETTE, np.uint8))
 
 
 def indexed_png(indices: Bytes, palette: Bytes) -> bytes:

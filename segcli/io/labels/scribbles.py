@@ -9,6 +9,7 @@ from PIL import Image
 from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, Ints
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import histogram
+from segcli.io.images.encoding import indexed_png
 from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.warnings import some
@@ -121,3 +122,9 @@ def _sides(colours: Bytes, canvas: Bytes | None = None) -> Bytes:
     reddish, greenish = red - np.maximum(green, blue) > 64, green - np.maximum(red, blue) > 40
     choices = [BACKGROUND, FOREGROUND, FOREGROUND, BACKGROUND]
     return np.select([reddish, greenish, light, dark], choices, UNKNOWN).astype(np.uint8)
+
+
+def scribbles_png(scribbles: Bytes) -> bytes:
+    """Encode strokes as palette indices 0/1/2, which read back unchanged however much is painted."""
+    indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
+    return indexed_png(indices, np.array(PALETTE, np.uint8))

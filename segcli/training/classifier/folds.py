@@ -12,9 +12,9 @@ import numpy as np
 
 from segcli.arrays import VOID, Bytes, ClassMap, Floats, Shape
 from segcli.classifiers.pixel_classifier import PixelClassifier
-from segcli.imaging.classes import as_sides, histogram
-from segcli.imaging.view import View
+from segcli.imaging.classes import histogram
 from segcli.imaging.resize import resize_labels
+from segcli.imaging.view import View
 from segcli.plan.prepared import PreparedImage
 from segcli.prompts.prompt import Prompt
 from segcli.training.classifier.statistics import Statistics

@@ -11,12 +11,12 @@ from segcli.arrays import Floats
 from segcli.classifiers import dino
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
+from segcli.model.names import DEEP
 from segcli.training.catalogue import Catalogue
 from segcli.training.classifier.deep.learner import DeepLearner
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import LocalLearner
 from segcli.training.classifier.statistics import Statistics, class_shares
-from segcli.model.names import DEEP
 from segcli.training.config import Config
 from segcli.training.examples import Example
 from segcli.training.progress import Progress

@@ -12,15 +12,13 @@ from segcli.arrays import Bools, Floats
 from segcli.classifiers.perceptrons import Perceptrons
 from segcli.imaging.class_list import Classes
 from segcli.imaging.pyramid import FILTERS
+from segcli.imaging.sampling import rarity_of
 from segcli.plan.plan import Plan
 from segcli.training.classifier.coarsest import coarsest_zoom
 from segcli.training.classifier.folds import Split, deal
 from segcli.training.classifier.learned import Gain, LearnedClassifier
 from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
-from segcli.training.classifier.pixels import TURNS
-from segcli.training.classifier.pixels import Pixels
-from segcli.training.classifier.pixels import Sampler
-from segcli.imaging.sampling import rarity_of
+from segcli.training.classifier.pixels import TURNS, Pixels, Sampler
 from segcli.training.classifier.statistics import (
     Statistics,
     choose_plan,
@@ -78,7 +76,10 @@ class LocalLearner:
             coarsest = coarsest_zoom(classifier, pictures)
             classifier = replace(classifier, plan=structs.replace(plan, coarsest=coarsest))
         members = [*map(classifier.member, range(effort.folds))]
-        held_out, in_blocks = [each.held_out_of_all(members) for each in splits], len(pictures) < effort.folds
+        held_out, in_blocks = (
+            [each.held_out_of_all(members) for each in splits],
+            len(pictures) < effort.folds,
+        )
         names = [each.example.name for each in pictures]
         has_strokes = any(each.is_stroked for each in pictures)
         return LearnedClassifier(classifier, names, held_out, in_blocks, has_strokes, gain)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints, Window
-from segcli.imaging.classes import histogram
+from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints
 from segcli.imaging.pyramid import filter_pyramid, responses_at, smooth
 from segcli.imaging.resize import resize, resize_labels
 from segcli.imaging.sampling import crop, draw_pixels

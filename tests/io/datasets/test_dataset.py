@@ -8,7 +8,7 @@ import pytest
 
 from segcli.errors import InputError
 from segcli.io.datasets.loader import default_prompt
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.prompts.objects import ObjectPrompts
 from segcli.warnings import unshown
 from tests.loading import to_cut, to_score

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.folders import Pictures
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.folders import Pictures
+from segcli.io.layout.sources import Sources
 from segcli.warnings import collecting
 from tests.loading import to_cut, to_score
 from tests.scenes import SHAPE, save, scene

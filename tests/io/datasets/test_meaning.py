@@ -8,8 +8,8 @@ import pytest
 
 from segcli.errors import InputError
 from segcli.io.datasets.objects import labels_of
-from segcli.io.datasets.sources import Sources
 from segcli.io.labels.values import VOC_PALETTE
+from segcli.io.layout.sources import Sources
 from segcli.warnings import unshown
 from tests.loading import to_cut, to_export, to_score
 from tests.scenes import SHAPE, discs, save, scene, write

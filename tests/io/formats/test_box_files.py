@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.sources import Sources
+from segcli.io.layout.sources import Sources
 from segcli.warnings import unshown
 from tests.loading import to_cut
 from tests.scenes import BOX, SHAPE, save, scene, write, yolo_line

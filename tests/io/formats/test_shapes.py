@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from segcli.errors import InputError
-from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import png
 from segcli.io.labels.values import VOC_PALETTE
+from segcli.io.layout.sources import Sources
 from tests.loading import to_score
 from tests.scenes import SHAPE, save, scene, write
 

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from segcli.errors import InputError
-from segcli.io.datasets.folders import Pictures
 from segcli.io.formats.table import read_box_table
+from segcli.io.layout.folders import Pictures
 from segcli.warnings import collecting
 
 BOX, OTHER = (10, 5, 40, 30), (50, 35, 70, 55)

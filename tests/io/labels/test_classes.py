@@ -4,12 +4,12 @@ import pytest
 from segcli import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import PALETTE, as_sides
-from segcli.io.datasets.sources import Sources
 from segcli.io.images.encoding import mask_png
 from segcli.io.labels.class_lists import named_classes, read_classes
 from segcli.io.labels.legend import Legend, match_classes
 from segcli.io.labels.masks import read_mask
 from segcli.io.labels.values import VOC_PALETTE
+from segcli.io.layout.sources import Sources
 from segcli.warnings import unshown
 from tests.loading import to_score
 from tests.scenes import CLASSES, SHAPE, garden, save, scene, write_gardens

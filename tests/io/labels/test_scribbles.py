@@ -7,9 +7,8 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 
 from segcli.errors import InputError
-from segcli.io.images.encoding import scribbles_png
 from segcli.io.images.raster import Raster
-from segcli.io.labels.scribbles import decode_scribbles, read_scribbles
+from segcli.io.labels.scribbles import decode_scribbles, read_scribbles, scribbles_png
 from tests.scenes import STROKE_COLOURS, save, scene
 
 STROKES = scene().strokes

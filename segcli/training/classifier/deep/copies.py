@@ -10,9 +10,9 @@ from numpy.random import Generator
 from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.classifiers import dino
 from segcli.imaging.resize import resize_labels
+from segcli.imaging.sampling import crop
 from segcli.plan.plan import Plan
 from segcli.training.classifier.folds import Split
-from segcli.imaging.sampling import crop
 from segcli.training.examples import rng_for, valid_classes
 
 _ZOOM = 0.25

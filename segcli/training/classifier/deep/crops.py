@@ -11,8 +11,8 @@ from torch.nn import functional
 
 from segcli.arrays import VOID, ClassMap, Floats, Ints
 from segcli.classifiers.deep import CELL
-from segcli.training.classifier.deep.copies import Copy
 from segcli.imaging.sampling import draw_pixels
+from segcli.training.classifier.deep.copies import Copy
 from segcli.training.classifier.pixels import relit
 
 _CROPS, _SIDE = 6, 96

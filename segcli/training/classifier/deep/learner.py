@@ -13,11 +13,11 @@ from segcli.arrays import Floats
 from segcli.classifiers import dino
 from segcli.classifiers.deep import DeepClassifier
 from segcli.imaging.class_list import Classes
+from segcli.imaging.sampling import rarity_of
 from segcli.plan.scale import side_of
 from segcli.training.classifier.deep.copies import Copier, Copy
 from segcli.training.classifier.folds import Split, deal
 from segcli.training.classifier.learned import LearnedClassifier
-from segcli.imaging.sampling import rarity_of
 from segcli.training.classifier.statistics import Statistics, choose_plan, class_shares
 from segcli.training.config import Config
 from segcli.training.progress import Progress

@@ -7,11 +7,10 @@ from itertools import islice
 from pathlib import Path
 
 from segcli.errors import naming
-from segcli.io.datasets.folders import Pictures, fold
-from segcli.io.datasets.sources import EDITS, LAYOUTS
 from segcli.io.images.formats import ENDINGS
 from segcli.io.labels.photos import is_photo
-from segcli.io.overwriting import ASIDE
+from segcli.io.layout.folders import Pictures, fold
+from segcli.io.layout.names import ASIDE, EDITS, LAYOUTS
 from segcli.warnings import warn
 
 _TRIED = 3

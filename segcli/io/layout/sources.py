@@ -4,34 +4,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from segcli.errors import InputError
-
-EDITS = "edits"
-"""The editor's own folder in a data folder."""
-LEARNED = Path(EDITS, "model", "learned.json")
-"""The model that the editor has learned there."""
-FORMER_NAMES = Path(EDITS, "classes", "former-names.json")
-"""The names that its classes had before the editor renamed them."""
-SETTLED = Path(EDITS, "classes", "settled.json")
-"""What its labels meant when they were first drawn on."""
-
-# Our own names come first, then GrabCut's as published and as mirrored, VOC's and nnU-Net's.
-LAYOUTS = {
-    "images": ("images", "data_GT", "data", "JPEGImages", "imagesTr"),
-    "masks": ("masks", "boundary_GT", "segmentation", "labelsTr"),
-    "trimaps": ("trimaps", "boundary_GT_lasso", "lasso"),
-    "boxes": ("boxes", "boxes.csv", "boxes.json", "boundary_GT_rect", "rect"),
-    "scribbles": ("scribbles",),
-    "priors": ("priors",),
-}
-
-PARTS = {
-    "mask": "masks",
-    "trimap": "trimaps",
-    "box": "boxes",
-    "scribbles": "scribbles",
-    "prior": "priors",
-}
-"""For masks and each kind of prompt, the field of `Sources` that says where they are."""
+from segcli.io.layout.names import EDITS, LAYOUTS, PARTS
 
 
 @dataclass(frozen=True)
@@ -75,7 +48,7 @@ class Sources:
             raise InputError(f"{data}: no such folder")
         found = {part: getattr(self, part) or _find(data, part) for part in LAYOUTS}
         if self.recursive and not found["images"]:  # data folders in a folder, as train/images
-            from segcli.io.datasets.tree import holds_photos
+            from segcli.io.layout.tree import holds_photos
 
             for part in (part for part in PARTS.values() if not getattr(self, part)):
                 if (place := found[part]) is None or holds_photos(place):

@@ -12,8 +12,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from segcli.io.datasets.folders import Pictures, fold, path_parts
-from segcli.io.datasets.tree import split_of
+from segcli.io.layout.folders import Pictures, fold, path_parts
+from segcli.io.layout.tree import split_of
 from segcli.warnings import warn
 
 _SAYS_NOTHING = re.compile(r"\.*|\w:|(jpeg)?images?|imgs?|photos?|pictures?|pics|data(set|_gt)?")

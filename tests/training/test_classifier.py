@@ -11,21 +11,21 @@ import segcli
 from segcli import Click, InputError, Prompt
 from segcli.arrays import VOID
 from segcli.classifiers.perceptrons import Perceptrons
-from segcli.imaging.class_list import Classes
-from segcli.imaging.view import as_view
-from segcli.imaging.pyramid import FILTERS
 from segcli.decoders.decoder import Settings
+from segcli.decoders.potts import Potts
+from segcli.imaging.class_list import Classes
+from segcli.imaging.pyramid import FILTERS
+from segcli.imaging.view import as_view
+from segcli.metrics.losses import boundary, grabcut, pascal
+from segcli.metrics.truth import Truth
 from segcli.plan.plan import Plan
+from segcli.training.cases import Case
 from segcli.training.classifier.folds import deal
 from segcli.training.classifier.learner import ClassifierLearner
 from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
 from segcli.training.classifier.statistics import Statistics, choose_plan, suits_photos
 from segcli.training.config import Config
 from segcli.training.examples import ArrayExample
-from segcli.metrics.losses import boundary, grabcut, pascal
-from segcli.training.planning import PromptedExample
-from segcli.metrics.truth import ClassTruth
-from segcli.training.unprompted import PartProblem, _parts, first_fit
 from segcli.workers.pool import Workers
 from tests.scenes import CLASSES, garden
 
@@ -82,7 +82,7 @@ def test_tiles_leave_no_seams(model):
     window = np.s_[200:230, 290:330]
     whole = look.training_maps(view).logits(np.s_[:, :])
     assert np.allclose(look.training_maps(view).logits(window), whole[:, *window], atol=0.01)
-    tiled = replace(fit, cascade=replace(fit.cascade, settings=Settings(0, 150, 32, 1, False)))
+    tiled = replace(fit, decoder=replace(fit.decoder, settings=Settings(0, 150, 32, 1, False)))
     labels = [each.segment(picture).labels for each in (model, model.with_fit("none", tiled))]
     assert np.mean(labels[0] != labels[1]) < 1e-4
 
@@ -123,7 +123,7 @@ def test_a_held_out_classifier_knows_nothing_of_its_pixels(count):
 
     def is_right(example, classifier):
         truth = example.class_map(masks.shape[1:])
-        found = classifier.logits(example.view(), None, np.s_[:, :]) > 0
+        found = classifier.maps(example.view(), None).object_logits(np.s_[:, :]) > 0
         return (found == truth)[truth != VOID]
 
     assert learned.in_blocks == (count == 1) and len(learned.held_out) == count
@@ -210,15 +210,16 @@ def test_the_loss_moves_the_bias():
 def test_every_learner_learns_the_cut(method):
     masks = [np.where(np.arange(64) % 3, each, 255) for each in MAPS[:2]]
     model = quick(PICTURES[:2], masks, classes=CLASSES, method=method)
-    assert not np.allclose(model.fits["none"].weights()[0], first_fit(3).weights()[0])
+    assert not np.allclose(model.fits["none"].weights()[0], Potts.untrained(3)[1][0])
     assert np.mean(model.segment(PICTURES[5]).labels == MAPS[5]) > 0.95
 
 
 def test_the_score_is_linear_in_the_features(model):
     example = ArrayExample([noisy(PICTURES[0], 0, 60)], MAPS, [None], 0, Classes(CLASSES))
-    fit, rng = first_fit(3), np.random.default_rng(0)
-    (part,) = _parts(fit, 1, PromptedExample(example, Config(), look=model.classifier))
-    problem, weights = PartProblem(fit.cascade.stages[0], pascal, part), rng.uniform(0.5, 2, 7)
+    (decoder, first), rng = Potts.untrained(3), np.random.default_rng(0)
+    query, truth = Case(example, Config(), "none", classifier=model.classifier).query(model)
+    (problem,) = decoder.problems(query, truth, first, pascal, 1, rng)
+    weights = rng.uniform(0.5, 2, 7)
     energy, chosen = problem.energy, problem.decode(weights)
     labels = chosen.reshape(3, -1).argmax(axis=0)
     grid, cues = energy.edges_at(np.ones(len(labels), bool))
@@ -228,7 +229,7 @@ def test_the_score_is_linear_in_the_features(model):
 
 
 def test_a_loss_among_classes_is_its_mean_over_those_held():
-    truth = ClassTruth(np.uint8([[0, 0, 1, 1, 255, 255]]), 5)
+    truth = Truth(np.uint8([[0, 0, 1, 1, 255, 255]]), tuple("abcde"))
     labels = np.uint8([[0, 2, 1, 1, 3, 0]])
     expected = 1 - (1 / 2 + 1 + 0) / 3
     assert truth.score(pascal, labels) == pytest.approx(expected)
@@ -285,9 +286,6 @@ def test_under_a_prompt_the_look_helps_and_marks_overrule_it(berries, boxed):
     picture, truth, prompt = (each[6] for each in berries)
     plain = segcli.load_model().segment(picture, prompt).mask
     assert iou(boxed.segment(picture, prompt).mask, truth) > 0.75 > iou(plain, truth)
-    assert (
-        boxed.fits["box"].record["certificate"] is boxed.fits["none"].record["certificate"] is None
-    )
     y, x = np.argwhere(truth)[truth.sum() // 2]
     mask = boxed.segment(picture, replace(prompt, clicks=[Click(x, y, False)])).mask
     assert not mask[y, x] and not mask[:2].any()
@@ -302,7 +300,6 @@ def test_a_look_that_does_not_help_changes_nothing():
         segcli.train(*data, quick=True, iterations=5, look=each) for each in (True, False)
     )
     assert np.array_equal(*(np.hstack(each.fits["box"].weights()) for each in (first, second)))
-    assert first.fits["box"].record["certificate"] == second.fits["box"].record["certificate"]
 
 
 @pytest.mark.slow
@@ -314,7 +311,7 @@ def test_an_earlier_cut_keeps_the_look_that_it_learned_with(berries, boxed, tmp_
     assert np.array_equal(before, after)
     assert iou(again.segment(pictures[6]).mask, ~masks[6]) > 0.9
     plain = segcli.train(*berries, start=again, look=False, iterations=0)
-    assert plain.fits["box"].record["certificate"] and "look:box" not in plain.classifiers
+    assert "look:box" not in plain.classifiers
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""What the names of files and folders say: which are pictures, and which belong together."""
