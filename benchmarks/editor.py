@@ -26,7 +26,7 @@ from skimage import data
 
 from benchmarks.timing import Cost, on_cores
 from segcli.arrays import BACKGROUND, FOREGROUND
-from segcli.io.images.pictures import read_picture
+from segcli.io.images.pictures import read_with_raster
 from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import Drawing, Edit
 from segcli.prompts.prompt import Prompt
@@ -114,7 +114,7 @@ def small_stroke(folder):
 def opencv_stroke(folder):
     cv2.setNumThreads(1)
     write_photo(folder / "cup.jpg", SMALL)
-    picture, counts = read_picture(folder / "cup.jpg"), range(2, len(EDITS) + 1)
+    picture, counts = read_with_raster(folder / "cup.jpg")[0].picture, range(2, len(EDITS) + 1)
     return Cost(median(grabcut_time(picture, EDITS[:count]) for count in counts))
 
 

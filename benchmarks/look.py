@@ -61,7 +61,7 @@ def without_cut(path, target):
 def forest_command(folder, work):
     """Trains it, and gives the arguments of a Python that masks the test pictures."""
     examples = load(Sources(folder / "train"), Needs("classes")).examples
-    pictures = [each.picture() for each in examples]
+    pictures = [each.view().picture for each in examples]
     maps = [each.class_map(picture.shape) for each, picture in zip(examples, pictures, strict=True)]
     (work / "forest.pickle").write_bytes(pickle.dumps(peers.Forest(pictures, maps)))
     return "-c", FOREST_SCRIPT, work / "forest.pickle", folder / "test/images", work / "forest"

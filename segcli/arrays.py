@@ -2,12 +2,17 @@
 
 import reprlib
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segcli.errors import InputError
+
+if TYPE_CHECKING:
+    from numpy.random import Generator as Generator
+else:  # A plain prediction draws nothing, and need not wait for `numpy.random`.
+    Generator = object
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]

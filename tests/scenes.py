@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from segcli.imaging.classes import as_sides
+from segcli.io.images.pictures import read_with_raster
+
 SHAPE = (60, 80)
 BOX = (14, 6, 62, 52)
 STROKE_COLOURS = [(0, 0, 0), (255, 255, 207), (219, 0, 0)]
@@ -136,3 +139,12 @@ def discs(*values, step=18, radius=6, dtype=np.uint8):
     for place, value in enumerate(values):
         mask[np.hypot(rows - 30, columns - 12 - step * place) <= radius] = value
     return mask
+
+
+def read_picture(path):
+    return read_with_raster(path)[0].picture
+
+
+def sides_of(example, shape):
+    """Its true object as 0 and 255, with 128 for void."""
+    return as_sides(example.class_map(shape))

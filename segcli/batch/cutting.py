@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Floats
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Floats, Generator
 from segcli.batch.targets import Task
 from segcli.decoders.segmentation import Part, Segmentation, expected_object_loss, union
 from segcli.errors import naming

@@ -69,6 +69,7 @@ class Predictor:
         found, prediction = cut.result, Prediction(example.name, origin)
         with naming(example):
             files = self._pictures(targets, cut, view, raster)
+        if targets.samples:
             # A generator of the picture's own keeps its samples apart from the rest of the batch.
             rng = rng_for(example, self.seed)
             files |= {path: mask_file(cut.sample(rng)) for path in targets.sample_paths}

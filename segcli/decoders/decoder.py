@@ -8,9 +8,8 @@ from typing import Annotated, ClassVar, NamedTuple, Self
 
 import msgspec
 from msgspec import Meta, Struct
-from numpy.random import Generator
 
-from segcli.arrays import Bools, Bytes, Floats, Shape, Window
+from segcli.arrays import Bools, Bytes, Floats, Generator, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.cues.scene import Detail
 from segcli.decoders.segmentation import Segmentation

@@ -13,9 +13,8 @@ from itertools import product
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import VOID, ClassMap, Floats, Picture, Shape, Window
+from segcli.arrays import VOID, ClassMap, Floats, Generator, Picture, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
 from segcli.decoders.segmentation import Segmentation

@@ -119,7 +119,7 @@ def photo(key: str) -> Response:
 def thumbnail(key: str) -> Response:
     example = _pictures().example(key)
     _pictures().workspace.inside(example.image)
-    return _image(layers.thumbnail(example.picture()))
+    return _image(layers.thumbnail(example.view().picture))
 
 
 @picture.get("/doubt")

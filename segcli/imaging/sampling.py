@@ -1,9 +1,8 @@
 """Drawing labelled pixels and windows at random, so that rare classes come up more often."""
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import VOID, ClassMap, Floats, Ints, Window
+from segcli.arrays import VOID, ClassMap, Floats, Generator, Ints, Window
 from segcli.imaging.classes import histogram
 
 

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Generator
 from segcli.errors import InputError
 from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem

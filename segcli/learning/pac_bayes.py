@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator
 
+from segcli.arrays import Generator
 from segcli.learning.descent import SampledGradient
 from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem

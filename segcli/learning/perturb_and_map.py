@@ -1,7 +1,6 @@
 """Moment matching under Gumbel noise (Papandreou and Yuille, 2011)."""
 
-from numpy.random import Generator
-
+from segcli.arrays import Generator
 from segcli.learning.descent import SampledGradient
 from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem

@@ -10,9 +10,8 @@ from dataclasses import dataclass, replace
 from typing import Protocol, Self
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Generator
 
 
 class Posterior(Protocol):

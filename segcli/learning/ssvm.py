@@ -1,7 +1,6 @@
 """Structured SVMs. Gradients are taken in the logarithm of the weights, which stay positive."""
 
-from numpy.random import Generator
-
+from segcli.arrays import Generator
 from segcli.learning.descent import SampledGradient
 from segcli.learning.posteriors import Posterior
 from segcli.learning.problem import Problem

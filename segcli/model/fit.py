@@ -6,9 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 from msgspec import convert, to_builtins
-from numpy.random import Generator
 
-from segcli.arrays import UNKNOWN, Floats
+from segcli.arrays import UNKNOWN, Floats, Generator
 from segcli.decoders.decoder import Decoder, Query
 from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.fingerprint import Fingerprint

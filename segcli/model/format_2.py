@@ -119,11 +119,14 @@ def as_path(given: Any) -> Path:
 
 
 def to_text(contents: Contents) -> str:
+    return json.dumps(to_document(contents), indent=1, allow_nan=False) + "\n"
+
+
+def to_document(contents: Contents) -> Any:
     fits = {kind: _fit_entry(kind, fit) for kind, fit in contents.fits.items()}
     classifiers = {name: _classifier_entry(name, e) for name, e in contents.classifiers.items()}
     entry = _Model(FORMAT, VERSION, contents.features, fits, classifiers)
-    document = msgspec.to_builtins(entry, enc_hook=encode_array)
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    return msgspec.to_builtins(entry, enc_hook=encode_array)
 
 
 def from_document(document: Any) -> Contents:

@@ -12,7 +12,15 @@ from segcli.classifiers.storage import weights_digest
 from segcli.errors import InputError, naming
 from segcli.io.text import parse_json, version_of
 from segcli.model import format_1
-from segcli.model.format_2 import FORMAT, VERSION, Contents, as_path, from_document, to_text
+from segcli.model.format_2 import (
+    FORMAT,
+    VERSION,
+    Contents,
+    as_path,
+    from_document,
+    to_document,
+    to_text,
+)
 from segcli.model.model import Model
 from segcli.model.names import BUNDLED_MODELS, DEEP, bundled_for
 
@@ -47,7 +55,7 @@ def model_digest(model: Model) -> str:
 @lru_cache(maxsize=4)
 def _digest(model: Model, networks: tuple[str | None, ...]) -> str:
     fits = {kind: replace(fit, record={}) for kind, fit in model.all_fits.items()}
-    described = [json.loads(model_text(replace(model, fits=fits))), networks]
+    described = [to_document(replace(model, fits=fits).contents), networks]
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any, Self, cast
 
-from numpy.random import Generator
-
-from segcli.arrays import Bools, ClassMap
+from segcli.arrays import Bools, ClassMap, Generator
 from segcli.classifiers.classifier import Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.decoder import LOOK, Query

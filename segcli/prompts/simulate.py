@@ -4,9 +4,8 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bools, Bytes, Floats, Generator, Shape
 from segcli.errors import InputError
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.morphology import bounds, dilate, distance_to

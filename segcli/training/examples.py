@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import BACKGROUND, VOID, ClassMap, Shape
+from segcli.arrays import BACKGROUND, VOID, ClassMap, Generator, Shape
 from segcli.errors import naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides

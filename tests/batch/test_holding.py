@@ -15,7 +15,7 @@ from segcli.warnings import collecting
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 from tests.loading import to_score
-from tests.scenes import SHAPE, save, scene, write_folder, write_gardens
+from tests.scenes import SHAPE, save, scene, sides_of, write_folder, write_gardens
 
 TRAIN = "train set --quick --iterations 2"
 
@@ -93,7 +93,7 @@ def test_a_held_example_gives_what_its_files_gave(folder, mixed):
     classes, example = plain.class_map(SHAPE, mixed), pickle.loads(pickle.dumps(example))
     shutil.rmtree(folder)
     assert np.array_equal(example.class_map(SHAPE, mixed), classes)
-    assert np.array_equal(example.truth(SHAPE), mask)
+    assert np.array_equal(sides_of(example, SHAPE), mask)
     assert np.array_equal(example.view().picture, scene().picture)
     assert np.array_equal(example.prompt(SHAPE).trimap, scene().trimap)
 

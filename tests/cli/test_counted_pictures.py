@@ -129,7 +129,7 @@ def test_a_held_out_share_takes_its_copies_along(report):
     (row,), fit = document["validation"]["rows"], api.load_model("model.json").fits["trimap"]
     held, seen = ({name[0] for name in names} for names in (row["per_image"], fit.seen))
     assert held.isdisjoint(seen) and len(held) == len(seen) == 2
-    assert row["images"] == fit.record["certificate"]["examples"] == 2
+    assert row["images"] == 2
 
 
 def test_a_held_out_share_is_new_to_the_starting_weights(command, report):
@@ -191,7 +191,6 @@ def test_prompted_predictions_teach_but_are_never_scored(half_predicted, report)
     assert [*document["validation"]["rows"][0]["per_image"]] == [*"ab"]
     assert api.load_model("model.json").fits["trimap"].seen == {*"cd"}
     assert document["certificate"] is None
-    assert report(f"train set {PAPER}")["certificate"]["examples"] == 2
     assert report(f"train set {PAPER} --certify")["certificate"]["examples"] == 1
     assert {*"cd"} < {*api.load_model("model.json").fits["trimap"].record["start_images"]}
 

@@ -14,12 +14,12 @@ from PIL import Image
 from pycocotools.coco import COCO
 
 from segcli import load_model
-from segcli.batch.train import prompt_to_learn
 from segcli.cli import main
 from segcli.io.datasets.loader import default_prompt
 from segcli.io.layout.sources import Sources
 from segcli.learning.pac_bayes import PacBayes
 from segcli.training.config import Config
+from segcli.training.methods import usual_prompt
 from tests.scenes import BOX, CLASSES, garden, load, save, scene, snapshot, write_gardens
 
 QUICKLY = ["--quick", "--iterations", 6, "--jobs", 1]
@@ -196,12 +196,11 @@ def test_plain_train_learns_only_the_job_with_no_prompt(segcli):
         ({"look": False}, "trimap"),
         ({"extra_cues": ("box",)}, "trimap"),
         ({"simulations": 2}, "trimap"),
-        ({"prompt": "box"}, "box"),
         ({"features": "deep"}, "none"),
     ],
 )
 def test_settings_that_need_a_prompt_get_one(settings, kind):
-    assert prompt_to_learn(Sources(Path("new")), Config(**settings)) == kind
+    assert usual_prompt(Config(**settings)) == kind
 
 
 def test_the_papers_features_learn_from_masks_alone(segcli):

@@ -61,13 +61,11 @@ def test_masks_alone_are_enough_to_beat_the_bundled_weights(segcli):
     assert learned < 0.85 * bundled
 
 
-def test_the_run_is_recorded_and_its_weak_bound_is_not_shown(quick, folder):
+def test_the_run_is_recorded_with_no_certificate(quick, folder):
     result = quick(folder, "--seed", 7, "--plot", "curve.png")
     stored = record()
     assert (stored["images"], stored["config"]["seed"]) == (["a", "b", "c"], 7)
-    assert stored["certificate"]["risk"] < stored["certificate"]["bound"] <= 1
-    assert stored["certificate"]["kl"] == load_model("model.json").fits["trimap"].posteriors[0].kl()
-    assert f"{stored['certificate']['bound']:.2%}" not in result.stdout
+    assert stored["certificate"] is None
     assert "eval --certify or train --certify" in result.stdout
     assert "edge_90" in result.stdout
     assert load("curve.png").std() > 0
@@ -79,7 +77,6 @@ def test_every_method_gives_a_working_model(segcli, quick, folder, method):
     quick(folder, "--method", method)
     assert losses(segcli, folder, "--model", "model.json")[0] < 0.02
     has_posterior = method.startswith("pac-bayes")
-    assert bool(record()["certificate"]) == has_posterior
     sampling = [
         "predict",
         folder,

@@ -17,7 +17,7 @@ from segcli.io.formats.readers import readers
 from segcli.io.formats.registry import FORMATS
 from segcli.io.layout.sources import Sources
 from tests.loading import to_export
-from tests.scenes import CLASSES, SHAPE, discs, save, scene, write, write_gardens
+from tests.scenes import CLASSES, SHAPE, discs, save, scene, sides_of, write, write_gardens
 
 thoroughly = settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
 maps = arrays(np.uint8, (7, 9), elements=st.integers(0, 3), fill=st.nothing())
@@ -154,7 +154,7 @@ def test_mixed_pixels_of_one_object_come_back_as_void(command, to, format):
     write_set(mask)
     if "void" not in format.cannot_hold:
         command(f"export set --to {to} -o out")
-        assert (exported()[0].truth(SHAPE) == mask).all()
+        assert (sides_of(exported()[0], SHAPE) == mask).all()
 
 
 @pytest.mark.parametrize("place", ["--masks", "masks/"])

@@ -17,7 +17,8 @@ from PIL import Image
 from segcli.errors import InputError
 from segcli.io.images import raster
 from segcli.io.images.formats import FORMATS, UNREAD_ENDINGS
-from segcli.io.images.pictures import read_picture, read_with_raster
+from segcli.io.images.pictures import read_with_raster
+from tests.scenes import read_picture
 
 SAMPLES = Path(__file__).with_name("image_samples")
 PICTURE = Image.open(SAMPLES / "picture.png").convert("RGB")

@@ -3,6 +3,7 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 from segcli.imaging.cutout import cutout
+from segcli.imaging.labels import Labels
 from segcli.imaging.overlay import OUTLINE, overlay
 from tests.scenes import scene
 
@@ -37,7 +38,7 @@ def test_tiles_leave_no_seams():
 
 
 def test_overlay_dims_the_background_and_outlines_the_object():
-    drawn, trimap = overlay(PICTURE, MASK), scene().trimap
+    drawn, trimap = overlay(PICTURE, Labels(np.uint8(MASK))), scene().trimap
     assert (drawn[trimap == 255] == PICTURE[trimap == 255]).all()
     assert drawn[trimap == 0].mean() < 0.8 * PICTURE[trimap == 0].mean()
     assert tuple(drawn[28, 36 + 15]) == OUTLINE

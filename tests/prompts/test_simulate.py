@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from segcli.decoders.segmentation import Segmentation
+from segcli.imaging.classes import as_classes
 from segcli.metrics.truth import Truth
 from segcli.prompts.prompt import Click, Prompt
 from segcli.prompts.simulate import simulate
@@ -53,7 +54,7 @@ def test_the_simulated_user_clicks_the_centre_of_the_largest_error():
         seen.append(prompt.clicks[-1])
         return Segmentation([surplus, small_surplus, truth > 0][len(prompt.clicks) - 1])
 
-    answer = Truth.of(truth, truth)
+    answer = Truth(as_classes(truth))
     counts, result = clicks_to_reach(segment, Prompt(), answer)
     assert seen[:2] == [Click(15, 15, True), Click(47, 17, False)]
     assert counts == {"clicks_85": 2, "clicks_90": 3}

@@ -6,9 +6,8 @@ from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Floats
+from segcli.arrays import FOREGROUND, UNKNOWN, Floats, Generator
 from segcli.cues.registry import EDGE_CUES, UNARY_CUES
 from segcli.decoders.cascade.confidence import calibration, label_confidence
 from segcli.decoders.cascade.problem import CutProblem

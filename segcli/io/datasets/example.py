@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, ClassMap, Picture, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, ClassMap, Shape
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
@@ -124,9 +124,6 @@ class FileExample:
         box = self.box
         boxes = read_boxes(box) if isinstance(box, Path) and is_annotation(box) else box
         return boxes if isinstance(boxes, Boxes) else Boxes()
-
-    def picture(self) -> Picture:
-        return self.view().picture
 
     def view(self) -> View:
         return read_with_raster(self.image)[0]

@@ -2,16 +2,11 @@
 
 from pathlib import Path
 
-from segcli.arrays import Picture
 from segcli.errors import naming
 from segcli.imaging.view import View
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.raster import Raster
 from segcli.warnings import warn
-
-
-def read_picture(path: Path) -> Picture:
-    return read_with_raster(path)[0].picture
 
 
 def read_with_raster(path: Path) -> tuple[View, Raster]:

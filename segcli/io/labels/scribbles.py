@@ -125,6 +125,6 @@ def _sides(colours: Bytes, canvas: Bytes | None = None) -> Bytes:
 
 
 def scribbles_png(scribbles: Bytes) -> bytes:
-    """Encode strokes as palette indices 0/1/2, which read back unchanged however much is painted."""
+    """Encode strokes as palette indices, which read back unchanged however much is painted."""
     indices = (scribbles == FOREGROUND) + np.uint8(2) * (scribbles == BACKGROUND)
     return indexed_png(indices, np.array(PALETTE, np.uint8))

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints
+from segcli.arrays import VOID, Bools, ClassMap, Floats, Generator, Ints
 from segcli.imaging.pyramid import filter_pyramid, responses_at, smooth
 from segcli.imaging.resize import resize, resize_labels
 from segcli.imaging.sampling import crop, draw_pixels

@@ -12,7 +12,7 @@ from segcli.io.layout.sources import Sources
 from segcli.prompts.objects import ObjectPrompts
 from segcli.warnings import unshown
 from tests.loading import to_cut, to_score
-from tests.scenes import BOX, SHAPE, load, save, scene, write_folder
+from tests.scenes import BOX, SHAPE, load, save, scene, sides_of, write_folder
 
 pytestmark = pytest.mark.usefixtures("warnings")
 
@@ -26,8 +26,8 @@ def test_examples_read_their_files(folder):
     example = pickle.loads(pickle.dumps(dataset.examples[1]))
     prompt = example.prompt(SHAPE)
     assert (default_prompt(Sources(folder)), names(dataset)) == ("trimap", ["a", "b", "c"])
-    assert (example.picture() == scene(1).picture).all()
-    assert (example.truth(SHAPE) == scene(1).mask).all() and (
+    assert (example.view().picture == scene(1).picture).all()
+    assert (sides_of(example, SHAPE) == scene(1).mask).all() and (
         prompt.trimap == scene(1).trimap
     ).all()
 
@@ -238,11 +238,11 @@ def test_the_grabcut_benchmark_is_read_exactly(shared, part):
     for example in examples:
         truth, stored = load(example.mask), load(example.files[-1])
         wanted = np.array([128, 255, 0])[stored] if example.scribbles else stored * (stored != 64)
-        assert (example.truth(truth.shape) == truth).all()
+        assert (sides_of(example, truth.shape) == truth).all()
         assert (example.prompt(truth.shape).marks(truth.shape) == wanted).all()
 
 
 def test_matting_alphas_are_cut_at_half(shared):
     for example in to_score(Sources(shared / "matting")).examples:
         alpha = load(example.mask)[..., 1]
-        assert (example.truth(alpha.shape) == 255 * (alpha >= 128)).all()
+        assert (sides_of(example, alpha.shape) == 255 * (alpha >= 128)).all()

@@ -12,7 +12,7 @@ from segcli.io.labels.values import VOC_PALETTE
 from segcli.io.layout.sources import Sources
 from segcli.warnings import unshown
 from tests.loading import to_cut, to_export, to_score
-from tests.scenes import SHAPE, discs, save, scene, write
+from tests.scenes import SHAPE, discs, save, scene, sides_of, write
 
 pytestmark = pytest.mark.usefixtures("warnings")
 WHITE = np.uint8(255)
@@ -99,7 +99,7 @@ def test_numbers_that_could_be_either_are_asked_about(masks):
     assert names_in(exported(classes="background,a=1,b=2"))[0] == ["a", "b"]
     assert names_in(exported(foreground=(1, 2)))[0] == ["object"] * 2
     under_a_prompt = to_score(Sources(Path()), "box", may_simulate=True).examples[0]
-    assert np.array_equal(under_a_prompt.truth(SHAPE) > 0, discs(1, 2, step=10) > 0)
+    assert np.array_equal(sides_of(under_a_prompt, SHAPE) > 0, discs(1, 2, step=10) > 0)
 
 
 def test_every_split_is_read_alike(masks):

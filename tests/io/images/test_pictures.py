@@ -4,8 +4,7 @@ import tifffile
 from PIL import Image, ImageOps
 
 from segcli.errors import InputError
-from segcli.io.images.pictures import read_picture
-from tests.scenes import raw_png, save, scene
+from tests.scenes import raw_png, read_picture, save, scene
 
 PICTURE = scene().picture
 GREY = PICTURE[..., 0]

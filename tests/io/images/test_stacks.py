@@ -6,9 +6,8 @@ import tifffile
 from PIL import Image
 
 from segcli.errors import InputError
-from segcli.io.images.pictures import read_picture
 from segcli.io.labels.masks import read_mask
-from tests.scenes import scene
+from tests.scenes import read_picture, scene
 
 GREY = scene().picture[..., 0]
 SLICES = np.array([np.roll(GREY, 25 * number, axis=(0, 1)) for number in range(5)])

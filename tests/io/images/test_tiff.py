@@ -7,8 +7,7 @@ from PIL import Image
 
 from segcli.errors import InputError
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.pictures import read_picture
-from tests.scenes import save, scene
+from tests.scenes import read_picture, save, scene
 
 PICTURE, MASK, *_ = scene()
 KINDS = [(mode, "tiff_lzw") for mode in ("1", "L", "P", "PA", "RGB", "CMYK", "YCbCr", "LAB")]

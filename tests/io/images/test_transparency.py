@@ -9,12 +9,11 @@ from PIL import Image
 
 from segcli.errors import InputError
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.pictures import read_picture
 from segcli.io.labels.masks import read_mask
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
 from segcli.warnings import collecting
-from tests.scenes import raw_png, save, scene
+from tests.scenes import raw_png, read_picture, save, scene
 
 PICTURE, MASK, _, STROKES = scene()
 WHITES = [np.uint8(255), np.uint16(65535), np.float32(1)]

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 
-from segcli.arrays import VOID, ClassMap, Floats, Shape
+from segcli.arrays import VOID, ClassMap, Floats, Generator, Shape
 from segcli.classifiers import dino
 from segcli.imaging.resize import resize_labels
 from segcli.imaging.sampling import crop

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from segcli.arrays import VOID, ClassMap, Floats, Ints
+from segcli.arrays import VOID, ClassMap, Floats, Generator, Ints
 from segcli.classifiers.deep import CELL
 from segcli.imaging.sampling import draw_pixels
 from segcli.training.classifier.deep.copies import Copy
