@@ -118,7 +118,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
 
     terminal = Terminal(dataset.left_out)
     done = job.run(terminal, given["jobs"], given["scheduler"], given["resume"])
-    if done:
+    if done and (coco or table):
         _write_reports(done, dataset, coco, table)
     if image.is_dir():
         _summarise(done, len(terminal.failures), output)

@@ -12,13 +12,11 @@ from segcli.imaging.class_list import Classes
 from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import find_pictures, names_in_split
-from segcli.io.datasets.meaning import legend_of, list_files
 from segcli.io.datasets.pairing import Paired, find_paired, not_found
 from segcli.io.datasets.truths import find_all_truths, find_masks, find_truths
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.shapes import Shapes
-from segcli.io.labels.legend import Legend
-from segcli.io.labels.unlisted import Use
+from segcli.io.labels.legend import Legend, Use
 from segcli.io.layout.folders import Pictures
 from segcli.io.layout.names import PARTS
 from segcli.io.layout.sources import Sources
@@ -242,6 +240,8 @@ def _files_of(
 
 
 def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
+    from segcli.io.datasets.meaning import legend_of, list_files  # `predict` need not wait for it.
+
     legend = legend_of(sources, dataset.masks, dataset.shapes, use, needs.model_classes)
     dataset.read_by(
         replace(legend, is_for_one_object=use == "object" and not needs.teaches_classifier)

@@ -29,10 +29,9 @@ from segcli.io.labels.class_lists import (
     read_classes,
     value_of,
 )
-from segcli.io.labels.legend import Legend
+from segcli.io.labels.legend import Legend, Use
 from segcli.io.labels.settling import as_one_class, fits, holds_class_numbers, settle, summaries_of
 from segcli.io.labels.summary import Summary
-from segcli.io.labels.unlisted import Use
 from segcli.io.layout.names import EDITS, FORMER_NAMES, SETTLED
 from segcli.io.layout.sources import Sources
 from segcli.io.text import T, parse_json, typed

@@ -23,6 +23,11 @@ Form = Literal["object", "numbers", "classes"]
 """A mask shows one object on its background, or numbers its objects, or gives each its class."""
 
 
+Use = Literal["object", "classes", "export", "edit"]
+"""This is what a command needs of the masks. A prompt needs only the object. The editor never asks:
+it shows each doubtful value as a class of its own, which loses nothing whatever the value means."""
+
+
 @dataclass(frozen=True)
 class Legend:
     classes: Classes = field(default_factory=Classes)

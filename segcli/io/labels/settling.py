@@ -8,10 +8,10 @@ from segcli.arrays import VOID
 from segcli.errors import InputError
 from segcli.imaging.class_list import Category, Classes, is_background
 from segcli.io.labels.class_lists import IGNORED, colour_value
-from segcli.io.labels.legend import Legend
+from segcli.io.labels.legend import Legend, Use
 from segcli.io.labels.levels import MAX_CODE
 from segcli.io.labels.summary import Summary, summary_of
-from segcli.io.labels.unlisted import Use, settle_unlisted
+from segcli.io.labels.unlisted import settle_unlisted
 from segcli.io.labels.values import VOC_PALETTE
 
 

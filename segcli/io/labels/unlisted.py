@@ -5,22 +5,17 @@ Where the masks could mean two things and the command's result depends on which,
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Literal
 
 from segcli.arrays import VOID
 from segcli.errors import InputError
 from segcli.imaging.class_list import BACKGROUND_NAME, Category, Classes, Value
 from segcli.imaging.instances import UNNAMED
 from segcli.io.labels.class_lists import IGNORED, value_text
-from segcli.io.labels.legend import Form, Legend
+from segcli.io.labels.legend import Form, Legend, Use
 from segcli.io.labels.levels import FEW, MAX_CODE, NEAR
 from segcli.io.labels.summary import Summary
 from segcli.io.labels.values import MID_GREYS
 from segcli.warnings import some
-
-Use = Literal["object", "classes", "export", "edit"]
-"""This is what a command needs of the masks. A prompt needs only the object. The editor never asks:
-it shows each doubtful value as a class of its own, which loses nothing whatever the value means."""
 
 
 def settle_unlisted(summaries: Sequence[Summary], use: Use) -> Legend:

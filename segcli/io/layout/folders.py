@@ -6,6 +6,7 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -29,12 +30,9 @@ _UNUSUAL_ENDINGS = ENDINGS - USUAL_ENDINGS
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
 
 
-def _suffix(words: str) -> re.Pattern[str]:
-    return re.compile(rf"[-_. ]({words})( stage \d)?$")
-
-
-_ANY_SUFFIX, _BY_PRODUCT = _suffix("|".join(_SUFFIXES.values())), _suffix(_BY_PRODUCTS)
-_OWN_SUFFIX = {part: _suffix(words) for part, words in _SUFFIXES.items()}
+@cache
+def _suffix(*choices: str) -> re.Pattern[str]:
+    return re.compile(rf"[-_. ]({'|'.join(choices)})( stage \d)?$")
 
 
 def visible_files(folder: Path, like: Path | None = None) -> list[Path]:
@@ -68,7 +66,7 @@ def named_after_others(files: Collection[Path]) -> set[Path]:
     stems = {stem for file in files for stem in (fold(file.stem), base_name(file))}
 
     def owners(file: Path) -> list[str]:
-        made_from = [_BY_PRODUCT.sub("", fold(file.stem))] if is_by_product(file) else []
+        made_from = [_suffix(_BY_PRODUCTS).sub("", fold(file.stem))] if is_by_product(file) else []
         return [*_stems(file)][1:] + made_from
 
     return {file for file in files if not stems.isdisjoint(owners(file))}
@@ -81,7 +79,7 @@ def is_mask(file: Path) -> bool:
 
 def is_by_product(file: Path) -> bool:
     """Whether it is named like what Cellpose and ilastik write beside their masks."""
-    return _BY_PRODUCT.search(fold(file.stem)) is not None
+    return _suffix(_BY_PRODUCTS).search(fold(file.stem)) is not None
 
 
 def is_tool_output(file: Path) -> bool:
@@ -201,12 +199,12 @@ def _stems(file: Path) -> Iterator[str]:
     """Give its stem, and then what is left as each suffix is taken off."""
     yield file.stem
     stem = fold(file.stem)
-    while (shorter := _ANY_SUFFIX.sub("", stem)) != stem:
+    while (shorter := _suffix(*_SUFFIXES.values()).sub("", stem)) != stem:
         yield (stem := shorter)
 
 
 def _has_suffix(file: Path, part: str) -> bool:
-    return _OWN_SUFFIX[part].search(fold(file.stem)) is not None
+    return _suffix(_SUFFIXES[part]).search(fold(file.stem)) is not None
 
 
 def _by_name(files: Collection[Path]) -> dict[str, Path]:
