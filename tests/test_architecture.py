@@ -1,5 +1,6 @@
 """The path that docs/architecture.md describes."""
 
+import inspect
 import sys
 import tomllib
 from itertools import groupby
@@ -36,7 +37,10 @@ def calls(command, tmp_path):
     found = []
 
     def note(frame, event, _):
-        if event == "call" and (module := frame.f_globals["__name__"]).startswith("segcli."):
+        module = frame.f_globals["__name__"]
+        # A loop that takes the next item of a generator hands nothing to the generator's module.
+        is_resumed = frame.f_code.co_flags & inspect.CO_GENERATOR
+        if event == "call" and module.startswith("segcli.") and not is_resumed:
             caller = frame.f_back.f_globals["__name__"].removeprefix("segcli.")
             found.append((caller, f"{module.removeprefix('segcli.')}.{frame.f_code.co_name}"))
 
