@@ -24,8 +24,8 @@ SAM = load_model("sam").classifiers["sam"]
 
 
 def ours(name):
-    segmenter = load_model(name)
-    return lambda picture, prompt, marks: segmenter.segment(picture, prompt).mask
+    model = load_model(name)
+    return lambda picture, prompt, marks: model.segment(picture, prompt).mask
 
 
 def peer(tool):

@@ -76,10 +76,10 @@ def run(folder, job):
     )
     trainer = Trainer(config, start_from(config), MEASURES[config.loss], Workers(1))
     learned = trainer.learn(Cases("trimap", [Case(e, config) for e in half(folder, "odd")]))
-    segmenter = trainer.start.with_fit("trimap", learned.fit)
+    model = trainer.start.with_fit("trimap", learned.fit)
 
     def segment(picture, prompt, _):
-        result = segmenter.segment(picture, prompt)
+        result = model.segment(picture, prompt)
         return result.mask, result.undecided
 
     return score(folder, segment)

@@ -78,7 +78,7 @@ class EvalRun:
         loaded = (load_model(each, checkpoint=options.checkpoint) for each in options.models)
         models = dict(zip(rows, loaded, strict=False))
         others = [Path(e).absolute() if options.scheduler else Path(e) for e in options.predictions]
-        kind = options.prompt or default_prompt(sources) or _without_prompt_files(models.values())
+        kind = options.prompt or _usual_prompt(sources, models.values())
         dataset, simulated = _load(sources, kind, [*models.values()], note)
         tally = Tally(keep_reviewed(dataset), options.certify)
         classes = _classes_to_score(dataset, kind, options)
@@ -178,9 +178,16 @@ def _mask_folders(output: Path | None, rows: Sequence[str]) -> dict[str, Path]:
     return {row: output / re.sub(r"[/\\:]+", "-", row).strip(".-") for row in rows}
 
 
-def _without_prompt_files(models: Collection[Model]) -> str:
-    """Score with no prompt, unless a model cannot do without one. All rows get the same."""
-    return NONE if all(NONE in model.fits for model in models) else "trimap"
+def _usual_prompt(sources: Sources, models: Collection[Model]) -> str:
+    """The data's own kind of prompt, or else none if every model can do without one.
+
+    A kind that no model was trained for would only score the bundled weights under their names.
+    """
+    found = default_prompt(sources)
+    if not all(NONE in model.fits for model in models):
+        return found or "trimap"
+    is_wanted = sources.prompts or not models or any(found in model.fits for model in models)
+    return found if found and is_wanted else NONE
 
 
 def _load(
@@ -209,9 +216,7 @@ def _advice(kind: str, dataset: Dataset, models: Mapping[str, Model]) -> str | N
     """Say what else could be scored, where the user has not chosen the prompt."""
     able = [row for row, model in models.items() if NONE in model.fits]
     if kind == NONE:
-        return (
-            "Found no prompts: scoring without. To simulate some, add --prompt." if able else None
-        )
+        return "Scoring with no prompt. To use or simulate one, add --prompt." if able else None
     if able:
         others = "" if len(able) == len(models) else ", and leave out the models that need one"
         return f"To score {able[0]} with no prompt, add --prompt none{others}."

@@ -52,15 +52,15 @@ def edit(
     from segcli.model.loading import load_model
 
     workspace = Workspace(folder, prior_channel)
-    segmenter = load_model(model, checkpoint=checkpoint)
-    pictures = PictureList(workspace, segmenter)
+    loaded = load_model(model, checkpoint=checkpoint)
+    pictures = PictureList(workspace, loaded)
     dataset, learning, tokens = pictures.scan(), Learning(pictures), Tokens()
     with listen(port) as listener:
-        for network in segmenter.checkpoints:
+        for network in loaded.checkpoints:
             note(f"Loading {network}...")
-        segmenter.prepare(segmenter.all_fits)
-        pictures.suggester = latest_suggester(segmenter, Path(model), learning.path)
-        pictures.adopt_classes(segmenter.classes)
+        loaded.prepare(loaded.all_fits)
+        pictures.suggester = latest_suggester(loaded, Path(model), learning.path)
+        pictures.adopt_classes(loaded.classes)
         if dataset.masks or dataset.shapes:
             note(f"Labels: {dataset.meaning}.")
         if pictures.suggester:

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     "--prompt",
     type=click.Choice(CHOICES["prompt"]),
     help="The kind to score under; it is simulated if DATA has none.  "
-    "[default: the first kind that DATA has, else none; trimap if a model needs a prompt]",
+    "[default: DATA's first kind; none if DATA has none, or the models learned only without]",
 )
 @data_options
 @click.option(
@@ -73,7 +73,8 @@ def evaluate(
     """Score models, or other tools' masks, against true masks.
 
     DATA holds images/ and masks/. If it also holds prompts (trimaps/, boxes/ or boxes.csv, or
-    scribbles/), models are scored under those. Without DATA, the bundled synthetic sample is used.
+    scribbles/) that a model was trained for, they are used. Without DATA, the bundled synthetic
+    sample is used.
 
     \b
       segcli eval held-out --model mine.json --certify

@@ -93,7 +93,7 @@ _label_options = _stack(
     click.option(
         "--masks",
         type=PATH,
-        help="True masks, if not in DATA/masks: pictures, or COCO, YOLO, labelme or VOC.",
+        help="True masks, if not in DATA/masks: pictures, or any format that export writes.",
     ),
     click.option("--boxes", type=PATH, help="Boxes: a CSV table, COCO JSON, or a folder of files."),
     recursive_option,

@@ -146,7 +146,7 @@ class Decoder(ABC):
 
     @property
     def uses_pixel_classifier(self) -> bool:
-        """A model that holds several calls the older ones `look:box` and the like."""
+        """One that was kept from an earlier run has a name such as `look:box`."""
         return str(self.classifier).partition(":")[0] == LOOK
 
 

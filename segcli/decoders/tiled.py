@@ -89,11 +89,11 @@ class TiledDecoder(Decoder):
 
     def check(self, classes: int | None) -> None:
         if classes is None:
-            raise InputError("its cut for no prompt has no look")
+            raise InputError("its decoder for no prompt names no pixel classifier")
         cues = tuple(self.first_weights(classes)[0])
         if [stage.unaries for stage in self.stages] != [cues]:
             raise InputError(
-                f"its cut for no prompt must be one stage that weighs {', '.join(cues)}"
+                f"its decoder for no prompt must be one stage that weighs {', '.join(cues)}"
             )
 
     def decode(
@@ -121,8 +121,8 @@ class TiledDecoder(Decoder):
         most: int,
         rng: Generator,
     ) -> list[Problem]:
-        """Windows of one tile. Those that hold a border or an error come first."""
-        energy, classes = self._round_a_labelled_pixel(query, truth, self.settings.tile, rng)
+        """Windows of one tile, with no margin. Those with a border or an error come first."""
+        energy, classes = self._random_square(query, truth, self.settings.tile, rng)
         labels = energy.decode(weights[0]).reshape(classes.shape).astype(np.uint8)
         logits, truth = energy.logits.reshape(-1, *classes.shape), Truth(classes, truth.classes)
 
@@ -143,7 +143,7 @@ class TiledDecoder(Decoder):
         self, query: Query, truth: Truth, weights: Sequence[Floats], rng: Generator
     ) -> Calibration:
         """The claim about each pixel is that its class is right."""
-        energy, classes = self._round_a_labelled_pixel(query, truth, _CALIBRATION_SIDE, rng)
+        energy, classes = self._random_square(query, truth, _CALIBRATION_SIDE, rng)
         known = np.flatnonzero(classes != VOID)[::_CALIBRATION_STEP]
         found, scores = energy.decode(weights[0])[known], energy.scores(weights[0])[:, known]
         return Calibration(partial(_confidence_in, found, scores), found == classes.take(known))
@@ -152,7 +152,7 @@ class TiledDecoder(Decoder):
         logits = maps.logits(window)
         return self.energy(maps.colours(window), logits.reshape(len(logits), -1))
 
-    def _round_a_labelled_pixel(
+    def _random_square(
         self, query: Query, truth: Truth, side: int, rng: Generator
     ) -> tuple[ClassEnergy, ClassMap]:
         """The energy and the true classes of a random square, at the working size."""

@@ -61,7 +61,7 @@ class Learning:
                 return
             if effort not in EFFORTS:
                 raise InputError(f"the effort must be one of {', '.join(EFFORTS)}")
-            config, model = EFFORTS[effort], self._pictures.segmenter
+            config, model = EFFORTS[effort], self._pictures.model
             if config.features == model.features == DEEP:
                 config = replace(config, checkpoint=next(iter(model.checkpoints), None))
             copies = TemporaryDirectory(prefix="segcli-")

@@ -26,10 +26,10 @@ _KEPT_OPEN = 3
 
 
 class PictureList:
-    """`segmenter` cuts what is drawn. Learning replaces only the `suggester`."""
+    """`model` cuts what is drawn. Learning replaces only the `suggester`."""
 
-    def __init__(self, workspace: Workspace, segmenter: Model) -> None:
-        self.workspace, self.segmenter = workspace, segmenter
+    def __init__(self, workspace: Workspace, model: Model) -> None:
+        self.workspace, self.model = workspace, model
         self.suggester: Suggester | None = None
         self.class_list, self.states = ClassList(workspace), States(workspace)
         self._examples: dict[str, FileExample] = {}
@@ -66,7 +66,7 @@ class PictureList:
     def open(self, key: str, *, renews: bool = False) -> OpenPicture:
         """Open a picture, reading its files afresh."""
         example = self.example(key, afresh=True)
-        opened = OpenPicture(self.workspace, example, self.segmenter, self.suggester, renews)
+        opened = OpenPicture(self.workspace, example, self.model, self.suggester, renews)
         opened.keep_suggestion()
         others = [item for item in self._open.items() if item[0] != key]
         self._open = dict([*others, (key, opened)][-_KEPT_OPEN:])
@@ -91,7 +91,7 @@ class PictureList:
         files = [self.workspace.history_path(example), *example.files]
         inputs = self.suggester, [*map(stamp, files)]
         if key not in self._doubts or self._doubts[key][0] != inputs:
-            opened = OpenPicture(self.workspace, example, self.segmenter, self.suggester, True)
+            opened = OpenPicture(self.workspace, example, self.model, self.suggester, True)
             judged = opened.judged(opened.history.edits)
             self._doubts[key] = inputs, judged and expected_loss(*judged)
         return self._doubts[key][1]

@@ -18,6 +18,7 @@ _PLACE = "place"
 @dataclass(frozen=True, eq=False)
 class Labels:
     class_map: ClassMap
+    """(height, width): each pixel's class from 0, or `VOID` where nobody has labelled it."""
     instances: Sequence[Instance] | None = None
     """Objects may touch or overlap, which a map of classes cannot say. None if that is unknown."""
     classes: tuple[str, ...] = ()
@@ -36,20 +37,21 @@ class Labels:
 
     @classmethod
     def of(
-        cls, class_map: ClassMap, classes: Sequence[str], claims: Sequence[Instance] = ()
+        cls, class_map: ClassMap, classes: Sequence[str], seeds: Sequence[Instance] = ()
     ) -> Self:
-        """Each claim is one object, and so is each connected component that none of them touches.
+        """Divide a class map into objects, given `seeds` that say roughly where those are.
 
-        A claim that names a class takes pixels of that class alone. Without `classes`, an object
-        is called as its claim is, or the nearest.
+        Each seed gives one object, as does each connected component that no seed touches. A seed
+        that names a class takes pixels of that class alone. Without `classes`, an object gets the
+        name of its seed, or of the nearest one.
         """
         objects = []
         for number in (np.flatnonzero(histogram(class_map)[1:VOID]) + 1).tolist():
             name, rest = classes[number] if classes else UNNAMED, class_map == number
-            own = [each for each in claims if each.label == name or each.label not in classes[1:]]
+            own = [each for each in seeds if each.label == name or each.label not in classes[1:]]
             own = [each for each in own if (each.pixels & rest[each.window]).any()]
             found, rest = divided_among(rest, own) if own else ([], rest)
-            found = [each for each in found if each.area] + unclaimed_components(rest, claims)
+            found = [each for each in found if each.area] + unclaimed_components(rest, seeds)
             objects += [replace(each, label=name) if classes else each for each in found]
         return cls(class_map, objects, tuple(classes))
 
@@ -62,11 +64,11 @@ class Labels:
         """
         changed = class_map != self.class_map
         objects = [each.cut_to(~changed[each.window]) for each in self.objects]
-        claims = [replace(each, source={_PLACE: place}) for place, each in enumerate(objects)]
+        seeds = [replace(each, source={_PLACE: place}) for place, each in enumerate(objects)]
         for box in boxes:
             added = box.cut_to(changed[box.window])
-            claims += [added] if 3 * added.area > box.area else []
-        for each in self.of(class_map, classes, claims).objects:
+            seeds += [added] if 3 * added.area > box.area else []
+        for each in self.of(class_map, classes, seeds).objects:
             if (place := each.source.get(_PLACE)) is None:
                 objects.append(each)
             else:

@@ -2,8 +2,6 @@
 
 import io
 import json
-import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar, cast
@@ -12,14 +10,12 @@ import msgspec
 from msgspec import Meta
 
 from segcli.errors import InputError, naming
-from segcli.warnings import warn
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
 
 T = TypeVar("T")
 
-_MAC_OR_DOS_ACCENT = rb"[\x81-\x83\x86-\x90\x98-\x9b\x9d-\x9f]"
 _DEEPEST = 64
 _LONGEST_YAML = 1_000_000
 _LONGEST_NAMESPACE = 1000
@@ -27,20 +23,17 @@ _LONGEST_NAMESPACE = 1000
 _LARGEST_TOML, _MOST_DOTS = 100_000, 200
 
 
-def read_text(path: Path) -> str:
-    """Read Unicode, or what Excel on Windows saves as "CSV". Every line ends in a line feed."""
+def read_text(path: Path, errors: str = "strict") -> str:
+    """Read Unicode of any kind, with every line ending in a line feed."""
     data = path.read_bytes()
     try:
-        text = data.decode("utf-16" if data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else "utf-8-sig")
-    except UnicodeDecodeError:
-        # charset-normalizer misread the accents in most short tables from a Mac or DOS, so ask.
-        if re.search(_MAC_OR_DOS_ACCENT, data):
-            raise InputError(
-                "its accents could be read in several ways; save it as UTF-8"
-            ) from None
-        warn(path, "read as cp1252; if its accents come out wrong, save it as UTF-8")
-        text = data.decode("cp1252")
-    return io.StringIO(text, newline=None).read()
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.end].splitlines())
+        raise InputError(
+            f"line {line} is not Unicode, so its letters could be read in several ways; "
+            'save it as UTF-8, which Excel calls "CSV UTF-8"'
+        ) from None
 
 
 def parse_json(text: str | bytes) -> Any:

@@ -58,7 +58,8 @@ class _Words:
     def __init__(self, path: Path) -> None:
         self._path = path
         with naming(path):
-            self._text = _COMMENT.sub("", read_text(path))
+            # Only a comment can hold letters beyond ASCII, so their encoding does not matter.
+            self._text = _COMMENT.sub("", read_text(path, errors="replace"))
         self._words = self._text.split()
         self._taken = 0
 

@@ -23,6 +23,7 @@ from segcli.report.bounds import (
 from segcli.report.scores import counted, rows_text, with_intervals
 from segcli.training.classifier.deep.learner import LEAST_PICTURES
 from segcli.training.classifier.learned import Gain, LearnedClassifier
+from segcli.training.config import Config
 from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
@@ -91,6 +92,8 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     )
     prompts = prompts_of(cut)
     console.print(f"{config.features} features, {prompts}, {config.method}, {config.loss} loss")
+    if cut.kind == NONE and config.decoder != Config.decoder:
+        console.print(f"Its decoder is {config.decoder}.")
     if config.warm_start:
         console.print(f"It began at the weights of a structured SVM ({WARM_START}).")
     if outcome.learned and cut.kind == NONE:
@@ -103,7 +106,9 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
 
 def _framing(plan: Plan) -> str:
     if plan.pixels:
-        return f"The look sees photos: each is resized to {plan.pixels:,} pixels, and place counts."
+        return (
+            f"The look sees photos, resized to {plan.pixels:,} pixels, and where each pixel lies."
+        )
     return f"The look sees fields of view, at {plan.zoom:.0%} of their size."
 
 

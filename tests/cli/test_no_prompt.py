@@ -154,15 +154,23 @@ def test_eval_scores_each_class(evaluate, predict):
 
 def test_plain_eval_scores_with_no_prompt(evaluate):
     plain, asked = evaluate("--json", "-"), evaluate("--json", "-", "--prompt", "none")
-    assert plain.stdout == asked.stdout and "Found no prompts" in plain.stderr
+    assert plain.stdout == asked.stdout and "Scoring with no prompt" in plain.stderr
     assert (
         json.loads(evaluate("--json", "-", "--prompt", "box").stdout)["prompt"] == "simulated box"
     )
 
 
-def test_eval_uses_the_prompts_that_it_finds_and_points_to_none(segcli, trained, folder):
-    result = segcli("eval", folder, "--model", trained[0], "--json", "-", "--jobs", 1)
-    assert json.loads(result.stdout)["prompt"] == "trimap" and "--prompt none" in result.stderr
+@pytest.mark.parametrize(
+    ("more", "kind"),
+    [("", "none"), ("--model local", "trimap"), ("--trimaps new/trimaps", "trimap")],
+)
+def test_eval_uses_prompt_files_only_if_they_are_learned_or_named(segcli, trained, more, kind):
+    for path in Path("new/masks").glob("*.png"):
+        trimap = np.where(load(path) > 0, np.uint8(255), np.uint8(0))
+        trimap[::2] = 128
+        save(Path("new/trimaps", path.name), trimap)
+    result = segcli("eval", "new", "--model", trained[0], *more.split(), "--json", "-", "--jobs", 1)
+    assert json.loads(result.stdout)["prompt"] == kind and "add --prompt" in result.stderr
 
 
 @pytest.mark.parametrize("beside_mine", [False, True])

@@ -25,7 +25,7 @@ TOKEN = "secret"
 def app_for(folder, model="local"):
     pictures = PictureList(Workspace(folder), load_model(model))
     learning = Learning(pictures)
-    pictures.suggester = latest_suggester(pictures.segmenter, model, learning.path)
+    pictures.suggester = latest_suggester(pictures.model, model, learning.path)
     return create_app(pictures, learning, "local", Tokens(TOKEN))
 
 

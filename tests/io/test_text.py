@@ -20,10 +20,10 @@ def file(tmp_path_factory):
     return tmp_path_factory.mktemp("text") / "file"
 
 
-@given(st.text(st.characters(exclude_characters="\r\ufeff", exclude_categories=["Cs"])))
+@given(st.text(st.characters(exclude_characters="\0\r\ufeff", exclude_categories=["Cs"])))
 @example("name,x0\nقطة.png,6")
 @example("20° 猫dogкот")
-def test_unicode_is_never_taken_for_a_code_page(file, text):
+def test_unicode_is_read_as_it_was_saved(file, text):
     for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         file.write_bytes(text.encode(encoding))
         assert read_text(file) == text
@@ -36,8 +36,8 @@ def test_any_bytes_are_some_text_or_a_question(file, data):
         assert "\r" not in read_text(file)
 
 
-def test_yaml_may_have_aliases_and_comments_in_any_encoding(file):
-    file.write_bytes("a: &a [cat, no]  # кошка\nnames: *a".encode("cp1251"))
+def test_yaml_may_have_aliases_and_comments(file):
+    file.write_bytes("a: &a [cat, no]  # кошка\nnames: *a".encode())
     assert read_yaml(file)["names"] == ["cat", "no"]
 
 

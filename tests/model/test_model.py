@@ -108,11 +108,9 @@ def test_a_large_photo_is_cut_at_full_resolution(model, kind):
 
 
 def test_samples_vary_with_the_generator_alone():
-    rng, segmenter = np.random.default_rng(0), segcli.load_model()
+    rng, model = np.random.default_rng(0), segcli.load_model()
     picture = (SCENE.picture / 6 + rng.integers(0, 200, SCENE.picture.shape)).astype(np.uint8)
-    masks = [
-        segmenter.sample(picture, PROMPTS["trimap"], np.random.default_rng(s)) for s in (1, 1, 2)
-    ]
+    masks = [model.sample(picture, PROMPTS["trimap"], np.random.default_rng(s)) for s in (1, 1, 2)]
     assert (masks[0] == masks[1]).all()
     assert (masks[0] != masks[2]).any()
 

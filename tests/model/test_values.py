@@ -195,11 +195,11 @@ def test_a_set_may_mix_8_bits_16_bits_and_shares_of_white():
 
 def test_a_hot_pixel_changes_nothing_far_from_it(model):
     clean = field(9, 200, 320, noise=8)[0]
-    for segmenter, picture, prompt in [
+    for cutter, picture, prompt in [
         (model, PICTURE, None),
         (segcli.load_model(), clean, Prompt(box=(4, 10, 92, 70))),
     ]:
         spoiled = picture.copy()
         spoiled[1, 94] = 65535
-        found, wanted = (segmenter.segment(each, prompt).mask for each in (spoiled, picture))
+        found, wanted = (cutter.segment(each, prompt).mask for each in (spoiled, picture))
         assert np.array_equal(found[8:], wanted[8:]) and iou(wanted, TRUTH) > 0.9

@@ -93,7 +93,7 @@ class Dataset:
         if not self.shapes:
             return str(self.legend) if self.masks else "strokes on and off the object"
         names = self.classes.names[1:] or [each.name for each in self.classes.categories]
-        return f"outlined objects ({some(names) or 'none'}), named by {self.classes.source}"
+        return f"objects called {some(names) or 'nothing'} by {self.classes.source}"
 
     def read_by(self, legend: Legend) -> None:
         self.legend = legend

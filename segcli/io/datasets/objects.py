@@ -33,9 +33,9 @@ def _told_apart(example: FileExample, shape: Shape) -> Labels:
         return outlined.changed_to(
             class_map, example.classes.names, boxed_parts(example, class_map)
         )
-    claims = _claims(example, class_map)
-    labels = Labels.of(class_map, example.classes.names, claims)
-    if len(labels.objects) < len(claims):
+    seeds = _seeds(example, class_map)
+    labels = Labels.of(class_map, example.classes.names, seeds)
+    if len(labels.objects) < len(seeds):
         warn(example, "has a box that is empty or repeats another, and so makes no object")
     return labels
 
@@ -56,7 +56,7 @@ def _outlined(example: FileExample, shape: Shape) -> list[Instance]:
     return [each for each in drawn if not (each.label in rest or is_background(each.label))]
 
 
-def _claims(example: FileExample, class_map: ClassMap) -> list[Instance]:
+def _seeds(example: FileExample, class_map: ClassMap) -> list[Instance]:
     """Say roughly where a mask's objects are: by its numbers, the cuts that made it, or boxes."""
     assert example.mask is not None
     legend, boxes, cuts = example.legend, boxed_parts(example, class_map), _recorded(example)

@@ -1,16 +1,6 @@
 """What a format of labels offers: reading true masks, writing them, and perhaps reading boxes.
 
-To add a format, write one module with a subclass of `Format`, and name it in `registry.py`:
-
-    def read(path: Path) -> Labels: ...
-
-    class Toy(Format):
-        shapes = Reader.of_labels(".toy", read)
-
-        def write(self, picture: Labelled) -> bytes: ...  # It encodes `picture.labels`.
-
-`export --to` then offers it, every command finds its files as true masks, and
-`tests/conformance/test_formats.py` tests it.
+docs/architecture.md shows how to add one.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -55,7 +45,11 @@ class Reader(NamedTuple):
     def of_labels(
         cls, ending: str, read: Callable[[Path], Labels], folder: str = "", key: str = ""
     ) -> "Reader":
-        """Make the reader of files that each hold all of one picture's `Labels`."""
+        """Make the reader of files that each hold all of one picture's `Labels`.
+
+        An ending that another format has too, such as `.json`, needs a `key`: any text that occurs
+        in all of this format's files, and in no other's.
+        """
 
         def entries(_: object, path: Path) -> dict[str, Shapes]:
             return {path.stem: Shapes.of_file(path, partial(_checked, read))}
@@ -68,11 +62,13 @@ def _checked(read: Callable[[Path], Labels], path: Path) -> Labels:
         labels = read(path)
         class_map = labels.class_map.astype(np.uint8)
         if class_map.ndim != 2 or (class_map != labels.class_map).any():
-            raise ValueError("its classes are no rows of numbers from 0 to 255")
+            raise ValueError("its class map must have two axes, and numbers from 0 to 255")
         labels = Labels(class_map, labels.instances, tuple(labels.classes))
         return replace(labels, instances=labels.objects)
     except (InputError, OSError):
         raise
+    except KeyError as error:
+        raise InputError(f"it lacks the key {error}") from error
     except Exception as error:  # Each library has its own exceptions for a damaged file.
         raise InputError(f"damaged, or in another format ({error})") from error
 
@@ -84,6 +80,7 @@ class Labelled(NamedTuple):
     """The name includes any folders, and no ending."""
     image: Path
     labels: Labels
+    """If the format `uses_class_map`, these always name their classes, the background first."""
     source: Entry
     """This is what the file that the labels came from said of the picture."""
     split: str | None
@@ -114,13 +111,15 @@ class Format:
     """
 
     shapes: ClassVar[Reader]
+    """It reads the files as true masks."""
     boxes: ClassVar[Reader | None] = None
+    """It reads them as prompts, if the format has boxes."""
     cannot_hold: ClassVar[tuple[Literal["void", "touching objects", "overlaps"], ...]] = ()
-    """The conformance tests expect all else back. Without void, unlabelled parts are refused."""
+    """What its files lose. If that includes void, `export` refuses a partly labelled picture."""
     uses_class_map: ClassVar[bool] = True
     """A format that writes only the objects is not limited to the 254 classes of a class map."""
     stamps_origin: ClassVar[bool] = False
-    """If so, a prediction's record goes into its JSON or PNG file, and not into a list."""
+    """Whether each JSON or PNG file says itself that it is a prediction. If not, one list does."""
 
     output: Path
     categories: tuple[Category, ...]

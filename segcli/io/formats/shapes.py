@@ -106,8 +106,8 @@ class Shapes(Entry):
 def draw_labels(path: Path, read: Callable[[Path], Labels], canvas: Canvas) -> list[Instance]:
     labels = read(path)
     if labels.class_map.shape != canvas.shape:
-        height, width = labels.class_map.shape
-        raise InputError(f"{path}: is {width}×{height}, which its picture is not")
+        sizes = *labels.class_map.shape[::-1], *canvas.shape[::-1]
+        raise InputError("{} is {}×{}, but its picture is {}×{}".format(path, *sizes))
     return with_void(labels)
 
 

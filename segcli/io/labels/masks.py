@@ -131,5 +131,5 @@ def _painted(raster: Raster) -> Bools:
     paint = int(np.median(brightest[brightest > brightest.max() // 2]))
     blended = (brightest > paint // 4) & (brightest < paint * 3 // 4)
     if brightest.min() > levels.NEAR or blended.mean() > 0.05:
-        raise InputError("a mask is grey, or flat colours on black; this looks like a picture")
+        raise InputError("it looks like a picture; a mask must be grey, or flat colours on black")
     return np.asarray(brightest > paint // 2)

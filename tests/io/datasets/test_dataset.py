@@ -168,7 +168,7 @@ def test_no_photo_is_passed_over_in_silence(folder):
     assert "a.ARW: passed over" in raw and "loop, " in links and "more: a broken link" in links
     assert "d.cr3: this format" in dataset.left_out[0] and "e.czi" in dataset.left_out[1]
     with pytest.raises(InputError, match=r"f\.jpg: a broken link, to gone\.jpg"):
-        dataset.examples[-1].picture()
+        dataset.examples[-1].view()
 
 
 def test_many_unpaired_files_get_one_warning(folder):

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from segcli.errors import InputError
 from segcli.io.formats.table import read_box_table
 from segcli.io.layout.folders import Pictures
-from segcli.warnings import collecting
 
 BOX, OTHER = (10, 5, 40, 30), (50, 35, 70, 55)
 PICTURES = Pictures([Path("/val", f"{name}.png") for name in "a12"])
@@ -38,7 +37,7 @@ def corners(entries):
     [
         "name,x0,y0,x1,y1\na,10,5,40,30\n",
         "a,10,5,40,30",
-        "a\0\0,10,5,40,30",
+        "name,x0,y0,x1,y1\na\0\0,10,5,40,30",
         "\ufeffName;X0;Y0;X1;Y1\r\na;10,0;5,2;39,6;30\r\n;;;;\r\n",
         'sep=,\nMy boxes\n\n"image", "x1", "y1", "x2", "y2"\n"a", 10, 5, 40.0, 30\n',
         "left\ttop\tright\tbottom\tfile\n10\t5\t40\t30\ta\n",
@@ -56,28 +55,23 @@ def test_tables_as_spreadsheets_save_them(table, text):
     ("encoding", "delimiter", "newline"),
     [
         ("utf-8-sig", ",", "\r\n"),
-        ("cp1252", ";", "\r\n"),
-        ("cp1252", "\t", "\r\n"),
+        ("utf-8-sig", ";", "\r\n"),
         ("utf-16", "\t", "\r\n"),
     ],
 )
-def test_each_of_excels_choices(table, encoding, delimiter, newline):
+def test_excels_unicode_choices(table, encoding, delimiter, newline):
     text = "name,x0,y0,x1,y1,label\na,10,5,40,30,crème brûlée\n"
-    with collecting() as warnings:
-        entries = table(text.replace(",", delimiter).replace("\n", newline), encoding)
-    assert (
-        corners(entries) == {"a": [BOX]} and entries["a"].objects[0].category.name == "crème brûlée"
-    )
-    assert len(warnings) == (not encoding.startswith("utf"))  # a code page is a guess
+    entries = table(text.replace(",", delimiter).replace("\n", newline), encoding)
+    assert corners(entries) == {"a": [BOX]} and entries["a"].labels == ["crème brûlée"]
 
 
-@pytest.mark.parametrize(("encoding", "newline"), [("mac_roman", "\r"), ("cp850", "\r\n")])
-def test_excels_macintosh_and_dos_choices_are_read_unless_they_have_accents(
-    table, encoding, newline
-):
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("cp1252", "\r\n"), ("mac_roman", "\r"), ("cp850", "\r\n")]
+)
+def test_excels_other_choices_are_read_unless_they_have_accents(table, encoding, newline):
     text = f"name,x0,y0,x1,y1,label{newline}a,10,5,40,30,"
     assert corners(table(text + "cream", encoding)) == {"a": [BOX]}
-    with pytest.raises(InputError, match="save it as UTF-8"):
+    with pytest.raises(InputError, match=r"line 2 is not Unicode.*save it as UTF-8"):
         table(text + "crème brûlée", encoding)
 
 
