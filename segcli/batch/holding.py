@@ -67,7 +67,7 @@ def hold(
     tasks = takewhile(lambda _: room > 0, examples)
     outcomes = workers.map(partial(_decoded, memory, os.getpid()), tasks)
     for index, outcome in enumerate(monitor.track(outcomes, len(examples), "Decoding")):
-        if isinstance(outcome, Failure):  # the first pass that needs it will report it
+        if isinstance(outcome, Failure):  # The first pass that needs it will report it.
             continue
         room -= memory if outcome is None else _size(outcome)
         if outcome and room >= 0:

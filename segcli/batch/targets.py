@@ -84,7 +84,8 @@ def pictures_to_cut(sources: Sources, has_typed_prompt: bool, needs_prompt: bool
             return None
         sources = replace(sources, boxes=boxes)
     has_more = not sources.prompts and any(other_picture_folders(located))
-    if folder and not (has_more or with_ending(visible_files(folder))):  # they lie in its `images`
+    if folder and not (has_more or with_ending(visible_files(folder))):
+        # It is a data folder, whose pictures lie in its `images`.
         sources = replace(sources, data=folder, images=located.images)
     kinds = [*sources.prompts]
     # Beside another prompt, strokes are corrections, which not every picture needs.
@@ -117,7 +118,7 @@ def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool)
 
 def _reviewed_in(root: Path) -> dict[Path, FileExample]:
     """Find the pictures that have a person's labels there, by their paths and their masks'."""
-    with suppress(InputError), collecting():  # as when its pictures lie elsewhere
+    with suppress(InputError), collecting():  # Its pictures may lie elsewhere.
         found = load(Sources(root), EDITING).examples
         examples = (e for e in found if e.has_mask and not e.is_predicted)
         return {path.resolve(): e for e in examples for path in (e.image, e.mask) if path}

@@ -46,11 +46,7 @@ def thumbnails(comparison: Comparison, is_prompted: bool) -> Thumbnails:
         small_marks = as_labels(shrink(marks == FOREGROUND), ~shrink(marks != UNKNOWN))
         given = jpeg(show_marks(small, small_marks))
     else:
-        given = shown(
-            Labels(
-                truth.class_map if truth.classes else truth.foreground.view(np.uint8),
-                classes=truth.classes,
-            )
-        )
+        class_map = truth.class_map if truth.classes else truth.foreground.view(np.uint8)
+        given = shown(Labels(class_map, classes=truth.classes))
     rows = {row: (shown(each), errors(each)) for row, each in comparison.labels.items()}
     return Thumbnails(jpeg(small), given, rows)

@@ -11,7 +11,7 @@ from segcli.imaging.labels import Labels
 from segcli.io.atomic import is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.encoding import mask_png
+from segcli.io.images.encoding import classes_png, png
 from segcli.io.labels.class_lists import FILE_NAME, classes_text, read_classes
 from segcli.io.labels.own_names import own_names, recorded_names, with_names
 from segcli.io.layout.folders import with_ending
@@ -21,6 +21,7 @@ from segcli.io.overwriting import write_output, write_prediction
 from segcli.model.loading import model_digest
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
+from segcli.prompts.marks import as_labels
 from segcli.warnings import warn
 from segcli.workers.monitor import Failure
 
@@ -53,8 +54,8 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
 def mask_file(labels: Labels) -> bytes:
     """A mask of classes names them itself, since the list beside it may change."""
     if labels.classes:
-        return with_names(mask_png(labels.class_map), labels.classes)
-    return mask_png(labels.mask)
+        return with_names(classes_png(labels.class_map), labels.classes)
+    return png(as_labels(labels.mask))
 
 
 def class_lists(

@@ -116,10 +116,8 @@ def _projected_tile(
 
 @lru_cache(maxsize=4)
 def _network(classifier: DeepClassifier) -> "UNet":
-    found, own = (
-        dino.signature(classifier.checkpoint).astype(float),
-        classifier.signature.astype(float),
-    )
+    found = dino.signature(classifier.checkpoint).astype(float)
+    own = classifier.signature.astype(float)
     if found.shape != own.shape or np.linalg.norm(found - own) > 0.03 * np.linalg.norm(own):
         raise InputError(
             f"{classifier.checkpoint}: not the weights that the model was trained with; "

@@ -4,7 +4,7 @@ from segcli.classifiers.classifier import Classifier
 from segcli.registry import Registry
 
 CLASSIFIERS: Registry[Classifier] = Registry(
-    "appearance model",
+    "classifier",
     {
         "look": "segcli.classifiers.perceptrons:Perceptrons",
         "deep": "segcli.classifiers.deep:DeepClassifier",

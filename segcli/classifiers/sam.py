@@ -113,10 +113,8 @@ def _corrections(logits: Floats, prompt: Prompt, shape: Shape) -> list[Click]:
     if prompt.scribbles is None:
         return []
     strokes = shrink_marks(prompt.scribbles, _MAP)
-    missed, covered = (
-        (strokes == FOREGROUND) & (logits <= 0),
-        (strokes == BACKGROUND) & (logits > 0),
-    )
+    missed = (strokes == FOREGROUND) & (logits <= 0)
+    covered = (strokes == BACKGROUND) & (logits > 0)
     return _points(missed, 1, shape, True) + _points(covered, 1, shape, False)
 
 

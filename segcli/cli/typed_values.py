@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from segcli.prompts.prompt import Click
 
 _NUMBER = r"\s*[-+]?(?:\d{1,9}(?:\.\d*)?|\.\d+)\s*"
-_LONGEST = 4096  # characters, as for a path on Linux
+_LONGEST = 4096  # A path on Linux has at most this many characters.
 
 
 def parse_boxes(

@@ -32,10 +32,8 @@ class BoxCut:
     """
 
     def __init__(self, session: Session, box: Box) -> None:
-        self._session, self._query = (
-            session,
-            Query(session.view, whole(session.view.shape), Prompt(box=box)),
-        )
+        self._session = session
+        self._query = Query(session.view, whole(session.view.shape), Prompt(box=box))
         self._fit = session.model.fit_for("box").for_query(self._query)
 
     def given(self, strokes: Bytes) -> RoughMask:

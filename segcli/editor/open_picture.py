@@ -212,10 +212,8 @@ class OpenPicture:
         if self._prediction is None:
             return None
         shape = self.preview.start.shape
-        labels, confidence = (
-            resize_labels(self._prediction.labels, shape),
-            self._prediction.label_confidence,
-        )
+        labels = resize_labels(self._prediction.labels, shape)
+        confidence = self._prediction.label_confidence
         return Segmentation(
             labels, classes=self._prediction.classes, find_confidence=resize(confidence, shape).copy
         )

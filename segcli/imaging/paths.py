@@ -1,4 +1,7 @@
-"""Shortest paths along a grid's edges, from each of its pixels to the closest of some sources."""
+"""Shortest paths along a grid's edges, from each of its pixels to the closest of some sources.
+
+SciPy has these too, but its import would add half to the time of one picture from a cold start.
+"""
 
 from dataclasses import dataclass
 from typing import Self

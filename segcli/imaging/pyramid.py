@@ -60,10 +60,8 @@ def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
 def _responses(smoothed: Floats, detail: Floats) -> tuple[list[Floats], Floats, list[Floats]]:
     """Return the edge, ridge and blob responses, the texture energies and the light's slope."""
     framed = _framed(smoothed)
-    across, down = (
-        framed[:, 1:-1, 2:] - framed[:, 1:-1, :-2],
-        framed[:, 2:, 1:-1] - framed[:, :-2, 1:-1],
-    )
+    across = framed[:, 1:-1, 2:] - framed[:, 1:-1, :-2]
+    down = framed[:, 2:, 1:-1] - framed[:, :-2, 1:-1]
     slopes, light, twice = across**2 + down**2, framed[0], 2 * smoothed[0]
     xx = light[1:-1, 2:] + light[1:-1, :-2] - twice
     yy = light[2:, 1:-1] + light[:-2, 1:-1] - twice

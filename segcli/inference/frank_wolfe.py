@@ -65,7 +65,7 @@ def frank_wolfe(
     move = step(marginals)
     for call in count(calls + 1):
         objective = float(linear @ marginals) + sum(term.value(marginals) for term in terms)
-        if call > max(max_calls, 1):  # finding the start took every call
+        if call > max(max_calls, 1):  # Finding the start took every call.
             unknown = np.inf if certified else None
             yield Estimate(marginals.reshape(scores.shape), objective, np.inf, unknown, calls)
             return

@@ -40,7 +40,7 @@ class MarkovNetwork:
                 tables[scope] = tables.get(scope, 0) + table
             else:
                 constant += float(table)
-        tables[0,] += constant  # it shifts every labelling alike, so any variable can carry it
+        tables[0,] += constant  # It shifts every labelling alike, so any variable can carry it.
         self.scopes = tuple(tables)
         self.scores: Floats = np.concatenate([table.ravel() for table in tables.values()])
         if not (self.scores < np.inf).all():

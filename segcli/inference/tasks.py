@@ -116,10 +116,8 @@ def marginals(
         entropy = reweighted(network, appearance, bounds_log_z=True)
         start, calls = interior(network.scores, oracle, entropy, max_calls)
         if calls >= max_calls:
-            objective, bound = (
-                inner(network.scores, start) + entropy.value(start),
-                _ceiling(network),
-            )
+            objective = inner(network.scores, start) + entropy.value(start)
+            bound = _ceiling(network)
             yield Estimate(start, objective, max(bound - objective, 0), bound, calls)
             return
     for round_, (slack, share) in enumerate([*([] if is_forest(network) else _TUNING), (1, 1)]):

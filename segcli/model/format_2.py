@@ -165,10 +165,8 @@ def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
         for s in entry.stages
     )
     sort = DECODERS.named(entry.decoder or _usual_decoder(kind))
-    decoder, classifier = (
-        sort(stages, entry.settings, entry.appearance),
-        classifiers.get(entry.appearance or ""),
-    )
+    decoder = sort(stages, entry.settings, entry.appearance)
+    classifier = classifiers.get(entry.appearance or "")
     decoder.check(classifier.count if isinstance(classifier, PixelClassifier) else None)
     posteriors = tuple(Product((_posterior(s.unaries), _posterior(s.edges))) for s in entry.stages)
     temperatures = tuple(stage.temperature for stage in entry.stages)

@@ -14,7 +14,7 @@ from segcli.io.text import typed
 class _Array(Struct, forbid_unknown_fields=True):
     dtype: Annotated[str, Meta(pattern=r"^[<|](b1|[iu][1248]|f[248])$")]
     shape: Annotated[tuple[Annotated[int, Meta(ge=0, le=10**9)], ...], Meta(max_length=32)]
-    data: bytes  # base64 in the file
+    data: bytes  # The file holds it in base64.
 
 
 def encode_array(array: NDArray[Any]) -> Struct:

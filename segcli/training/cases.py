@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.arrays import BACKGROUND, UNKNOWN, VOID, Bytes, ClassMap
+from segcli.classifiers.classifier import Maps
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.decoder import Query
 from segcli.errors import InputError
@@ -75,11 +76,10 @@ class Case:
         """What the model's decoder is asked about it, and the right answer."""
         view, prompt, _, truth = self.read()
         if self.classifier and not prompt.hints:
-            return Query(
-                view, whole(view.shape), prompt, self.classifier.training_maps(view)
-            ), truth
-        classifier = self.held_out(model).classifier_for(prompt.kind)
-        maps = classifier.maps(view, prompt) if classifier else None
+            maps: Maps | None = self.classifier.training_maps(view)
+        else:
+            classifier = self.held_out(model).classifier_for(prompt.kind)
+            maps = classifier.maps(view, prompt) if classifier else None
         return Query(view, whole(view.shape), prompt, maps), truth
 
     def held_out(self, model: Model) -> Model:

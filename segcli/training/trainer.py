@@ -184,10 +184,8 @@ def _pose(
     model: Model, weights: Sequence[Floats], loss: Loss, most: int, case: Case
 ) -> list[Problem]:
     query, truth = case.query(model)
-    decoder, rng = (
-        model.fit_for(query.prompt.kind).decoder,
-        rng_for(case.example, case.config.seed, 3),
-    )
+    decoder = model.fit_for(query.prompt.kind).decoder
+    rng = rng_for(case.example, case.config.seed, 3)
     return decoder.problems(query, truth, weights, loss, most, rng)
 
 

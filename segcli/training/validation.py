@@ -39,10 +39,8 @@ class Validator:
         self, examples: Sequence[Example], catalogue: Catalogue, first: str | None
     ) -> list[Row]:
         """A row for each decoder, beginning with that for the kind of prompt `first`."""
-        decoders, tally = (
-            sorted(self.outcome.decoders, key=lambda decoder: decoder.kind != first),
-            Tally(catalogue),
-        )
+        decoders = sorted(self.outcome.decoders, key=lambda decoder: decoder.kind != first)
+        tally = Tally(catalogue)
         for decoder in decoders if examples else ():
             scored = dict(self._results(self._tasks(decoder, examples), "Validating"))
             for name, results in scored.items():
@@ -50,7 +48,7 @@ class Validator:
             examples = [each for each in examples if decoder.kind != NONE or each.name in scored]
         try:
             return tally.rows(self.classes.names, [decoder.kind for decoder in decoders])
-        except InputError as error:  # the model itself is sound, and still gets its report
+        except InputError as error:  # The model itself is sound, and still gets its report.
             self.monitor.fail(Failure(f"--validate: {error}"))
             return []
 

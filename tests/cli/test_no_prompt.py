@@ -293,7 +293,7 @@ def test_validating_on_a_folder_gives_what_eval_gives(segcli, flags):
     )
     assert document["validation"]["rows"] == [expected | {"name": flags[1], "prompt": flags[1]}]
     assert "Validation on 4 held-out pictures" in said
-    assert bool(document["certificate"]) == ("paper" in flags)
+    assert document["certificate"] is None
 
 
 @pytest.mark.slow

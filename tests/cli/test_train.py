@@ -101,7 +101,10 @@ def test_settings_change_what_is_learned(quick, setting):
     Path("a.toml").write_text(setting)
     quick("--split", "odd", "-o", "plain.json")
     quick("--split", "odd", "--config", "a.toml")
-    assert record()["certificate"]["kl"] != record("plain.json")["certificate"]["kl"]
+    (ours,), (plain,) = (
+        load_model(f"{n}.json").fits["trimap"].posteriors for n in ("model", "plain")
+    )
+    assert ours.kl() != plain.kl()
 
 
 @pytest.mark.slow

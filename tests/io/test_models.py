@@ -229,7 +229,7 @@ def test_a_damaged_model_names_the_file_and_the_cause(source, damage, cause, tmp
         (lambda d: first_unaries(d)["cues"].append("shine"), "no cue 'shine'"),
         (lambda d: first_stage(d).update(blur=2), "unknown field blur"),
         (lambda d: box_fit(d)["settings"].update(blur=2), "unknown field blur"),
-        (lambda d: d["appearances"].update(forest={}), "no appearance model 'forest'"),
+        (lambda d: d["appearances"].update(forest={}), "no classifier 'forest'"),
         (lambda d: d["appearances"].update(prior={"blur": 2}), "no setting 'blur'"),
         (lambda d: box_fit(d).update(appearance="forest"), "lacks 'forest'"),
         (lambda d: d["prompts"].update(text=box_fit(d)), "no kind of prompt 'text'"),
@@ -268,7 +268,7 @@ def test_a_damaged_look_names_the_file_and_the_cause(change, cause, tmp_path):
 
 @dataclass(frozen=True)
 class Redness:
-    """An appearance model that is one large array."""
+    """A classifier that is one large array."""
 
     table: np.ndarray
     checkpoint = None

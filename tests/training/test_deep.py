@@ -150,7 +150,7 @@ def test_the_cut_learns_from_labels_that_its_network_never_saw(train, monkeypatc
     batch = Cropper.batch
     monkeypatch.setattr(Cropper, "batch", lambda own, rng: shown.append(own) or batch(own, rng))
     train(PICTURES[:count], MAPS[:count])
-    learned, (early, *_, late) = outcomes[0].classifier, shown
+    learned, (early, *_, late) = outcomes[0].learned, shown
     for unseen in learned.held_out:
         scored = unseen.example.class_map(unseen.shape) != VOID
         colours = learned.classifier.plan.prepare(unseen.example.view()).colours(np.s_[:, :])
@@ -243,7 +243,7 @@ def test_without_the_extra_one_line_says_what_to_install(segcli, gardens, model,
     monkeypatch.setitem(sys.modules, "torch", None)
     pretrained.load_pretrained.cache_clear()
     predict = ["predict", gardens / "images", "--model", "deep.json", "-o", "out"]
-    for command in (["train", gardens, "--features", "deep"], predict):
+    for command in (["train", gardens, "--features", "deep", "--prompt", "none"], predict):
         said = segcli(*command, status=1).stderr
         assert said.count("\n") == 1 and 'pip install ".[deep]"' in said
 

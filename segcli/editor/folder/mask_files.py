@@ -104,7 +104,7 @@ def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) 
     """The mask records its classes' names itself, unless a list has them in this order."""
     if example.legend.form != "classes":
         return encoding.png(as_sides(classes))
-    data = encoding.mask_png(classes)
+    data = encoding.classes_png(classes)
     is_unlisted = workspace.has_shapes or example.legend.lines != example.classes.names
     is_unlisted |= bool(example.mask and recorded_names(example.mask))
     return with_names(data, example.classes.names) if is_unlisted else data

@@ -64,7 +64,7 @@ def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: 
 
 def keep_suggestion(workspace: Workspace, example: FileExample, labels: ClassMap) -> str:
     """Return where it is kept. Its content decides its name, so no other history is affected."""
-    data = encoding.mask_png(labels)
+    data = encoding.classes_png(labels)
     digest = hashlib.sha256(os.fsencode(example.image.name) + data).hexdigest()[:16]
     path = f"{EDITS}/suggestions/{digest}.png"
     write_bytes(workspace.path(path), data)

@@ -15,7 +15,7 @@ from segcli.errors import InputError
 from segcli.inference.network import MarkovNetwork, Scope
 from segcli.inference.oracles.base import ImpossibleError, Oracle
 
-_SHORT_AXIS = 4  # up to so many labels, adding slices beats NumPy's sum
+_SHORT_AXIS = 4  # Up to so many labels, adding slices beats NumPy's sum.
 
 
 class Elimination:
@@ -97,7 +97,7 @@ class Elimination:
 
         conditionals = dict(self.sweep(scores, sum_out))
         for clique, table in conditionals.items():
-            if len(clique) == 1:  # the last of its component, which the sweep does not pass on
+            if len(clique) == 1:  # It is the last of its component, so the sweep passes nothing on.
                 sum_out(table)
         return self._sweep_back(conditionals), math.fsum(shifts)
 
@@ -121,7 +121,7 @@ class Elimination:
             joint = _sum_to(joint, np.broadcast_shapes(*{entries.shape for entries in own}))
             for entries in own:
                 region = _sum_to(joint, entries.shape)
-                marginals[entries] = region / region.sum()  # or rounding could pass 1
+                marginals[entries] = region / region.sum()  # Rounding could otherwise pass 1.
         return marginals
 
 

@@ -44,12 +44,12 @@ class FileExample:
     image: Path
     mask: Path | None = None
     trimap: Path | None = None
-    box: Path | Boxes | None = None  # a file of its own, or its entry in a table
+    box: Path | Boxes | None = None  # It is the picture's own file, or its entry in a table.
     scribbles: Path | None = None
     prior: Path | None = None
     clicks: tuple[Click, ...] = ()
-    prompt_values: tuple[int, int] | None = None  # background and foreground, if named
-    prior_channel: int | None = None  # counted from 1, if named
+    prompt_values: tuple[int, int] | None = None  # These are the background and the foreground.
+    prior_channel: int | None = None  # Channels are counted from 1.
     legend: Legend = field(default_factory=Legend)
     shapes: Path | Shapes | None = None
     """The labels as outlines. Beside a mask, they only tell its objects apart."""
@@ -75,7 +75,7 @@ class FileExample:
         """What made its labels, if they are as segcli wrote them and so no person's work."""
         if self.mask:
             return read_origin(self.mask)
-        with suppress(InputError):  # which reading its labels will report
+        with suppress(InputError):  # Reading its labels will report it.
             return self.read_shapes().predicted_by if self.shapes else None
         return None
 
@@ -93,7 +93,7 @@ class FileExample:
         """Give the main kind of prompt that a person drew on it. A prior is not drawn."""
         kind = main_hint({*self.hints} - {"prior"})
         if self.scribbles and kind == "scribbles":
-            with suppress(InputError):  # which reading its prompt will report
+            with suppress(InputError):  # Reading its prompt will report it.
                 return with_strokes(Prompt(), self._strokes(self.scribbles)).kind
         return kind
 
@@ -106,7 +106,7 @@ class FileExample:
         if {*listed, *used} - {UNNAMED}:
             digest.update(repr((listed, used)).encode())
         files = self.files
-        if isinstance(self.shapes, Shapes):  # its own entry, not the file of all pictures
+        if isinstance(self.shapes, Shapes):  # Only its own entry in the shared file counts.
             digest.update(pickle.dumps(self.shapes.objects))
             files = replace(self, shapes=None).files
         for path in files:
@@ -176,7 +176,7 @@ class FileExample:
         boxes = read_boxes(self.box) if isinstance(self.box, Path) else self.box
         if boxes is None:
             return Boxes([Object(None)])
-        if self._checked(boxes, self.box, shape).source:  # typed boxes are taken at their word
+        if self._checked(boxes, self.box, shape).source:  # Typed boxes are taken at their word.
             size = shape[1], shape[0]
             boxes = boxes.in_pixels(size).fitted(size, self._is_turned_photo)
         for each in boxes.warnings:

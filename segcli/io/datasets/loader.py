@@ -115,7 +115,7 @@ def load(sources: Sources, needs: Needs, like: Path | None = None) -> Dataset:
     """
     sources = sources.located()
     if needs.labels == "export" and sources.masks and not sources.boxes:
-        sources = replace(sources, boxes=left_by_tools(sources))  # they tell objects apart
+        sources = replace(sources, boxes=left_by_tools(sources))  # They tell objects apart.
     dataset = pair(sources, needs, like)
     if needs.labels and not like:
         _settle(dataset, sources, needs.labels, needs)
@@ -130,7 +130,7 @@ def default_prompt(sources: Sources) -> str | None:
     """
     located, named = sources.located(), main_hint(sources.prompts.keys() - {"prior"})
     kind = named or main_hint(located.prompts)
-    with collecting():  # loading the set itself will give the warnings that apply
+    with collecting():  # Loading the set itself will give the warnings that apply.
         if located.is_edited and not named:
             examples = pair(located, Needs(optional=KINDS)).examples
             counts = Counter(each.marked_with() for each in examples)
@@ -143,7 +143,7 @@ def default_prompt(sources: Sources) -> str | None:
 def _strokes_only_stand_in(sources: Sources) -> bool:
     examples = pair(sources, Needs(optional=["scribbles"])).examples
     stroked, masked = {each.name for each in examples if each.scribbles}, set()
-    with suppress(InputError):  # it has no masks, or a fault that loading will report
+    with suppress(InputError):  # It has no masks, or a fault that loading will report.
         masked = {each.name for each in pair(sources, Needs("object")).examples}
     return bool(stroked) and stroked.isdisjoint(masked)
 
@@ -248,7 +248,8 @@ def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
     )
     dataset.inputs += list_files(sources, dataset.masks)
     dataset.inputs += [Path(dataset.classes.source)] if sources.classes else []
-    for place in filter(None, (getattr(sources, each) for each in PARTS.values())):  # unused too
+    # Prompts that this command does not use must not be overwritten either.
+    for place in filter(None, (getattr(sources, each) for each in PARTS.values())):
         (dataset.folders if place.is_dir() else dataset.inputs).append(place)
     if dataset.classes.count > 2 and use != "edit":
         cause = "strokes tell only two classes; give it a mask, with void"

@@ -64,7 +64,7 @@ def legend_of(
     if sources.foreground:
         return Legend(foreground=sources.foreground)
     summaries, settled = summaries_of(masks), read_settled(sources.data)
-    if settled.are_objects:  # read them as 16-bit masks, so that erasing an object raises no doubt
+    if settled.are_objects:  # Taken as 16-bit masks, they stay objects when one is erased.
         summaries = [replace(each, is_deep=True) for each in summaries]
     evidence = _Evidence(sources, summaries, use, expected)
     legend = evidence.of_shapes(_entries(shapes, settled)) if shapes else evidence.of_masks()
@@ -81,7 +81,7 @@ def list_files(sources: Sources, masks: Iterable[Path] = ()) -> list[Path]:
     nested = sorted({mask.parent for mask in masks}) if sources.recursive else []
     folders = [sources.data, sources.masks, *(f for each in nested for f in (each.parent, each))]
     files = [folder / FILE_NAME for folder in folders if folder]
-    if sources.masks and sources.masks.name == "labelsTr":  # nnU-Net's
+    if sources.masks and sources.masks.name == "labelsTr":  # This is nnU-Net's layout.
         files.append(sources.masks.with_name("dataset.json"))
     return [file for file in dict.fromkeys(files) if file.is_file()]
 
@@ -117,7 +117,8 @@ class _Evidence:
         if self.sources.classes:
             return settle(masks, _renaming(named_classes(self.sources.classes), masks), use)
         listed = self._list_of_masks()
-        if listed is None and self.expected == ():  # the model knows one object, whatever they hold
+        if listed is None and self.expected == ():
+            # The model knows one object, whatever they hold.
             drawn = settle([each for each in masks if not each.names], None, "object")
             return Legend() if drawn.form == "classes" else drawn
         if listed is None and self.expected and any(e.marks and not e.is_plain for e in masks):
@@ -133,7 +134,7 @@ class _Evidence:
             classes = named_classes(self.sources.classes)
         else:
             classes = self._list_of_shapes(names) or self._named_by_shapes(names, used)
-        tables = {id(each.ids): each.ids for each in entries}  # a file's entries share one
+        tables = {id(each.ids): each.ids for each in entries}  # A file's entries share one.
         ids = {name: number for table in tables.values() for name, number in table.items()}
         legend = settle(self.masks, classes if classes.names else None, self.use)
         categories = tuple(Category(classes.current(name), ids.get(name)) for name in names)
@@ -160,7 +161,7 @@ class _Evidence:
         for file in list_files(self.sources, (each.path for each in masks)):
             try:
                 listed = self._read(file)
-            except InputError:  # another tool's list need not be a valid one of ours
+            except InputError:  # Another tool's list need not be a valid one of ours.
                 text = file.read_bytes()
                 if b"=" in text or any(holds_class_numbers(e, text.count(b"\n")) for e in masks):
                     raise
@@ -173,12 +174,12 @@ class _Evidence:
     def _list_of_shapes(self, names: Sequence[str]) -> Classes | None:
         """A `classes.txt` gives the shapes' order if it has them all, after a background."""
         for file in list_files(self.sources):
-            with suppress(InputError):  # then it is another tool's
+            with suppress(InputError):  # If it cannot be read, it is another tool's.
                 listed = self._read(file)
                 if not (later := [name for name in names if not listed.number_of(name)]):
                     return listed
                 if self.sources.is_edited and file.parent == self.sources.masks:
-                    return _with_more(listed, later)  # the editor wrote it before those were drawn
+                    return _with_more(listed, later)  # The editor wrote it before those were drawn.
         return None
 
     def _named_by_shapes(self, names: list[str], used: list[str]) -> Classes:
@@ -187,7 +188,8 @@ class _Evidence:
             return Classes(self.expected, source="the model")
         if len(names) < 2 and not (self.expected and names != [UNNAMED]):
             return Classes()
-        if len(names) >= VOID - 1:  # an export keeps each object's own name, however many there are
+        if len(names) >= VOID - 1:
+            # An export keeps each object's own name, however many there are.
             if self.use in ("object", "export"):
                 return Classes()
             names = used
@@ -231,7 +233,7 @@ def _with_more(classes: Classes, names: Sequence[str]) -> Classes:
 def _entries(shapes: Iterable[Path | Shapes], settled: Settled) -> list[Shapes]:
     entries = [Shapes(listed=settled.shapes)]
     for each in shapes:
-        with suppress(InputError):  # which reading that picture's labels will report
+        with suppress(InputError):  # Reading the picture's labels will report it.
             entries.append(read_shapes(each) if isinstance(each, Path) else each)
     return entries
 

@@ -40,11 +40,11 @@ class Paired:
     """What one `source` holds for the pictures, by their names: paths, or entries of a table."""
 
     source: Path
-    files: list[Path]  # all that were seen, used or not
-    found: dict[str, list[Any]] = field(default_factory=dict)  # several are equally good
-    why_not: dict[str, list[InputWarning]] = field(default_factory=dict)  # where one came close
-    unpaired: list[InputWarning] = field(default_factory=list)  # what belongs to no picture
-    folders: list[Path] = field(default_factory=list)  # that the files were listed in
+    files: list[Path]  # All of these were seen, whether used or not.
+    found: dict[str, list[Any]] = field(default_factory=dict)  # Several may fit equally.
+    why_not: dict[str, list[InputWarning]] = field(default_factory=dict)  # Some nearly fit.
+    unpaired: list[InputWarning] = field(default_factory=list)  # These fit no picture.
+    folders: list[Path] = field(default_factory=list)  # The files were listed in these.
 
     @property
     def firsts(self) -> list[Any]:
@@ -129,7 +129,7 @@ def in_folder(pictures: Pictures, root: Path, part: str, endings: Collection[str
         by_name, rest = here.pair((each for each in files if each.absolute() not in own), kind)
         for name, found in by_name.items():
             candidates.setdefault(name, []).extend(found)
-        if here.paths or root != pictures.folder:  # other things lie among the pictures too
+        if here.paths or root != pictures.folder:  # Other things lie among the pictures too.
             paired.folders.append(folder)
             for file in (each for each in rest if not is_by_product(each)):
                 if file.name != FILE_NAME:

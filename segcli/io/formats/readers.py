@@ -41,9 +41,9 @@ def read_table(path: Path, kind: Kind, pictures: Pictures) -> Mapping[str, Any]:
 
 
 def read_boxes(path: Path) -> Boxes:
-    return (
-        cast(Boxes, _only_entry(path, "boxes")) if is_annotation(path) else read_box_picture(path)
-    )
+    if is_annotation(path):
+        return cast(Boxes, _only_entry(path, "boxes"))
+    return read_box_picture(path)
 
 
 def read_shapes(path: Path) -> Shapes:

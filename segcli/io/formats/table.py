@@ -47,9 +47,7 @@ def read_box_table(path: Path, pictures: Pictures) -> dict[str, Boxes]:
     for line, cells in rows:
         name, place = _name(cells, columns), f"line {line}"
         texts = [cells[column] for column in columns.box.places]
-        if not any(
-            re.search(r"\d", text) for text in texts
-        ):  # It holds units, a note or no object.
+        if not re.search(r"\d", "".join(texts)):  # It holds units, a note or no object.
             with naming(f"{path}, {place}"):
                 check_units(texts)
             table.setdefault(name, Boxes(source=path)).leave_out(place, "it has no numbers")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from segcli.arrays import Bools, Bytes, ClassMap, Ints, Picture
+from segcli.arrays import Bytes, ClassMap, Ints, Picture
 from segcli.errors import InputError
 from segcli.imaging import classes
 
@@ -26,11 +26,8 @@ def tiff(picture: Picture, profile: bytes | None = None) -> bytes:
     return _encode(Image.fromarray(picture), "TIFF", compression="tiff_lzw", icc_profile=profile)
 
 
-def mask_png(mask: Bools | ClassMap) -> bytes:
-    """Grey, of 0 and 255; or for classes a palette, whose indices they are."""
-    if mask.dtype == bool:
-        return png(mask * np.uint8(255))
-    return indexed_png(mask.astype(np.uint8, copy=False), classes.PALETTE)
+def classes_png(class_map: ClassMap) -> bytes:
+    return indexed_png(class_map, classes.PALETTE)
 
 
 def numbers_png(numbers: Ints) -> bytes:

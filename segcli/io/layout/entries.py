@@ -34,7 +34,7 @@ def match_entries(pictures: Pictures, entries: Collection[str], source: Path) ->
     for text in entries:
         paths = {name: pictures.paths[name] for name in _closest(pictures, text)}
         own = [n for n, path in paths.items() if _means(text, path, folder_at(path.parent), source)]
-        if len({paths[name].parent for name in own}) > 1:  # it could lie in either
+        if len({paths[name].parent for name in own}) > 1:  # It could lie in either.
             own = []
         for name in paths:
             (matches.own if name in own else matches.elsewhere).setdefault(name, []).append(text)

@@ -27,7 +27,7 @@ _PICTURE_SUFFIX = re.compile(r"_(img|image|raw|sat|0000)$")
 _BY_PRODUCTS = "cp_output|(cp_)?outlines|(cp_)?flows|dp|cellprob|uncertainty|features"
 _SYSTEM_FILES = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "icon\r"})
 _UNUSUAL_ENDINGS = ENDINGS - USUAL_ENDINGS
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio adds this.
 
 
 @cache
@@ -89,7 +89,7 @@ def is_tool_output(file: Path) -> bool:
 
 def fold(name: str) -> str:
     """Make names equal that differ in case, or in how an accent or a space is encoded."""
-    with suppress(UnicodeError):  # under an ASCII locale, a file's name comes as escaped bytes
+    with suppress(UnicodeError):  # Under an ASCII locale, a file's name comes as escaped bytes.
         name = name.encode("utf-8", "surrogateescape").decode()
     return unicodedata.normalize("NFC", name).casefold().replace("\xa0", " ")
 
@@ -102,9 +102,9 @@ def path_parts(text: str) -> list[str]:
 class Candidate(NamedTuple):
     """A file that could pair with a picture. The flags count against it, the gravest first."""
 
-    is_foreign: bool  # its suffix is that of another part
-    is_unusual: bool  # its format is a rare one
-    is_shared: bool  # it fits several pictures
+    is_foreign: bool  # Its suffix is that of another part.
+    is_unusual: bool  # Its format is a rare one.
+    is_shared: bool  # It fits several pictures.
     has_suffix: bool
     file: Path
 
@@ -141,7 +141,7 @@ class Pictures:
             for key in (path.name, path.stem):
                 self._exact[key].append(name)
                 self._loose[fold(key)].append(name)
-            if re.fullmatch(r"0[0-9]+", path.stem):  # a spreadsheet saves 007 as 7
+            if re.fullmatch(r"0[0-9]+", path.stem):  # A spreadsheet saves 007 as 7.
                 self._loose[f"/{int(path.stem)}"].append(name)
             self._loose[f"//{base_name(path)}"].append(name)
 
@@ -154,7 +154,7 @@ class Pictures:
     def called(self, text: str) -> list[str]:
         """Give the names that a table's entry may mean, whatever its folder and its ending."""
         given = path_parts(text)[-1]
-        plain = _UPLOAD_PREFIX.sub("", unquote(given)).removesuffix(".0")  # pandas saves 7 as 7.0
+        plain = _UPLOAD_PREFIX.sub("", unquote(given)).removesuffix(".0")  # pandas saves 7 as 7.0.
         title = given.partition(":")[0]  # ImageJ adds the name of a region
         for file in dict.fromkeys((given, unquote(given), plain, title)):
             stem, ending = os.path.splitext(file)  # noqa: PTH122 (a Path refuses some entries)

@@ -47,13 +47,13 @@ class Sources:
         if not data.is_dir():
             raise InputError(f"{data}: no such folder")
         found = {part: getattr(self, part) or _find(data, part) for part in LAYOUTS}
-        if self.recursive and not found["images"]:  # data folders in a folder, as train/images
+        if self.recursive and not found["images"]:  # It may hold data folders, as train/images.
             from segcli.io.layout.tree import holds_photos
 
             for part in (part for part in PARTS.values() if not getattr(self, part)):
                 if (place := found[part]) is None or holds_photos(place):
                     found[part] = _nested(data, part)
-        found["images"] = found["images"] or data  # photos, with masks/ among them
+        found["images"] = found["images"] or data  # Photos may lie beside masks/.
         return replace(self, data=data, **found)  # type: ignore[arg-type]
 
     def missing(self, part: str) -> InputError:

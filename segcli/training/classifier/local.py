@@ -76,10 +76,8 @@ class LocalLearner:
             coarsest = coarsest_zoom(classifier, pictures)
             classifier = replace(classifier, plan=structs.replace(plan, coarsest=coarsest))
         members = [*map(classifier.member, range(effort.folds))]
-        held_out, in_blocks = (
-            [each.held_out_of_all(members) for each in splits],
-            len(pictures) < effort.folds,
-        )
+        held_out = [each.held_out_of_all(members) for each in splits]
+        in_blocks = len(pictures) < effort.folds
         names = [each.example.name for each in pictures]
         has_strokes = any(each.is_stroked for each in pictures)
         return LearnedClassifier(classifier, names, held_out, in_blocks, has_strokes, gain)

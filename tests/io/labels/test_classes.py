@@ -4,7 +4,7 @@ import pytest
 from segcli import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import PALETTE, as_sides
-from segcli.io.images.encoding import mask_png
+from segcli.io.images.encoding import classes_png
 from segcli.io.labels.class_lists import named_classes, read_classes
 from segcli.io.labels.legend import Legend, match_classes
 from segcli.io.labels.masks import read_mask
@@ -67,14 +67,14 @@ def test_a_named_255_is_not_void(tmp_path):
 
 def test_a_written_mask_of_254_classes_reads_back(tmp_path):
     labels = np.arange(254, dtype=np.uint8).reshape(2, -1)
-    (tmp_path / "a.png").write_bytes(mask_png(labels))
+    (tmp_path / "a.png").write_bytes(classes_png(labels))
     classes = named_classes(",".join(f"c{number}" for number in range(254)))
     assert np.array_equal(read_class_map(tmp_path / "a.png", classes), labels)
     assert len({*map(tuple, PALETTE)}) == 256
 
 
 def test_a_written_mask_is_an_object_to_a_reader_that_knows_no_classes(tmp_path):
-    (tmp_path / "a.png").write_bytes(mask_png(NUMBERS % 255))
+    (tmp_path / "a.png").write_bytes(classes_png(NUMBERS % 255))
     assert np.array_equal(read_mask(tmp_path / "a.png") > 0, NUMBERS % 255 > 0)
 
 
