@@ -1,10 +1,12 @@
 """A few numbers that describe a picture's values, whatever their type."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from segcli.arrays import Floats
 from segcli.imaging.image import Image
 from segcli.imaging.view import View, cached
 
@@ -51,25 +53,37 @@ def tones_of(view: View) -> Tones:
     if image.is_void:
         return Tones(0, 0, 0, 0, 0, 0)
     step = 1 + int(math.sqrt(math.prod(image.shape) / _SAMPLES))
-    greys = image.sample(step).mean(axis=1)
-    dip, low, median, high, peak = np.quantile(greys, [0.005, 0.3, 0.5, 0.7, 0.995]).tolist()
+    dip, low, median, high, peak = _quantiles(
+        _grey(image.sample(step)), 0.005, 0.3, 0.5, 0.7, 0.995
+    )
     least, greatest = _grey_range(image)
     if greatest - least > _TAILS * (peak - dip):
         dip, peak = least, greatest
     return Tones(dip, low, median, high, peak, _noise(image, step))
 
 
+def _quantiles(values: Floats, *shares: float) -> list[float]:
+    """`np.quantile` takes several times as long, which shows on a batch of small pictures."""
+    places = np.linspace(0, 1, values.size)
+    return [*map(float, np.interp(shares, places, np.sort(values, axis=None)))]
+
+
 def _noise(image: Image, step: int) -> float:
     left, right = image.filled[::step, :-1:step], image.filled[::step, 1::step]
-    steps = np.abs(np.subtract(left, right, dtype=float).mean(axis=2))
+    steps = np.abs(_grey(np.subtract(left, right, dtype=float)))
     if image.valid is not None:
         steps = steps[image.valid[::step, :-1:step]]
-    return float(steps[steps <= np.quantile(steps, 0.9)].mean()) if steps.size else 0.0
+    return float(steps[steps <= _quantiles(steps, 0.9)[0]].mean()) if steps.size else 0.0
 
 
 def _grey_range(image: Image) -> tuple[float, float]:
     if image.channels == 1:
         return image.range
     step = math.ceil(math.sqrt(math.prod(image.shape) / _MOST_PIXELS))
-    first, *others = np.moveaxis(image.filled[::step, ::step], -1, 0)
-    return Image(sum(others, first.astype(np.float32))[..., None] / image.channels).range
+    return Image(_grey(image.filled[::step, ::step], np.float32)[..., None]).range
+
+
+def _grey(values: NDArray[Any], dtype: type = float) -> Floats:
+    """The mean of the channels. NumPy's own is slow along so short an axis."""
+    first, *others = np.moveaxis(values, -1, 0)
+    return np.asarray(sum(others, first.astype(dtype)) / values.shape[-1])
