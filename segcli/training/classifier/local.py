@@ -30,7 +30,7 @@ from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
 
 _SAFE_ROUNDING, _LEAST_ROUNDING = 0.02, 0.004
-_NEEDS_CONTEXT = 0.12
+_NEEDS_CONTEXT = 0.1
 """If a pilot gets a larger share of pixels wrong, their surroundings do not settle their class."""
 _MOST_FAVOUR = 2.0
 """A class that was drawn more often than it occurs stays favoured by at most these log-odds."""
