@@ -18,7 +18,7 @@ from segcli.warnings import InputWarning, collecting, warn
 from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
 
-_MEMORY = 250_000_000
+_MEMORY = 100_000_000
 _MOST_TO_SEND = 4_000_000
 """A worker process decodes a larger JPEG about as fast as it is sent its pixels."""
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -106,9 +106,11 @@ def cases_for(
         return Cases(NONE, [Case(each, config, NONE) for each in examples])
     by_kind: dict[str, list[Case]] = defaultdict(list)
     outcomes = workers.map(partial(_usable_cases, config), examples)
+    # A worker sends back a copy of the example, which would hold its pixels a second time.
+    own = {each.name: each for each in examples}
     for usable in monitor.results(outcomes, len(examples), "Reading"):
         for kind, case in usable:
-            by_kind[kind].append(case)
+            by_kind[kind].append(replace(case, example=own[case.example.name]))
     if not by_kind:
         return Cases(str(config.prompt), [])
 

@@ -10,7 +10,11 @@ import pytest
 
 from segcli.batch.holding import HeldExample, hold
 from segcli.errors import InputError
+from segcli.imaging.class_list import Classes
 from segcli.io.layout.sources import Sources
+from segcli.training.cases import cases_for
+from segcli.training.classifier.learner import ClassifierLearner
+from segcli.training.config import Config
 from segcli.warnings import collecting
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -75,6 +79,15 @@ def test_examples_beyond_the_memory_stay_on_the_disk(folder, jobs):
     examples = held(folder, memory=60_000, jobs=jobs)
     assert [isinstance(each, HeldExample) for each in examples] == [True, True, False]
     assert not any(isinstance(each, HeldExample) for each in held(folder, 1000, jobs))
+
+
+def test_what_workers_send_back_holds_no_second_copy(folder):
+    examples, config = held(folder), Config(prompt="trimap")
+    with Workers(2) as workers:
+        read = ClassifierLearner(config, Classes(), workers).read(examples)
+        _, cases = cases_for(examples, config, workers, Monitor())
+    for kept in (read, [each.example for each in cases]):
+        assert {*map(id, kept)} == {*map(id, examples)}
 
 
 def test_large_pictures_are_not_sent_between_processes(folder):

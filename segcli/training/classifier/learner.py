@@ -1,7 +1,7 @@
 """Reading and checking labelled pictures, and learning the classifier that the config names."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -45,9 +45,11 @@ class ClassifierLearner:
             dino.load_backbone(self._backbone)
         measure = partial(Statistics.of, self.classes.count, self.config.mixed)
         outcomes = self.workers.map(measure, examples)
+        # A worker sends back a copy of the example, which would hold its pixels a second time.
+        own = {each.name: each for each in examples}
         for each in self.monitor.results(outcomes, len(examples), "Reading"):
             if each.areas.any():
-                self._pictures[each.example.name] = each
+                self._pictures[each.example.name] = replace(each, example=own[each.example.name])
             else:
                 warn(each.example, "left out, since none of its pixels is labelled and holds data")
         self._check([*self._pictures.values()])
