@@ -83,8 +83,8 @@ def other_picture_folders(sources: Sources, used: Collection[Path] = ()) -> Iter
         if is_part_folder(folder.name):
             if not is_picture_folder(folder.name) and holds_photos(folder):
                 yield folder
+        # A folder inside a part's folder, as in an export, holds no further pictures.
         elif not any(map(is_part_folder, folder.relative_to(data).parts)):
-            # An export's copies lie there.
             yield folder
 
 
