@@ -15,7 +15,7 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
 from segcli.io.datasets.pairing import in_coco_files
 from segcli.io.formats.boxes import Object
-from segcli.io.formats.coco import CocoImage, annotation, write_coco
+from segcli.io.formats.coco_document import CocoImage, annotation, write_coco
 from segcli.io.layout.names import LAYOUTS
 from segcli.io.object_record import ObjectRecord
 from segcli.io.origin import Origin, joined, stamped

@@ -16,7 +16,7 @@ from segcli.decoders.segmentation import expected_class_loss, expected_object_lo
 from segcli.errors import InputError, naming
 from segcli.imaging.instances import number_map, separated
 from segcli.imaging.view import View
-from segcli.io.formats.coco import CocoImage
+from segcli.io.formats.coco_document import CocoImage
 from segcli.io.images import encoding
 from segcli.io.images.cutouts import Finish, cutout_file
 from segcli.io.images.decoding import read_raster

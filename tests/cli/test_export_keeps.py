@@ -9,7 +9,7 @@ import yaml
 from pycocotools.coco import COCO
 
 from segcli.imaging.instances import Instance
-from segcli.io.formats.coco import annotation
+from segcli.io.formats.coco_document import annotation
 from segcli.io.labels.values import VOC_PALETTE
 from tests.scenes import SHAPE, discs, load, save, scene, write
 

@@ -1,25 +1,29 @@
-"""COCO JSON, with what CVAT and Detectron2 add to it. `predict --coco` writes it too."""
+"""COCO JSON as a format of labels, with what CVAT and Detectron2 add to it."""
 
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import chain, count
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from segcli.arrays import Shape
-from segcli.errors import InputError, naming
+from segcli.errors import InputError
 from segcli.imaging.class_list import Category
 from segcli.imaging.instances import Instance
-from segcli.imaging.polygons import outlines
 from segcli.io.atomic import Content, names_folder
 from segcli.io.formats import run_lengths
 from segcli.io.formats.boxes import Boxes, Object, corners_round
-from segcli.io.formats.entry import class_name, raised_flag, size_of
+from segcli.io.formats.coco_document import (
+    CocoImage,
+    Keys,
+    annotation,
+    category_of,
+    id_key,
+    write_coco,
+)
+from segcli.io.formats.entry import raised_flag, size_of
 from segcli.io.formats.format import Encoders, Exported, Format, Labelled, Reader
 from segcli.io.formats.shapes import ONLY_A_BOX, Canvas, Figure, Shapes, points_of
 from segcli.io.labels.class_lists import IGNORED, check_listed
@@ -28,7 +32,6 @@ from segcli.io.origin import origin_by, record_of
 from segcli.io.text import read_json
 from segcli.warnings import warn
 
-Keys = dict[str, Any]
 Kind = TypeVar("Kind", Boxes, Shapes)
 
 _COMPUTED = ("segmentation", "area", "bbox", "bbox_mode", "image_id", "category_id")
@@ -41,7 +44,7 @@ def _read(
     kind: type[Kind], add: Callable[[Kind, str, Keys, Object], None], document: Keys, path: Path
 ) -> dict[str, Kind]:
     check_listed(listed := document.get("categories") or [])
-    categories = {_id_key(each["id"]): _category(each) for each in listed}
+    categories = {id_key(each["id"]): category_of(each) for each in listed}
     blank = partial(kind, source=path, listed=_class_names(listed), ids=dict(categories.values()))
     entries: dict[str, Kind] = {}
     images: dict[str, Keys] = {}
@@ -51,17 +54,17 @@ def _read(
         entry = entries.setdefault(name, blank(split=split or split_of_file(path)))
         entry.size = size_of(image, "width", "height") or entry.size
         entry.coco_images.append(image)
-        if str(images.setdefault(_id_key(image["id"]), image)["file_name"]) != name:
+        if str(images.setdefault(id_key(image["id"]), image)["file_name"]) != name:
             raise InputError(f"two images have the id {image['id']}")
     contents = defaultdict(list)
     for number, keys in enumerate(document["annotations"], 1):
         place = f"annotation {number if keys.get('id') is None else keys['id']}"
-        if (image := images.get(_id_key(keys.get("image_id")))) is None:
+        if (image := images.get(id_key(keys.get("image_id")))) is None:
             warn(f"{path}, {place}", "left out, since 'images' lacks its image_id")
             continue
         name, given = str(image["file_name"]), keys.get("category_id")
         unlisted = Category(id=given if isinstance(given, int | str) else None)
-        category = categories.get(_id_key(given), unlisted)
+        category = categories.get(id_key(given), unlisted)
         add(entries[name], place, keys, Object(None, category, keys.get("id"), image["id"]))
         contents[name].append((category.name, keys.get("segmentation")))
     for name, entry in entries.items():
@@ -75,24 +78,13 @@ def _content(objects: Iterable[tuple[str, Any]]) -> bytes:
     return json.dumps([*objects], sort_keys=True).encode()
 
 
-def _category(keys: Keys) -> Category:
-    if isinstance(keys["id"], list | dict):
-        raise TypeError("a category's id is not a number or a text")
-    return Category(class_name(keys.get("name")), keys["id"])
-
-
 def _class_names(listed: list[Keys]) -> tuple[str, ...]:
     """Roboflow lists the whole project as a category 0 above the others, which is no class."""
-    names = {_id_key(each["id"]): _category(each).name for each in listed}
+    names = {id_key(each["id"]): category_of(each).name for each in listed}
     parents = [each.get("supercategory") for each in listed[1:]]
     if "0" in names and parents and all(each == names["0"] for each in parents):
         del names["0"]
     return tuple(names.values())
-
-
-def _id_key(value: object) -> str:
-    """The ids 7, 7.0 and "7" are the same."""
-    return str(value).removesuffix(".0")
 
 
 def _add_box(boxes: Boxes, place: str, keys: Keys, details: Object) -> None:
@@ -149,17 +141,6 @@ def _draw(keys: Keys, label: str, canvas: Canvas) -> list[Instance]:
     return [replace(drawn, label=label, source=source)]
 
 
-class CocoImage(NamedTuple):
-    """One picture's share of a COCO file, before missing ids are filled in."""
-
-    entries: list[Keys]
-    """There is one entry in `images`, unless the input listed the picture more than once."""
-    objects: Sequence[Object]
-    annotations: Sequence[Keys]  # There is one for each of the objects.
-    categories: Sequence[Category] = ()  # These are listed even if no object has them.
-    source: Path | None = None  # The picture was listed in this COCO file.
-
-
 class Coco(Format):
     shapes = Reader(".json", read_json, partial(_read, Shapes, _add_shape), key="annotations")
     boxes = Reader(".json", read_json, partial(_read, Boxes, _add_box), key="annotations")
@@ -203,100 +184,3 @@ class Coco(Format):
         void, held = picture.labels.void, dict.fromkeys(e.label for e in picture.labels.objects)
         names = self.numbers if len(self.numbers) <= _FEW_CLASSES else held or self.classes[1:2]
         return [replace(void, label=name, source=_VOID) for name in names if void.area]
-
-
-def annotation(instance: Instance, shape: Shape, polygons: bool = False) -> Keys:
-    """Give all of an object's keys but its ids. COCO's crowds are always run lengths."""
-    x0, y0, x1, y1 = instance.corners if instance.pixels.size else (0, 0, 0, 0)
-    outline = (
-        [each.round(2).ravel().tolist() for each in outlines(instance)]
-        if polygons and not instance.source.get("iscrowd")
-        else run_lengths.encode(instance, shape)
-    )
-    keys = {"segmentation": outline, "area": instance.area, "bbox": [x0, y0, x1 - x0, y1 - y0]}
-    score = {} if instance.score is None else {"score": instance.score}
-    return keys | {"iscrowd": 0} | {k: v for k, v in instance.source.items() if k != "id"} | score
-
-
-def write_coco(images: Iterable[CocoImage]) -> IO[bytes]:
-    """Write a temporary file. Ids go back as they came, so it can be scored against the input.
-
-    The annotations wait on the disk until all ids are known, so they take up no memory.
-    """
-    document, kept = TemporaryFile(), []  # noqa: SIM115 (its reader closes it)
-    with TemporaryFile() as waiting:
-        for image in images:
-            waiting.writelines(f"{json.dumps(each)}\n".encode() for each in image.annotations)
-            kept.append(image._replace(annotations=()))
-        head, references = _with_ids(kept)
-        document.write(f'{json.dumps(head)[:-1]}, "annotations": ['.encode())
-        waiting.seek(0)
-        for place, (ids, line) in enumerate(zip(references, waiting, strict=True)):
-            start = f"{',' * bool(place)}\n{json.dumps(ids)[:-1]}, "
-            document.write(start.encode() + line[1:-1])
-    document.write(b"]}\n")
-    return document
-
-
-def _with_ids(images: Sequence[CocoImage]) -> tuple[Keys, list[Keys]]:
-    """Give all of the file but its annotations, and the three ids of each annotation."""
-    licences, listed = _from_sources(images)
-    categories = _categories(images, listed)
-    keeps_ids = _are_unique([each.get("id") for image in images for each in image.entries])
-    own = [image.entries if keeps_ids else image.entries[:1] for image in images]
-    image_ids = iter(_filled_in([each.get("id") for each in chain(*own)]))
-    own = [[each | {"id": next(image_ids)} for each in entries] for entries in own]
-    ids = iter(_filled_in([each.id for image in images for each in image.objects]))
-    references = [
-        {
-            "id": next(ids),
-            "image_id": each.image_id if len(entries) > 1 else entries[0]["id"],
-            "category_id": categories[each.category]["id"],
-        }
-        for image, entries in zip(images, own, strict=True)
-        for each in image.objects
-    ]
-    head = {"info": {"description": "Masks from segcli"}, "licenses": licences}
-    return head | {"images": [*chain(*own)], "categories": [*categories.values()]}, references
-
-
-def _from_sources(images: Sequence[CocoImage]) -> tuple[list[Any], dict[Category, Keys]]:
-    """Read the licences and categories of the COCO files that these images came from."""
-    licences: list[Any] = []
-    categories: dict[Category, Keys] = {}
-    for source in dict.fromkeys(each.source for each in images if each.source):
-        with naming(source):
-            document = read_json(source)
-        licences = licences or document.get("licenses") or []
-        categories |= {_category(each): each for each in document.get("categories") or []}
-    return licences, categories
-
-
-def _categories(images: Sequence[CocoImage], listed: dict[Category, Keys]) -> dict[Category, Keys]:
-    """Give each category's entry. One that a source listed may have been renamed since."""
-    lists = dict.fromkeys(tuple(image.categories) for image in images)
-    wanted = dict.fromkeys(chain(*lists, (o.category for each in images for o in each.objects)))
-    by_id = {_id_key(each.id): each for each in wanted if each.id is not None}
-    entries = {
-        key if key in wanted else by_id.get(_id_key(key.id), key): entry
-        for key, entry in listed.items()
-    }
-    keys = [*dict.fromkeys([*entries, *wanted])]
-    ids = _filled_in([key.id for key in keys])
-    return {
-        key: entries.get(key, {}) | {"id": id, "name": key.name}
-        for key, id in zip(keys, ids, strict=True)
-    }
-
-
-def _filled_in(ids: list[Any]) -> list[Any]:
-    """Give a free number to each id that is missing. If ids clash, all are numbered anew."""
-    ids = ids if _are_unique(ids) else [None] * len(ids)
-    taken = set(map(_id_key, ids))
-    free = (number for number in count(1) if _id_key(number) not in taken)
-    return [next(free) if each is None else each for each in ids]
-
-
-def _are_unique(ids: list[Any]) -> bool:
-    given = [_id_key(each) for each in ids if each is not None]
-    return len(set(given)) == len(given)

@@ -11,7 +11,7 @@ from pycocotools.cocoeval import COCOeval
 
 from segcli.imaging.instances import Instance
 from segcli.io.formats import run_lengths
-from segcli.io.formats.coco import annotation
+from segcli.io.formats.coco_document import annotation
 from segcli.io.formats.shapes import Canvas
 from tests.scenes import SHAPE, save, scene
 
