@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from segcli.arrays import Bools, Ints
+from segcli.arrays import VOID, Bools, ClassMap, Ints
+from segcli.imaging.classes import histogram
 
 
 def components(mask: Bools, *, at_corners: bool = True) -> tuple[Ints, int]:
@@ -13,6 +14,23 @@ def components(mask: Bools, *, at_corners: bool = True) -> tuple[Ints, int]:
         mask.view(np.uint8), 8 if at_corners else 4, cv2.CV_32S, cv2.CCL_WU
     )
     return np.asarray(numbers, np.int32), count - 1
+
+
+def numbered_components(labels: Bools | ClassMap) -> Ints:
+    """Number the components of every class but the first, one class after another."""
+    class_map, numbers, count = labels.view(np.uint8), np.zeros(labels.shape, np.int32), 0
+    for label in np.flatnonzero(histogram(class_map)[1:VOID]) + 1:
+        own, more = components(class_map == label)
+        np.add(own, count, out=numbers, where=own > 0)
+        count += more
+    return numbers
+
+
+def consecutive(numbers: Ints) -> Ints:
+    """A copy in which the numbers above 0 keep their order, and run from 1 without a gap."""
+    is_used = np.zeros(int(numbers.max()) + 1, bool)
+    is_used[numbers] = is_used[0] = True
+    return (np.cumsum(is_used, dtype=np.int32) - 1).take(numbers)
 
 
 def components_holding(mask: Bools, seeds: Bools) -> Bools:

@@ -4,16 +4,20 @@ A loss is a function of boolean arrays `(mask, truth)`. If it has a parameter ca
 `ignored`, it is also told which pixels the prompt left open, or which have no truth. On ignored
 pixels `truth` agrees with `mask`, so they are never errors.
 Among several classes, it is asked about each in turn.
+
+A loss of objects is a function of two arrays `(found, true)` that number them from 1.
 """
 
 import inspect
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
 
-from segcli.arrays import Bools
+from segcli.arrays import Bools, Ints
 from segcli.imaging.morphology import dilate, outline
+from segcli.metrics.matching import Matching
 
 Loss: TypeAlias = Callable[..., float]
 BOUNDARY_TOLERANCE = 2
@@ -39,11 +43,43 @@ def boundary(mask: Bools, truth: Bools) -> float:
     return 1 - 2 * precision * recall / (precision + recall or 1)
 
 
+def objects(found: Ints, true: Ints) -> float:
+    """1 − object accuracy, which is TP / (TP + FP + FN) as a mean over the IoU thresholds."""
+    return float(1 - Matching.of(found, true).accuracies().mean())
+
+
+def count(found: Ints, true: Ints) -> float:
+    """The count's relative error, up to 1."""
+    return min(abs(Matching.of(found, true).count_bias()), 1.0)
+
+
 def _ratio(part: Bools, whole: Bools) -> float:
     return int(np.count_nonzero(part)) / max(int(np.count_nonzero(whole)), 1)
 
 
-LOSSES: dict[str, Loss] = {"grabcut": grabcut, "pascal": pascal, "boundary": boundary}
+PIXEL_LOSSES: dict[str, Loss] = {"grabcut": grabcut, "pascal": pascal, "boundary": boundary}
+LOSSES: dict[str, Loss] = PIXEL_LOSSES | {"objects": objects, "count": count}
+
+
+@lru_cache(maxsize=32)
+def takes_objects(loss: Loss) -> bool:
+    """Whether a loss tells touching objects from one, and does not mind how they are numbered.
+
+    A loss of masks fails one test or the other, so a user's function need not declare its kind.
+    """
+    if loss in PIXEL_LOSSES.values():
+        return False
+    squares = np.arange(1, 37, dtype=np.int32).reshape(6, 6).repeat(8, 0).repeat(8, 1)
+    true = np.pad(squares, 8)
+    renumbered, merged = np.where(true, true % 36 + 1, 0), true.clip(0, 1)
+    extras = {key: np.full(true.shape, key == "unknown") for key in extra_parameters(loss)}
+    try:
+        same, other, one = (
+            float(loss(each.copy(), true.copy(), **extras)) for each in (true, renumbered, merged)
+        )
+    except Exception:  # The user's function may raise anything, and scoring will report it.
+        return False
+    return bool(np.isclose(same, other) and not np.isclose(same, one))
 
 
 def extra_parameters(loss: Loss) -> set[str]:

@@ -9,7 +9,8 @@ import numpy as np
 
 from segcli.arrays import UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
 from segcli.errors import InputError
-from segcli.metrics.losses import Loss, extra_parameters, grabcut, pascal
+from segcli.imaging.components import consecutive, numbered_components
+from segcli.metrics.losses import Loss, extra_parameters, grabcut, pascal, takes_objects
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +22,21 @@ class Truth:
     """The names of the classes to score. With none, every class but the first is the object."""
     marks: Bytes | None = None
     """The pixels that a prompt decided."""
+    numbers: Ints | None = None
+    """The true objects, numbered from 1, if the labels tell them apart."""
 
     @classmethod
     def of(
-        cls, class_map: ClassMap, classes: tuple[str, ...], marks: Bytes, valid: Bools | None
+        cls,
+        class_map: ClassMap,
+        classes: tuple[str, ...],
+        marks: Bytes,
+        valid: Bools | None,
+        numbers: Ints | None = None,
     ) -> Self:
         """Pixels that hold no data are void, whatever their label."""
         known = class_map if valid is None else np.where(valid, class_map, np.uint8(VOID))
-        return cls(known, classes, marks)
+        return cls(known, classes, marks, numbers)
 
     @cached_property
     def ignored(self) -> Bools:
@@ -43,15 +51,34 @@ class Truth:
         """The pixels that have a true class, and that the prompt left open."""
         return ~self.ignored if self.marks is None else (self.marks == UNKNOWN) & ~self.ignored
 
+    @cached_property
+    def objects(self) -> Ints:
+        """The true objects' numbers. Where the labels have none, these are the components'."""
+        if self.numbers is None:
+            return numbered_components(self.class_map if self.classes else self.foreground)
+        return consecutive(np.where(self.ignored, 0, self.numbers))
+
+    def scored(self, found: Ints) -> Ints:
+        """Found objects, numbered from 1, without void pixels or objects that are mostly void."""
+        if self.ignored.any():
+            areas = np.bincount(found.ravel())
+            is_known = 2 * np.bincount(found[self.ignored], minlength=len(areas)) <= areas
+            found = np.where(is_known[found] & ~self.ignored, found, 0)
+        return consecutive(found)
+
     def soft(self, window: Window) -> Floats:
         """1 on the foreground, 0 on the background and ½ on void."""
         return self.foreground[window] + self.ignored[window] * np.float32(0.5)
 
-    def score(self, loss: Loss, labels: Bools | ClassMap) -> float:
+    def score(self, loss: Loss, labels: Bools | ClassMap, numbers: Ints | None = None) -> float:
         """The loss of a mask or, among classes, its mean with each class taken as the object.
 
         Classes that neither side holds do not count. The GrabCut loss stays the share of errors.
+        A loss of objects is asked once, about the found objects' `numbers` or else the components.
         """
+        if takes_objects(loss):
+            found = numbered_components(labels) if numbers is None else numbers
+            return self._call(loss, self.scored(found), self.objects.copy())
         if not self.classes:
             return self._score_object(loss, labels.astype(bool), self.foreground)
         confusion = self.confusion(labels)
@@ -82,11 +109,14 @@ class Truth:
         return float(errors @ errors / max(len(errors), 1))
 
     def _score_object(self, loss: Loss, mask: Bools, truth: Bools) -> float:
+        return self._call(loss, mask, truth | (mask & self.ignored))
+
+    def _call(self, loss: Loss, found: Bools | Ints, true: Bools | Ints) -> float:
         """The loss gets arrays of its own, since a user's function may work in place."""
         name = getattr(loss, "__name__", repr(loss))
         extras = {key: getattr(self, key).copy() for key in extra_parameters(loss)}
         try:
-            value = loss(mask, truth | (mask & self.ignored), **extras)
+            value = loss(found, true, **extras)
         except Exception as error:  # The user's function may raise anything.
             raise InputError(f"the loss {name} failed: {error!r}") from error
         if not isinstance(value, Real | np.bool_) or not 0 <= value <= 1:

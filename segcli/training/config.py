@@ -33,6 +33,7 @@ class Config:
     checkpoint: str | None = None
     look: bool | None = None
     photos: bool | None = None
+    separate: bool | None = None
     quick: bool = False
     extra_cues: tuple[str, ...] = ()
     decoder: str = "potts"

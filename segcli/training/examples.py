@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, VOID, ClassMap, Generator, Shape
+from segcli.arrays import BACKGROUND, VOID, ClassMap, Generator, Ints, Shape
 from segcli.errors import naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
@@ -29,6 +29,9 @@ class Example(Protocol):
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         """Without classes, the object is class 1, and `mixed` says what its mixed pixels are."""
+
+    def numbers(self, shape: Shape) -> Ints | None:
+        """Its true objects, numbered from 1. None if its labels do not tell objects apart."""
 
     def prompt(self, shape: Shape) -> Prompt:
         """Its own prompt, checked against the picture. It may be empty."""
