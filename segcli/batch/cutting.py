@@ -54,7 +54,7 @@ class CutPicture:
     @cached_property
     def record(self) -> ObjectRecord:
         if not self.is_boxed:
-            return ObjectRecord(self._with_scores([*self.result.objects]))
+            return ObjectRecord(self._with_scores([*self.result.all_objects]))
         objects = self._boxed
         if self._kept is not None:  # A person may have painted beyond the boxes.
             objects, rest = divided_among(self.result.mask, objects)

@@ -140,7 +140,7 @@ def _encode(format: Format, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
     labels = labels_of(example, example.view().shape)
     if not keeps_void:
         labels = replace(labels, class_map=np.where(labels.class_map == VOID, 0, labels.class_map))
-    is_unnamed = any(each.label == UNNAMED for each in labels.objects)
+    is_unnamed = any(each.label == UNNAMED for each in labels.all_objects)
     if is_unnamed and len(format.numbers) > 1 and not example.classes.names:
         warn(example, f"no box gives its class, so that is {UNNAMED}; name them with --boxes")
     with naming(example):
@@ -157,7 +157,7 @@ def _encode(format: Format, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
 
 def _for(format: Format, labels: Labels) -> Labels:
     """Check that the format can hold the labels, and number them by the export's classes."""
-    if unnamed := {each.label for each in labels.objects} - format.numbers.keys():
+    if unnamed := {each.label for each in labels.all_objects} - format.numbers.keys():
         raise InputError(f"it holds {some(sorted(unnamed))}, which is not among the classes")
     if "void" in format.cannot_hold and not dilate(labels.class_map != VOID, _RIM).all():
         raise InputError(
@@ -167,4 +167,4 @@ def _for(format: Format, labels: Labels) -> Labels:
     if not format.uses_class_map:
         return labels
     numbered = class_map(with_void(labels), labels.class_map.shape, Classes(format.classes))
-    return Labels(numbered, labels.objects, format.classes)
+    return Labels(numbered, labels.all_objects, format.classes)

@@ -19,16 +19,17 @@ _PLACE = "place"
 class Labels:
     class_map: ClassMap
     """(height, width): each pixel's class from 0, or `VOID` where nobody has labelled it."""
-    instances: Sequence[Instance] | None = None
+    known_objects: Sequence[Instance] | None = None
     """Objects may touch or overlap, which a map of classes cannot say. None if that is unknown."""
     classes: tuple[str, ...] = ()
     """The classes' names. With none, there are two classes: the background and the object."""
 
     @cached_property
-    def objects(self) -> Sequence[Instance]:
-        """Its instances or, where those are not known, its connected components."""
-        known = self if self.instances is not None else Labels.of(self.class_map, self.classes)
-        return known.instances or ()
+    def all_objects(self) -> Sequence[Instance]:
+        """Its known objects or, without those, its connected components."""
+        if self.known_objects is not None:
+            return self.known_objects
+        return Labels.of(self.class_map, self.classes).all_objects
 
     @cached_property
     def mask(self) -> Bools:
@@ -63,12 +64,12 @@ class Labels:
         What was added joins the object that it touches, unless it makes up much of one of `boxes`.
         """
         changed = class_map != self.class_map
-        objects = [each.cut_to(~changed[each.window]) for each in self.objects]
+        objects = [each.cut_to(~changed[each.window]) for each in self.all_objects]
         seeds = [replace(each, source={_PLACE: place}) for place, each in enumerate(objects)]
         for box in boxes:
             added = box.cut_to(changed[box.window])
             seeds += [added] if 3 * added.area > box.area else []
-        for each in self.of(class_map, classes, seeds).objects:
+        for each in self.of(class_map, classes, seeds).all_objects:
             if (place := each.source.get(_PLACE)) is None:
                 objects.append(each)
             else:

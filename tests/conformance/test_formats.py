@@ -96,7 +96,7 @@ def test_classes_with_odd_names_come_back_in_their_order(command, to, mask):
     assert classes.names == names and (labels.class_map == mask).all()
     parts = [(names[n], each) for n in (1, 2, 3) for each in components_of(mask == n)]
     expected = [(name, (number_map([each], mask.shape) > 0).tolist()) for name, each in parts]
-    assert pixels_of(labels.objects, mask.shape) == sorted(expected)
+    assert pixels_of(labels.all_objects, mask.shape) == sorted(expected)
 
 
 @thoroughly
@@ -110,7 +110,7 @@ def test_objects_that_touch_or_lie_in_pieces_come_back_whole(command, to, format
     assert (labels.class_map == (numbers > 0)).all()
     if "touching objects" not in format.cannot_hold:
         expected = [("object", (numbers == n).tolist()) for n in (1, 2, 3)]
-        assert pixels_of(labels.objects, numbers.shape) == sorted(expected)
+        assert pixels_of(labels.all_objects, numbers.shape) == sorted(expected)
 
 
 def test_overlapping_objects_come_back_or_the_smaller_hides_the_larger(command, to, format):
@@ -120,19 +120,19 @@ def test_overlapping_objects_come_back_or_the_smaller_hides_the_larger(command, 
     assert classes.names[1:] == ("plum", "lime", "fig")
     assert np.bincount(labels.class_map.ravel())[1:].tolist() == [1100, 0, 200]
     plum = 1100 if "overlaps" in format.cannot_hold else 1200
-    assert {each.label: each.area for each in labels.objects} == {"fig": 200, "plum": plum}
+    assert {each.label: each.area for each in labels.all_objects} == {"fig": 200, "plum": plum}
 
 
 def test_a_single_class_keeps_its_name(command, to):
     write_set(discs(255, 255), ["background", "cell"])
     command(f"export set --to {to} -o out")
-    assert [each.label for each in read_back()[0].objects] == ["cell", "cell"]
+    assert [each.label for each in read_back()[0].all_objects] == ["cell", "cell"]
 
 
 def test_a_picture_with_no_object_and_one_with_an_odd_name_are_kept(command, to):
     write_set(discs(), name="empty"), write_set(discs(255), name="día 2.5 [x]")
     command(f"export set --to {to} -o out")
-    counts = {each.name: len(labels_of(each, SHAPE).objects) for each in exported()}
+    counts = {each.name: len(labels_of(each, SHAPE).all_objects) for each in exported()}
     assert counts == {"empty": 0, "día 2.5 [x]": 1}
 
 

@@ -98,7 +98,7 @@ def test_naming_classes_rewrites_no_mask(window, photos, name, pixels, options, 
     if classes:
         page.save(SPOT | {"label": len(classes) - 1})
     (example,) = to_export(Sources(photos)).examples
-    found = {each.label for each in labels_of(example, SHAPE).objects}
+    found = {each.label for each in labels_of(example, SHAPE).all_objects}
     assert {"cell", "spot"} <= found if classes else found == {"cell"}
 
 
@@ -132,7 +132,7 @@ def test_a_jpeg_and_a_soft_mask_keep_their_names_and_meaning(window, photos):
 
 def objects_in(folder):
     examples = to_export(Sources(folder)).examples
-    return {e.name: [(o.label, o.area) for o in labels_of(e, SHAPE).objects] for e in examples}
+    return {e.name: [(o.label, o.area) for o in labels_of(e, SHAPE).all_objects] for e in examples}
 
 
 @pytest.fixture(params=["coco", "yolo", "labelme", "voc"])

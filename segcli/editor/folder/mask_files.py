@@ -130,7 +130,7 @@ def _painted(
     for number in levels.present(classes[changed]) if changed.any() else ():
         where = changed & (classes == number)
         if number == 1 and _numbers_objects(example):
-            paint_objects(mask, where, _objects(example, mask.classes, classes).objects)
+            paint_objects(mask, where, _objects(example, mask.classes, classes).all_objects)
         else:
             paint_class(mask, where, number, legend, _readable(templates, legend))
     return mask.stored.encoded()

@@ -20,8 +20,8 @@ from segcli.warnings import warn
 def labels_of(example: FileExample, shape: Shape) -> Labels:
     labels, classes = _told_apart(example, shape), example.classes
     name = UNNAMED if classes.names else classes.titles[1]  # A list may name the one class.
-    objects = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.objects]
-    return replace(labels, instances=objects)
+    objects = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.all_objects]
+    return replace(labels, known_objects=objects)
 
 
 def _told_apart(example: FileExample, shape: Shape) -> Labels:
@@ -35,7 +35,7 @@ def _told_apart(example: FileExample, shape: Shape) -> Labels:
         )
     seeds = _seeds(example, class_map)
     labels = Labels.of(class_map, example.classes.names, seeds)
-    if len(labels.objects) < len(seeds):
+    if len(labels.all_objects) < len(seeds):
         warn(example, "has a box that is empty or repeats another, and so makes no object")
     return labels
 

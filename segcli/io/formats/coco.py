@@ -154,7 +154,7 @@ class Coco(Format):
         return {}
 
     def summary(self, picture: Labelled, files: Mapping[Path, bytes]) -> CocoImage:
-        instances = [*picture.labels.objects, *self._void(picture)]
+        instances = [*picture.labels.all_objects, *self._void(picture)]
         objects = [
             Object(None, self.categories[self.numbers[each.label]], each.source.get("id"))
             for each in instances
@@ -181,6 +181,6 @@ class Coco(Format):
 
     def _void(self, picture: Labelled) -> list[Instance]:
         """Void is a crowd of each class, since COCO's tools neither learn from nor score crowds."""
-        void, held = picture.labels.void, dict.fromkeys(e.label for e in picture.labels.objects)
+        void, held = picture.labels.void, dict.fromkeys(e.label for e in picture.labels.all_objects)
         names = self.numbers if len(self.numbers) <= _FEW_CLASSES else held or self.classes[1:2]
         return [replace(void, label=name, source=_VOID) for name in names if void.area]

@@ -63,8 +63,8 @@ def _checked(read: Callable[[Path], Labels], path: Path) -> Labels:
         class_map = labels.class_map.astype(np.uint8)
         if class_map.ndim != 2 or (class_map != labels.class_map).any():
             raise ValueError("its class map must have two axes, and numbers from 0 to 255")
-        labels = Labels(class_map, labels.instances, tuple(labels.classes))
-        return replace(labels, instances=labels.objects)
+        labels = Labels(class_map, labels.known_objects, tuple(labels.classes))
+        return replace(labels, known_objects=labels.all_objects)
     except (InputError, OSError):
         raise
     except KeyError as error:

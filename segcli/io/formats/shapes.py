@@ -80,7 +80,7 @@ class Shapes(Entry):
     def of_file(cls, path: Path, read: Callable[[Path], Labels]) -> "Shapes":
         """Describe a file of `Labels`. It is read again to be drawn, so no pixels are held."""
         labels = read(path)
-        used = tuple(each.label for each in labels.objects)
+        used = tuple(each.label for each in labels.all_objects)
         figure = Figure("", used, partial(draw_labels, path, read))
         is_blank = not (used or labels.void.area)
         return cls([] if is_blank else [figure], source=path, listed=tuple(labels.classes[1:]))
@@ -113,7 +113,7 @@ def draw_labels(path: Path, read: Callable[[Path], Labels], canvas: Canvas) -> l
 
 def with_void(labels: Labels) -> list[Instance]:
     """List the objects, and then the unlabelled pixels as one more."""
-    return [*labels.objects, replace(labels.void, label=IGNORED)]
+    return [*labels.all_objects, replace(labels.void, label=IGNORED)]
 
 
 def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> ClassMap:

@@ -180,8 +180,8 @@ class Voc(Format):
 
 def _object_png(picture: Labelled) -> bytes:
     """Each object's number is its place in the XML."""
-    numbers = number_map(picture.labels.objects, picture.shape)
-    if len(picture.labels.objects) >= VOID:
+    numbers = number_map(picture.labels.all_objects, picture.shape)
+    if len(picture.labels.all_objects) >= VOID:
         warn(picture.image, "has more objects than VOC's palette, so their numbers are 16-bit")
         return encoding.numbers_png(numbers)
     numbers[picture.labels.class_map == VOID] = VOID
@@ -194,7 +194,7 @@ def _xml(picture: Labelled) -> bytes:
     height, width = picture.shape
     _add(ElementTree.SubElement(root, "size"), width=width, height=height, depth=3)
     _add(root, segmented=1)
-    for each in picture.labels.objects:
+    for each in picture.labels.all_objects:
         element = ElementTree.SubElement(root, "object")
         _add(element, name=each.label, pose="Unspecified", truncated=0, difficult=0)
         corners = dict(zip(_CORNERS, np.add(each.corners, _FROM_ONE).tolist(), strict=True))

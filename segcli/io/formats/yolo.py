@@ -194,7 +194,7 @@ class Yolo(Format):
 
     def write(self, picture: Labelled) -> bytes:
         digits, lines = max(6, len(str(max(picture.shape))) + 2), []
-        for each in picture.labels.objects:
+        for each in picture.labels.all_objects:
             points = as_one(outlines(each)) / picture.shape[::-1]
             numbers = " ".join(f"{value:.{digits}f}" for value in points.ravel().tolist())
             lines.append(f"{self.numbers[each.label] - 1} {numbers}\n")

@@ -35,7 +35,7 @@ def masks(tmp_path, monkeypatch):
 def exported(**options):
     """The class and area of each object, picture by picture."""
     examples = to_export(Sources(Path(), **options)).examples
-    return [[(o.label, o.area) for o in labels_of(each, SHAPE).objects] for each in examples]
+    return [[(o.label, o.area) for o in labels_of(each, SHAPE).all_objects] for each in examples]
 
 
 def names_in(pictures):
