@@ -6,14 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Floats, Generator
+from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Generator
 from segcli.batch.targets import Task
-from segcli.decoders.segmentation import Part, Segmentation, expected_object_loss, union
+from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import naming
 from segcli.imaging.class_list import Classes
-from segcli.imaging.instances import Instance, divided_among
+from segcli.imaging.instances import UNNAMED, divided_among
 from segcli.imaging.labels import Labels, unclaimed_components
 from segcli.imaging.morphology import dilate
+from segcli.io.datasets.objects import labels_of
 from segcli.io.labels.legend import match_classes
 from segcli.io.object_record import ObjectRecord
 from segcli.model.cleanup import Cleanup
@@ -42,24 +43,22 @@ class CutPicture:
             else example.prompt(shape)
         )
         self.is_boxed = bool(self.prompt.boxes) or self._is_blank
+        self._example = example
         self._kept = _editors_labels(task, session, self.prompt) if task.kept else None
-        self._boxed: list[Instance] = []
         self._changed = np.zeros(shape, bool)
         with naming(example):
             found = union(self._parts(), shape, confidence=with_confidence or scored)
-        self.result = found if self._kept is None else found.relabelled(self._kept)
+        self.is_separated = found.known_objects is not None and not self.is_boxed
+        found = self._named(found) if self.is_boxed else found
+        self.result = found if self._kept is None else self._as_kept(found, self._kept)
         if not (task.kept or self._is_blank):
             self.result.warn_if_empty(example)
 
     @cached_property
     def record(self) -> ObjectRecord:
-        if not self.is_boxed:
-            return ObjectRecord(self._with_scores([*self.result.all_objects]))
-        objects = self._boxed
-        if self._kept is not None:  # A person may have painted beyond the boxes.
-            objects, rest = divided_among(self.result.mask, objects)
-            objects += self._with_scores(unclaimed_components(rest, objects))
-        return ObjectRecord(objects, True, self.boxes.listed)
+        objects = self.result.scored_objects if self._scored else [*self.result.all_objects]
+        listed = self.boxes.listed if self.is_boxed else ()
+        return ObjectRecord(objects, self.is_boxed, listed, self.is_separated)
 
     def sample(self, rng: Generator) -> Segmentation:
         parts = self._session.model.parts(self._session.view, self.prompt, rng)
@@ -81,13 +80,12 @@ class CutPicture:
         return alpha if view.valid is None else alpha * view.valid
 
     def _parts(self) -> Iterator[Part]:
-        """The cleaned parts. They are not kept, so each box's object is noted as it goes by."""
-        for number, part in enumerate(self._session.model.parts(self._session.view, self.prompt)):
+        for part in self._session.model.parts(self._session.view, self.prompt):
             if self._kept is None and self._cleanup:
                 before, part = part.found.mask, self._cleaned(part)
                 self._changed[part.window] |= before != part.found.mask
-            if part.prompt.boxes:
-                self._note_object(part, self.boxes.objects[number].category.name)
+            elif self._kept is not None and part.prompt.boxes:
+                part = self._kept_part(part, self._kept)
             yield part
 
     def _cleaned(self, part: Part) -> Part:
@@ -97,23 +95,31 @@ class CutPicture:
         valid = self._session.view.valid  # A hole that holds no data stays open.
         return part._replace(found=found.within(None if valid is None else valid[part.window]))
 
-    def _note_object(self, part: Part, label: str) -> None:
-        (rows, columns), own, found = part
-        mask = found.mask
-        if self._kept is not None:
-            window = window_of(own.boxes[0]) if len(self.prompt.boxes) > 1 else np.s_[:, :]
-            mask = np.zeros_like(mask)
-            mask[window] = self._kept[rows, columns][window] > 0
-        score = None
-        if self._scored:
-            chance = found.relabelled(mask.view(np.uint8)).object_probability()
-            score = round(1 - expected_object_loss(chance), 4)
-        self._boxed.append(Instance.of(mask, rows.start, columns.start, label=label, score=score))
+    def _named(self, found: Segmentation) -> Segmentation:
+        """Give each box's object the box's class."""
+        pairs = zip(found.known_objects or (), self.boxes.objects, strict=False)
+        named = [replace(each, label=box.category.name) for each, box in pairs]
+        return replace(found, known_objects=named)
 
-    def _with_scores(self, objects: list[Instance]) -> list[Instance]:
-        if not self._scored:
-            return objects
-        return [replace(each, score=_score(each, self.result.label_confidence)) for each in objects]
+    def _kept_part(self, part: Part, kept: ClassMap) -> Part:
+        """A box's object is what the person's mask holds in it."""
+        window = window_of(part.prompt.boxes[0]) if len(self.prompt.boxes) > 1 else np.s_[:, :]
+        mask = np.zeros_like(part.found.labels)
+        mask[window] = kept[part.window][window] > 0
+        return part._replace(found=part.found.relabelled(mask))
+
+    def _as_kept(self, found: Segmentation, kept: ClassMap) -> Segmentation:
+        """Divide a person's mask into objects. The model's serve only if the mask has none."""
+        if self.is_boxed:  # They may have painted beyond the boxes.
+            objects, rest = divided_among(kept > 0, found.all_objects)
+            return found.relabelled(kept, objects + unclaimed_components(rest, objects))
+        if self.is_separated:
+            own = labels_of(self._example, kept.shape).all_objects
+            seeds = [replace(each, label=UNNAMED) for each in own]
+            objects = [*Labels.of(kept, found.classes, seeds).all_objects]
+            if len(objects) > len(Labels(kept).all_objects):
+                return found.relabelled(kept, objects)
+        return found.relabelled(kept)
 
 
 def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
@@ -126,9 +132,3 @@ def _editors_labels(task: Task, session: Session, prompt: Prompt) -> ClassMap:
     if lost:
         warn(example, f"its mask has {some(lost)}, which the model lacks; no output shows that")
     return np.where(labels == VOID, np.uint8(0), labels)
-
-
-def _score(instance: Instance, confidence: Floats) -> float:
-    """The IoU to expect, if the object lacks as many pixels as it wrongly holds."""
-    right = float(confidence[instance.window].mean(where=instance.pixels, dtype=float))
-    return round(right / (2 - right), 4)

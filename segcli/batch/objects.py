@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.class_list import Category
 from segcli.imaging.instances import UNNAMED, separated
+from segcli.imaging.measures import Row, rows_of
 from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
@@ -24,25 +24,12 @@ from segcli.prompts.kinds import NONE
 from segcli.warnings import collecting, warn
 
 
-class Measured(NamedTuple):
-    number: int
-    label: str
-    area: int
-    centroid: tuple[float, float]
-    corners: tuple[int, int, int, int]
-    score: float | None
-
-
-def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[Measured]:
-    """No pixel counts twice. A box in which nothing was found keeps its number, but has no row."""
+def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[Row]:
+    """No pixel counts twice."""
     objects = separated(record.objects, shape)
     if any(cut.area and not each.area for cut, each in zip(record.objects, objects, strict=True)):
         warn(example, "has a box that repeats another, and so gets no row")
-    return [
-        Measured(number, each.label, each.area, each.centroid, each.corners, each.score)
-        for number, each in enumerate(objects, 1)
-        if each.area
-    ]
+    return rows_of(objects)
 
 
 def categories_of(model: Model) -> list[Category]:

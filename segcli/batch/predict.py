@@ -11,6 +11,7 @@ from segcli.batch.writing import class_lists, write_class_lists, write_files
 from segcli.errors import InputError
 from segcli.io.atomic import remove_drafts
 from segcli.io.datasets.loader import Dataset
+from segcli.io.origin import read_origin
 from segcli.io.overwriting import check_output_folders, check_outputs, is_editors
 from segcli.model.loading import model_files
 from segcli.prompts.kinds import NONE, kind_of
@@ -83,7 +84,18 @@ def predict(
             yield outcome
         else:  # The editor may have saved a mask in the meantime.
             kept = task.kept or bool(task.targets.mask and is_editors(task.targets.mask))
-            yield write_files(outcome.files) or replace(outcome, files={}, kept=kept)
+            failure = write_files(outcome.files)
+            if not failure:
+                _remove_outdated_numbers(task, outcome)
+            yield failure or replace(outcome, files={}, kept=kept)
+
+
+def _remove_outdated_numbers(task: Task, outcome: Prediction) -> None:
+    """A TIFF of the objects' numbers replaces an earlier run's PNG of them, and the reverse."""
+    other = task.targets.instances if task.tiff in outcome.files else task.tiff
+    old = read_origin(other) if other else None
+    if other and old and old.output.startswith("instances") and old.shares_picture(outcome.origin):
+        other.unlink()
 
 
 def _kind(task: Task) -> str:

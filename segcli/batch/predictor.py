@@ -1,5 +1,6 @@
 """What a worker does with one picture: read it, label it, and encode the files to write."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,18 +10,18 @@ import numpy as np
 
 from segcli.arrays import Bytes, ClassMap, Shape
 from segcli.batch.cutting import CutPicture
-from segcli.batch.objects import Measured, categories_of, coco_image, measured
+from segcli.batch.objects import categories_of, coco_image, measured
 from segcli.batch.targets import Targets, Task
 from segcli.batch.writing import mask_file, origin_of
 from segcli.decoders.segmentation import expected_class_loss, expected_object_loss
 from segcli.errors import InputError, naming
-from segcli.imaging.instances import number_map, separated
+from segcli.imaging.measures import Row
 from segcli.imaging.view import View
 from segcli.io.formats.coco_document import CocoImage
 from segcli.io.images import encoding
 from segcli.io.images.cutouts import Finish, cutout_file
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.formats import JPEG_ENDINGS
+from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
 from segcli.io.images.pictures import read_with_raster
 from segcli.io.images.raster import Raster
 from segcli.io.object_record import ObjectRecord, read_record, with_record
@@ -28,6 +29,7 @@ from segcli.io.origin import Origin, read_origin, stamped
 from segcli.model.cleanup import Cleanup
 from segcli.model.model import Model
 from segcli.training.examples import rng_for
+from segcli.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,9 @@ class Prediction:
     expected_loss: float | None = None
     """The loss that its confidence map expects, if it has one."""
     entry: CocoImage | None = None
-    objects: Sequence[Measured] = ()
+    objects: Sequence[Row] = ()
+    counts: Counter[str] | None = None
+    """How many objects of each class it has, if the model tells objects apart."""
     resumed: bool = False
     kept: bool = False
     """Whether its mask was saved in the editor, and so was left alone."""
@@ -67,8 +71,11 @@ class Predictor:
         needs_chance = bool(targets.confidence or targets.matte or self.finish.soft)
         cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, needs_chance)
         found, prediction = cut.result, Prediction(example.name, origin)
+        if task.tiff and found.instances.max() > encoding.MOST_IN_PNG:
+            warn(task.tiff, "written in place of a PNG, which cannot number so many objects")
+            task = task.with_tiff()
         with naming(example):
-            files = self._pictures(targets, cut, view, raster)
+            files = self._pictures(task.targets, cut, view, raster)
         if targets.samples:
             # A generator of the picture's own keeps its samples apart from the rest of the batch.
             rng = rng_for(example, self.seed)
@@ -79,7 +86,7 @@ class Predictor:
             class_map = found.class_map if found.classes else None
             prediction = replace(prediction, expected_loss=_expected_loss(levels, class_map))
         files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
-        if self._is_scored:
+        if self._is_scored or cut.is_separated:
             prediction = self._with_objects(prediction, task, cut.record, view.shape)
         return replace(prediction, files=files)
 
@@ -87,8 +94,10 @@ class Predictor:
         """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
         with suppress(OSError, InputError):
             origin = origin_of(self.name, self.model, task.example)
-            if all(read_origin(path) == each for path, each in self._origins(task, origin)):
-                return self._read_back(Prediction(task.example.name, origin, resumed=True), task)
+            for done in (task, task.with_tiff()) if task.tiff else (task,):
+                if all(read_origin(path) == each for path, each in self._origins(done, origin)):
+                    prediction = Prediction(task.example.name, origin, resumed=True)
+                    return self._read_back(prediction, done)
         return None
 
     def _read_back(self, prediction: Prediction, task: Task) -> Prediction | None:
@@ -102,9 +111,9 @@ class Predictor:
             prediction = replace(
                 prediction, expected_loss=_expected_loss(read_raster(confidence).values, labels)
             )
+        record = read_record(mask) if mask else None
         if not self._is_scored:
-            return prediction
-        record = mask and read_record(mask)
+            return replace(prediction, counts=_counts(record)) if record else prediction
         if not (mask and record) or any(each.score is None for each in record.objects):
             return None
         return self._with_objects(prediction, task, record, read_raster(mask).values.shape)
@@ -128,10 +137,12 @@ class Predictor:
             encode = encoding.jpeg if is_jpeg else encoding.png
             files[targets.overlay] = encode(overlay(view.picture, cut.result), raster.rgb_profile)
         if targets.instances:
-            objects = separated(cut.record.objects, view.shape)
-            files[targets.instances] = encoding.numbers_png(number_map(objects, view.shape))
+            is_tiff = targets.instances.suffix.lower() in TIFF_ENDINGS
+            numbered = encoding.numbers_tiff if is_tiff else encoding.numbers_png
+            files[targets.instances] = numbered(cut.result.instances)
         if targets.mask:
-            data, is_known = mask_file(cut.result), self._is_scored or cut.is_boxed
+            data = mask_file(cut.result)
+            is_known = self._is_scored or cut.is_boxed or cut.is_separated
             files[targets.mask] = with_record(data, cut.record) if is_known else data
         return files
 
@@ -143,7 +154,7 @@ class Predictor:
             prediction = replace(prediction, entry=entry)
         if self.with_table:
             prediction = replace(prediction, objects=measured(task.example, shape, record))
-        return prediction
+        return replace(prediction, counts=_counts(record))
 
     def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:
         """The origin of each file to write, in order. It names the options that change the file."""
@@ -153,6 +164,10 @@ class Predictor:
             options = filter(None, [self.cleanup, self.finish if role == "cutout" else None])
             if not (task.kept and role == "mask"):
                 yield path, replace(origin, output=", ".join([role, *map(repr, options)]))
+
+
+def _counts(record: ObjectRecord) -> Counter[str] | None:
+    return Counter(each.label for each in record.objects) if record.are_separated else None
 
 
 def _expected_loss(levels: Bytes, class_map: ClassMap | None) -> float:

@@ -64,9 +64,15 @@ class Task:
     targets: Targets
     kept: bool = False
     """Whether a person's mask is left alone. The example has it, and the other outputs show it."""
+    tiff: Path | None = None
+    """The objects' numbers go here if they are too many for the PNG that `targets` names."""
 
     def __str__(self) -> str:
         return str(self.example)
+
+    def with_tiff(self) -> "Task":
+        instances = self.tiff or self.targets.instances
+        return replace(self, targets=replace(self.targets, instances=instances))
 
 
 def pictures_to_cut(sources: Sources, has_typed_prompt: bool, needs_prompt: bool) -> Dataset | None:
@@ -112,8 +118,17 @@ def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool)
         kept = root and own.mask and _kept(example, own.mask.absolute(), reviewed_in(root))
         if kept:
             example = replace(example, mask=kept.mask, shapes=kept.shapes, legend=kept.legend)
-        tasks.append(Task(example, own, bool(kept)))
+        tasks.append(Task(example, own, bool(kept), _tiff_for(example, own)))
     return tasks
+
+
+def _tiff_for(example: FileExample, targets: Targets) -> Path | None:
+    """There is none if that name belongs to one of the picture's inputs or other outputs."""
+    if not (targets.instances and targets.instances.suffix.lower() == ".png"):
+        return None
+    tiff = targets.instances.with_suffix(".tif")
+    is_input = tiff.exists() and any(e.exists() and e.samefile(tiff) for e in example.files)
+    return None if is_input or tiff in targets.paths else tiff
 
 
 def _reviewed_in(root: Path) -> dict[Path, FileExample]:

@@ -34,8 +34,9 @@ def export(
 ) -> None:
     """Write a data folder's masks in another tool's format.
 
-    DATA holds images/ and masks/, and classes.txt if there are several classes. Each connected
-    component is an object; where the masks came from boxes, each box is one, with its class.
+    DATA holds images/ and masks/, and classes.txt if there are several classes. A predicted mask
+    keeps the objects that the model or its boxes told apart. In a plain mask, each connected
+    component is an object.
 
     \b
       segcli export labelled --to coco -o labelled.json

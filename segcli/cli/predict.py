@@ -1,5 +1,6 @@
 """`segcli predict`."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -51,11 +52,11 @@ _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar
 @options.prior_channel_option
 @options.prompt_values_option
 @options.recursive_option
-@click.option("--min-area", **_PIXELS, help="Remove connected components of fewer than N pixels.")
+@click.option("--min-area", **_PIXELS, help="Remove objects of fewer than N pixels.")
 @click.option("--fill-holes", **_PIXELS, help="Fill holes of up to N pixels.")
-@click.option("--largest", is_flag=True, help="Keep the largest component of each class, or box.")
+@click.option("--largest", is_flag=True, help="Keep the largest object of each class, or box.")
 @click.option("--objects", type=PATH, metavar="FILE", help="Write each object's measures as CSV.")
-@click.option("--instances", type=PATH, help="Write the objects' numbers as a 16-bit PNG.")
+@click.option("--instances", type=PATH, help="Write the objects' numbers: a 16-bit PNG, or a TIFF.")
 @click.option("--matte", type=PATH, help="Write 255 × alpha, which is soft at hair and fur.")
 @click.option("--cutout", type=PATH, help="Write the object as a transparent PNG.")
 @click.option("--soft", is_flag=True, help="Give the cutout the matte's alpha.")
@@ -66,7 +67,7 @@ _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar
     help="Put the cutout on white, '#f5f5f5' or the like; it may then be named .jpg.",
 )
 @click.option("--crop", is_flag=True, help="Crop the cutout to the object.")
-@click.option("--overlay", type=PATH, help="Write the picture with the object outlined.")
+@click.option("--overlay", type=PATH, help="Write the picture with each object outlined.")
 @click.option(
     "--confidence",
     type=PATH,
@@ -90,10 +91,13 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     A model that has learned a look needs no prompt. With a folder, every PATH is a folder too, and
     files pair by name. Coordinates are pixels of the upright picture; X1 and Y1 are exclusive.
 
+    Objects that touch are told apart by a model that has learned to, or by a box for each.
+    Otherwise each connected component is an object. In a box, the clean-up acts on components.
+
     \b
       segcli predict thousands --model mine.json -o masks
       segcli predict photo.jpg --box 40,30,400,380 -o mask.png --cutout object.png
-      segcli predict cells --model mine.json --min-area 50 --objects cells.csv
+      segcli predict cells --model mine.json --objects cells.csv --instances numbers
       segcli predict cat.jpg --trimap trimap.png --cutout cat-white.jpg --soft --background white
     """
     from segcli.batch.predict import PredictRun
@@ -124,6 +128,9 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
         show_warnings(f"{job.tasks[0].targets.mask}: left alone, since it was saved in the editor")
+    _say_counts([each.counts for each in done if each.counts is not None], image.is_dir())
+    if image.is_dir():
+        _rank(done)
     terminal.exit_if_failed()
 
 
@@ -146,7 +153,7 @@ def _check_endings(targets: "Targets", is_batch: bool, is_opaque: bool) -> None:
             continue
         if is_batch and ending in allowed:
             raise click.UsageError(f"with a folder of pictures, {option} is a folder, not {path}")
-        allowed += TIFF_ENDINGS if role == "cutout" else ()
+        allowed += TIFF_ENDINGS if role in ("cutout", "instances") else ()
         if not is_batch and ending and ending not in allowed:
             hint = "; a JPEG needs --background" * (role == "cutout" and ending in JPEG_ENDINGS)
             raise click.UsageError(
@@ -203,6 +210,21 @@ def _summarise(done: "Sequence[Prediction]", failed: int, output: Path | None) -
     counts |= {"saved in the editor and left alone": kept, "failed": failed}
     said = [f"{count} {what}" for what, count in counts.items() if count or what == "written"]
     note(f"{f'Masks in {output}' if output else 'Results'}: {', '.join(said)}.")
+
+
+def _say_counts(counts: Sequence[Counter[str]], is_batch: bool) -> None:
+    from segcli.imaging.instances import UNNAMED
+
+    if not counts:
+        return
+    total = sum(counts, Counter[str]())
+    where = f" in {len(counts):,} picture{'s' * (len(counts) != 1)}" * is_batch
+    classes = ", ".join(f"{count:,} {name}" for name, count in sorted(total.items()))
+    which = f": {printable(classes)}" if total.keys() - {UNNAMED} else ""
+    note(f"Found {total.total():,} object{'s' * (total.total() != 1)}{where}{which}.")
+
+
+def _rank(done: "Sequence[Prediction]") -> None:
     losses = [(each.expected_loss, each.name) for each in done if each.expected_loss is not None]
     if losses:
         note("Least sure first, with the PASCAL loss that each confidence map expects:")

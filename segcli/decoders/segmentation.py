@@ -1,6 +1,6 @@
 """Predicted labels, with a confidence map that is worked out only when it is asked for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -9,7 +9,9 @@ import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Floats, Shape, Window
 from segcli.imaging.classes import histogram
+from segcli.imaging.instances import Instance, separated
 from segcli.imaging.labels import Labels
+from segcli.imaging.measures import Row, rows_of
 from segcli.prompts.prompt import Prompt
 from segcli.warnings import warn
 
@@ -23,6 +25,8 @@ class Segmentation(Labels):
 
     find_confidence: Callable[[], Floats] | None = field(default=None, repr=False)
     """It computes `label_confidence`. Without it, every label is certain."""
+    find_scored: Callable[[], Sequence[Instance]] | None = field(default=None, repr=False)
+    """It gives the known objects with their scores, where those cost more cuts."""
     undecided: int = 0
     """How many pixels the last cut left with both labels. Only relaxed models leave any."""
     empty: int = 0
@@ -50,6 +54,21 @@ class Segmentation(Labels):
         found = self.find_confidence()
         return found if self.classes else np.maximum(found, EVEN)
 
+    @cached_property
+    def scored_objects(self) -> list[Instance]:
+        """An object that its decoder did not score gets the IoU that the confidence map expects."""
+        return [
+            replace(each, score=_expected_iou(each, self.label_confidence))
+            if each.score is None
+            else each
+            for each in (self.find_scored() if self.find_scored else self.all_objects)
+        ]
+
+    @cached_property
+    def objects(self) -> list[Row]:
+        """The rows of the table of objects. Their numbers are those in `instances`."""
+        return rows_of(separated(self.scored_objects, self.class_map.shape))
+
     def object_probability(self) -> Floats:
         """(height, width): P(foreground), which is above ½ exactly on the mask."""
         chance: Floats = np.maximum(self.label_confidence, EVEN)
@@ -59,29 +78,41 @@ class Segmentation(Labels):
         """The confidence map: P(foreground), or among classes P(each pixel's label is right)."""
         return self.label_confidence.copy() if self.classes else self.object_probability()
 
-    def relabelled(self, class_map: ClassMap) -> Self:
-        """With other labels. It has little confidence in those that changed."""
+    def relabelled(self, class_map: ClassMap, objects: Sequence[Instance] | None = None) -> Self:
+        """With other labels. It has little confidence in those that changed.
+
+        Unless the new `objects` are given, the known ones follow the change as they do an edit.
+        """
+        if objects is None and self.known_objects is not None:
+            objects = self.changed_to(class_map, self.classes).all_objects
 
         def confidence() -> Floats:
             old = self.label_confidence
             return np.where(class_map == self.class_map, old, np.minimum(old, 1 - old))
 
-        return replace(self, class_map=class_map, find_confidence=confidence)
+        return self._with(class_map, objects, confidence)
 
     def within(self, valid: Bools | None) -> Self:
         """With every pixel that is not `valid` as background, for certain."""
         if valid is None:
             return self
-        return replace(
-            self,
-            class_map=self.class_map * valid,
-            find_confidence=lambda: np.where(valid, self.label_confidence, np.float32(1)),
+        cut = (each.cut_to(valid[each.window]) for each in self.known_objects or ())
+        return self._with(
+            self.class_map * valid,
+            None if self.known_objects is None else [each for each in cut if each.area],
+            lambda: np.where(valid, self.label_confidence, np.float32(1)),
         )
 
     def warn_if_empty(self, place: object) -> None:
         if self.empty:
             what = "the mask of an object" if self.mask.any() else "the mask"
             warn(place, f"{what} came out empty; check that the prompt was read as you meant it")
+
+    def _with(
+        self, labels: ClassMap, objects: Sequence[Instance] | None, confidence: Callable[[], Floats]
+    ) -> Self:
+        changed = replace(self, class_map=labels, known_objects=objects)
+        return replace(changed, find_confidence=confidence, find_scored=None)
 
 
 class Part(NamedTuple):
@@ -91,20 +122,41 @@ class Part(NamedTuple):
     prompt: Prompt
     found: Segmentation
 
+    def as_object(self, *, scored: bool) -> Instance:
+        """All that was found, even if that is nothing or has several connected components."""
+        (rows, columns), found = self.window, self.found
+        score = round(1 - expected_object_loss(found.object_probability()), 4) if scored else None
+        return Instance.of(found.mask, rows.start, columns.start, score=score)
+
+    def alone(self) -> Segmentation:
+        """The result for a picture's only box. Unlike `union`, it can score that on demand."""
+        return replace(
+            self.found,
+            known_objects=[self.as_object(scored=False)],
+            find_scored=lambda: [self.as_object(scored=True)],
+        )
+
 
 def union(parts: Iterable[Part], shape: Shape, *, confidence: bool = False) -> Segmentation:
-    """The parts are not kept, so their `confidence` must be asked for now or never."""
+    """Each box gives one object, and these may overlap.
+
+    The parts are not kept, so their `confidence` and scores must be asked for now or never.
+    """
     mask, chance = np.zeros(shape, bool), np.zeros(shape, np.float32) if confidence else None
-    undecided = empty = 0
-    for window, prompt, each in parts:
+    objects, undecided, empty = [], 0, 0
+    for part in parts:
+        window, prompt, each = part
         if not prompt.boxes:  # Only boxes give several parts.
             return each
         mask[window] |= each.mask
+        objects.append(part.as_object(scored=confidence))
         undecided, empty = undecided + each.undecided, empty + each.empty
         if chance is not None:
             np.maximum(chance[window], each.object_probability(), out=chance[window])
     find = None if chance is None else lambda: np.where(mask, chance, 1 - chance)
-    return Segmentation.of_mask(mask, find_confidence=find, undecided=undecided, empty=empty)
+    return Segmentation.of_mask(
+        mask, known_objects=objects, find_confidence=find, undecided=undecided, empty=empty
+    )
 
 
 def expected_object_loss(probability: Floats) -> float:
@@ -113,6 +165,13 @@ def expected_object_loss(probability: Floats) -> float:
     missed = probability.sum(where=~mask, dtype=float)
     extra = np.count_nonzero(mask) - probability.sum(where=mask, dtype=float)
     return float((missed + extra) / (np.count_nonzero(mask) + missed)) if mask.any() else 1.0
+
+
+def _expected_iou(instance: Instance, label_confidence: Floats) -> float:
+    """The IoU to expect, if the object lacks as many pixels as it wrongly holds."""
+    chances = label_confidence[instance.window]
+    right = float(chances.mean(where=instance.pixels, dtype=float)) if instance.area else 0.0
+    return round(right / (2 - right), 4)
 
 
 def expected_class_loss(label_confidence: Floats, class_map: ClassMap) -> float:

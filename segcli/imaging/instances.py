@@ -22,7 +22,7 @@ class Instance:
     left: int = 0
     label: str = UNNAMED
     score: float | None = None
-    """This is the IoU with the true object that the confidence map expects."""
+    """How sure the model is of it, from 0 to 1. See `Segmentation.scored_objects`."""
     source: Mapping[str, Any] = field(default_factory=dict)
     """Its file said this beside its outline. The keys are COCO's, such as `id` and `iscrowd`."""
 
@@ -98,6 +98,8 @@ def separated(objects: Sequence[Instance], shape: Shape) -> list[Instance]:
     An object that lies within another's bounds stands in front of it. Between neighbours, a pixel
     goes to the nearer centre, measured in units of each one's own size. A duplicate is left empty.
     """
+    if np.count_nonzero(number_map(objects, shape)) == sum(each.area for each in objects):
+        return [*objects]
     corners = np.array([(0, 0, 1, 1), *(each.corners for each in objects)], np.float32)
     owners = np.zeros(shape, np.min_scalar_type(len(objects)))
     for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].pixels.size):
@@ -139,7 +141,8 @@ def _absorb_duplicate(owners: Ints, number: int, objects: Sequence[Instance]) ->
     held = owners[each.window]
     others = held[each.pixels & (held != number)]
     if len(others) > _NEARLY_ALL * each.area:
-        rival = int(np.bincount(others).argmax())
+        rivals, shares = np.unique(others, return_counts=True)
+        rival = int(rivals[shares.argmax()])
         if objects[rival - 1].label == each.label:
             held[held == number] = rival
 

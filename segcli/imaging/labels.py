@@ -1,6 +1,5 @@
 """What is known of one picture: each pixel's class, and the objects that the pixels form."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,9 +7,17 @@ from typing import Self
 
 import numpy as np
 
-from segcli.arrays import VOID, Bools, ClassMap
+from segcli.arrays import VOID, Bools, ClassMap, Ints
 from segcli.imaging.classes import histogram
-from segcli.imaging.instances import UNNAMED, Instance, components_of, divided_among, merged
+from segcli.imaging.instances import (
+    UNNAMED,
+    Instance,
+    components_of,
+    divided_among,
+    merged,
+    number_map,
+    separated,
+)
 
 _PLACE = "place"
 
@@ -30,6 +37,12 @@ class Labels:
         if self.known_objects is not None:
             return self.known_objects
         return Labels.of(self.class_map, self.classes).all_objects
+
+    @cached_property
+    def instances(self) -> Ints:
+        """(height, width): each pixel's object, by its place in `all_objects` from 1, or else 0."""
+        shape = self.class_map.shape
+        return number_map(separated(self.all_objects, shape), shape).astype(np.int32)
 
     @cached_property
     def mask(self) -> Bools:
@@ -85,9 +98,14 @@ class Labels:
 
 def unclaimed_components(rest: Bools, objects: Sequence[Instance]) -> list[Instance]:
     """The connected components that belong to none of the objects."""
-    return [called_as_nearest(each, objects) for each in components_of(rest)]
+    return called_as_nearest(components_of(rest), objects)
 
 
-def called_as_nearest(instance: Instance, others: Sequence[Instance]) -> Instance:
-    nearest = min(others, key=lambda o: math.dist(o.corners, instance.corners), default=instance)
-    return replace(instance, label=nearest.label)
+def called_as_nearest(objects: Sequence[Instance], others: Sequence[Instance]) -> list[Instance]:
+    """Give each object the label of the other whose bounds are most like its own, if any."""
+    if not (objects and others):
+        return [*objects]
+    from scipy.spatial import KDTree
+
+    _, nearest = KDTree([each.corners for each in others]).query([each.corners for each in objects])
+    return [replace(each, label=others[n].label) for each, n in zip(objects, nearest, strict=True)]

@@ -5,12 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from segcli.arrays import Bools, Floats, Shape, Window
+from segcli.arrays import Bools, ClassMap, Floats, Ints, Shape, Window
 
 
-def outline(mask: Bools) -> Bools:
-    """Return the pixels that have a 4-neighbour of the other label."""
-    edge = np.zeros_like(mask)
+def outline(mask: Bools | ClassMap | Ints) -> Bools:
+    """Return the pixels that have a 4-neighbour of another label, or of another object's number."""
+    edge = np.zeros_like(mask, bool)
     for axis in range(mask.ndim):
         view, source = edge.swapaxes(0, axis), mask.swapaxes(0, axis)
         differs = source[1:] != source[:-1]

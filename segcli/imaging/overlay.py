@@ -15,19 +15,23 @@ MARKED: Colour = (0, 158, 115)
 MISSED: Colour = (0, 114, 178)
 SURPLUS: Colour = (213, 94, 0)
 _SHADE: Colour = (16, 20, 40)
+_CONTACT: Colour = (255, 255, 255)
 
 
 def overlay(picture: Picture, labels: Labels) -> Picture:
-    """The object as it is, outlined, on a dimmed background; or each class in its colour."""
-    result, width = picture.copy(), max(picture.shape[:2]) // 1000
-    if labels.classes:
-        for number in np.flatnonzero(histogram(labels.class_map)[1:VOID]) + 1:
-            own, colour = labels.class_map == number, tuple(PALETTE[number].tolist())
-            _tint(result, own, colour, 0.4)
-            result[own & dilate(outline(own), width)] = colour
-    else:
+    """The objects as they are, outlined, on a dimmed background; or each class in its colour."""
+    result, width = picture.copy(), _line_width(labels)
+    numbers = labels.instances if labels.known_objects else None
+    if not labels.classes:
         _tint(result, ~labels.mask, _SHADE, 0.6)
-        result[dilate(outline(labels.mask), width)] = OUTLINE
+        result[dilate(outline(labels.mask if numbers is None else numbers), width)] = OUTLINE
+        return result
+    for number in np.flatnonzero(histogram(labels.class_map)[1:VOID]) + 1:
+        own, colour = labels.class_map == number, tuple(PALETTE[number].tolist())
+        _tint(result, own, colour, 0.4)
+        result[own & dilate(outline(own), width)] = colour
+    if numbers is not None:  # A line in the class's own colour would be lost in its tint.
+        result[dilate(outline(numbers) & ~outline(labels.class_map), width)] = _CONTACT
     return result
 
 
@@ -44,6 +48,15 @@ def show_errors(picture: Picture, missed: Bools, surplus: Bools) -> Picture:
     _tint(result, np.ones(missed.shape, bool), (255, 255, 255), 0.75)
     result[missed], result[surplus] = MISSED, SURPLUS
     return result
+
+
+def _line_width(labels: Labels) -> int:
+    """Lines thicken in a large picture, but not so far that they would hide its small objects."""
+    width = int(max(labels.class_map.shape)) // 1000
+    if not labels.known_objects:
+        return width
+    side = np.sqrt(np.median([each.area for each in labels.known_objects]))
+    return min(width, int(side) // 50)
 
 
 def _tint(picture: Picture, where: Bools, colour: Colour, strength: float) -> None:

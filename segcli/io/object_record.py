@@ -1,25 +1,31 @@
-"""The objects that a predicted mask carries in its file, so that two which touch stay two."""
+"""The objects that a mask of segcli's carries in its file, so that two which touch stay two."""
 
+import hashlib
 import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from segcli.imaging.instances import Instance
+from segcli.imaging.instances import UNNAMED, Instance
 from segcli.io.images import png
-from segcli.io.origin import read_origin
+from segcli.io.origin import origin_in
 
 _CHUNK = b"sgOB"  # A capital last letter tells a paint program to drop it when the pixels change.
 
 
 class ObjectRecord(NamedTuple):
     objects: list[Instance]
-    """Each box gives one, and they may overlap. With no boxes, they are connected components."""
+    """Unless they are boxed or separated, they are the mask's connected components."""
     are_boxed: bool = False
+    """Each box gave one, and they may overlap."""
     listed: tuple[str, ...] = ()
     """These are all the classes of the boxes' data set, in its order."""
+    are_separated: bool = False
+    """A decoder told them apart, with no prompt."""
 
 
 class _Object(msgspec.Struct, array_like=True):
@@ -36,20 +42,53 @@ class _Record(msgspec.Struct):
     objects: list[_Object]
     are_boxed: bool
     listed: tuple[str, ...]
+    are_separated: bool = False
+    digest: bytes = b""
+    """It is of the pixels, and vouches for a mask that has no origin, as the editor's have none."""
 
 
 def with_record(mask_png: bytes, record: ObjectRecord) -> bytes:
-    stored = _Record([*map(_packed, record.objects)], record.are_boxed, record.listed)
+    stored = _Record(
+        [*map(_packed, record.objects)],
+        record.are_boxed,
+        record.listed,
+        record.are_separated,
+        _digest(mask_png),
+    )
     body = zlib.compress(msgspec.msgpack.encode(stored))
     return png.with_chunks(mask_png, png.chunk(_CHUNK, body))
 
 
 def read_record(path: Path) -> ObjectRecord | None:
-    """Return None unless the file is an untouched prediction that records its objects."""
-    if not (read_origin(path) and (body := png.find_chunk(path.read_bytes(), _CHUNK))):
+    """Return None unless the file records its objects, and its pixels have not changed since."""
+    try:
+        data = path.read_bytes()
+        if not (png.is_png(data) and (body := png.find_chunk(data, _CHUNK))):
+            return None
+        record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)
+    except (OSError, zlib.error, msgspec.DecodeError):
         return None
-    record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)
-    return ObjectRecord([*map(_unpacked, record.objects)], record.are_boxed, record.listed)
+    if not (record.digest == _digest(data) or origin_in(data)):
+        return None
+    objects = [*map(_unpacked, record.objects)]
+    return ObjectRecord(objects, record.are_boxed, record.listed, record.are_separated)
+
+
+def with_separated(mask: bytes, objects: Sequence[Instance]) -> bytes:
+    """Record objects for `separated_objects`, if there are any and the mask is a PNG."""
+    record = ObjectRecord([replace(each, score=None) for each in objects], are_separated=True)
+    return with_record(mask, record) if objects and png.is_png(mask) else mask
+
+
+def separated_objects(path: Path) -> list[Instance]:
+    """Give the objects that a decoder told apart in a mask. Its pixels say which class each has."""
+    record = read_record(path)
+    objects = record.objects if record and record.are_separated else []
+    return [replace(each, label=UNNAMED) for each in objects]
+
+
+def _digest(mask_png: bytes) -> bytes:
+    return hashlib.sha256(png.pixel_chunks(mask_png)).digest()
 
 
 def _packed(each: Instance) -> _Object:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from os import PathLike
 from typing import Any, Self, cast
 
@@ -47,16 +48,22 @@ class Model:
         return Session(self, as_view(picture))
 
     def segment(self, picture: Any, prompt: Prompt | None = None) -> Segmentation:
-        """Decode at the posterior's mean. Several boxes give the union of their objects."""
+        """Decode at the posterior's mean. Each box gives one object of the mask."""
         view = as_view(picture)
         if len(checked_prompt(prompt, view.shape).boxes) < 2:
-            return next(self.parts(view, prompt)).found
+            part = next(self.parts(view, prompt))
+            return part.alone() if part.prompt.boxes else part.found
 
-        def joined(confidence: bool) -> Segmentation:
-            return union(self.parts(view, prompt), view.shape, confidence=confidence)
+        @cache
+        def repeated() -> Segmentation:
+            """A thousand objects' cuts would fill the memory, so a confidence map repeats them."""
+            return union(self.parts(view, prompt), view.shape, confidence=True)
 
-        # The cuts of a thousand objects would fill the memory, so a confidence map repeats them.
-        return replace(joined(False), find_confidence=lambda: joined(True).label_confidence)
+        return replace(
+            union(self.parts(view, prompt), view.shape),
+            find_confidence=lambda: repeated().label_confidence,
+            find_scored=lambda: repeated().all_objects,
+        )
 
     def sample(self, picture: Any, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
         """The mask, or the map of classes, for weights that are drawn from the posterior."""

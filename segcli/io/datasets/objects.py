@@ -12,7 +12,7 @@ from segcli.imaging.labels import Labels, called_as_nearest
 from segcli.io.datasets.example import FileExample
 from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.objects import numbered_objects
-from segcli.io.object_record import ObjectRecord, read_record
+from segcli.io.object_record import ObjectRecord, read_record, separated_objects
 from segcli.prompts.boxes import window_of
 from segcli.warnings import warn
 
@@ -61,7 +61,9 @@ def _seeds(example: FileExample, class_map: ClassMap) -> list[Instance]:
     assert example.mask is not None
     legend, boxes, cuts = example.legend, boxed_parts(example, class_map), _recorded(example)
     if legend.form == "numbers" and (numbered := numbered_objects(example.mask, class_map)):
-        return [called_as_nearest(each, boxes) for each in numbered]
+        return called_as_nearest(numbered, boxes)
+    if found := [each for each in separated_objects(example.mask) if _is_on(class_map, each)]:
+        return found if example.classes.names else called_as_nearest(found, boxes)
     if cuts and _are_unnamed(each.label for each in boxes):
         return cuts.objects
     if cuts and len(cuts.objects) == len(boxes) and all(map(_fits, cuts.objects, boxes)):
@@ -85,6 +87,11 @@ def boxed_parts(example: FileExample, class_map: ClassMap) -> list[Instance]:
 def _recorded(example: FileExample) -> ObjectRecord | None:
     record = example.mask and read_record(example.mask)
     return record if record and record.are_boxed else None
+
+
+def _is_on(class_map: ClassMap, each: Instance) -> bool:
+    """`--foreground` may have made background of a recorded object's class."""
+    return bool(class_map[each.window][each.pixels].any())
 
 
 def _are_unnamed(labels: Iterable[str]) -> bool:

@@ -11,6 +11,8 @@ from segcli.arrays import Bytes, ClassMap, Ints, Picture
 from segcli.errors import InputError
 from segcli.imaging import classes
 
+MOST_IN_PNG = 2**16 - 1
+
 
 def png(pixels: NDArray[np.uint8], profile: bytes | None = None) -> bytes:
     """Run-length matching alone is several times faster, and on filtered rows as small."""
@@ -31,9 +33,18 @@ def classes_png(class_map: ClassMap) -> bytes:
 
 
 def numbers_png(numbers: Ints) -> bytes:
-    if numbers.max() >= 2**16:
-        raise InputError(f"its {numbers.max()} objects are too many for 16 bits; try --min-area")
+    if numbers.max() > MOST_IN_PNG:
+        raise InputError(f"its {numbers.max()} objects are too many for a PNG of 16 bits")
     return _encode(Image.fromarray(numbers.astype(np.uint16)), "PNG", compress_type=zlib.Z_RLE)
+
+
+def numbers_tiff(numbers: Ints) -> bytes:
+    """It has 16 bits, or 32 where those are too few."""
+    import tifffile
+
+    values = numbers.astype(np.uint32 if numbers.max() > MOST_IN_PNG else np.uint16)
+    tifffile.imwrite(file := io.BytesIO(), values, photometric="minisblack", compression="zlib")
+    return file.getvalue()
 
 
 def indexed_png(indices: Bytes, palette: Bytes) -> bytes:

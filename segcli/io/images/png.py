@@ -29,6 +29,11 @@ def find_chunk(png: bytes, kind: bytes) -> bytes | None:
     return next((body for found, body in _chunks(io.BytesIO(png)) if found == kind), None)
 
 
+def pixel_chunks(png: bytes) -> bytes:
+    """Return the file from its pixels on, which adding or changing other chunks leaves as it is."""
+    return png[HEADER_BYTES + sum(len(body) + 12 for _, body in _chunks(io.BytesIO(png))) :]
+
+
 def colour_space_chunks(file: BinaryIO) -> bytes:
     """Return the chunks by which a PNG names its colours without an ICC profile."""
     return b"".join(chunk(kind, body) for kind, body in _chunks(file) if kind in _COLOUR_SPACE)
