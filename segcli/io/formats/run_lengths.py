@@ -1,6 +1,6 @@
 """COCO's run lengths, which go down the columns of the whole picture and start with background.
 
-pycocotools needs an array of the whole picture for each object, where this needs only its columns.
+pycocotools needs an array of the whole picture for each object, where this needs only its bounds.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.arrays import Shape
 from segcli.errors import InputError
-from segcli.imaging.instances import Instance
+from segcli.imaging.instances import Instance, merged
 from segcli.io.formats.shapes import Canvas
 
 _LONGEST = 12
@@ -36,12 +36,25 @@ def decode(counts: Any, canvas: Canvas) -> Instance:
     runs = [int(run) for run in runs if 0 <= run < 2**40] if are_numbers else []
     if sum(runs) != height * shape[1]:
         raise InputError(f"its run lengths do not add up to {shape[1]}×{height} pixels")
-    left = runs[0] // height  # Only the columns that hold the object are unpacked.
-    runs = [runs[0] % height, *runs[1 : len(runs) // 2 * 2]]
-    canvas.count_area(sum(runs))
-    flat = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
-    strip = np.pad(flat, (0, -len(flat) % height)).reshape(-1, height).T
-    return Instance.of(strip, 0, left)
+    return _unpacked(runs, canvas)
+
+
+def _unpacked(runs: list[int], canvas: Canvas) -> Instance:
+    """Only the object's bounds are unpacked, so its cost does not grow with the picture."""
+    height, pairs = canvas.shape[0], len(runs) // 2
+    starts, lengths = np.cumsum(runs)[::2][:pairs], np.array(runs[1::2], int)
+    columns, rows = np.divmod(starts[lengths > 0], height)
+    if not len(lengths := lengths[lengths > 0]):
+        return merged([])
+    top, bottom, left = int(rows.min()), int((rows + lengths).max()), int(columns[0])
+    if bottom > height:  # A run goes on at the head of the next column.
+        top, bottom = 0, height
+    tall = bottom - top
+    firsts = (columns - left) * tall + rows - top
+    changes = np.column_stack([firsts, firsts + lengths]).ravel()
+    canvas.count_area(changes[-1])
+    flat = np.repeat(np.arange(len(changes)) % 2 == 1, np.diff(changes, prepend=0))
+    return Instance.of(np.pad(flat, (0, -len(flat) % tall)).reshape(-1, tall).T, top, left)
 
 
 def _compress(runs: list[int]) -> str:

@@ -85,3 +85,9 @@ def test_files_whose_ids_clash_are_renumbered(predict, tmp_path):
     assert result["categories"] == [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}]
     for key in ("id", "image_id", "category_id"):
         assert [each[key] for each in result["annotations"]] == [1, 2]
+
+
+def test_run_lengths_are_unpacked_only_within_the_objects_bounds():
+    small, canvas = Instance(np.ones((3, 4), bool), 500, 700), Canvas((10_000, 10_000))
+    found = run_lengths.decode(run_lengths.encode(small, canvas.shape)["counts"], canvas)
+    assert (found.corners, found.area, canvas.covered) == (small.corners, 12, 12)
