@@ -15,6 +15,7 @@ from segcli.editor.folder.edits import History, Save, Start
 from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
+from segcli.imaging.labels import Labels
 from segcli.imaging.resize import resize, resize_labels
 from segcli.io.datasets.example import FileExample
 from segcli.io.layout.names import EDITS
@@ -134,7 +135,7 @@ class OpenPicture:
         start = earlier.start if earlier else workspace.keep_originals(self.example, self.shape)
         table, changed = workspace.box_table(), None
         if self.suggestion is not None and not start.mask:
-            changed = review.changed_share(self.suggestion, labels)
+            changed = review.changed_share(self.suggestion.class_map, labels)
         self._write_files(self.full.drawing(edits), labels, start)
         saved = Save(edits, start, self._files, round(time.time(), 3), changed)
         self.draft.advance(saved=saved)
@@ -158,7 +159,7 @@ class OpenPicture:
             strokes = (drawing if is_prompt else unmarked).scribbles()
             saving.write_strokes(workspace, example, strokes, self.shape)
             example = saving.reviewed(workspace.afresh(example))  # Its new boxes make new objects.
-            saving.write_labels(workspace, example, drawing, labels, start)
+            saving.write_labels(workspace, example, drawing, labels, start, self.suggestion)
         finally:  # A save that failed half way can then be tried again.
             self.example = saving.reviewed(workspace.afresh(example))
             self._files = workspace.digest(self.example, self.shape)
@@ -186,15 +187,15 @@ class OpenPicture:
             return False
         return True
 
-    def _suggested(self, prediction: FileExample | None, may_predict: bool) -> ClassMap | None:
+    def _suggested(self, prediction: FileExample | None, may_predict: bool) -> Labels | None:
         """The later of a prediction and a model. The folder's own prompts come before the model."""
         suggester = self.suggester if may_predict and not self.example.hints else None
         file = prediction and (prediction.mask or prediction.files[-1])
         if not (prediction and file) or (suggester and suggester.time > file.stat().st_mtime):
-            return self._prediction.labels if suggester and self._prediction else None
+            return self._prediction if suggester else None
         if prediction.mask:
             return saving.read_suggestion(self.example, prediction.mask, self.shape)
-        return saving.mask_of(prediction, self.shape)
+        return Labels(saving.mask_of(prediction, self.shape))
 
     @cached_property
     def _prediction(self) -> Segmentation | None:

@@ -36,7 +36,10 @@ class Suggester:
         found = self.model.segment(view)
         labels = in_classes(found.labels, self.model.classes, classes, self.path)
         return Segmentation(
-            labels, classes=classes.titles, find_confidence=lambda: found.label_confidence
+            labels,
+            found.known_objects,
+            classes.titles,
+            find_confidence=lambda: found.label_confidence,
         )
 
     def report_unmatched(self, classes: Classes) -> None:

@@ -17,6 +17,7 @@ from segcli.editor.folder.painting import Mask, commonest, paint_class, paint_ob
 from segcli.editor.folder.workspace import Workspace, is_shared
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_sides
+from segcli.imaging.instances import Instance
 from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.objects import boxed_parts
@@ -27,6 +28,7 @@ from segcli.io.labels.objects import numbered_objects
 from segcli.io.labels.own_names import has_our_palette, recorded_names, with_names
 from segcli.io.labels.summary import summary_of
 from segcli.io.layout.folders import base_name, fold
+from segcli.io.object_record import with_separated
 from segcli.warnings import collecting
 
 _SIBLINGS = 8  # So many masks are searched for the value that stands for a class.
@@ -57,17 +59,25 @@ class Naming(NamedTuple):
 
 
 def write_mask(
-    workspace: Workspace, example: FileExample, classes: ClassMap, original: Path | None
+    workspace: Workspace,
+    example: FileExample,
+    classes: ClassMap,
+    objects: Sequence[Instance],
+    original: Path | None,
 ) -> None:
-    """Undone pixels get their values from `original`, the mask before the picture's first save."""
+    """Undone pixels get their values from `original`, the mask before the picture's first save.
+
+    `objects` are those that a model told apart, if any. The file numbers them or records them.
+    """
     target, siblings = _place(workspace, example)
     templates = [each for each in (example.mask, *siblings) if each]
     if not templates or _is_ours(templates[0], example.legend):
         data = _in_our_form(workspace, example, classes)
     else:
         with naming(target):
-            data = _painted(example, classes, templates, original)
+            data = _painted(example, classes, objects, templates, original)
             _check(data, classes, example.legend)
+    data = data if _numbers_objects(example) and templates else with_separated(data, objects)
     workspace.put(example, "mask", data, target)
 
 
@@ -111,7 +121,11 @@ def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) 
 
 
 def _painted(
-    example: FileExample, classes: ClassMap, templates: Sequence[Path], original: Path | None
+    example: FileExample,
+    classes: ClassMap,
+    objects: Sequence[Instance],
+    templates: Sequence[Path],
+    original: Path | None,
 ) -> bytes:
     """The first of the `templates` is the picture's own mask, or else a sibling to imitate."""
     legend = example.legend
@@ -130,7 +144,10 @@ def _painted(
     for number in levels.present(classes[changed]) if changed.any() else ():
         where = changed & (classes == number)
         if number == 1 and _numbers_objects(example):
-            paint_objects(mask, where, _objects(example, mask.classes, classes).all_objects)
+            is_new = objects and not example.mask
+            paint_objects(
+                mask, where, objects if is_new else _objects(example, mask.classes, classes)
+            )
         else:
             paint_class(mask, where, number, legend, _readable(templates, legend))
     return mask.stored.encoded()
@@ -143,9 +160,9 @@ def _numbers_objects(example: FileExample) -> bool:
     return example.legend.form == "numbers" and not is_white
 
 
-def _objects(example: FileExample, before: ClassMap, after: ClassMap) -> Labels:
+def _objects(example: FileExample, before: ClassMap, after: ClassMap) -> Sequence[Instance]:
     objects = numbered_objects(example.mask, before) if example.mask else []
-    return Labels(before, objects).changed_to(after, (), boxed_parts(example, after))
+    return Labels(before, objects).changed_to(after, (), boxed_parts(example, after)).all_objects
 
 
 def _readable(paths: Sequence[Path], legend: Legend) -> Iterator[Mask]:

@@ -1,6 +1,6 @@
 """Writing classes into a mask's own pixels, in the values that it and its siblings use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -49,10 +49,10 @@ def paint_class(
 
 def paint_objects(mask: Mask, where: Bools, objects: Sequence[Instance]) -> None:
     """Pixels that join an object take its number, and a new object gets one that is free."""
-    pixels = mask.stored.pixels
+    pixels, unused = mask.stored.pixels, _unused(mask.stored)
     for each in (each for each in objects if (where[each.window] & each.pixels).any()):
         window, old = pixels[each.window], each.pixels & ~where[each.window]
-        pixel = commonest(window[old]) if old.any() else _unused(mask.stored)
+        pixel = commonest(window[old]) if old.any() else next(unused)
         window[each.pixels & where[each.window]] = pixel
 
 
@@ -99,17 +99,17 @@ def _value_of(number: int, legend: Legend) -> Value:
     return legend.classes.stored[number] if has_classes else 255 * number
 
 
-def _unused(stored: Stored) -> Pixel:
-    """Return the next object's number or, if the file cannot hold that, the first free one."""
+def _unused(stored: Stored) -> Iterator[Pixel]:
+    """Yield the next objects' numbers and, once the file cannot hold those, the free ones."""
     array = stored.array
     if array.ndim == 3:
         used = {*map(tuple, np.unique(array.reshape(-1, array.shape[2]), axis=0)[:, :3].tolist())}
         colours = ((255, number // 256, number % 256) for number in count())
-        return pixel_for(next(each for each in colours if each not in used), stored)
-    numbers = np.unique(array)
+        yield from (pixel_for(each, stored) for each in colours if each not in used)
     top = np.iinfo(array.dtype).max if array.dtype.kind in "iu" else 2**24
-    numbers = numbers[numbers != VOID] if top == VOID else numbers
-    free = range(1, top) if numbers[-1] + 1 >= top else [int(numbers[-1]) + 1]
-    if (number := next((each for each in free if each not in numbers), None)) is None:
-        raise InputError("it has no number left for another object; save it in 16 bits")
-    return pixel_for(number, stored)
+    taken = {*np.unique(array).tolist()} - ({VOID} if top == VOID else set())
+    last = int(max(taken, default=0))
+    for number in chain(range(last + 1, top), range(1, last)):
+        if number not in taken:
+            yield pixel_for(number, stored)
+    raise InputError("it has no number left for another object; save it in 16 bits")

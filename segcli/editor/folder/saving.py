@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,8 +16,11 @@ from segcli.editor.folder.mask_files import write_mask
 from segcli.editor.folder.workspace import Workspace, labelled
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
+from segcli.imaging.instances import UNNAMED, Instance, number_map
+from segcli.imaging.labels import Labels
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.objects import boxed_parts
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.labelme import labelme_json
 from segcli.io.images import encoding
@@ -26,6 +29,7 @@ from segcli.io.labels.legend import indices_of, match_classes
 from segcli.io.labels.own_names import own_names
 from segcli.io.labels.scribbles import scribbles_png
 from segcli.io.layout.names import EDITS, PARTS
+from segcli.io.object_record import separated_objects, with_separated
 from segcli.prompts.boxes import Box
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.drawing import OLD_MASK, Drawing, Edit, Step
@@ -43,15 +47,17 @@ def mask_of(example: FileExample, shape: Shape) -> ClassMap:
     return class_map if example.classes.names else np.asarray(class_map == 1, np.uint8)
 
 
-def read_suggestion(example: FileExample, path: Path, shape: Shape) -> ClassMap:
+def read_suggestion(example: FileExample, path: Path, shape: Shape) -> Labels:
     """Read a prediction, or a suggestion that the editor kept, in the folder's classes."""
     with naming(path):
         raster = read_raster(path)
         names = own_names(path, raster)
     indices = example.fitted(indices_of(raster), path, shape)
     if names is None:
-        return indices.clip(max=example.classes.count - 1)
-    return in_classes(indices, names, example.classes, path)
+        class_map = indices.clip(max=example.classes.count - 1)
+    else:
+        class_map = in_classes(indices, names, example.classes, path)
+    return Labels(class_map, separated_objects(path) or None)
 
 
 def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: object) -> ClassMap:
@@ -62,9 +68,9 @@ def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: 
     return class_map
 
 
-def keep_suggestion(workspace: Workspace, example: FileExample, labels: ClassMap) -> str:
+def keep_suggestion(workspace: Workspace, example: FileExample, labels: Labels) -> str:
     """Return where it is kept. Its content decides its name, so no other history is affected."""
-    data = encoding.classes_png(labels)
+    data = with_separated(encoding.classes_png(labels.class_map), labels.known_objects or ())
     digest = hashlib.sha256(os.fsencode(example.image.name) + data).hexdigest()[:16]
     path = f"{EDITS}/suggestions/{digest}.png"
     write_bytes(workspace.path(path), data)
@@ -75,7 +81,7 @@ def start_of(
     workspace: Workspace,
     example: FileExample,
     history: History,
-    suggestion: ClassMap | None,
+    suggestion: Labels | None,
 ) -> tuple[Prompt, Drawing]:
     """Return the picture's trimap and prior, and the drawing that the first edit is made on."""
     shape, number_of = history.size[::-1], example.classes.number_of
@@ -90,7 +96,8 @@ def start_of(
     with naming(example):
         checked_prompt(Prompt(box=[*boxes] or None), shape)
     layers = example.layers(shape)
-    mask = mask_of(example, shape) if example.has_mask else suggestion
+    suggested = suggestion.class_map if suggestion else None
+    mask = mask_of(example, shape) if example.has_mask else suggested
     strokes = layers.scribbles
     if strokes is not None:  # Their file has no classes, so they take those of the mask.
         own = np.uint8(1) if mask is None else mask.clip(1)
@@ -123,7 +130,12 @@ def write_strokes(
 
 
 def write_labels(
-    workspace: Workspace, example: FileExample, drawing: Drawing, labels: ClassMap, start: Start
+    workspace: Workspace,
+    example: FileExample,
+    drawing: Drawing,
+    labels: ClassMap,
+    start: Start,
+    suggestion: Labels | None,
 ) -> None:
     """A mask of one object is drawn on without its void, so that is put back where nobody drew."""
     first = workspace.at_start(example, start)
@@ -131,7 +143,25 @@ def write_labels(
         was_void = first.class_map(labels.shape) == VOID
         is_settled = (example.class_map(labels.shape) == 0) | (drawing.drawn != VOID)
         labels = np.where(was_void & ~is_settled & (labels == 0), np.uint8(VOID), labels)
-    write_mask(workspace, example, labels, first.mask)
+    suggested = suggestion.known_objects if suggestion and not first.has_mask else None
+    found = separated_objects(first.mask) if first.mask else suggested
+    objects = _edited(found, example, drawing, labels) if found and drawing.has(OLD_MASK) else ()
+    write_mask(workspace, example, labels, objects, first.mask)
+
+
+def _edited(
+    found: Sequence[Instance], example: FileExample, drawing: Drawing, labels: ClassMap
+) -> Sequence[Instance]:
+    """The objects that a model told apart, after the edits.
+
+    Each box is an object too, and replaces those that lie mostly in boxes. So two boxes split an
+    object, and one box joins two.
+    """
+    boxes, is_same = boxed_parts(example, labels), np.asarray(drawing.old_mask == labels)
+    is_boxed = number_map(boxes, labels.shape) > 0
+    left = (replace(each.cut_to(is_same[each.window]), label=UNNAMED) for each in found)
+    seeds = [each for each in left if 2 * each.cut_to(is_boxed[each.window]).area < each.area]
+    return Labels.of(labels, example.classes.names, seeds + boxes).all_objects
 
 
 def rename_boxes(workspace: Workspace, example: FileExample, old: str, new: str) -> None:
