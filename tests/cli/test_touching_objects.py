@@ -133,6 +133,20 @@ def test_workers_give_the_same_files(command, segcli, monkeypatch):
     assert Path("one.csv").read_bytes() == Path("two.csv").read_bytes()
 
 
+@pytest.mark.slow
+def test_a_dask_cluster_gives_the_same_table(command, segcli):
+    distributed = pytest.importorskip("distributed")
+    command(f"{PREDICT} --objects one.csv")
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, processes=False, **local
+    ) as cluster:
+        on_cluster = "--scheduler", cluster.scheduler_address
+        said = segcli(*PREDICT.split(), "--objects", "two.csv", *on_cluster).stderr
+    assert "Found 4 objects" in said
+    assert Path("one.csv").read_bytes() == Path("two.csv").read_bytes()
+
+
 def test_the_clean_up_acts_on_each_object(command):
     picture = pair()[0]
     picture[:20, 39:] = picture[0, 0]

@@ -54,6 +54,14 @@ def test_a_box_round_two_objects_joins_them(model, window):
     assert saved(model).max() == 1
 
 
+def test_two_boxes_split_an_object(model, window):
+    boxes = [[6, 12, 38, 30], [6, 30, 38, 48]]
+    edits = [{"tool": "extra-box", "box": box, "label": 1} for box in boxes]
+    window(model.with_name("set"), "a.png", model).save(*edits)
+    numbers = saved(model)
+    assert {numbers[22, 24], numbers[38, 24], numbers[30, 53]} == {1, 2, numbers.max()} == {1, 2, 3}
+
+
 def test_another_programs_change_ends_the_record(model, window):
     window(model.with_name("set"), "a.png", model).save()
     path = model.with_name("set") / "masks/a.png"
