@@ -16,7 +16,7 @@ from benchmarks.datasets import table
 from segcli.batch.config import read_config
 from segcli.io.datasets.loader import Needs, load
 from segcli.io.layout.sources import Sources
-from segcli.metrics.losses import LOSSES
+from segcli.metrics.losses import PIXEL_LOSSES
 from segcli.metrics.truth import Truth
 from segcli.training import methods
 from segcli.training.cases import Case, Cases
@@ -45,7 +45,7 @@ def cautious(mask, truth):
     return cost / (cost + (mask & truth).sum() + 1)
 
 
-MEASURES = LOSSES | {"cautious": cautious}
+MEASURES = PIXEL_LOSSES | {"cautious": cautious}
 
 
 def half(folder, split):

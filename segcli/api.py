@@ -14,7 +14,8 @@ from segcli.batch.config import read_config
 from segcli.batch.losses import load_loss
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.metrics.losses import LOSSES, Loss
+from segcli.io.labels.arrays import number_objects
+from segcli.metrics.losses import PIXEL_LOSSES, Loss
 from segcli.model.model import Model
 from segcli.model.names import DEEP
 from segcli.prompts.kinds import NONE, main_hint
@@ -42,12 +43,13 @@ def train(
     """Learn a model from pictures and their true masks. With no prompts, it learns to need none.
 
     With the names of `classes`, the masks hold their numbers, and 255 where they have no label.
+    Without, they may number their objects; `separate=True` says so where that is in doubt.
 
     Items are fetched one at a time, so the sequences may load them lazily. `config` takes the keys
     of the config file; `loss` may also be a function, and `start` a model.
     """
     named = Classes() if classes is None else Classes.checked(classes)
-    examples = _examples(pictures, masks, prompts, named)
+    examples = _examples(pictures, masks, prompts, named, config.get("separate"))
     loss, start = config.get("loss"), config.get("start")
     if isinstance(start, Model):
         config = {"features": start.features} | config | {"start": repr(start)}
@@ -73,6 +75,7 @@ def evaluate(
     loss: Loss | str | None = None,
     mixed: str = "ignore",
     certify: bool = False,
+    separate: bool = False,
 ) -> dict[str, Any]:
     """The model's mean losses, with intervals and each picture's own: a row of `eval`'s JSON.
 
@@ -83,14 +86,16 @@ def evaluate(
     """
     if not isinstance(model, Model):
         raise InputError(f"the model must come from load_model or train, not be {model!r}")
-    examples = _examples(pictures, masks, prompts, Classes(model.classes))
+    examples = _examples(pictures, masks, prompts, Classes(model.classes), separate)
     read_config(None, {"prompt": prompt, "mixed": mixed})  # This checks them.
     own = NONE if NONE in model.fits else main_hint(model.fits)
     simulated = (prompt or own or NONE) if prompts is None or prompt == NONE else None
     classes = model.classes if simulated == NONE else ()
     if simulated == "prior":
         raise InputError("priors are not simulated; give them in prompts")
-    losses = LOSSES | ({loss if isinstance(loss, str) else "loss": _loss(loss)} if loss else {})
+    losses = PIXEL_LOSSES | (
+        {loss if isinstance(loss, str) else "loss": _loss(loss)} if loss else {}
+    )
     scorer = Scorer({model.features: model}, losses, simulated, mixed, classes=classes)
     tally = Tally(Catalogue(), certify)
     with _in_process(bool(model.checkpoints)) as workers:
@@ -104,7 +109,9 @@ def evaluate(
     return Guarantee().document(row) if certify else row.document()
 
 
-def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list[ArrayExample]:
+def _examples(
+    pictures: Any, masks: Any, prompts: Any, classes: Classes, separate: bool | None
+) -> list[ArrayExample]:
     for name, items in {"pictures": pictures, "masks": masks, "prompts": prompts}.items():
         if name == "prompts" and items is None:
             continue
@@ -115,9 +122,10 @@ def _examples(pictures: Any, masks: Any, prompts: Any, classes: Classes) -> list
             counts = f"{len(pictures)} pictures and {len(items)} {name}"
             raise InputError(f"expected as many of each, and at least one, but found {counts}")
     prompts = [None] * len(pictures) if prompts is None else prompts
-    return [
-        ArrayExample(pictures, masks, prompts, index, classes) for index in range(len(pictures))
-    ]
+    indices = range(len(pictures))
+    each = (masks[index] for index in indices)
+    is_numbered = classes.count == 2 and number_objects(each, bool(separate), bool(classes.names))
+    return [ArrayExample(pictures, masks, prompts, n, classes, is_numbered) for n in indices]
 
 
 def _kind(example: ArrayExample, simulated: str | None) -> str:

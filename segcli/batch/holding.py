@@ -9,7 +9,9 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar, cast
 
-from segcli.arrays import ClassMap, Shape
+import numpy as np
+
+from segcli.arrays import ClassMap, Ints, Shape
 from segcli.errors import InputError
 from segcli.imaging.view import View
 from segcli.io.datasets.example import FileExample
@@ -43,6 +45,10 @@ class HeldExample(FileExample):
     def labels(self, shape: Shape) -> ClassMap:
         return self._recall("labels", partial(super().labels, shape))
 
+    def numbers(self, shape: Shape) -> Ints | None:
+        numbers = self._recall("numbers", partial(super().numbers, shape))
+        return None if numbers is None else numbers.astype(np.int32, copy=False)
+
     def prompt(self, shape: Shape) -> Prompt:
         return self._recall("prompt", partial(super().prompt, shape))
 
@@ -71,9 +77,13 @@ def hold(
             continue
         room -= memory if outcome is None else _size(outcome)
         if outcome and room >= 0:
-            own = {each.name: getattr(held[index], each.name) for each in fields(FileExample)}
-            held[index] = HeldExample(**own, parts=outcome)
+            held[index] = _holding(held[index], outcome)
     return held
+
+
+def _holding(example: FileExample, parts: Mapping[str, _Held]) -> HeldExample:
+    own = {each.name: getattr(example, each.name) for each in fields(FileExample)}
+    return HeldExample(**own, parts=parts)
 
 
 def _decoded(memory: int, holder: int, example: FileExample) -> dict[str, _Held] | None:
@@ -88,11 +98,17 @@ def _decoded(memory: int, holder: int, example: FileExample) -> dict[str, _Held]
         return value
 
     shape = keep("view", example.view).shape
-    for part, read in {"labels": example.labels, "prompt": example.prompt}.items():
+    numbers = partial(_narrow_numbers, _holding(example, parts))  # It reuses the held labels.
+    for part, read in ("labels", example.labels), ("numbers", numbers), ("prompt", example.prompt):
         if _size(parts) <= most:
             with suppress(InputError):
                 keep(part, read, shape)
     return parts if _size(parts) <= most else None
+
+
+def _narrow_numbers(example: FileExample, shape: Shape) -> Ints | None:
+    numbers = example.numbers(shape)
+    return None if numbers is None else numbers.astype(np.min_scalar_type(numbers.max()))
 
 
 def _size(parts: Mapping[str, _Held]) -> int:

@@ -14,7 +14,7 @@ from segcli.io.atomic import write_text
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
 from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import check_outputs, write_output
-from segcli.metrics.losses import LOSSES, Loss
+from segcli.metrics.losses import PIXEL_LOSSES, Loss, takes_objects
 from segcli.model.loading import model_files, model_text
 from segcli.model.model import Model
 from segcli.model.names import BUNDLED_MODELS, DEEP, bundled_for
@@ -67,6 +67,8 @@ class TrainingRun:
         reviewed_only: bool,
         note: Callable[[str], None],
     ) -> Self:
+        is_counted = asked.separate or any(map(takes_objects, losses.values()))
+        sources = replace(sources, are_numbered=is_counted)
         kind = asked.prompt or default_prompt(sources) or usual_prompt(asked)
         config, teaches_classifier = replace(asked, prompt=kind), bool(settled(asked).look)
         needs = Needs.under(kind, sources, may_simulate=True, teaches_classifier=teaches_classifier)
@@ -118,7 +120,7 @@ class TrainingRun:
         write = write_text if self._replaces_start() else write_output
         write(self.output, model_text(outcome.model))
         self.journal.discard()
-        validator = Validator(outcome, {**LOSSES, **self.losses}, classes, workers, monitor)
+        validator = Validator(outcome, {**PIXEL_LOSSES, **self.losses}, classes, workers, monitor)
         crossed = validator.cross_validate(catalogue)
         rows = validator.validate(held.examples, held.catalogue, self.asked_prompt)
         return Results(outcome, crossed, rows, bool(catalogue.predicted))
@@ -146,6 +148,7 @@ def _other_folder(
 ) -> tuple[Dataset, Catalogue]:
     """Load its reviewed pictures. Its files and failures join those of the training `dataset`."""
     there, names = sources.elsewhere(folder), dataset.classes.names
+    there = replace(there, are_numbered=there.are_numbered or dataset.legend.form == "numbers")
     needs = Needs.under(kind, there, may_simulate=True, model_classes=names)
     other = load(there, needs)
     with naming(folder):

@@ -81,7 +81,7 @@ def evaluate(
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch.evaluate import EvalOptions, EvalRun
-    from segcli.metrics.losses import LOSSES
+    from segcli.metrics.losses import PIXEL_LOSSES
     from segcli.report.scores import ON_THE_SAMPLE
 
     reports = {kind: path for kind in ("json", "csv", "html") if (path := given.pop(kind))}
@@ -90,7 +90,7 @@ def evaluate(
     models = models or ([] if predictions else ["local"])
     if given["output"] and not models:
         raise click.UsageError("-o writes a model's masks, so it needs --model")
-    columns = {name: named_loss(name) for name in [*LOSSES, *losses]}
+    columns = {name: named_loss(name) for name in [*PIXEL_LOSSES, *losses]}
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
     options = EvalOptions(models, predictions, columns, **given)

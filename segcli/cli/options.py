@@ -118,6 +118,12 @@ _label_options = _stack(
     ),
 )
 
+_partial_option = click.option(
+    "--partial",
+    is_flag=True,
+    help="Only some objects are labelled: take the rest of each picture as void, not background.",
+)
+
 _prompt_options = _stack(
     _folder("--trimaps", help="Trimaps, if not in DATA/trimaps."),
     _folder("--scribbles", help="Strokes, if not in DATA/scribbles. Named here, they join boxes."),
@@ -128,8 +134,8 @@ _prompt_options = _stack(
 
 
 def data_options(command: Command) -> Command:
-    """Add `label_options`, and those that name prompts."""
-    return label_options(_prompt_options(command))
+    """Add `label_options`, `--partial`, and those that name prompts."""
+    return label_options(_partial_option(_prompt_options(command)))
 
 
 def label_options(command: Command) -> Command:

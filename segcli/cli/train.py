@@ -61,9 +61,15 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
 @_setting("method", "The learner.")
 @_setting(
     "loss",
-    "grabcut, pascal, boundary or package.module:function.  "
-    "[default: pascal with no prompt, grabcut with one]",
+    "objects, count, pascal, grabcut, boundary or package.module:function.  "
+    "[default: objects if it separates them, else pascal with no prompt and grabcut with one]",
     metavar="LOSS",
+)
+@click.option(
+    "--separate/--no-separate",
+    default=None,
+    help="Learn to separate objects that touch.  "
+    "[default: if the labels tell objects apart, and some touch]",
 )
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")
 @_setting("iterations", "Steps for each stage.", type=click.IntRange(0, 10**6), metavar="N")

@@ -20,6 +20,7 @@ from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.seeds import seeded
 from segcli.io.layout.names import LEARNED
 from segcli.model.loading import model_text
 from segcli.model.names import DEEP
@@ -82,6 +83,8 @@ class Learning:
 
     def _reviewed(self, folder: Path) -> list[FileExample]:
         """The examples get copies of their masks, since the user goes on saving during training."""
+        examples = [e for e in map(reviewed, self._pictures.scan().examples) if e.has_mask]
+        boxes = {each.name: each.box for each in examples}
         copies = [
             FileExample(
                 each.name,
@@ -89,9 +92,9 @@ class Learning:
                 each.mask and Path(shutil.copy(each.mask, folder)),
                 legend=each.legend,
                 shapes=each.shapes,
+                seeds=each.seeds,
             )
-            for each in map(reviewed, self._pictures.scan().examples)
-            if each.has_mask
+            for each in seeded(examples, boxes, ())
         ]
         if not copies:
             raise InputError("there is nothing to learn from yet; save a mask first")

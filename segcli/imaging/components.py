@@ -33,6 +33,13 @@ def consecutive(numbers: Ints) -> Ints:
     return (np.cumsum(is_used, dtype=np.int32) - 1).take(numbers)
 
 
+def mostly_within(numbers: Ints, region: Bools) -> Ints:
+    """Keep what lies in the region of each object that is at least half in it, numbered afresh."""
+    areas = np.bincount(numbers.ravel())
+    is_kept = 2 * np.bincount(numbers[region], minlength=len(areas)) >= areas
+    return consecutive(np.where(is_kept[numbers] & region, numbers, 0))
+
+
 def components_holding(mask: Bools, seeds: Bools) -> Bools:
     """Keep only the components that hold a seed."""
     numbers, count = components(mask)

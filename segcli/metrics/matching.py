@@ -30,15 +30,15 @@ class Matching:
         starts, base = np.append(0, changes), int(true.max()) + 1
         codes = found[starts].astype(np.int64) * base + true[starts]
         pairs, runs = np.unique(codes, return_inverse=True)
-        return cls(*np.divmod(pairs, base), np.bincount(runs, np.diff(starts, append=len(true))))
+        return cls(*np.divmod(pairs, base), _sums(runs, np.diff(starts, append=len(true))))
 
     @cached_property
     def found_areas(self) -> Floats:
-        return np.bincount(self.found, self.shared)
+        return _sums(self.found, self.shared)
 
     @cached_property
     def true_areas(self) -> Floats:
-        return np.bincount(self.true, self.shared)
+        return _sums(self.true, self.shared)
 
     @property
     def found_count(self) -> int:
@@ -63,3 +63,7 @@ class Matching:
     def count_bias(self) -> float:
         """(found − true) / max(true, 1). Its size is the count's error."""
         return (self.found_count - self.true_count) / max(self.true_count, 1)
+
+
+def _sums(numbers: Ints, weights: Floats | Ints) -> Floats:
+    return np.asarray(np.bincount(numbers, weights), float)

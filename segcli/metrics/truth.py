@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.arrays import UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
 from segcli.errors import InputError
-from segcli.imaging.components import consecutive, numbered_components
+from segcli.imaging.components import consecutive, mostly_within, numbered_components
 from segcli.metrics.losses import Loss, extra_parameters, grabcut, pascal, takes_objects
 
 
@@ -58,13 +58,16 @@ class Truth:
             return numbered_components(self.class_map if self.classes else self.foreground)
         return consecutive(np.where(self.ignored, 0, self.numbers))
 
+    @cached_property
+    def uncounted(self) -> Bools:
+        """What is void for objects: void itself, and crowds, which have a class but no number."""
+        if self.numbers is None:
+            return self.ignored
+        return np.asarray(self.ignored | (self.foreground & (self.numbers == 0)))
+
     def scored(self, found: Ints) -> Ints:
         """Found objects, numbered from 1, without void pixels or objects that are mostly void."""
-        if self.ignored.any():
-            areas = np.bincount(found.ravel())
-            is_known = 2 * np.bincount(found[self.ignored], minlength=len(areas)) <= areas
-            found = np.where(is_known[found] & ~self.ignored, found, 0)
-        return consecutive(found)
+        return mostly_within(found, ~self.uncounted) if self.uncounted.any() else consecutive(found)
 
     def soft(self, window: Window) -> Floats:
         """1 on the foreground, 0 on the background and ½ on void."""

@@ -15,6 +15,7 @@ from segcli.arrays import (
     Bytes,
     ClassMap,
     Floats,
+    Ints,
     Shape,
     numbers,
 )
@@ -60,6 +61,25 @@ def checked_classes(mask: Any, count: int, shape: Shape) -> ClassMap:
             f"its mask holds {found}, but the classes are 0 to {count - 1}, and 255 is void"
         )
     return values.astype(np.uint8)
+
+
+def checked_numbers(mask: Any, shape: Shape) -> Ints:
+    """Number a mask's objects from 1, and its void -1."""
+    values = _map(mask, "a mask", shape)
+    if (whole := whole_numbers(values)) is None:
+        raise InputError("a mask of numbered objects must hold whole numbers")
+    present = np.union1d(whole[whole > 0], [0])
+    return np.where(whole < 0, -1, np.searchsorted(present, whole)).astype(np.int32)
+
+
+def whole_numbers(values: NDArray[Any]) -> Ints | None:
+    """The values as integers, if they are. Void is negative, as a deep type's highest becomes."""
+    if values.dtype.kind == "f" and not (np.isfinite(values) & (values == values.round())).all():
+        return None
+    whole = values.astype(np.int64)
+    if values.dtype.kind in "iu" and values.itemsize > 1:
+        whole[values == np.iinfo(values.dtype).max] = -1
+    return whole
 
 
 def check_probabilities(prior: Floats) -> None:

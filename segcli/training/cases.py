@@ -70,7 +70,8 @@ class Case:
         if len(objects) > 1:  # The other objects are not this box's to find.
             true = np.where(marks == BACKGROUND, np.uint8(0), true)
         classes = self.classifier.classes if self.classifier and not given.hints else ()
-        return Arrays(view, prompt, marks, Truth.of(true, classes, marks, view.valid))
+        numbers = None if given.hints else example.numbers(shape)
+        return Arrays(view, prompt, marks, Truth.of(true, classes, marks, view.valid, numbers))
 
     def query(self, model: Model) -> tuple[Query, Truth]:
         """What the model's decoder is asked about it, and the right answer."""

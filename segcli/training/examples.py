@@ -13,7 +13,7 @@ from segcli.errors import naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.view import View, as_view
-from segcli.prompts.checks import checked_classes, checked_mask, checked_prompt
+from segcli.prompts.checks import checked_classes, checked_mask, checked_numbers, checked_prompt
 from segcli.prompts.kinds import NONE
 from segcli.prompts.prompt import Prompt
 from segcli.prompts.simulate import simulate
@@ -31,7 +31,10 @@ class Example(Protocol):
         """Without classes, the object is class 1, and `mixed` says what its mixed pixels are."""
 
     def numbers(self, shape: Shape) -> Ints | None:
-        """Its true objects, numbered from 1. None if its labels do not tell objects apart."""
+        """Its true objects, numbered from 1. None if its labels do not tell objects apart.
+
+        Background, void and crowds are 0. A crowd is thus the only foreground with no number.
+        """
 
     def prompt(self, shape: Shape) -> Prompt:
         """Its own prompt, checked against the picture. It may be empty."""
@@ -46,6 +49,8 @@ class ArrayExample:
     prompts: Sequence[Prompt | None]
     index: int
     classes: Classes = field(default_factory=Classes)
+    is_numbered: bool = False
+    """Whether the masks number the objects of one class."""
 
     def __str__(self) -> str:
         return f"picture {self.index}"
@@ -60,9 +65,17 @@ class ArrayExample:
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         with naming(self):
+            if self.is_numbered:
+                numbers = checked_numbers(self.masks[self.index], shape)
+                return np.where(numbers < 0, np.uint8(VOID), numbers > 0)
             if self.classes.names:
                 return checked_classes(self.masks[self.index], self.classes.count, shape)
             return as_classes(checked_mask(self.masks[self.index], shape), mixed)
+
+    def numbers(self, shape: Shape) -> Ints | None:
+        with naming(self):
+            mask = self.masks[self.index] if self.is_numbered else None
+            return None if mask is None else checked_numbers(mask, shape).clip(0)
 
     def prompt(self, shape: Shape) -> Prompt:
         with naming(self):

@@ -10,16 +10,18 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, Bytes, ClassMap, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Ints, Shape
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.instances import UNNAMED, Instance
+from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
+from segcli.io.datasets.objects import labels_of, numbers_of
 from segcli.io.datasets.pairing import AnyEntry, not_found
 from segcli.io.formats.boxes import UNROTATED, Boxes, Object
 from segcli.io.formats.readers import is_annotation, read_boxes, read_shapes
-from segcli.io.formats.shapes import Shapes, class_map
+from segcli.io.formats.shapes import Shapes, drawn_labels
 from segcli.io.images.decoding import read_raster
 from segcli.io.images.pictures import read_with_raster
 from segcli.io.labels.legend import Legend
@@ -53,6 +55,8 @@ class FileExample:
     legend: Legend = field(default_factory=Legend)
     shapes: Path | Shapes | None = None
     """The labels as outlines. Beside a mask, they only tell its objects apart."""
+    seeds: Boxes | None = None
+    """Boxes that tell its mask's objects apart, under any prompt. If empty, recorded cuts do."""
 
     def __str__(self) -> str:
         return str(self.image)
@@ -69,6 +73,15 @@ class FileExample:
     @property
     def has_mask(self) -> bool:
         return bool(self.mask or self.shapes)
+
+    @property
+    def has_objects(self) -> bool:
+        """Whether its labels tell objects apart. No pixel is read to say so."""
+        if self.seeds is not None or (self.mask and self.legend.form == "numbers"):
+            return True
+        with suppress(InputError):  # Reading its labels will report it.
+            return bool(self.shapes) and self.read_shapes().has_objects
+        return False
 
     @property
     def origin(self) -> Origin | None:
@@ -131,20 +144,29 @@ class FileExample:
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         """In a mask of one object, `mixed` says what the mixed pixels count as."""
         labels = self.labels(shape)
-        has_mixed = self.mask and not self.classes.names and mixed != "ignore"
-        return as_classes(as_sides(labels), mixed) if has_mixed else labels
+        has_mixed = self.mask and not (self.classes.names or self.legend.is_partial)
+        return as_classes(as_sides(labels), mixed) if has_mixed and mixed != "ignore" else labels
+
+    def numbers(self, shape: Shape) -> Ints | None:
+        if not self.has_objects:
+            return None
+        return numbers_of(labels_of(replace(self, box=self.seeds), shape))
 
     def labels(self, shape: Shape) -> ClassMap:
         """Read each pixel's class; mixed pixels are void. Strokes stand in for a missing mask."""
         if self.mask:
             return self.fitted(self.legend.class_map(self.mask), self.mask, shape)
         if self.shapes:
-            objects = self.draw_shapes(shape)
-            with naming(self.files[-1]):
-                return class_map(objects, shape, self.classes)
+            return self.outlined(shape).class_map
         if self.scribbles:
             return as_classes(self.fitted(self._strokes(self.scribbles), self.scribbles, shape))
         raise InputError(f"{self}: it has no mask")
+
+    def outlined(self, shape: Shape) -> Labels:
+        """What its shapes say, whether or not it has a mask."""
+        drawn, rest = self.draw_shapes(shape), VOID if self.legend.is_partial else 0
+        with naming(self.files[-1]):
+            return drawn_labels(drawn, shape, self.classes, rest)
 
     def read_shapes(self) -> Shapes:
         shapes = read_shapes(self.shapes) if isinstance(self.shapes, Path) else self.shapes
@@ -155,7 +177,7 @@ class FileExample:
         shapes = self._checked(self.read_shapes(), self.shapes, shape)
         for each in shapes.warnings:
             warn(*each)
-        if not shapes.objects:
+        if not (shapes.objects or self.legend.is_partial):
             warn(self, "has no annotation, so all of it is taken for background")
         return [replace(e, label=self.classes.current(e.label)) for e in shapes.draw(shape)]
 

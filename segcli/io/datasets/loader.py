@@ -13,6 +13,7 @@ from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import find_pictures, names_in_split
 from segcli.io.datasets.pairing import Paired, find_paired, not_found
+from segcli.io.datasets.seeds import seeded
 from segcli.io.datasets.truths import find_all_truths, find_masks, find_truths
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.shapes import Shapes
@@ -88,8 +89,18 @@ class Dataset:
         return self.legend.classes
 
     @property
+    def has_objects(self) -> bool:
+        """Whether its labels tell objects apart."""
+        return any(each.has_objects for each in self.examples)
+
+    @property
     def meaning(self) -> str:
         """How its labels are read, in a line for the user."""
+        are_boxed = any(each.seeds is not None for each in self.examples)
+        boxed, partial = "; each box is an object", "; what is not labelled is void"
+        return self._form() + boxed * are_boxed + partial * self.legend.is_partial
+
+    def _form(self) -> str:
         if not self.shapes:
             return str(self.legend) if self.masks else "strokes on and off the object"
         names = self.classes.names[1:] or [each.name for each in self.classes.categories]
@@ -243,9 +254,10 @@ def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
     from segcli.io.datasets.meaning import legend_of, list_files  # `predict` need not wait for it.
 
     legend = legend_of(sources, dataset.masks, dataset.shapes, use, needs.model_classes)
-    dataset.read_by(
-        replace(legend, is_for_one_object=use == "object" and not needs.teaches_classifier)
-    )
+    legend = replace(legend, is_for_one_object=use == "object" and not needs.teaches_classifier)
+    dataset.read_by(legend.partial() if sources.partial else legend)
+    if use in ("object", "classes") and dataset.masks and legend.form != "numbers":
+        dataset.examples = seeded(dataset.examples, _boxes(dataset, sources), dataset.masks)
     dataset.inputs += list_files(sources, dataset.masks)
     dataset.inputs += [Path(dataset.classes.source)] if sources.classes else []
     # Prompts that this command does not use must not be overwritten either.
@@ -255,3 +267,12 @@ def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
         cause = "strokes tell only two classes; give it a mask, with void"
         dataset.left_out += [f"{each}: {cause}" for each in dataset.examples if not each.has_mask]
         dataset.examples = [each for each in dataset.examples if each.has_mask]
+
+
+def _boxes(dataset: Dataset, sources: Sources) -> dict[str, Path | Boxes]:
+    """Every picture's boxes. Their faults are reported only where they are the prompt."""
+    if sources.boxes:
+        with suppress(InputError), collecting():
+            found = find_paired(dataset.pictures, sources.boxes, "box").found
+            return {name: each[0] for name, each in found.items() if len(each) == 1}
+    return {}

@@ -62,10 +62,13 @@ def legend_of(
     if sources.foreground and shapes and not masks:
         raise InputError("--foreground names values in pictures of masks; name their own folder")
     if sources.foreground:
-        return Legend(foreground=sources.foreground)
+        are_numbered = sources.are_numbered and len(sources.foreground) > 1
+        return Legend(form="numbers" if are_numbered else "object", foreground=sources.foreground)
     summaries, settled = summaries_of(masks), read_settled(sources.data)
     if settled.are_objects:  # Taken as 16-bit masks, they stay objects when one is erased.
         summaries = [replace(each, is_deep=True) for each in summaries]
+    if sources.are_numbered:
+        summaries = [replace(each, is_numbered=True) for each in summaries]
     evidence = _Evidence(sources, summaries, use, expected)
     legend = evidence.of_shapes(_entries(shapes, settled)) if shapes else evidence.of_masks()
     is_drawn_on = use == "edit" and sources.data and any(sources.data.glob(f"{EDITS}/*.json"))

@@ -3,33 +3,73 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
 
-from segcli.arrays import ClassMap, Shape
+import numpy as np
+
+from segcli.arrays import ClassMap, Ints, Shape
 from segcli.errors import InputError
-from segcli.imaging.class_list import is_background
-from segcli.imaging.instances import UNNAMED, Instance, merged
+from segcli.imaging.class_list import Classes
+from segcli.imaging.components import consecutive
+from segcli.imaging.instances import UNNAMED, Instance, merged, number_map
 from segcli.imaging.labels import Labels, called_as_nearest
-from segcli.io.datasets.example import FileExample
-from segcli.io.labels.class_lists import IGNORED
+from segcli.io.formats.boxes import Boxes
+from segcli.io.formats.entry import is_crowd
+from segcli.io.labels.legend import Legend
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.object_record import ObjectRecord, read_record
 from segcli.prompts.boxes import window_of
 from segcli.warnings import warn
 
 
-def labels_of(example: FileExample, shape: Shape) -> Labels:
-    labels, classes = _told_apart(example, shape), example.classes
+class Annotated(Protocol):
+    """What is needed of a `FileExample`, which itself asks this module for its objects."""
+
+    @property
+    def mask(self) -> Path | None: ...
+
+    @property
+    def shapes(self) -> object: ...
+
+    @property
+    def legend(self) -> Legend: ...
+
+    @property
+    def classes(self) -> Classes: ...
+
+    def class_map(self, shape: Shape) -> ClassMap: ...
+
+    def outlined(self, shape: Shape) -> Labels: ...
+
+    def boxes(self, shape: Shape) -> Boxes: ...
+
+    def box_classes(self) -> tuple[Sequence[str], Sequence[str]]: ...
+
+
+def numbers_of(labels: Labels) -> Ints:
+    """Number the objects from 1. A crowd keeps its class but gets no number, as void gets none."""
+    is_single = [False, *(not is_crowd(each.source) for each in labels.objects)]
+    numbers = number_map(labels.objects, labels.class_map.shape)
+    return consecutive(numbers * (np.array(is_single)[numbers] & labels.mask))
+
+
+def labels_of(example: Annotated, shape: Shape) -> Labels:
+    return _named(_told_apart(example, shape), example.classes)
+
+
+def _named(labels: Labels, classes: Classes) -> Labels:
     name = UNNAMED if classes.names else classes.titles[1]  # A list may name the one class.
     objects = [replace(e, label=name) if e.label == UNNAMED else e for e in labels.objects]
     return replace(labels, instances=objects)
 
 
-def _told_apart(example: FileExample, shape: Shape) -> Labels:
-    class_map = example.class_map(shape)
+def _told_apart(example: Annotated, shape: Shape) -> Labels:
     if not example.mask:
-        return Labels(class_map, _outlined(example, shape))
+        return example.outlined(shape)
+    class_map = example.class_map(shape)
     if example.shapes:  # The editor's mask has the last word, but does not tell objects apart.
-        outlined = labels_of(replace(example, mask=None), shape)
+        outlined = _named(example.outlined(shape), example.classes)
         return outlined.changed_to(
             class_map, example.classes.names, boxed_parts(example, class_map)
         )
@@ -40,7 +80,7 @@ def _told_apart(example: FileExample, shape: Shape) -> Labels:
     return labels
 
 
-def box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
+def box_classes(example: Annotated) -> tuple[Sequence[str], Sequence[str]]:
     """Give the classes that the boxes' data set lists, and those that the objects will have."""
     with suppress(InputError):  # Reading the picture's labels will report it.
         listed, used = example.box_classes()
@@ -50,13 +90,7 @@ def box_classes(example: FileExample) -> tuple[Sequence[str], Sequence[str]]:
     return (), ()
 
 
-def _outlined(example: FileExample, shape: Shape) -> list[Instance]:
-    rest = (IGNORED, *example.classes.names[:1])
-    drawn = (each for each in example.draw_shapes(shape) if each.area)
-    return [each for each in drawn if not (each.label in rest or is_background(each.label))]
-
-
-def _seeds(example: FileExample, class_map: ClassMap) -> list[Instance]:
+def _seeds(example: Annotated, class_map: ClassMap) -> list[Instance]:
     """Say roughly where a mask's objects are: by its numbers, the cuts that made it, or boxes."""
     assert example.mask is not None
     legend, boxes, cuts = example.legend, boxed_parts(example, class_map), _recorded(example)
@@ -71,7 +105,7 @@ def _seeds(example: FileExample, class_map: ClassMap) -> list[Instance]:
     return numbered_objects(example.mask, class_map, may_be_classes=True)
 
 
-def boxed_parts(example: FileExample, class_map: ClassMap) -> list[Instance]:
+def boxed_parts(example: Annotated, class_map: ClassMap) -> list[Instance]:
     """Cut out what a mask holds in each of the picture's boxes."""
     boxes = []
     for each in example.boxes(class_map.shape).objects:
@@ -82,7 +116,7 @@ def boxed_parts(example: FileExample, class_map: ClassMap) -> list[Instance]:
     return boxes
 
 
-def _recorded(example: FileExample) -> ObjectRecord | None:
+def _recorded(example: Annotated) -> ObjectRecord | None:
     record = example.mask and read_record(example.mask)
     return record if record and record.are_boxed else None
 

@@ -23,7 +23,7 @@ from segcli.io.formats.coco_document import (
     id_key,
     write_coco,
 )
-from segcli.io.formats.entry import raised_flag, size_of
+from segcli.io.formats.entry import is_brushed_in_cvat, raised_flag, size_of
 from segcli.io.formats.format import Encoders, Exported, Format, Labelled, Reader
 from segcli.io.formats.shapes import ONLY_A_BOX, Canvas, Figure, Shapes, points_of
 from segcli.io.labels.class_lists import IGNORED, check_listed
@@ -89,8 +89,7 @@ def _class_names(listed: list[Keys]) -> tuple[str, ...]:
 
 def _add_box(boxes: Boxes, place: str, keys: Keys, details: Object) -> None:
     attributes = keys["attributes"] if isinstance(keys.get("attributes"), dict) else {}
-    is_from_cvat = "occluded" in attributes
-    if is_from_cvat and keys.get("iscrowd") and isinstance(keys.get("segmentation"), dict):
+    if is_brushed_in_cvat(keys) and isinstance(keys.get("segmentation"), dict):
         keys = keys | {"iscrowd": 0}
         boxes.warn(place, "taken for one object, since CVAT marks every brushed mask iscrowd")
     if flag := raised_flag(keys, attributes):

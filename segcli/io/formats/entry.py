@@ -71,3 +71,14 @@ def class_order(pictures: Iterable[tuple[Iterable[str], Iterable[str]]]) -> list
         others.update(used)
     order = dict.fromkeys(name for each in lists for name in each)
     return [*order, *sorted(others - order.keys())]
+
+
+def is_crowd(keys: Mapping[str, Any]) -> bool:
+    """Whether an annotation, given by COCO's keys, covers objects that nobody told apart."""
+    return bool(raised_flag({"iscrowd": keys.get("iscrowd")})) and not is_brushed_in_cvat(keys)
+
+
+def is_brushed_in_cvat(keys: Mapping[str, Any]) -> bool:
+    """CVAT marks every brushed mask as a crowd, and is known by an attribute that it adds."""
+    attributes = keys.get("attributes")
+    return bool(keys.get("iscrowd")) and isinstance(attributes, dict) and "occluded" in attributes

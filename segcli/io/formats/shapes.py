@@ -75,6 +75,8 @@ class Shapes(Entry):
     objects: list[Figure] = field(default_factory=list, repr=False)
     may_be_empty: bool = True
     are_rectangles: bool = False
+    has_objects: bool = True
+    """Whether its file tells objects apart. If not, they are the classes' connected components."""
 
     @classmethod
     def of_file(cls, path: Path, read: Callable[[Path], Labels]) -> "Shapes":
@@ -116,14 +118,23 @@ def with_void(labels: Labels) -> list[Instance]:
     return [*labels.objects, replace(labels.void, label=IGNORED)]
 
 
-def class_map(objects: Sequence[Instance], shape: Shape, classes: Classes) -> ClassMap:
-    """What no object covers is class 0. Without classes, every object is class 1."""
+def drawn_labels(drawn: Sequence[Instance], shape: Shape, classes: Classes, rest: int) -> Labels:
+    """Shapes of void or of the background give their pixels a class, but make no object."""
+    others = (IGNORED, *classes.names[:1])
+    objects = [e for e in drawn if e.area and not (e.label in others or is_background(e.label))]
+    return Labels(class_map(drawn, shape, classes, rest), objects)
+
+
+def class_map(
+    objects: Sequence[Instance], shape: Shape, classes: Classes, rest: int = 0
+) -> ClassMap:
+    """What no object covers is class `rest`. Without classes, every object is class 1."""
     numbers = {IGNORED: VOID} | {name: number for number, name in enumerate(classes.names)}
     labels = [each.label for each in objects]
     unnamed = {label for label in labels if label not in numbers and not is_background(label)}
     if unnamed and classes.names:
         raise InputError(f"it holds {some(sorted(unnamed))}, which {classes.source} does not name")
-    table = [0, *(numbers.get(label, label in unnamed) for label in labels)]
+    table = [rest, *(numbers.get(label, label in unnamed) for label in labels)]
     return np.array(table, np.uint8)[number_map(objects, shape)]
 
 

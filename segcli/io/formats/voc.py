@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from xml.etree import ElementTree
@@ -72,7 +73,8 @@ def _read_shapes(_: object, path: Path) -> dict[str, Shapes]:
     numbers = folder.with_name(_OBJECTS) / path.absolute().relative_to(folder)
     figure = Figure("", (), partial(draw_labels, path, partial(_read_labels, classes, numbers)))
     split = _split_of(path, _CLASSES)
-    return {path.stem: Shapes([figure], source=path, listed=classes.names[1:], split=split)}
+    shapes = Shapes([figure], source=path, listed=classes.names[1:], split=split)
+    return {path.stem: replace(shapes, has_objects=numbers.exists())}
 
 
 def _read_labels(classes: Classes, numbers: Path, path: Path) -> Labels:

@@ -1,7 +1,7 @@
 """What the values in one set's masks mean, and reading a mask by that."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -40,6 +40,8 @@ class Legend:
     """A transparent pixel gets this class."""
     is_for_one_object: bool = False
     """If so, the classes need not be told apart, so a number that the list lacks does no harm."""
+    is_partial: bool = False
+    """If so, what is not labelled is void. A mask's background then needs a value but 0."""
 
     def __str__(self) -> str:
         classes, title = self.classes, self.classes.titles[1]
@@ -48,12 +50,27 @@ class Legend:
             return f"{named}; white is {_meaning_of_white(classes)}"
         name = "" if title == Classes().titles[1] else f", which {classes.source} calls {title}"
         void = "".join(f"; {value_text(each)} is void" for each in classes.void or ())
-        if self.form == "numbers":
+        if self.form == "numbers" and not self.foreground:
             return f"numbered objects of one class{name}{void or '; white is a number too'}"
         values = f"the values {some(self.foreground)} are" if self.foreground else "white is"
         return f"one class{name}; {values} the object{void}"
 
+    def partial(self) -> "Legend":
+        """The same meaning for labels that cover only parts of their pictures."""
+        classes = self.classes
+        if self.form == "classes" and 0 not in classes.stored:
+            void = (VOID,) * (VOID not in classes.stored) if classes.void is None else classes.void
+            classes = replace(classes, void=(*void, 0))
+        return replace(self, classes=classes, is_partial=True)
+
     def class_map(self, path: Path) -> ClassMap:
+        class_map = self._lenient_class_map(path)
+        has_background = self.form == "classes" and self.classes.stored[0] != 0
+        if self.is_partial and not has_background:
+            return np.where(class_map == 0, np.uint8(VOID), class_map)
+        return class_map
+
+    def _lenient_class_map(self, path: Path) -> ClassMap:
         try:
             return self._class_map(path)
         except InputError as error:

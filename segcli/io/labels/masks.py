@@ -42,7 +42,7 @@ def decode_object(
     values = values_of(raster)
     void = [each >> 8 if values.are_narrowed and each > 255 else each for each in void]
     is_exact = not raster.lossy and raster.alpha is None and raster.palette is None
-    if numbered and is_exact:
+    if numbered and is_exact and not foreground:
         return values.look_up({0: 0} | dict.fromkeys(void, VOID), default=1)
     if void and is_exact and values.are_greys and not {*void}.isdisjoint(values.present):
         unknown = np.isin(values.keys, void)

@@ -22,7 +22,8 @@ def numbered_objects(path: Path, classes: ClassMap, may_be_classes: bool = False
             raise InputError("it differs in size from its picture of classes")
         values = values_of(raster)
     keys, present = values.keys, values.present
-    is_binary = len(present) < 3 and (may_be_classes or present[-1] == VOID)
+    is_white = present[-1] == VOID and (raster.values.itemsize == 1 or values.are_narrowed)
+    is_binary = len(present) < 3 and (may_be_classes or is_white)
     outside = keys[classes == 0]
     if raster.lossy or raster.is_layer or is_binary or (outside != outside[:1]).any():
         return []

@@ -16,7 +16,7 @@ from segcli.io.images.raster import Raster
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import colour_value
 from segcli.io.labels.own_names import own_names
-from segcli.io.labels.values import PLAIN, values_of
+from segcli.io.labels.values import PLAIN, deep_void, values_of
 from segcli.warnings import collecting
 
 _MOST_VALUES = 300  # So many can only number objects, and listing more would only take room.
@@ -34,6 +34,8 @@ class Summary:
     is_lossy: bool = False
     is_deep: bool = False
     """It has more than 8 bits, which tools use to number objects."""
+    is_numbered: bool = False
+    """The user has said that its values number objects, unless they are clearly classes."""
     colours: tuple[tuple[int, Value], ...] = ()
     """Where the values are a palette's indices, each is paired with its colour."""
     scattered: int = 0
@@ -66,25 +68,26 @@ def summary_of(path: Path) -> Summary | None:
 def _cached_summary(path: Path, *_changes_with: object) -> Summary | None:
     try:
         with collecting():
-            return _summarise(path, levels.read_labels(path))
+            raster = levels.read_labels(path)
+            return summarise(path, raster, own_names(path, raster))
     except (InputError, OSError):
         return None
 
 
-def _summarise(path: Path, raster: Raster) -> Summary:
+def summarise(path: Path, raster: Raster, names: tuple[str, ...] | None = None) -> Summary:
     values = values_of(raster)
     keys, present = values.keys, values.present
     if raster.is_layer:
         present = np.unique(keys[np.asarray(raster.alpha) > 0]).tolist()
-    held = frozenset(map(values.value, present[:_MOST_VALUES]))
-    summary = Summary(path, held, own_names(path, raster), values.is_soft, raster.lossy)
+    held = frozenset(map(values.value, present[:_MOST_VALUES] + present[-1:]))
+    summary = Summary(path, held, names, values.is_soft, raster.lossy)
     if summary.is_soft:
         return summary
     summary = replace(summary, is_deep=raster.values.itemsize > 1)
     if (palette := values.palette) is not None:
         colours = ((key, colour_value(palette[key].tolist())) for key in present)
         summary = replace(summary, colours=tuple(colours))
-    marks = [key for key in present if key not in (0, VOID)]
+    marks = [key for key in present if key not in (0, VOID, deep_void(present))]
     if not marks or summary.names is not None:
         return summary
     if not summary.is_plain:

@@ -14,8 +14,10 @@ from segcli.io.labels.class_lists import IGNORED, value_text
 from segcli.io.labels.legend import Form, Legend, Use
 from segcli.io.labels.levels import FEW, MAX_CODE, NEAR
 from segcli.io.labels.summary import Summary
-from segcli.io.labels.values import MID_GREYS
+from segcli.io.labels.values import MID_GREYS, deep_void
 from segcli.warnings import some
+
+_TO_SEPARATE = "; if each value is one object, give train --separate, or eval --loss objects"
 
 
 def settle_unlisted(summaries: Sequence[Summary], use: Use) -> Legend:
@@ -28,10 +30,13 @@ def settle_unlisted(summaries: Sequence[Summary], use: Use) -> Legend:
     has_white = any(VOID in each.values and not each.colours for each in numbered)
     if len(marks) + has_white < 2:
         return _one_object(plain, use)
+    if highest := _void_beside_numbers(numbered, marks):
+        return Legend(Classes(void=(highest,)), "numbers")
     form = _likely_form(numbered, marks)
-    if form == "numbers":
-        return _objects(numbered, marks, use)
     is_certain = form and _hold(numbered, 0) and not has_white and not _are_greys(numbered, marks)
+    is_said = _hold(numbered, 0) and all(each.is_numbered for each in numbered)
+    if form == "numbers" or (is_said and not is_certain):
+        return _objects(numbered, marks, use)
     if is_certain or use == "edit":
         return _classes(plain, numbered, marks, use)
     if use == "object":
@@ -43,8 +48,17 @@ def settle_unlisted(summaries: Sequence[Summary], use: Use) -> Legend:
     raise InputError(
         f"{numbered[0].path.parent}: the masks' values {some(texts)} {doubt}; name the classes "
         f"with --classes {','.join(names[:6])}{',...' * (len(names) > 6)}{void}, or the values "
-        "of one class's objects with --foreground"
+        f"of one class's objects with --foreground{_TO_SEPARATE * (use == 'classes')}"
     )
+
+
+def _void_beside_numbers(numbered: Sequence[Summary], marks: set[Value]) -> int | None:
+    void = deep_void([each for each in marks if isinstance(each, int)])
+    if void is None:
+        return None
+    rest = [replace(each, values=each.values - {void}) for each in numbered]
+    form = _likely_form(rest, marks - {void})
+    return void if form == "numbers" or (form is None and numbered[0].is_numbered) else None
 
 
 def _one_object(plain: Sequence[Summary], use: Use) -> Legend:
@@ -82,16 +96,17 @@ def _likely_form(numbered: Sequence[Summary], marks: set[Value]) -> Form | None:
     if is_deep or most > FEW:
         return "numbers"
     if any(isinstance(each, tuple) for each in marks):
-        return "numbers" if len(marks) > FEW else "classes"
+        return "numbers" if len(marks) > FEW or numbered[0].is_numbered else "classes"
     if 2 * sum(counted) <= len(numbered):
         return "classes"
     return "numbers" if most >= (4 if varies else 8) else None
 
 
 def _objects(numbered: Sequence[Summary], marks: set[Value], use: Use) -> Legend:
-    """White is an object's number only if the numbers reach that far."""
+    """White is an object's number only if the numbers reach that far, or were spread to be seen."""
     whites = [each for each in numbered if VOID in each.values]
-    if not whites or (_top(marks) or VOID) >= 0.9 * VOID:
+    are_spread = numbered[0].is_numbered and _are_greys(numbered, marks)
+    if not whites or are_spread or (_top(marks) or VOID) >= 0.9 * VOID:
         return Legend(form="numbers")
     if use == "edit" or whites[0].colours:
         return Legend(Classes(void=(VOID,)), "numbers")

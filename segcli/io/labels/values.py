@@ -1,6 +1,6 @@
 """The value that a mask stores for each pixel: a grey, a palette index or a colour."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,6 +18,7 @@ MID_GREYS = frozenset({127, 128})
 PLAIN = MID_GREYS | {0, 255}
 """A plain mask holds only black, white and the grey of mixed pixels."""
 _FEW_COLOURS = 32
+_HIGHEST = (2**16 - 1, 2**31 - 1, 2**32 - 1)
 
 # PASCAL VOC deals the bits of a class number out to red, green and blue, high bits first.
 _BITS = [(np.arange(256)[:, None] >> 3 * bit + np.arange(3) & 1) << 7 - bit for bit in range(3)]
@@ -76,9 +77,17 @@ class Values:
         are_codes = present[present != VOID].max(initial=0) <= levels.MAX_CODE
         if len(present) <= 2 or are_codes or self.palette is not None or {*self.present} <= PLAIN:
             return False
+        if self.are_greys and deep_void(self.present):
+            return False
         if self.are_colours:
             return len(present) > _FEW_COLOURS and not are_instances(self.keys, present)
         return are_soft_greys(self.keys, present)
+
+
+def deep_void(numbers: Collection[int]) -> int | None:
+    """The highest value of a 16-bit or 32-bit type is void, if no other number comes near it."""
+    others, top = sorted([0, 0, *numbers])[-2:]
+    return top if top in _HIGHEST and 0 < 4 * others < top else None
 
 
 def values_of(raster: Raster) -> Values:

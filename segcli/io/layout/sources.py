@@ -24,6 +24,10 @@ class Sources:
     prompt_values: tuple[int, int] | None = None
     prior_channel: int | None = None
     recursive: bool = False
+    partial: bool = False
+    """Whether what is not labelled is void, and not background."""
+    are_numbered: bool = False
+    """Whether masks that could hold either classes or objects are known to hold objects."""
 
     @property
     def is_sample(self) -> bool:

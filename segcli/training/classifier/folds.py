@@ -10,9 +10,10 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from segcli.arrays import VOID, Bytes, ClassMap, Floats, Shape
+from segcli.arrays import VOID, Bytes, ClassMap, Floats, Ints, Shape
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.imaging.classes import histogram
+from segcli.imaging.components import mostly_within
 from segcli.imaging.resize import resize_labels
 from segcli.imaging.view import View
 from segcli.plan.prepared import PreparedImage
@@ -117,6 +118,11 @@ class _HeldBlocks:
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         classes = self.split.example.class_map(shape, self.split.mixed)
         return np.where(self.split.folds() == self.split.fold, classes, np.uint8(VOID))
+
+    def numbers(self, shape: Shape) -> Ints | None:
+        numbers = self.split.example.numbers(shape)
+        is_held = self.split.folds() == self.split.fold
+        return None if numbers is None else mostly_within(numbers, is_held)
 
     def prompt(self, shape: Shape) -> Prompt:
         return Prompt()
