@@ -25,7 +25,7 @@ from segcli.training.examples import ArrayExample
 from segcli.training.guarantee import Guarantee
 from segcli.training.methods import usual_prompt
 from segcli.training.recipe import Recipe
-from segcli.training.scoring import Scorer
+from segcli.training.scoring import Scorer, finds_objects
 from segcli.training.start import start_from
 from segcli.training.tally import Tally
 from segcli.warnings import collecting, unshown
@@ -82,6 +82,7 @@ def evaluate(
     Without `prompts`, those of the kind `prompt` are simulated. By default a model gets none if it
     can do without, and else those that it was trained for.
     A function as `loss` adds the measure "loss". `certify` adds "bounds" for new pictures.
+    Masks that number their objects add "objects"; `separate` says so where that is in doubt.
     Copies of a picture count once, and the model's training pictures are left out.
     """
     if not isinstance(model, Model):
@@ -101,6 +102,9 @@ def evaluate(
     with _in_process(bool(model.checkpoints)) as workers:
         tally.catalogue.read(examples, workers, Monitor())
         kinds = {_kind(each, simulated) for each in examples}
+        is_counted = separate or examples[0].is_numbered
+        objects = is_counted and all(finds_objects(kind, bool(simulated)) for kind in kinds)
+        scorer = replace(scorer, objects=objects)
         tally.exclude_training(scorer.models, kinds, [each.name for each in examples])
         compared = Monitor().results(workers.map(scorer.compare, examples), len(examples), "")
         for example, comparison in zip(examples, compared, strict=True):

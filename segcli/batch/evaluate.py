@@ -18,12 +18,12 @@ from segcli.batch.writing import class_lists, write_class_lists, write_files
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
 from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import check_output_folders, check_outputs
-from segcli.metrics.losses import Loss
+from segcli.metrics.losses import Loss, takes_objects
 from segcli.model.loading import load_model, model_files
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE, kind_of
 from segcli.training.guarantee import Guarantee
-from segcli.training.scoring import Scorer
+from segcli.training.scoring import Scorer, finds_objects
 from segcli.training.tally import Tally
 from segcli.warnings import warn
 from segcli.workers.monitor import Failure, Monitor
@@ -78,6 +78,8 @@ class EvalRun:
         loaded = (load_model(each, checkpoint=options.checkpoint) for each in options.models)
         models = dict(zip(rows, loaded, strict=False))
         others = [Path(e).absolute() if options.scheduler else Path(e) for e in options.predictions]
+        is_counted = any(map(takes_objects, options.losses.values()))
+        sources = replace(sources, are_numbered=is_counted)
         kind = options.prompt or _usual_prompt(sources, models.values())
         dataset, simulated = _load(sources, kind, [*models.values()], note)
         tally = Tally(keep_reviewed(dataset), options.certify)
@@ -90,7 +92,11 @@ class EvalRun:
 
         folders = _mask_folders(options.output, [*models])
         theirs = dict(zip(rows[len(models) :], others, strict=True))
-        tasks = tasks_for(dataset, theirs, folders, bool(classes))
+        objects = dataset.has_objects and (not models or finds_objects(kind, bool(simulated)))
+        scorer = Scorer(
+            models, options.losses, simulated, options.mixed, options.brier, classes, objects
+        )
+        tasks = tasks_for(dataset, theirs, folders, scorer)
         check_output_folders(folders.values(), [*dataset.folders, *others])
         masks = [path for task in tasks for path in task.targets.values()]
         lists = class_lists(masks, classes, folders.values())
@@ -98,7 +104,6 @@ class EvalRun:
         for name, model in zip(options.models, models.values(), strict=True):
             inputs += model_files(name, model)
         check_outputs(reports, inputs, *masks, *lists)
-        scorer = Scorer(models, options.losses, simulated, options.mixed, options.brier, classes)
         warns_of_mixed = not (sources.foreground or sources.classes)
         return cls(options, dataset, kind, scorer, tally, tasks, lists, warns_of_mixed)
 
@@ -122,7 +127,7 @@ class EvalRun:
 
     def score(self, workers: Workers, monitor: Monitor, illustrate: bool) -> Evaluation:
         """Score every picture, and write the models' masks if that was asked for."""
-        evaluation = Evaluation(self._prompt_name(), self.scorer.mixed)
+        evaluation = Evaluation(self._prompt_name(), self.scorer.mixed, self.scorer.has_objects)
         scored = workers.map(partial(score_picture, self.scorer, illustrate), self.tasks)
         written = (e if isinstance(e, Failure) else write_files(e.files) or e for e in scored)
         worst: list[tuple[float, str, Thumbnails]] = []  # Only these thumbnails are kept.

@@ -13,6 +13,7 @@ class Evaluation:
 
     prompt: str
     mixed: str
+    has_objects: bool = False
     rows: list[Row] = field(default_factory=list)
     gallery: dict[str, Thumbnails] = field(default_factory=dict)
     """The worst pictures come first."""
@@ -24,12 +25,6 @@ class Evaluation:
     @property
     def headline(self) -> str:
         """The loss that the field ranks by: GrabCut's needs a prompt that bounds the object."""
+        if self.has_objects:
+            return "objects"
         return "grabcut" if {"trimap", "box"} & {*self.prompt.split()} else "pascal"
-
-    @property
-    def measures(self) -> list[str]:
-        """The columns. Only relaxed models leave pixels undecided, so that one is often dropped."""
-        measures = dict.fromkeys(measure for row in self.rows for measure in row.measures)
-        if not any(each["undecided"] for row in self.rows for each in row.per_image.values()):
-            del measures["undecided"]
-        return list(measures)

@@ -1,22 +1,48 @@
 """Small JPEGs of one scored picture, made where it was scored."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Ints, Picture
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.labels import Labels
-from segcli.imaging.overlay import overlay, show_errors, show_marks
+from segcli.imaging.overlay import (
+    MARKED,
+    OUTLINE,
+    SURPLUS,
+    Colour,
+    overlay,
+    show_errors,
+    show_marks,
+)
 from segcli.io.images.encoding import jpeg
+from segcli.metrics.matching import Matching
+from segcli.metrics.objects import Mistakes
 from segcli.prompts.marks import as_labels
 from segcli.training.scoring import Comparison
 
 _SIDE, _LEAST_COVER = 320, 0.2
+_OBJECTS_SIDE, _TINT = 560, 0.3
+_VOID = (128, 128, 128)
+FAULTS: dict[str, Colour] = {
+    "matched": MARKED,
+    "merged": (230, 110, 220),
+    "split": OUTLINE,
+    "missed": (86, 180, 233),
+    "spurious": SURPLUS,
+}
+"""The colour of each object's outline, by what became of it."""
 
 
-class Thumbnails(NamedTuple):
+class Outlines(NamedTuple):
+    truth: bytes
+    rows: dict[str, bytes]
+    """Each row's objects, and the true ones that it missed."""
+
+
+class Masks(NamedTuple):
     picture: bytes
     given: bytes
     """The prompt or, where there is none, the truth."""
@@ -24,7 +50,14 @@ class Thumbnails(NamedTuple):
     """Each row's mask, and its errors."""
 
 
+Thumbnails: TypeAlias = Masks | Outlines
+
+
 def thumbnails(comparison: Comparison, is_prompted: bool) -> Thumbnails:
+    return _outlines(comparison) if comparison.numbers else _masks(comparison, is_prompted)
+
+
+def _masks(comparison: Comparison, is_prompted: bool) -> Masks:
     image, marks, truth = Image.fromarray(comparison.picture), comparison.marks, comparison.truth
     image.thumbnail((_SIDE, _SIDE))
     small = np.asarray(image)
@@ -49,4 +82,40 @@ def thumbnails(comparison: Comparison, is_prompted: bool) -> Thumbnails:
         class_map = truth.class_map if truth.classes else truth.foreground.view(np.uint8)
         given = shown(Labels(class_map, classes=truth.classes))
     rows = {row: (shown(each), errors(each)) for row, each in comparison.labels.items()}
-    return Thumbnails(jpeg(small), given, rows)
+    return Masks(jpeg(small), given, rows)
+
+
+def _outlines(comparison: Comparison) -> Outlines:
+    """A small picture is enlarged, so that the outlines of small objects do not hide them."""
+    image = Image.fromarray(comparison.picture)
+    image = image.resize([max(_OBJECTS_SIDE * each // max(image.size), 1) for each in image.size])
+    true = comparison.truth.objects
+
+    def judged(found: Ints) -> bytes:
+        mistakes, picture = Mistakes.of(Matching.of(found, true)), np.array(image)
+        are_wrong = mistakes.merged | mistakes.pieces | mistakes.spurious
+        _draw(picture, found * ~are_wrong[found], FAULTS["matched"], 0)
+        _draw(picture, found * mistakes.pieces[found], FAULTS["split"], _TINT)
+        _draw(picture, found * mistakes.merged[found], FAULTS["merged"], _TINT)
+        _draw(picture, found * mistakes.spurious[found], FAULTS["spurious"], _TINT)
+        _draw(picture, true * mistakes.missed[true], FAULTS["missed"], _TINT)
+        return jpeg(picture)
+
+    truth = np.array(image)
+    _draw(truth, comparison.truth.uncounted, _VOID, 2 * _TINT)
+    _draw(truth, true, FAULTS["matched"], 0)
+    return Outlines(jpeg(truth), {row: judged(each) for row, each in comparison.numbers.items()})
+
+
+def _draw(picture: Picture, numbers: Ints | Bools, colour: Colour, tint: float) -> None:
+    """Outline each object on a picture of any size, in place."""
+    rows, columns = (
+        (2 * np.arange(new) + 1) * old // (2 * new)
+        for old, new in zip(numbers.shape, picture.shape, strict=False)
+    )
+    small = numbers[np.ix_(rows, columns)]
+    around = np.pad(small, 1)
+    neighbours = around[:-2, 1:-1], around[2:, 1:-1], around[1:-1, :-2], around[1:-1, 2:]
+    inside = small > 0
+    picture[inside] = (1 - tint) * picture[inside] + tint * np.array(colour)
+    picture[inside & np.any([small != each for each in neighbours], axis=0)] = colour

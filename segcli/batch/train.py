@@ -120,8 +120,11 @@ class TrainingRun:
         write = write_text if self._replaces_start() else write_output
         write(self.output, model_text(outcome.model))
         self.journal.discard()
-        validator = Validator(outcome, {**PIXEL_LOSSES, **self.losses}, classes, workers, monitor)
+        losses, has_objects = {**PIXEL_LOSSES, **self.losses}, self.dataset.has_objects
+        validator = Validator(outcome, losses, classes, workers, monitor, has_objects)
         crossed = validator.cross_validate(catalogue)
+        if isinstance(self.held_out, tuple):
+            validator = replace(validator, has_objects=self.held_out[0].has_objects)
         rows = validator.validate(held.examples, held.catalogue, self.asked_prompt)
         return Results(outcome, crossed, rows, bool(catalogue.predicted))
 

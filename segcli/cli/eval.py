@@ -32,7 +32,10 @@ if TYPE_CHECKING:
     help="paper, local, sam or a file; repeat it to compare.  [default: local]",
 )
 @click.option(
-    "--predictions", multiple=True, metavar="DIR", help="Another tool's masks; repeatable."
+    "--predictions",
+    multiple=True,
+    metavar="DIR",
+    help="Another tool's masks, which may number their objects; repeatable.",
 )
 @click.option(
     "--prompt",
@@ -52,8 +55,9 @@ if TYPE_CHECKING:
     "--loss",
     "losses",
     multiple=True,
-    metavar="MODULE:FUNCTION",
-    help="A loss of your own, as one more column; repeatable.",
+    metavar="LOSS",
+    help="package.module:function adds a column for your own loss; repeatable. objects or count "
+    "scores objects even if the labels do not tell them apart.",
 )
 @click.option("--brier", is_flag=True, help="Add the Brier score of the confidence maps.")
 @click.option("--certify", is_flag=True, help="Bound each mean loss on new pictures, at 95%.")
@@ -74,7 +78,7 @@ def evaluate(
 
     DATA holds images/ and masks/. If it also holds prompts (trimaps/, boxes/ or boxes.csv, or
     scribbles/) that a model was trained for, they are used. Without DATA, the bundled synthetic
-    sample is used.
+    sample is used. If the labels tell objects apart, their accuracy and count come first.
 
     \b
       segcli eval held-out --model mine.json --certify

@@ -9,7 +9,7 @@ A loss of objects is a function of two arrays `(found, true)` that number them f
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -58,15 +58,20 @@ def _ratio(part: Bools, whole: Bools) -> float:
 
 
 PIXEL_LOSSES: dict[str, Loss] = {"grabcut": grabcut, "pascal": pascal, "boundary": boundary}
-LOSSES: dict[str, Loss] = PIXEL_LOSSES | {"objects": objects, "count": count}
+OBJECT_LOSSES: dict[str, Loss] = {"objects": objects, "count": count}
+LOSSES = PIXEL_LOSSES | OBJECT_LOSSES
 
 
-@lru_cache(maxsize=32)
 def takes_objects(loss: Loss) -> bool:
     """Whether a loss tells touching objects from one, and does not mind how they are numbered.
 
     A loss of masks fails one test or the other, so a user's function need not declare its kind.
     """
+    return _takes_objects(loss) if isinstance(loss, Hashable) else _takes_objects.__wrapped__(loss)
+
+
+@lru_cache(maxsize=32)
+def _takes_objects(loss: Loss) -> bool:
     if loss in PIXEL_LOSSES.values():
         return False
     squares = np.arange(1, 37, dtype=np.int32).reshape(6, 6).repeat(8, 0).repeat(8, 1)

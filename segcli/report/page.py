@@ -4,6 +4,7 @@ import math
 from base64 import b64encode
 
 from segcli.batch.evaluation import Evaluation
+from segcli.batch.thumbnails import FAULTS
 from segcli.imaging import overlay
 from segcli.imaging.classes import PALETTE
 from segcli.report import scores
@@ -26,6 +27,7 @@ def page_html(evaluation: Evaluation) -> str:
         ticks=_ticks(100 * max(each[measure] for row in rows for each in row.per_image.values())),
         scores=scores,
         overlay=overlay,
+        faults=FAULTS,
         palette=[tuple(colour) for colour in PALETTE.tolist()],
     )
 

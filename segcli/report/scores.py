@@ -5,13 +5,27 @@ import json
 from collections.abc import Iterable, Sequence
 
 from segcli.batch.evaluation import Evaluation
+from segcli.metrics.losses import OBJECT_LOSSES
+from segcli.metrics.objects import MEANS, TOTALS
 from segcli.report.bounds import eval_statement, wrapped
 from segcli.report.spreadsheet import csv_of
 from segcli.training.guarantee import Guarantee
-from segcli.training.scores import CLICKS, Row
+from segcli.training.scores import CLICKS, Row, Scores
 
 ON_THE_SAMPLE = "These pictures are the bundled synthetic sample."
+OBJECTS_NOTE = (
+    "For accuracy and F1, higher is better; those at 50 match objects whose IoU is over 50%.",
+    "A negative bias means too few objects. Found, true and the mistakes are totals.",
+)
 _TITLES = {
+    "accuracy": "Object accuracy %",
+    "accuracy_50": "Accuracy at 50 %",
+    "f1_50": "F1 at 50 %",
+    "count_error": "Count error %",
+    "count_bias": "Count bias %",
+    **{total: total.capitalize() for total in TOTALS},
+    "objects": "Object loss %",
+    "count": "Count loss %",
     "grabcut": "GrabCut %",
     "pascal": "PASCAL %",
     "boundary": "Boundary %",
@@ -32,10 +46,35 @@ def shown(measure: str, value: float) -> str:
 
 def cell(row: Row, measure: str) -> tuple[str, str]:
     """The mean, and its interval if it has one."""
-    if measure not in row.measures:
+    if measure not in next(iter(row.per_image.values())):
         return "-", ""
+    if measure in TOTALS:
+        return str(row.objects[measure]), ""
     ends = ", ".join(shown(measure, each) for each in row.interval(measure) or ())
     return shown(measure, row.mean(measure)), ends and f"[{ends}]"
+
+
+def columns(rows: Sequence[Row]) -> list[str]:
+    """The losses. Only relaxed models leave pixels undecided, so that one is often dropped."""
+    measures = dict.fromkeys(measure for row in rows for measure in row.measures)
+    if not any(each["undecided"] for row in rows for each in row.per_image.values()):
+        del measures["undecided"]
+    return [*measures]
+
+
+def tables(rows: Sequence[Row]) -> list[tuple[Sequence[Row], Sequence[str]]]:
+    """The rows and columns of each table. Objects come first, as figures in place of losses."""
+    losses = rows, [each for each in columns(rows) if each not in OBJECT_LOSSES]
+    counted = [row for row in rows if row.has_objects]
+    return [(counted, MEANS), (counted, TOTALS), losses] if counted else [losses]
+
+
+def objects_line(scores: Scores) -> str:
+    """One picture's figures, for a caption."""
+    mistakes = (f"{scores[each]:.0f} {each}" for each in TOTALS[2:] if scores[each])
+    return ", ".join(
+        [f"accuracy {scores['accuracy']:.1%}", f"{scores['found']:.0f} found", *mistakes]
+    )
 
 
 def counted(row: Row, noun: str) -> str:
@@ -50,13 +89,18 @@ def with_intervals(rows: Sequence[Row]) -> str:
     return ", with 95% intervals" if has_any else ""
 
 
+def lower_is_better(row: Row) -> str:
+    return "For errors and losses, lower is better." if row.has_objects else "Lower is better."
+
+
 def caption(evaluation: Evaluation) -> list[str]:
     rows, mixed = evaluation.rows, evaluation.mixed
     convention = "ignored" if mixed == "ignore" else f"counted as {mixed}"
     pixels = "void pixels ignored" if rows[0].classes else f"mixed pixels {convention}"
     lines = [
         f"{counted(rows[0], 'image')}; prompt: {evaluation.prompt}; {pixels}.",
-        f"Means{with_intervals(rows)}. Lower is better.",
+        f"Means{with_intervals(rows)}. {lower_is_better(rows[0])}",
+        *OBJECTS_NOTE * rows[0].has_objects,
     ]
     if rows[0].classes:
         lines.append("IoU is over all the images' pixels. Higher is better.")
@@ -89,7 +133,7 @@ def bound_cells(rows: Sequence[Row], guarantee: Guarantee) -> list[tuple[str, di
 
 
 def table_text(evaluation: Evaluation) -> str:
-    text = rows_text(evaluation.rows, evaluation.measures) + "\n".join(caption(evaluation)) + "\n"
+    text = rows_text(evaluation.rows) + "\n".join(caption(evaluation)) + "\n"
     if guarantee := evaluation.guarantee:
         lines = bound_cells(evaluation.rows, guarantee)
         table = _table("Model", lines[0][1], [(name, [*cells.values()]) for name, cells in lines])
@@ -97,10 +141,12 @@ def table_text(evaluation: Evaluation) -> str:
     return text
 
 
-def rows_text(rows: Sequence[Row], measures: Sequence[str], heading: str = "Model") -> str:
-    """A table of the rows' losses and, if they have classes, another of each class's IoU."""
-    losses = [(row.name, [" ".join(cell(row, each)).strip() for each in measures]) for row in rows]
-    text = _table(heading, map(title, measures), losses)
+def rows_text(rows: Sequence[Row], heading: str = "Model") -> str:
+    """The rows' `tables` and, if they have classes, another of each class's IoU."""
+    text = ""
+    for own, measures in tables(rows):
+        lines = [(row.name, [" ".join(cell(row, e)).strip() for e in measures]) for row in own]
+        text += _table(heading, map(title, measures), lines)
     if named := [row for row in rows if row.classes]:
         text += _table("IoU %", (row.name for row in named), iou_cells(named))
     return text
@@ -136,7 +182,7 @@ def json_text(evaluation: Evaluation) -> str:
 
 def csv_text(evaluation: Evaluation) -> str:
     """A line for each row and picture, in fractions."""
-    measures = evaluation.measures
+    measures = [*(MEANS + TOTALS) * evaluation.has_objects, *columns(evaluation.rows)]
     lines: list[Sequence[object]] = []
     for row in evaluation.rows:
         trained_on = set(row.trained_on)

@@ -20,7 +20,7 @@ from segcli.report.bounds import (
     training_statement,
     wrapped,
 )
-from segcli.report.scores import counted, rows_text, with_intervals
+from segcli.report.scores import OBJECTS_NOTE, counted, lower_is_better, rows_text, with_intervals
 from segcli.training.classifier.deep.learner import LEAST_PICTURES
 from segcli.training.classifier.learned import Gain, LearnedClassifier
 from segcli.training.config import Config
@@ -58,7 +58,7 @@ def summary_text(summary: Summary) -> str:
     if outcome.learned and crossed:
         pictures = f"{counted(crossed, 'training picture')}{with_intervals([crossed])}"
         advice = wrapped([*_caveats(summary), *_advice(summary, outcome.learned, crossed)])
-        heading = f"Cross-validation on {pictures}. Lower is better."
+        heading = f"Cross-validation on {pictures}. {lower_is_better(crossed)}"
         parts.append(f"{heading}\n\n{_rows_text([crossed])}{advice}\n")
     if validation:
         pictures = f"{counted(validation[0], 'held-out picture')}{with_intervals(validation)}"
@@ -113,8 +113,8 @@ def _framing(plan: Plan) -> str:
 
 
 def _rows_text(rows: Sequence[Row]) -> str:
-    measures = (measure for row in rows for measure in row.measures if measure != "undecided")
-    return rows_text(rows, [*dict.fromkeys(measures)], "Prompt")
+    note = "\n".join(OBJECTS_NOTE) + "\n\n"
+    return rows_text(rows, "Prompt") + note * any(row.has_objects for row in rows)
 
 
 def _caveats(summary: Summary) -> list[str]:
@@ -139,7 +139,8 @@ def _caveats(summary: Summary) -> list[str]:
 def _advice(summary: Summary, learned: LearnedClassifier, crossed: Row) -> list[str]:
     if learned.in_blocks:
         return [f"Label more: at least {LEAST_PICTURES if learned.curve else 4}, and unlike these."]
-    losses = {name: scores["pascal"] for name, scores in crossed.per_image.items()}
+    headline = "objects" if crossed.has_objects else "pascal"
+    losses = {name: scores[headline] for name, scores in crossed.per_image.items()}
     worst = ", ".join(sorted(losses, key=lambda name: -losses[name])[:3])
     lines = [f"The worst are {worst}."]
     if summary.gain:

@@ -10,14 +10,16 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from segcli.arrays import Ints
+from segcli.metrics.objects import MEANS, TOTALS
 from segcli.metrics.truth import class_ious
 from segcli.training.copied_masks import Outline
 
 Scores: TypeAlias = dict[str, float]
-"""The measures of one mask."""
+"""The measures of one mask and, where objects are scored, their figures."""
 
 CLICKS = ("clicks_85", "clicks_90")
 """The measures that are counts. All others lie between 0 and 1."""
+_LIMITS = dict.fromkeys([*CLICKS, "count_error"], (0, np.inf)) | {"count_bias": (-1, np.inf)}
 _RESAMPLES = 2000
 _LEAST_TO_RESAMPLE = 10
 """With fewer pictures, a bootstrap interval is far too narrow."""
@@ -76,8 +78,19 @@ class Row:
         return float(np.mean(known)) if known else None
 
     @property
+    def has_objects(self) -> bool:
+        return MEANS[0] in next(iter(self.per_image.values()))
+
+    @property
     def measures(self) -> list[str]:
-        return list(next(iter(self.per_image.values())))
+        """The losses and the like, for which lower is better."""
+        return [each for each in next(iter(self.per_image.values())) if each not in MEANS + TOTALS]
+
+    @property
+    def objects(self) -> dict[str, float]:
+        """The figures of its objects: means over the pictures, and then totals."""
+        means = {each: self.mean(each) for each in MEANS}
+        return means | {each: round(sum(self.values(each))) for each in TOTALS}
 
     def values(self, measure: str) -> list[float]:
         """A value for each different picture, which is the mean over its copies."""
@@ -98,7 +111,7 @@ class Row:
 
         if len(values) < _LEAST_TO_RESAMPLE:
             ends = stats.t.interval(0.95, len(values) - 1, np.mean(values), stats.sem(values))
-            return [*map(float, np.clip(ends, 0, None if measure in CLICKS else 1))]
+            return [*map(float, np.clip(ends, *_LIMITS.get(measure, (0, 1))))]
         options = {"n_resamples": _RESAMPLES, "batch": 100, "method": "percentile", "rng": 0}
         return [*map(float, stats.bootstrap([values], np.mean, **options).confidence_interval)]
 
@@ -109,12 +122,16 @@ class Row:
             "mean_iou": self.mean_iou,
             "confusion": self.confusion.tolist(),
         }
+        means: dict[str, Any] = {measure: self.mean(measure) for measure in self.measures}
+        if self.has_objects:  # The loss of this name moves in among the figures.
+            means["objects"] = self.objects | {"loss": means["objects"]}
+        averaged = [*MEANS * self.has_objects, *self.measures]
         return {
             "name": self.name,
             "images": self.count,
-            **{measure: self.mean(measure) for measure in self.measures},
+            **means,
             **(classes if self.classes else {}),
-            "intervals": {measure: self.interval(measure) for measure in self.measures},
+            "intervals": {measure: self.interval(measure) for measure in averaged},
             "per_image": self.per_image,
             "copies": dict(self.copies),
             "trained_on": list(self.trained_on),

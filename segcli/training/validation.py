@@ -16,7 +16,7 @@ from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.examples import Example
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Result, Row
-from segcli.training.scoring import Scorer
+from segcli.training.scoring import Scorer, finds_objects
 from segcli.training.tally import Tally
 from segcli.training.trainer import Trained
 from segcli.warnings import warn
@@ -34,6 +34,8 @@ class Validator:
     classes: Classes
     workers: Workers
     monitor: Monitor
+    has_objects: bool = False
+    """Whether the labels to be scored tell objects apart."""
 
     def validate(
         self, examples: Sequence[Example], catalogue: Catalogue, first: str | None
@@ -58,9 +60,11 @@ class Validator:
             examples, replace(decoder.config, simulations=None), self.workers, self.monitor
         )
         firsts = [each for each in prompted.cases if each.variant == 0]
-        if decoder.kind != NONE and any(each.simulated for each in firsts):
+        is_simulated = any(each.simulated for each in firsts)
+        if decoder.kind != NONE and is_simulated:
             warn("validation", f"{decoder.kind} prompts were simulated; people's may differ")
-        return [(self._scorer(decoder, each.simulated), each.example) for each in firsts]
+        scorer = self._scorer(decoder, is_simulated)
+        return [(replace(scorer, simulated=each.simulated), each.example) for each in firsts]
 
     def cross_validate(self, catalogue: Catalogue) -> Row | None:
         """Score each training picture with no prompt, by a classifier that never saw it."""
@@ -71,7 +75,7 @@ class Validator:
         order = np.random.default_rng(decoder.config.seed).permutation(len(unseen))
         most = _QUICK_PIXELS if decoder.config.quick else _MOST_PIXELS
         count = min(_MOST_PICTURES, max(2, len(unseen) * most // int(pixels)))
-        scorer, tasks = self._scorer(decoder, NONE), []
+        scorer, tasks = self._scorer(decoder, False), []
         for each in (unseen[index] for index in sorted(order[:count])):
             models = {NONE: self.outcome.model.with_classifier(each.classifier)}
             mixed = scorer.mixed if each.is_whole else "ignore"  # Its void is no side.
@@ -80,10 +84,13 @@ class Validator:
         results = {name: each[NONE] for name, each in scored if each[NONE].has_labels}
         return Row(NONE, self.classes.names, results) if results else None
 
-    def _scorer(self, decoder: Trained, simulated: str | None) -> Scorer:
+    def _scorer(self, decoder: Trained, is_simulated: bool) -> Scorer:
+        """It gives no prompt, unless its `simulated` is replaced."""
         classes = self.classes.names if decoder.kind == NONE else ()
         models = {decoder.kind: self.outcome.model}
-        return Scorer(models, self.losses, simulated, decoder.config.mixed, classes=classes)
+        is_counted = self.has_objects or bool(decoder.config.separate)
+        objects = is_counted and finds_objects(decoder.kind, is_simulated)
+        return Scorer(models, self.losses, NONE, decoder.config.mixed, False, classes, objects)
 
     def _results(
         self, tasks: Sequence[tuple[Scorer, Example]], label: str

@@ -256,6 +256,8 @@ def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
     legend = legend_of(sources, dataset.masks, dataset.shapes, use, needs.model_classes)
     legend = replace(legend, is_for_one_object=use == "object" and not needs.teaches_classifier)
     dataset.read_by(legend.partial() if sources.partial else legend)
+    if sources.partial:
+        warn("--partial", "what is found outside the labels is not scored, so the scores flatter")
     if use in ("object", "classes") and dataset.masks and legend.form != "numbers":
         dataset.examples = seeded(dataset.examples, _boxes(dataset, sources), dataset.masks)
     dataset.inputs += list_files(sources, dataset.masks)

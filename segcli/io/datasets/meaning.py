@@ -37,6 +37,8 @@ from segcli.io.layout.sources import Sources
 from segcli.io.text import T, parse_json, typed
 from segcli.warnings import warn
 
+_MAY_BE_NUMBERS = "its masks may number objects; to score those too, give --loss objects"
+
 
 class Settled(Struct, frozen=True, omit_defaults=True):
     """What no later edit or added file may change, since the editor's drafts rely on it."""
@@ -122,7 +124,10 @@ class _Evidence:
         listed = self._list_of_masks()
         if listed is None and self.expected == ():
             # The model knows one object, whatever they hold.
-            drawn = settle([each for each in masks if not each.names], None, "object")
+            unnamed = [each for each in masks if not each.names]
+            drawn = settle(unnamed, None, "object")
+            if drawn.form == "object" and _may_be_numbers(unnamed):
+                warn(unnamed[0].path.parent, _MAY_BE_NUMBERS)
             return Legend() if drawn.form == "classes" else drawn
         if listed is None and self.expected and any(e.marks and not e.is_plain for e in masks):
             listed = own if fits(own := _of_model(self.expected), masks, use) else None
@@ -206,6 +211,10 @@ class _Evidence:
     def _read(self, file: Path) -> Classes:
         classes, former = read_classes(file), former_names(self.sources.data).items()
         return replace(classes, former=tuple(e for e in former if 0 <= e[1] < classes.count))
+
+
+def _may_be_numbers(masks: Sequence[Summary]) -> bool:
+    return settle([replace(e, is_numbered=True) for e in masks], None, "object").form == "numbers"
 
 
 def _of_model(names: tuple[str, ...]) -> Classes:
