@@ -90,7 +90,7 @@ def test_the_commands_shown_parse(page):
 @each_page([page for page in MANUAL if page.name != "benchmarks.md"])  # Its scripts have their own.
 def test_the_options_mentioned_exist(page):
     parameters = (each for command in main.commands.values() for each in command.params)
-    known = {"--help", *(name for each in parameters for name in each.opts)}
+    known = {"--help", *(name for each in parameters for name in each.opts + each.secondary_opts)}
     mentions = (code for code in inline_code(page) if code.startswith("--"))
     assert options_in(" ".join(mentions)) <= known
 

@@ -64,7 +64,8 @@ def legend_for(masks: Paired, classes: Classes | None, has_objects: bool) -> Leg
             replace(e, is_numbered=True, names=None if e.is_deep else e.names) for e in summaries
         ]
     if classes is None:
-        legend = settle([each for each in summaries if each.names is None], None, "object")
+        marked = [each for each in summaries if each.names is None and not each.is_plain]
+        legend = settle(marked, None, "object")
         return legend if legend.form == "numbers" else None
     own = masks.source / FILE_NAME
     listed = read_classes(own) if own.is_file() else classes

@@ -14,13 +14,13 @@ from segcli.training.scores import CLICKS, Row, Scores
 
 ON_THE_SAMPLE = "These pictures are the bundled synthetic sample."
 OBJECTS_NOTE = (
-    "For accuracy and F1, higher is better; those at 50 match objects whose IoU is over 50%.",
+    "For accuracy and F1, higher is better; @0.5 matches objects whose IoU is over 0.5.",
     "A negative bias means too few objects. Found, true and the mistakes are totals.",
 )
 _TITLES = {
     "accuracy": "Object accuracy %",
-    "accuracy_50": "Accuracy at 50 %",
-    "f1_50": "F1 at 50 %",
+    "accuracy_50": "Accuracy@0.5 %",
+    "f1_50": "F1@0.5 %",
     "count_error": "Count error %",
     "count_bias": "Count bias %",
     **{total: total.capitalize() for total in TOTALS},

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 
 from segcli.io.layout.names import LEARNED
+from segcli.io.layout.sources import Sources
 from segcli.model.loading import load_model
 from tests.editor.gestures import QUICKLY, box, contents, stroke
-from tests.scenes import load, save, scene
+from tests.loading import to_score
+from tests.scenes import PAIR_BOXES, SHAPE, load, pair, save, scene
 
 MODELS = Path(__file__).parents[1] / "io/models-2"
 DOT = stroke("paint", (2.5, 2.5), radius=0.5)
@@ -106,3 +108,14 @@ def test_a_damaged_model_costs_only_the_suggestions(window, photos):
     page = window(photos, "a.png")
     page.save(box())
     assert page.client.get("/learning").json["model"] is None
+
+
+def test_each_saved_box_is_an_object_to_learn_from(window, photos, tmp_path_factory):
+    save(photos / "a.png", pair()[0])
+    page = window(photos, "a.png")
+    page.save(*({"tool": "extra-box", "box": each} for each in PAIR_BOXES))
+    learning = page.client.application.config["LEARNING"]
+    (copy,) = learning._reviewed(tmp_path_factory.mktemp("copies"))
+    (trained,) = to_score(Sources(photos), "none").examples
+    assert copy.numbers(SHAPE)[30, [24, 53]].tolist() == [1, 2]
+    assert np.array_equal(copy.numbers(SHAPE), trained.numbers(SHAPE))
