@@ -74,9 +74,11 @@ def takes_objects(loss: Loss) -> bool:
 def _takes_objects(loss: Loss) -> bool:
     if loss in PIXEL_LOSSES.values():
         return False
-    squares = np.arange(1, 37, dtype=np.int32).reshape(6, 6).repeat(8, 0).repeat(8, 1)
-    true = np.pad(squares, 8)
-    renumbered, merged = np.where(true, true % 36 + 1, 0), true.clip(0, 1)
+    # The objects differ in size, so that renumbering them changes any sum over the pixels.
+    sides = np.arange(5, 11)
+    true = np.arange(1, 37, dtype=np.int32).reshape(6, 6).repeat(sides, 0).repeat(sides, 1)
+    true = np.pad(true, 8)
+    renumbered, merged = np.where(true, 37 - true, 0), true.clip(0, 1)
     extras = {key: np.full(true.shape, key == "unknown") for key in extra_parameters(loss)}
     try:
         same, other, one = (

@@ -5,7 +5,7 @@ from segcli.batch.losses import load_loss
 from segcli.decoders.segmentation import expected_object_loss
 from segcli.errors import InputError
 from segcli.imaging.classes import as_classes
-from segcli.metrics.losses import boundary, grabcut, pascal
+from segcli.metrics.losses import LOSSES, boundary, grabcut, pascal, takes_objects
 from segcli.metrics.truth import Truth
 
 LABELS = np.uint8([[255, 255, 255, 128, 128, 0, 0, 0]])
@@ -70,3 +70,18 @@ def test_doubt_is_the_expected_pascal_loss():
     assert expected_object_loss(np.array([1, 0.75, 0.25, 0])) == pytest.approx(0.5 / 2.25)
     assert expected_object_loss(np.array([1.0, 0])) == 0
     assert expected_object_loss(np.zeros(3)) == 1
+
+
+@pytest.mark.parametrize(
+    ("loss", "is_of_objects"),
+    [
+        (lambda mask, truth: mask.mean(), False),
+        (lambda mask, truth: min(abs(mask.sum() - truth.sum()) / truth.sum(), 1), False),
+        (lambda mask, truth: np.mean(mask != truth), False),
+        (lambda found, true: abs(found.max() - true.max()) / 100, True),
+        (LOSSES["objects"], True),
+        (LOSSES["count"], True),
+    ],
+)
+def test_a_loss_of_objects_is_told_from_one_of_masks(loss, is_of_objects):
+    assert takes_objects(loss) == is_of_objects
