@@ -14,7 +14,7 @@ from segcli.io.atomic import write_text
 from segcli.io.datasets.loader import Dataset, Needs, default_prompt, load
 from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import check_outputs, write_output
-from segcli.metrics.losses import LOSSES, Loss
+from segcli.metrics.losses import PIXEL_LOSSES, Loss, takes_objects
 from segcli.model.loading import model_files, model_text
 from segcli.model.model import Model
 from segcli.model.names import BUNDLED_MODELS, DEEP, bundled_for
@@ -67,6 +67,8 @@ class TrainingRun:
         reviewed_only: bool,
         note: Callable[[str], None],
     ) -> Self:
+        is_counted = asked.separate or any(map(takes_objects, losses.values()))
+        sources = replace(sources, are_numbered=is_counted)
         kind = asked.prompt or default_prompt(sources) or usual_prompt(asked)
         config, teaches_classifier = replace(asked, prompt=kind), bool(settled(asked).look)
         needs = Needs.under(kind, sources, may_simulate=True, teaches_classifier=teaches_classifier)
@@ -118,8 +120,11 @@ class TrainingRun:
         write = write_text if self._replaces_start() else write_output
         write(self.output, model_text(outcome.model))
         self.journal.discard()
-        validator = Validator(outcome, {**LOSSES, **self.losses}, classes, workers, monitor)
+        losses, has_objects = {**PIXEL_LOSSES, **self.losses}, self.dataset.has_objects
+        validator = Validator(outcome, losses, classes, workers, monitor, has_objects)
         crossed = validator.cross_validate(catalogue)
+        if isinstance(self.held_out, tuple):
+            validator = replace(validator, has_objects=self.held_out[0].has_objects)
         rows = validator.validate(held.examples, held.catalogue, self.asked_prompt)
         return Results(outcome, crossed, rows, bool(catalogue.predicted))
 
@@ -146,6 +151,7 @@ def _other_folder(
 ) -> tuple[Dataset, Catalogue]:
     """Load its reviewed pictures. Its files and failures join those of the training `dataset`."""
     there, names = sources.elsewhere(folder), dataset.classes.names
+    there = replace(there, are_numbered=there.are_numbered or dataset.legend.form == "numbers")
     needs = Needs.under(kind, there, may_simulate=True, model_classes=names)
     other = load(there, needs)
     with naming(folder):

@@ -32,7 +32,10 @@ if TYPE_CHECKING:
     help="paper, local, sam or a file; repeat it to compare.  [default: local]",
 )
 @click.option(
-    "--predictions", multiple=True, metavar="DIR", help="Another tool's masks; repeatable."
+    "--predictions",
+    multiple=True,
+    metavar="DIR",
+    help="Another tool's masks, which may number their objects; repeatable.",
 )
 @click.option(
     "--prompt",
@@ -52,8 +55,9 @@ if TYPE_CHECKING:
     "--loss",
     "losses",
     multiple=True,
-    metavar="MODULE:FUNCTION",
-    help="A loss of your own, as one more column; repeatable.",
+    metavar="LOSS",
+    help="package.module:function adds a column for your own loss; repeatable. objects or count "
+    "scores objects even if the labels do not tell them apart.",
 )
 @click.option("--brier", is_flag=True, help="Add the Brier score of the confidence maps.")
 @click.option("--certify", is_flag=True, help="Bound each mean loss on new pictures, at 95%.")
@@ -74,14 +78,14 @@ def evaluate(
 
     DATA holds images/ and masks/. If it also holds prompts (trimaps/, boxes/ or boxes.csv, or
     scribbles/) that a model was trained for, they are used. Without DATA, the bundled synthetic
-    sample is used.
+    sample is used. If the labels tell objects apart, their accuracy and count come first.
 
     \b
       segcli eval held-out --model mine.json --certify
       segcli eval photos --split even --model local --model mine.json --html report.html
     """
     from segcli.batch.evaluate import EvalOptions, EvalRun
-    from segcli.metrics.losses import LOSSES
+    from segcli.metrics.losses import PIXEL_LOSSES
     from segcli.report.scores import ON_THE_SAMPLE
 
     reports = {kind: path for kind in ("json", "csv", "html") if (path := given.pop(kind))}
@@ -90,7 +94,7 @@ def evaluate(
     models = models or ([] if predictions else ["local"])
     if given["output"] and not models:
         raise click.UsageError("-o writes a model's masks, so it needs --model")
-    columns = {name: named_loss(name) for name in [*LOSSES, *losses]}
+    columns = {name: named_loss(name) for name in [*PIXEL_LOSSES, *losses]}
     if sources.is_sample:
         note("No DATA given: using the bundled synthetic sample.")
     options = EvalOptions(models, predictions, columns, **given)
