@@ -9,6 +9,7 @@ from typing import Any
 from segcli.errors import InputError, naming
 from segcli.io.text import read_toml, typed
 from segcli.training.config import Config
+from segcli.warnings import warn
 
 _MOST_DIGITS = 100
 
@@ -23,6 +24,8 @@ def read_config(path: Path | None, flags: Mapping[str, Any]) -> Config:
 
 
 def _config(settings: dict[str, Any]) -> Config:
+    if settings.pop("warm_start", False):  # Configs of earlier releases may hold this key.
+        warn("warm_start", "has no effect, since learning now starts from the given weights")
     known = [field.name for field in fields(Config)]
     for key in settings.keys() - known:
         close = difflib.get_close_matches(key, known, n=1, cutoff=0.75)

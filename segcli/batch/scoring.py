@@ -92,7 +92,8 @@ def _mask_file(comparison: Comparison, row: str) -> bytes:
     """Where objects are scored, it records them, so that `--predictions` scores it alike."""
     labels = comparison.labels[row]
     data = mask_file(labels)
-    return with_record(data, ObjectRecord([*labels.objects])) if comparison.numbers else data
+    record = ObjectRecord([*labels.all_objects], are_separated=True) if comparison.numbers else None
+    return with_record(data, record) if record else data
 
 
 def _is_mostly_void(class_map: ClassMap) -> bool:

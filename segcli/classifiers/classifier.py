@@ -26,6 +26,10 @@ class Maps:
     classes: tuple[str, ...] = ()
     is_substitute: bool = False
     """Whether a rougher classifier answered, as for a wide field when the plan is for photos."""
+    zones: Callable[[Window], Floats] | None = None
+    """(zones, height, width) probabilities, if the classifier tells objects apart."""
+    object_area: float = 0.0
+    """With zones, the usual area of an object at the working size."""
 
     @classmethod
     def of_object(cls, view: View, object_logits: Callable[[Window], Floats]) -> Self:

@@ -125,7 +125,7 @@ def _network(classifier: DeepClassifier) -> "UNet":
         )
     from segcli.classifiers.unet import UNet
 
-    network = UNet(len(own), classifier.count)
+    network = UNet(len(own), classifier.outputs)
     try:
         network.load(classifier.weights)
     except RuntimeError as error:

@@ -4,11 +4,11 @@ Running them is a few matrix products, which need NumPy alone.
 """
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Shape
 from segcli.classifiers.first_layer import BLOCK, Blocks, FirstLayer
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
@@ -16,6 +16,9 @@ from segcli.imaging.filters import softmax
 from segcli.imaging.pyramid import FILTERS, REACH, STRIDE, filter_pyramid
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PLACE_INPUTS, PreparedImage, places
+
+Layers: TypeAlias = tuple[tuple[Floats, ...], tuple[Floats, ...]]
+"""The weights and the biases of an ensemble, as `Perceptrons` holds them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,21 +32,15 @@ class Perceptrons(PixelClassifier):
     """Each layer's have the shape (members, outputs, inputs)."""
     biases: tuple[Floats, ...]
     """Each layer's have the shape (members, outputs, 1)."""
-    placeless: tuple[tuple[Floats, ...], tuple[Floats, ...]] | None = None
+    placeless: Layers | None = None
     """These weights and biases need no place. They answer for a wide field in place of a photo."""
 
     checkpoint: ClassVar[None] = None
 
     def __post_init__(self) -> None:
         inputs = FILTERS + PLACE_INPUTS * bool(self.plan.pixels)
-        for weight, bias in zip(self.weights, self.biases, strict=True):
-            expected = (*self.weights[0].shape[:1], *bias.shape[1:2])
-            if (weight.shape, bias.shape) != ((*expected, inputs), (*expected, 1)):
-                raise InputError("its layers do not fit together")
-            inputs = weight.shape[1]
+        check_layers((self.weights, self.biases), inputs, self.outputs)
         self._check(*self.weights, *self.biases)
-        if not self.weights or inputs != self.count:
-            raise InputError("its last layer does not fit its classes")
         self._for_fields()  # This checks the placeless layers too.
 
     def _for_fields(self) -> "Perceptrons":
@@ -53,29 +50,68 @@ class Perceptrons(PixelClassifier):
         """There is nothing to load."""
 
     def member(self, number: int) -> Self:
-        own = slice(number, number + 1)
-        weights = tuple(each[own] for each in self.weights)
-        return replace(self, weights=weights, biases=tuple(each[own] for each in self.biases))
+        weights, biases = members_of((self.weights, self.biases), slice(number, number + 1))
+        return replace(self, weights=weights, biases=biases)
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         if self.placeless and not image.is_photo:
             return self._for_fields().probabilities(image, rows, columns)
-        top, left = (max(run[0] - REACH, 0) // STRIDE * STRIDE for run in (rows, columns))
-        around = np.s_[top : rows[-1] + 1 + REACH, left : columns[-1] + 1 + REACH]
-        levels = filter_pyramid(image.colours(around))
-        blocks, weights = Blocks(rows, columns), np.concatenate(self.weights[0])
-        first = FirstLayer(weights, levels, blocks.tops - top, blocks.lefts - left)
-        later, means = _LaterLayers(self, BLOCK**2), []
-        for run in blocks.runs():
-            y, x = blocks.pixels(run)
-            where = places(y, x, image.shape) if self.plan.pixels else np.zeros((0, *y.shape))
-            logits = np.concatenate([later(piece) for piece in first.sums(run, where)])
-            means.append(softmax(logits, axis=2).mean(axis=1))
-        return blocks.joined(np.concatenate(means))
+        levels, corner = filters_around(image, rows, columns, REACH)
+        frame = image.shape if self.plan.pixels else None
+        return run_layers((self.weights, self.biases), levels, rows, columns, corner, frame)
 
     def member_logits(self, inputs: Floats) -> Floats:
         """(members, classes, pixels) logits for (inputs, pixels)."""
-        return _LaterLayers(self, 1)(np.concatenate(self.weights[0]) @ inputs)
+        later = _LaterLayers((self.weights, self.biases), 1)
+        return later(np.concatenate(self.weights[0]) @ inputs)
+
+
+def check_layers(layers: Layers, inputs: int, outputs: int) -> None:
+    weights, biases = layers
+    for weight, bias in zip(weights, biases, strict=True):
+        expected = (*weights[0].shape[:1], *bias.shape[1:2])
+        if (weight.shape, bias.shape) != ((*expected, inputs), (*expected, 1)):
+            raise InputError("its layers do not fit together")
+        inputs = weight.shape[1]
+    if not weights or inputs != outputs:
+        raise InputError("its last layer does not fit its classes")
+
+
+def members_of(layers: Layers, members: slice) -> Layers:
+    weights, biases = (tuple(each[members] for each in part) for part in layers)
+    return weights, biases
+
+
+def filters_around(
+    image: PreparedImage, rows: range, columns: range, reach: int
+) -> tuple[list[Floats], tuple[int, int]]:
+    """The filters of a window and of what lies within `reach`, and the pixel where they begin."""
+    top, left = (max(run[0] - reach, 0) // STRIDE * STRIDE for run in (rows, columns))
+    around = np.s_[top : rows[-1] + 1 + reach, left : columns[-1] + 1 + reach]
+    return filter_pyramid(image.colours(around)), (top, left)
+
+
+def run_layers(
+    layers: Layers,
+    levels: list[Floats],
+    rows: range,
+    columns: range,
+    corner: tuple[int, int] = (0, 0),
+    frame: Shape | None = None,
+) -> Floats:
+    """The members' mean (outputs, rows, columns) probabilities, from filters that begin at `corner`.
+
+    Given the shape of a photo's `frame`, each pixel's place in it is an input too.
+    """
+    blocks, weights = Blocks(rows, columns), np.concatenate(layers[0][0])
+    first = FirstLayer(weights, levels, blocks.tops - corner[0], blocks.lefts - corner[1])
+    later, means = _LaterLayers(layers, BLOCK**2), []
+    for run in blocks.runs():
+        y, x = blocks.pixels(run)
+        where = places(y, x, frame) if frame else np.zeros((0, *y.shape))
+        logits = np.concatenate([later(piece) for piece in first.sums(run, where)])
+        means.append(softmax(logits, axis=2).mean(axis=1))
+    return blocks.joined(np.concatenate(means))
 
 
 class _LaterLayers:
@@ -85,9 +121,10 @@ class _LaterLayers:
     hidden layer costs one pass over its values, not two.
     """
 
-    def __init__(self, ensemble: Perceptrons, pixels: int) -> None:
-        self._layers, self._bias = [], ensemble.biases[0]
-        for weight, bias in zip(ensemble.weights[1:], ensemble.biases[1:], strict=True):
+    def __init__(self, layers: Layers, pixels: int) -> None:
+        weights, biases = layers
+        self._layers, self._bias = [], biases[0]
+        for weight, bias in zip(weights[1:], biases[1:], strict=True):
             # NumPy's maximum is three times as quick if it need not broadcast along a row.
             self._layers.append((-self._bias.repeat(pixels, axis=2), weight))
             self._bias = bias + weight @ self._bias

@@ -12,6 +12,7 @@ from segcli.errors import InputError
 from segcli.imaging.resize import resize
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.imaging.view import View, cached
+from segcli.imaging.zones import class_probabilities
 from segcli.plan.adapting import prepare_new
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PreparedImage
@@ -30,12 +31,16 @@ class PixelClassifier(ABC):
 
     @abstractmethod
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        """(classes, rows, columns). They must not depend on the window, or tiles leave seams."""
+        """(outputs, rows, columns). They must not depend on the window, or tiles leave seams."""
 
     @property
     def count(self) -> int:
         """The number of classes."""
         return len(self.classes) or 2
+
+    @property
+    def outputs(self) -> int:
+        return self.plan.outputs(self.count)
 
     def maps(self, view: View, prompt: Prompt) -> Maps:
         """The maps of an image whose scale or values may be unlike the training images'."""
@@ -57,12 +62,18 @@ class PixelClassifier(ABC):
             lambda window: _object_logits(image, self, shape)[window],
             self.classes,
             is_substitute=bool(self.plan.pixels) and not image.is_photo,
+            zones=partial(self._in_window, image) if self.plan.objects else None,
+            object_area=self.plan.objects or 0.0,
         )
 
     def class_logits(self, image: PreparedImage, window: Window) -> Floats:
+        found = self._in_window(image, window)
+        found = class_probabilities(found) if self.plan.objects else found
+        return np.asarray(np.log(found + _LEAST_PROBABILITY))
+
+    def _in_window(self, image: PreparedImage, window: Window) -> Floats:
         rows, columns = (range(side)[span] for side, span in zip(image.shape, window, strict=True))
-        logits: Floats = np.log(self.probabilities(image, rows, columns) + _LEAST_PROBABILITY)
-        return logits
+        return self.probabilities(image, rows, columns)
 
     def _check(self, *arrays: Floats) -> None:
         """Refuse what no training could have given, as in a damaged file."""
@@ -80,7 +91,7 @@ def _prepared_new(view: View, classifier: PixelClassifier) -> PreparedImage:
 @cached
 def _object_logits(image: PreparedImage, classifier: PixelClassifier, shape: Shape) -> Floats:
     logits = np.empty(image.shape, np.float32)
-    for tile, _, _ in tiles(image.shape, tile_side(classifier.count), 0):
+    for tile, _, _ in tiles(image.shape, tile_side(classifier.outputs), 0):
         first, *others = classifier.class_logits(image, tile)
         logits[tile] = np.logaddexp.reduce(others) - first
     return resize(logits, shape)

@@ -7,6 +7,7 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     "classifier",
     {
         "look": "segcli.classifiers.perceptrons:Perceptrons",
+        "auto-context": "segcli.classifiers.auto_context:AutoContext",
         "deep": "segcli.classifiers.deep:DeepClassifier",
         "prior": "segcli.classifiers.probability_map:ProbabilityMap",
         "sam": "segcli.classifiers.sam:Sam",

@@ -69,6 +69,13 @@ class Query:
     """It is in the window's coordinates, and may be empty."""
     maps: Maps | None = None
     """The maps of the classifier that the decoder names, if it names one."""
+    samples: Callable[[], Sequence[Sequence[Floats]]] = tuple
+    """It gives draws of every stage's weights from the posterior, or none if those are certain."""
+
+    @property
+    def required_maps(self) -> Maps:
+        assert self.maps, "`Decoder.check` has made sure that there is a classifier"
+        return self.maps
 
     @property
     def shape(self) -> Shape:
@@ -99,6 +106,8 @@ class Decoder(ABC):
 
     most_cases: ClassVar[int | None] = None
     """It learns from no more prompted pictures than this."""
+    separates: ClassVar[bool] = False
+    """Whether it tells touching objects apart, for which its classifier must have learned zones."""
 
     @classmethod
     @abstractmethod

@@ -7,6 +7,7 @@ DECODERS: Registry[Decoder] = Registry(
     "decoder",
     {
         "cascade": "segcli.decoders.cascade.cascade:Cascade",
+        "merge-tree": "segcli.decoders.objects.merge_tree:MergeTree",
         "potts": "segcli.decoders.potts:Potts",
     },
 )

@@ -19,10 +19,9 @@ from segcli.classifiers.classifier import Maps
 from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
-from segcli.imaging.classes import histogram, resize_classes
+from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
-from segcli.imaging.resize import resize, resize_labels
-from segcli.imaging.sampling import crop, rarity_of
+from segcli.imaging.resize import resize
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.learning.problem import Problem
 from segcli.metrics.losses import Loss
@@ -99,7 +98,7 @@ class TiledDecoder(Decoder):
     def decode(
         self, query: Query, weights: Sequence[Floats], temperatures: Sequence[float]
     ) -> Segmentation:
-        maps, settings = _maps_of(query), self.settings
+        maps, settings = query.required_maps, self.settings
         labels, confidence = np.empty(maps.shape, np.uint8), np.empty(maps.shape, np.float32)
         for tile, padded, core in tiles(maps.shape, settings.tile, settings.tile_overlap):
             energy = self._energy_in(maps, padded)
@@ -122,9 +121,10 @@ class TiledDecoder(Decoder):
         rng: Generator,
     ) -> list[Problem]:
         """Windows of one tile, with no margin. Those with a border or an error come first."""
-        energy, classes = self._random_square(query, truth, self.settings.tile, rng)
+        energy, truth = self._random_square(query, truth, self.settings.tile, rng)
+        classes = truth.class_map
         labels = energy.decode(weights[0]).reshape(classes.shape).astype(np.uint8)
-        logits, truth = energy.logits.reshape(-1, *classes.shape), Truth(classes, truth.classes)
+        logits = energy.logits.reshape(-1, *classes.shape)
 
         def dullness(window: Window) -> tuple[bool, bool, float]:
             known = classes[window] != VOID
@@ -143,7 +143,8 @@ class TiledDecoder(Decoder):
         self, query: Query, truth: Truth, weights: Sequence[Floats], rng: Generator
     ) -> Calibration:
         """The claim about each pixel is that its class is right."""
-        energy, classes = self._random_square(query, truth, _CALIBRATION_SIDE, rng)
+        energy, truth = self._random_square(query, truth, _CALIBRATION_SIDE, rng)
+        classes = truth.class_map
         known = np.flatnonzero(classes != VOID)[::_CALIBRATION_STEP]
         found, scores = energy.decode(weights[0])[known], energy.scores(weights[0])[:, known]
         return Calibration(partial(_confidence_in, found, scores), found == classes.take(known))
@@ -154,12 +155,11 @@ class TiledDecoder(Decoder):
 
     def _random_square(
         self, query: Query, truth: Truth, side: int, rng: Generator
-    ) -> tuple[ClassEnergy, ClassMap]:
-        """The energy and the true classes of a random square, at the working size."""
-        maps = _maps_of(query)
-        classes = resize_labels(truth.class_map, maps.shape)
-        window = crop(classes, rarity_of(histogram(classes)[:VOID].astype(float)), side, rng)
-        return self._energy_in(maps, window), classes[window].copy()
+    ) -> tuple[ClassEnergy, Truth]:
+        """The energy and the truth of a random square, at the working size."""
+        truth = truth.resized(query.required_maps.shape)
+        window = truth.random_square(side, rng)
+        return self._energy_in(query.required_maps, window), truth.cropped(window)
 
 
 @dataclass(frozen=True, eq=False)
@@ -207,11 +207,6 @@ class WindowProblem:
 
     def _variables(self, classes: ClassMap) -> Floats:
         return np.array(classes == np.arange(len(self.energy.logits))[:, None], np.float32).ravel()
-
-
-def _maps_of(query: Query) -> Maps:
-    assert query.maps, "`check` has made sure that there is a classifier"
-    return query.maps
 
 
 def _confidence_in(labels: ClassMap, scores: Floats, temperatures: Floats) -> Floats:

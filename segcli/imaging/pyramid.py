@@ -10,7 +10,7 @@ import numpy as np
 
 from segcli.arrays import Floats, Ints
 
-LEVELS, FILTERS = 6, 135
+LEVELS, FILTERS, FINEST_FILTERS = 6, 135, 14
 _GRAIN_LEVELS = 3
 STRIDE = 2 ** (LEVELS - 1)
 REACH = 5 * STRIDE

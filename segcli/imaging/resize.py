@@ -89,7 +89,8 @@ def resize_mask(mask: Bools, shape: Shape) -> Bools:
     return mask if mask.shape == shape else coverage(mask, shape) > 127
 
 
-def resize_labels(labels: Bytes, shape: Shape) -> Bytes:
+def resize_labels(labels: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    """Give each new pixel the nearest old one's label, which may have up to 32 bits."""
     return _resized(labels, shape, Resampling.NEAREST)
 
 

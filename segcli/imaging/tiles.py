@@ -21,6 +21,6 @@ def tiles(shape: Shape, side: int, overlap: int) -> Iterator[tuple[Any, Any, Any
         )
 
 
-def tile_side(classes: int) -> int:
+def tile_side(classes: int, most: int = 640) -> int:
     """With many classes, a tile is smaller, so that its logits take no more memory."""
-    return min(640, int((10**7 / classes) ** 0.5))
+    return min(most, int((10**7 / classes) ** 0.5))

@@ -1,15 +1,30 @@
 """The right answer for a picture, and scoring labels against it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from segcli.arrays import UNKNOWN, VOID, Bools, Bytes, ClassMap, Floats, Ints, Window
+from segcli.arrays import (
+    UNKNOWN,
+    VOID,
+    Bools,
+    Bytes,
+    ClassMap,
+    Floats,
+    Generator,
+    Ints,
+    Shape,
+    Window,
+)
 from segcli.errors import InputError
+from segcli.imaging.classes import histogram
 from segcli.imaging.components import consecutive, mostly_within, numbered_components
+from segcli.imaging.resize import resize_labels
+from segcli.imaging.sampling import crop, rarity_of
 from segcli.metrics.losses import Loss, extra_parameters, grabcut, pascal, takes_objects
 
 
@@ -65,6 +80,23 @@ class Truth:
             return self.ignored
         return np.asarray(self.ignored | (self.foreground & (self.numbers == 0)))
 
+    def resized(self, shape: Shape) -> Self:
+        """At another size, without the marks."""
+        return self._changed(lambda labels: resize_labels(labels, shape))
+
+    def cropped(self, window: Window) -> Self:
+        """Within a window, without the marks."""
+        return self._changed(lambda labels: labels[window].copy())
+
+    def random_square(self, side: int, rng: Generator) -> Window:
+        """A window round a labelled pixel. Those of rare classes are drawn more often."""
+        areas = histogram(self.class_map)[:VOID].astype(float)
+        return crop(self.class_map, rarity_of(areas), side, rng)
+
+    def _changed(self, change: Callable[[Any], Any]) -> Self:
+        numbers = None if self.numbers is None else change(self.numbers.astype(np.int32))
+        return type(self)(change(self.class_map), self.classes, None, numbers)
+
     def scored(self, found: Ints) -> Ints:
         """Found objects, numbered from 1, without void pixels or objects that are mostly void."""
         return mostly_within(found, ~self.uncounted) if self.uncounted.any() else consecutive(found)
@@ -80,8 +112,9 @@ class Truth:
         A loss of objects is asked once, about the found objects' `numbers` or else the components.
         """
         if takes_objects(loss):
-            found = numbered_components(labels) if numbers is None else numbers
-            return self._call(loss, self.scored(found), self.objects.copy())
+            return self.score_objects(
+                loss, numbered_components(labels) if numbers is None else numbers
+            )
         if not self.classes:
             return self._score_object(loss, labels.astype(bool), self.foreground)
         confusion = self.confusion(labels)
@@ -94,6 +127,9 @@ class Truth:
             return float(1 - class_ious(confusion)[held].mean())
         losses = [self._score_object(loss, labels == n, self.class_map == n) for n in held]
         return float(np.mean(losses))
+
+    def score_objects(self, loss: Loss, numbers: Ints) -> float:
+        return self._call(loss, self.scored(numbers), self.objects.copy())
 
     def confusion(self, labels: Bools | ClassMap) -> Ints:
         """The pixels counted by their true class, then by the class that they were given."""

@@ -13,6 +13,8 @@ from segcli.decoders.segmentation import Segmentation
 from segcli.imaging.fingerprint import Fingerprint
 from segcli.learning.posteriors import Point, Product
 
+_SAMPLES = 20
+
 
 @dataclass(frozen=True, eq=False)
 class Fit:
@@ -35,7 +37,13 @@ class Fit:
         return cls(decoder, posteriors, (1.0,) * len(posteriors))
 
     def decode(self, query: Query, rng: Generator | None = None) -> Segmentation:
+        query = replace(query, samples=self._samples) if rng is None and self.is_random else query
         return self.decoder.decode(query, self.weights(rng), self.temperatures)
+
+    def _samples(self) -> list[list[Floats]]:
+        """They are the same for every picture, so that a result depends on no order or worker."""
+        rng = np.random.default_rng(0)
+        return [self.weights(rng) for _ in range(_SAMPLES)]
 
     def for_query(self, query: Query) -> "Fit":
         if self.small and np.count_nonzero(query.marks == UNKNOWN) <= self.small[0]:

@@ -168,6 +168,10 @@ def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
     decoder = sort(stages, entry.settings, entry.appearance)
     classifier = classifiers.get(entry.appearance or "")
     decoder.check(classifier.count if isinstance(classifier, PixelClassifier) else None)
+    if decoder.separates and not (
+        isinstance(classifier, PixelClassifier) and classifier.plan.objects
+    ):
+        raise InputError("its decoder of objects names a classifier that knows no objects")
     posteriors = tuple(Product((_posterior(s.unaries), _posterior(s.edges))) for s in entry.stages)
     temperatures = tuple(stage.temperature for stage in entry.stages)
     return Fit(decoder, posteriors, temperatures, entry.training, _small(kind, entry.small))

@@ -12,25 +12,28 @@ from segcli.errors import InputError
 from segcli.imaging.resize import resize_values
 from segcli.imaging.tones import tones_of
 from segcli.imaging.view import View, cached
+from segcli.imaging.zones import zone_count
 from segcli.plan.levels import Levels, gain_by_type
 from segcli.plan.prepared import CHANNELS, PreparedImage
 from segcli.plan.scale import Reference
 
 
 class Plan(Struct, frozen=True, forbid_unknown_fields=True):
-    """Model files store these fields. Those of earlier releases lack the last three."""
+    """Model files store these fields. Those of earlier releases lack the last four."""
 
     black: float
     white: float
     """The set's darkest and brightest values. Without `levels`, 1 is the number type's white."""
-    zoom: Annotated[float, Meta(gt=0, le=1)] = 1.0
-    """Fields of view, whose pixels all have one size, are shrunk by this factor."""
+    zoom: Annotated[float, Meta(gt=0, le=2)] = 1.0
+    """Fields of view, whose pixels all have one size, are resized by this factor."""
     pixels: Annotated[int, Meta(ge=1, le=10**7)] | None = None
     """Photos, which frame their subject, are instead resized to this many pixels."""
     levels: Levels | UnsetType = UNSET
     references: tuple[Reference, ...] | UnsetType = UNSET
     coarsest: Annotated[float, Meta(ge=0, le=1)] | UnsetType = UNSET
     """A field of view below this share of the working size lacks the detail that is needed."""
+    objects: Annotated[float, Meta(ge=1, le=1e12)] | UnsetType = UNSET
+    """If objects are to be told apart, this is their median area at the working size."""
 
     def __post_init__(self) -> None:
         if not self.black < self.white:
@@ -41,6 +44,10 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
         height, width = original[:2]
         zoom = math.sqrt(self.pixels / (height * width)) if self.pixels else self.zoom
         return max(1, round(zoom * height)), max(1, round(zoom * width))
+
+    def outputs(self, classes: int) -> int:
+        """A classifier tells so many classes apart or, among objects, their zones."""
+        return zone_count(classes) if self.objects else classes
 
     def prepare(self, view: View) -> PreparedImage:
         """Prepare an image that is like the training images. `adapting` deals with others."""

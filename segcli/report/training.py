@@ -23,8 +23,6 @@ from segcli.report.bounds import (
 from segcli.report.scores import OBJECTS_NOTE, counted, lower_is_better, rows_text, with_intervals
 from segcli.training.classifier.deep.learner import LEAST_PICTURES
 from segcli.training.classifier.learned import Gain, LearnedClassifier
-from segcli.training.config import Config
-from segcli.training.methods import WARM_START
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Row
 from segcli.training.trainer import Trained
@@ -92,12 +90,12 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     )
     prompts = prompts_of(cut)
     console.print(f"{config.features} features, {prompts}, {config.method}, {config.loss} loss")
-    if cut.kind == NONE and config.decoder != Config.decoder:
+    if cut.kind == NONE and config.decoder not in ("potts", "merge-tree"):
         console.print(f"Its decoder is {config.decoder}.")
-    if config.warm_start:
-        console.print(f"It began at the weights of a structured SVM ({WARM_START}).")
     if outcome.learned and cut.kind == NONE:
-        console.print(_framing(outcome.learned.classifier.plan))
+        console.print(_framing(plan := outcome.learned.classifier.plan))
+        if plan.objects:
+            console.print(f"It separates objects, which there have about {plan.objects:,} pixels.")
     elif outcome.learned and not cut.fit.decoder.uses_pixel_classifier:
         console.print("The look was not shown to help under this prompt, so it is left out here.")
     console.print("", _weights(cut.fit, outcome.model.classes))
@@ -154,7 +152,7 @@ def _advice(summary: Summary, learned: LearnedClassifier, crossed: Row) -> list[
             if share >= _WORTH_MORE
             else "So to label more of the same would help little."
         )
-    elif not (learned.curve or summary.has_predictions):
+    elif not (learned.curve or summary.has_predictions or learned.classifier.plan.objects):
         lines.append("Train without --quick to hear whether more labels would help.")
     return lines
 

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from segcli.decoders.segmentation import union
 from segcli.learning.bound import Certificate, certify
-from segcli.metrics.losses import Loss
+from segcli.metrics.losses import Loss, takes_objects
 from segcli.model.model import Model
 from segcli.training.cases import Case, Cases
 from segcli.training.examples import rng_for
@@ -36,10 +37,11 @@ def certificate_of(
 def _drawn_losses(model: Model, loss: Loss, draws: int, cases: Sequence[Case]) -> list[float]:
     """The losses on one picture, at full size. Each draw also picks a box or simulates a prompt."""
     example = cases[0].example
-    session, rng = model.open(example.view()), rng_for(example, cases[0].config.seed, 0, 1)
-    losses = []
+    view, rng = example.view(), rng_for(example, cases[0].config.seed, 0, 1)
+    losses, is_counted = [], takes_objects(loss)
     for _ in range(draws):
         case = cases[int(rng.integers(len(cases)))]
         _, prompt, _, truth = replace(case, variant=int(rng.integers(2**31))).read(None)
-        losses.append(truth.score(loss, session.sample(prompt, rng)))
+        found = union(model.parts(view, prompt, rng), view.shape)
+        losses.append(truth.score(loss, found.labels, found.instances if is_counted else None))
     return losses

@@ -36,7 +36,7 @@ class Config:
     separate: bool | None = None
     quick: bool = False
     extra_cues: tuple[str, ...] = ()
-    decoder: str = "potts"
+    decoder: str | None = None
     method: str = "pac-bayes"
     loss: str | None = None
     mixed: str = "ignore"
@@ -44,12 +44,11 @@ class Config:
     steps: Annotated[int, Meta(ge=1, le=10**7)] | None = None
     seed: Annotated[int, Meta(ge=0)] = 0
     start: str | None = None
-    warm_start: bool | None = None
     simulations: Annotated[int, Meta(ge=0, le=100)] | None = None
     unary_posterior: str = "gamma"
     edge_posterior: str | None = None
     gamma_prior: str = "gamma"
-    shape: Annotated[float, Meta(ge=0.1, le=1e6)] = 10.0
+    shape: Annotated[float, Meta(ge=0.1, le=1e6)] | None = None
     spread: Annotated[float, Meta(ge=1e-6, le=1e6)] = 0.3
     update: str = "adam"
     draws: Annotated[int, Meta(ge=1, le=1000)] | None = None
@@ -79,5 +78,7 @@ class Config:
             raise InputError("with no prompt, a model needs its look and takes no extra_cues")
         if self.features == DEEP and self.look is False:
             raise InputError("the deep features are a look; to do without one, use local")
+        if self.separate and (self.look is False or self.features == "paper"):
+            raise InputError("separating objects needs a look; use the local or deep features")
         if self.steps and self.features != DEEP:
             raise InputError("steps are those of --features deep; a cut's are called iterations")

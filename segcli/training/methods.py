@@ -26,7 +26,6 @@ _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
 _QUICK_STEPS = 30
 _KL_WEIGHT = 1e-5
-WARM_START = "ssvm-hamming"
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -38,24 +37,21 @@ def settled(config: Config) -> Config:
         "equal" if config.features == "paper" else bundled_for(config.features)
     )
     iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
-    # The SVM's weights have no scale, which an additive posterior's spread would need.
-    suits = (config.method, config.update, config.unary_posterior) == ("pac-bayes", "adam", "gamma")
-    wanted = suits and start == "equal" if config.warm_start is None else config.warm_start
-    warm_start = wanted and is_bayesian(config)
+    is_for_objects = config.prompt == NONE and config.separate
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
     else:  # Weights that are already good want smaller steps.
-        is_rough = (start == "equal" or config.prompt == NONE) and not warm_start
-        draws, rate = 6 if warm_start else 4, 0.1 if is_rough else 0.05
+        is_rough = start == "equal" or config.prompt == NONE
+        draws, rate = 12 if is_for_objects else 4, 0.1 if is_rough else 0.05
         delay = max(iterations / 2, 1)
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,
         start=start,
-        warm_start=warm_start,
+        decoder=config.decoder or ("merge-tree" if config.separate else "potts"),
+        shape=config.shape or (30.0 if is_for_objects else 10.0),
         look=config.features != "paper" if config.look is None else config.look,
-        # With no prompt, counting wrong pixels would reward leaving small objects out.
-        loss=config.loss or ("pascal" if config.prompt == NONE else "grabcut"),
+        loss=config.loss or _usual_loss(config),
         iterations=0 if config.method == "fixed" else iterations,
         edge_posterior=config.edge_posterior or ("gaussian" if relaxed else "gamma"),
         draws=config.draws or draws,
@@ -65,20 +61,17 @@ def settled(config: Config) -> Config:
     )
 
 
+def _usual_loss(config: Config) -> str:
+    """With no prompt, counting wrong pixels would reward leaving small objects out."""
+    if config.prompt != NONE:
+        return "grabcut"
+    return "objects" if config.separate else "pascal"
+
+
 def usual_prompt(config: Config) -> str:
     """Where no prompt is named or given, trimaps are simulated only for settings that need one."""
     is_for_prompts = config.features == "sam" or config.extra_cues or config.simulations
     return "trimap" if is_for_prompts or not settled(config).look else NONE
-
-
-def in_turn(config: Config) -> list[Config]:
-    """The methods that learn a stage, each from the weights that the one before ended with.
-
-    A structured SVM hears of every pixel, and PAC-Bayes only one loss for a whole mask. So the
-    first gets near good weights with less noise, and the second then fits them to the loss.
-    """
-    first = settled(Config(method=WARM_START, start="equal", iterations=config.iterations))
-    return [first, config] if config.warm_start else [config]
 
 
 def is_bayesian(config: Config) -> bool:
@@ -112,5 +105,6 @@ def _posterior(config: Config, family: str, mean: Floats, prior_mean: Floats) ->
     if (mean <= 0).any():
         raise InputError(f"{config.start}: has negative weights, so this method cannot start there")
     if is_bayesian(config):
+        assert config.shape
         return _MULTIPLICATIVE[config.gamma_prior](mean, prior_mean, config.shape)
     return Point(mean)

@@ -25,6 +25,7 @@ from segcli.training.config import Config
 from segcli.training.examples import Example
 from segcli.training.methods import settled
 from segcli.training.progress import Progress
+from segcli.training.separating import asks_to_separate
 from segcli.training.trainer import Trained, Trainer
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -57,10 +58,13 @@ class Recipe:
         if self.start.features not in (config.features, bundled_for(config.features)):
             found, wanted = self.start.features, config.features
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
-        DECODERS.named(config.decoder).untrained(self.classes.count)  # This checks the name.
+        config = replace(config, separate=asks_to_separate(self.config, self.loss, self.classes))
         shared = self.workers, self.monitor, self.progress, self.catalogue
         learner = ClassifierLearner(config, self.classes, *shared, self.start.checkpoints)
         labelled = learner.read(examples) if config.look else []
+        separate = learner.has_touching_objects if config.separate is None else config.separate
+        learner.config = replace(config, separate=separate)
+        self.config = replace(self.config, separate=separate)
         # The cases are made now, so that what cannot work fails before the long part.
         prompted = Cases(NONE, []) if config.prompt == NONE else self._cases(labelled or examples)
         self.catalogue.read(labelled or examples, self.workers, self.monitor)
@@ -141,7 +145,7 @@ class Recipe:
         # The bound weighs a nat against the risk about like this.
         weight, count = self.config.kl_weight, len({*map(str, hidden)})
         weight = 1 / count if weight is None else weight
-        config = replace(prior.config, kl_weight=weight, warm_start=False)
+        config = replace(prior.config, kl_weight=weight)
         trainer = replace(self._trainer(config, model), is_start_the_prior=True)
         trained = trainer.fit(Cases(prior.kind, [*prior.cases.cases, *hidden]))
         model, bounded = model.with_fit(prior.kind, trained.fit), Cases(prior.kind, hidden)
@@ -174,7 +178,7 @@ class Recipe:
 
     def _unprompted_decoder(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
-        first = Fit.at(*DECODERS.named(config.decoder).untrained(self.classes.count))
+        first = Fit.at(*DECODERS.named(str(config.decoder)).untrained(self.classes.count))
         cases = [
             Case(each.example, config, NONE, classifier=each.classifier)
             for each in learned.held_out

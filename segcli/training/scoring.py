@@ -80,7 +80,7 @@ class Scorer:
         truth = comparison.truth
         # Where the truth has no classes, those of a model are scored as one object.
         class_map = found.labels if truth.classes else found.mask.view(np.uint8)
-        objects = found.objects if self.has_objects else None
+        objects = found.all_objects if self.has_objects else None
         labels = Labels(class_map, objects, truth.classes and (found.classes or truth.classes))
         scores: Scores = {}
         if objects is not None:

@@ -103,19 +103,16 @@ class Trainer:
         label = f"stage {index + 1}" + ", all pictures" * self.is_start_the_prior
         weights = [*(each.mean for each in earlier), mean]
         problems = self._problems(model, cases, weights, f"Cues, {label}")
-        for config in methods.in_turn(self.config):
-            doing = "Learning" if config is self.config else "Warm start"
-            first = methods.first_posterior(config, stage, mean, prior_mean)
-            posterior, curve = self._descend(config, first, problems, index, f"{doing}, {label}")
-            # No label depends on the weights' scale, so take the one that is nearest to the prior.
-            mean = posterior.mean / np.mean(posterior.mean / prior_mean)
-        return tightest(posterior) if curve and methods.is_scale_free(config) else posterior, curve
+        first = methods.first_posterior(self.config, stage, mean, prior_mean)
+        posterior, curve = self._descend(first, problems, index, f"Learning, {label}")
+        is_free = curve and methods.is_scale_free(self.config)
+        return tightest(posterior) if is_free else posterior, curve
 
     def _descend(
-        self, config: Config, posterior: Product, problems: Sequence[Problem], seed: int, label: str
+        self, posterior: Product, problems: Sequence[Problem], seed: int, label: str
     ) -> tuple[Product, list[float]]:
         steps, rng = self.config.iterations, np.random.default_rng([self.config.seed, seed])
-        learner, schedule = methods.learner(config), methods.schedule(config)
+        learner, schedule = methods.learner(self.config), methods.schedule(self.config)
         replay, curve = self.progress.replay(steps), list[float]()
         descent = descend(learner, schedule, posterior, problems, steps, rng, replay)
         with threadpool_limits(1):  # The workers have one thread too, so sums round the same way.

@@ -49,8 +49,8 @@ class Annotated(Protocol):
 
 def numbers_of(labels: Labels) -> Ints:
     """Number the objects from 1. A crowd keeps its class but gets no number, as void gets none."""
-    is_single = [False, *(not is_crowd(each.source) for each in labels.objects)]
-    numbers = number_map(labels.objects, labels.class_map.shape)
+    is_single = [False, *(not is_crowd(each.source) for each in labels.all_objects)]
+    numbers = number_map(labels.all_objects, labels.class_map.shape)
     return consecutive(numbers * (np.array(is_single)[numbers] & labels.mask))
 
 

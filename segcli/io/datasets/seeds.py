@@ -44,5 +44,5 @@ def _listed(boxes: Path | Boxes | None) -> Boxes:
 def _count_cuts(mask: Path) -> int:
     with suppress(InputError, OSError):
         record = read_record(mask)
-        return len(record.objects) if record and record.are_boxed else 0
+        return len(record.objects) if record and (record.are_boxed or record.are_separated) else 0
     return 0

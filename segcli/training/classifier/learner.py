@@ -16,6 +16,8 @@ from segcli.training.catalogue import Catalogue
 from segcli.training.classifier.deep.learner import DeepLearner
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import LocalLearner
+from segcli.training.classifier.partial import with_background
+from segcli.training.classifier.passes import PassLearner
 from segcli.training.classifier.statistics import Statistics, class_shares
 from segcli.training.config import Config
 from segcli.training.examples import Example
@@ -43,7 +45,12 @@ class ClassifierLearner:
         """Measure the examples, add them to the catalogue, and return those that can teach."""
         if self.config.features == DEEP:
             dino.load_backbone(self._backbone)
-        measure = partial(Statistics.of, self.classes.count, self.config.mixed)
+        measure = partial(
+            Statistics.of,
+            self.classes.count,
+            self.config.mixed,
+            separate=bool(self.config.separate),
+        )
         outcomes = self.workers.map(measure, examples)
         # A worker sends back a copy of the example, which would hold its pixels a second time.
         own = {each.name: each for each in examples}
@@ -61,11 +68,19 @@ class ClassifierLearner:
         """Learn from any of the examples that `read` returned."""
         pictures = self._distinct([each.name for each in examples])
         self._check(pictures)
-        local = LocalLearner(self.config, self.classes, self.workers, self.monitor)
+        shared = self.config, self.classes, self.workers, self.monitor
+        local = LocalLearner(*shared)
+        pictures = with_background(pictures, local)
         if self.config.features != DEEP:
-            return local.learn(pictures)
+            return (PassLearner(*shared) if self.config.separate else local).learn(pictures)
         deep = DeepLearner(self.config, self._backbone, self.classes, self.monitor, self.progress)
         return deep.learn(pictures, is_photos=bool(local.plan(pictures).pixels))
+
+    @property
+    def has_touching_objects(self) -> bool:
+        """Whether some of the objects that were `read` touch, or may touch unlabelled ones."""
+        pictures = self._pictures.values()
+        return any(each.is_partial or (each.sizes and each.sizes.touch) for each in pictures)
 
     @property
     def _backbone(self) -> str:
@@ -77,7 +92,10 @@ class ClassifierLearner:
         if not pictures:
             raise InputError("nothing to learn from: no picture is readable and has labels")
         shares = class_shares(pictures)
+        shares[0] += any(each.is_partial for each in pictures)  # Some background will be found.
         self.classes.report_absent(shares)
+        if self.config.separate and not any(e.sizes and len(e.sizes.areas) for e in pictures):
+            raise InputError("nothing to learn from: the masks hold no object")
         if np.count_nonzero(shares) < 2:
             raise InputError(
                 "nothing to learn from: the masks hold only one class between them (transparent "

@@ -9,10 +9,9 @@ import numpy as np
 from msgspec import structs
 
 from segcli.arrays import Bools, Floats
-from segcli.classifiers.perceptrons import Perceptrons
+from segcli.classifiers.perceptrons import Layers, Perceptrons
 from segcli.imaging.class_list import Classes
 from segcli.imaging.pyramid import FILTERS
-from segcli.imaging.sampling import rarity_of
 from segcli.plan.plan import Plan
 from segcli.training.classifier.coarsest import coarsest_zoom
 from segcli.training.classifier.folds import Split, deal
@@ -23,8 +22,10 @@ from segcli.training.classifier.statistics import (
     Statistics,
     choose_plan,
     class_shares,
+    plan_for_objects,
     suits_photos,
 )
+from segcli.training.classifier.targets import target_rarity
 from segcli.training.config import Config
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
@@ -32,6 +33,7 @@ from segcli.workers.pool import Workers
 _SAFE_ROUNDING, _LEAST_ROUNDING = 0.02, 0.004
 _NEEDS_CONTEXT = 0.1
 """If a pilot gets a larger share of pixels wrong, their surroundings do not settle their class."""
+_MOST_REPEATS = 6
 _MOST_FAVOUR = 2.0
 """A class that was drawn more often than it occurs stays favoured by at most these log-odds."""
 
@@ -45,6 +47,7 @@ class Effort(NamedTuple):
     pixels: int
     visits: int
     """Each perceptron learns from this many pixels, counting repeats."""
+    noise: float = 0.5
 
 
 _PILOT = Effort(2, 12, 384, 20_000, 40_000)
@@ -61,9 +64,11 @@ class LocalLearner:
 
     def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
         plan, effort = self.plan(pictures), _QUICK if self.config.quick else _FULL
-        splits, pixels = self._draw(pictures, plan, effort, "Filtering")
+        splits, pixels = self._draw(
+            pictures, self._sampler(pictures, plan, effort), effort, "Filtering"
+        )
         others = [pixels.folds != fold for fold in range(effort.folds)]
-        classifier = self._fit(pixels, others, plan, effort.visits, "Learning the look")
+        classifier = self._fit(pixels, others, plan, effort, "Learning the look")
         gain = None
         if effort == _FULL and len(pictures) >= effort.folds:
             gain = Gain(self._gain(classifier, pixels), len(pictures) / effort.folds)
@@ -87,24 +92,25 @@ class LocalLearner:
         if (plan := self._plan_for(pictures, error=0)) == self._plan_for(pictures, error=1):
             return plan
         safe, label = choose_plan(pictures, _SAFE_ROUNDING, photos=False), "Choosing the scale"
-        _, pixels = self._draw(pictures[:: -(-len(pictures) // _PILOT.copies)], safe, _PILOT, label)
+        some = pictures[:: -(-len(pictures) // _PILOT.copies)]
+        _, pixels = self._draw(some, self._sampler(some, safe, _PILOT), _PILOT, label)
         others = [pixels.folds != fold for fold in range(_PILOT.folds)]
-        pilot = self._fit(pixels, others, safe, _PILOT.visits, label)
+        pilot = self._fit(pixels, others, safe, _PILOT, label)
         return self._plan_for(pictures, _error(pilot, pixels))
 
     def _plan_for(self, pictures: Sequence[Statistics], error: float) -> Plan:
         allowed, photos = max(error / 5, _LEAST_ROUNDING), self.config.photos
-        fields = choose_plan(pictures, allowed, photos=False)
+        choose = plan_for_objects if self.config.separate else partial(choose_plan, allowed=allowed)
+        fields = choose(pictures, photos=False)
         if photos is None:
             photos = error > _NEEDS_CONTEXT and suits_photos(pictures, fields)
-        return choose_plan(pictures, allowed, photos=True) if photos else fields
+        return choose(pictures, photos=True) if photos else fields
 
     def _gain(self, classifier: Perceptrons, pixels: Pixels) -> float:
         """The share of the errors that go when members learn from three folds instead of one."""
         singles = [pixels.folds == (fold + 1) % _FULL.folds for fold in range(_FULL.folds)]
-        fewer = self._fit(
-            pixels, singles, classifier.plan, _FULL.visits // 3, "Learning from fewer"
-        )
+        effort = _FULL._replace(visits=_FULL.visits // 3)
+        fewer = self._fit(pixels, singles, classifier.plan, effort, "Learning from fewer")
         before = _error(fewer, pixels)
         return 1 - _error(classifier, pixels) / before if before else 0.0
 
@@ -114,26 +120,35 @@ class LocalLearner:
         inputs = np.delete(pixels.inputs[rows], np.s_[FILTERS:-TURNS], axis=1)
         some = Pixels(inputs, pixels.classes[rows], pixels.folds[rows])
         every, fields = np.ones(len(some.folds), bool), structs.replace(plan, pixels=None)
-        return self._fit(some, [every], fields, effort.visits // 4, "Learning the look")
+        brief = effort._replace(visits=effort.visits // 4)
+        return self._fit(some, [every], fields, brief, "Learning the look")
 
-    def _draw(
-        self, pictures: Sequence[Statistics], plan: Plan, effort: Effort, label: str
-    ) -> tuple[list[Split], Pixels]:
+    def _sampler(self, pictures: Sequence[Statistics], plan: Plan, effort: Effort) -> Sampler:
         """Draw as many pixels from a thousand pictures as from twenty, to bound the memory."""
         copies = min(-(-effort.copies // len(pictures)), 24)
         labelled = sum(each.areas.sum() for each in pictures) * plan.zoom**2
         count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(pictures)) + 1
-        rarity = rarity_of(class_shares(pictures))
-        sampler = Sampler(plan, rarity, copies, effort.side, count, self.config.seed)
+        rarity = target_rarity(pictures, plan)
+        return Sampler(plan, rarity, copies, effort.side, count, self.config.seed)
+
+    def _draw(
+        self, pictures: Sequence[Statistics], sampler: Sampler, effort: Effort, label: str
+    ) -> tuple[list[Split], Pixels]:
         splits = deal(pictures, effort.folds, len(pictures) < effort.folds, self.config.mixed)
         drawn = self.monitor.all(self.workers.map(sampler, splits), len(splits), label)
         return splits, Pixels.joined([*drawn])
 
     def _fit(
-        self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, visits: int, label: str
+        self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
     ) -> Perceptrons:
+        layers = self._layers(pixels, subsets, plan, effort, label)
+        return Perceptrons(self.classes.names, plan, *layers)
+
+    def _layers(
+        self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
+    ) -> Layers:
         """Fit a member to each subset. A few short strokes may leave one empty, and it gets all."""
-        visits = min(visits, max(6 * len(pixels.classes), _PILOT.visits))
+        visits = min(effort.visits, max(_MOST_REPEATS * len(pixels.classes), _PILOT.visits))
         rows = (each if each.any() else ~each for each in subsets)
         sets = (
             TrainingSet(pixels.inputs[own], pixels.classes[own], seed)
@@ -141,10 +156,11 @@ class LocalLearner:
         )
         # A short fit takes less time than a worker would need to import scikit-learn.
         workers = self.workers if visits > _QUICK.visits else Workers(1)
-        fitted = workers.map(partial(fit_perceptron, self.classes.count, visits), sets)
+        outputs = plan.outputs(self.classes.count)
+        fitted = workers.map(partial(fit_perceptron, outputs, visits, effort.noise), sets)
         members = zip(*self.monitor.all(fitted, len(subsets), label), strict=True)
         weights, biases = (tuple(map(np.array, zip(*part, strict=True))) for part in members)
-        return Perceptrons(self.classes.names, plan, weights, biases)
+        return weights, biases
 
 
 def _error(classifier: Perceptrons, pixels: Pixels) -> float:

@@ -11,8 +11,6 @@ from segcli.training.classifier.pixels import TURNS
 _HIDDEN, _BATCH, _RATE, _DECAY = (64, 32), 512, 0.01, 0.08
 _LEAST_ROUNDS, _MOST_BATCHES = 14, 24
 """A round is one call of `partial_fit`, which takes a while to check its batches of pixels."""
-_NOISE = 0.5
-"""Noise of this range, in standard deviations of an input, prevents overfitting."""
 _NEGLIGIBLE = 1e-12
 """An idle unit's weights decay to numbers so small that some processors are slow on them."""
 
@@ -33,18 +31,21 @@ class TrainingSet(NamedTuple):
         return "the look"
 
 
-def fit_perceptron(class_count: int, visits: int, pixels: TrainingSet) -> Perceptron:
-    """Learn from `visits` random pixels, and average the weights over the second half."""
+def fit_perceptron(class_count: int, visits: int, spread: float, pixels: TrainingSet) -> Perceptron:
+    """Learn from `visits` random pixels, and average the weights over the second half.
+
+    Noise over a range of `spread`, in standard deviations of an input, prevents overfitting.
+    """
     from sklearn.neural_network import MLPClassifier
 
     inputs, rng = pixels.inputs.astype(np.float32), np.random.default_rng(pixels.seed)
-    mean, spread = inputs.mean(axis=0, dtype=float), inputs[::7].std(axis=0, dtype=float)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-5)
+    mean, deviation = inputs.mean(axis=0, dtype=float), inputs[::7].std(axis=0, dtype=float)
+    scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-5)
     inputs -= mean.astype(np.float32)
     inputs *= scale.astype(np.float32)
     size = _BATCH * min(visits // (_BATCH * _LEAST_ROUNDS), _MOST_BATCHES)
     # Each round adds the same noise to other pixels, which is as good as new noise and quicker.
-    noise = _NOISE * (rng.random((size, inputs.shape[1]), np.float32) - 0.5)
+    noise = spread * (rng.random((size, inputs.shape[1]), np.float32) - 0.5)
     network = MLPClassifier(
         _HIDDEN,
         alpha=_DECAY,

@@ -13,7 +13,8 @@ from segcli.imaging.sampling import crop, draw_pixels
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import places
 from segcli.training.classifier.folds import Split
-from segcli.training.examples import rng_for, valid_classes
+from segcli.training.classifier.targets import targets_of
+from segcli.training.examples import rng_for
 
 TURNS = 3
 """A row ends in whether its copy was mirrored, upended and transposed. A perceptron can then
@@ -48,9 +49,8 @@ class Sampler:
     seed: int
 
     def __call__(self, split: Split) -> Pixels:
-        view, rng = split.example.view(), rng_for(split.example, self.seed, 2)
-        image = self.plan.prepare(view)
-        classes = resize_labels(valid_classes(split.example, view, split.mixed), image.shape)
+        view, rng = split.example.view(), rng_for(split.example, *self._rng_seeds())
+        image, classes = self.plan.prepare(view), targets_of(split, view, self.plan)
         folds, parts = resize_labels(split.folds(), image.shape), []
         for copy in range(self.copies):
             window = np.s_[:, :] if image.is_photo else crop(classes, self.rarity, self.side, rng)
@@ -63,6 +63,9 @@ class Sampler:
             maps = (_turned(resize_labels(each[window], size), turns) for each in (classes, folds))
             parts.append(self._drawn(colours, next(maps), next(maps), turns, rng))
         return Pixels.joined(parts)
+
+    def _rng_seeds(self) -> tuple[int, ...]:
+        return self.seed, 2
 
     def _varied(self, colours: Floats, turns: Bools, strength: float, rng: Generator) -> Floats:
         """Augment a copy. An instrument's scale and levels vary less than a photographer's."""

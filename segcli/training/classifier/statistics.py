@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from segcli.arrays import VOID, ClassMap, Floats, Shape
 from segcli.imaging.classes import histogram
+from segcli.imaging.components import numbered_components
 from segcli.imaging.resize import resize_labels
 from segcli.plan.plan import Plan
 from segcli.plan.scale import side_of
 from segcli.training.classifier.measures import Measures, plan_at_full_size
+from segcli.training.classifier.sizes import Sizes, zoom_for
 from segcli.training.examples import Example, valid_classes
 
 _CELLS, _CELL = 6, 16
@@ -33,14 +35,19 @@ class Statistics:
     """Their lengths in pixels. Against void they count half, as they may not be true borders."""
     places: Floats
     """How much of each cell of a coarse grid a class fills."""
+    sizes: Sizes | None = None
+    """Those of its objects, if its labels tell them apart or they are to be separated."""
 
     @classmethod
-    def of(cls, class_count: int, mixed: str, example: Example) -> Self:
+    def of(cls, class_count: int, mixed: str, example: Example, separate: bool = False) -> Self:
         view = example.view()
         classes = valid_classes(example, view, mixed)
         areas, borders = histogram(classes)[:class_count].astype(float), _borders(classes)
         measures, places = Measures.of(view, classes), _places(classes, class_count)
-        return cls(example, view.shape, measures, areas, borders[:class_count], places)
+        numbers = example.numbers(view.shape)
+        numbers = numbered_components(classes) if numbers is None and separate else numbers
+        sizes = None if numbers is None else Sizes.of(classes, numbers)
+        return cls(example, view.shape, measures, areas, borders[:class_count], places, sizes)
 
     @property
     def side(self) -> float:
@@ -50,6 +57,11 @@ class Statistics:
     def is_stroked(self) -> bool:
         """Whether too little is labelled to show the objects' shapes."""
         return bool(self.areas.sum() < self.side**2 / 2)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some objects are outlined, and all else is unknown."""
+        return bool(self.sizes and not self.areas[0] and self.is_stroked)
 
 
 def _places(classes: ClassMap, class_count: int) -> Floats:
@@ -96,6 +108,21 @@ def choose_plan(
     if photos:
         return replace(plan, pixels=round(min(zoom * usual, _MOST_PHOTO_SIDE) ** 2))
     return replace(plan, zoom=zoom)
+
+
+def plan_for_objects(
+    pictures: Sequence[Statistics], photos: bool, least_side: int = _LEAST_SIDE
+) -> Plan:
+    """Choose the scale by the objects' sizes."""
+    plan = plan_at_full_size([each.measures for each in pictures])
+    usual = float(np.median([each.side for each in pictures]))
+    sized = [(e.sizes, usual / e.side if photos else 1) for e in pictures if e.sizes]
+    zoom, area = zoom_for(*zip(*sized, strict=True), least=least_side / usual)
+    if not photos:
+        return replace(plan, zoom=zoom, objects=max(round(area), 1))
+    side = min(zoom * usual, _MOST_PHOTO_SIDE)
+    area *= (side / zoom / usual) ** 2
+    return replace(plan, pixels=round(side**2), objects=max(round(area), 1))
 
 
 def suits_photos(pictures: Sequence[Statistics], as_fields: Plan) -> bool:

@@ -12,7 +12,8 @@ from segcli.imaging.resize import resize_labels
 from segcli.imaging.sampling import crop
 from segcli.plan.plan import Plan
 from segcli.training.classifier.folds import Split
-from segcli.training.examples import rng_for, valid_classes
+from segcli.training.classifier.targets import targets_of
+from segcli.training.examples import rng_for
 
 _ZOOM = 0.25
 """The widest spread of the zoom, as a logarithm."""
@@ -40,8 +41,8 @@ class Copier:
 
     def copies(self, split: Split, held_fold: int, count: int) -> Iterator[Copy]:
         view, rng = split.example.view(), rng_for(split.example, self.seed, 5)
-        image, whole = self.plan.prepare(view), valid_classes(split.example, view, split.mixed)
-        classes = resize_labels(whole, shape := image.shape)
+        image, classes = self.plan.prepare(view), targets_of(split, view, self.plan)
+        shape = image.shape
         early = np.where(resize_labels(split.folds(), shape) == held_fold, np.uint8(VOID), classes)
         is_whole = max(shape) <= self.patch * dino.MOST_PATCHES
         side = max(shape) if is_whole else round(self.patch * dino.TILE_PATCHES)

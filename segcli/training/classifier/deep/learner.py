@@ -6,6 +6,7 @@ half of the run, and the network as it was then is the classifier for that fold.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,12 +14,18 @@ from segcli.arrays import Floats
 from segcli.classifiers import dino
 from segcli.classifiers.deep import DeepClassifier
 from segcli.imaging.class_list import Classes
-from segcli.imaging.sampling import rarity_of
+from segcli.plan.plan import Plan
 from segcli.plan.scale import side_of
 from segcli.training.classifier.deep.copies import Copier, Copy
 from segcli.training.classifier.folds import Split, deal
 from segcli.training.classifier.learned import LearnedClassifier
-from segcli.training.classifier.statistics import Statistics, choose_plan, class_shares
+from segcli.training.classifier.statistics import (
+    Statistics,
+    choose_plan,
+    class_shares,
+    plan_for_objects,
+)
+from segcli.training.classifier.targets import target_rarity
 from segcli.training.config import Config
 from segcli.training.progress import Progress
 from segcli.workers.monitor import Monitor
@@ -51,11 +58,12 @@ class DeepLearner:
 
     def learn(self, pictures: Sequence[Statistics], is_photos: bool) -> LearnedClassifier:
         pictures, config = self._affordable(pictures), self.config
-        plan = choose_plan(pictures, _ROUNDING, is_photos, _LEAST_SIDE)
+        choose = plan_for_objects if config.separate else partial(choose_plan, allowed=_ROUNDING)
+        plan = choose(pictures, photos=is_photos, least_side=_LEAST_SIDE)
         side = np.median([side_of(plan.shape(each.shape)) for each in pictures])
         patch = round(float(np.clip(side / _PATCHES, _LEAST_PATCH, _MOST_PATCH)), 2)
         splits, fold = _splits(pictures, config.mixed)
-        rarity = rarity_of(class_shares(pictures))
+        rarity = target_rarity(pictures, plan)
         copier = Copier(plan, patch, self.checkpoint, rarity, config.seed)
         count = (_QUICK_COPIES if config.quick else _COPIES) // len(pictures)
         copies = [
@@ -63,7 +71,7 @@ class DeepLearner:
             for split in self.monitor.track(splits, len(splits), "Running DINOv2")
             for copy in copier.copies(split, fold, min(count, _MOST_OF_ONE) or 1)
         ]
-        early, last, curve = self._train(copies, rarity, is_photos)
+        early, last, curve = self._train(copies, rarity, plan)
         signature = dino.signature(self.checkpoint)
         halfway = DeepClassifier(self.classes.names, plan, self.checkpoint, signature, patch, early)
         return LearnedClassifier(
@@ -86,7 +94,7 @@ class DeepLearner:
         return [pictures[number * len(pictures) // most] for number in range(most)]
 
     def _train(
-        self, copies: Sequence[Copy], rarity: Floats, is_photos: bool
+        self, copies: Sequence[Copy], rarity: Floats, plan: Plan
     ) -> tuple[dict[str, Floats], dict[str, Floats], list[float]]:
         """The weights before it saw the held-out labels, those at the end, and each step's loss."""
         from segcli.training.classifier.deep.crops import Cropper
@@ -94,12 +102,12 @@ class DeepLearner:
 
         steps, seed, state = self._steps, self.config.seed, self.progress.network
         device = dino.load_backbone(self.checkpoint).device
-        descent = Descent(copies, self.classes.count, steps, seed, device)
+        descent = Descent(copies, plan.outputs(self.classes.count), steps, seed, device)
         if state:
             descent.restore(state)
         early, turn, first = state.get("early", {}), int(_EARLY * steps), len(descent.losses)
         before, after = (
-            Cropper(each, rarity, is_photos, np.random.default_rng([seed, 6]))
+            Cropper(each, rarity, bool(plan.pixels), np.random.default_rng([seed, 6]))
             for each in ([copy._replace(classes=copy.early_classes) for copy in copies], copies)
         )
         self.monitor.note(f"Training the network on {device.type}: {steps - first} steps to go.")

@@ -1,0 +1,58 @@
+"""The local classifier of objects: perceptrons in a row, each of which corrects the one before.
+
+This is auto-context (Tu, 2008). The early passes work at half the size, which is four times as
+quick, and settle where the objects and their contacts lie. The last pass draws the outlines.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from segcli.arrays import Floats
+from segcli.classifiers.perceptrons import Layers, check_layers, filters_around, run_layers
+from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.errors import InputError
+from segcli.imaging.context import CONTEXT_FILTERS, context_pyramid
+from segcli.imaging.pyramid import FILTERS, FINEST_FILTERS, REACH
+from segcli.imaging.zones import ObjectMaps
+from segcli.plan.prepared import PreparedImage
+
+_REACH = 2 * REACH
+"""Each pass looks further, but beyond this the effect is too small to show in a map."""
+
+
+@dataclass(frozen=True, eq=False)
+class AutoContext(PixelClassifier):
+    early: tuple[Layers, ...]
+    last: Layers
+
+    checkpoint: ClassVar[None] = None
+
+    def __post_init__(self) -> None:
+        if not (self.early and self.plan.objects):
+            raise InputError("it lacks its early passes, or the size of its objects")
+        coarse = FILTERS - FINEST_FILTERS
+        inputs = [coarse, *[coarse + CONTEXT_FILTERS] * (len(self.early) - 1)]
+        passes = zip((*self.early, self.last), (*inputs, FILTERS + CONTEXT_FILTERS), strict=True)
+        for layers, count in passes:
+            check_layers(layers, count, self.outputs)
+            self._check(*layers[0], *layers[1])
+
+    def prepare(self) -> None:
+        """There is nothing to load."""
+
+    def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        levels, corner = filters_around(image, rows, columns, _REACH)
+        return run_layers(self.last, with_context(levels, self.early), rows, columns, corner)
+
+
+def with_context(levels: list[Floats], passes: Sequence[Layers]) -> list[Floats]:
+    """A picture's filters, and at all levels but the finest those of what the passes make of it."""
+    finest, *coarse = levels
+    inputs = coarse
+    for layers in passes:
+        maps = ObjectMaps.of(run_layers(layers, inputs, *map(range, coarse[0].shape[1:])))
+        inputs = [np.concatenate(pair) for pair in zip(coarse, context_pyramid(maps), strict=True)]
+    return [finest, *inputs]

@@ -1,0 +1,1 @@
+"""The decoder that tells touching objects apart."""

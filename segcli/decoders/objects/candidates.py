@@ -1,0 +1,111 @@
+"""The regions that could be objects, and the cues that say how much each looks like one.
+
+Fragments are joined from the highest saddle down, and every region on the way is a candidate.
+Saved models rely on what these cues compute, so better ones must make a new decoder.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from segcli.arrays import Floats, Ints
+from segcli.decoders.objects.fragments import Fragments
+from segcli.inference.tree_cut import Hierarchy
+
+REGION_CUES = {
+    "peak": 1.3,
+    "evidence": 0.3,
+    "object": 0.25,
+    "speck": 0.5,
+    "small": 0.08,
+    "large": 0.05,
+    "fuzzy": 0.2,
+    "ragged": 0.4,
+    "cut_off": 0.03,
+    "mixed": 1.0,
+}
+JOIN_CUES = {"saddle": 1.0, "seam": 0.5, "neck": 0.3, "contact": 0.2, "dip": 0.5, "join": 0.25}
+"""The weights to start from. Each cue has a sign of its own, so that its weight is positive."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    hierarchy: Hierarchy
+    cues: Floats
+    """(candidates, cues), for the regions' cues and then the joins'."""
+    classes: Ints
+    agreement: Floats
+    """The share of the votes that each candidate's class has."""
+
+    @classmethod
+    def of(cls, fragments: Fragments, usual_area: float) -> Self:
+        hierarchy, used = Hierarchy.by_single_linkage(fragments.count, fragments.seams.pairs)
+        regions = _Regions(fragments, hierarchy)
+        own, joins = regions.cues(usual_area), regions.join_cues(np.array(used, int))
+        cues = np.column_stack([*map(own.get, REGION_CUES), *map(joins.get, JOIN_CUES)])
+        return cls(hierarchy, cues, 1 + regions.votes.argmax(axis=1), regions.agreement)
+
+
+class _Regions:
+    """Measures of every candidate. Each is made of sums, which a join simply adds up."""
+
+    def __init__(self, fragments: Fragments, hierarchy: Hierarchy) -> None:
+        self._hierarchy, self._seams = hierarchy, fragments.seams
+        (height, width), inside = fragments.shape, fragments.is_likely
+        y, x = np.divmod(fragments.pixels, width)
+        at_edge = (y == 0) | (x == 0) | (y == height - 1) | (x == width - 1)
+        terms = 1, y, x, y * y, x * x, y * x, at_edge, fragments.chances
+        sums = [*(fragments.sums(inside * e) for e in terms), fragments.sums(fragments.chances)]
+        area, *self._moments, self._edge, self._inner, self._mass = self._totals(sums).T
+        self.area = np.maximum(area, 1)
+
+        peaks = np.zeros(fragments.count, np.float32)
+        np.maximum.at(peaks, fragments.numbers, fragments.heights)
+        (self.peak,) = self._totals([peaks], np.maximum).T
+
+        classes = range(1, int(fragments.classes.max(initial=1)) + 1)
+        votes = [fragments.sums(fragments.votes * (fragments.classes == e)) for e in classes]
+        self.votes = self._totals(votes) + 1e-9
+        self.agreement: Floats = self.votes.max(axis=1) / self.votes.sum(axis=1)
+
+    def cues(self, usual_area: float) -> dict[str, Floats]:
+        size = np.log(self.area / usual_area)
+        return {
+            "peak": self.peak,
+            "evidence": np.sqrt(self._inner / usual_area),
+            "object": -np.ones(len(size)),
+            "speck": -np.sqrt(20 / self.area),
+            "small": size.clip(max=0) / 3,
+            "large": -size.clip(0) / 2,
+            "fuzzy": -3 * np.minimum((self._mass - self._inner) / self.area, 1),
+            "ragged": -3 * np.log(np.maximum(self._ellipse() / self.area, 1)),
+            "cut_off": -np.sign(self._edge),
+            "mixed": 4 * (self.agreement - 1),
+        }
+
+    def join_cues(self, used: Ints) -> dict[str, Floats]:
+        """Each is a sum over the joins within a candidate. `used` indexes each join's seam."""
+        _, saddle, height, contact, length = (each[used] for each in self._seams)
+        pairs = self._hierarchy.pairs
+        own = {
+            "saddle": 2 * saddle.clip(0),
+            "seam": 2 * height.clip(0),
+            "neck": np.minimum(length / np.sqrt(self.area[pairs].min(axis=0)) / 2, 1),
+            "contact": -2 * contact,
+            "dip": -3 * (self.peak[pairs].min(axis=0) - saddle).clip(0),
+            "join": -np.ones(len(used)),
+        }
+        rows = np.pad(np.column_stack([*own.values()]), ((self._hierarchy.leaves, 0), (0, 0)))
+        return dict(zip(own, self._hierarchy.totals(rows).T, strict=True))
+
+    def _ellipse(self) -> Floats:
+        """The area of the ellipse with the same moments, which only a convex blob nearly fills."""
+        y, x, yy, xx, yx = (each / self.area for each in self._moments)
+        # A pixel is a square, whose own variance is a twelfth.
+        spread = (yy - y * y + 1 / 12) * (xx - x * x + 1 / 12) - (yx - y * x) ** 2
+        return np.asarray(4 * np.pi * np.sqrt(spread.clip(0)))
+
+    def _totals(self, columns: list[Floats], combine: np.ufunc = np.add) -> Floats:
+        rows = np.pad(np.column_stack(columns), ((0, len(self._hierarchy.children)), (0, 0)))
+        return self._hierarchy.totals(rows, combine)

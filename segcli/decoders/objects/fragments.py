@@ -1,0 +1,123 @@
+"""Cutting the foreground into fragments, so small that hardly any spans two objects."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from segcli.arrays import Bools, ClassMap, Floats, Ints, Shape, Window
+from segcli.classifiers.classifier import Maps
+from segcli.imaging.basins import basins
+from segcli.imaging.tiles import tile_side, tiles
+from segcli.imaging.zones import ObjectMaps, class_probabilities, zone_count
+
+_POSSIBLE, _LIKELY = 0.2, 0.45
+"""Only pixels above the first probability can be in an object. Shapes are judged at the second."""
+_FOREGROUND_BLUR, _HEIGHT_BLUR = 0.7, 1.0
+
+
+class Seams(NamedTuple):
+    """Each pair of fragments that touch, from the highest saddle between them to the lowest."""
+
+    pairs: Ints
+    """(seams, 2)."""
+    saddle: Floats
+    """The greatest height along the seam."""
+    height: Floats
+    contact: Floats
+    """This and `height` are means along the seam."""
+    length: Floats
+    """It counts only likely pixels."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fragments:
+    """The basins of the objects' depth. Past the first three, each field has a value per pixel."""
+
+    count: int
+    foreground: Floats
+    """(height, width) probabilities."""
+    seams: Seams
+    pixels: Ints
+    """The flat indices of the pixels that could be in an object."""
+    numbers: Ints
+    """Fragments count from 0."""
+    chances: Floats
+    heights: Floats
+    classes: ClassMap
+    votes: Floats
+    """The pixel's say in its object's class. The rim's is small, since all rims look alike."""
+
+    @classmethod
+    def of(cls, maps: Maps, window: Window) -> Self:
+        """Only the maps are computed by tile. So an object on a seam of the tiles stays whole."""
+        (foreground, depth, contact), classes = _stitched(maps, window)
+        foreground = np.asarray(cv2.GaussianBlur(foreground, (0, 0), _FOREGROUND_BLUR))
+        height = np.asarray(cv2.GaussianBlur(depth - contact, (0, 0), _HEIGHT_BLUR))
+        numbers, count = basins(height, foreground > _POSSIBLE)
+        numbers, pixels = np.ascontiguousarray(numbers), np.flatnonzero(numbers)
+        seams = _seams(numbers, height, contact, foreground > _LIKELY)
+        own = (each.take(pixels) for each in (foreground, height, classes, depth))
+        return cls(count, foreground, seams, pixels, numbers.take(pixels) - 1, *own)
+
+    @property
+    def shape(self) -> Shape:
+        return self.foreground.shape
+
+    @property
+    def is_likely(self) -> Bools:
+        return np.asarray(self.chances > _LIKELY)
+
+    def sums(self, values: Floats | Bools | Ints) -> Floats:
+        """Add up a value of each pixel by fragment."""
+        return np.bincount(self.numbers, values, self.count)
+
+    def painted(self, values: Ints) -> Ints:
+        """A map with a value for each pixel of the fragments, and 0 elsewhere."""
+        painted = np.zeros(self.shape, values.dtype)
+        painted.ravel()[self.pixels] = values
+        return painted
+
+
+def _stitched(maps: Maps, window: Window) -> tuple[list[Floats], ClassMap]:
+    """A window's foreground, depth and contact, and each pixel's likeliest class of object."""
+    assert maps.zones, "`check` has made sure that the classifier knows zones"
+    spans = [range(side)[span] for side, span in zip(maps.shape, window, strict=True)]
+    shape, outputs = tuple(map(len, spans)), zone_count(len(maps.classes) or 2)
+    planes, classes = [np.empty(shape, np.float32) for _ in range(3)], np.ones(shape, np.uint8)
+    for tile, _, _ in tiles(shape, tile_side(outputs, most=1200), 0):
+        rows, columns = (span[own] for span, own in zip(spans, tile, strict=True))
+        zones = maps.zones(np.s_[rows.start : rows.stop, columns.start : columns.stop])
+        for plane, part in zip(planes, ObjectMaps.of(zones), strict=False):
+            plane[tile] = part
+        if len(maps.classes) > 2:
+            classes[tile] = 1 + class_probabilities(zones)[1:].argmax(axis=0)
+    return planes, classes
+
+
+def _seams(numbers: Ints, height: Floats, contact: Floats, is_likely: Bools) -> Seams:
+    first, second = _steps_across_seams(numbers)
+    ends, base = np.sort([numbers.take(first), numbers.take(second)], axis=0), numbers.max() + 1
+    codes, seam = np.unique(ends[0].astype(np.int64) * base + ends[1], return_inverse=True)
+    heights, contacts = ((e.take(first) + e.take(second)) / 2 for e in (height, contact))
+    saddle, steps = np.full(len(codes), -np.inf, np.float32), np.bincount(seam)
+    np.maximum.at(saddle, seam, heights)
+    means = (np.bincount(seam, each) / steps for each in (heights, contacts))
+    length = np.bincount(seam, is_likely.take(first) & is_likely.take(second))
+    seams = np.column_stack(np.divmod(codes, base)) - 1, saddle, *means, length
+    order = np.argsort(-saddle, kind="stable")
+    return Seams(*(each[order] for each in seams))
+
+
+def _steps_across_seams(numbers: Ints) -> tuple[Ints, Ints]:
+    """The flat indices of the pairs of pixels, side by side, that lie in two fragments."""
+    width, starts, stops = numbers.shape[1], [], []
+    for step, one, other in (
+        (width, numbers[:-1], numbers[1:]),
+        (1, numbers[:, :-1], numbers[:, 1:]),
+    ):
+        rows, columns = np.nonzero((one != other) & (one > 0) & (other > 0))
+        starts.append(rows * width + columns)
+        stops.append(starts[-1] + step)
+    return np.concatenate(starts), np.concatenate(stops)

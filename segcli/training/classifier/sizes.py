@@ -1,0 +1,57 @@
+"""How large a picture's objects are, whether they touch, and the working scale that suits them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from segcli.arrays import VOID, ClassMap, Floats, Ints
+from segcli.imaging.classes import histogram
+from segcli.imaging.components import consecutive
+from segcli.imaging.zones import contacts, grown_into
+
+_VOID_RIM = 3
+"""Pascal VOC's masks part their objects by a band of void, which is about twice this wide."""
+_THICK, _THIN = 0.15, 0.4
+"""An object is resized if its outline's length over its area is outside this range. For a disc
+that means a diameter of 34 to 13 pixels."""
+_MOST_ZOOM = 2
+
+
+class Sizes(NamedTuple):
+    areas: Floats
+    outlines: Floats
+    """Their lengths, in sides of pixels."""
+    touch: bool
+    """Whether two of one class touch, or nearly do. Those of two classes need no separating."""
+
+    @classmethod
+    def of(cls, classes: ClassMap, numbers: Ints) -> Self:
+        numbers = consecutive(np.where(classes == VOID, 0, numbers))
+        areas = np.bincount(numbers.ravel()).astype(float)
+        outlines, padded = np.zeros(len(areas)), np.pad(numbers, 1)
+        for first, second in ((padded[1:], padded[:-1]), (padded[:, 1:], padded[:, :-1])):
+            differs = first != second
+            outlines += np.bincount(np.append(first[differs], second[differs]), None, len(areas))
+        present = np.flatnonzero(histogram(classes)[1:VOID]) + 1
+        by_class = (
+            grown_into(numbers * (classes == n), classes == VOID, _VOID_RIM) for n in present
+        )
+        return cls(areas[1:], outlines[1:], any(contacts(each).any() for each in by_class))
+
+
+def zoom_for(
+    pictures: Sequence[Sizes], scales: Sequence[float], least: float
+) -> tuple[float, float]:
+    """The zoom, and the median object's area at that zoom. Each picture first has its own scale.
+
+    Thick objects are shrunk, so that the filters see them whole, but by no more than to `least`.
+    Thin ones are enlarged, so that they have room for zones.
+    """
+    pairs = [*zip(pictures, scales, strict=True)]
+    areas = np.concatenate([each.areas * scale**2 for each, scale in pairs])
+    outlines = np.concatenate([each.outlines * scale for each, scale in pairs])
+    thinness = float(np.median(outlines / areas))
+    zoom = min(max(thinness / _THICK, least), 1) * np.clip(thinness / _THIN, 1, _MOST_ZOOM)
+    zoom = 1.0 if 0.85 < zoom < 1.15 else round(float(zoom), 3)
+    return zoom, float(np.median(areas)) * zoom**2
