@@ -51,8 +51,8 @@ class AutoContext(PixelClassifier):
 def with_context(levels: list[Floats], passes: Sequence[Layers]) -> list[Floats]:
     """A picture's filters, and at all levels but the finest those of what the passes make of it."""
     finest, *coarse = levels
-    inputs = coarse
+    inputs, (rows, columns) = coarse, map(range, coarse[0].shape[1:])
     for layers in passes:
-        maps = ObjectMaps.of(run_layers(layers, inputs, *map(range, coarse[0].shape[1:])))
+        maps = ObjectMaps.of(run_layers(layers, inputs, rows, columns))
         inputs = [np.concatenate(pair) for pair in zip(coarse, context_pyramid(maps), strict=True)]
     return [finest, *inputs]

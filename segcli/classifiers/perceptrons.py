@@ -99,7 +99,7 @@ def run_layers(
     corner: tuple[int, int] = (0, 0),
     frame: Shape | None = None,
 ) -> Floats:
-    """The members' mean (outputs, rows, columns) probabilities, from filters that begin at `corner`.
+    """The members' mean (outputs, rows, columns) probabilities. The filters begin at `corner`.
 
     Given the shape of a photo's `frame`, each pixel's place in it is an input too.
     """

@@ -17,6 +17,10 @@ def blur(values: Floats, size: int) -> Floats:
     return blurred.reshape(values.shape)
 
 
+def gaussian(values: Floats, sigma: float) -> Floats:
+    return np.asarray(cv2.GaussianBlur(values, (0, 0), sigma), values.dtype)
+
+
 def square_sums(values: Floats, size: int) -> Floats:
     return blur(values, size) * np.float32(size**2)
 

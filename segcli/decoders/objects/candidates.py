@@ -42,8 +42,8 @@ class Candidates:
     def of(cls, fragments: Fragments, usual_area: float) -> Self:
         hierarchy, used = Hierarchy.by_single_linkage(fragments.count, fragments.seams.pairs)
         regions = _Regions(fragments, hierarchy)
-        own, joins = regions.cues(usual_area), regions.join_cues(np.array(used, int))
-        cues = np.column_stack([*map(own.get, REGION_CUES), *map(joins.get, JOIN_CUES)])
+        by_name = regions.cues(usual_area) | regions.join_cues(np.array(used, int))
+        cues = np.column_stack([by_name[name] for name in REGION_CUES | JOIN_CUES])
         return cls(hierarchy, cues, 1 + regions.votes.argmax(axis=1), regions.agreement)
 
 

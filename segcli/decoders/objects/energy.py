@@ -32,7 +32,7 @@ class Choice(NamedTuple):
 class ObjectEnergy:
     """Σ (trust·logit + grow − shrink) of the pixels inside + Σ ⟨weights, cues⟩ of the chosen.
 
-    No chosen candidate may hold another. The two sums share no variable, so both are solved exactly.
+    No chosen candidate may hold another. The sums share no variable, so each is solved exactly.
     """
 
     fragments: Fragments
@@ -60,7 +60,7 @@ class ObjectEnergy:
         return _pixel_scores(weights, _logit(self.fragments.foreground))
 
     def owners(self, choice: Choice) -> Ints:
-        """For each fragment, the chosen candidate's index plus 1, or 0 if the fragment is dropped."""
+        """For each fragment, the chosen candidate's index plus 1, or 0 if it is dropped."""
         owners = self.candidates.hierarchy.owners(choice.chosen)[: self.fragments.count]
         return (owners + 1).astype(np.int32)
 

@@ -1,14 +1,14 @@
 """Cutting the foreground into fragments, so small that hardly any spans two objects."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
-import cv2
 import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Floats, Ints, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.imaging.basins import basins
+from segcli.imaging.filters import gaussian
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.imaging.zones import ObjectMaps, class_probabilities, zone_count
 
@@ -53,13 +53,14 @@ class Fragments:
     def of(cls, maps: Maps, window: Window) -> Self:
         """Only the maps are computed by tile. So an object on a seam of the tiles stays whole."""
         (foreground, depth, contact), classes = _stitched(maps, window)
-        foreground = np.asarray(cv2.GaussianBlur(foreground, (0, 0), _FOREGROUND_BLUR))
-        height = np.asarray(cv2.GaussianBlur(depth - contact, (0, 0), _HEIGHT_BLUR))
+        foreground = gaussian(foreground, _FOREGROUND_BLUR)
+        height = gaussian(depth - contact, _HEIGHT_BLUR)
         numbers, count = basins(height, foreground > _POSSIBLE)
         numbers, pixels = np.ascontiguousarray(numbers), np.flatnonzero(numbers)
         seams = _seams(numbers, height, contact, foreground > _LIKELY)
-        own = (each.take(pixels) for each in (foreground, height, classes, depth))
-        return cls(count, foreground, seams, pixels, numbers.take(pixels) - 1, *own)
+        chances, heights, votes = (each.take(pixels) for each in (foreground, height, depth))
+        own = numbers.take(pixels) - 1, chances, heights, classes.take(pixels), votes
+        return cls(count, foreground, seams, pixels, *own)
 
     @property
     def shape(self) -> Shape:
@@ -71,7 +72,7 @@ class Fragments:
 
     def sums(self, values: Floats | Bools | Ints) -> Floats:
         """Add up a value of each pixel by fragment."""
-        return np.bincount(self.numbers, values, self.count)
+        return np.bincount(self.numbers, values, self.count).astype(float)
 
     def painted(self, values: Ints) -> Ints:
         """A map with a value for each pixel of the fragments, and 0 elsewhere."""
@@ -105,7 +106,7 @@ def _seams(numbers: Ints, height: Floats, contact: Floats, is_likely: Bools) -> 
     np.maximum.at(saddle, seam, heights)
     means = (np.bincount(seam, each) / steps for each in (heights, contacts))
     length = np.bincount(seam, is_likely.take(first) & is_likely.take(second))
-    seams = np.column_stack(np.divmod(codes, base)) - 1, saddle, *means, length
+    seams: tuple[Any, ...] = np.column_stack(np.divmod(codes, base)) - 1, saddle, *means, length
     order = np.argsort(-saddle, kind="stable")
     return Seams(*(each[order] for each in seams))
 

@@ -96,7 +96,8 @@ class _Patchwork(PixelClassifier):
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         folds = resize_labels(self.folds, image.shape)[np.ix_(rows, columns)] % len(self.members)
-        return np.choose(folds, [each.probabilities(image, rows, columns) for each in self.members])
+        answers = [each.probabilities(image, rows, columns) for each in self.members]
+        return np.asarray(np.choose(folds, answers))
 
 
 @dataclass(frozen=True)

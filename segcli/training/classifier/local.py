@@ -141,23 +141,31 @@ class LocalLearner:
     def _fit(
         self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
     ) -> Perceptrons:
-        layers = self._layers(pixels, subsets, plan, effort, label)
+        layers = self._layers(pixels, [(each, 1) for each in subsets], plan, effort, label)
         return Perceptrons(self.classes.names, plan, *layers)
 
     def _layers(
-        self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
+        self,
+        pixels: Pixels,
+        subsets: Sequence[tuple[Bools, int]],
+        plan: Plan,
+        effort: Effort,
+        label: str,
     ) -> Layers:
-        """Fit a member to each subset. A few short strokes may leave one empty, and it gets all."""
+        """Fit a member to each subset, with so many times the effort's visits.
+
+        A few short strokes may leave a subset empty, and its member gets all the pixels.
+        """
         visits = min(effort.visits, max(_MOST_REPEATS * len(pixels.classes), _PILOT.visits))
-        rows = (each if each.any() else ~each for each in subsets)
+        rows = ((each if each.any() else ~each, times) for each, times in subsets)
         sets = (
-            TrainingSet(pixels.inputs[own], pixels.classes[own], seed)
-            for seed, own in enumerate(rows, 10 * self.config.seed)
+            TrainingSet(pixels.inputs[own], pixels.classes[own], seed, times * visits)
+            for seed, (own, times) in enumerate(rows, 10 * self.config.seed)
         )
         # A short fit takes less time than a worker would need to import scikit-learn.
         workers = self.workers if visits > _QUICK.visits else Workers(1)
         outputs = plan.outputs(self.classes.count)
-        fitted = workers.map(partial(fit_perceptron, outputs, visits, effort.noise), sets)
+        fitted = workers.map(partial(fit_perceptron, outputs, effort.noise), sets)
         members = zip(*self.monitor.all(fitted, len(subsets), label), strict=True)
         weights, biases = (tuple(map(np.array, zip(*part, strict=True))) for part in members)
         return weights, biases

@@ -1,7 +1,8 @@
 """Training the local classifier of objects, one pass after another.
 
-Each pass has a member for each fold, and one that learns from all. A picture's context always comes
-from members that never saw it, so a pass learns to mend the mistakes that new pictures will bring.
+Three chains of passes are trained side by side. One learns from all the pictures, and is the model's.
+Each of the others leaves out a half, on which it gives honest maps for the decoder to learn from.
+A pass learns to mend the mistakes of its own chain; those of another chain teach it much less.
 """
 
 from collections.abc import Sequence
@@ -10,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from segcli.arrays import Bools, ClassMap, Floats, Generator
+from segcli.arrays import Bools, ClassMap, Floats, Generator, Ints
 from segcli.classifiers.auto_context import AutoContext, with_context
 from segcli.classifiers.perceptrons import Layers, members_of
 from segcli.imaging.pyramid import filter_pyramid, responses_at
@@ -22,9 +23,11 @@ from segcli.training.classifier.local import Effort, LocalLearner
 from segcli.training.classifier.pixels import TURNS, Pixels, Sampler
 from segcli.training.classifier.statistics import Statistics
 
-_EARLY = Effort(3, 100, 256, 200_000, 800_000, noise=0.8)
-_FULL = (_EARLY, _EARLY, _EARLY, _EARLY._replace(copies=160, pixels=360_000, visits=2_500_000))
-_QUICK = (Effort(2, 16, 192, 30_000, 100_000, noise=0.8),) * 2
+_FOLDS, _WHOLE = 2, 0
+"""Chain 0 learns from every pixel, and chain 1 + n from all but those of fold n."""
+_EARLY = Effort(_FOLDS, 120, 256, 240_000, 700_000, noise=0.8)
+_FULL = (_EARLY, _EARLY, _EARLY, _EARLY._replace(copies=160, pixels=320_000, visits=1_500_000))
+_QUICK = (Effort(_FOLDS, 16, 192, 30_000, 60_000, noise=0.8),) * 2
 
 
 class PassLearner(LocalLearner):
@@ -38,23 +41,22 @@ class PassLearner(LocalLearner):
                 **vars(usual), earlier=(*passes,), is_last=number == len(efforts)
             )
             splits, pixels = self._draw(pictures, sampler, effort, f"Filtering, {label}")
-            subsets = [pixels.folds != fold for fold in range(effort.folds)]
-            subsets.append(np.ones(len(pixels.folds), bool))
+            subsets = [(pixels.folds == n, 2 if n == _WHOLE else 1) for n in range(1 + _FOLDS)]
             layers = self._layers(pixels, subsets, plan, effort, f"Learning the look, {label}")
             passes.append(_unbiased(layers, sampler.rarity))
-        *members, whole = (self._member(plan, passes, n) for n in range(effort.folds + 1))
+        whole, *members = (self._member(plan, passes, n) for n in range(1 + _FOLDS))
         if not plan.pixels:
             plan = structs.replace(plan, coarsest=coarsest_zoom(whole, pictures))
         return LearnedClassifier(
             replace(whole, plan=plan),
             [each.example.name for each in pictures],
             [each.held_out_of_all(members) for each in splits],
-            in_blocks=len(pictures) < effort.folds,
+            in_blocks=len(pictures) < _FOLDS,
             has_strokes=any(each.is_stroked for each in pictures),
         )
 
     def _member(self, plan: Plan, passes: Sequence[Layers], number: int) -> AutoContext:
-        *early, last = _of_member(passes, number)
+        *early, last = _chain(passes, number)
         return AutoContext(self.classes.names, plan, tuple(early), last)
 
 
@@ -69,22 +71,30 @@ class _PassSampler(Sampler):
     def _drawn(
         self, colours: Floats, classes: ClassMap, folds: ClassMap, turns: Bools, rng: Generator
     ) -> Pixels:
-        """No flag tells how a copy was turned: objects are too few to learn each way apart."""
+        """Each pixel has a row for each chain that learns from it, and `folds` names that chain."""
         y, x = draw_pixels(classes, self.rarity, self.pixels, rng)
-        # Where a picture is dealt in blocks, one pixel's fold stands for the copy's.
-        fold = int(folds[y[0], x[0]]) if len(y) else 0
-        levels = with_context(filter_pyramid(colours), _of_member(self.earlier, fold))
+        levels, chains = filter_pyramid(colours), np.arange(1 + _FOLDS)
+        is_seen = folds[y, x] + 1.0 != chains[:, None]
+        return Pixels.joined(
+            [
+                self._rows(levels, chain, classes, y[own], x[own])
+                for chain, own in enumerate(is_seen)
+                if chain == _WHOLE or own.any()
+            ]
+        )
+
+    def _rows(self, levels: list[Floats], chain: int, zones: ClassMap, y: Ints, x: Ints) -> Pixels:
+        """No flag tells how a copy was turned, since objects are too few to learn each way apart."""
+        levels = with_context(levels, _chain(self.earlier, chain))
         responses = (
             responses_at(levels, y, x) if self.is_last else responses_at(levels[1:], y // 2, x // 2)
         )
         inputs = np.pad(responses, ((0, TURNS), (0, 0))).T.astype(np.float16, "C")
-        return Pixels(inputs, classes[y, x], folds[y, x])
+        return Pixels(inputs, zones[y, x], np.full(len(y), chain, np.uint8))
 
 
-def _of_member(passes: Sequence[Layers], number: int) -> list[Layers]:
-    """A pixel that is in no fold gets the last member."""
-    own = (min(number, len(weights[0]) - 1) for weights, _ in passes)
-    return [members_of(layers, slice(n, n + 1)) for layers, n in zip(passes, own, strict=True)]
+def _chain(passes: Sequence[Layers], number: int) -> list[Layers]:
+    return [members_of(layers, slice(number, number + 1)) for layers in passes]
 
 
 def _unbiased(layers: Layers, rarity: Floats) -> Layers:

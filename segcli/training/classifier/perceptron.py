@@ -26,13 +26,15 @@ class TrainingSet(NamedTuple):
     inputs: Floats
     classes: ClassMap
     seed: int
+    visits: int
+    """How many pixels to learn from, counting repeats."""
 
     def __str__(self) -> str:
         return "the look"
 
 
-def fit_perceptron(class_count: int, visits: int, spread: float, pixels: TrainingSet) -> Perceptron:
-    """Learn from `visits` random pixels, and average the weights over the second half.
+def fit_perceptron(class_count: int, spread: float, pixels: TrainingSet) -> Perceptron:
+    """Learn from random pixels, and average the weights over the second half.
 
     Noise over a range of `spread`, in standard deviations of an input, prevents overfitting.
     """
@@ -43,7 +45,7 @@ def fit_perceptron(class_count: int, visits: int, spread: float, pixels: Trainin
     scale = np.divide(1, deviation, out=np.zeros_like(deviation), where=deviation > 1e-5)
     inputs -= mean.astype(np.float32)
     inputs *= scale.astype(np.float32)
-    size = _BATCH * min(visits // (_BATCH * _LEAST_ROUNDS), _MOST_BATCHES)
+    size = _BATCH * min(pixels.visits // (_BATCH * _LEAST_ROUNDS), _MOST_BATCHES)
     # Each round adds the same noise to other pixels, which is as good as new noise and quicker.
     noise = spread * (rng.random((size, inputs.shape[1]), np.float32) - 0.5)
     network = MLPClassifier(
@@ -55,7 +57,7 @@ def fit_perceptron(class_count: int, visits: int, spread: float, pixels: Trainin
         random_state=int(rng.integers(2**31)),
     )
     history = []
-    for rows in rng.integers(len(inputs), size=(visits // size, size)):
+    for rows in rng.integers(len(inputs), size=(pixels.visits // size, size)):
         noisy = inputs.take(rows, axis=0)
         noisy += noise
         _partial_fit(network, noisy, pixels.classes[rows], class_count)

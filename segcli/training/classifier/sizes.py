@@ -40,17 +40,14 @@ class Sizes(NamedTuple):
         return cls(areas[1:], outlines[1:], any(contacts(each).any() for each in by_class))
 
 
-def zoom_for(
-    pictures: Sequence[Sizes], scales: Sequence[float], least: float
-) -> tuple[float, float]:
+def zoom_for(pictures: Sequence[tuple[Sizes, float]], least: float) -> tuple[float, float]:
     """The zoom, and the median object's area at that zoom. Each picture first has its own scale.
 
     Thick objects are shrunk, so that the filters see them whole, but by no more than to `least`.
     Thin ones are enlarged, so that they have room for zones.
     """
-    pairs = [*zip(pictures, scales, strict=True)]
-    areas = np.concatenate([each.areas * scale**2 for each, scale in pairs])
-    outlines = np.concatenate([each.outlines * scale for each, scale in pairs])
+    areas = np.concatenate([each.areas * scale**2 for each, scale in pictures])
+    outlines = np.concatenate([each.outlines * scale for each, scale in pictures])
     thinness = float(np.median(outlines / areas))
     zoom = min(max(thinness / _THICK, least), 1) * np.clip(thinness / _THIN, 1, _MOST_ZOOM)
     zoom = 1.0 if 0.85 < zoom < 1.15 else round(float(zoom), 3)

@@ -117,7 +117,7 @@ def plan_for_objects(
     plan = plan_at_full_size([each.measures for each in pictures])
     usual = float(np.median([each.side for each in pictures]))
     sized = [(e.sizes, usual / e.side if photos else 1) for e in pictures if e.sizes]
-    zoom, area = zoom_for(*zip(*sized, strict=True), least=least_side / usual)
+    zoom, area = zoom_for(sized, least=least_side / usual)
     if not photos:
         return replace(plan, zoom=zoom, objects=max(round(area), 1))
     side = min(zoom * usual, _MOST_PHOTO_SIDE)
