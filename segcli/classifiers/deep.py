@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from segcli.arrays import Floats, Ints
 from segcli.classifiers import dino
+from segcli.classifiers.auto_context import AutoContext
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
@@ -26,6 +27,8 @@ _REACH, _MARGIN = 64, 16
 """The U-Net sees no further than the first, and an image is continued by the second."""
 _OVERLAP = 8
 """DINOv2's tiles overlap by this many patches."""
+_FLOOR = np.float32(1e-4)
+"""Neither of two classifiers can veto the other by being surer than this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,14 +39,26 @@ class DeepClassifier(PixelClassifier):
     patch: Annotated[float, Meta(ge=1, le=1000)]
     """The side of DINOv2's patches, in pixels at the working size."""
     weights: dict[str, Floats]
+    local: AutoContext | None = None
+    """Among objects, perceptrons draw finer outlines, and go wrong elsewhere than the network."""
+    local_share: Annotated[float, Meta(ge=0, le=1)] | None = None
+    """Their weight in a geometric mean of the two classifiers' probabilities."""
 
     def __post_init__(self) -> None:
         self._check(self.signature, *self.weights.values())
+        if self.local and self.local.outputs != self.outputs:
+            raise InputError("its two classifiers do not fit together")
 
     def prepare(self) -> None:
         _network(self)
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        own = self._by_network(image, rows, columns)
+        if not (self.local and self.local_share):
+            return own
+        return blended(own, self.local.probabilities(image, rows, columns), self.local_share)
+
+    def _by_network(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         shape = image.shape
         y, x = _surroundings(rows, shape[0]), _surroundings(columns, shape[1])
         inside = y.clip(0, shape[0] - 1), x.clip(0, shape[1] - 1)
@@ -64,6 +79,11 @@ class DeepClassifier(PixelClassifier):
             tile = _projected_tile(image, self, down, across)
             total = total + to_columns @ np.tensordot(to_rows, tile, 1)
         return total
+
+
+def blended(own: Floats, local: Floats, share: float) -> Floats:
+    """The weighted geometric mean of two sets of (outputs, ...) probabilities."""
+    return softmax((1 - share) * np.log(own + _FLOOR) + share * np.log(local + _FLOOR), axis=0)
 
 
 class _Span(NamedTuple):

@@ -62,16 +62,16 @@ class PixelClassifier(ABC):
             lambda window: _object_logits(image, self, shape)[window],
             self.classes,
             is_substitute=bool(self.plan.pixels) and not image.is_photo,
-            zones=partial(self._in_window, image) if self.plan.objects else None,
+            zones=partial(self.in_window, image) if self.plan.objects else None,
             object_area=self.plan.objects or 0.0,
         )
 
     def class_logits(self, image: PreparedImage, window: Window) -> Floats:
-        found = self._in_window(image, window)
+        found = self.in_window(image, window)
         found = class_probabilities(found) if self.plan.objects else found
         return np.asarray(np.log(found + _LEAST_PROBABILITY))
 
-    def _in_window(self, image: PreparedImage, window: Window) -> Floats:
+    def in_window(self, image: PreparedImage, window: Window) -> Floats:
         rows, columns = (range(side)[span] for side, span in zip(image.shape, window, strict=True))
         return self.probabilities(image, rows, columns)
 

@@ -52,11 +52,10 @@ def _at_training_scale(view: View, plan: Plan) -> PreparedImage:
     is_thumbnail = plan.pixels and scale.is_smaller(source.shape, references)
     if is_thumbnail or scale.is_usual(source.shape, references):
         return plan.prepare(view)
-    gain = plan.gain(view)
-    found = spectrum(source) + math.log2(gain)
+    found = spectrum(source) + math.log2(plan.gain(view))
     if plan.pixels and (side := scale.side_if_wider_field(found, source.shape, references)):
         as_field = structs.replace(plan, pixels=None, zoom=math.sqrt(plan.pixels) / side)
-        return PreparedImage(as_field.resized(source.filled), plan.black, plan.white, gain)
+        return plan.normalised(as_field.resized(source.filled), view)
     if plan.pixels or tones_of(view).is_blank:  # Noise alone has no scale.
         return plan.prepare(view)
     least = plan.zoom * (plan.coarsest or 0)
@@ -69,7 +68,7 @@ def _at_training_scale(view: View, plan: Plan) -> PreparedImage:
         )
     shape = tuple(max(1, round(side / factor)) for side in source.shape)
     values = resize_values(resample(source.filled, shape, source.range), plan.shape(shape))
-    return PreparedImage(values, plan.black, plan.white, gain)
+    return plan.normalised(values, view)
 
 
 def _levels_matter(image: PreparedImage, tones: Tones, levels: Levels, classify: Classify) -> bool:

@@ -19,7 +19,7 @@ from segcli.plan.scale import Reference
 
 
 class Plan(Struct, frozen=True, forbid_unknown_fields=True):
-    """Model files store these fields. Those of earlier releases lack the last four."""
+    """Model files store these fields. Those of earlier releases lack the last five."""
 
     black: float
     white: float
@@ -34,6 +34,8 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
     """A field of view below this share of the working size lacks the detail that is needed."""
     objects: Annotated[float, Meta(ge=1, le=1e12)] | UnsetType = UNSET
     """If objects are to be told apart, this is their median area at the working size."""
+    least_contrast: Annotated[float, Meta(gt=0)] | UnsetType = UNSET
+    """If it is set, each image has its own black and white, which are at least this far apart."""
 
     def __post_init__(self) -> None:
         if not self.black < self.white:
@@ -59,6 +61,14 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
             return gain_by_type(view, self.black, self.white)
         return self.levels.gain(tones_of(view), self.black, self.white, bool(self.pixels))
 
+    def normalised(self, values: NDArray[Any], view: View, is_photo: bool = False) -> PreparedImage:
+        """Give a view's resized values their levels. A blank is never stretched past its like."""
+        gain, black, white = self.gain(view), self.black, self.white
+        if self.least_contrast:
+            tones = tones_of(view).times(gain)
+            black, white = tones.dip, tones.dip + max(tones.contrast, self.least_contrast)
+        return PreparedImage(values, black, white, gain, is_photo=is_photo)
+
     def resized(self, values: NDArray[Any]) -> NDArray[Any]:
         """Bring (height, width, channels) values to the working size."""
         shape = self.shape(values.shape)
@@ -72,7 +82,4 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
 
 @cached
 def _prepared(view: View, plan: Plan) -> PreparedImage:
-    values = plan.resized(view.image.filled)
-    return PreparedImage(
-        values, plan.black, plan.white, plan.gain(view), is_photo=bool(plan.pixels)
-    )
+    return plan.normalised(plan.resized(view.image.filled), view, is_photo=bool(plan.pixels))

@@ -75,7 +75,7 @@ class _Regions:
             "peak": self.peak,
             "evidence": np.sqrt(self._inner / usual_area),
             "object": -np.ones(len(size)),
-            "speck": -np.sqrt(20 / self.area),
+            "speck": -np.sqrt(usual_area / self.area / 25),
             "small": size.clip(max=0) / 3,
             "large": -size.clip(0) / 2,
             "fuzzy": -3 * np.minimum((self._mass - self._inner) / self.area, 1),

@@ -13,6 +13,7 @@ from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.model.names import DEEP
 from segcli.training.catalogue import Catalogue
+from segcli.training.classifier.deep.blending import with_passes
 from segcli.training.classifier.deep.learner import DeepLearner
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import LocalLearner
@@ -74,7 +75,11 @@ class ClassifierLearner:
         if self.config.features != DEEP:
             return (PassLearner(*shared) if self.config.separate else local).learn(pictures)
         deep = DeepLearner(self.config, self._backbone, self.classes, self.monitor, self.progress)
-        return deep.learn(pictures, is_photos=bool(local.plan(pictures).pixels))
+        learned = deep.learn(pictures, is_photos=bool(local.plan(pictures).pixels))
+        if not self.config.separate:
+            return learned
+        taught = [each for each in pictures if each.example.name in learned.names]
+        return with_passes(learned, PassLearner(*shared).learn_for(learned.classifier.plan, taught))
 
     @property
     def has_touching_objects(self) -> bool:

@@ -1,6 +1,6 @@
 """Training the local classifier of objects, one pass after another.
 
-Three chains of passes are trained side by side. One learns from all the pictures, and is the model's.
+Three chains of passes are trained side by side. The model's learns from all the pictures.
 Each of the others leaves out a half, on which it gives honest maps for the decoder to learn from.
 A pass learns to mend the mistakes of its own chain; those of another chain teach it much less.
 """
@@ -20,7 +20,7 @@ from segcli.plan.plan import Plan
 from segcli.training.classifier.coarsest import coarsest_zoom
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import Effort, LocalLearner
-from segcli.training.classifier.pixels import TURNS, Pixels, Sampler
+from segcli.training.classifier.pixels import TURNS, Pixels, Sampler, noisy
 from segcli.training.classifier.statistics import Statistics
 
 _FOLDS, _WHOLE = 2, 0
@@ -32,8 +32,10 @@ _QUICK = (Effort(_FOLDS, 16, 192, 30_000, 60_000, noise=0.8),) * 2
 
 class PassLearner(LocalLearner):
     def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
-        plan, passes = self.plan(pictures), list[Layers]()
-        efforts = _QUICK if self.config.quick else _FULL
+        return self.learn_for(self.plan(pictures), pictures)
+
+    def learn_for(self, plan: Plan, pictures: Sequence[Statistics]) -> LearnedClassifier:
+        passes, efforts = list[Layers](), _QUICK if self.config.quick else _FULL
         for number, effort in enumerate(efforts, 1):
             label = f"pass {number} of {len(efforts)}"
             usual = self._sampler(pictures, plan, effort)
@@ -73,7 +75,7 @@ class _PassSampler(Sampler):
     ) -> Pixels:
         """Each pixel has a row for each chain that learns from it, and `folds` names that chain."""
         y, x = draw_pixels(classes, self.rarity, self.pixels, rng)
-        levels, chains = filter_pyramid(colours), np.arange(1 + _FOLDS)
+        levels, chains = filter_pyramid(noisy(colours, rng)), np.arange(1 + _FOLDS)
         is_seen = folds[y, x] + 1.0 != chains[:, None]
         return Pixels.joined(
             [
@@ -84,7 +86,7 @@ class _PassSampler(Sampler):
         )
 
     def _rows(self, levels: list[Floats], chain: int, zones: ClassMap, y: Ints, x: Ints) -> Pixels:
-        """No flag tells how a copy was turned, since objects are too few to learn each way apart."""
+        """No flag tells how a copy was turned, as objects are too few to learn each way apart."""
         levels = with_context(levels, _chain(self.earlier, chain))
         responses = (
             responses_at(levels, y, x) if self.is_last else responses_at(levels[1:], y // 2, x // 2)

@@ -24,6 +24,7 @@ _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
 _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
 """The widest spread of each change, as a logarithm."""
+_NOISE = 0.06
 
 
 class Pixels(NamedTuple):
@@ -50,7 +51,8 @@ class Sampler:
 
     def __call__(self, split: Split) -> Pixels:
         view, rng = split.example.view(), rng_for(split.example, *self._rng_seeds())
-        image, classes = self.plan.prepare(view), targets_of(split, view, self.plan)
+        image = self.plan.prepare(view)
+        classes = targets_of(split.example, view, self.plan, split.mixed)
         folds, parts = resize_labels(split.folds(), image.shape), []
         for copy in range(self.copies):
             window = np.s_[:, :] if image.is_photo else crop(classes, self.rarity, self.side, rng)
@@ -113,6 +115,14 @@ def _turned(plane: np.ndarray, turns: Bools) -> np.ndarray:
     mirrored, upended, transposed = turns
     plane = plane[:: -1 if upended else 1, :: -1 if mirrored else 1]
     return plane.T if transposed else plane
+
+
+def noisy(colours: Floats, rng: Generator) -> Floats:
+    """Add a camera's noise to one copy in three, or noisier pictures would be full of objects."""
+    if rng.random() < 2 / 3:
+        return colours
+    shape = colours.shape if (colours != colours[0]).any() else colours.shape[1:]
+    return colours + np.float32(_NOISE * rng.random()) * rng.standard_normal(shape, np.float32)
 
 
 def relit(colours: Floats, strength: float, rng: Generator) -> Floats:

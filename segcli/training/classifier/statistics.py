@@ -19,6 +19,8 @@ from segcli.training.examples import Example, valid_classes
 
 _CELLS, _CELL = 6, 16
 _LEAST_SIDE, _MOST_PHOTO_SIDE, _STROKED_SIDE = 128, 640, 512
+_VARIED = 3
+"""Pictures vary if their contrasts are this factor apart."""
 _ROUNDING = 0.2
 """A border moves by this many working pixels on average, when a mask is shrunk and enlarged."""
 
@@ -114,7 +116,7 @@ def plan_for_objects(
     pictures: Sequence[Statistics], photos: bool, least_side: int = _LEAST_SIDE
 ) -> Plan:
     """Choose the scale by the objects' sizes."""
-    plan = plan_at_full_size([each.measures for each in pictures])
+    plan = _with_own_levels(plan_at_full_size([each.measures for each in pictures]), pictures)
     usual = float(np.median([each.side for each in pictures]))
     sized = [(e.sizes, usual / e.side if photos else 1) for e in pictures if e.sizes]
     zoom, area = zoom_for(sized, least=least_side / usual)
@@ -123,6 +125,15 @@ def plan_for_objects(
     side = min(zoom * usual, _MOST_PHOTO_SIDE)
     area *= (side / zoom / usual) ** 2
     return replace(plan, pixels=round(side**2), objects=max(round(area), 1))
+
+
+def _with_own_levels(plan: Plan, pictures: Sequence[Statistics]) -> Plan:
+    """If objects are labelled in faint and in bright pictures, brightness does not define them."""
+    assert plan.levels
+    shown = [each.measures.tones for each in pictures if each.areas[1:].any()]
+    contrasts = [e.contrast * plan.levels.gain(e, plan.black, plan.white) for e in shown]
+    is_varied = 0 < _VARIED * min(contrasts) < max(contrasts)
+    return replace(plan, least_contrast=min(contrasts)) if is_varied else plan
 
 
 def suits_photos(pictures: Sequence[Statistics], as_fields: Plan) -> bool:

@@ -11,20 +11,19 @@ from segcli.imaging.sampling import rarity_of
 from segcli.imaging.view import View
 from segcli.imaging.zones import CONTACT, FAR, INNER, NEAR, zone_count, zones_of
 from segcli.plan.plan import Plan
-from segcli.training.classifier.folds import Split
 from segcli.training.classifier.statistics import Statistics, class_shares
-from segcli.training.examples import valid_classes
+from segcli.training.examples import Example, valid_classes
 
 _ZONES_A_CLASS = 6
 """A zone is drawn as eagerly as a class would be that had this fraction of its class's area."""
 
 
-def targets_of(split: Split, view: View, plan: Plan) -> ClassMap:
+def targets_of(example: Example, view: View, plan: Plan, mixed: str = "ignore") -> ClassMap:
     """At the working size, with void where there is nothing to learn."""
-    classes, shape = valid_classes(split.example, view, split.mixed), plan.shape(view.shape)
+    classes, shape = valid_classes(example, view, mixed), plan.shape(view.shape)
     if not plan.objects:
         return resize_labels(classes, shape)
-    numbers = split.example.numbers(view.shape)
+    numbers = example.numbers(view.shape)
     numbers = numbered_components(classes) if numbers is None else numbers.astype(np.int32)
     return zones_of(resize_labels(classes, shape), resize_labels(numbers, shape))
 

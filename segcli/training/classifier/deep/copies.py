@@ -41,8 +41,8 @@ class Copier:
 
     def copies(self, split: Split, held_fold: int, count: int) -> Iterator[Copy]:
         view, rng = split.example.view(), rng_for(split.example, self.seed, 5)
-        image, classes = self.plan.prepare(view), targets_of(split, view, self.plan)
-        shape = image.shape
+        image = self.plan.prepare(view)
+        classes, shape = targets_of(split.example, view, self.plan, split.mixed), image.shape
         early = np.where(resize_labels(split.folds(), shape) == held_fold, np.uint8(VOID), classes)
         is_whole = max(shape) <= self.patch * dino.MOST_PATCHES
         side = max(shape) if is_whole else round(self.patch * dino.TILE_PATCHES)

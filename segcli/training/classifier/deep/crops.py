@@ -11,8 +11,9 @@ from torch.nn import functional
 from segcli.arrays import VOID, ClassMap, Floats, Generator, Ints
 from segcli.classifiers.deep import CELL
 from segcli.imaging.sampling import draw_pixels
+from segcli.plan.plan import Plan
 from segcli.training.classifier.deep.copies import Copy
-from segcli.training.classifier.pixels import relit
+from segcli.training.classifier.pixels import noisy, relit
 
 _CROPS, _SIDE = 6, 96
 _CENTRES = 2000
@@ -30,12 +31,10 @@ class Batch(NamedTuple):
 
 
 class Cropper:
-    def __init__(
-        self, copies: Sequence[Copy], rarity: Floats, is_photos: bool, rng: Generator
-    ) -> None:
+    def __init__(self, copies: Sequence[Copy], rarity: Floats, plan: Plan, rng: Generator) -> None:
         self._copies = [each for each in copies if (each.classes != VOID).any()]
         self._centres = [draw_pixels(each.classes, rarity, _CENTRES, rng) for each in self._copies]
-        self._is_photos = is_photos
+        self._plan = plan
 
     def batch(self, rng: Generator) -> Batch:
         crops = [self._crop(index, rng) for index in rng.integers(len(self._copies), size=_CROPS)]
@@ -52,7 +51,8 @@ class Cropper:
         centre = (labelled + rng.integers(-_SIDE // 4, _SIDE // 4, 2)).clip(margin, shape - margin)
         pixels, cells = (_grid(centre, turn, step) for step in (1, CELL))
         colours = _sampled(copy.colours, pixels / shape.astype(np.float32)[:, None, None])
-        colours = torch.from_numpy(relit(colours.permute(2, 0, 1).numpy(), _LIGHT, rng))
+        lit = relit(colours.permute(2, 0, 1).numpy(), _LIGHT, rng)
+        colours = torch.from_numpy(noisy(lit, rng) if self._plan.objects else lit)
         features = _sampled(copy.features, cells / shape.astype(np.float32)[:, None, None])
         kept = (rng.random((1, 1, features.shape[-1])) > _DROPOUT) / np.float32(1 - _DROPOUT)
         classes = _nearest(copy.classes, np.floor(pixels).astype(int))
@@ -61,7 +61,7 @@ class Cropper:
     def _turn(self, rng: Generator) -> Floats:
         """Draw a matrix from the crop's axes to the picture's. Half need no blurry resampling."""
         is_wild = rng.random() < 0.5
-        if self._is_photos:
+        if self._plan.pixels:
             angle = rng.uniform(-_TILT, _TILT) * is_wild
         else:
             angle = np.pi / 2 * (rng.integers(4) + rng.random() * is_wild)

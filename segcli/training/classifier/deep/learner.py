@@ -107,7 +107,7 @@ class DeepLearner:
             descent.restore(state)
         early, turn, first = state.get("early", {}), int(_EARLY * steps), len(descent.losses)
         before, after = (
-            Cropper(each, rarity, bool(plan.pixels), np.random.default_rng([seed, 6]))
+            Cropper(each, rarity, plan, np.random.default_rng([seed, 6]))
             for each in ([copy._replace(classes=copy.early_classes) for copy in copies], copies)
         )
         self.monitor.note(f"Training the network on {device.type}: {steps - first} steps to go.")
