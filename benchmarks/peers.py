@@ -59,6 +59,10 @@ class Forest:
     def __call__(self, picture):
         return self._forest.predict(self._filters(picture)).reshape(picture.shape[:2])
 
+    def probabilities(self, picture):
+        found = self._forest.predict_proba(self._filters(picture))
+        return found.T.reshape(-1, *picture.shape[:2])
+
     def _filters(self, picture):
         from skimage.feature import multiscale_basic_features
 
@@ -67,3 +71,28 @@ class Forest:
             channels, sigma_min=1, sigma_max=16, channel_axis=-1, workers=1
         )
         return found.reshape(-1, found.shape[-1])
+
+
+class ForestAndWatershed:
+    """A forest for background, inside and border, and then a watershed that grows the insides."""
+
+    def __init__(self, pictures, numbers):
+        from skimage.segmentation import find_boundaries
+
+        rims = (find_boundaries(each, connectivity=2, mode="thick") for each in numbers)
+        maps = [(each > 0) * (1 + rim) for each, rim in zip(numbers, rims, strict=True)]
+        self._forest = Forest(pictures, maps)
+        areas = np.concatenate([np.bincount(each.ravel())[1:] for each in numbers])
+        self._least = np.median(areas[areas > 0]) / 10
+
+    def __call__(self, picture):
+        background, inside, _ = self._forest.probabilities(picture)
+        return watershed(inside, background < 0.5, inside > 0.5, self._least)
+
+
+def watershed(height, mask, seeds, least_area):
+    """Number the basins that grow from the seeds within a mask, and drop the small ones."""
+    from skimage import measure, segmentation
+
+    numbers = segmentation.watershed(-height, measure.label(seeds & mask), mask=mask)
+    return numbers * (np.bincount(numbers.ravel()) >= least_area)[numbers]

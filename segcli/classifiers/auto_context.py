@@ -10,7 +10,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from segcli.arrays import Floats
+from segcli.arrays import Bools, Floats
+from segcli.classifiers.first_layer import BLOCK
 from segcli.classifiers.perceptrons import Layers, check_layers, filters_around, run_layers
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
@@ -21,6 +22,8 @@ from segcli.plan.prepared import PreparedImage
 
 _REACH = 2 * REACH
 """Each pass looks further, but beyond this the effect is too small to show in a map."""
+_POSSIBLE = 0.08
+"""Where a pass gives objects less probability than this, the next one does not look."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,14 +48,29 @@ class AutoContext(PixelClassifier):
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         levels, corner = filters_around(image, rows, columns, _REACH)
-        return run_layers(self.last, with_context(levels, self.early), rows, columns, corner)
+        levels, possible = with_context(levels, self.early)
+        needed = _blocks_of(possible, BLOCK // 2)
+        return run_layers(self.last, levels, rows, columns, corner, needed=needed)
 
 
-def with_context(levels: list[Floats], passes: Sequence[Layers]) -> list[Floats]:
-    """A picture's filters, and at all levels but the finest those of what the passes make of it."""
+def with_context(levels: list[Floats], passes: Sequence[Layers]) -> tuple[list[Floats], Bools]:
+    """Add the filters of the passes' maps to all but the finest level of a picture's own.
+
+    Also give the pixels, at half the size, that may still be in an object.
+    """
     finest, *coarse = levels
-    inputs, (rows, columns) = coarse, map(range, coarse[0].shape[1:])
+    inputs, possible = coarse, np.ones(coarse[0].shape[1:], bool)
+    rows, columns = map(range, possible.shape)
     for layers in passes:
-        maps = ObjectMaps.of(run_layers(layers, inputs, rows, columns))
+        zones = run_layers(layers, inputs, rows, columns, needed=_blocks_of(possible, BLOCK))
+        maps = ObjectMaps.of(zones)
         inputs = [np.concatenate(pair) for pair in zip(coarse, context_pyramid(maps), strict=True)]
-    return [finest, *inputs]
+        possible = maps.foreground > _POSSIBLE
+    return [finest, *inputs], possible
+
+
+def _blocks_of(mask: Bools, side: int) -> Bools:
+    """Whether each square of this side holds any of the mask."""
+    for axis, length in enumerate(mask.shape):
+        mask = np.logical_or.reduceat(mask, np.arange(0, length, side), axis)
+    return mask

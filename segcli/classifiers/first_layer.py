@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from segcli.arrays import Floats, Ints
+from segcli.arrays import Bools, Floats, Ints
 from segcli.imaging.pyramid import enlarged, padded
 
 BLOCK = 16
@@ -48,9 +48,9 @@ class Blocks:
         )
         self._wanted = [slice(n[0] % BLOCK, n[0] % BLOCK + len(n)) for n in (rows, columns)]
 
-    def runs(self) -> Iterator[Run]:
-        """Go through the blocks in reading order."""
-        rows, columns = np.indices((len(self.tops), len(self.lefts))).reshape(2, -1)
+    def runs(self, needed: Bools) -> Iterator[Run]:
+        """Go through those of the blocks that are needed, in reading order."""
+        rows, columns = np.nonzero(needed)
         for start in range(0, len(rows), _RUN):
             yield rows[start : start + _RUN], columns[start : start + _RUN]
 
@@ -59,9 +59,9 @@ class Blocks:
         return self.tops[run[0], None] + _DOWN, self.lefts[run[1], None] + _ACROSS
 
     def joined(self, values: Floats) -> Floats:
-        """Lay out all the runs' (blocks, channels, pixels) as the window's maps."""
-        grid = values.reshape(len(self.tops), len(self.lefts), -1, BLOCK, BLOCK)
-        maps = grid.transpose(2, 0, 3, 1, 4).reshape(values.shape[1], len(self.tops) * BLOCK, -1)
+        """Lay out the blocks' (rows, columns, channels, pixels) values as the window's maps."""
+        grid = values.reshape(*values.shape[:3], BLOCK, BLOCK)
+        maps = grid.transpose(2, 0, 3, 1, 4).reshape(values.shape[2], len(self.tops) * BLOCK, -1)
         return maps[:, *self._wanted]
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
-from segcli.arrays import Floats, Shape
+from segcli.arrays import Bools, Floats, Shape
 from segcli.classifiers.first_layer import BLOCK, Blocks, FirstLayer
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
@@ -98,20 +98,25 @@ def run_layers(
     columns: range,
     corner: tuple[int, int] = (0, 0),
     frame: Shape | None = None,
+    needed: Bools | None = None,
 ) -> Floats:
     """The members' mean (outputs, rows, columns) probabilities. The filters begin at `corner`.
 
-    Given the shape of a photo's `frame`, each pixel's place in it is an input too.
+    Given the shape of a photo's `frame`, each pixel's place in it is an input too. If `needed`
+    marks some of the filters' blocks, the others are skipped and get the first output for certain.
     """
     blocks, weights = Blocks(rows, columns), np.concatenate(layers[0][0])
-    first = FirstLayer(weights, levels, blocks.tops - corner[0], blocks.lefts - corner[1])
-    later, means = _LaterLayers(layers, BLOCK**2), []
-    for run in blocks.runs():
+    tops, lefts = blocks.tops - corner[0], blocks.lefts - corner[1]
+    first, later = FirstLayer(weights, levels, tops, lefts), _LaterLayers(layers, BLOCK**2)
+    means = np.zeros((len(tops), len(lefts), layers[0][-1].shape[1], BLOCK**2), np.float32)
+    means[:, :, 0] = 1
+    own = np.ix_(tops // BLOCK, lefts // BLOCK)
+    for run in blocks.runs(np.ones(means.shape[:2], bool) if needed is None else needed[own]):
         y, x = blocks.pixels(run)
         where = places(y, x, frame) if frame else np.zeros((0, *y.shape))
         logits = np.concatenate([later(piece) for piece in first.sums(run, where)])
-        means.append(softmax(logits, axis=2).mean(axis=1))
-    return blocks.joined(np.concatenate(means))
+        means[run] = softmax(logits, axis=2).mean(axis=1)
+    return blocks.joined(means)
 
 
 class _LaterLayers:

@@ -80,12 +80,22 @@ def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
 
 def instances_in(numbers: Ints, top: int = 0, left: int = 0) -> Iterator[tuple[int, Instance]]:
     """Yield each number above 0 that a map holds, with its pixels."""
-    from scipy.ndimage import find_objects
+    for number, y0, x0, y1, x1 in _bounds_by_number(numbers):
+        yield number, Instance(numbers[y0:y1, x0:x1] == number, top + y0, left + x0)
 
-    for number, window in enumerate(find_objects(numbers), 1):
-        if window:
-            pixels = numbers[window] == number
-            yield number, Instance(pixels, top + window[0].start, left + window[1].start)
+
+def _bounds_by_number(numbers: Ints) -> list[list[int]]:
+    """SciPy's `find_objects` does this too, but takes longer to import than a picture to label."""
+    padded = np.pad(numbers, ((0, 0), (1, 1)))
+    rows, columns = np.nonzero(padded[:, 1:] != padded[:, :-1])
+    (starts,) = np.nonzero(padded[rows, columns + 1] > 0)
+    # A run of one number ends at the next change, which is always in the same row.
+    own, run = np.unique(numbers[rows[starts], columns[starts]], return_inverse=True)
+    first, last = np.full((len(own), 2), max(numbers.shape)), np.zeros((len(own), 2), int)
+    np.minimum.at(first, run, np.column_stack([rows[starts], columns[starts]]))
+    np.maximum.at(last, run, np.column_stack([rows[starts] + 1, columns[starts + 1]]))
+    found: list[list[int]] = np.column_stack([own.astype(int), first, last]).tolist()
+    return found
 
 
 def components_of(mask: Bools, top: int = 0, left: int = 0) -> list[Instance]:

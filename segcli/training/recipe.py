@@ -78,7 +78,7 @@ class Recipe:
         if labelled:
             learned, model = learner.learn(labelled), replace(model, features=self.config.features)
             model = _with_new_classifier(model, learned.classifier)
-            decoders.append(self._unprompted_decoder(learned))
+            decoders.append(self.unprompted_decoder(learned))
         if prompted.cases:
             decoders.append(self._prompted_decoder(prompted, learned))
         shown = self.catalogue.fingerprints(each.name for each in labelled)
@@ -176,7 +176,7 @@ class Recipe:
             cascade = cascade.without_pixel_classifier()
         return fit.for_decoder(cascade.with_cues(self.config.extra_cues))
 
-    def _unprompted_decoder(self, learned: LearnedClassifier) -> Trained:
+    def unprompted_decoder(self, learned: LearnedClassifier) -> Trained:
         config = settled(replace(self.config, prompt=NONE, start=None, extra_cues=()))
         first = Fit.at(*DECODERS.named(str(config.decoder)).untrained(self.classes.count))
         cases = [

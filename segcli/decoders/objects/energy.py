@@ -16,7 +16,7 @@ from segcli.metrics.losses import Loss, objects, takes_objects
 from segcli.metrics.matching import THRESHOLDS
 from segcli.metrics.truth import Truth
 
-PIXEL_CUES = {LOOK: 1.0, "grow": 1.2, "shrink": 1.0}
+PIXEL_CUES = {LOOK: 1.0, "grow": 0.6, "shrink": 0.4}
 _SAME = 0.85
 """Two objects are the same if their IoU exceeds this."""
 

@@ -48,6 +48,7 @@ class Effort(NamedTuple):
     visits: int
     """Each perceptron learns from this many pixels, counting repeats."""
     noise: float = 0.5
+    hidden: tuple[int, ...] = (64, 32)
 
 
 _PILOT = Effort(2, 12, 384, 20_000, 40_000)
@@ -165,7 +166,7 @@ class LocalLearner:
         # A short fit takes less time than a worker would need to import scikit-learn.
         workers = self.workers if visits > _QUICK.visits else Workers(1)
         outputs = plan.outputs(self.classes.count)
-        fitted = workers.map(partial(fit_perceptron, outputs, effort.noise), sets)
+        fitted = workers.map(partial(fit_perceptron, outputs, effort.hidden, effort.noise), sets)
         members = zip(*self.monitor.all(fitted, len(subsets), label), strict=True)
         weights, biases = (tuple(map(np.array, zip(*part, strict=True))) for part in members)
         return weights, biases

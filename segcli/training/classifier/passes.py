@@ -25,8 +25,8 @@ from segcli.training.classifier.statistics import Statistics
 
 _FOLDS, _WHOLE = 2, 0
 """Chain 0 learns from every pixel, and chain 1 + n from all but those of fold n."""
-_EARLY = Effort(_FOLDS, 120, 256, 240_000, 700_000, noise=0.8)
-_FULL = (_EARLY, _EARLY, _EARLY, _EARLY._replace(copies=160, pixels=320_000, visits=1_500_000))
+_EARLY = Effort(_FOLDS, 140, 256, 280_000, 1_100_000, noise=0.8, hidden=(48, 24))
+_FULL = (_EARLY, _EARLY, Effort(_FOLDS, 200, 256, 400_000, 2_500_000, noise=0.8, hidden=(48, 32)))
 _QUICK = (Effort(_FOLDS, 16, 192, 30_000, 60_000, noise=0.8),) * 2
 
 
@@ -87,7 +87,7 @@ class _PassSampler(Sampler):
 
     def _rows(self, levels: list[Floats], chain: int, zones: ClassMap, y: Ints, x: Ints) -> Pixels:
         """No flag tells how a copy was turned, as objects are too few to learn each way apart."""
-        levels = with_context(levels, _chain(self.earlier, chain))
+        levels, _ = with_context(levels, _chain(self.earlier, chain))
         responses = (
             responses_at(levels, y, x) if self.is_last else responses_at(levels[1:], y // 2, x // 2)
         )

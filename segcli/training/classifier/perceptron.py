@@ -8,7 +8,7 @@ import numpy as np
 from segcli.arrays import ClassMap, Floats
 from segcli.training.classifier.pixels import TURNS
 
-_HIDDEN, _BATCH, _RATE, _DECAY = (64, 32), 512, 0.01, 0.08
+_BATCH, _RATE, _DECAY = 512, 0.01, 0.08
 _LEAST_ROUNDS, _MOST_BATCHES = 14, 24
 """A round is one call of `partial_fit`, which takes a while to check its batches of pixels."""
 _NEGLIGIBLE = 1e-12
@@ -33,7 +33,9 @@ class TrainingSet(NamedTuple):
         return "the look"
 
 
-def fit_perceptron(class_count: int, spread: float, pixels: TrainingSet) -> Perceptron:
+def fit_perceptron(
+    class_count: int, hidden: tuple[int, ...], spread: float, pixels: TrainingSet
+) -> Perceptron:
     """Learn from random pixels, and average the weights over the second half.
 
     Noise over a range of `spread`, in standard deviations of an input, prevents overfitting.
@@ -49,7 +51,7 @@ def fit_perceptron(class_count: int, spread: float, pixels: TrainingSet) -> Perc
     # Each round adds the same noise to other pixels, which is as good as new noise and quicker.
     noise = spread * (rng.random((size, inputs.shape[1]), np.float32) - 0.5)
     network = MLPClassifier(
-        _HIDDEN,
+        hidden,
         alpha=_DECAY,
         batch_size=_BATCH,
         learning_rate_init=_RATE,
