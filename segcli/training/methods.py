@@ -44,6 +44,8 @@ def settled(config: Config) -> Config:
         is_rough = start == "equal" or config.prompt == NONE
         draws, rate = 12 if is_for_objects else 4, 0.1 if is_rough else 0.05
         delay = max(iterations / 2, 1)
+    # Among objects one picture's loss is noisy, and there are many weights to overfit with.
+    kl_weight = 10 * _KL_WEIGHT if is_for_objects else _KL_WEIGHT
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,
@@ -57,7 +59,7 @@ def settled(config: Config) -> Config:
         draws=config.draws or draws,
         rate=config.rate or rate,
         delay=config.delay or delay,
-        kl_weight=_KL_WEIGHT if config.kl_weight is None else config.kl_weight,
+        kl_weight=kl_weight if config.kl_weight is None else config.kl_weight,
     )
 
 
