@@ -59,8 +59,8 @@ class BundleTrainer(Trainer):
 
 def config_for(features, kind):
     loss = "grabcut" if kind in ("trimap", "box") else "pascal"
-    settings = SETTINGS[features] | LONGER.get((features, kind), {})
-    settings |= {"start": "equal", "warm_start": False}
+    usual = {"start": "equal", "draws": 4, "kl_weight": 1e-5}
+    settings = usual | SETTINGS[features] | LONGER.get((features, kind), {})
     config = Config(prompt=kind, features=features, loss=loss, **settings)
     return methods.settled(config)
 

@@ -28,8 +28,7 @@ from segcli.workers.pool import Workers
 CONFIGS = Path(__file__).parents[1] / "configs"
 CONVENTIONS = ("ignore", "background")
 PUBLISHED = {
-    "pac-bayes": "",
-    "pac-bayes-cold": "7.77 / 5.29",
+    "pac-bayes": "7.77 / 5.29",
     "ssvm-hamming": "9.74 / 6.66",
     "ssvm-zero": "7.87 / 5.63",
     "fixed": "7.88 / 5.85",

@@ -79,7 +79,7 @@ class EvalRun:
         models = dict(zip(rows, loaded, strict=False))
         others = [Path(e).absolute() if options.scheduler else Path(e) for e in options.predictions]
         is_counted = any(map(takes_objects, options.losses.values()))
-        sources = replace(sources, are_numbered=is_counted)
+        sources = replace(sources, are_numbered=is_counted or any(map(_counts, models.values())))
         kind = options.prompt or _usual_prompt(sources, models.values())
         dataset, simulated = _load(sources, kind, [*models.values()], note)
         tally = Tally(keep_reviewed(dataset), options.certify)
@@ -165,6 +165,11 @@ class EvalRun:
             evaluation.warnings.append(caveat)
         if self.dataset.classes.names and self.kind != NONE:
             evaluation.warnings.append("Every class but the first is taken as the object.")
+
+
+def _counts(model: Model) -> bool:
+    """Whether it separates objects of one class, so that a mask's few values must be numbers."""
+    return NONE in model.fits and model.fits[NONE].decoder.separates and len(model.classes) < 3
 
 
 def _row_names(sources: Sequence[str]) -> list[str]:

@@ -16,11 +16,11 @@ from segcli.classifiers.perceptrons import Layers, check_layers, filters_around,
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.context import CONTEXT_FILTERS, context_pyramid
-from segcli.imaging.pyramid import FILTERS, FINEST_FILTERS, REACH
+from segcli.imaging.pyramid import FILTERS, FINEST_FILTERS, REACH, STRIDE
 from segcli.imaging.zones import ObjectMaps
 from segcli.plan.prepared import PreparedImage
 
-_REACH = 2 * REACH
+_REACH = REACH + STRIDE
 """Each pass looks further, but beyond this the effect is too small to show in a map."""
 _POSSIBLE = 0.08
 """Where a pass gives objects less probability than this, the next one does not look."""

@@ -57,9 +57,14 @@ def grown_into(numbers: Ints, region: Bools, radius: int) -> Ints:
     return np.where(region, _greatest(numbers, radius).astype(numbers.dtype), numbers)
 
 
+def deep_probabilities(zones: Floats) -> Floats:
+    """For each class of object, the probability of its two deep zones. Only these name a class."""
+    return np.asarray(zones[INNER::2] + zones[CORE::2])
+
+
 def class_probabilities(zones: Floats) -> Floats:
     """Turn (zones, ...) probabilities into the classes'. The rims go as the deep zones do."""
-    deep = zones[INNER::2] + zones[CORE::2] + np.float32(1e-12)
+    deep = deep_probabilities(zones) + np.float32(1e-12)
     objects = deep * (zones[CONTACT:].sum(axis=0) / deep.sum(axis=0))
     return np.concatenate([zones[:CONTACT].sum(axis=0, keepdims=True), objects])
 

@@ -95,7 +95,9 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     if outcome.learned and cut.kind == NONE:
         console.print(_framing(plan := outcome.learned.classifier.plan))
         if plan.objects:
-            console.print(f"It separates objects, which there have about {plan.objects:,} pixels.")
+            console.print(
+                f"It separates objects, of about {plan.objects:,.0f} pixels at that size."
+            )
     elif outcome.learned and not cut.fit.decoder.uses_pixel_classifier:
         console.print("The look was not shown to help under this prompt, so it is left out here.")
     console.print("", _weights(cut.fit, outcome.model.classes))
@@ -124,8 +126,16 @@ def _caveats(summary: Summary) -> list[str]:
         lines.append(
             "With so few pictures, only parts of each were held out, which flatters the model."
         )
-    if learned.has_strokes:
+    separates = learned.classifier.plan.objects
+    if learned.has_strokes and separates:
+        lines.append("Only labelled pixels count, so what is found elsewhere is not scored.")
+    elif learned.has_strokes:
         lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
+    if separates and not learned.curve:
+        lines.append(
+            "Each picture was scored by a look that had learned from half of the labels, so the "
+            "finished one should do better. To measure that one, use --validate."
+        )
     if learned.curve:
         lines.append(
             "The cross-validation scored the network halfway through training, before it saw those "

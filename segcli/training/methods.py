@@ -25,7 +25,7 @@ _BASELINES = {
 _ADDITIVE = {"gaussian": posteriors.Gaussian, "logistic": posteriors.Logistic}
 _MULTIPLICATIVE = {"gamma": posteriors.Gamma, "half-normal": posteriors.GammaUnderHalfNormal}
 _QUICK_STEPS = 30
-_KL_WEIGHT = 1e-5
+_KL_WEIGHT, _FIRM_KL_WEIGHT = 1e-5, 1e-4
 
 GMMRF = np.array([1, 1, 25, 25, 25 / 2**0.5, 25 / 2**0.5])
 """The hand-set weights of the GrabCut literature: a cut edge costs γ = 50 over its length."""
@@ -38,14 +38,15 @@ def settled(config: Config) -> Config:
     )
     iterations = min(config.iterations, _QUICK_STEPS) if config.quick else config.iterations
     is_for_objects = config.prompt == NONE and config.separate
+    is_from_scratch = (start, config.method, config.update) == ("equal", "pac-bayes", "adam")
     if config.update == "paper":
         draws, rate, delay = 1, 1.0, 25.0
     else:  # Weights that are already good want smaller steps.
         is_rough = start == "equal" or config.prompt == NONE
-        draws, rate = 12 if is_for_objects else 4, 0.1 if is_rough else 0.05
-        delay = max(iterations / 2, 1)
-    # Among objects one picture's loss is noisy, and there are many weights to overfit with.
-    kl_weight = 10 * _KL_WEIGHT if is_for_objects else _KL_WEIGHT
+        draws = 12 if is_for_objects else 8 if is_from_scratch else 4
+        rate, delay = 0.1 if is_rough else 0.05, max(iterations / 2, 1)
+    # Among objects, or far from good weights, the steps are noisy and need a firmer prior.
+    kl_weight = _FIRM_KL_WEIGHT if is_for_objects or is_from_scratch else _KL_WEIGHT
     relaxed = config.method == "pac-bayes-lp"
     return replace(
         config,

@@ -108,28 +108,6 @@ def test_settings_change_what_is_learned(quick, setting):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("setting", "is_warm"),
-    [
-        ("", True),
-        ("warm_start = false", False),
-        ('update = "paper"', False),
-        ('update = "paper"\nwarm_start = true', True),
-    ],
-)
-def test_a_warm_start_is_the_svms_weights_and_is_owned_up_to(quick, setting, is_warm):
-    """PAC-Bayes takes no step to speak of here, and the prior must not follow the SVM."""
-    Path("a.toml").write_text(f"rate = 1e-9\n{setting}")
-    quick("--split", "odd", "--method", "ssvm-hamming", "-o", "svm.json")
-    said = quick("--split", "odd", "--config", "a.toml").stdout
-    (svm,), (ours,) = (load_model(f"{n}.json").fits["trimap"].posteriors for n in ("svm", "model"))
-    expected = svm.mean / svm.mean.mean() if is_warm else np.ones(6)
-    assert ours.mean == pytest.approx(expected, rel=1e-3)
-    assert all((part.prior_mean == 1).all() for part in ours.parts)
-    assert ("structured SVM" in said) == is_warm
-
-
-@pytest.mark.slow
 def test_one_seed_gives_one_model_however_the_work_is_spread(quick, folder):
     flags = [folder, "--features", "local", *WITHOUT_LOOK]
     quick(*flags, "-o", "one.json")

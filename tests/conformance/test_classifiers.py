@@ -14,7 +14,8 @@ from segcli import Box, Prompt, load_model
 from segcli.classifiers import dino
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.classifiers.registry import CLASSIFIERS
-from segcli.imaging.pyramid import FILTERS
+from segcli.imaging.context import CONTEXT_FILTERS
+from segcli.imaging.pyramid import FILTERS, FINEST_FILTERS
 from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
 from tests.networks import needs_torch
@@ -29,12 +30,21 @@ NEED_TORCH = {"deep", "sam"}
 pytestmark = pytest.mark.usefixtures("network_cache")
 
 
+def layers(inputs, outputs):
+    rng, sizes = np.random.default_rng(0), [*pairwise((inputs, 8, outputs))]
+    weights = tuple(np.float32(rng.normal(0, 0.3, (2, m, n))) for n, m in sizes)
+    return weights, tuple(np.float32(rng.normal(0, 0.3, (2, m, 1))) for _, m in sizes)
+
+
 def perceptrons():
-    rng, layers = np.random.default_rng(0), [*pairwise((FILTERS, 8, len(CLASSES)))]
-    return {
-        "weights": tuple(np.float32(rng.normal(0, 0.3, (2, m, n))) for n, m in layers),
-        "biases": tuple(np.float32(rng.normal(0, 0.3, (2, m, 1))) for _, m in layers),
-    }
+    return dict(zip(["weights", "biases"], layers(FILTERS, len(CLASSES)), strict=True))
+
+
+def auto_context():
+    plan, coarse = Plan(0, 1, objects=200), FILTERS - FINEST_FILTERS
+    counts = coarse, coarse + CONTEXT_FILTERS, FILTERS + CONTEXT_FILTERS
+    *early, last = (layers(count, plan.outputs(len(CLASSES))) for count in counts)
+    return {"plan": plan, "early": tuple(early), "last": last}
 
 
 def deep():
@@ -47,6 +57,7 @@ def deep():
 
 SETTINGS = {
     "look": perceptrons,
+    "auto-context": auto_context,
     "deep": deep,
     "sam": lambda: {"checkpoint": load_model("sam").checkpoints[0]},
 }

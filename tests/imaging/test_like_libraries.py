@@ -11,6 +11,7 @@ from segcli.imaging.colour import lab, lab_at
 from segcli.imaging.components import components, components_holding
 from segcli.imaging.filters import blur, square_sums
 from segcli.imaging.grid import Grid
+from segcli.imaging.instances import instances_in
 from segcli.imaging.morphology import distance_to
 from segcli.imaging.paths import FAR, PathGraph
 from segcli.imaging.resize import extremes, pixels_of, resize_picture
@@ -99,3 +100,11 @@ def test_distances_are_scipys_to_the_last_bit(shape):
     mask[0, 0] = True
     for each in (mask, mask.T):
         assert np.array_equal(distance_to(each), ndimage.distance_transform_edt(~each))
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("most", [1, 3, 250])
+def test_objects_bounds_are_scipys(shape, most):
+    numbers = np.random.default_rng(most).integers(most, size=shape).astype(np.uint8)
+    expected = {n: window for n, window in enumerate(ndimage.find_objects(numbers), 1) if window}
+    assert {number: each.window for number, each in instances_in(numbers)} == expected

@@ -5,6 +5,7 @@ import pytest
 from segcli.batch.config import read_config
 from segcli.errors import InputError
 from segcli.training.config import CHOICES, Config
+from segcli.warnings import unshown
 
 CONFIGS = Path(__file__).parents[2] / "configs"
 
@@ -46,6 +47,11 @@ def test_a_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
 
 def test_every_method_has_its_config():
     found = {path.stem: read_config(path, {}).method for path in CONFIGS.glob("*.toml")}
-    assert found == {method: method for method in CHOICES["method"]} | {
-        "pac-bayes-cold": "pac-bayes"
-    }
+    assert found == {method: method for method in CHOICES["method"]}
+
+
+@pytest.mark.parametrize("value", ["true", "false"])
+def test_a_config_of_an_earlier_release_opens_without_its_warm_start(tmp_path, warnings, value):
+    (path := tmp_path / "a.toml").write_text(f"warm_start = {value}\nseed = 3")
+    assert read_config(path, {}) == Config(seed=3)
+    assert len(unshown()) == (value == "true")

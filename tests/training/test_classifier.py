@@ -93,7 +93,7 @@ def test_a_fitted_perceptron_takes_responses_as_they_come(count):
     classes = np.arange(600, dtype=np.uint8) % count
     inputs = rng.normal(50, 10, (600, FILTERS + 3))
     inputs[:, FILTERS:], inputs[:, :20] = 0, rng.normal(3 + classes[:, None] / 50, 0.005, (600, 20))
-    member = fit_perceptron(count, 20_000, TrainingSet(inputs[:500], classes[:500], 0))
+    member = fit_perceptron(count, (64, 32), 1, TrainingSet(inputs[:500], classes[:500], 0, 20_000))
     layers = (tuple(each[None] for each in part) for part in member)
     classifier = Perceptrons(CLASSES[:count], Plan(0, 1), *layers)
     guesses = classifier.member_logits(inputs[500:, :FILTERS].T)[0].argmax(axis=0)
@@ -106,7 +106,7 @@ def test_an_interruption_stops_a_fit(monkeypatch):
 
     monkeypatch.setattr(MLPClassifier, "_backprop", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        fit_perceptron(2, 20_000, TrainingSet(np.eye(4), np.uint8([0, 1, 0, 1]), 0))
+        fit_perceptron(2, (4,), 1, TrainingSet(np.eye(4), np.uint8([0, 1, 0, 1]), 0, 20_000))
 
 
 @pytest.mark.parametrize("count", [1, 4])
@@ -321,8 +321,8 @@ def test_an_earlier_cut_keeps_the_look_that_it_learned_with(berries, boxed, tmp_
         (lambda: quick(PICTURES, MAPS, classes=CLASSES[:2]), "picture 0: its mask holds 2"),
         (lambda: quick(PICTURES, MAPS, classes="a,b,c"), "a list of names"),
         (lambda: quick(PICTURES, [0 * each for each in MAPS]), "only one class"),
-        (lambda: quick(PICTURES, MAPS, features="paper"), "have no look"),
-        (lambda: quick(PICTURES, MAPS, look=False), "needs its look"),
+        (lambda: quick(PICTURES, MAPS, classes=CLASSES, features="paper"), "have no look"),
+        (lambda: quick(PICTURES, MAPS, classes=CLASSES, look=False), "needs its look"),
     ],
 )
 def test_wrong_input_says_what_was_expected(call, cause):

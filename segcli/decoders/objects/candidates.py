@@ -23,9 +23,16 @@ REGION_CUES = {
     "fuzzy": 0.2,
     "ragged": 0.4,
     "cut_off": 0.03,
+}
+JOIN_CUES = {
+    "saddle": 1.0,
+    "seam": 0.5,
+    "neck": 0.3,
+    "contact": 0.2,
+    "dip": 0.5,
+    "join": 0.25,
     "mixed": 1.0,
 }
-JOIN_CUES = {"saddle": 1.0, "seam": 0.5, "neck": 0.3, "contact": 0.2, "dip": 0.5, "join": 0.25}
 """The weights to start from. Each cue has a sign of its own, so that its weight is positive."""
 
 
@@ -44,7 +51,8 @@ class Candidates:
         regions = _Regions(fragments, hierarchy)
         by_name = regions.cues(usual_area) | regions.join_cues(np.array(used, int))
         cues = np.column_stack([by_name[name] for name in REGION_CUES | JOIN_CUES])
-        return cls(hierarchy, cues, 1 + regions.votes.argmax(axis=1), regions.agreement)
+        votes = regions.votes
+        return cls(hierarchy, cues, 1 + votes.argmax(axis=1), votes.max(axis=1) / votes.sum(axis=1))
 
 
 class _Regions:
@@ -67,7 +75,6 @@ class _Regions:
         classes = range(1, int(fragments.classes.max(initial=1)) + 1)
         votes = [fragments.sums(fragments.votes * (fragments.classes == e)) for e in classes]
         self.votes = self._totals(votes) + 1e-9
-        self.agreement: Floats = self.votes.max(axis=1) / self.votes.sum(axis=1)
 
     def cues(self, usual_area: float) -> dict[str, Floats]:
         size = np.log(self.area / usual_area)
@@ -81,13 +88,14 @@ class _Regions:
             "fuzzy": -3 * np.minimum((self._mass - self._inner) / self.area, 1),
             "ragged": -3 * np.log(np.maximum(self._ellipse() / self.area, 1)),
             "cut_off": -np.sign(self._edge),
-            "mixed": 4 * (self.agreement - 1),
         }
 
     def join_cues(self, used: Ints) -> dict[str, Floats]:
         """Each is a sum over the joins within a candidate. `used` indexes each join's seam."""
         _, saddle, height, contact, length = (each[used] for each in self._seams)
-        pairs = self._hierarchy.pairs
+        pairs, joined = self._hierarchy.pairs, np.s_[self._hierarchy.leaves :]
+        winning = self.votes.max(axis=1)
+        outvoted = winning[pairs].sum(axis=0) - winning[joined]
         own = {
             "saddle": 2 * saddle.clip(0),
             "seam": 2 * height.clip(0),
@@ -95,6 +103,7 @@ class _Regions:
             "contact": -2 * contact,
             "dip": -3 * (self.peak[pairs].min(axis=0) - saddle).clip(0),
             "join": -np.ones(len(used)),
+            "mixed": -4 * outvoted / self.votes[joined].sum(axis=1),
         }
         rows = np.pad(np.column_stack([*own.values()]), ((self._hierarchy.leaves, 0), (0, 0)))
         return dict(zip(own, self._hierarchy.totals(rows).T, strict=True))

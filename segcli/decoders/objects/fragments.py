@@ -10,11 +10,13 @@ from segcli.classifiers.classifier import Maps
 from segcli.imaging.basins import basins
 from segcli.imaging.filters import gaussian
 from segcli.imaging.tiles import tile_side, tiles
-from segcli.imaging.zones import ObjectMaps, class_probabilities, zone_count
+from segcli.imaging.zones import ObjectMaps, deep_probabilities, zone_count
 
 _POSSIBLE, _LIKELY = 0.2, 0.45
 """Only pixels above the first probability can be in an object. Shapes are judged at the second."""
 _FOREGROUND_BLUR, _HEIGHT_BLUR = 0.7, 1.0
+_TILE = 1024
+"""The classifier also works on a wide margin round a tile, so small tiles would be slow."""
 
 
 class Seams(NamedTuple):
@@ -47,18 +49,18 @@ class Fragments:
     heights: Floats
     classes: ClassMap
     votes: Floats
-    """The pixel's say in its object's class. The rim's is small, since all rims look alike."""
+    """The pixel's say in its object's class. A rim has none, since all classes share its zones."""
 
     @classmethod
     def of(cls, maps: Maps, window: Window) -> Self:
         """Only the maps are computed by tile. So an object on a seam of the tiles stays whole."""
-        (foreground, depth, contact), classes = _stitched(maps, window)
+        (foreground, depth, contact, votes), classes = _stitched(maps, window)
         foreground = gaussian(foreground, _FOREGROUND_BLUR)
         height = gaussian(depth - contact, _HEIGHT_BLUR)
         numbers, count = basins(height, foreground > _POSSIBLE)
         numbers, pixels = np.ascontiguousarray(numbers), np.flatnonzero(numbers)
         seams = _seams(numbers, height, contact, foreground > _LIKELY)
-        chances, heights, votes = (each.take(pixels) for each in (foreground, height, depth))
+        chances, heights, votes = (each.take(pixels) for each in (foreground, height, votes))
         own = numbers.take(pixels) - 1, chances, heights, classes.take(pixels), votes
         return cls(count, foreground, seams, pixels, *own)
 
@@ -82,18 +84,18 @@ class Fragments:
 
 
 def _stitched(maps: Maps, window: Window) -> tuple[list[Floats], ClassMap]:
-    """A window's foreground, depth and contact, and each pixel's likeliest class of object."""
+    """A window's foreground, depth, contact and votes, and the class that each pixel votes for."""
     assert maps.zones, "`check` has made sure that the classifier knows zones"
     spans = [range(side)[span] for side, span in zip(maps.shape, window, strict=True)]
     shape, outputs = tuple(map(len, spans)), zone_count(len(maps.classes) or 2)
-    planes, classes = [np.empty(shape, np.float32) for _ in range(3)], np.ones(shape, np.uint8)
-    for tile, _, _ in tiles(shape, tile_side(outputs, most=1200), 0):
+    planes, classes = [np.empty(shape, np.float32) for _ in range(4)], np.empty(shape, np.uint8)
+    for tile, _, _ in tiles(shape, tile_side(outputs, most=_TILE), 0):
         rows, columns = (span[own] for span, own in zip(spans, tile, strict=True))
         zones = maps.zones(np.s_[rows.start : rows.stop, columns.start : columns.stop])
-        for plane, part in zip(planes, ObjectMaps.of(zones), strict=False):
+        deep = deep_probabilities(zones)
+        for plane, part in zip(planes, (*ObjectMaps.of(zones)[:3], deep.max(axis=0)), strict=True):
             plane[tile] = part
-        if len(maps.classes) > 2:
-            classes[tile] = 1 + class_probabilities(zones)[1:].argmax(axis=0)
+        classes[tile] = 1 + deep.argmax(axis=0) if len(deep) > 1 else 1
     return planes, classes
 
 
