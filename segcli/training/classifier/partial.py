@@ -21,6 +21,8 @@ from segcli.training.examples import Example
 
 _MISSED = 0.1
 """This share of the outlined pixels is rated as low as the background."""
+_MARGIN = 1 / 3
+"""People outline the plainest objects, so the limit moves this far towards the background."""
 _RIM = 2
 """An outline says that this many pixels round it are not its object, and a guess is as far off."""
 
@@ -73,9 +75,16 @@ def with_background(pictures: Sequence[Statistics], learner: LocalLearner) -> li
     rough = replace(config, quick=True, photos=False, separate=False)
     pilot = replace(learner, config=rough).learn(measured([*map(_Completed, wanted.values())]))
     held_out = [each for each in pilot.held_out if each.example.name in wanted]
-    spies = np.concatenate([logits[outlined][::7] for logits, outlined in map(_rated, held_out)])
-    least = float(np.quantile(spies, _MISSED))
+    least = _least_for_objects(held_out)
     return measured([_Completed(wanted[e.example.name], _background(e, least)) for e in held_out])
+
+
+def _least_for_objects(pictures: Sequence[HeldOut]) -> float:
+    """The log-odds below which an unknown pixel is background."""
+    samples = [(logits[own][::7], logits[~own][::7]) for logits, own in map(_rated, pictures)]
+    outlined, unknown = map(np.concatenate, zip(*samples, strict=True))
+    low, background = np.quantile(outlined, _MISSED), np.quantile(unknown, 0.25)
+    return float(low - _MARGIN * max(low - background, 0))
 
 
 def _rated(picture: HeldOut) -> tuple[Floats, Bools]:
