@@ -19,6 +19,9 @@ from segcli.metrics.truth import Truth
 PIXEL_CUES = {LOOK: 1.0, "grow": 0.6, "shrink": 0.4}
 _SAME = 0.85
 """Two objects are the same if their IoU exceeds this."""
+_ANCHOR = 0.25
+"""The share of `objects` in any other loss. A count cannot see an outline, nor can a loss of pixels
+see a merge, and the weights that a loss cannot see would wander."""
 
 
 class Choice(NamedTuple):
@@ -116,12 +119,15 @@ class ObjectProblem:
         return np.append(pixels, chosen @ self.energy.candidates.cues)
 
     def loss(self, labels: Floats) -> float:
-        """A loss of pixels cannot see a merge, so it is averaged with the loss of objects."""
         numbers = self.energy.numbers(Choice(*np.split(labels > 0.5, [len(self.energy.logits)])))
+        usual = self.answer.score_objects(objects, numbers)
+        if self.measure is objects:
+            return usual
         if takes_objects(self.measure):
-            return self.answer.score_objects(self.measure, numbers)
-        of_pixels = self.answer.score(self.measure, self.energy.class_map(numbers))
-        return (of_pixels + self.answer.score_objects(objects, numbers)) / 2
+            own = self.answer.score_objects(self.measure, numbers)
+        else:
+            own = self.answer.score(self.measure, self.energy.class_map(numbers))
+        return (1 - _ANCHOR) * own + _ANCHOR * usual
 
     def _best_ious(self) -> Floats:
         """Each candidate's IoU with the true object that it overlaps most."""
