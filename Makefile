@@ -36,7 +36,7 @@ demo: .venv/base.installed
 		-o demo/masks --overlay demo/overlays --cutout demo/cutouts
 	$(BIN)/segcli eval data --split even --prompt none --model demo/model.json \
 		--html demo/report.html --json demo/scores.json
-	$(BIN)/segcli train data/beans --split odd -o demo/beans/model.json
+	$(BIN)/segcli train data/beans --split odd --quick -o demo/beans/model.json
 	$(BIN)/segcli predict data/beans/images --model demo/beans/model.json \
 		--instances demo/beans/instances --objects demo/beans/objects.csv --overlay demo/beans/overlays
 	$(BIN)/segcli eval data/beans --split even --model demo/beans/model.json \

@@ -51,7 +51,7 @@ class Legend:
         name = "" if title == Classes().titles[1] else f", which {classes.source} calls {title}"
         void = "".join(f"; {value_text(each)} is void" for each in classes.void or ())
         if self.form == "numbers" and not self.foreground:
-            return f"numbered objects of one class{name}{void or '; white is a number too'}"
+            return f"numbered objects of one class{name}{void or '; 255 is a number too'}"
         values = f"the values {some(self.foreground)} are" if self.foreground else "white is"
         return f"one class{name}; {values} the object{void}"
 
