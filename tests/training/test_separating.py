@@ -126,6 +126,12 @@ def test_the_scale_follows_the_objects_size(side, zoom):
     assert zoom_for([(squares, 1)], least=0.1) == pytest.approx((zoom, (zoom * side) ** 2))
 
 
+def test_a_few_pictures_of_small_objects_enlarge_the_set():
+    small, usual = (Sizes(np.full(9, s**2.0), np.full(9, 4.0 * s), True) for s in (5, 20))
+    empty = Sizes(np.zeros(0), np.zeros(0), False)
+    assert zoom_for([(each, 1) for each in [small, usual, empty, usual] * 2], 0.1)[0] > 1.5
+
+
 @pytest.mark.parametrize("is_faint_labelled", [True, False])
 def test_pictures_get_their_own_levels_only_if_faint_ones_hold_objects(is_faint_labelled):
     pictures = [*PICTURES[:2], PICTURES[2] // 4 + 22]

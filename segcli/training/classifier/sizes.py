@@ -12,8 +12,8 @@ from segcli.imaging.zones import contacts, grown_into
 
 _VOID_RIM = 3
 """Pascal VOC's masks part their objects by a band of void, which is about twice this wide."""
-_THICK, _THIN = 0.15, 0.4
-"""An object is resized if its outline's length over its area is outside this range. For a disc
+_THICK, THIN = 0.15, 0.4
+"""Objects are resized if their outline's length over their area is outside this range. For a disc
 that means a diameter of 34 to 13 pixels."""
 _MOST_ZOOM = 2
 
@@ -40,15 +40,18 @@ class Sizes(NamedTuple):
         return cls(areas[1:], outlines[1:], any(contacts(each).any() for each in by_class))
 
 
-def zoom_for(pictures: Sequence[tuple[Sizes, float]], least: float) -> tuple[float, float]:
+def zoom_for(
+    pictures: Sequence[tuple[Sizes, float]], least: float, thin: float = THIN
+) -> tuple[float, float]:
     """The zoom, and the median object's area at that zoom. Each picture first has its own scale.
 
     Thick objects are shrunk, so that the filters see them whole, but by no more than to `least`.
-    Thin ones are enlarged, so that they have room for zones.
+    Thin ones are enlarged, so that three pictures in four have room for their objects' zones.
     """
     areas = np.concatenate([each.areas * scale**2 for each, scale in pictures])
-    outlines = np.concatenate([each.outlines * scale for each, scale in pictures])
-    thinness = float(np.median(outlines / areas))
-    zoom = min(max(thinness / _THICK, least), 1) * np.clip(thinness / _THIN, 1, _MOST_ZOOM)
-    zoom = 1.0 if 0.85 < zoom < 1.15 else round(float(zoom), 3)
+    thinness = [each.outlines / each.areas / scale for each, scale in pictures if len(each.areas)]
+    shrunk = min(max(float(np.median(np.concatenate(thinness))) / _THICK, least), 1)
+    roomy = float(np.quantile([np.median(each) for each in thinness], 0.75)) / thin
+    zoom = min(max(shrunk, roomy), _MOST_ZOOM)
+    zoom = 1.0 if 0.85 < zoom < 1.15 else round(zoom, 3)
     return zoom, float(np.median(areas)) * zoom**2

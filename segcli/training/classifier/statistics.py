@@ -14,7 +14,7 @@ from segcli.imaging.resize import resize_labels
 from segcli.plan.plan import Plan
 from segcli.plan.scale import side_of
 from segcli.training.classifier.measures import Measures, plan_at_full_size
-from segcli.training.classifier.sizes import Sizes, zoom_for
+from segcli.training.classifier.sizes import THIN, Sizes, zoom_for
 from segcli.training.examples import Example, valid_classes
 
 _CELLS, _CELL = 6, 16
@@ -113,13 +113,13 @@ def choose_plan(
 
 
 def plan_for_objects(
-    pictures: Sequence[Statistics], photos: bool, least_side: int = _LEAST_SIDE
+    pictures: Sequence[Statistics], photos: bool, least_side: int = _LEAST_SIDE, thin: float = THIN
 ) -> Plan:
     """Choose the scale by the objects' sizes."""
     plan = _with_own_levels(plan_at_full_size([each.measures for each in pictures]), pictures)
     usual = float(np.median([each.side for each in pictures]))
     sized = [(e.sizes, usual / e.side if photos else 1) for e in pictures if e.sizes]
-    zoom, area = zoom_for(sized, least=least_side / usual)
+    zoom, area = zoom_for(sized, least_side / usual, thin)
     if not photos:
         return replace(plan, zoom=zoom, objects=max(round(area), 1))
     side = min(zoom * usual, _MOST_PHOTO_SIDE)

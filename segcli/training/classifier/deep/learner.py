@@ -6,7 +6,6 @@ half of the run, and the network as it was then is the classifier for that fold.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -40,6 +39,8 @@ _COPIES, _QUICK_COPIES, _MOST_OF_ONE = 80, 20, 8
 _STEPS_A_PICTURE = 20
 """A run takes at most one picture for this many steps, which bounds its time and memory."""
 _ROUNDING, _LEAST_SIDE = 0.02, 320
+_THIN = 0.3
+"""The U-Net works at half the size, so it needs thicker objects than perceptrons do."""
 _PATCHES, _LEAST_PATCH, _MOST_PATCH = 32, 8.0, 16.0
 """A usual picture is this many patches wide, if a patch is then between these sizes in pixels."""
 
@@ -58,8 +59,10 @@ class DeepLearner:
 
     def learn(self, pictures: Sequence[Statistics], is_photos: bool) -> LearnedClassifier:
         pictures, config = self._affordable(pictures), self.config
-        choose = plan_for_objects if config.separate else partial(choose_plan, allowed=_ROUNDING)
-        plan = choose(pictures, photos=is_photos, least_side=_LEAST_SIDE)
+        if config.separate:
+            plan = plan_for_objects(pictures, is_photos, _LEAST_SIDE, _THIN)
+        else:
+            plan = choose_plan(pictures, _ROUNDING, is_photos, _LEAST_SIDE)
         side = np.median([side_of(plan.shape(each.shape)) for each in pictures])
         patch = round(float(np.clip(side / _PATCHES, _LEAST_PATCH, _MOST_PATCH)), 2)
         splits, fold = _splits(pictures, config.mixed)
