@@ -15,6 +15,7 @@ from segcli import Box, InputError, Prompt, load_model
 from segcli.arrays import VOID
 from segcli.classifiers import deep, dino, pretrained
 from segcli.imaging.view import as_view
+from segcli.plan.plan import Plan
 from segcli.training.classifier.deep import learner
 from segcli.training.recipe import Recipe
 from tests.networks import needs_torch
@@ -174,7 +175,7 @@ def test_a_crops_colours_features_and_classes_stay_together(is_photos):
         for own in (halves, 1 - halves.T)
     ]
     rng = np.random.default_rng(0)
-    cropper = Cropper(copies, np.ones(256), is_photos, rng)
+    cropper = Cropper(copies, np.ones(256), Plan(0, 1, pixels=9 if is_photos else None), rng)
     for _ in range(5):
         colours, features, _, classes = (each.numpy() for each in cropper.batch(rng))
         middles, grey = classes[:, 4::8, 4::8], colours.mean(axis=3)

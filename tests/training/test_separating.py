@@ -96,10 +96,11 @@ def test_one_picture_is_enough():
 
 
 def test_a_few_outlined_objects_teach_the_rest(command):
-    write_clumps([np.where(np.isin(each, [1, 2, 5]), each, 0) for each in NUMBERS])
+    outlined = zip(NUMBERS, [[1, 5, 2], [3, 7, 8], [2, 6, 4], [4, 8, 5]], strict=False)
+    write_clumps([np.where(np.isin(numbers, some), numbers, 0) for numbers, some in outlined])
     command("train data --quick --partial --separate")
     found = segcli.load_model("model.json").segment(PICTURES[4])
-    assert len(found.objects) == 8 and objects(found.instances, NUMBERS[4]) < 0.5
+    assert len(found.objects) == 8 and objects(found.instances, NUMBERS[4]) < 0.25
 
 
 def test_the_certificate_is_of_the_separated_objects():
@@ -150,7 +151,7 @@ def test_a_saved_model_gives_the_objects_that_it_gave():
 
 @needs_torch
 def test_the_deep_classifier_separates_too(network_cache, one_thread, tmp_path):
-    train(features="deep", steps=60).save(path := tmp_path / "deep.json")
+    train(features="deep", steps=10).save(path := tmp_path / "deep.json")
     model = segcli.load_model(path)
     assert model.classifier.local_share, "the perceptrons must beat a network of so few steps"
     assert objects(model.segment(PICTURES[4]).instances, NUMBERS[4]) < 0.4

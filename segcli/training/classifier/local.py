@@ -64,7 +64,10 @@ class LocalLearner:
     monitor: Monitor
 
     def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
-        plan, effort = self.plan(pictures), _QUICK if self.config.quick else _FULL
+        return self.learn_with(_QUICK if self.config.quick else _FULL, pictures)
+
+    def learn_with(self, effort: Effort, pictures: Sequence[Statistics]) -> LearnedClassifier:
+        plan = self.plan(pictures)
         splits, pixels = self._draw(
             pictures, self._sampler(pictures, plan, effort), effort, "Filtering"
         )

@@ -15,10 +15,12 @@ from segcli.imaging.morphology import dilate
 from segcli.imaging.view import View
 from segcli.prompts.prompt import Prompt
 from segcli.training.classifier.folds import HeldOut
-from segcli.training.classifier.local import LocalLearner
+from segcli.training.classifier.local import Effort, LocalLearner
 from segcli.training.classifier.statistics import Statistics
 from segcli.training.examples import Example
 
+_ROUGH = Effort(2, 30, 288, 60_000, 130_000, noise=6, hidden=(16,))
+"""With less noise it would learn by heart which of the objects were outlined."""
 _MISSED = 0.1
 """This share of the outlined pixels is rated as low as the background."""
 _MARGIN = 1 / 3
@@ -72,8 +74,8 @@ def with_background(pictures: Sequence[Statistics], learner: LocalLearner) -> li
         new = {e.name: replace(each, example=e) for e, each in zip(examples, found, strict=True)}
         return [new.get(each.example.name, each) for each in pictures]
 
-    rough = replace(config, quick=True, photos=False, separate=False)
-    pilot = replace(learner, config=rough).learn(measured([*map(_Completed, wanted.values())]))
+    rough = replace(learner, config=replace(config, photos=False, separate=False))
+    pilot = rough.learn_with(_ROUGH, measured([*map(_Completed, wanted.values())]))
     held_out = [each for each in pilot.held_out if each.example.name in wanted]
     least = _least_for_objects(held_out)
     return measured([_Completed(wanted[e.example.name], _background(e, least)) for e in held_out])
