@@ -150,14 +150,14 @@ def sides_of(example, shape):
     return as_sides(example.class_map(shape))
 
 
-def clumps(seed, shape=(96, 96), pairs=4):
-    """Pairs of touching discs that are brightest in the middle, with each pixel's disc."""
-    rng, (rows, columns) = np.random.default_rng(seed), np.indices(shape)
-    cells = rng.permutation(np.argwhere(np.ones(np.floor_divide(shape, 48))))[:pairs]
-    middles, angles = 48 * cells + 24 + rng.uniform(-3, 3, (pairs, 2)), rng.uniform(0, 3, pairs)
+def clumps(seed):
+    """Four pairs of touching discs that are brightest in the middle, with each pixel's disc."""
+    rng, (rows, columns) = np.random.default_rng(seed), np.indices((96, 96))
+    cells = rng.permutation([*np.ndindex(2, 2)])
+    middles, angles = 48 * cells + 24 + rng.uniform(-3, 3, (4, 2)), rng.uniform(0, 3, 4)
     steps = 8 * np.column_stack([np.sin(angles), np.cos(angles)])
     y, x = np.vstack([middles - steps, middles + steps]).T[..., None, None]
     radii = np.hypot(rows - y, columns - x)
     numbers = np.where(radii.min(axis=0) < 10, 1 + radii.argmin(axis=0), 0).astype(np.uint16)
-    light = np.where(numbers, 220 - radii.min(axis=0) ** 2, 30) + rng.normal(0, 5, shape)
+    light = np.where(numbers, 220 - radii.min(axis=0) ** 2, 30) + rng.normal(0, 5, rows.shape)
     return light.clip(0, 255).astype(np.uint8), numbers
