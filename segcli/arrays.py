@@ -30,7 +30,13 @@ ClassMap: TypeAlias = NDArray[np.uint8]
 VOID = 255
 
 Shape: TypeAlias = tuple[int, ...]
-Window: TypeAlias = tuple[slice, slice]
+Window: TypeAlias = tuple[slice, ...]
+"""A picture has rows and columns, and a stack has its slices before those."""
+
+
+def size_text(shape: Shape) -> str:
+    """Width × height, and then any depth."""
+    return "×".join(map(str, shape[::-1]))
 
 
 def numbers(given: Any, expected: str) -> NDArray[Any]:

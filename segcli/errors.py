@@ -17,3 +17,12 @@ def naming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
     except OSError as error:
         raise InputError(f"{source}: {error.strerror or error}") from error
+
+
+@contextmanager
+def needing(extra: str, what: str) -> Iterator[None]:
+    """Say how to install a library that is imported inside."""
+    try:
+        yield
+    except ImportError as error:
+        raise InputError(f"{what} needs {error.name}: pip install 'segcli[{extra}]'") from error

@@ -18,7 +18,7 @@ STEPS = {
     "plan.plan.resized": "plan",
     "classifiers.perceptrons.probabilities": "classifier",
     "decoders.potts.scores": "decoder",
-    "batch.writing.mask_file": "labels",
+    "batch.in_space.file": "labels",
     "io.atomic.write_bytes": "written",
 }
 

@@ -14,10 +14,12 @@ from segcli.imaging.class_list import Classes
 from segcli.imaging.instances import UNNAMED, divided_among
 from segcli.imaging.labels import Labels, unclaimed_components
 from segcli.imaging.morphology import dilate
+from segcli.imaging.numbered import Numbered, numbered
 from segcli.io.datasets.objects import labels_of
 from segcli.io.labels.legend import match_classes
 from segcli.io.object_record import ObjectRecord
 from segcli.model.cleanup import Cleanup
+from segcli.model.large_cleanup import cleaned
 from segcli.model.model import Session
 from segcli.prompts.boxes import window_of
 from segcli.prompts.prompt import Prompt
@@ -45,7 +47,7 @@ class CutPicture:
         self.is_boxed = bool(self.prompt.boxes) or self._is_blank
         self._example = example
         self._kept = _editors_labels(task, session, self.prompt) if task.kept else None
-        self._changed = np.zeros(shape, bool)
+        self._changed = np.zeros(() if session.view.image.is_lazy else shape, bool)
         with naming(example):
             found = union(self._parts(), shape, confidence=with_confidence or scored)
         self.is_separated = found.known_objects is not None and not self.is_boxed
@@ -56,9 +58,13 @@ class CutPicture:
 
     @cached_property
     def record(self) -> ObjectRecord:
-        objects = self.result.scored_objects if self._scored else [*self.result.all_objects]
+        objects = self.result.scored_objects if self._scored else self.result.all_objects
         listed = self.boxes.listed if self.is_boxed else ()
         return ObjectRecord(objects, self.is_boxed, listed, self.is_separated)
+
+    @cached_property
+    def numbered(self) -> Numbered:
+        return numbered(self.record.objects, self._session.view.shape)
 
     def sample(self, rng: Generator) -> Segmentation:
         parts = self._session.model.parts(self._session.view, self.prompt, rng)
@@ -81,7 +87,11 @@ class CutPicture:
 
     def _parts(self) -> Iterator[Part]:
         for part in self._session.model.parts(self._session.view, self.prompt):
-            if self._kept is None and self._cleanup:
+            if self._cleanup and self._session.view.image.is_lazy:
+                part = part._replace(
+                    found=cleaned(part.found, self._cleanup).within(self._session.view.valid)
+                )
+            elif self._kept is None and self._cleanup:
                 before, part = part.found.mask, self._cleaned(part)
                 self._changed[part.window] |= before != part.found.mask
             elif self._kept is not None and part.prompt.boxes:

@@ -137,7 +137,10 @@ def _shared_levels(format: Format, tasks: Sequence[Task], workers: Workers) -> L
 
 def _encode(format: Format, keeps_void: bool, task: Task) -> tuple[Mapping[Path, bytes], Exported]:
     example = task.example
-    labels = labels_of(example, example.view().shape)
+    image = example.view().image
+    if image.is_stack and not format.has_slices:
+        raise InputError(f"{example}: this format cannot hold a stack; use geojson or imagej")
+    labels = labels_of(example, image.shape)
     if not keeps_void:
         labels = replace(labels, class_map=np.where(labels.class_map == VOID, 0, labels.class_map))
     is_unnamed = any(each.label == UNNAMED for each in labels.all_objects)
@@ -146,7 +149,9 @@ def _encode(format: Format, keeps_void: bool, task: Task) -> tuple[Mapping[Path,
     with naming(example):
         labels, origin = _for(format, labels), example.origin
         origin = origin and replace(origin, output="export")
-        picture = Labelled(task.name, example.image, labels, _entry_of(example), task.split, origin)
+        picture = Labelled(
+            task.name, example.image, labels, _entry_of(example), task.split, origin, image.geometry
+        )
         encoders = format.files(task.name, example.image)
         files = {path: encoders[path](picture) for path in task.paths}
         if origin and format.stamps_origin:

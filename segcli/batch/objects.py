@@ -8,8 +8,10 @@ from pathlib import PurePosixPath
 from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.class_list import Category
-from segcli.imaging.instances import UNNAMED, separated
-from segcli.imaging.measures import Row, rows_of
+from segcli.imaging.image import Image
+from segcli.imaging.instances import UNNAMED
+from segcli.imaging.measures import Table, table_of
+from segcli.imaging.numbered import numbered
 from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
@@ -24,12 +26,13 @@ from segcli.prompts.kinds import NONE
 from segcli.warnings import collecting, warn
 
 
-def measured(example: FileExample, shape: Shape, record: ObjectRecord) -> list[Row]:
+def measured(example: FileExample, record: ObjectRecord, image: Image) -> Table:
     """No pixel counts twice."""
-    objects = separated(record.objects, shape)
-    if any(cut.area and not each.area for cut, each in zip(record.objects, objects, strict=True)):
+    objects = numbered(record.objects, image.shape)
+    pairs = zip(record.objects, objects.areas, strict=True) if record.are_boxed else ()
+    if any(cut.area and not area for cut, area in pairs):
         warn(example, "has a box that repeats another, and so gets no row")
-    return rows_of(objects)
+    return table_of(objects, image)
 
 
 def categories_of(model: Model) -> list[Category]:

@@ -1,5 +1,6 @@
 """Reading the masks that another tool made, so that they can be scored as a model's are."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -29,25 +30,31 @@ class OtherMask(NamedTuple):
 
     def read(self, example: FileExample, shape: Shape, classes: tuple[str, ...]) -> Segmentation:
         class_map = self._class_map(example, shape, classes)
-        return Segmentation(class_map, self._objects(class_map), classes)
+        return Segmentation(class_map, self._objects(example, class_map), classes)
 
     def _class_map(self, example: FileExample, shape: Shape, classes: tuple[str, ...]) -> ClassMap:
         path, legend = self
+        reading = example.reading_of(path)
         if legend is None:
-            sides = read_prediction(path, example.legend.foreground)
+            sides = read_prediction(path, example.legend.foreground, reading)
             return (example.fitted(sides, path, shape) >= UNKNOWN).view(np.uint8)
-        labels = example.fitted(legend.class_map(path), path, shape)
+        labels = example.fitted(legend.class_map(path, reading), path, shape)
         if classes:
             with naming(path):
                 labels = renumbered(labels, legend.classes.names, example.classes)
         labels[labels == VOID] = 0
         return labels
 
-    def _objects(self, class_map: ClassMap) -> list[Instance] | None:
+    def _objects(self, example: FileExample, class_map: ClassMap) -> Sequence[Instance] | None:
         """Give None if the file does not tell them apart."""
         if self.legend and self.legend.form == "numbers":
-            return numbered_objects(self.path, class_map) or None
+            return (
+                numbered_objects(self.path, class_map, reading=example.reading_of(self.path))
+                or None
+            )
         record = read_record(self.path)
+        if record and (window := example.reading.window):
+            return [each.within(window) for each in record.objects]
         return record.objects if record else None
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from segcli.batch.predictor import Prediction, Predictor
-from segcli.batch.targets import Targets, Task, tasks_for
+from segcli.batch.targets import MAPS, Targets, Task, tasks_for
 from segcli.batch.writing import class_lists, write_class_lists, write_files
 from segcli.errors import InputError
 from segcli.io.atomic import remove_drafts
@@ -69,7 +69,7 @@ def predict(
 ) -> Iterator[Prediction | Failure]:
     """Yield each task's outcome once its files are written. Those that are skipped come first.
 
-    Only this process writes, so a worker that dies leaves nothing behind.
+    This process writes all but the largest files, so a worker that dies leaves nothing behind.
     """
     remove_drafts(path for task in tasks for path in task.targets.paths)
     waiting = []
@@ -84,18 +84,27 @@ def predict(
             yield outcome
         else:  # The editor may have saved a mask in the meantime.
             kept = task.kept or bool(task.targets.mask and is_editors(task.targets.mask))
-            failure = write_files(outcome.files)
+            failure = write_files({path: e for path, e in outcome.files.items() if e is not None})
             if not failure:
-                _remove_outdated_numbers(task, outcome)
+                _remove_outdated(task, outcome)
             yield failure or replace(outcome, files={}, kept=kept)
 
 
-def _remove_outdated_numbers(task: Task, outcome: Prediction) -> None:
-    """A TIFF of the objects' numbers replaces an earlier run's PNG of them, and the reverse."""
-    other = task.targets.instances if task.tiff in outcome.files else task.tiff
-    old = read_origin(other) if other else None
-    if other and old and old.output.startswith("instances") and old.shares_picture(outcome.origin):
-        other.unlink()
+def _remove_outdated(task: Task, outcome: Prediction) -> None:
+    """A TIFF replaces an earlier run's PNG of the same map, and the reverse."""
+    for role in MAPS:
+        path = task.tiff if role == "instances" and task.tiff in outcome.files else None
+        path = path or task.targets.by_role.get(role)
+        if (
+            not path
+            or not (task.is_named_by_us or role == "instances")
+            or path not in outcome.files
+        ):
+            continue
+        for other in {path.with_suffix(".png"), path.with_suffix(".tif")} - {path}:
+            old = read_origin(other)
+            if old and old.output.startswith(role) and old.shares_picture(outcome.origin):
+                other.unlink()
 
 
 def _kind(task: Task) -> str:

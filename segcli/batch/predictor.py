@@ -1,29 +1,37 @@
 """What a worker does with one picture: read it, label it, and encode the files to write."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
-from segcli.arrays import Bytes, ClassMap, Shape
+from segcli.arrays import Bytes, ClassMap
 from segcli.batch.cutting import CutPicture
+from segcli.batch.in_space import Frames, mask_file
 from segcli.batch.objects import categories_of, coco_image, measured
-from segcli.batch.targets import Targets, Task
-from segcli.batch.writing import mask_file, origin_of
+from segcli.batch.targets import MAPS, Targets, Task
+from segcli.batch.writing import origin_of, write_files
 from segcli.decoders.segmentation import expected_class_loss, expected_object_loss
 from segcli.errors import InputError, naming
-from segcli.imaging.measures import Row
+from segcli.imaging import lazy
+from segcli.imaging.lazy import kept, mapped
+from segcli.imaging.measures import Table
+from segcli.imaging.numbered import Numbered
 from segcli.imaging.view import View
+from segcli.io.atomic import Content
 from segcli.io.formats.coco_document import CocoImage
 from segcli.io.images import encoding
 from segcli.io.images.cutouts import Finish, cutout_file
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
-from segcli.io.images.pictures import read_with_raster
+from segcli.io.images.formats import JPEG_ENDINGS
+from segcli.io.images.pictures import lazy_view, read_with_raster
 from segcli.io.images.raster import Raster
+from segcli.io.images.source import Source
 from segcli.io.object_record import ObjectRecord, read_record, with_record
 from segcli.io.origin import Origin, read_origin, stamped
 from segcli.model.cleanup import Cleanup
@@ -36,11 +44,13 @@ from segcli.warnings import warn
 class Prediction:
     name: str
     origin: Origin
-    files: Mapping[Path, bytes] = field(default_factory=dict)
+    files: Mapping[Path, bytes | None] = field(default_factory=dict)
+    """None stands for a file that has been written already."""
     expected_loss: float | None = None
     """The loss that its confidence map expects, if it has one."""
     entry: CocoImage | None = None
-    objects: Sequence[Row] = ()
+    objects: Sequence[Table] = ()
+    """There is a table for each frame."""
     counts: Counter[str] | None = None
     """How many objects of each class it has, if the model tells objects apart."""
     resumed: bool = False
@@ -65,30 +75,51 @@ class Predictor:
         return self.with_coco or self.with_table
 
     def __call__(self, task: Task) -> Prediction:
-        example, targets = task.example, task.targets
-        view, raster = read_with_raster(example.image)
-        origin = origin_of(self.name, self.model, example)
-        needs_chance = bool(targets.confidence or targets.matte or self.finish.soft)
-        cut = CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, needs_chance)
-        found, prediction = cut.result, Prediction(example.name, origin)
-        if task.tiff and found.instances.max() > encoding.MOST_IN_PNG:
+        example, source = task.example, task.example.source()
+        prediction = Prediction(example.name, origin_of(self.name, self.model, example))
+        frames, files, losses = None, dict[Path, Content](), []
+        for frame in range(source.frames) if source and source.frames > 1 else [None]:
+            view, raster = self._read(task, source, frame)
+            frames = frames or Frames(
+                view.shape, view.image.geometry, source.frames if source else 1
+            )
+            needs_chance = bool(task.targets.confidence or task.targets.matte or self.finish.soft)
+            cut = CutPicture(
+                task, self.model.open(view), self.cleanup, self._is_scored, needs_chance
+            )
+            with naming(example):
+                files |= self._pictures(task, cut, view, raster) if raster else {}
+                losses += self._collect(frames, frame, task.targets, cut)
+                if self._is_scored or cut.is_separated:
+                    prediction = self._with_objects(prediction, task, cut.record, view, frame)
+        assert frames
+        if task.tiff and frames.most_objects > encoding.MOST_IN_PNG:
             warn(task.tiff, "written in place of a PNG, which cannot number so many objects")
             task = task.with_tiff()
         with naming(example):
-            files = self._pictures(task.targets, cut, view, raster)
-        if targets.samples:
-            # A generator of the picture's own keeps its samples apart from the rest of the batch.
-            rng = rng_for(example, self.seed)
-            files |= {path: mask_file(cut.sample(rng)) for path in targets.sample_paths}
-        if targets.confidence:
-            levels = (found.confidence() * 255 + 0.5).astype(np.uint8)
-            files[targets.confidence] = encoding.png(levels)
-            class_map = found.class_map if found.classes else None
-            prediction = replace(prediction, expected_loss=_expected_loss(levels, class_map))
-        files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
-        if self._is_scored or cut.is_separated:
-            prediction = self._with_objects(prediction, task, cut.record, view.shape)
-        return replace(prediction, files=files)
+            files |= self._in_space(task, frames, cut)
+        origins = self._origins(task, prediction.origin)
+        files = {path: stamped(files[path], each) for path, each in origins}
+        expected_loss = float(np.mean(losses)) if losses else None
+        return replace(prediction, files=_sendable(files), expected_loss=expected_loss)
+
+    def _read(
+        self, task: Task, source: Source | None, frame: int | None
+    ) -> tuple[View, Raster | None]:
+        """A large picture is read by window, and has no raster, unless something needs it whole."""
+        example, targets = task.example, task.targets
+        for_photos = targets.cutout or targets.matte or self.with_coco
+        if source and source.own_axes != "YX" and for_photos:
+            raise InputError(
+                f"{example}: a stack or a time series has no cutout, matte or COCO file"
+            )
+        if frame is not None and (targets.overlay or targets.samples):
+            raise InputError(f"{example}: a time series has no overlay or samples")
+        is_whole = for_photos or targets.overlay or targets.samples or example.hints or task.kept
+        if source and source.is_windowed and not is_whole:
+            with naming(example):
+                return lazy_view(source, frame), None
+        return read_with_raster(example.image, replace(example.reading, frame=frame))
 
     def recall(self, task: Task) -> Prediction | None:
         """What an earlier run of this model and prompt made of a task, if it left nothing to do."""
@@ -116,12 +147,14 @@ class Predictor:
             return replace(prediction, counts=_counts(record)) if record else prediction
         if not (mask and record) or any(each.score is None for each in record.objects):
             return None
-        return self._with_objects(prediction, task, record, read_raster(mask).values.shape)
+        view, _ = self._read(task, task.example.source(), None)
+        return self._with_objects(prediction, task, record, view)
 
     def _pictures(
-        self, targets: Targets, cut: CutPicture, view: View, raster: Raster
-    ) -> dict[Path, bytes]:
-        files = {}
+        self, task: Task, cut: CutPicture, view: View, raster: Raster
+    ) -> dict[Path, Content]:
+        """The outputs that need the whole picture."""
+        files, targets = dict[Path, Content](), task.targets
         alpha = cut.alpha() if targets.matte or self.finish.soft else None
         if targets.matte and alpha is not None:
             files[targets.matte] = encoding.png(alpha)
@@ -136,25 +169,67 @@ class Predictor:
             is_jpeg = targets.overlay.suffix.lower() in JPEG_ENDINGS
             encode = encoding.jpeg if is_jpeg else encoding.png
             files[targets.overlay] = encode(overlay(view.picture, cut.result), raster.rgb_profile)
-        if targets.instances:
-            is_tiff = targets.instances.suffix.lower() in TIFF_ENDINGS
-            numbered = encoding.numbers_tiff if is_tiff else encoding.numbers_png
-            files[targets.instances] = numbered(cut.result.instances)
+        if targets.samples:
+            # A generator of the picture's own keeps its samples apart from the rest of the batch.
+            rng, geometry = rng_for(task.example, self.seed), view.image.geometry
+            files |= {e: mask_file(e, cut.sample(rng), geometry) for e in targets.sample_paths}
+        return files
+
+    def _collect(
+        self, frames: Frames, frame: int | None, targets: Targets, cut: CutPicture
+    ) -> list[float]:
+        """Keep one frame's maps. With a confidence map, also give the loss that it expects."""
+        found = cut.result
         if targets.mask:
-            data = mask_file(cut.result)
-            is_known = self._is_scored or cut.is_boxed or cut.is_separated
-            files[targets.mask] = with_record(data, cut.record) if is_known else data
+            frames.add_mask(found, frame)
+        if targets.instances or targets.geojson or targets.rois:
+            frames.classes = found.classes
+            frames.add_objects(cut.numbered, frame)
+        if not targets.confidence:
+            return []
+        levels = kept(mapped(lambda chance: chance * 255 + 0.5, np.uint8, found.confidence()))
+        frames.add("confidence", levels, frame)
+        return [_expected_loss(levels, found.class_map if found.classes else None)]
+
+    def _in_space(self, task: Task, frames: Frames, cut: CutPicture) -> dict[Path, Content]:
+        targets = task.targets
+        files = {
+            path: frames.file(role, path) for role, path in targets.by_role.items() if role in MAPS
+        }
+        if targets.geojson:
+            files[targets.geojson] = frames.geojson(task.example.image)
+        if targets.rois:
+            files[targets.rois] = frames.rois()
+        # Only a mask that can be read whole again has a use for the record of its objects.
+        is_readable = frames.count == 1 and math.prod(frames.shape) <= lazy.MOST_IN_MEMORY
+        is_known = (
+            cut.is_boxed
+            or cut.is_separated
+            or (self._is_scored and not lazy.is_large(frames.shape))
+        )
+        if targets.mask and is_readable and is_known:
+            files[targets.mask] = with_record(files[targets.mask], cut.record)
         return files
 
     def _with_objects(
-        self, prediction: Prediction, task: Task, record: ObjectRecord, shape: Shape
+        self,
+        prediction: Prediction,
+        task: Task,
+        record: ObjectRecord,
+        view: View,
+        frame: int | None = None,
     ) -> Prediction:
+        """Add one frame's objects."""
         if self.with_coco:
-            entry = coco_image(task.example, shape, record, categories_of(self.model))
+            entry = coco_image(task.example, view.shape, record, categories_of(self.model))
             prediction = replace(prediction, entry=entry)
         if self.with_table:
-            prediction = replace(prediction, objects=measured(task.example, shape, record))
-        return replace(prediction, counts=_counts(record))
+            table = measured(task.example, record, view.image)
+            table |= {} if frame is None else {"t": np.full(len(table["object"]), frame)}
+            prediction = replace(prediction, objects=[*prediction.objects, table])
+        if (counts := _counts(record)) is not None:
+            counts += prediction.counts or Counter()
+        return replace(prediction, counts=counts)
 
     def _origins(self, task: Task, origin: Origin) -> Iterator[tuple[Path, Origin]]:
         """The origin of each file to write, in order. It names the options that change the file."""
@@ -167,12 +242,24 @@ class Predictor:
 
 
 def _counts(record: ObjectRecord) -> Counter[str] | None:
-    return Counter(each.label for each in record.objects) if record.are_separated else None
+    if not record.are_separated:
+        return None
+    objects = record.objects
+    return Counter(objects.labels if isinstance(objects, Numbered) else (e.label for e in objects))
+
+
+def _sendable(files: Mapping[Path, Content]) -> dict[Path, bytes | None]:
+    """If one is too large to send to the main process, all are written here, in their order."""
+    if all(isinstance(each, bytes) for each in files.values()):
+        return cast(dict[Path, bytes | None], files)
+    if failure := write_files(files):
+        raise InputError(failure.message)
+    return dict.fromkeys(files)
 
 
 def _expected_loss(levels: Bytes, class_map: ClassMap | None) -> float:
     """It comes from the map as that is saved, so that a resumed run ranks the pictures alike."""
-    chance = levels / np.float32(255)
+    chance = mapped(lambda each: each / np.float32(255), np.float32, levels)
     return (
         expected_object_loss(chance)
         if class_map is None

@@ -7,10 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from segcli.arrays import VOID, ClassMap
+from segcli.batch.in_space import mask_file
 from segcli.batch.other_tools import OtherMask, legend_for
+from segcli.batch.targets import map_ending
 from segcli.batch.thumbnails import Thumbnails, thumbnails
-from segcli.batch.writing import mask_file, origin_of
+from segcli.batch.writing import origin_of
 from segcli.errors import InputError, naming
+from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
 from segcli.io.datasets.pairing import find_paired
@@ -18,6 +21,7 @@ from segcli.io.object_record import ObjectRecord, with_record
 from segcli.io.origin import stamped
 from segcli.training.scores import Result
 from segcli.training.scoring import Comparison, Scorer
+from segcli.warnings import warn
 
 
 @dataclass(frozen=True)
@@ -57,11 +61,17 @@ def tasks_for(
     tasks = []
     for example in dataset.examples:
         try:
-            masks = {row: found[row].of(example.name, example.image, "prediction") for row in found}
+            masks = {
+                row: found[row].of(example.picture_name, example.image, "prediction")
+                for row in found
+            }
         except InputError as error:
             dataset.left_out.append(str(error))
             continue
-        targets = {row: folder / f"{example.name}.png" for row, folder in folders.items()}
+        targets = {row: e / (example.name + map_ending(example)) for row, e in folders.items()}
+        if targets and example.reading.part:
+            warn(example.image, "is scored in parts, so it gets no mask here; use predict")
+            targets = {}
         tasks.append(Task(example, {r: OtherMask(masks[r], legends[r]) for r in masks}, targets))
     return tasks
 
@@ -79,7 +89,7 @@ def score_picture(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     files = {}
     for row, path in task.targets.items():
         origin = origin_of(row, scorer.models[row], source, scorer.simulated)
-        files[path] = stamped(_mask_file(comparison, row), origin)
+        files[path] = stamped(_mask_file(path, comparison, row), origin)
     has_mixed = not (example.classes.names or example.legend.is_partial or example.has_objects)
     mostly_mixed = has_mixed and _is_mostly_void(example.class_map(shape))
     pictures = (
@@ -88,10 +98,11 @@ def score_picture(scorer: Scorer, illustrate: bool, task: Task) -> Scored:
     return Scored(example.name, comparison.results, mostly_mixed, files, pictures)
 
 
-def _mask_file(comparison: Comparison, row: str) -> bytes:
+def _mask_file(path: Path, comparison: Comparison, row: str) -> bytes:
     """Where objects are scored, it records them, so that `--predictions` scores it alike."""
     labels = comparison.labels[row]
-    data = mask_file(labels)
+    with from_start(mask_file(path, labels, comparison.geometry)) as file:
+        data = file.read()
     record = ObjectRecord([*labels.all_objects], are_separated=True) if comparison.numbers else None
     return with_record(data, record) if record else data
 

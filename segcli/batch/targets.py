@@ -12,14 +12,19 @@ from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import other_picture_folders
 from segcli.io.datasets.loader import EDITING, Dataset, Needs, load
+from segcli.io.images.formats import ending_of, is_folder, stem_of
+from segcli.io.images.maps import ending_for
 from segcli.io.layout.folders import visible_files, with_ending
 from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import editors_folder, is_editors
 from segcli.prompts.kinds import KINDS, main_hint
 from segcli.warnings import collecting
 
-ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "mask")
+ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "geojson", "rois", "mask")
 """The fields of `Targets` that are paths. The mask is written last: with it, a picture is done."""
+OWN_ENDINGS = {"geojson": ".geojson", "rois": ".zip"}
+MAPS = ("confidence", "instances", "mask")
+"""These have their picture's axes and place, and the format that can hold those."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,8 @@ class Targets:
     confidence: Path | None = None
     matte: Path | None = None
     instances: Path | None = None
+    geojson: Path | None = None
+    rois: Path | None = None
     samples: int = 0
 
     @property
@@ -42,19 +49,26 @@ class Targets:
     def sample_paths(self) -> list[Path]:
         numbers = (f"{n:0{len(str(self.samples))}}" for n in range(1, self.samples + 1))
         mask = self.mask
-        return [mask.with_name(f"{mask.stem}-sample-{n}.png") for n in numbers] if mask else []
+        if not mask:
+            return []
+        return [
+            mask.with_name(f"{stem_of(mask)}-sample-{n}{ending_of(mask) or '.png'}")
+            for n in numbers
+        ]
 
     @property
     def paths(self) -> list[Path]:
         return [*self.sample_paths, *self.by_role.values()]
 
-    def named(self, name: str, *, folders: bool) -> "Targets":
-        """Add NAME.png to each path if all are `folders`, or else to those that name one."""
+    def named(self, name: str, ending: str, *, folders: bool) -> "Targets":
+        """Add a file's name to each path if all are `folders`, or else to those that name one."""
+        endings = OWN_ENDINGS | dict.fromkeys(MAPS, ending)
 
-        def file(path: Path) -> Path:
-            return path / f"{name}.png" if folders or names_folder(path) else path
+        def file(role: str, path: Path) -> Path:
+            own = name + endings.get(role, ".png")
+            return path / own if folders or names_folder(path) else path
 
-        files = {role: file(path) for role, path in self.by_role.items()}
+        files = {role: file(role, path) for role, path in self.by_role.items()}
         return Targets(**files, samples=self.samples)
 
 
@@ -66,6 +80,8 @@ class Task:
     """Whether a person's mask is left alone. The example has it, and the other outputs show it."""
     tiff: Path | None = None
     """The objects' numbers go here if they are too many for the PNG that `targets` names."""
+    is_named_by_us: bool = False
+    """Whether segcli chose its files' endings."""
 
     def __str__(self) -> str:
         return str(self.example)
@@ -80,7 +96,7 @@ def pictures_to_cut(sources: Sources, has_typed_prompt: bool, needs_prompt: bool
 
     This gives None if the model `needs_prompt` and there is none.
     """
-    folder = sources.images if sources.images and sources.images.is_dir() else None
+    folder = sources.images if sources.images and is_folder(sources.images) else None
     located = replace(sources, data=folder, images=None).located() if folder else sources
     is_given = bool(sources.prompts) or has_typed_prompt
     if not is_given and located.prompts:
@@ -113,13 +129,19 @@ def _with_own_prompts(data: Sources, needs_prompt: bool) -> Dataset:
 def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool) -> list[Task]:
     tasks, reviewed_in = [], cache(_reviewed_in)
     for example in examples:
-        own = targets.named(example.name, folders=is_batch)
+        own = targets.named(example.name, map_ending(example), folders=is_batch)
         root = own.mask and editors_folder(own.mask)
         kept = root and own.mask and _kept(example, own.mask.absolute(), reviewed_in(root))
         if kept:
             example = replace(example, mask=kept.mask, shapes=kept.shapes, legend=kept.legend)
-        tasks.append(Task(example, own, bool(kept), _tiff_for(example, own)))
+        tasks.append(Task(example, own, bool(kept), _tiff_for(example, own), is_batch))
     return tasks
+
+
+def map_ending(example: FileExample) -> str:
+    with suppress(InputError):  # Reading the picture will report it.
+        return ending_for(example.source())
+    return ".png"
 
 
 def _tiff_for(example: FileExample, targets: Targets) -> Path | None:
@@ -146,4 +168,4 @@ def _kept(
     """A person's labels may have another name or format than the prediction would."""
     if is_editors(mask):
         return reviewed.get(mask.resolve(), replace(example, mask=mask))
-    return reviewed.get(example.image.resolve()) if mask.stem == example.name else None
+    return reviewed.get(example.image.resolve()) if stem_of(mask) == example.name else None

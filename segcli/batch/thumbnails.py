@@ -7,6 +7,7 @@ from PIL import Image
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Ints, Picture
 from segcli.imaging.classes import resize_classes
+from segcli.imaging.excerpts import montage
 from segcli.imaging.labels import Labels
 from segcli.imaging.overlay import (
     MARKED,
@@ -20,6 +21,7 @@ from segcli.imaging.overlay import (
 from segcli.io.images.encoding import jpeg
 from segcli.metrics.matching import Matching
 from segcli.metrics.objects import Mistakes
+from segcli.metrics.truth import Truth
 from segcli.prompts.marks import as_labels
 from segcli.training.scoring import Comparison
 
@@ -54,7 +56,23 @@ Thumbnails: TypeAlias = Masks | Outlines
 
 
 def thumbnails(comparison: Comparison, is_prompted: bool) -> Thumbnails:
-    return _outlines(comparison) if comparison.numbers else _masks(comparison, is_prompted)
+    flat = _as_montage(comparison) if comparison.marks.ndim == 3 else comparison
+    return _outlines(flat) if flat.numbers else _masks(flat, is_prompted)
+
+
+def _as_montage(comparison: Comparison) -> Comparison:
+    """Some of a stack's slices, side by side."""
+    truth, marks = comparison.truth, montage(comparison.marks)
+    numbers = montage(truth.objects) if comparison.numbers else None
+    return Comparison(
+        montage(comparison.picture),
+        marks,
+        Truth(montage(truth.class_map), truth.classes, marks, numbers),
+        labels={
+            k: Labels(montage(e.class_map), None, e.classes) for k, e in comparison.labels.items()
+        },
+        numbers={row: montage(each) for row, each in comparison.numbers.items()},
+    )
 
 
 def _masks(comparison: Comparison, is_prompted: bool) -> Masks:

@@ -7,11 +7,9 @@ from pathlib import Path
 
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.imaging.labels import Labels
-from segcli.io.atomic import is_stream, utf8, write_bytes
+from segcli.io.atomic import Content, from_start, is_stream, utf8, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.encoding import classes_png, png
 from segcli.io.labels.class_lists import FILE_NAME, classes_text, read_classes
 from segcli.io.labels.own_names import own_names, recorded_names, with_names
 from segcli.io.layout.folders import with_ending
@@ -21,7 +19,6 @@ from segcli.io.overwriting import write_output, write_prediction
 from segcli.model.loading import model_digest
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
-from segcli.prompts.marks import as_labels
 from segcli.warnings import warn
 from segcli.workers.monitor import Failure
 
@@ -39,7 +36,7 @@ def origin_of(
     )
 
 
-def write_files(files: Mapping[Path, bytes]) -> Failure | None:
+def write_files(files: Mapping[Path, Content]) -> Failure | None:
     """A name that cannot be written costs its picture. A disk that takes nothing ends the batch."""
     try:
         for path, data in files.items():
@@ -48,14 +45,10 @@ def write_files(files: Mapping[Path, bytes]) -> Failure | None:
         if error.errno not in _OF_ONE_FILE:
             raise
         return Failure(f"{error.filename}: {error.strerror}")
+    finally:
+        for data in files.values():
+            from_start(data).close()
     return None
-
-
-def mask_file(labels: Labels) -> bytes:
-    """A mask of classes names them itself, since the list beside it may change."""
-    if labels.classes:
-        return with_names(classes_png(labels.class_map), labels.classes)
-    return png(as_labels(labels.mask))
 
 
 def class_lists(

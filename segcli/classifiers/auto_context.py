@@ -16,7 +16,7 @@ from segcli.classifiers.perceptrons import Layers, check_layers, filters_around,
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.context import CONTEXT_FILTERS, context_pyramid
-from segcli.imaging.pyramid import FILTERS, FINEST_FILTERS, REACH, STRIDE
+from segcli.imaging.pyramid import REACH, STRIDE
 from segcli.imaging.zones import ObjectMaps
 from segcli.plan.prepared import PreparedImage
 
@@ -36,9 +36,10 @@ class AutoContext(PixelClassifier):
     def __post_init__(self) -> None:
         if not (self.early and self.plan.objects):
             raise InputError("it lacks its early passes, or the size of its objects")
-        coarse = FILTERS - FINEST_FILTERS
+        filters, finest = self.plan.filter_counts
+        coarse = filters - finest
         inputs = [coarse, *[coarse + CONTEXT_FILTERS] * (len(self.early) - 1)]
-        passes = zip((*self.early, self.last), (*inputs, FILTERS + CONTEXT_FILTERS), strict=True)
+        passes = zip((*self.early, self.last), (*inputs, filters + CONTEXT_FILTERS), strict=True)
         for layers, count in passes:
             check_layers(layers, count, self.outputs)
             self._check(*layers[0], *layers[1])
@@ -47,7 +48,7 @@ class AutoContext(PixelClassifier):
         """There is nothing to load."""
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        levels, corner = filters_around(image, rows, columns, _REACH)
+        levels, corner = filters_around(self.plan, image, rows, columns, _REACH)
         levels, possible = with_context(levels, self.early)
         needed = _blocks_of(possible, BLOCK // 2)
         return run_layers(self.last, levels, rows, columns, corner, needed=needed)

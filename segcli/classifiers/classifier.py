@@ -20,7 +20,7 @@ class Maps:
     colours: Callable[[Window], Picture]
     """The picture, in the levels of the whole training set."""
     logits: Callable[[Window], Floats]
-    """(classes, height, width) log-probabilities."""
+    """(classes, ...) log-probabilities. A stack's windows have three axes."""
     object_logits: Callable[[Window], Floats]
     """(height, width) log-odds of every class but the first, at the picture's own size."""
     classes: tuple[str, ...] = ()
@@ -30,6 +30,8 @@ class Maps:
     """(zones, height, width) probabilities, if the classifier tells objects apart."""
     object_area: float = 0.0
     """With zones, the usual area of an object at the working size."""
+    thickness: float | None = None
+    """How many working pixels apart a stack's slices lie, if they are known to be related."""
 
     @classmethod
     def of_object(cls, view: View, object_logits: Callable[[Window], Floats]) -> Self:

@@ -4,16 +4,18 @@ Running them is a few matrix products, which need NumPy alone.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
+from msgspec import UNSET, structs
 
-from segcli.arrays import Bools, Floats, Shape
+from segcli.arrays import Bools, Floats
 from segcli.classifiers.first_layer import BLOCK, Blocks, FirstLayer
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
-from segcli.imaging.pyramid import FILTERS, REACH, STRIDE, filter_pyramid
+from segcli.imaging.pyramid import REACH, STRIDE
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PLACE_INPUTS, PreparedImage, places
 
@@ -38,13 +40,15 @@ class Perceptrons(PixelClassifier):
     checkpoint: ClassVar[None] = None
 
     def __post_init__(self) -> None:
-        inputs = FILTERS + PLACE_INPUTS * bool(self.plan.pixels)
+        inputs = self.plan.filter_counts[0] + PLACE_INPUTS * self.plan.has_places
         check_layers((self.weights, self.biases), inputs, self.outputs)
         self._check(*self.weights, *self.biases)
-        self._for_fields()  # This checks the placeless layers too.
+        _ = self._for_fields  # This checks the placeless layers too.
 
+    @cached_property
     def _for_fields(self) -> "Perceptrons":
-        return Perceptrons(self.classes, Plan(0, 1), *self.placeless) if self.placeless else self
+        plan = structs.replace(self.plan, pixels=None, frame=UNSET)
+        return Perceptrons(self.classes, plan, *self.placeless) if self.placeless else self
 
     def prepare(self) -> None:
         """There is nothing to load."""
@@ -55,9 +59,9 @@ class Perceptrons(PixelClassifier):
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         if self.placeless and not image.is_photo:
-            return self._for_fields().probabilities(image, rows, columns)
-        levels, corner = filters_around(image, rows, columns, REACH)
-        frame = image.shape if self.plan.pixels else None
+            return self._for_fields.probabilities(image, rows, columns)
+        levels, corner = filters_around(self.plan, image, rows, columns, REACH)
+        frame = image if self.plan.has_places else None
         return run_layers((self.weights, self.biases), levels, rows, columns, corner, frame)
 
     def member_logits(self, inputs: Floats) -> Floats:
@@ -83,12 +87,12 @@ def members_of(layers: Layers, members: slice) -> Layers:
 
 
 def filters_around(
-    image: PreparedImage, rows: range, columns: range, reach: int
+    plan: Plan, image: PreparedImage, rows: range, columns: range, reach: int
 ) -> tuple[list[Floats], tuple[int, int]]:
     """The filters of a window and of what lies within `reach`, and the pixel where they begin."""
     top, left = (max(run[0] - reach, 0) // STRIDE * STRIDE for run in (rows, columns))
     around = np.s_[top : rows[-1] + 1 + reach, left : columns[-1] + 1 + reach]
-    return filter_pyramid(image.colours(around)), (top, left)
+    return plan.filters(image.colours(around)), (top, left)
 
 
 def run_layers(
@@ -97,12 +101,12 @@ def run_layers(
     rows: range,
     columns: range,
     corner: tuple[int, int] = (0, 0),
-    frame: Shape | None = None,
+    frame: PreparedImage | None = None,
     needed: Bools | None = None,
 ) -> Floats:
     """The members' mean (outputs, rows, columns) probabilities. The filters begin at `corner`.
 
-    Given the shape of a photo's `frame`, each pixel's place in it is an input too. If `needed`
+    Given a `frame`, such as a photo, each pixel's place in it is an input too. If `needed`
     marks some of the filters' blocks, the others are skipped and get the first output for certain.
     """
     blocks, weights = Blocks(rows, columns), np.concatenate(layers[0][0])
@@ -113,7 +117,7 @@ def run_layers(
     own = np.ix_(tops // BLOCK, lefts // BLOCK)
     for run in blocks.runs(np.ones(means.shape[:2], bool) if needed is None else needed[own]):
         y, x = blocks.pixels(run)
-        where = places(y, x, frame) if frame else np.zeros((0, *y.shape))
+        where = places(y, x, frame.shape, frame.height_share) if frame else np.zeros((0, *y.shape))
         logits = np.concatenate([later(piece) for piece in first.sums(run, where)])
         means[run] = softmax(logits, axis=2).mean(axis=1)
     return blocks.joined(means)

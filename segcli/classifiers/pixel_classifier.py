@@ -1,7 +1,7 @@
 """The base of the classifiers that learn from labelled images and need no prompt."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,9 @@ import numpy as np
 from segcli.arrays import VOID, Floats, Ints, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.errors import InputError
+from segcli.imaging.lazy import lazy, remembered
 from segcli.imaging.resize import resize
-from segcli.imaging.tiles import tile_side, tiles
+from segcli.imaging.tiles import clipped, tile_side, tiles
 from segcli.imaging.view import View, cached
 from segcli.imaging.zones import class_probabilities
 from segcli.plan.adapting import prepare_new
@@ -19,6 +20,7 @@ from segcli.plan.prepared import PreparedImage
 from segcli.prompts.prompt import Prompt
 
 _LEAST_PROBABILITY = np.float32(1e-4)
+_SLICES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +46,27 @@ class PixelClassifier(ABC):
 
     def maps(self, view: View, prompt: Prompt) -> Maps:
         """The maps of an image whose scale or values may be unlike the training images'."""
-        return self._maps(_prepared_new(view, self), view.shape)
+        return self._maps(_prepared_new(view, self), view)
 
     def training_maps(self, view: View) -> Maps:
         """The maps of one of the training images, which need no adapting."""
-        return self._maps(self.plan.prepare(view), view.shape)
+        return self._maps(self.plan.prepare(view), view)
 
     def classify(self, image: PreparedImage, window: Window) -> Ints:
         """The likeliest class of each pixel."""
         return np.asarray(self.class_logits(image, window).argmax(axis=0))
 
-    def _maps(self, image: PreparedImage, shape: Shape) -> Maps:
+    def _maps(self, image: PreparedImage, view: View) -> Maps:
         return Maps(
             image.shape,
             image.picture,
             partial(self.class_logits, image),
-            lambda window: _object_logits(image, self, shape)[window],
+            lambda window: _object_logits(image, self, view.shape)[window],
             self.classes,
-            is_substitute=bool(self.plan.pixels) and not image.is_photo,
+            is_substitute=self.plan.has_places and not image.is_photo,
             zones=partial(self.in_window, image) if self.plan.objects else None,
             object_area=self.plan.objects or 0.0,
+            thickness=self.plan.thickness_of(view.image),
         )
 
     def class_logits(self, image: PreparedImage, window: Window) -> Floats:
@@ -72,8 +75,18 @@ class PixelClassifier(ABC):
         return np.asarray(np.log(found + _LEAST_PROBABILITY))
 
     def in_window(self, image: PreparedImage, window: Window) -> Floats:
-        rows, columns = (range(side)[span] for side, span in zip(image.shape, window, strict=True))
-        return self.probabilities(image, rows, columns)
+        """A stack's blocks are kept, since its decoder asks for other ones than suit filters."""
+        if len(image.shape) == 3:
+            return np.ascontiguousarray(np.moveaxis(_kept(image, self)[window], -1, 0), np.float32)
+        return self.probabilities(image, *_ranges(window, image.shape))
+
+    def in_stack(self, image: PreparedImage, slices: range, rows: range, columns: range) -> Floats:
+        """(outputs, slices, rows, columns)."""
+        return np.stack([self.probabilities(e, rows, columns) for e in image.slices(slices)], 1)
+
+    def block_of_stack(self, image: PreparedImage) -> Shape:
+        side = tile_side(_SLICES * self.outputs // 4, 512 if image.values.shape[-1] < 3 else 256)
+        return _SLICES, side, side
 
     def _check(self, *arrays: Floats) -> None:
         """Refuse what no training could have given, as in a damaged file."""
@@ -81,6 +94,21 @@ class PixelClassifier(ABC):
             raise InputError("its layers must hold finite numbers")
         if not 2 <= self.count < VOID:
             raise InputError("its last layer does not fit its classes")
+
+
+def _ranges(window: Window, shape: Shape) -> list[range]:
+    return [range(span.start, span.stop) for span in clipped(window, shape)]
+
+
+@cached
+def _kept(image: PreparedImage, classifier: PixelClassifier) -> Floats:
+    own = replace(image)  # The cache must not refer to its owner, or memory is freed late.
+
+    def read(window: Window) -> Floats:
+        return np.moveaxis(classifier.in_stack(own, *_ranges(window, own.shape)), 0, -1)
+
+    found = lazy(image.shape, np.float16, read, (classifier.outputs,))
+    return remembered(found, classifier.block_of_stack(image))
 
 
 @cached

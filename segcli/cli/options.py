@@ -62,6 +62,40 @@ recursive_option = click.option(
     "--recursive", is_flag=True, help="Also take the pictures in folders below, such as train/."
 )
 
+
+def _axes(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
+    axes = text and text.upper()
+    if axes and not ({*"YX"} <= {*axes} <= {*"TZYXC"} and len({*axes}) == len(axes)):
+        raise click.BadParameter(f"{text!r} must have Y and X, and any of T, Z and C, once each")
+    return axes
+
+
+def _pixel_size(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    from segcli.imaging.geometry import PixelSize
+
+    try:
+        return PixelSize.parse(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+picture_options = _stack(
+    click.option(
+        "--axes",
+        callback=_axes,
+        metavar="AXES",
+        help="What a file's axes are, where it does not say: ZYX, CYX, TYX, TZCYX and so on.",
+    ),
+    click.option(
+        "--pixel-size",
+        callback=_pixel_size,
+        metavar="SIZE",
+        help="Such as 0.65um or 10m, or Z,Y,X as 2,0.5,0.5um. It overrules the files.",
+    ),
+)
+
 model_option = click.option(
     "--model",
     default="local",
@@ -97,6 +131,7 @@ _label_options = _stack(
     ),
     click.option("--boxes", type=PATH, help="Boxes: a CSV table, COCO JSON, or a folder of files."),
     recursive_option,
+    picture_options,
     click.option(
         "--split",
         default="all",

@@ -12,7 +12,7 @@ from segcli.cli import options
 from segcli.cli.options import PATH
 from segcli.cli.terminal import Terminal, note, printable, show, show_warnings
 from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
-from segcli.io.images.formats import JPEG_ENDINGS, TIFF_ENDINGS
+from segcli.io.images.formats import JPEG_ENDINGS, NIFTI_ENDING, TIFF_ENDINGS, ending_of, is_folder
 from segcli.io.layout.sources import Sources
 from segcli.prompts.kinds import NONE
 
@@ -28,7 +28,7 @@ _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar
 
 @click.command()
 @click.argument("image", type=PATH, metavar="IMAGE|DIR")
-@click.option("-o", "--output", type=PATH, help="The mask: a PNG, or a folder.")
+@click.option("-o", "--output", type=PATH, help="The mask: a PNG, TIFF or NIfTI file, or a folder.")
 @options.model_option
 @click.option("--trimap", type=PATH, help="Black is background, white foreground, grey unknown.")
 @click.option(
@@ -52,11 +52,14 @@ _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar
 @options.prior_channel_option
 @options.prompt_values_option
 @options.recursive_option
+@options.picture_options
 @click.option("--min-area", **_PIXELS, help="Remove objects of fewer than N pixels.")
 @click.option("--fill-holes", **_PIXELS, help="Fill holes of up to N pixels.")
 @click.option("--largest", is_flag=True, help="Keep the largest object of each class, or box.")
 @click.option("--objects", type=PATH, metavar="FILE", help="Write each object's measures as CSV.")
 @click.option("--instances", type=PATH, help="Write the objects' numbers: a 16-bit PNG, or a TIFF.")
+@click.option("--geojson", type=PATH, help="Write the objects' outlines, for QGIS or QuPath.")
+@click.option("--rois", type=PATH, help="Write the objects' outlines as a ROI set, for ImageJ.")
 @click.option("--matte", type=PATH, help="Write 255 × alpha, which is soft at hair and fur.")
 @click.option("--cutout", type=PATH, help="Write the object as a transparent PNG.")
 @click.option("--soft", is_flag=True, help="Give the cutout the matte's alpha.")
@@ -110,7 +113,7 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     targets = Targets(output, **{key: given[key] for key in (*ROLES, "samples") if key != "mask"})
     coco, table = given["coco"], given["objects"]
     _check_options(targets, given)
-    _check_endings(targets, image.is_dir(), is_opaque=bool(given["background"]))
+    _check_endings(targets, is_folder(image), is_opaque=bool(given["background"]))
     loaded = load_model(model, checkpoint=given["checkpoint"])
     dataset = _dataset(image, given, needs_prompt=NONE not in loaded.fits)
     cleanup = Cleanup(given["min_area"], given["fill_holes"], given["largest"])
@@ -124,12 +127,12 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     done = job.run(terminal, given["jobs"], given["scheduler"], given["resume"])
     if done and (coco or table):
         _write_reports(done, dataset, coco, table)
-    if image.is_dir():
+    if is_folder(image):
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
         show_warnings(f"{job.tasks[0].targets.mask}: left alone, since it was saved in the editor")
-    _say_counts([each.counts for each in done if each.counts is not None], image.is_dir())
-    if image.is_dir():
+    _say_counts([each.counts for each in done if each.counts is not None], is_folder(image))
+    if is_folder(image):
         _rank(done)
     terminal.exit_if_failed()
 
@@ -145,15 +148,17 @@ def _check_options(targets: "Targets", given: dict[str, Any]) -> None:
 
 def _check_endings(targets: "Targets", is_batch: bool, is_opaque: bool) -> None:
     """A name must not promise another format, or a file where a folder is written."""
+    from segcli.batch.targets import MAPS, OWN_ENDINGS
+
     others = {"overlay": JPEG_ENDINGS, "cutout": JPEG_ENDINGS * is_opaque}
     for role, path in targets.by_role.items():
-        option, ending = "-o" if role == "mask" else f"--{role}", path.suffix.lower()
-        allowed = (".png", *others.get(role, ()))
+        option, ending = "-o" if role == "mask" else f"--{role}", ending_of(path)
+        allowed = (OWN_ENDINGS.get(role, ".png"), *others.get(role, ()))
         if path.is_dir():
             continue
         if is_batch and ending in allowed:
             raise click.UsageError(f"with a folder of pictures, {option} is a folder, not {path}")
-        allowed += TIFF_ENDINGS if role in ("cutout", "instances") else ()
+        allowed += TIFF_ENDINGS * (role in ("cutout", *MAPS)) + (NIFTI_ENDING,) * (role in MAPS)
         if not is_batch and ending and ending not in allowed:
             hint = "; a JPEG needs --background" * (role == "cutout" and ending in JPEG_ENDINGS)
             raise click.UsageError(
@@ -166,13 +171,13 @@ def _write_reports(
 ) -> None:
     from segcli.batch.objects import coco_file, with_image_ids
     from segcli.io.overwriting import write_output
-    from segcli.report.objects import objects_text
+    from segcli.report.objects import objects_file
 
     if coco:
         images = with_image_ids({each.name: each.entry for each in done if each.entry}, dataset)
         write_output(coco, coco_file(images, [each.origin for each in done]))
     if table:
-        write_output(table, objects_text(done))
+        write_output(table, objects_file(done))
 
 
 def _dataset(image: Path, given: dict[str, Any], needs_prompt: bool) -> "Dataset":
@@ -191,6 +196,8 @@ def _dataset(image: Path, given: dict[str, Any], needs_prompt: bool) -> "Dataset
         prompt_values=given["prompt_values"],
         prior_channel=given["prior_channel"],
         recursive=given["recursive"],
+        axes=given["axes"],
+        pixel_size=given["pixel_size"],
     )
     sources = sources.absolute() if given["scheduler"] else sources
     dataset = pictures_to_cut(sources, bool(boxes or clicks), needs_prompt)

@@ -10,6 +10,7 @@ import click
 from segcli.cli.options import (
     PATH,
     STDOUT,
+    Numbers,
     checkpoint_option,
     data_options,
     named_loss,
@@ -43,7 +44,7 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     if key in CHOICES:
         options["type"] = click.Choice(CHOICES[key])
     default = getattr(Config, key)
-    shown = help if default is None else f"{help}  [default: {default}]"
+    shown = help if default in (None, ()) else f"{help}  [default: {default}]"
     return click.option(f"--{key.replace('_', '-')}", help=shown, **options)
 
 
@@ -70,6 +71,12 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     default=None,
     help="Learn to separate objects that touch.  "
     "[default: if the labels tell objects apart, and some touch]",
+)
+@_setting(
+    "channels",
+    "Learn from these channels alone, from 1.  [default: all]",
+    type=Numbers(),
+    metavar="N,N,...",
 )
 @_setting("mixed", "How to count the true masks' mixed pixels (128).")
 @_setting("iterations", "Steps for each stage.", type=click.IntRange(0, 10**6), metavar="N")

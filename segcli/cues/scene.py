@@ -1,5 +1,6 @@
 """A picture and what is known of it, at one resolution: all that a cue may look at."""
 
+import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -49,6 +50,8 @@ class Scene:
     detail: Detail = field(default_factory=Detail)
     cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     """Stages that differ only in `previous` share this, so nothing in it may depend on that."""
+    thickness: float = math.inf
+    """In a stack, the length of an edge between two slices."""
 
     @property
     def shape(self) -> Shape:
@@ -81,7 +84,7 @@ class Scene:
 
 @cached
 def _grid(scene: Scene) -> Grid:
-    return Grid.of(scene.marks)
+    return Grid.of(scene.marks, scene.thickness)
 
 
 def frame(scene: Scene) -> Bools:

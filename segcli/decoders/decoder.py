@@ -14,6 +14,7 @@ from segcli.classifiers.classifier import Maps
 from segcli.cues.scene import Detail
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
+from segcli.imaging.tiles import clipped, shape_of
 from segcli.imaging.view import View
 from segcli.learning.problem import Problem
 from segcli.metrics.losses import Loss
@@ -79,7 +80,7 @@ class Query:
 
     @property
     def shape(self) -> Shape:
-        return self.view.picture[self.window].shape[:2]
+        return shape_of(clipped(self.window, self.view.shape))
 
     @cached_property
     def marks(self) -> Bytes:

@@ -21,7 +21,7 @@ _EDGES = {"length": 0.1, "faint_step": 0.5, "strong_step": 0.3}
 Each cue prices an edge by its two ends alone, and at no more than 1 / its length.
 """
 _EDGES_AROUND = 4 + 4 / 2**0.5
-"""The most that all the edges of one pixel can cost under one of those cues."""
+"""The most that all the edges of one pixel can cost in its slice, under one of those cues."""
 _ROUNDING = 1e-3
 """A margin on that bound, so that rounding leaves out no pixel that could move."""
 _BIAS = 1.5
@@ -91,7 +91,7 @@ class PottsEnergy(ClassEnergy):
         """The edges that end at any of these pixels, and their (cues, edges) prices."""
         marks = (pixels * np.uint8(UNKNOWN)).reshape(self._view.shape)
         nothing = np.broadcast_to(np.float32(0), marks.shape)
-        scene = Scene(self._view, marks, nothing, nothing)
+        scene = Scene(self._view, marks, nothing, nothing, thickness=self.thickness)
         prices = [EDGE_CUES[name](scene) for name in self.stage.edges]
         return scene.grid, np.array(prices, np.float32)
 
@@ -107,7 +107,8 @@ class PottsEnergy(ClassEnergy):
         """The pixels with a second class so close to their best that edges could prefer it."""
         if not _EDGES.keys() >= set(self.stage.edges):
             return np.ones(len(best), bool)
-        reach = min(veto, _EDGES_AROUND * edge_weights.clip(0).sum())
+        around = _EDGES_AROUND + 2 / self.thickness
+        reach = min(veto, around * edge_weights.clip(0).sum())
         rivals = (unary >= best - np.float32(reach + _ROUNDING)).sum(axis=0, dtype=np.uint8)
         contested: Bools = rivals > 1
         return contested

@@ -9,9 +9,12 @@ import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Floats, Shape, Window
 from segcli.imaging.classes import histogram
-from segcli.imaging.instances import Instance, separated
+from segcli.imaging.image import Image
+from segcli.imaging.instances import Instance
 from segcli.imaging.labels import Labels
-from segcli.imaging.measures import Row, rows_of
+from segcli.imaging.lazy import blocks, kept, mapped
+from segcli.imaging.measures import Row, rows_of, table_of
+from segcli.imaging.numbered import Numbered, numbered
 from segcli.prompts.prompt import Prompt
 from segcli.warnings import warn
 
@@ -31,6 +34,8 @@ class Segmentation(Labels):
     """How many pixels the last cut left with both labels. Only relaxed models leave any."""
     empty: int = 0
     """How many of the prompted objects came out with no pixel."""
+    image: Image | None = field(default=None, repr=False)
+    """The picture, in which its objects are measured."""
 
     @classmethod
     def of_mask(cls, mask: Bools, **fields: Any) -> Self:
@@ -52,11 +57,16 @@ class Segmentation(Labels):
         if self.find_confidence is None:
             return np.ones(self.class_map.shape, np.float32)
         found = self.find_confidence()
-        return found if self.classes else np.maximum(found, EVEN)
+        return found if self.classes else mapped(_at_least_even, np.float32, found)
 
     @cached_property
-    def scored_objects(self) -> list[Instance]:
+    def scored_objects(self) -> Sequence[Instance]:
         """An object that its decoder did not score gets the IoU that the confidence map expects."""
+        if isinstance(objects := self.all_objects, Numbered):
+            if not np.isnan(objects.scores).any():
+                return objects
+            right = objects.means(self.label_confidence)
+            return replace(objects, scores=(right / (2 - right)).round(4))
         return [
             replace(each, score=_expected_iou(each, self.label_confidence))
             if each.score is None
@@ -67,16 +77,19 @@ class Segmentation(Labels):
     @cached_property
     def objects(self) -> list[Row]:
         """The rows of the table of objects. Their numbers are those in `instances`."""
-        return rows_of(separated(self.scored_objects, self.class_map.shape))
+        objects = numbered(self.scored_objects, self.class_map.shape)
+        return [*rows_of(table_of(objects, self.image))]
 
     def object_probability(self) -> Floats:
         """(height, width): P(foreground), which is above ½ exactly on the mask."""
-        chance: Floats = np.maximum(self.label_confidence, EVEN)
-        return np.subtract(1, chance, out=chance, where=~self.mask)
+        chance = mapped(_at_least_even, np.float32, self.label_confidence)
+        return mapped(on_side, np.float32, chance, self.class_map)
 
     def confidence(self) -> Floats:
         """The confidence map: P(foreground), or among classes P(each pixel's label is right)."""
-        return self.label_confidence.copy() if self.classes else self.object_probability()
+        if self.classes:
+            return mapped(np.copy, np.float32, self.label_confidence)
+        return self.object_probability()
 
     def relabelled(self, class_map: ClassMap, objects: Sequence[Instance] | None = None) -> Self:
         """With other labels. It has little confidence in those that changed.
@@ -87,8 +100,9 @@ class Segmentation(Labels):
             objects = self.changed_to(class_map, self.classes).all_objects
 
         def confidence() -> Floats:
-            old = self.label_confidence
-            return np.where(class_map == self.class_map, old, np.minimum(old, 1 - old))
+            return mapped(
+                _doubting_changes, np.float32, self.label_confidence, self.class_map, class_map
+            )
 
         return self._with(class_map, objects, confidence)
 
@@ -96,11 +110,18 @@ class Segmentation(Labels):
         """With every pixel that is not `valid` as background, for certain."""
         if valid is None:
             return self
-        cut = (each.cut_to(valid[each.window]) for each in self.known_objects or ())
+        objects, valid = self.known_objects, kept(valid)
+        if isinstance(objects, Numbered):
+            objects = objects.cut_to(valid)
+        elif objects is not None:
+            cut = (each.cut_to(valid[each.window]) for each in objects)
+            objects = [each for each in cut if each.area]
         return self._with(
-            self.class_map * valid,
-            None if self.known_objects is None else [each for each in cut if each.area],
-            lambda: np.where(valid, self.label_confidence, np.float32(1)),
+            mapped(np.multiply, np.uint8, self.class_map, valid),
+            objects,
+            lambda: mapped(
+                lambda e, own: np.where(own, e, 1), np.float32, self.label_confidence, valid
+            ),
         )
 
     def warn_if_empty(self, place: object) -> None:
@@ -113,6 +134,19 @@ class Segmentation(Labels):
     ) -> Self:
         changed = replace(self, class_map=labels, known_objects=objects)
         return replace(changed, find_confidence=confidence, find_scored=None)
+
+
+def on_side(chance: Floats, class_map: ClassMap) -> Floats:
+    """Turn P(foreground) into the probability that a label is right, or the reverse."""
+    return np.subtract(1, chance, out=chance.copy(), where=class_map == 0)
+
+
+def _at_least_even(chance: Floats) -> Floats:
+    return np.maximum(chance, EVEN)
+
+
+def _doubting_changes(chance: Floats, before: ClassMap, after: ClassMap) -> Floats:
+    return np.where(before == after, chance, np.minimum(chance, 1 - chance))
 
 
 class Part(NamedTuple):
@@ -161,10 +195,13 @@ def union(parts: Iterable[Part], shape: Shape, *, confidence: bool = False) -> S
 
 def expected_object_loss(probability: Floats) -> float:
     """The PASCAL loss that a map of P(foreground) expects of its own mask."""
-    mask = probability > 0.5
-    missed = probability.sum(where=~mask, dtype=float)
-    extra = np.count_nonzero(mask) - probability.sum(where=mask, dtype=float)
-    return float((missed + extra) / (np.count_nonzero(mask) + missed)) if mask.any() else 1.0
+    area = missed = right = 0.0
+    for block in (probability[window] for window in blocks(probability.shape)):
+        mask = block > 0.5
+        area += np.count_nonzero(mask)
+        missed += float(block.sum(where=~mask, dtype=float))
+        right += float(block.sum(where=mask, dtype=float))
+    return (missed + area - right) / (area + missed) if area else 1.0
 
 
 def _expected_iou(instance: Instance, label_confidence: Floats) -> float:
@@ -176,9 +213,11 @@ def _expected_iou(instance: Instance, label_confidence: Floats) -> float:
 
 def expected_class_loss(label_confidence: Floats, class_map: ClassMap) -> float:
     """The PASCAL loss to expect if each class misses as many pixels as it wrongly takes."""
-    sums, areas = np.zeros(256), histogram(class_map)
-    # Going row by row spares NumPy a copy of both maps in 64 bits.
-    for row, chances in zip(class_map, label_confidence, strict=True):
-        sums += np.bincount(row, chances, 256)
+    sums, areas = np.zeros((2, 256))
+    for window in blocks(class_map.shape):
+        sums += np.bincount(
+            (labels := class_map[window]).ravel(), label_confidence[window].ravel(), 256
+        )
+        areas += histogram(labels)
     right = sums[areas > 0] / areas[areas > 0]
     return float(1 - np.mean(right / (2 - right)))

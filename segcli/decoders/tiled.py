@@ -7,7 +7,7 @@ the confidence map, learning and calibration are all here.
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import product
 from typing import Self
@@ -17,10 +17,11 @@ import numpy as np
 from segcli.arrays import VOID, ClassMap, Floats, Generator, Picture, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
-from segcli.decoders.segmentation import Segmentation
+from segcli.decoders.segmentation import Segmentation, on_side
 from segcli.errors import InputError
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
+from segcli.imaging.lazy import kept, mapped, zeros
 from segcli.imaging.resize import resize
 from segcli.imaging.tiles import tile_side, tiles
 from segcli.learning.problem import Problem
@@ -28,6 +29,8 @@ from segcli.metrics.losses import Loss
 from segcli.metrics.truth import Truth
 
 _OVERLAP = 32
+_CUBE, _CUBE_OVERLAP = 64, 8
+"""These take the place of a tile's side and overlap in a stack."""
 _WINDOW_PIXELS = 24_000
 """A step of learning labels a window of about this size, which is quick for any picture."""
 _CALIBRATION_SIDE, _CALIBRATION_STEP = 200, 23
@@ -42,9 +45,11 @@ class ClassEnergy(ABC):
 
     stage: Stage
     picture: Picture
-    """(height, width, 3)."""
+    """(height, width, 3), or a stack of those."""
     logits: Floats
     """(classes, pixels): the classifier's log-probabilities."""
+    thickness: float = math.inf
+    """How many pixels apart a stack's slices lie. It is infinite if they are thought unrelated."""
 
     @abstractmethod
     def scores(self, weights: Floats) -> Floats:
@@ -99,15 +104,17 @@ class TiledDecoder(Decoder):
         self, query: Query, weights: Sequence[Floats], temperatures: Sequence[float]
     ) -> Segmentation:
         maps, settings = query.required_maps, self.settings
-        labels, confidence = np.empty(maps.shape, np.uint8), np.empty(maps.shape, np.float32)
-        for tile, padded, core in tiles(maps.shape, settings.tile, settings.tile_overlap):
+        on_disk, is_stack = query.view.image.is_lazy, len(maps.shape) == 3
+        labels, confidence = (zeros(maps.shape, each, on_disk) for each in (np.uint8, np.float32))
+        sizes = (_CUBE, _CUBE_OVERLAP) if is_stack else (settings.tile, settings.tile_overlap)
+        for tile, padded, core in tiles(maps.shape, *sizes):
             energy = self._energy_in(maps, padded)
-            found, shape = energy.decode(weights[0]), energy.picture.shape[:2]
+            found, shape = energy.decode(weights[0]), energy.picture.shape[:-1]
             chances = _confidence_in(
                 found, energy.scores(weights[0]), np.array(temperatures, np.float32)
             )
             labels[tile], confidence[tile] = (e.reshape(shape)[core] for e in (found, chances))
-        whole = resize_classes(labels, query.shape)
+        whole = kept(resize_classes(labels, query.shape))
         enlarged = partial(_enlarged_confidence, confidence, labels, whole, bool(maps.classes))
         return Segmentation(whole, classes=maps.classes, find_confidence=enlarged)
 
@@ -133,7 +140,9 @@ class TiledDecoder(Decoder):
 
         def problem(window: Window) -> Problem:
             own = logits[:, *window].copy().reshape(len(logits), -1)
-            part = self.energy(energy.picture[window].copy(), own)
+            part = replace(
+                self.energy(energy.picture[window].copy(), own), thickness=energy.thickness
+            )
             return WindowProblem(part, window, labels, truth, loss)
 
         first, *others = sorted(_windows(classes.shape, len(logits)), key=dullness)[:most]
@@ -151,7 +160,8 @@ class TiledDecoder(Decoder):
 
     def _energy_in(self, maps: Maps, window: Window) -> ClassEnergy:
         logits = maps.logits(window)
-        return self.energy(maps.colours(window), logits.reshape(len(logits), -1))
+        energy = self.energy(maps.colours(window), logits.reshape(len(logits), -1))
+        return replace(energy, thickness=max(maps.thickness, 1)) if maps.thickness else energy
 
     def _random_square(
         self, query: Query, truth: Truth, side: int, rng: Generator
@@ -202,7 +212,7 @@ class WindowProblem:
 
     def loss(self, labels: Floats) -> float:
         tile = self.tile.copy()
-        tile[self.window] = labels.reshape(-1, *self.energy.picture.shape[:2]).argmax(axis=0)
+        tile[self.window] = labels.reshape(-1, *self.energy.picture.shape[:-1]).argmax(axis=0)
         return self.answer.score(self.measure, tile)
 
     def _variables(self, classes: ClassMap) -> Floats:
@@ -219,13 +229,12 @@ def _enlarged_confidence(
     """With two sides, interpolating P(foreground) lets the confidence dip at the boundary."""
     if has_classes:
         return resize(confidence, whole.shape)
-    chance = resize(np.where(labels, confidence, 1 - confidence), whole.shape)
-    return np.subtract(1, chance, out=chance, where=whole == 0)
+    chance = resize(mapped(on_side, np.float32, confidence, labels), whole.shape)
+    return mapped(on_side, np.float32, chance, whole)
 
 
 def _windows(shape: Shape, classes: int) -> list[Window]:
     """Windows of even size that cover a tile. They are smaller where more classes slow a cut."""
-    side = math.sqrt(_WINDOW_PIXELS / math.sqrt(classes - 1))
+    side = (_WINDOW_PIXELS / math.sqrt(classes - 1)) ** (1 / len(shape))
     ends = [np.linspace(0, each, 1 + max(1, round(each / side))).astype(int) for each in shape]
-    rows, columns = ([*map(slice, each, each[1:])] for each in ends)
-    return [*product(rows, columns)]
+    return [*product(*(map(slice, each, each[1:]) for each in ends))]

@@ -14,7 +14,7 @@ from segcli.editor.folder.edits import parse_edits, since
 from segcli.editor.folder.workspace import ConflictError
 from segcli.editor.guard import Tokens, guard
 from segcli.editor.learning import EFFORTS, Learning
-from segcli.editor.open_picture import OpenPicture
+from segcli.editor.open_picture import OpenPicture, flat_view
 from segcli.editor.picture_list import PictureList
 from segcli.errors import InputError, naming
 from segcli.io.text import parse_json, typed
@@ -119,7 +119,7 @@ def photo(key: str) -> Response:
 def thumbnail(key: str) -> Response:
     example = _pictures().example(key)
     _pictures().workspace.inside(example.image)
-    return _image(layers.thumbnail(example.view().picture))
+    return _image(layers.thumbnail(flat_view(example).picture))
 
 
 @picture.get("/doubt")

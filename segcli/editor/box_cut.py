@@ -10,7 +10,7 @@ from segcli.cues.geodesic import claim_of
 from segcli.cues.scene import Scene
 from segcli.decoders.cascade.region import Region
 from segcli.decoders.decoder import Query
-from segcli.imaging.morphology import whole
+from segcli.imaging.tiles import whole
 from segcli.model.model import Session
 from segcli.prompts.boxes import Box
 from segcli.prompts.marks import impose_marks, shrink_marks

@@ -17,6 +17,7 @@ from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
 from segcli.imaging.labels import Labels
 from segcli.imaging.resize import resize, resize_labels
+from segcli.imaging.view import View
 from segcli.io.datasets.example import FileExample
 from segcli.io.layout.names import EDITS
 from segcli.model.model import Model
@@ -44,7 +45,7 @@ class OpenPicture:
         for path in example.files:
             workspace.inside(path)
         self.workspace, self.suggester = workspace, suggester
-        self.example, self.view = saving.reviewed(example), example.view()
+        self.example, self.view = saving.reviewed(example), flat_view(example)
         self.shape = self.view.shape
         with workspace.writing:
             self._files = workspace.digest(self.example, self.shape)
@@ -225,3 +226,9 @@ class OpenPicture:
     def _settle(self, edits: Edits, labels: ClassMap) -> None:
         for cutter in {self.full, self.preview}:
             cutter.settle(edits, labels)
+
+
+def flat_view(example: FileExample) -> View:
+    if (source := example.source()) and source.own_axes != "YX":
+        raise InputError(f"{example}: the editor cannot show a stack or a time series")
+    return example.view()

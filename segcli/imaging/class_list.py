@@ -13,6 +13,8 @@ from segcli.warnings import some, warn
 Value = int | tuple[int, int, int]
 """A mask stores a pixel as a grey, a palette index or a colour."""
 
+BY_VALUES = "their values"
+"""The source of classes that nobody has named."""
 BACKGROUND_NAME = "background"
 
 

@@ -6,7 +6,9 @@ import numpy as np
 from PIL import Image
 
 from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Ints, Shape
-from segcli.imaging.resize import coverage
+from segcli.imaging.excerpts import as_sheet
+from segcli.imaging.resampling import Stretch, interpolated
+from segcli.imaging.resize import is_flat, stretched
 
 
 def _palette() -> Bytes:
@@ -35,16 +37,24 @@ def as_classes(sides: Bytes, mixed: str = "ignore") -> ClassMap:
 
 def histogram(values: Bytes) -> Ints:
     """Count each of the 256 values. Pillow counts bytes in place, where NumPy would widen them."""
-    return np.array(Image.fromarray(np.atleast_2d(values)).histogram())
+    return np.array(Image.fromarray(as_sheet(values)).histogram())
 
 
 def resize_classes(classes: ClassMap, shape: Shape) -> ClassMap:
     """Each pixel takes the class that covers most of it, so enlarged borders are smooth."""
     if classes.shape == shape:
         return classes
-    best, most = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
-    for number in np.flatnonzero(histogram(classes)):
-        cover = coverage(classes == number, shape)
+    if is_flat(classes, shape):
+        return _widest(classes, lambda cover: stretched(cover, shape))
+    return interpolated(classes, shape, np.uint8, _widest)
+
+
+def _widest(classes: ClassMap, stretch: Stretch) -> ClassMap:
+    first, *others = np.flatnonzero(histogram(classes))
+    most = stretch((classes == first) * np.uint8(255))
+    best = np.full(most.shape, first, np.uint8)
+    for number in others:
+        cover = stretch((classes == number) * np.uint8(255))
         best[cover > most] = number
         np.maximum(most, cover, out=most)
     return best

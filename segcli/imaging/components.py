@@ -9,6 +9,11 @@ from segcli.imaging.classes import histogram
 
 def components(mask: Bools, *, at_corners: bool = True) -> tuple[Ints, int]:
     """Number the components from 1 in reading order. Return that map and how many there are."""
+    if mask.ndim == 3:
+        from scipy.ndimage import label
+
+        found, total = label(mask, np.ones((3, 3, 3)) if at_corners else None)
+        return found, total
     # Of OpenCV's algorithms, only Wu's keeps that order, which users see in their tables.
     count, numbers = cv2.connectedComponentsWithAlgorithm(
         mask.view(np.uint8), 8 if at_corners else 4, cv2.CV_32S, cv2.CCL_WU
@@ -16,11 +21,11 @@ def components(mask: Bools, *, at_corners: bool = True) -> tuple[Ints, int]:
     return np.asarray(numbers, np.int32), count - 1
 
 
-def numbered_components(labels: Bools | ClassMap) -> Ints:
+def numbered_components(labels: Bools | ClassMap, at_corners: bool = True) -> Ints:
     """Number the components of every class but the first, one class after another."""
     class_map, numbers, count = labels.view(np.uint8), np.zeros(labels.shape, np.int32), 0
     for label in np.flatnonzero(histogram(class_map)[1:VOID]) + 1:
-        own, more = components(class_map == label)
+        own, more = components(class_map == label, at_corners=at_corners)
         np.add(own, count, out=numbers, where=own > 0)
         count += more
     return numbers

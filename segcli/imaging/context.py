@@ -6,7 +6,7 @@ Saved classifiers rely on what these compute, so better filters must make a new 
 import numpy as np
 
 from segcli.arrays import Floats
-from segcli.imaging.pyramid import halve, padded, smooth
+from segcli.imaging.pyramid import curves, halve, smooth
 from segcli.imaging.zones import ObjectMaps
 
 CONTEXT_FILTERS = 44
@@ -21,18 +21,7 @@ def context_pyramid(maps: ObjectMaps) -> list[Floats]:
     values, levels = np.array([maps.depth, maps.foreground, maps.contact]), []
     for level in range(_CURVED_LEVELS + 1):
         smoothed = smooth(values)
-        curves = _curves(smoothed) if level < _CURVED_LEVELS else []
-        levels.append(np.concatenate([*([maps] if level == 0 else []), smoothed, *curves]))
+        shapes = curves(smoothed) if level < _CURVED_LEVELS else []
+        levels.append(np.concatenate([*([maps] if level == 0 else []), smoothed, *shapes]))
         values = halve(smoothed)
     return [*levels, smooth(values[:1])]
-
-
-def _curves(maps: Floats) -> list[Floats]:
-    """The steepness of each map, and the two eigenvalues of its Hessian."""
-    framed, twice = padded(maps, 1, maps.shape[1] + 2, maps.shape[2] + 2), 2 * maps
-    left, right = framed[:, 1:-1, :-2], framed[:, 1:-1, 2:]
-    above, below = framed[:, :-2, 1:-1], framed[:, 2:, 1:-1]
-    xx, yy = left + right - twice, above + below - twice
-    xy = framed[:, 2:, 2:] + framed[:, :-2, :-2] - framed[:, 2:, :-2] - framed[:, :-2, 2:]
-    mean, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy**2 / 16)
-    return [np.sqrt((right - left) ** 2 + (below - above) ** 2), mean + spread, mean - spread]

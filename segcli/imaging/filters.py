@@ -17,7 +17,12 @@ def blur(values: Floats, size: int) -> Floats:
     return blurred.reshape(values.shape)
 
 
-def gaussian(values: Floats, sigma: float) -> Floats:
+def gaussian(values: Floats, sigma: float, thickness: float = 1.0) -> Floats:
+    """A stack's slices lie `thickness` pixels apart."""
+    if values.ndim == 3:
+        from scipy.ndimage import gaussian_filter
+
+        return np.asarray(gaussian_filter(values, (sigma / thickness, sigma, sigma), truncate=3))
     return np.asarray(cv2.GaussianBlur(values, (0, 0), sigma), values.dtype)
 
 

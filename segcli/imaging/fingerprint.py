@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from segcli.arrays import Floats, Ints, Picture, Shape
+from segcli.imaging.excerpts import montage
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 
@@ -63,6 +64,8 @@ class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
     @classmethod
     def of(cls, name: str, view: View) -> Self:
         digest = hashlib.sha256(np.ascontiguousarray(view.picture).data).hexdigest()[:32]
+        if view.image.is_stack:
+            view = View.of(montage(view.image.filled))
         slopes, values = _slopes(view.picture), view.image.filled
         fine, level = _resized(values, FINE_SIDE), float(values.dtype == np.uint8)
         planes = _planes(_resized(fine, SIDE))

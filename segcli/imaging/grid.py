@@ -1,5 +1,6 @@
 """The 8-connected graph on the pixels that a prompt leaves open."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,8 +11,8 @@ from segcli.imaging.morphology import dilate
 
 OFFSETS = {0: (0, 1), 90: (1, 0), 45: (1, -1), -45: (1, 1)}
 """This maps an edge's angle in degrees to its step in rows and columns."""
-_ANGLES = np.array([*OFFSETS], np.int8)
-_LENGTHS = np.hypot(*np.transpose([*OFFSETS.values()])).astype(np.float32)
+_THROUGH = 127
+"""An edge between two slices has no angle, and bears this number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,16 @@ class Grid:
     rim_signs: Floats
 
     @classmethod
-    def of(cls, marks: Bytes) -> Self:
+    def of(cls, marks: Bytes, thickness: float = math.inf) -> Self:
+        """A stack's slices lie `thickness` pixels apart. If that is infinite, none are joined."""
+        steps = {angle: (0, *step)[-marks.ndim :] for angle, step in OFFSETS.items()}
+        sizes = [math.hypot(*step) for step in OFFSETS.values()]
+        if marks.ndim == 3 and thickness < math.inf:
+            steps, sizes = steps | {_THROUGH: (1, 0, 0)}, [*sizes, thickness]
         is_open = marks == UNKNOWN
         nodes = np.flatnonzero(is_open)
         pixels = np.concatenate([nodes, np.flatnonzero(dilate(is_open, 1) ^ is_open)])
-        pairs, counts = _pairs(is_open)
+        pairs, counts = _pairs(is_open, [*steps.values()])
         position = np.empty(marks.size, np.int32)
         position[pixels] = np.arange(len(pixels), dtype=np.int32)
         ends = position.take(pairs).astype(np.intp)
@@ -51,7 +57,8 @@ class Grid:
         rim_ends = ends.take(rim, axis=1)
         to_foreground = marks.take(pixels.take(np.maximum(*rim_ends))) == FOREGROUND
         signs = np.where(to_foreground, np.float32(1), np.float32(-1))
-        angles, lengths = _ANGLES.repeat(counts), _LENGTHS.repeat(counts)
+        angles = np.array([*steps], np.int8).repeat(counts)
+        lengths = np.array(sizes, np.float32).repeat(counts)
         links, rim_nodes = ends.take(inner, axis=1).astype(np.int32), np.minimum(*rim_ends)
         return cls(nodes, pairs, pixels, ends, angles, lengths, inner, links, rim, rim_nodes, signs)
 
@@ -63,15 +70,24 @@ def cells_of(pixels: Ints, shape: Shape, side: int) -> tuple[Ints, tuple[int, in
     return row // side * columns + (pixels - row * shape[1]) // side, (rows, columns)
 
 
-def _pairs(is_open: Bools) -> tuple[Ints, list[int]]:
-    """Return the (2, edges) pixels of the edges with an open end, and their count at each angle."""
-    height, width = is_open.shape
-    firsts, seconds = [], []
-    for down, right in OFFSETS.values():
-        left, end = max(-right, 0), width - max(right, 0)
-        starts = np.zeros(is_open.shape, bool)
-        here, there = np.s_[: height - down, left:end], np.s_[down:, left + right : end + right]
+def _pairs(is_open: Bools, steps: list[Shape]) -> tuple[Ints, list[int]]:
+    """Return the (2, edges) pixels of the edges with an open end, and their count for each step."""
+    shape, firsts, seconds = is_open.shape, [], []
+    for step in steps:
+        here, there = (
+            tuple(
+                slice(max(sign * n, 0), side + min(sign * n, 0))
+                for n, side in zip(step, shape, strict=True)
+            )
+            for sign in (-1, 1)
+        )
+        starts = np.zeros(shape, bool)
         np.logical_or(is_open[here], is_open[there], out=starts[here])
         firsts.append(np.flatnonzero(starts))
-        seconds.append(firsts[-1] + (down * width + right))
+        seconds.append(firsts[-1] + flat_step(step, shape))
     return np.concatenate(firsts + seconds).reshape(2, -1), [*map(len, firsts)]
+
+
+def flat_step(step: Shape, shape: Shape) -> int:
+    """How far a step along each axis moves a flat index."""
+    return sum(each * math.prod(shape[axis + 1 :]) for axis, each in enumerate(step))

@@ -1,27 +1,39 @@
 """A picture's values as they were stored, which of them are data, and how they are shown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from segcli.arrays import Bools, Picture, Shape
+from segcli.arrays import Bools, Picture, Shape, Window
+from segcli.imaging.excerpts import excerpt
+from segcli.imaging.geometry import NOWHERE, Geometry
+from segcli.imaging.lazy import is_large, is_lazy, lazy
 from segcli.imaging.outliers import inlier_range
+from segcli.imaging.tiles import widened, within
 
 _HUGE = 1e30
 """Floats beyond this are fill values, such as GDAL's -3.4e38 and netCDF's 9.97e36."""
 _USUAL_FILLS = (-9999, -32768, -32767, -99999)
 """These stand for no data even in a file that has lost its tag, if no other value is near."""
+_MIRRORED = 320
+"""A window is filled from the data within so many pixels, which is twice as far as filters see."""
 
 
 @dataclass(frozen=True, eq=False)
 class Image:
     values: NDArray[Any]
-    """These are (height, width, channels), of any type. An invalid pixel may hold anything."""
+    """These are (height, width, channels), or (slices, height, width, channels), of any type. They
+    may be lazy. An invalid pixel may hold anything."""
     valid: Bools | None = None
     """This is False on no-data, NaN and transparent pixels, and None if there are none."""
+    geometry: Geometry = NOWHERE
+    is_grey: bool = False
+    """Whether its three channels repeat the one that its file has."""
+    context: "Image | None" = field(default=None, repr=False)
+    """If it is a part of a larger picture, this is that picture's `excerpt`."""
 
     @classmethod
     def of(cls, values: NDArray[Any], *known: Bools | None) -> Self:
@@ -33,7 +45,7 @@ class Image:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle nothing that can be computed again."""
-        return Image, (self.values, self.valid)
+        return Image, (self.values, self.valid, self.geometry, self.is_grey, self.context)
 
     @property
     def shape(self) -> Shape:
@@ -44,12 +56,49 @@ class Image:
         return int(self.values.shape[-1])
 
     @property
+    def stored_channels(self) -> int:
+        return 1 if self.is_grey else self.channels
+
+    @property
+    def is_stack(self) -> bool:
+        return len(self.shape) == 3
+
+    @property
+    def is_lazy(self) -> bool:
+        return is_lazy(self.values)
+
+    @property
     def is_void(self) -> bool:
-        return self.valid is not None and not self.valid.any()
+        valid = self.excerpt.valid if self.is_lazy else self.valid
+        return valid is not None and not valid.any()
+
+    @property
+    def excerpt(self) -> "Image":
+        """A small flat picture with the same statistics, which most pictures are themselves."""
+        is_small = not (self.is_stack or self.is_lazy or is_large(self.shape))
+        return self.context or (self if is_small else self._patches)
+
+    @cached_property
+    def _patches(self) -> "Image":
+        valid = None if self.valid is None else excerpt(self.valid, self.shape)
+        return Image.of(excerpt(self.values, self.shape), valid)
+
+    def with_channels(self, indices: list[int]) -> Self:
+        """Only these channels, which count from 0."""
+        source = self.values
+
+        def read(window: Window) -> NDArray[Any]:
+            return source[window][..., indices]
+
+        values = lazy(self.shape, source.dtype, read, (len(indices),)) if self.is_lazy else read(())
+        context = self.context and self.context.with_channels(indices)
+        return replace(self, values=values, is_grey=False, context=context)
 
     @cached_property
     def range(self) -> tuple[float, float]:
         """The least and greatest valid values, apart from hot and dead pixels."""
+        if self.context or self.is_stack or self.is_lazy:
+            return self.excerpt.range
         return (0.0, 0.0) if self.is_void else inlier_range(self.values, self.valid)
 
     @cached_property
@@ -57,6 +106,8 @@ class Image:
         """The values, with the data mirrored into invalid pixels, so filters find no edge there."""
         if self.valid is None:
             return self.values
+        if self.is_lazy:
+            return lazy(self.shape, self.values.dtype, self._filled_in, (self.channels,))
         if self.is_void:
             return np.zeros_like(self.values)
         holes = np.nonzero(~self.valid)
@@ -65,6 +116,13 @@ class Image:
         filled = self.values.copy()
         filled[holes] = self.values[*np.where(self.valid[*mirrored], mirrored, nearest)]
         return filled
+
+    def _filled_in(self, window: Window) -> NDArray[Any]:
+        assert self.valid is not None
+        if self.valid[window].all():
+            return self.values[window]
+        around = (*window[:-2], *widened(window[-2:], _MIRRORED, self.shape[-2:]))
+        return Image(self.values[around], self.valid[around]).filled[within(window, around)]
 
     def sample(self, step: int) -> NDArray[np.float64]:
         """Return the valid pixels of every `step`th row and column, as (pixels, channels)."""
@@ -75,11 +133,20 @@ class Image:
         return values.reshape(-1, self.channels).astype(float)
 
     def rgb(self) -> Picture:
-        """Show the first three channels in 8 bits or, if there are fewer, the first as grey."""
+        """Show the first three channels in 8 bits, two as magenta and green, or one as grey."""
+        if self.is_lazy:
+            return lazy(self.shape, np.uint8, lambda window: self._part(window).rgb(), (3,))
+        if self.channels > 3:
+            return self.with_channels([0, 1, 2]).rgb()
+        if self.channels == 2:  # Two stains seldom have the same range.
+            first, second = (self.with_channels([n]).rgb()[..., 0] for n in (0, 1))
+            return np.stack([first, second, first], axis=-1)
         values = self.values if self.values.dtype == np.uint8 else self.scaled_to(np.uint8)
-        if self.channels < 3:
-            return values[..., :1].repeat(3, axis=-1)
-        return np.ascontiguousarray(values[..., :3]) if self.channels > 3 else values
+        return values.repeat(3, axis=-1) if self.channels == 1 else values
+
+    def _part(self, window: Window) -> "Image":
+        valid = None if self.valid is None else self.valid[window]
+        return Image(self.values[window], valid, context=self.excerpt)
 
     def scaled_to(self, dtype: Any) -> NDArray[Any]:
         """Scale from the values' bit depth to an unsigned type. Invalid pixels become the darkest.

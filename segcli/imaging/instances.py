@@ -9,6 +9,7 @@ import numpy as np
 from segcli.arrays import Bools, Floats, Ints, Shape, Window
 from segcli.imaging.components import components
 from segcli.imaging.morphology import bounds
+from segcli.imaging.tiles import corner_of, nested, shape_of, within
 
 UNNAMED = "object"
 _NEARLY_ALL = 0.9
@@ -25,12 +26,18 @@ class Instance:
     """How sure the model is of it, from 0 to 1. See `Segmentation.scored_objects`."""
     source: Mapping[str, Any] = field(default_factory=dict)
     """Its file said this beside its outline. The keys are COCO's, such as `id` and `iscrowd`."""
+    front: int = 0
+    """In a stack, its pixels have a third axis, and begin in this slice."""
+
+    @classmethod
+    def at(cls, pixels: Bools, corner: Shape, **details: Any) -> Self:
+        *_, front, top, left = 0, *corner
+        return cls(pixels, top, left, front=front, **details)
 
     @classmethod
     def of(cls, mask: Bools, top: int = 0, left: int = 0, **details: Any) -> Self:
         """Crop a mask whose first pixel lies at `top`, `left`."""
-        rows, columns = bounds(mask) if mask.any() else np.s_[0:0, 0:0]
-        return cls(mask[rows, columns].copy(), top + rows.start, left + columns.start, **details)
+        return cls(mask, top, left, **details).cut_to(mask)
 
     @property
     def area(self) -> int:
@@ -39,35 +46,40 @@ class Instance:
     @property
     def corners(self) -> tuple[int, int, int, int]:
         """These are x0, y0, x1 and y1, of which the last two are exclusive."""
-        height, width = self.pixels.shape
+        height, width = self.pixels.shape[-2:]
         return self.left, self.top, self.left + width, self.top + height
 
     @property
     def window(self) -> Window:
-        x0, y0, x1, y1 = self.corners
-        return np.s_[y0:y1, x0:x1]
-
-    @property
-    def centroid(self) -> tuple[float, float]:
-        """This is the mean column and row of its pixels."""
-        x, y = (self.pixels.sum(axis) for axis in (0, 1))
-        across, down = (float(each @ np.arange(len(each))) / self.area for each in (x, y))
-        return self.left + across, self.top + down
+        corner = (self.front, self.top, self.left)[-self.pixels.ndim :]
+        return tuple(slice(a, a + side) for a, side in zip(corner, self.pixels.shape, strict=True))
 
     def cut_to(self, kept: Bools) -> Self:
         """Keep only its pixels in `kept`, which covers its window."""
-        return self.with_pixels_of(self.of(self.pixels & kept, self.top, self.left))
+        pixels = self.pixels if kept is self.pixels else self.pixels & kept
+        own = bounds(pixels) if pixels.any() else (slice(0, 0),) * pixels.ndim
+        return self.with_pixels_of(self.at(pixels[own].copy(), corner_of(nested(self.window, own))))
+
+    def within(self, window: Window) -> Self:
+        """Its pixels in a part of the picture, with places counted from that part's corner."""
+        own = tuple(slice(max(e.start, 0), max(e.stop, 0)) for e in within(window, self.window))
+        corner = tuple(max(each.start, 0) for each in within(self.window, window))
+        moved = self.with_pixels_of(self.at(self.pixels[own], corner))
+        return moved.cut_to(moved.pixels)
 
     def with_pixels_of(self, other: "Instance") -> Self:
-        return replace(self, pixels=other.pixels, top=other.top, left=other.left)
+        return replace(self, pixels=other.pixels, top=other.top, left=other.left, front=other.front)
 
 
 def merged(parts: Sequence[Instance], **details: Any) -> Instance:
     parts = [each for each in parts if each.pixels.size]
-    corners = np.array([each.corners for each in parts] or [(0, 0, 0, 0)])
-    (left, top), (right, bottom) = corners[:, :2].min(0).tolist(), corners[:, 2:].max(0).tolist()
-    moved = [replace(each, top=each.top - top, left=each.left - left) for each in parts]
-    return Instance(number_map(moved, (bottom - top, right - left)) > 0, top, left, **details)
+    spans = [[(span.start, span.stop) for span in each.window] for each in parts]
+    ends = np.array(spans or [[(0, 0)] * 2])
+    window = tuple(map(slice, ends[..., 0].min(0).tolist(), ends[..., 1].max(0).tolist()))
+    pixels = np.zeros(shape_of(window), bool)
+    for each in parts:
+        pixels[within(each.window, window)] |= each.pixels
+    return Instance.at(pixels, corner_of(window), **details)
 
 
 def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
@@ -80,6 +92,12 @@ def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
 
 def instances_in(numbers: Ints, top: int = 0, left: int = 0) -> Iterator[tuple[int, Instance]]:
     """Yield each number above 0 that a map holds, with its pixels."""
+    if numbers.ndim == 3:
+        from scipy.ndimage import find_objects
+
+        boxes = enumerate(find_objects(numbers), 1)
+        yield from ((n, Instance.at(numbers[e] == n, corner_of(e))) for n, e in boxes if e)
+        return
     for number, y0, x0, y1, x1 in _bounds_by_number(numbers):
         yield number, Instance(numbers[y0:y1, x0:x1] == number, top + y0, left + x0)
 
@@ -110,6 +128,8 @@ def separated(objects: Sequence[Instance], shape: Shape) -> list[Instance]:
     """
     if np.count_nonzero(number_map(objects, shape)) == sum(each.area for each in objects):
         return [*objects]
+    if len(shape) == 3:  # No prompt gives these, so the smaller is simply on top.
+        return _owned(number_map(objects, shape), objects)
     corners = np.array([(0, 0, 1, 1), *(each.corners for each in objects)], np.float32)
     owners = np.zeros(shape, np.min_scalar_type(len(objects)))
     for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].pixels.size):
@@ -159,7 +179,7 @@ def _absorb_duplicate(owners: Ints, number: int, objects: Sequence[Instance]) ->
 
 def _owned(owners: Ints, objects: Sequence[Instance]) -> list[Instance]:
     """Give each object the pixels that bear its number, which may be none."""
-    found, nothing = dict(instances_in(owners)), merged([])
+    found, nothing = dict(instances_in(owners)), Instance(np.zeros([0] * owners.ndim, bool))
     return [each.with_pixels_of(found.get(n, nothing)) for n, each in enumerate(objects, 1)]
 
 

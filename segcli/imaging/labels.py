@@ -18,6 +18,8 @@ from segcli.imaging.instances import (
     number_map,
     separated,
 )
+from segcli.imaging.lazy import is_lazy
+from segcli.imaging.numbered import Numbered, connected
 
 _PLACE = "place"
 
@@ -25,7 +27,7 @@ _PLACE = "place"
 @dataclass(frozen=True, eq=False)
 class Labels:
     class_map: ClassMap
-    """(height, width): each pixel's class from 0, or `VOID` where nobody has labelled it."""
+    """Each pixel's class from 0, or `VOID` where nobody has labelled it. It may be lazy."""
     known_objects: Sequence[Instance] | None = None
     """Objects may touch or overlap, which a map of classes cannot say. None if that is unknown."""
     classes: tuple[str, ...] = ()
@@ -36,11 +38,15 @@ class Labels:
         """Its known objects or, without those, its connected components."""
         if self.known_objects is not None:
             return self.known_objects
+        if is_lazy(self.class_map):
+            return connected(self.class_map, self.classes)
         return Labels.of(self.class_map, self.classes).all_objects
 
     @cached_property
     def instances(self) -> Ints:
         """(height, width): each pixel's object, by its place in `all_objects` from 1, or else 0."""
+        if isinstance(self.all_objects, Numbered):
+            return self.all_objects.numbers
         shape = self.class_map.shape
         return number_map(separated(self.all_objects, shape), shape).astype(np.int32)
 

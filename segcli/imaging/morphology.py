@@ -5,7 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from segcli.arrays import Bools, ClassMap, Floats, Ints, Shape, Window
+from segcli.arrays import Bools, ClassMap, Floats, Ints, Window
+from segcli.imaging.tiles import widened
 
 
 def outline(mask: Bools | ClassMap | Ints) -> Bools:
@@ -20,32 +21,21 @@ def outline(mask: Bools | ClassMap | Ints) -> Bools:
 
 
 def dilate(mask: Bools, radius: int) -> Bools:
-    """Grow a mask by a square."""
+    """Grow a mask by a square, or a stack's by a cube."""
+    if mask.ndim == 3:
+        from scipy.ndimage import maximum_filter
+
+        return np.asarray(maximum_filter(mask, 2 * radius + 1))
     square = np.ones((2 * radius + 1,) * 2, np.uint8)
     return np.asarray(cv2.dilate(mask.view(np.uint8), square)).view(bool)
 
 
 def bounds(mask: Bools, margin: float = 0.0) -> Window:
-    """Return the smallest window that holds a mask, widened by a share of its longer side."""
-    spans = [np.flatnonzero(mask.any(axis))[[0, -1]] for axis in (1, 0)]
+    """Return the smallest window that holds a mask, widened by a share of its longest side."""
+    others = ({*range(mask.ndim)} - {axis} for axis in range(mask.ndim))
+    spans = [np.flatnonzero(mask.any(tuple(axes)))[[0, -1]].tolist() for axes in others]
     pad = math.ceil(margin * max(last - first + 1 for first, last in spans))
-    rows, columns = (
-        slice(max(int(first) - pad, 0), min(int(last) + 1 + pad, side))
-        for (first, last), side in zip(spans, mask.shape, strict=True)
-    )
-    return rows, columns
-
-
-def whole(shape: Shape) -> Window:
-    return slice(0, shape[0]), slice(0, shape[1])
-
-
-def nested(outer: Window, inner: Window) -> Window:
-    """Return where a window within another window lies in the whole picture."""
-    rows, columns = (
-        slice(a.start + b.start, a.start + b.stop) for a, b in zip(outer, inner, strict=True)
-    )
-    return rows, columns
+    return widened(tuple(slice(first, last + 1) for first, last in spans), pad, mask.shape)
 
 
 def distance_to(mask: Bools) -> Floats:

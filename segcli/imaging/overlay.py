@@ -4,6 +4,8 @@ import numpy as np
 
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, Picture
 from segcli.imaging.classes import PALETTE, histogram
+from segcli.imaging.excerpts import montage
+from segcli.imaging.instances import instances_in
 from segcli.imaging.labels import Labels
 from segcli.imaging.morphology import dilate, outline
 
@@ -19,7 +21,13 @@ _CONTACT: Colour = (255, 255, 255)
 
 
 def overlay(picture: Picture, labels: Labels) -> Picture:
-    """The objects as they are, outlined, on a dimmed background; or each class in its colour."""
+    """The objects as they are, outlined, on a dimmed background; or each class in its colour.
+
+    Of a stack, some slices are shown side by side.
+    """
+    if labels.class_map.ndim == 3:
+        objects = labels.known_objects and [e for _, e in instances_in(montage(labels.instances))]
+        return overlay(montage(picture), Labels(montage(labels.class_map), objects, labels.classes))
     result, width = picture.copy(), _line_width(labels)
     numbers = labels.instances if labels.known_objects else None
     if not labels.classes:

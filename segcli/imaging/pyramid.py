@@ -84,6 +84,17 @@ def _grain(across: Floats, down: Floats) -> Floats:
     return np.array([*sizes, aligned / (total + 1e-5), diagonal / (total + 1e-5)])
 
 
+def curves(maps: Floats) -> list[Floats]:
+    """The steepness of each map, and the two eigenvalues of its Hessian."""
+    framed, twice = padded(maps, 1, maps.shape[1] + 2, maps.shape[2] + 2), 2 * maps
+    left, right = framed[:, 1:-1, :-2], framed[:, 1:-1, 2:]
+    above, below = framed[:, :-2, 1:-1], framed[:, 2:, 1:-1]
+    xx, yy = left + right - twice, above + below - twice
+    xy = framed[:, 2:, 2:] + framed[:, :-2, :-2] - framed[:, 2:, :-2] - framed[:, :-2, 2:]
+    mean, spread = (xx + yy) / 2, np.sqrt((xx - yy) ** 2 / 4 + xy**2 / 16)
+    return [np.sqrt((right - left) ** 2 + (below - above) ** 2), mean + spread, mean - spread]
+
+
 def padded(maps: Floats, before: int, height: int, width: int) -> Floats:
     """Pad to this size by repeating the edges. `np.pad` is much slower on small maps."""
     bottom, right = before + maps.shape[1], before + maps.shape[2]

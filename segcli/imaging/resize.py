@@ -2,7 +2,7 @@
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from PIL import Image
 from PIL.Image import Resampling
 
 from segcli.arrays import Bools, Bytes, Floats, Ints, Picture, Shape, Window
+from segcli.imaging.lazy import is_lazy
+from segcli.imaging.resampling import interpolated, nearest
 
 _STRIP_PIXELS = 500_000
 
@@ -36,6 +38,15 @@ def _resized(values: NDArray[Any], shape: Shape, how: Resampling) -> NDArray[Any
     return pixels_of(Image.fromarray(values).resize((shape[1], shape[0]), how))
 
 
+def is_flat(values: NDArray[Any], shape: Shape) -> bool:
+    """Whether Pillow can resize it, which is quicker than `resampling` and gives the same."""
+    return len(shape) == 2 and not is_lazy(values)
+
+
+def stretched(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    return _resized(values, shape, Resampling.BILINEAR)
+
+
 def resize_picture(picture: Picture, shape: Shape) -> Picture:
     """Give each new pixel the mean of the old ones that it covers."""
     if picture.shape[:2] == shape:
@@ -50,8 +61,12 @@ def resize_picture(picture: Picture, shape: Shape) -> Picture:
 
 def resize(values: Floats | Bools, shape: Shape) -> Floats:
     """Resize a map bilinearly, averaging where it shrinks."""
+    if not is_flat(values, shape):
+        return cast(
+            Floats, values if values.shape == shape else interpolated(values, shape, np.float32)
+        )
     floats = values.astype(np.float32, copy=False)
-    return floats if values.shape == shape else _resized(floats, shape, Resampling.BILINEAR)
+    return floats if values.shape == shape else stretched(floats, shape)
 
 
 def resize_window(values: Floats, shape: Shape, window: Window) -> Floats:
@@ -63,11 +78,14 @@ def resize_window(values: Floats, shape: Shape, window: Window) -> Floats:
 
 
 def resize_values(values: NDArray[Any], shape: Shape) -> NDArray[Any]:
-    """Resize (height, width, channels) bilinearly. Only 8-bit colour keeps its type."""
-    if values.shape[:2] == shape:
+    """Resize (..., channels) values linearly. Only flat 8-bit grey or colour keeps its type."""
+    if values.shape[:-1] == shape:
         return values
-    if values.dtype == np.uint8 and values.shape[2] == 3:
-        return _resized(values, shape, Resampling.BILINEAR)
+    is_bytes = values.dtype == np.uint8 and values.shape[2:] in ((1,), (3,))
+    if not is_flat(values, shape) or (is_bytes and values.shape[2] == 1):
+        return interpolated(values, shape, np.uint8 if is_bytes else np.float32)
+    if is_bytes:
+        return stretched(values, shape)
     return np.dstack([resize(channel, shape) for channel in np.moveaxis(values, 2, 0)])
 
 
@@ -82,7 +100,7 @@ def resample(values: NDArray[Any], shape: Shape, limits: tuple[float, float]) ->
 
 def coverage(mask: Bools, shape: Shape) -> Bytes:
     """Return how much of each new pixel the mask covers, from 0 to 255."""
-    return _resized(mask * np.uint8(255), shape, Resampling.BILINEAR)
+    return stretched(mask * np.uint8(255), shape)
 
 
 def resize_mask(mask: Bools, shape: Shape) -> Bools:
@@ -91,6 +109,8 @@ def resize_mask(mask: Bools, shape: Shape) -> Bools:
 
 def resize_labels(labels: NDArray[Any], shape: Shape) -> NDArray[Any]:
     """Give each new pixel the nearest old one's label, which may have up to 32 bits."""
+    if not is_flat(labels, shape):
+        return labels if labels.shape == shape else nearest(labels, shape)
     return _resized(labels, shape, Resampling.NEAREST)
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segcli.arrays import Floats
 from segcli.imaging.image import Image
+from segcli.imaging.tiles import tiles
 
 BANDS_PER_OCTAVE = 2
 _MOST_SIDE, _WINDOW, _WINDOWS = 1024, 256, 4
@@ -23,7 +24,7 @@ def spectrum(image: Image) -> Floats:
     values, limits = image.filled, image.range
     octaves = math.ceil(math.log2(math.sqrt(math.prod(image.shape)) / _MOST_SIDE))
     if octaves <= 0 or min(image.shape) < _WINDOW:
-        variances = _variances(_grey(values, limits))
+        variances = _variances(_grey(values[:, :], limits))
     else:
         starts = (np.linspace(0, side - _WINDOW, _WINDOWS).astype(int) for side in image.shape)
         windows = (values[y : y + _WINDOW, x : x + _WINDOW] for y, x in product(*starts))
@@ -42,8 +43,12 @@ def _grey(values: NDArray[Any], limits: tuple[float, float]) -> Floats:
 def _shrunk(values: NDArray[Any], factor: int, limits: tuple[float, float]) -> Floats:
     """Average square blocks of pixels into grey."""
     height, width = (side // factor for side in values.shape[:2])
-    rows = values[: height * factor, : width * factor].reshape(height, factor, -1)
-    return _grey(rows.mean(axis=1, dtype=np.float32).reshape(height, width, -1), limits)
+    grey = np.empty((height, width))
+    for tile, _, _ in tiles(grey.shape, max(_MOST_SIDE // factor, 1), 0):
+        block = values[*(slice(factor * each.start, factor * each.stop) for each in tile)]
+        rows = block.reshape(len(block) // factor, factor, -1).mean(axis=1, dtype=np.float32)
+        grey[tile] = _grey(rows.reshape(*grey[tile].shape, -1), limits)
+    return grey
 
 
 def _variances(grey: Floats) -> Floats:

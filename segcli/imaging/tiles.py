@@ -2,25 +2,57 @@
 
 from collections.abc import Iterator
 from itertools import product
-from typing import Any
 
-from segcli.arrays import Shape
+from segcli.arrays import Shape, Window
 
 
-def tiles(shape: Shape, side: int, overlap: int) -> Iterator[tuple[Any, Any, Any]]:
-    """Cover `shape` in reading order, and yield three tuples of slices for each tile.
+def tiles(shape: Shape, side: int | Shape, overlap: int) -> Iterator[tuple[Window, Window, Window]]:
+    """Cover `shape` in reading order, and yield three windows for each tile.
 
     They are the tile, the tile with `overlap` pixels round it, and the tile's place within that.
     """
-    for corner in product(*(range(0, length, side) for length in shape)):
-        margins = [min(start, overlap) for start in corner]
-        yield (
-            tuple(slice(start, start + side) for start in corner),
-            tuple(slice(max(start - overlap, 0), start + side + overlap) for start in corner),
-            tuple(slice(margin, margin + side) for margin in margins),
-        )
+    sides = (side,) * len(shape) if isinstance(side, int) else side
+    for corner in product(*map(range, [0] * len(shape), shape, sides)):
+        tile = clipped(tuple(slice(a, a + n) for a, n in zip(corner, sides, strict=True)), shape)
+        around = widened(tile, overlap, shape)
+        yield tile, around, within(tile, around)
 
 
 def tile_side(classes: int, most: int = 640) -> int:
     """With many classes, a tile is smaller, so that its logits take no more memory."""
     return min(most, int((10**7 / classes) ** 0.5))
+
+
+def clipped(window: Window, shape: Shape) -> Window:
+    """The same window with a start and a stop on every axis, all within the shape."""
+    spans = (*window, *[slice(None)] * len(shape))
+    return tuple(slice(*span.indices(side)[:2]) for span, side in zip(spans, shape, strict=False))
+
+
+def widened(window: Window, margin: int, shape: Shape) -> Window:
+    pairs = zip(window, shape, strict=True)
+    return tuple(slice(max(e.start - margin, 0), min(e.stop + margin, side)) for e, side in pairs)
+
+
+def within(inner: Window, outer: Window) -> Window:
+    """Where a window lies if places are counted from the corner of another."""
+    pairs = zip(inner, outer, strict=True)
+    return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)
+
+
+def nested(outer: Window, inner: Window) -> Window:
+    """Where a window within another window lies in the whole picture."""
+    pairs = zip(outer, inner, strict=True)
+    return tuple(slice(a.start + b.start, a.start + b.stop) for a, b in pairs)
+
+
+def whole(shape: Shape) -> Window:
+    return tuple(slice(0, side) for side in shape)
+
+
+def shape_of(window: Window) -> Shape:
+    return tuple(span.stop - span.start for span in window)
+
+
+def corner_of(window: Window) -> Shape:
+    return tuple(span.start for span in window)

@@ -49,17 +49,16 @@ class Tones(NamedTuple):
 
 @cached
 def tones_of(view: View) -> Tones:
-    image = view.image
+    image = view.image.excerpt
     if image.is_void:
         return Tones(0, 0, 0, 0, 0, 0)
-    step = 1 + int(math.sqrt(math.prod(image.shape) / _SAMPLES))
     dip, low, median, high, peak = _quantiles(
-        _grey(image.sample(step)), 0.005, 0.3, 0.5, 0.7, 0.995
+        _grey(image.sample(_step(image))), 0.005, 0.3, 0.5, 0.7, 0.995
     )
     least, greatest = _grey_range(image)
     if greatest - least > _TAILS * (peak - dip):
         dip, peak = least, greatest
-    return Tones(dip, low, median, high, peak, _noise(image, step))
+    return Tones(dip, low, median, high, peak, noise_of(image))
 
 
 def _quantiles(values: Floats, *shares: float) -> list[float]:
@@ -68,7 +67,12 @@ def _quantiles(values: Floats, *shares: float) -> list[float]:
     return [*map(float, np.interp(shares, places, np.sort(values, axis=None)))]
 
 
-def _noise(image: Image, step: int) -> float:
+def _step(image: Image) -> int:
+    return 1 + int(math.sqrt(math.prod(image.shape) / _SAMPLES))
+
+
+def noise_of(image: Image) -> float:
+    step = _step(image)
     left, right = image.filled[::step, :-1:step], image.filled[::step, 1::step]
     steps = np.abs(_grey(np.subtract(left, right, dtype=float)))
     if image.valid is not None:

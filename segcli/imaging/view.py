@@ -1,7 +1,7 @@
 """An `Image` as the cues and the screen see it: in 8-bit RGB, at one size, with a cache."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from typing import Any, Self, TypeVar, cast
 
@@ -11,12 +11,13 @@ from PIL import Image as Pillow
 
 from segcli.arrays import Bools, Picture, Shape, numbers
 from segcli.errors import InputError
+from segcli.imaging.geometry import NOWHERE, Geometry
 from segcli.imaging.image import Image
 from segcli.imaging.resize import resize_mask, resize_picture
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_EXPECTED = "a picture must be a PIL image, or a grey, RGB or RGBA array of numbers"
+_EXPECTED = "a picture must be a PIL image, or an array of numbers"
 _TRANSPARENT_GREY = np.uint8(128)
 
 
@@ -42,22 +43,27 @@ class View:
 
     @classmethod
     def of(
-        cls, values: NDArray[Any], alpha: NDArray[Any] | None = None, valid: Bools | None = None
+        cls,
+        values: NDArray[Any],
+        alpha: NDArray[Any] | None = None,
+        valid: Bools | None = None,
+        geometry: Geometry = NOWHERE,
     ) -> Self:
-        """Every picture comes in through here. `valid` is False where it says it has no data."""
+        """Every picture in memory comes through here. `valid` is False where it has no data."""
         visible = None if alpha is None else alpha > 0
         # A picture under an alpha of 0 throughout is a slip of the program that wrote it.
         if visible is not None and not visible.any() and (values != values[0, 0]).any():
             visible = None
-        image = Image.of(values, visible, valid)
+        image = replace(Image.of(values, visible, valid), geometry=geometry)
         picture = image.rgb()
         if visible is not None:
             picture = np.where(visible[..., None], picture, _TRANSPARENT_GREY)
         picture = np.ascontiguousarray(picture)
         picture.flags.writeable = False
         # An 8-bit image shares the picture's memory. Saved models see 8-bit grey as RGB too.
-        is_all_shown = values.dtype == np.uint8 and image.channels in (1, 3)
-        return cls(picture, Image(picture, image.valid) if is_all_shown else image)
+        if values.dtype == np.uint8 and image.channels in (1, 3) and not image.is_stack:
+            image = replace(image, values=picture, is_grey=image.channels == 1)
+        return cls(picture, image)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle nothing that can be computed again."""
@@ -94,7 +100,7 @@ def as_view(given: Any) -> View:
         values = np.asarray(given if given.mode[0] in "IF" else given.convert(mode))
     elif (values := numbers(given, _EXPECTED)).dtype == bool:
         raise InputError(f"{_EXPECTED}, not of booleans")
-    if values.ndim not in (2, 3) or not values.size or np.atleast_3d(values).shape[2] > 4:
+    if values.ndim not in (2, 3) or not values.size or not _has_channels_last(values):
         raise InputError(f"{_EXPECTED}, of shape (height, width, channels), not {values.shape}")
     values = np.atleast_3d(values.copy() if values.flags.writeable else values)
     # NumPy's masked arrays, which rasterio gives, mark the pixels that hold no data.
@@ -104,3 +110,8 @@ def as_view(given: Any) -> View:
     if values.shape[2] in (2, 4):
         return View.of(values[..., :-1], values[..., -1], valid)
     return View.of(values, None, valid)
+
+
+def _has_channels_last(values: NDArray[Any]) -> bool:
+    """More than four are channels only if they are fewer than the rows and the columns."""
+    return values.ndim == 2 or values.shape[2] < max(5, min(values.shape[:2]))

@@ -26,10 +26,13 @@ def zone_count(classes: int) -> int:
     return INNER + 2 * (classes - 1)
 
 
-def zones_of(class_map: ClassMap, numbers: Ints) -> ClassMap:
-    """Each pixel's zone. Void stays void, and so does a crowd, which has a class but no number."""
+def zones_of(class_map: ClassMap, numbers: Ints, thickness: float = 1.0) -> ClassMap:
+    """Each pixel's zone. Void stays void, and so does a crowd, which has a class but no number.
+
+    A stack's slices lie `thickness` pixels apart.
+    """
     numbers = consecutive(np.where(class_map == VOID, 0, numbers))
-    depth, inside = _depths(numbers), numbers > 0
+    depth, inside = _depths(numbers, class_map == VOID, thickness), numbers > 0
     zones = np.where(_greatest(numbers, _NEAR_PIXELS) > 0, np.uint8(NEAR), np.uint8(FAR))
     zones[inside] = OUTER
     zones[depth.share > _INNER_DEPTH] = INNER
@@ -43,7 +46,7 @@ def zones_of(class_map: ClassMap, numbers: Ints) -> ClassMap:
 
 
 def contacts(numbers: Ints) -> Bools:
-    """The pixels of objects that have another object within about two pixels."""
+    """The pixels of objects that have another object within two pixels, or in the next slice."""
     inside = numbers > 0
     reversed_numbers = np.where(inside, int(numbers.max()) + 1 - numbers, 0)
     higher, lower = (_greatest(e, _CONTACT_PIXELS) > e for e in (numbers, reversed_numbers))
@@ -92,20 +95,37 @@ class _Depths(NamedTuple):
     share: Floats
 
 
-def _depths(numbers: Ints) -> _Depths:
+def _depths(numbers: Ints, void: Bools, thickness: float) -> _Depths:
     """Each pixel's distance to the outside of its object. The picture's edge is no border."""
     found = _Depths(*np.zeros((2, *numbers.shape), np.float32))
     for number, each in instances_in(numbers):
         around = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in each.window)
         own = numbers[around] == number
-        distances = cv2.distanceTransform(own.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        distances = _distances(own, void[around], thickness)
         found.pixels[around][own] = distances[own]
-        found.share[around][own] = distances[own] / distances.max()
+        found.share[around][own] = distances[own] / distances[own].max()
     return found
+
+
+def _distances(own: Bools, void: Bools, thickness: float) -> Floats:
+    """In a stack, an object may go on in the slices that nobody labelled."""
+    if own.ndim == 2:
+        return np.asarray(
+            cv2.distanceTransform(own.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+        )
+    from scipy.ndimage import distance_transform_edt
+
+    return np.asarray(distance_transform_edt(own | void, (thickness, 1, 1)))
 
 
 def _greatest(numbers: Ints, radius: float) -> Floats:
     """The highest number within a disc. OpenCV takes floats, which are exact to 16 million."""
     steps = np.arange(-int(radius), int(radius) + 1)
     disc = np.hypot(steps[:, None], steps) <= radius
-    return np.asarray(cv2.dilate(numbers.astype(np.float32), disc.view(np.uint8)))
+    values = numbers.astype(np.float32)
+    if numbers.ndim == 2:
+        return np.asarray(cv2.dilate(values, disc.view(np.uint8)))
+    greatest = np.array([cv2.dilate(each, disc.view(np.uint8)) for each in values])
+    np.maximum(greatest[1:], values[:-1], out=greatest[1:])
+    np.maximum(greatest[:-1], values[1:], out=greatest[:-1])
+    return np.asarray(greatest, np.float32)

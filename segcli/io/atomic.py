@@ -1,17 +1,21 @@
 """Writing a file whole or not at all, and telling whether one has changed."""
 
 import errno
+import hashlib
 import io
 import os
 import re
 import shutil
+import tempfile
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 Content = bytes | IO[bytes]
 """Content that is too large for memory comes as an open file."""
+Encoded = TypeVar("Encoded", bound=Content)
+_MOST_HELD = 2**25
 
 
 def write_bytes(path: Path, data: Content) -> None:
@@ -30,6 +34,33 @@ def from_start(data: Content) -> IO[bytes]:
     file = io.BytesIO(data) if isinstance(data, bytes) else data
     file.seek(0)
     return file
+
+
+def spooled() -> IO[bytes]:
+    """A nameless file for an encoder to write in, which moves to the disk once it is large."""
+    return tempfile.SpooledTemporaryFile(_MOST_HELD)
+
+
+def content_of(file: IO[bytes]) -> Content:
+    """The bytes of a small file, which is then closed, or else the file itself."""
+    if file.seek(0, os.SEEK_END) > _MOST_HELD:
+        return file
+    with file:
+        return from_start(file).read()
+
+
+def inserted(content: Content, place: int | None, more: bytes) -> Content:
+    """With more bytes at a place, or else at the end. A file is used up."""
+    if isinstance(content, bytes):
+        return content + more if place is None else content[:place] + more + content[place:]
+    if place is None:
+        content.seek(0, os.SEEK_END)
+        content.write(more)
+        return content
+    with content:
+        (copy := spooled()).write(from_start(content).read(place) + more)
+        shutil.copyfileobj(content, copy)
+    return copy
 
 
 def write_text(path: Path, text: str) -> None:
@@ -68,6 +99,15 @@ def stamp(path: Path) -> tuple[int, int, int] | None:
     except OSError:
         return None
     return status.st_ino, status.st_mtime_ns, status.st_size
+
+
+def content_digest(path: Path) -> bytes:
+    """The SHA-256 of a file or, for a picture that is a folder, that of its files' own."""
+    if path.is_dir():
+        files = sorted(each for each in path.rglob("*") if each.is_file())
+        return hashlib.sha256(b"".join(map(content_digest, files))).digest()
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
 
 
 def remove_drafts(paths: Iterable[Path]) -> None:

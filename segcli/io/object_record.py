@@ -1,6 +1,7 @@
 """The objects that a mask of segcli's carries in its file, so that two which touch stay two."""
 
 import hashlib
+import math
 import zlib
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,14 +12,16 @@ import msgspec
 import numpy as np
 
 from segcli.imaging.instances import UNNAMED, Instance
+from segcli.io.atomic import Encoded
 from segcli.io.images import png
-from segcli.io.origin import origin_in
+from segcli.io.images.notes import find_note, with_note
+from segcli.io.origin import noted_bytes, origin_in
 
 _CHUNK = b"sgOB"  # A capital last letter tells a paint program to drop it when the pixels change.
 
 
 class ObjectRecord(NamedTuple):
-    objects: list[Instance]
+    objects: Sequence[Instance]
     """Unless they are boxed or separated, they are the mask's connected components."""
     are_boxed: bool = False
     """Each box gave one, and they may overlap."""
@@ -28,7 +31,7 @@ class ObjectRecord(NamedTuple):
     """A decoder told them apart, with no prompt."""
 
 
-class _Object(msgspec.Struct, array_like=True):
+class _Object(msgspec.Struct, array_like=True, omit_defaults=True):
     top: int
     left: int
     height: int
@@ -36,6 +39,8 @@ class _Object(msgspec.Struct, array_like=True):
     bits: bytes
     label: str
     score: float | None
+    slices: tuple[int, int] | None = None
+    """In a stack, its first slice and how many it spans."""
 
 
 class _Record(msgspec.Struct):
@@ -47,28 +52,28 @@ class _Record(msgspec.Struct):
     """It is of the pixels, and vouches for a mask that has no origin, as the editor's have none."""
 
 
-def with_record(mask_png: bytes, record: ObjectRecord) -> bytes:
+def with_record(mask: Encoded, record: ObjectRecord) -> Encoded:
     stored = _Record(
         [*map(_packed, record.objects)],
         record.are_boxed,
         record.listed,
         record.are_separated,
-        _digest(mask_png),
+        _digest(mask) if isinstance(mask, bytes) else b"",
     )
     body = zlib.compress(msgspec.msgpack.encode(stored))
-    return png.with_chunks(mask_png, png.chunk(_CHUNK, body))
+    return with_note(mask, _CHUNK, body)
 
 
 def read_record(path: Path) -> ObjectRecord | None:
     """Return None unless the file records its objects, and its pixels have not changed since."""
     try:
-        data = path.read_bytes()
-        if not (png.is_png(data) and (body := png.find_chunk(data, _CHUNK))):
+        data = noted_bytes(path)
+        if not (body := find_note(data, _CHUNK)):
             return None
         record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)
     except (OSError, zlib.error, msgspec.DecodeError):
         return None
-    if not (record.digest == _digest(data) or origin_in(data)):
+    if png.is_png(data) and not (record.digest == _digest(data) or origin_in(data)):
         return None
     objects = [*map(_unpacked, record.objects)]
     return ObjectRecord(objects, record.are_boxed, record.listed, record.are_separated)
@@ -87,16 +92,20 @@ def separated_objects(path: Path) -> list[Instance]:
     return [replace(each, label=UNNAMED) for each in objects]
 
 
-def _digest(mask_png: bytes) -> bytes:
-    return hashlib.sha256(png.pixel_chunks(mask_png)).digest()
+def _digest(mask: bytes) -> bytes:
+    return hashlib.sha256(png.pixel_chunks(mask)).digest() if png.is_png(mask) else b""
 
 
 def _packed(each: Instance) -> _Object:
-    (height, width), bits = each.pixels.shape, np.packbits(each.pixels).tobytes()
-    return _Object(each.top, each.left, height, width, bits, each.label, each.score)
+    (*depth, height, width), bits = each.pixels.shape, np.packbits(each.pixels).tobytes()
+    slices = (each.front, depth[0]) if depth else None
+    return _Object(each.top, each.left, height, width, bits, each.label, each.score, slices)
 
 
 def _unpacked(each: _Object) -> Instance:
-    bits = np.unpackbits(np.frombuffer(each.bits, np.uint8), count=each.height * each.width)
-    pixels = bits.view(bool).reshape(each.height, each.width)
-    return Instance(pixels, each.top, each.left, each.label, each.score)
+    front, *depth = each.slices or (0,)
+    shape = *depth, each.height, each.width
+    bits = np.unpackbits(np.frombuffer(each.bits, np.uint8), count=math.prod(shape))
+    return Instance(
+        bits.view(bool).reshape(shape), each.top, each.left, each.label, each.score, front=front
+    )

@@ -11,13 +11,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, cast
 
-from segcli.io.atomic import stamp
+from segcli.io.atomic import Content, Encoded, from_start, inserted, stamp
 from segcli.io.images import png
+from segcli.io.images.notes import with_text
 from segcli.io.text import parse_json
 
 _RECORD = re.compile(rb'\{"segcli": 1, .{0,4000}?"sha256": "[0-9a-f]{64}"\}')
-_OPENING = b'{"segcli": 1, '
+_REACH = 2**13
+"""The record lies within this many bytes of the file's start or end."""
 _JPEG_START, _JPEG_COMMENT, _JFIF_BYTES = b"\xff\xd8", b"\xff\xfe", 20
 
 
@@ -62,24 +65,42 @@ def record_of(origin: Origin, content: bytes) -> dict[str, str]:
 
 def origin_by(record: object, content: bytes) -> Origin | None:
     """Return None unless the record is of just this content."""
-    if not isinstance(record, dict) or record.get("sha256") != hashlib.sha256(content).hexdigest():
+    return _origin(record, hashlib.sha256(content).hexdigest())
+
+
+def _origin(record: object, digest: str) -> Origin | None:
+    if not isinstance(record, dict) or record.get("sha256") != digest:
         return None
     return Origin(*(str(record.get(key, "")) for key in Origin.__match_args__))
 
 
-def stamped(data: bytes, origin: Origin) -> bytes:
-    """Put the record into a PNG, JPEG, TIFF or JSON file."""
-    record = json.dumps({"segcli": 1, **record_of(origin, data)})
-    place, wrapped = _wrapped(data, record.encode())
-    return data[:place] + wrapped + data[place:]
+def stamped(data: Encoded, origin: Origin) -> Encoded:
+    """Put the record into a PNG, JPEG, TIFF, NIfTI, zip or JSON file."""
+    digest = hashlib.file_digest(cast(Any, from_start(data)), "sha256").hexdigest()
+    record = json.dumps({"segcli": 1, **asdict(origin), "sha256": digest}).encode()
+    place, wrapped = _wrapped(from_start(data).read(_REACH), record)
+    return cast(
+        Encoded, with_text(data, record) if place is None else inserted(data, place, wrapped)
+    )
 
 
 def read_origin(path: Path) -> Origin | None:
     """Return None unless the file is a prediction, and just as it was written."""
+    if not path.is_file():
+        return None
     try:
-        return origin_in(path.read_bytes()) if path.is_file() else None
+        with path.open("rb") as file:
+            return origin_in(file)
     except OSError:
         return None
+
+
+def noted_bytes(path: Path) -> bytes:
+    """A mask's bytes if it may hold segcli's notes. Only a PNG keeps them through a change."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return from_start(file).read() if png.is_png(file.read(8)) or origin_in(file) else b""
 
 
 def shared_origin(path: Path) -> Origin | None:
@@ -92,24 +113,35 @@ def _remembered_origin(path: Path, _changed: object) -> Origin | None:
     return read_origin(path)
 
 
-def origin_in(data: bytes) -> Origin | None:
-    found = unstamped(data)
-    return found[1] if found else None
+def origin_in(data: Content) -> Origin | None:
+    """Only a file that has a record near one of its ends is read through."""
+    file, digest = from_start(data), hashlib.sha256()
+    start = file.read(_REACH)
+    for offset in 0, max(file.seek(0, 2) - _REACH, 0):
+        file.seek(offset)
+        if found := _RECORD.search(near := file.read(_REACH)):
+            break
+    if not found or (place := near.find(wrapped := _wrapped(start, found[0])[1])) < 0:
+        return None
+    from_start(file)
+    for position in range(0, offset + place, 2**20):
+        digest.update(file.read(min(2**20, offset + place - position)))
+    file.seek(len(wrapped), 1)
+    while block := file.read(2**20):
+        digest.update(block)
+    try:
+        return _origin(parse_json(found[0]), digest.hexdigest())
+    except ValueError:
+        return None
 
 
 def unstamped(data: bytes) -> tuple[bytes, Origin] | None:
     """Return a prediction's file as it was before `stamped`, and its origin."""
-    if (start := data.find(_OPENING)) < 0 or not (found := _RECORD.match(data, start)):
-        return None
-    bare = data.replace(_wrapped(data, found[0])[1], b"", 1)
-    try:
-        origin = origin_by(parse_json(found[0]), bare)
-    except ValueError:
-        return None
-    return (bare, origin) if origin else None
+    origin, found = origin_in(data), _RECORD.search(data)
+    return (data.replace(_wrapped(data, found[0])[1], b"", 1), origin) if origin and found else None
 
 
-def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:
+def _wrapped(data: bytes, record: bytes) -> tuple[int | None, bytes]:
     """Return where the record goes in a file of this format, and its bytes there."""
     if png.is_png(data):
         return png.HEADER_BYTES, png.chunk(b"tEXt", b"segcli\0" + record)
@@ -118,4 +150,4 @@ def _wrapped(data: bytes, record: bytes) -> tuple[int, bytes]:
     if data.startswith(b"{"):  # It goes into COCO's `info`, or first in other JSON.
         opening = b'{"info": {' if data.startswith(b'{"info": {') else b"{"
         return len(opening), b'"origin": ' + record + b", "
-    return len(data), record  # A TIFF's readers follow its offsets, and never read past its end.
+    return None, record  # `with_text` knows the place.

@@ -73,7 +73,7 @@ def is_editors(path: Path) -> bool:
     return path.is_file() and editors_folder(path) is not None and read_origin(path) is None
 
 
-def write_prediction(path: Path, data: bytes) -> None:
+def write_prediction(path: Path, data: Content) -> None:
     if is_editors(path):
         warn(path, "left alone, since it was saved in the editor")
     else:
@@ -90,7 +90,7 @@ def write_output(path: Path, content: Content | str) -> None:
 
 def _is_redone(path: Path, data: Content) -> bool:
     """Tell whether both are predictions for the same picture, and not just for the same name."""
-    old, new = read_origin(path), origin_in(data) if isinstance(data, bytes) else None
+    old, new = read_origin(path), origin_in(data)
     return bool(old and new and old.shares_picture(new))
 
 

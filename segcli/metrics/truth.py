@@ -89,9 +89,16 @@ class Truth:
         return self._changed(lambda labels: labels[window].copy())
 
     def random_square(self, side: int, rng: Generator) -> Window:
-        """A window round a labelled pixel. Those of rare classes are drawn more often."""
-        areas = histogram(self.class_map)[:VOID].astype(float)
-        return crop(self.class_map, rarity_of(areas), side, rng)
+        """A window round a labelled pixel. Those of rare classes are drawn more often.
+
+        In a stack it is a box of about as many voxels.
+        """
+        areas, shape = histogram(self.class_map)[:VOID].astype(float), self.class_map.shape
+        sides: Shape = (side, side)
+        if len(shape) == 3:
+            depth = min(round(side ** (2 / 3)), shape[0])
+            sides = (depth, *[round(side / depth**0.5)] * 2)
+        return crop(self.class_map, rarity_of(areas), sides, rng)
 
     def _changed(self, change: Callable[[Any], Any]) -> Self:
         numbers = None if self.numbers is None else change(self.numbers.astype(np.int32))

@@ -36,9 +36,9 @@ class Cleanup:
         # The margin holds the background round the outermost components.
         window, labels = bounds(found.mask, margin=0.01), found.labels.copy()
         inside, marks = labels[window], marks[window]
-        _absorb(inside, self._specks(inside, marks))
+        absorb(inside, self._specks(inside, marks))
         if self.fill_holes:
-            _absorb(inside, self._holes(inside, marks))
+            absorb(inside, self._holes(inside, marks))
         return found.relabelled(labels)
 
     def _of_objects(self, found: Segmentation, marks: Bytes) -> Segmentation:
@@ -91,7 +91,7 @@ class Cleanup:
         return holes
 
 
-def _absorb(labels: ClassMap, going: Bools) -> None:
+def absorb(labels: ClassMap, going: Bools) -> None:
     """Each patch takes the commonest label round it, so a speck inside a cell leaves no hole."""
     from scipy.ndimage import find_objects
 

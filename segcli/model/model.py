@@ -52,7 +52,7 @@ class Model:
         view = as_view(picture)
         if len(checked_prompt(prompt, view.shape).boxes) < 2:
             part = next(self.parts(view, prompt))
-            return part.alone() if part.prompt.boxes else part.found
+            return replace(part.alone() if part.prompt.boxes else part.found, image=view.image)
 
         @cache
         def repeated() -> Segmentation:
@@ -63,6 +63,7 @@ class Model:
             union(self.parts(view, prompt), view.shape),
             find_confidence=lambda: repeated().label_confidence,
             find_scored=lambda: repeated().all_objects,
+            image=view.image,
         )
 
     def sample(self, picture: Any, prompt: Prompt | None, rng: Generator) -> Bools | ClassMap:
@@ -83,7 +84,9 @@ class Model:
             fit = self.fit_for(query.prompt.kind).for_query(query)
             if name := fit.decoder.classifier:
                 query = replace(query, maps=self.classifiers[name].maps(view, prompts[index]))
-            valid = None if view.valid is None else view.valid[query.window]
+            valid = (
+                view.valid if view.valid is None or len(prompts) == 1 else view.valid[query.window]
+            )
             yield Part(query.window, query.prompt, fit.decode(query, rng).within(valid))
 
     def save(self, path: str | PathLike[str]) -> None:

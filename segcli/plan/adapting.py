@@ -10,6 +10,7 @@ from msgspec import UNSET, structs
 
 from segcli.arrays import Ints, Window
 from segcli.errors import InputError
+from segcli.imaging import lazy
 from segcli.imaging.resize import resample, resize_values
 from segcli.imaging.spectrum import spectrum
 from segcli.imaging.tones import Tones, tones_of
@@ -19,7 +20,7 @@ from segcli.plan.levels import Levels
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PreparedImage
 
-_TEST_SIDE = 256
+_TEST_SIDE, _MOST_TESTS = 256, 12
 _SPECKS, _DISAGREEMENT = 0.003, 0.3
 """Two labellings agree if they differ on no more than these shares of the window and objects."""
 
@@ -29,9 +30,12 @@ Classify = Callable[[PreparedImage, Window], Ints]
 
 def prepare_new(view: View, plan: Plan, classify: Classify) -> PreparedImage:
     """Bring an image to the training images' scale, or refuse it if its labels would be wrong."""
+    seen = plan.seen(view)
     if plan.levels is UNSET or view.image.is_void:
         return plan.prepare(view)
-    image, tones = _at_training_scale(view, plan), tones_of(view)
+    image, tones = _at_training_scale(seen, plan) or plan.prepare(view), tones_of(seen)
+    if plan.least_clarity:
+        return image
     converted = tones.times(image.gain)
     is_far = plan.levels.is_far(converted, plan.black, plan.white)
     # A small crop may lie wholly inside an object, and so have unusual values.
@@ -45,29 +49,38 @@ def prepare_new(view: View, plan: Plan, classify: Classify) -> PreparedImage:
     return image
 
 
-def _at_training_scale(view: View, plan: Plan) -> PreparedImage:
+def _at_training_scale(view: View, plan: Plan) -> PreparedImage | None:
     """A photo of another size shows the same view, and a field of view shows more or less of the
-    scene, unless its spectrum clearly says otherwise."""
+    scene, unless its spectrum clearly says otherwise. None leaves the scale to the plan.
+    """
     source, references = view.image, plan.references or ()
+    if source.is_stack or (plan.pixel_size and source.geometry.size and not plan.pixels):
+        return None
+    is_vast = math.prod(source.shape) > lazy.MOST_IN_MEMORY
+    if is_vast and not plan.pixels:
+        return None
     is_thumbnail = plan.pixels and scale.is_smaller(source.shape, references)
     if is_thumbnail or scale.is_usual(source.shape, references):
-        return plan.prepare(view)
+        return None
     found = spectrum(source) + math.log2(plan.gain(view))
-    if plan.pixels and (side := scale.side_if_wider_field(found, source.shape, references)):
+    side = scale.side_if_wider_field(found, source.shape, references) if plan.pixels else None
+    if plan.pixels and (side := side or is_vast * scale.side_of(references[-1].shape)):
         as_field = structs.replace(plan, pixels=None, zoom=math.sqrt(plan.pixels) / side)
         return plan.normalised(as_field.resized(source.filled), view)
     if plan.pixels or tones_of(view).is_blank:  # Noise alone has no scale.
-        return plan.prepare(view)
+        return None
     least = plan.zoom * (plan.coarsest or 0)
     if (factor := scale.magnification(found, source.shape, references, least)) == 1:
-        return plan.prepare(view)
+        return None
     if factor < least:
         raise InputError(
             f"it shows the training pictures' view at {factor:.0%} of their size, without the fine "
             "detail that the model needs; give it at full size, or train on pictures of this size"
         )
     shape = tuple(max(1, round(side / factor)) for side in source.shape)
-    values = resize_values(resample(source.filled, shape, source.range), plan.shape(shape))
+    values = resize_values(
+        resample(lazy.in_memory(source.filled), shape, source.range), plan.shape(shape)
+    )
     return plan.normalised(values, view)
 
 
@@ -90,11 +103,14 @@ def _levels_matter(image: PreparedImage, tones: Tones, levels: Levels, classify:
 
 
 def _busiest_window(image: PreparedImage) -> Window:
-    starts = (
-        np.linspace(0, max(side - _TEST_SIDE, 0), math.ceil(side / _TEST_SIDE)).astype(int)
-        for side in image.shape
-    )
-    windows = (np.s_[y : y + _TEST_SIDE, x : x + _TEST_SIDE] for y, x in product(*starts))
+    """Among a limited number, and in a stack within one slice."""
+    sides = (1, _TEST_SIDE, _TEST_SIDE)[-len(image.shape) :]
+    spans = []
+    for length, side in zip(image.shape, sides, strict=True):
+        count = min(math.ceil(length / side), _MOST_TESTS)
+        starts = np.linspace(0, max(length - side, 0), count).astype(int).tolist()
+        spans.append([slice(start, start + side) for start in starts])
+    windows = product(*spans)
     return max(windows, key=lambda window: float(image.values[window].std(dtype=float)))
 
 

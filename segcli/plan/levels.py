@@ -52,7 +52,7 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
 
     def gain(self, tones: Tones, black: float, white: float, is_photo: bool = False) -> float:
         """The factor that gives a picture the set's unit and exposure. If in doubt, it is 1."""
-        tones = tones.times(conversion := self._conversion(tones))
+        tones = tones.times(conversion := self.conversion(tones))
         # A faint photo was underexposed, whereas a faint field may just hold faint things.
         is_underexposed = is_photo and self._is_faint(tones)
         is_overexposed = tones.peak > white + (white - black)
@@ -62,7 +62,7 @@ class Levels(Struct, frozen=True, forbid_unknown_fields=True):
         exposure = self._gain_by_level(tones) or self._gain_by_contrast(tones, is_unusual)
         return conversion * (exposure or 1)
 
-    def _conversion(self, tones: Tones) -> float:
+    def conversion(self, tones: Tones) -> float:
         """The factor between 8 bits, 16 bits and shares of white that clearly fits, or else 1."""
         if _is_near(tones.peak, self.peak, _ALIKE):
             return 1

@@ -1,16 +1,18 @@
 """An image at the working size and in the training set's levels: all that a classifier sees."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Ints, Picture, Shape, Window
+from segcli.imaging.bands import as_rgb, depth_reach, depth_weights
+from segcli.imaging.tiles import clipped
 
 CHANNELS = 3
-"""Classifiers take red, green and blue. A grey image gives the same value for each."""
+"""Unless a plan has bands, classifiers take red, green and blue. Grey gives each the same value."""
 PLACE_INPUTS = 3
 
 
@@ -19,41 +21,89 @@ class PreparedImage:
     """Its values stay in their compact type, and are normalised one window at a time."""
 
     values: NDArray[Any]
-    """(height, width, channels) at the working size."""
-    black: float = 0.0
-    white: float = 1.0
+    """(height, width, channels) at the working size, after any slices. They may be lazy."""
+    black: Floats | float = 0.0
+    white: Floats | float = 1.0
+    """Each channel may have its own."""
     gain: float = 1.0
     offset: float = 0.0
     """`gain * values + offset` is in the units of `black` and `white`."""
     is_photo: bool = False
     """Whether it frames its subject, so that a pixel's place says something about its class."""
+    has_bands: bool = False
+    thickness: float | None = None
+    """If a slice is seen with those around it, they lie so many pixels apart."""
     cache: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def shape(self) -> Shape:
-        return self.values.shape[:2]
+        return self.values.shape[:-1]
 
     def colours(self, window: Window) -> Floats:
-        """(channels, height, width) values of a window, from 0 at black to 1 at white."""
+        """(channels, ...) values of a window, from 0 at black to 1 at white."""
         values = np.moveaxis(self.values[window], -1, 0)
-        colours = np.empty((CHANNELS, *values.shape[1:]), np.float32)
-        if values.dtype == np.uint8:  # A table is quicker.
-            colours[:] = self._normalised(np.arange(256.0)).take(values)
-        else:
-            colours[:] = self._normalised(values.astype(float))
+        colours = np.empty((len(values) if self.has_bands else CHANNELS, *values.shape[1:]), "f4")
+        levels = np.broadcast_to(np.transpose([self.black, self.white]), (len(values), 2))
+        for number, (plane, (black, white)) in enumerate(zip(values, levels, strict=True)):
+            # For bytes, a table is quicker.
+            is_bytes = plane.dtype == np.uint8
+            own = np.arange(256.0) if is_bytes else plane.astype(float)
+            shares = (own * self.gain + self.offset - black) / (white - black)
+            shares = shares.clip(-1, 2).astype(np.float32)  # A hot pixel would swamp the filters.
+            colours[number :: len(values)] = shares.take(plane) if is_bytes else shares
         return colours
 
     def picture(self, window: Window) -> Picture:
-        """The same colours in 8 bits, with the channels last."""
-        levels = 255 * np.moveaxis(self.colours(window), 0, -1).clip(0, 1) + 0.5
+        """The same as 8-bit colours, with the channels last."""
+        levels = 255 * np.moveaxis(as_rgb(self.colours(window)), 0, -1).clip(0, 1) + 0.5
         return np.ascontiguousarray(levels, np.uint8)
 
-    def _normalised(self, values: Floats) -> Floats:
-        shares = (values * self.gain + self.offset - self.black) / (self.white - self.black)
-        return shares.clip(-1, 2).astype(np.float32)  # A hot pixel would swamp the coarse filters.
+    def slices(self, span: range) -> list["PreparedSlice"]:
+        """These slices of a stack, which share the work of reading it."""
+        reach = depth_reach(self.thickness) if self.thickness else 0
+        around = range(max(span.start - reach, 0), min(span.stop + reach, self.shape[0]))
+        own = {each.name: getattr(self, each.name) for each in fields(self) if each.init}
+        slabs: dict[Hashable, Floats] = {}
+        return [PreparedSlice(**own, z=z, around=around, slabs=slabs) for z in span]
+
+    @property
+    def height_share(self) -> float | None:
+        """How far through its stack it lies, if it is a slice."""
+        return None
 
 
-def places(rows: Ints, columns: Ints, shape: Shape) -> Floats:
-    """(PLACE_INPUTS, ...) shares of the frame: how far down, across and off centre pixels lie."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class PreparedSlice(PreparedImage):
+    """One slice as a flat picture. What lies before and behind it may be further channels."""
+
+    z: int
+    around: range
+    slabs: dict[Hashable, Floats]
+
+    @property
+    def shape(self) -> Shape:
+        return self.values.shape[1:-1]
+
+    @property
+    def height_share(self) -> float:
+        return (self.z + 0.5) / int(self.values.shape[0])
+
+    def colours(self, window: Window) -> Floats:
+        window = clipped(window, self.shape)
+        if (key := str(window)) not in self.slabs:
+            self.slabs[key] = super().colours((slice(self.around.start, self.around.stop), *window))
+        slab = self.slabs[key]
+        if not self.thickness:
+            return slab[:, self.z - self.around.start]
+        planes = depth_weights(self.z, self.around, self.thickness) @ slab.reshape(
+            *slab.shape[:2], -1
+        )
+        return planes.reshape(-1, *slab.shape[2:])
+
+
+def places(rows: Ints, columns: Ints, shape: Shape, height: float | None = None) -> Floats:
+    """(PLACE_INPUTS, ...) shares of the frame: how far down and across pixels lie, and how far off
+    centre or, in a stack, how far through it."""
     down, across = (rows + 0.5) / shape[0], (columns + 0.5) / shape[1]
-    return np.array([down, across, np.abs(across - 0.5)], np.float32)
+    third = np.abs(across - 0.5) if height is None else np.full(rows.shape, height)
+    return np.array([down, across, third], np.float32)

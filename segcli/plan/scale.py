@@ -56,7 +56,7 @@ class _Match(NamedTuple):
 
 
 def side_of(shape: Shape) -> float:
-    return math.sqrt(shape[0] * shape[1])
+    return math.sqrt(shape[-2] * shape[-1])
 
 
 def is_usual(shape: Shape, references: Sequence[Reference]) -> bool:

@@ -18,6 +18,7 @@ from segcli.arrays import (
     Ints,
     Shape,
     numbers,
+    size_text,
 )
 from segcli.errors import InputError
 from segcli.prompts.boxes import overlaps
@@ -30,6 +31,8 @@ def checked_prompt(prompt: Any, shape: Shape) -> Prompt:
         return Prompt()
     if not isinstance(prompt, Prompt):
         raise InputError(f"a prompt must be a segcli.Prompt, not {type(prompt).__name__}")
+    if len(shape) == 3 and prompt.hints:
+        raise InputError("a stack takes no prompt; train a model on a few labelled slices")
     for box in prompt.boxes:
         if not overlaps(box, shape[1], shape[0]):
             raise InputError(f"the box {','.join(map(str, box))} holds no pixel of {_named(shape)}")
@@ -91,11 +94,11 @@ def check_probabilities(prior: Floats) -> None:
 
 def _map(given: Any, what: str, shape: Shape) -> NDArray[Any]:
     values = numbers(given, f"{what} must be an array of numbers")
-    if values.ndim != 2:
-        raise InputError(f"{what} must have the shape (height, width), not {values.shape}")
-    if values.shape != shape[:2]:
-        found = "×".join(map(str, values.shape[::-1]))
-        raise InputError(f"{what} of {found} does not fit {_named(shape)}")
+    if values.ndim != len(shape):
+        axes = "slices, " * (len(shape) == 3) + "height, width"
+        raise InputError(f"{what} must have the shape ({axes}), not {values.shape}")
+    if values.shape != shape:
+        raise InputError(f"{what} of {size_text(values.shape)} does not fit {_named(shape)}")
     return values
 
 
@@ -119,4 +122,4 @@ def _clicks(given: Any, shape: Shape) -> tuple[Click, ...]:
 
 
 def _named(shape: Shape) -> str:
-    return f"the {shape[1]}×{shape[0]} picture"
+    return f"the {size_text(shape)} picture"

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bytes, Shape, Window
-from segcli.imaging.morphology import bounds, whole
+from segcli.imaging.morphology import bounds
+from segcli.imaging.tiles import whole
 from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.prompt import Click, Prompt
 

@@ -58,7 +58,7 @@ class Prompt:
 
     def marks(self, shape: Shape) -> Bytes:
         """Map the pixels that are decided. Strokes and clicks win over the trimap and the boxes."""
-        marks = np.full(shape[:2], BACKGROUND if self.boxes else UNKNOWN, np.uint8)
+        marks = np.full(shape, BACKGROUND if self.boxes else UNKNOWN, np.uint8)
         for window in [*map(window_of, self.boxes)] or [np.s_[:, :]]:
             marks[window] = UNKNOWN if self.trimap is None else self.trimap[window]
         if self.scribbles is not None:

@@ -1,13 +1,25 @@
 """The table of `predict --objects`."""
 
-from collections.abc import Iterable
-from itertools import chain
+from collections.abc import Sequence
+from itertools import islice
 
 from segcli.batch.predictor import Prediction
-from segcli.imaging.measures import COLUMNS
-from segcli.report.spreadsheet import csv_of, for_excel
+from segcli.imaging.measures import rows_of
+from segcli.io.atomic import Content, content_of, spooled, utf8
+from segcli.report.spreadsheet import BYTE_ORDER_MARK, csv_of
+
+_ROWS_AT_ONCE = 10_000
 
 
-def objects_text(predictions: Iterable[Prediction]) -> str:
-    rows = ((each.name, *row.values()) for each in predictions for row in each.objects)
-    return for_excel(csv_of(chain([("name", *COLUMNS)], rows)))
+def objects_file(predictions: Sequence[Prediction]) -> Content:
+    """It has every column that any picture has, and the others' cells are empty."""
+    tables = [(each.name, table) for each in predictions for table in each.objects]
+    columns = [*dict.fromkeys(column for _, table in tables for column in table)]
+    texts = {text for name, e in tables if len(e["class"]) for text in (name, *e["class"])}
+    file = spooled()
+    file.write(utf8(BYTE_ORDER_MARK * (not all(map(str.isascii, texts)))))
+    file.write(utf8(csv_of([("name", *columns)])))
+    rows = ((name, *map(row.get, columns)) for name, table in tables for row in rows_of(table))
+    while text := csv_of(islice(rows, _ROWS_AT_ONCE)):
+        file.write(utf8(text))
+    return content_of(file)

@@ -4,6 +4,8 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+BYTE_ORDER_MARK = "\ufeff"
+
 
 def csv_of(rows: Iterable[Sequence[object]]) -> str:
     text = io.StringIO()
@@ -13,7 +15,7 @@ def csv_of(rows: Iterable[Sequence[object]]) -> str:
 
 def for_excel(text: str) -> str:
     """Add a byte-order mark, without which Excel misreads names in other scripts."""
-    return text if text.isascii() else f"\ufeff{text}"
+    return text if text.isascii() else BYTE_ORDER_MARK + text
 
 
 def _inert(cell: object) -> object:

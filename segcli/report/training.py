@@ -94,6 +94,7 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
         console.print(f"Its decoder is {config.decoder}.")
     if outcome.learned and cut.kind == NONE:
         console.print(_framing(plan := outcome.learned.classifier.plan))
+        console.print(_levels(plan))
         if plan.objects:
             console.print(
                 f"It separates objects, of about {plan.objects:,.0f} pixels at that size."
@@ -109,7 +110,24 @@ def _framing(plan: Plan) -> str:
         return (
             f"The look sees photos, resized to {plan.pixels:,} pixels, and where each pixel lies."
         )
-    return f"The look sees fields of view, at {plan.zoom:.0%} of their size."
+    resampled = ", and resamples other pixel sizes" * bool(plan.pixel_size)
+    if plan.thickness:
+        placed = "\nWhere a voxel lies counts too." * bool(plan.frame)
+        return f"The look sees stacks in 3-D, at {plan.zoom:.0%} of their size{resampled}.{placed}"
+    what = "fields of view" if plan.references else "stacks slice by slice"
+    return f"The look sees {what}, at {plan.zoom:.0%} of their size{resampled}."
+
+
+def _levels(plan: Plan) -> str:
+    count = max(plan.channels or [3])
+    what = {1: "one channel", 3: "3 channels"}.get(count, f"all {count} channels")
+    if plan.chosen:
+        what = (
+            f"channel{'s' * (len(plan.chosen) > 1)} {', '.join(map(str, plan.chosen))} of {count}"
+        )
+    is_own = plan.least_clarity or plan.least_contrast
+    how = "each picture by its own statistics" if is_own else "one scale for the whole set"
+    return f"It learns from {what}. Normalisation: {how}."
 
 
 def _rows_text(rows: Sequence[Row]) -> str:

@@ -14,8 +14,8 @@ from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.decoders.decoder import Query
 from segcli.errors import InputError
 from segcli.imaging.classes import as_sides
-from segcli.imaging.morphology import whole
 from segcli.imaging.resize import resize_labels, shape_within
+from segcli.imaging.tiles import whole
 from segcli.imaging.view import View
 from segcli.metrics.truth import Truth
 from segcli.model.model import Model

@@ -34,6 +34,7 @@ class Config:
     look: bool | None = None
     photos: bool | None = None
     separate: bool | None = None
+    channels: tuple[Annotated[int, Meta(ge=1, le=10**4)], ...] = ()
     quick: bool = False
     extra_cues: tuple[str, ...] = ()
     decoder: str | None = None
@@ -80,5 +81,7 @@ class Config:
             raise InputError("the deep features are a look; to do without one, use local")
         if self.separate and (self.look is False or self.features == "paper"):
             raise InputError("separating objects needs a look; use the local or deep features")
+        if len({*self.channels}) < len(self.channels):
+            raise InputError("channels names one twice")
         if self.steps and self.features != DEEP:
             raise InputError("steps are those of --features deep; a cut's are called iterations")

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Picture
+from segcli.imaging.excerpts import as_sheet
 
 _LEAST_STEPS, _LEAST_SHARE = 50, 0.1
 
@@ -26,6 +27,11 @@ class Outline(NamedTuple):
 
 def outline_of(picture: Picture, labels: ClassMap, unknown: Bools) -> Outline:
     """Measure the outline among the `unknown` pixels alone, since a prompt dictates the others."""
+    picture, labels, unknown = (
+        picture.reshape(-1, *picture.shape[-2:]),
+        as_sheet(labels),
+        as_sheet(unknown),
+    )
     down = _unexplained(picture, labels, unknown)
     across = _unexplained(picture.swapaxes(0, 1), labels.T, unknown.T)
     checksum = zlib.crc32(labels.tobytes())

@@ -8,6 +8,7 @@ import numpy as np
 from segcli.arrays import VOID, Bytes, Ints, Picture
 from segcli.decoders.segmentation import Segmentation, union
 from segcli.errors import naming
+from segcli.imaging.geometry import NOWHERE, Geometry
 from segcli.imaging.instances import number_map
 from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
@@ -30,6 +31,7 @@ class Comparison:
     picture: Picture
     marks: Bytes
     truth: Truth
+    geometry: Geometry = NOWHERE
     labels: dict[str, Labels] = field(default_factory=dict)
     results: dict[str, Result] = field(default_factory=dict)
     numbers: dict[str, Ints] = field(default_factory=dict)
@@ -62,7 +64,7 @@ class Scorer:
         marks = prompt.marks(view.shape)
         numbers = example.numbers(view.shape) if self.has_objects else None
         truth = Truth.of(true, self.classes, marks, view.valid, numbers)
-        comparison = Comparison(view.picture, marks, truth)
+        comparison = Comparison(view.picture, marks, truth, view.image.geometry)
         for row, model in self.models.items():
             own = View(view.picture, view.source)  # No model's cache outlives its row.
             with naming(example):

@@ -10,7 +10,7 @@ from segcli.classifiers.classifier import Maps
 from segcli.decoders.decoder import Query
 from segcli.decoders.objects import fragments
 from segcli.decoders.objects.merge_tree import MergeTree
-from segcli.imaging.morphology import whole
+from segcli.imaging.tiles import whole
 from segcli.imaging.view import as_view
 from segcli.imaging.zones import CONTACT, OUTER, zone_count, zones_of
 from segcli.learning.descent import Adam, descend

@@ -13,9 +13,9 @@ from segcli.decoders.cascade.energy import CutEnergy
 from segcli.decoders.cascade.windows import cropped
 from segcli.decoders.decoder import LOOK, Decoder, Query, Stage
 from segcli.imaging.components import components_holding
-from segcli.imaging.morphology import bounds, dilate, nested, outline
+from segcli.imaging.morphology import bounds, dilate, outline
 from segcli.imaging.resize import resize, resize_mask, resize_picture, shape_within
-from segcli.imaging.tiles import tiles
+from segcli.imaging.tiles import nested, tiles
 from segcli.imaging.view import View, cached
 from segcli.prompts.kinds import main_hint
 from segcli.prompts.marks import as_labels, impose_marks, shrink_marks

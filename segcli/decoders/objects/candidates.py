@@ -5,6 +5,7 @@ Saved models rely on what these cues compute, so better ones must make a new dec
 """
 
 from dataclasses import dataclass
+from itertools import chain, combinations_with_replacement
 from typing import Self
 
 import numpy as np
@@ -34,6 +35,8 @@ JOIN_CUES = {
     "mixed": 1.0,
 }
 """The weights to start from. Each cue has a sign of its own, so that its weight is positive."""
+_UNIT_BALLS = {2: 4 * np.pi, 3: 4 / 3 * np.pi * 5**1.5}
+"""The size of a disc and of a ball whose variance along each axis is 1."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +63,13 @@ class _Regions:
 
     def __init__(self, fragments: Fragments, hierarchy: Hierarchy) -> None:
         self._hierarchy, self._seams = hierarchy, fragments.seams
-        (height, width), inside = fragments.shape, fragments.is_likely
-        y, x = np.divmod(fragments.pixels, width)
-        at_edge = (y == 0) | (x == 0) | (y == height - 1) | (x == width - 1)
-        terms = 1, y, x, y * y, x * x, y * x, at_edge, fragments.chances
+        shape, inside = fragments.shape, fragments.is_likely
+        places, self._axes = np.unravel_index(fragments.pixels, shape), len(shape)
+        at_edge = np.any(
+            [(e == 0) | (e == side - 1) for e, side in zip(places, shape, strict=True)], 0
+        )
+        products = (a * b for a, b in combinations_with_replacement(places, 2))
+        terms = chain([1], places, products, [at_edge, fragments.chances])
         sums = [*(fragments.sums(inside * e) for e in terms), fragments.sums(fragments.chances)]
         area, *self._moments, self._edge, self._inner, self._mass = self._totals(sums).T
         self.area = np.maximum(area, 1)
@@ -99,7 +105,9 @@ class _Regions:
         own = {
             "saddle": 2 * saddle.clip(0),
             "seam": 2 * height.clip(0),
-            "neck": np.minimum(length / np.sqrt(self.area[pairs].min(axis=0)) / 2, 1),
+            "neck": np.minimum(
+                length / self.area[pairs].min(axis=0) ** (1 - 1 / self._axes) / 2, 1
+            ),
             "contact": -2 * contact,
             "dip": -3 * (self.peak[pairs].min(axis=0) - saddle).clip(0),
             "join": -np.ones(len(used)),
@@ -109,11 +117,15 @@ class _Regions:
         return dict(zip(own, self._hierarchy.totals(rows).T, strict=True))
 
     def _ellipse(self) -> Floats:
-        """The area of the ellipse with the same moments, which only a convex blob nearly fills."""
-        y, x, yy, xx, yx = (each / self.area for each in self._moments)
+        """The size of the ellipsoid with the same moments, which only a blob nearly fills."""
+        axes, moments = self._axes, [each / self.area for each in self._moments]
         # A pixel is a square, whose own variance is a twelfth.
-        spread = (yy - y * y + 1 / 12) * (xx - x * x + 1 / 12) - (yx - y * x) ** 2
-        return np.asarray(4 * np.pi * np.sqrt(spread.clip(0)))
+        spread = np.tile(np.eye(axes) / 12, (len(self.area), 1, 1))
+        for (a, b), product in zip(
+            combinations_with_replacement(range(axes), 2), moments[axes:], strict=True
+        ):
+            spread[:, a, b] = spread[:, b, a] = spread[:, a, b] + product - moments[a] * moments[b]
+        return np.asarray(_UNIT_BALLS[axes] * np.sqrt(np.linalg.det(spread).clip(0)))
 
     def _totals(self, columns: list[Floats], combine: np.ufunc = np.add) -> Floats:
         rows = np.pad(np.column_stack(columns), ((0, len(self._hierarchy.children)), (0, 0)))

@@ -44,7 +44,10 @@ class ObjectEnergy:
     @classmethod
     def of(cls, maps: Maps, window: Window) -> Self:
         fragments = Fragments.of(maps, window)
-        return cls(fragments, Candidates.of(fragments, maps.object_area))
+        usual = maps.object_area
+        if len(maps.shape) == 3:  # This is the volume of a ball whose usual section has that area.
+            usual = max(usual**1.5 / (maps.thickness or 1), usual)
+        return cls(fragments, Candidates.of(fragments, usual))
 
     @cached_property
     def logits(self) -> Floats:
@@ -59,7 +62,7 @@ class ObjectEnergy:
         return Choice(pixels > 0, self.candidates.hierarchy.best_cut(regions))
 
     def score_map(self, weights: Floats) -> Floats:
-        """(height, width): what each pixel earns by being inside."""
+        """A map of what each pixel earns by being inside."""
         return _pixel_scores(weights, _logit(self.fragments.foreground))
 
     def owners(self, choice: Choice) -> Ints:
@@ -68,7 +71,7 @@ class ObjectEnergy:
         return (owners + 1).astype(np.int32)
 
     def numbers(self, choice: Choice) -> Ints:
-        """(height, width): the owner of each pixel that is inside."""
+        """A map of the owner of each pixel that is inside."""
         return self.fragments.painted(self.owners(choice)[self.fragments.numbers] * choice.inside)
 
     def class_map(self, numbers: Ints) -> ClassMap:

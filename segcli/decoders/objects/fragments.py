@@ -1,5 +1,6 @@
 """Cutting the foreground into fragments, so small that hardly any spans two objects."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -9,7 +10,7 @@ from segcli.arrays import Bools, ClassMap, Floats, Ints, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.imaging.basins import basins
 from segcli.imaging.filters import gaussian
-from segcli.imaging.tiles import tile_side, tiles
+from segcli.imaging.tiles import clipped, nested, shape_of, tile_side, tiles
 from segcli.imaging.zones import ObjectMaps, deep_probabilities, zone_count
 
 _POSSIBLE, _LIKELY = 0.2, 0.45
@@ -39,7 +40,7 @@ class Fragments:
 
     count: int
     foreground: Floats
-    """(height, width) probabilities."""
+    """A map of probabilities."""
     seams: Seams
     pixels: Ints
     """The flat indices of the pixels that could be in an object."""
@@ -55,9 +56,10 @@ class Fragments:
     def of(cls, maps: Maps, window: Window) -> Self:
         """Only the maps are computed by tile. So an object on a seam of the tiles stays whole."""
         (foreground, depth, contact, votes), classes = _stitched(maps, window)
-        foreground = gaussian(foreground, _FOREGROUND_BLUR)
-        height = gaussian(depth - contact, _HEIGHT_BLUR)
-        numbers, count = basins(height, foreground > _POSSIBLE)
+        thickness = maps.thickness or 1.0
+        foreground = gaussian(foreground, _FOREGROUND_BLUR, thickness)
+        height = gaussian(depth - contact, _HEIGHT_BLUR, thickness)
+        numbers, count = basins(height, foreground > _POSSIBLE, thickness)
         numbers, pixels = np.ascontiguousarray(numbers), np.flatnonzero(numbers)
         seams = _seams(numbers, height, contact, foreground > _LIKELY)
         chances, heights, votes = (each.take(pixels) for each in (foreground, height, votes))
@@ -86,12 +88,12 @@ class Fragments:
 def _stitched(maps: Maps, window: Window) -> tuple[list[Floats], ClassMap]:
     """A window's foreground, depth, contact and votes, and the class that each pixel votes for."""
     assert maps.zones, "`check` has made sure that the classifier knows zones"
-    spans = [range(side)[span] for side, span in zip(maps.shape, window, strict=True)]
-    shape, outputs = tuple(map(len, spans)), zone_count(len(maps.classes) or 2)
+    window = clipped(window, maps.shape)
+    shape, outputs = shape_of(window), zone_count(len(maps.classes) or 2)
+    side = tile_side(outputs, most=_TILE)
     planes, classes = [np.empty(shape, np.float32) for _ in range(4)], np.empty(shape, np.uint8)
-    for tile, _, _ in tiles(shape, tile_side(outputs, most=_TILE), 0):
-        rows, columns = (span[own] for span, own in zip(spans, tile, strict=True))
-        zones = maps.zones(np.s_[rows.start : rows.stop, columns.start : columns.stop])
+    for tile, _, _ in tiles(shape, round(side ** (2 / len(shape))), 0):
+        zones = maps.zones(nested(window, tile))
         deep = deep_probabilities(zones)
         for plane, part in zip(planes, (*ObjectMaps.of(zones)[:3], deep.max(axis=0)), strict=True):
             plane[tile] = part
@@ -115,12 +117,10 @@ def _seams(numbers: Ints, height: Floats, contact: Floats, is_likely: Bools) -> 
 
 def _steps_across_seams(numbers: Ints) -> tuple[Ints, Ints]:
     """The flat indices of the pairs of pixels, side by side, that lie in two fragments."""
-    width, starts, stops = numbers.shape[1], [], []
-    for step, one, other in (
-        (width, numbers[:-1], numbers[1:]),
-        (1, numbers[:, :-1], numbers[:, 1:]),
-    ):
-        rows, columns = np.nonzero((one != other) & (one > 0) & (other > 0))
-        starts.append(rows * width + columns)
-        stops.append(starts[-1] + step)
+    starts, stops = [], []
+    for axis in range(numbers.ndim):
+        one, other = (numbers[(*[slice(None)] * axis, part)] for part in (np.s_[:-1], np.s_[1:]))
+        places = np.nonzero((one != other) & (one > 0) & (other > 0))
+        starts.append(np.ravel_multi_index(places, numbers.shape))
+        stops.append(starts[-1] + math.prod(numbers.shape[axis + 1 :]))
     return np.concatenate(starts), np.concatenate(stops)

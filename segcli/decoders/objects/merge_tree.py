@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
-from segcli.arrays import VOID, Bools, Floats, Generator, Ints, Shape
+from segcli.arrays import VOID, Bools, Floats, Generator, Ints
 from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
+from segcli.decoders.objects.blocks import find_objects
 from segcli.decoders.objects.candidates import JOIN_CUES, REGION_CUES
-from segcli.decoders.objects.energy import PIXEL_CUES, Choice, ObjectEnergy, ObjectProblem
+from segcli.decoders.objects.energy import PIXEL_CUES, ObjectEnergy, ObjectProblem
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
 from segcli.imaging.filters import sigmoid
-from segcli.imaging.instances import UNNAMED, Instance, instances_in
+from segcli.imaging.instances import UNNAMED
+from segcli.imaging.lazy import is_lazy, kept, mapped
+from segcli.imaging.numbered import Numbered
 from segcli.imaging.resize import resize, resize_labels
 from segcli.learning.problem import Problem
 from segcli.metrics.losses import Loss
@@ -50,24 +52,24 @@ class MergeTree(Decoder):
     def decode(
         self, query: Query, weights: Sequence[Floats], temperatures: Sequence[float]
     ) -> Segmentation:
-        maps = query.required_maps
-        energy = ObjectEnergy.of(maps, np.s_[:, :])
-        choice, samples = energy.decode(weights[0]), [each[0] for each in query.samples()]
-        stability = energy.stability(choice, samples) if samples else None
-        scores = resize(energy.score_map(weights[0]), query.shape)
-        numbers = _at_size(energy, choice, query.shape) * (scores > 0)
-        class_map, objects = energy.class_map(numbers), list[Instance]()
-        for number, each in instances_in(numbers):
-            label = maps.classes[energy.candidates.classes[number - 1]] if maps.classes else UNNAMED
-            score = None if stability is None else round(float(stability[number]), 4)
-            objects.append(replace(each, label=label, score=score))
-        objects.sort(key=lambda each: (each.top, each.left + int(each.pixels[0].argmax())))
-        agreement = np.append(1, energy.candidates.agreement).astype(np.float32)
+        maps, samples = query.required_maps, [each[0] for each in query.samples()]
+        found = find_objects(maps, weights[0], samples, query.view.image.is_lazy)
+        scores = resize(found.scores, query.shape)
+        # Fragments reach past the outlines, which can thus be drawn smoothly at any size.
+        owners = resize_labels(found.owners, query.shape)
+        numbers = kept(mapped(lambda own, each: own * (each > 0), np.int32, owners, scores))
+        labels = [maps.classes[each] if maps.classes else UNNAMED for each in found.classes[1:]]
+        objects = Numbered.of(numbers, labels, found.stability[1:].round(4)).in_reading_order()
 
-        def confidence() -> Floats:
-            return _confidence(scores, numbers > 0, np.array(temperatures)) * agreement[numbers]
+        def confidence(own: Ints, scores: Floats) -> Floats:
+            return _confidence(scores, own > 0, np.array(temperatures)) * found.agreement[own]
 
-        return Segmentation(class_map, objects, maps.classes, find_confidence=confidence)
+        return Segmentation(
+            mapped(found.classes.take, np.uint8, numbers),
+            objects if is_lazy(numbers) else [*objects],
+            maps.classes,
+            find_confidence=partial(mapped, confidence, np.float32, numbers, scores),
+        )
 
     def problems(
         self,
@@ -95,12 +97,6 @@ class MergeTree(Decoder):
         mask = energy.numbers(energy.decode(weights[0])).take(known) > 0
         chances = partial(_confidence, energy.score_map(weights[0]).take(known), mask)
         return Calibration(chances, mask == truth.foreground.take(known))
-
-
-def _at_size(energy: ObjectEnergy, choice: Choice, shape: Shape) -> Ints:
-    """Each pixel's owner. Fragments reach past the outlines, which can thus be drawn smoothly."""
-    everywhere = choice._replace(inside=np.ones_like(choice.inside))
-    return resize_labels(energy.numbers(everywhere), shape)
 
 
 def _confidence(scores: Floats, mask: Bools, temperatures: Floats) -> Floats:

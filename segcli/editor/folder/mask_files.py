@@ -22,6 +22,7 @@ from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.objects import boxed_parts
 from segcli.io.images import encoding
+from segcli.io.images.formats import stem_of
 from segcli.io.labels import levels
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.objects import numbered_objects
@@ -47,12 +48,14 @@ class Naming(NamedTuple):
     def of(cls, example: FileExample) -> "Naming":
         mask = example.mask
         assert mask is not None
-        stems = (example.image.name, example.image.stem, _base(example))
-        stem = next((each for each in stems if fold(mask.stem).startswith(fold(each))), mask.stem)
-        return cls(mask.parent, mask.stem[len(stem) :], mask.suffix, stem not in stems[:2])
+        stems = (example.image.name, stem_of(example.image), _base(example))
+        stem = next(
+            (each for each in stems if fold(stem_of(mask)).startswith(fold(each))), stem_of(mask)
+        )
+        return cls(mask.parent, stem_of(mask)[len(stem) :], mask.suffix, stem not in stems[:2])
 
     def path(self, example: FileExample) -> Path:
-        is_own = self.is_shortened and example.name == example.image.stem
+        is_own = self.is_shortened and example.name == stem_of(example.image)
         return (
             self.folder / f"{_base(example) if is_own else example.name}{self.suffix}{self.ending}"
         )
@@ -82,7 +85,7 @@ def write_mask(
 
 
 def _base(example: FileExample) -> str:
-    return example.image.stem[: len(base_name(example.image))]
+    return stem_of(example.image)[: len(base_name(example.image))]
 
 
 def _place(workspace: Workspace, example: FileExample) -> tuple[Path, list[Path]]:

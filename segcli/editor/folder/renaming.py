@@ -9,6 +9,7 @@ from segcli.editor.folder.workspace import Workspace
 from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
 from segcli.io.formats.readers import read_entries
+from segcli.io.images.formats import stem_of
 from segcli.io.layout.names import EDITS, history_file
 
 
@@ -18,7 +19,9 @@ def follow_names(workspace: Workspace, examples: Sequence[FileExample]) -> bool:
     orphans -= {each.name for each in examples}
     moved = False
     for name in orphans:
-        if candidates := [e for e in examples if name in (e.image.stem, e.image.name)]:
+        if candidates := [
+            e for e in examples if name in (stem_of(e.image), e.image.stem, e.image.name)
+        ]:
             with suppress(InputError):  # A damaged file stays where it is.
                 moved |= _hand_over(workspace, name, candidates)
     return moved

@@ -52,7 +52,7 @@ def read_suggestion(example: FileExample, path: Path, shape: Shape) -> Labels:
     with naming(path):
         raster = read_raster(path)
         names = own_names(path, raster)
-    indices = example.fitted(indices_of(raster), path, shape)
+    indices = example.fitted(indices_of(raster, names), path, shape)
     if names is None:
         class_map = indices.clip(max=example.classes.count - 1)
     else:

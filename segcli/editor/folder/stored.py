@@ -11,6 +11,7 @@ from PIL import ExifTags, Image, PngImagePlugin
 
 from segcli.arrays import Bytes, Shape
 from segcli.io.images import tiff
+from segcli.io.images.calibration import PLACE_TAGS
 from segcli.io.images.decoding import opened
 from segcli.io.images.raster import upright
 
@@ -19,7 +20,6 @@ _LOSSLESS: dict[str | None, dict[str, Any]] = {
     "WEBP": {"lossless": True, "exact": True},
     "JPEG": {"quality": 100, "subsampling": 0},  # This is as near to lossless as JPEG comes.
 }
-_PLACE_TAGS = (33550, 33922, 34264, 34735, 34736, 34737)  # These are GeoTIFF's.
 _NO_DATA_TAG, _ORIENTATION_TAG = 42113, 274
 
 
@@ -101,7 +101,7 @@ class _Tiff(Stored):
                 "compression": page.compression if page.compression in (1, 5, 32773) else "zlib",
                 "colormap": page.colormap,
             }
-            tags = (page.tags.get(code) for code in (*_PLACE_TAGS, _NO_DATA_TAG, _ORIENTATION_TAG))
+            tags = (page.tags.get(code) for code in (*PLACE_TAGS, _NO_DATA_TAG, _ORIENTATION_TAG))
             self._own = {
                 "description": page.description or None,
                 "resolution": page.resolution,

@@ -8,22 +8,36 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Ints, Shape
+from segcli.arrays import (
+    BACKGROUND,
+    FOREGROUND,
+    UNKNOWN,
+    VOID,
+    Bytes,
+    ClassMap,
+    Ints,
+    Shape,
+    size_text,
+)
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.imaging.instances import UNNAMED, Instance
 from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
+from segcli.io.atomic import content_digest
+from segcli.io.datasets.grids import check_grid, unlabelled_slices
 from segcli.io.datasets.objects import labels_of, numbers_of
 from segcli.io.datasets.pairing import AnyEntry, not_found
 from segcli.io.formats.boxes import UNROTATED, Boxes, Object
 from segcli.io.formats.readers import is_annotation, read_boxes, read_shapes
-from segcli.io.formats.shapes import Shapes, drawn_labels
-from segcli.io.images.decoding import read_raster
+from segcli.io.formats.shapes import Canvas, Shapes, drawn_labels
+from segcli.io.images.decoding import read_raster, source_of
 from segcli.io.images.pictures import read_with_raster
+from segcli.io.images.source import AS_SAVED, Reading, Source
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.priors import read_prior
 from segcli.io.labels.scribbles import read_scribbles
@@ -57,9 +71,32 @@ class FileExample:
     """The labels as outlines. Beside a mask, they only tell its objects apart."""
     seeds: Boxes | None = None
     """Boxes that tell its mask's objects apart, under any prompt. If empty, recorded cuts do."""
+    reading: Reading = AS_SAVED
+    """An example may be one frame of its picture, or one window of it."""
 
     def __str__(self) -> str:
-        return str(self.image)
+        return f"{self.image}{self.reading.part}"
+
+    @property
+    def picture_name(self) -> str:
+        return self.name.removesuffix(self.reading.part)
+
+    def source(self) -> Source | None:
+        """Its picture's header, if that has a format with more than one flat picture."""
+        with naming(self.image):
+            return source_of(self.image, self.reading)
+
+    def reading_of(self, mask: Path) -> Reading:
+        """How to read the same part of a mask, which must lie on the picture's grid."""
+        picture = self.source()
+        reading = replace(
+            self.reading, axes=picture.own_axes if picture else None, size=None, is_labels=True
+        )
+        with naming(mask):
+            theirs = source_of(mask, reading)
+        if picture:
+            check_grid(self.image, picture, mask, theirs)
+        return reading
 
     @property
     def classes(self) -> Classes:
@@ -123,8 +160,10 @@ class FileExample:
             digest.update(pickle.dumps(self.shapes.objects))
             files = replace(self, shapes=None).files
         for path in files:
-            with naming(path), path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
+            with naming(path):
+                digest.update(content_digest(path))
+        if self.reading != AS_SAVED:
+            digest.update(repr(self.reading).encode())
         return digest.hexdigest()
 
     def box_classes(self) -> tuple[Sequence[str], Sequence[str]]:
@@ -139,7 +178,7 @@ class FileExample:
         return boxes if isinstance(boxes, Boxes) else Boxes()
 
     def view(self) -> View:
-        return read_with_raster(self.image)[0]
+        return read_with_raster(self.image, self.reading)[0]
 
     def class_map(self, shape: Shape, mixed: str = "ignore") -> ClassMap:
         """In a mask of one object, `mixed` says what the mixed pixels count as."""
@@ -155,12 +194,21 @@ class FileExample:
     def labels(self, shape: Shape) -> ClassMap:
         """Read each pixel's class; mixed pixels are void. Strokes stand in for a missing mask."""
         if self.mask:
-            return self.fitted(self.legend.class_map(self.mask), self.mask, shape)
+            known = self.legend.class_map(self.mask, self.reading_of(self.mask))
+            return self._by_slices(self.fitted(known, self.mask, shape))
         if self.shapes:
-            return self.outlined(shape).class_map
+            return self._by_slices(self.outlined(shape).class_map)
         if self.scribbles:
             return as_classes(self.fitted(self._strokes(self.scribbles), self.scribbles, shape))
         raise InputError(f"{self}: it has no mask")
+
+    def _by_slices(self, labels: ClassMap) -> ClassMap:
+        """In a stack that was labelled on a few slices, the empty ones are void."""
+        empty = None if labels.ndim == 2 or self.is_predicted else unlabelled_slices(labels)
+        if empty is None:
+            return labels
+        warn(self, "only a few slices have labels, so the empty ones are taken as unlabelled")
+        return np.where(empty, np.uint8(VOID), labels)
 
     def outlined(self, shape: Shape) -> Labels:
         """What its shapes say, whether or not it has a mask."""
@@ -174,12 +222,18 @@ class FileExample:
         return shapes
 
     def draw_shapes(self, shape: Shape) -> list[Instance]:
-        shapes = self._checked(self.read_shapes(), self.shapes, shape)
+        source, (frame, window) = self.source(), (self.reading.frame, self.reading.window)
+        canvas = (
+            Canvas(source.shape, self.image, source.geometry, frame) if source else Canvas(shape)
+        )
+        shapes = self._checked(self.read_shapes(), self.shapes, canvas.shape)
         for each in shapes.warnings:
             warn(*each)
         if not (shapes.objects or self.legend.is_partial):
             warn(self, "has no annotation, so all of it is taken for background")
-        return [replace(e, label=self.classes.current(e.label)) for e in shapes.draw(shape)]
+        drawn = shapes.draw(replace(canvas, window=window))
+        drawn = [each.within(window) for each in drawn] if window else drawn
+        return [replace(each, label=self.classes.current(each.label)) for each in drawn]
 
     def prompt(self, shape: Shape) -> Prompt:
         """The prompt is empty where no file says anything."""
@@ -212,6 +266,8 @@ class FileExample:
     def layers(self, shape: Shape) -> Prompt:
         """Read the part of the prompt that its objects share, which is all but the boxes."""
         trimap = scribbles = prior = None
+        for layer in filter(None, (self.trimap, self.scribbles, self.prior)):
+            self.reading_of(layer)  # This checks its grid.
         if self.trimap:
             trimap = self.fitted(read_trimap(self.trimap, self.prompt_values), self.trimap, shape)
         if self.scribbles:
@@ -233,13 +289,12 @@ class FileExample:
 
     def _is_turned_photo(self) -> bool:
         with naming(self):
-            return read_raster(self.image).turned
+            return read_raster(self.image, self.reading).turned
 
     def _check_size(self, size: Shape, source: object, shape: Shape) -> None:
-        height, width = shape[:2]
-        if size != (width, height):
-            sizes = f"{source} is {size[0]}×{size[1]}, but {self} is {width}×{height}"
-            is_unrotated = size == (height, width) and self._is_turned_photo()
+        if size != shape[::-1]:
+            sizes = f"{source} is {size_text(size[::-1])}, but {self} is {size_text(shape)}"
+            is_unrotated = len(size) == 2 and size == shape and self._is_turned_photo()
             raise InputError(f"{sizes}: it {UNROTATED}" if is_unrotated else sizes)
 
     def _check_sides(self, marks: Bytes) -> None:

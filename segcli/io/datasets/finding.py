@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from segcli.errors import InputError, naming
 from segcli.io.images.decoding import UNREAD
-from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS, is_folder, stem_of
 from segcli.io.labels.photos import is_photo
 from segcli.io.layout.entries import match_entries
 from segcli.io.layout.folders import (
@@ -44,7 +44,7 @@ def find_pictures(
     assert images is not None
     if not (images.exists() or images.is_symlink()):
         raise InputError(f"{images}: no such file or folder")
-    if not images.is_dir():
+    if not is_folder(images):
         return Listing(Pictures([images], is_single=True), [images], [], [])
     expects_labels |= any(each.exists() and each.samefile(images) for each in used)
     seen = [] if sources.split in _SPLITS else [Path(sources.split)]
@@ -62,7 +62,7 @@ def find_pictures(
     if not photos:
         raise InputError(f"{images}: holds {_instead_of_pictures(images, unread, sources)}")
     pictures = Pictures(photos, images if sources.recursive else None, like)
-    for path in (path for name, path in pictures.paths.items() if Path(name).name != path.stem):
+    for path in (path for name, path in pictures.paths.items() if Path(name).name != stem_of(path)):
         warn(path, "shares its stem, so its name keeps its ending")
     if sources.data and sources.data != images:
         _warn_of_broken_links(visible_files(sources.data))
@@ -130,7 +130,7 @@ def _without_results(files: list[Path]) -> list[Path]:
 def _unread(files: list[Path]) -> Iterator[Path]:
     """Give the photos whose format is not read. A raw file beside its JPEG is only a warning."""
     if unread := with_ending(files, UNREAD_ENDINGS):
-        stems = {fold(each.stem) for each in with_ending(files)}
+        stems = {fold(stem_of(each)) for each in with_ending(files)}
         for file in unread:
             if fold(file.stem) in stems:
                 warn(file, "passed over, since this format is not read")

@@ -13,10 +13,12 @@ from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import find_pictures, names_in_split
 from segcli.io.datasets.pairing import Paired, find_paired, not_found
+from segcli.io.datasets.parts import in_parts
 from segcli.io.datasets.seeds import seeded
 from segcli.io.datasets.truths import find_all_truths, find_masks, find_truths
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.shapes import Shapes
+from segcli.io.images.source import Reading
 from segcli.io.labels.legend import Legend, Use
 from segcli.io.layout.folders import Pictures
 from segcli.io.layout.names import PARTS
@@ -130,6 +132,8 @@ def load(sources: Sources, needs: Needs, like: Path | None = None) -> Dataset:
     dataset = pair(sources, needs, like)
     if needs.labels and not like:
         _settle(dataset, sources, needs.labels, needs)
+    if needs.labels == "classes":
+        dataset.examples = [*in_parts(dataset.examples, needs.teaches_classifier)]
     return dataset
 
 
@@ -203,7 +207,8 @@ def _add_examples(
             dataset.left_out.append(str(error))
             continue
         files |= {"prompt_values": sources.prompt_values, "prior_channel": sources.prior_channel}
-        dataset.examples.append(FileExample(name, image, **files))
+        reading = Reading(sources.axes, sources.pixel_size)
+        dataset.examples.append(FileExample(name, image, **files, reading=reading))
     unsaved = f"no {' and '.join(['mask', *needs.required])} saved"
     if is_unfinished:
         waiting = (e for e in dataset.examples if not e.has_mask or {*needs.required} - {*e.hints})

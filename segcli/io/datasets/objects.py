@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -16,6 +17,7 @@ from segcli.imaging.instances import UNNAMED, Instance, merged, number_map
 from segcli.imaging.labels import Labels, called_as_nearest
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.entry import is_crowd
+from segcli.io.images.source import Reading
 from segcli.io.labels.legend import Legend
 from segcli.io.labels.objects import numbered_objects
 from segcli.io.object_record import ObjectRecord, read_record, separated_objects
@@ -37,6 +39,8 @@ class Annotated(Protocol):
 
     @property
     def classes(self) -> Classes: ...
+
+    def reading_of(self, mask: Path) -> Reading: ...
 
     def class_map(self, shape: Shape) -> ClassMap: ...
 
@@ -94,17 +98,23 @@ def _seeds(example: Annotated, class_map: ClassMap) -> list[Instance]:
     """Say roughly where a mask's objects are: by its numbers, the cuts that made it, or boxes."""
     assert example.mask is not None
     legend, boxes, cuts = example.legend, boxed_parts(example, class_map), _recorded(example)
-    if legend.form == "numbers" and (numbered := numbered_objects(example.mask, class_map)):
+    reading = example.reading_of(example.mask)
+    numbers = partial(numbered_objects, example.mask, class_map, reading=reading)
+    if legend.form == "numbers" and (numbered := numbers()):
         return called_as_nearest(numbered, boxes)
-    if found := [each for each in separated_objects(example.mask) if _is_on(class_map, each)]:
+    recorded = (
+        each.within(reading.window) if reading.window else each
+        for each in separated_objects(example.mask)
+    )
+    if found := [each for each in recorded if _is_on(class_map, each)]:
         return found if example.classes.names else called_as_nearest(found, boxes)
     if cuts and _are_unnamed(each.label for each in boxes):
-        return cuts.objects
+        return [*cuts.objects]
     if cuts and len(cuts.objects) == len(boxes) and all(map(_fits, cuts.objects, boxes)):
         return [replace(cut, label=box.label) for cut, box in zip(cuts.objects, boxes, strict=True)]
     if boxes or not legend.foreground:
         return boxes
-    return numbered_objects(example.mask, class_map, may_be_classes=True)
+    return numbers(may_be_classes=True)
 
 
 def boxed_parts(example: Annotated, class_map: ClassMap) -> list[Instance]:

@@ -12,7 +12,7 @@ from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.readers import Kind, is_table, read_table, readers
 from segcli.io.formats.shapes import Shapes
 from segcli.io.images.decoding import UNREAD
-from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS
+from segcli.io.images.formats import ENDINGS, UNREAD_ENDINGS, is_folder
 from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.layout.entries import match_entries
 from segcli.io.layout.folders import (
@@ -72,7 +72,7 @@ def find_paired(pictures: Pictures, source: Path, part: str) -> Paired:
     source = data_set(source) if part == "box" else source
     if part == "box" and not source.is_dir() and is_table(source, pictures.is_single):
         return in_table(pictures, source, "boxes", pictures.is_single)
-    if pictures.is_single and not source.is_dir():
+    if pictures.is_single and not is_folder(source):
         return Paired(source, [source], {name: [source] for name in pictures.paths})
     if part == "box":
         return _boxes_in_folder(pictures, source)
@@ -152,7 +152,7 @@ def _best(found: list[Candidate], picture: Path, is_truth: bool) -> list[Path]:
 
 
 def _is_copy(file: Path, picture: Path) -> bool:
-    return file.exists() and picture.exists() and filecmp.cmp(file, picture, shallow=False)
+    return file.is_file() and picture.is_file() and filecmp.cmp(file, picture, shallow=False)
 
 
 def in_coco_files(pictures: Pictures, root: Path, kind: Kind) -> Paired | None:

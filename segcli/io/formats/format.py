@@ -14,6 +14,7 @@ import numpy as np
 from segcli.arrays import Shape
 from segcli.errors import InputError
 from segcli.imaging.class_list import Category, Classes
+from segcli.imaging.geometry import NOWHERE, Geometry
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import Content, utf8
 from segcli.io.formats import predictions
@@ -86,6 +87,7 @@ class Labelled(NamedTuple):
     split: str | None
     origin: Origin | None
     """This is set if the labels are an unreviewed prediction, which the export must say too."""
+    geometry: Geometry = NOWHERE
 
     @property
     def shape(self) -> Shape:
@@ -119,7 +121,9 @@ class Format:
     uses_class_map: ClassVar[bool] = True
     """A format that writes only the objects is not limited to the 254 classes of a class map."""
     stamps_origin: ClassVar[bool] = False
-    """Whether each JSON or PNG file says itself that it is a prediction. If not, one list does."""
+    """Whether each file says itself that it is a prediction. If not, one list does."""
+    has_slices: ClassVar[bool] = False
+    """Whether it can hold the labels of a stack."""
 
     output: Path
     categories: tuple[Category, ...]

@@ -14,5 +14,7 @@ FORMATS: "Registry[Format]" = Registry(
         "coco": "segcli.io.formats.coco:Coco",
         "yolo": "segcli.io.formats.yolo:Yolo",
         "voc": "segcli.io.formats.voc:Voc",
+        "geojson": "segcli.io.formats.geojson:GeoJson",
+        "imagej": "segcli.io.formats.imagej:ImageJ",
     },
 )

@@ -13,9 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from segcli.arrays import VOID, ClassMap, Floats, Shape
+from segcli.arrays import VOID, ClassMap, Floats, Shape, Window
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes, is_background
+from segcli.imaging.geometry import NOWHERE, Geometry
 from segcli.imaging.instances import Instance, number_map
 from segcli.imaging.labels import Labels
 from segcli.imaging.polygons import filled
@@ -35,16 +36,21 @@ class Canvas:
     """A picture's shape, with a limit on the drawing, so that a small file cannot take minutes."""
 
     shape: Shape
+    picture: Path | None = None
+    geometry: Geometry = NOWHERE
+    frame: int | None = None
+    window: Window | None = None
+    """Only what lies in this part need be drawn."""
     points: float = 0
     crossings: float = 0
     covered: float = 0
 
     def fill(self, polygons: Sequence[Floats]) -> Instance:
         self.count_outline(polygons)
-        return filled(polygons, self.shape)
+        return filled(polygons, self.shape[-2:])
 
     def count_outline(self, polygons: Iterable[Floats]) -> None:
-        height, width = self.shape
+        height, width = self.shape[-2:]
         points = crossings = 0.0
         for each in (each.clip(0, (width, height)) for each in polygons if len(each)):
             points += len(each)
@@ -77,6 +83,8 @@ class Shapes(Entry):
     are_rectangles: bool = False
     has_objects: bool = True
     """Whether its file tells objects apart. If not, they are the classes' connected components."""
+    is_flat: bool = True
+    """Whether its format knows no slices or frames."""
 
     @classmethod
     def of_file(cls, path: Path, read: Callable[[Path], Labels]) -> "Shapes":
@@ -96,9 +104,10 @@ class Shapes(Entry):
         """A prediction's record may be one for this picture, or one for the whole file."""
         return self.origin or (shared_origin(self.source) if self.source else None)
 
-    def draw(self, shape: Shape) -> list[Instance]:
+    def draw(self, canvas: Canvas) -> list[Instance]:
         drawn: list[Instance] = []
-        canvas = Canvas(shape)
+        if self.objects and self.is_flat and (len(canvas.shape) == 3 or canvas.frame is not None):
+            raise InputError(f"{self.source}: its format cannot label a stack or a time series")
         for place, _, draw in self.objects:
             with naming(f"{self.source}, {place}") if place else nullcontext():
                 drawn += draw(canvas)

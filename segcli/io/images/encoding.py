@@ -38,15 +38,6 @@ def numbers_png(numbers: Ints) -> bytes:
     return _encode(Image.fromarray(numbers.astype(np.uint16)), "PNG", compress_type=zlib.Z_RLE)
 
 
-def numbers_tiff(numbers: Ints) -> bytes:
-    """It has 16 bits, or 32 where those are too few."""
-    import tifffile
-
-    values = numbers.astype(np.uint32 if numbers.max() > MOST_IN_PNG else np.uint16)
-    tifffile.imwrite(file := io.BytesIO(), values, photometric="minisblack", compression="zlib")
-    return file.getvalue()
-
-
 def indexed_png(indices: Bytes, palette: Bytes) -> bytes:
     image = Image.fromarray(indices)
     image.putpalette(palette.tobytes())

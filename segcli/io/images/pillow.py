@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from segcli.imaging.lazy import check_fits_memory
 from segcli.imaging.resize import pixels_of
 from segcli.io.images import png
 from segcli.io.images.formats import FORMATS
-from segcli.io.images.raster import Raster, StackError, check_size, full_palette
+from segcli.io.images.raster import Raster, StackError, full_palette
 
 _ANIMATED = ("PNG", "GIF", "WEBP", "AVIF")
 """In other formats, further frames are previews, depth maps or layers of the one picture."""
 
-# Pillow's own limit is lower than ours, which `check_size` applies instead.
+# Pillow's own limit is lower than ours, which `read` applies instead.
 Image.MAX_IMAGE_PIXELS = None
 # Pillow warns of damaged metadata that we never use. Damaged pixels raise an error.
 warnings.filterwarnings("ignore", module=r"PIL\.")
@@ -29,7 +30,7 @@ def read(file: BinaryIO) -> Raster | None:
         image = Image.open(file, formats=names)
     except UnidentifiedImageError:
         return None
-    check_size(*image.size)
+    check_fits_memory(image.size[::-1])
     if image.format in _ANIMATED and getattr(image, "is_animated", False):
         raise StackError
     image.load()

@@ -11,21 +11,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from segcli.arrays import Bools, Bytes
 from segcli.errors import InputError
+from segcli.imaging.geometry import NOWHERE, Geometry, PixelSize
 from segcli.imaging.image import full_scale
-
-MAX_MEGAPIXELS = 250
 
 
 class StackError(InputError):
-    def __init__(self) -> None:
-        super().__init__(
-            "it holds a stack of slices, frames or channels; save one grey or RGB picture a file"
-        )
+    def __init__(self, what: str = "a stack of unlike pages or of frames") -> None:
+        super().__init__(f"it holds {what}, which cannot be used here; save one picture a file")
 
 
 @dataclass(frozen=True, eq=False)
 class Raster:
-    """`values` is (height, width) or (height, width, 3), in the file's own number type."""
+    """`values` is (height, width) or (height, width, channels), in the file's own number type.
+
+    A stack's slices lie one below the other, so that what reads labels need not know of stacks.
+    """
 
     values: NDArray[Any]
     alpha: NDArray[Any] | None = None
@@ -35,9 +35,28 @@ class Raster:
     colour_space: bytes = b""  # A PNG may name its colours by these chunks instead.
     lossy: bool = False
     keyed: bool = False  # The alpha only says which one colour is transparent.
-    other_channels: bool = False  # The file has further channels that are not alpha.
+    other_channels: bool = False  # The file also has a saved selection, which is left out.
     inverted: bool = False  # The file shows 0 as white, so the values are 255 less those stored.
     turned: bool = False  # The width and height were swapped to make it upright.
+    depth: int = 0  # A stack has so many slices.
+    geometry: Geometry = NOWHERE
+    zero_is_no_data: bool = False  # In labels, 0 is both the no-data value and maybe a class.
+
+    def unfolded(self, sheet: NDArray[Any]) -> NDArray[Any]:
+        """Give a stack's slices their own axis."""
+        return sheet.reshape(self.depth, -1, *sheet.shape[1:]) if self.depth else sheet
+
+    def layers(self) -> tuple[NDArray[Any], NDArray[Any] | None, Bools | None]:
+        """The (..., channels) values, the alpha and the valid pixels of the picture that it shows.
+
+        A stack's palette only colours its values for the screen.
+        """
+        values = self.unfolded(np.atleast_3d(self.values if self.depth else self.colours))
+        alpha, valid = (e if e is None else self.unfolded(e) for e in (self.alpha, self.valid))
+        return values, alpha, valid
+
+    def sized(self, size: PixelSize | None) -> Self:
+        return replace(self, geometry=self.geometry.sized(size, self.values.shape[:2]))
 
     @property
     def is_layer(self) -> bool:
@@ -77,12 +96,6 @@ def full_palette(colours: ArrayLike) -> Bytes:
     """Pad a list of RGB colours with black, so that every byte is an index."""
     rows = np.array(colours, np.uint8).reshape(-1, 3)[:256]
     return np.pad(rows, [(0, 256 - len(rows)), (0, 0)])
-
-
-def check_size(width: int, height: int) -> None:
-    """Refuse a huge picture. A reader calls this before it decodes any pixel."""
-    if width * height > MAX_MEGAPIXELS * 10**6:
-        raise InputError(f"{width}×{height} is over the limit of {MAX_MEGAPIXELS} megapixels")
 
 
 def opaque(alpha: NDArray[Any]) -> float:

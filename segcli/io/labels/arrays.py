@@ -10,6 +10,7 @@ import numpy as np
 
 from segcli.arrays import numbers
 from segcli.errors import InputError
+from segcli.imaging.excerpts import as_sheet
 from segcli.io.images.raster import Raster
 from segcli.io.labels.summary import Summary, summarise
 from segcli.io.labels.unlisted import settle_unlisted
@@ -39,10 +40,11 @@ def _summary(mask: Any) -> Summary | None:
     """Give None for a mask that holds no numbers, or that its picture will refuse."""
     with suppress(InputError):
         values = numbers(mask, "")
-        is_map = values.ndim == 2 and values.size and values.dtype != bool
+        is_map = values.ndim in (2, 3) and values.size and values.dtype != bool
         if is_map and (whole := whole_numbers(values)) is not None and whole.max() < 2**32:
             whole = whole.clip(0)
-            summary = summarise(Path(), Raster(whole.astype(np.min_scalar_type(whole.max()))))
+            sheet = as_sheet(whole.astype(np.min_scalar_type(whole.max())))
+            summary = summarise(Path(), Raster(sheet, depth=len(whole) * (whole.ndim == 3)))
             # NumPy's own integers are wide whatever they hold, so only this type was chosen.
             return replace(summary, is_deep=values.dtype == np.uint16)
     return None

@@ -9,9 +9,10 @@ import numpy as np
 
 from segcli.arrays import VOID, ClassMap
 from segcli.errors import InputError, naming
-from segcli.imaging.class_list import Classes
+from segcli.imaging.class_list import BY_VALUES, Classes
 from segcli.imaging.classes import as_classes
 from segcli.io.images.raster import Raster
+from segcli.io.images.source import Reading
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import value_text
 from segcli.io.labels.classes import decode_classes
@@ -63,16 +64,16 @@ class Legend:
             classes = replace(classes, void=(*void, 0))
         return replace(self, classes=classes, is_partial=True)
 
-    def class_map(self, path: Path) -> ClassMap:
-        class_map = self._lenient_class_map(path)
+    def class_map(self, path: Path, reading: Reading | None = None) -> ClassMap:
+        class_map = self._lenient_class_map(path, reading)
         has_background = self.form == "classes" and self.classes.stored[0] != 0
         if self.is_partial and not has_background:
             return np.where(class_map == 0, np.uint8(VOID), class_map)
         return class_map
 
-    def _lenient_class_map(self, path: Path) -> ClassMap:
+    def _lenient_class_map(self, path: Path, reading: Reading | None) -> ClassMap:
         try:
-            return self._class_map(path)
+            return self._class_map(path, reading)
         except InputError as error:
             with suppress(InputError):
                 if self.is_for_one_object and self.form == "classes" and not self.classes.values:
@@ -81,23 +82,43 @@ class Legend:
                     return class_map
             raise
 
-    def _class_map(self, path: Path) -> ClassMap:
+    def _class_map(self, path: Path, reading: Reading | None) -> ClassMap:
         with naming(path):
-            raster = levels.read_labels(path)
-            if self.form != "classes":
-                void = [each for each in self.classes.void or () if isinstance(each, int)]
-                return decode_object(raster, self.foreground, void, self.form == "numbers")
-            names = own_names(path, raster)
-            if names is None and self.lines and has_our_palette(raster):
-                names = self.lines
-            if names is None:
-                return decode_classes(raster, self.classes, self.clear)
-            return renumbered(indices_of(raster), names, self.classes)
+            raster = levels.read_labels(path, reading)
+            if raster.valid is None or raster.values.ndim == 3 or not self._is_void(raster):
+                return raster.unfolded(self._decoded(path, raster))
+            void = (*(self.classes.void or [VOID] * (VOID not in self.classes.stored)), 0)
+            is_named = 0 in self.classes.stored or self.form != "classes"
+            legend = self if is_named else replace(self, classes=replace(self.classes, void=void))
+            if raster.zero_is_no_data and is_named:
+                warn(
+                    path,
+                    "its 0 is no-data, so unlabelled; to make it a class, name it with --classes",
+                )
+            known = legend._decoded(path, raster)
+            return raster.unfolded(np.where(raster.valid, known, np.uint8(VOID)))
+
+    def _is_void(self, raster: Raster) -> bool:
+        """GDAL's tools call 0 no-data even in a mask of objects, whose background it is."""
+        is_unnamed = self.classes.source == BY_VALUES or 0 not in self.classes.stored
+        return not raster.zero_is_no_data or (self.form == "classes" and is_unnamed)
+
+    def _decoded(self, path: Path, raster: Raster) -> ClassMap:
+        if self.form != "classes":
+            void = [each for each in self.classes.void or () if isinstance(each, int)]
+            return decode_object(raster, self.foreground, void, self.form == "numbers")
+        names = own_names(path, raster)
+        if names is None and self.lines and has_our_palette(raster):
+            names = self.lines
+        if names is None:
+            return decode_classes(raster, self.classes, self.clear)
+        return renumbered(indices_of(raster, names), names, self.classes)
 
 
-def indices_of(raster: Raster) -> ClassMap:
+def indices_of(raster: Raster, names: tuple[str, ...] | None = None) -> ClassMap:
     """Return the class numbers in a mask that segcli wrote. Its black and white are 0 and 1."""
-    values = raster.values if raster.palette is not None else raster.values.clip(max=1)
+    has_classes = names or raster.palette is not None
+    values = raster.values if has_classes else raster.values.clip(max=1)
     return np.asarray(values, np.uint8)
 
 

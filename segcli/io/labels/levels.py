@@ -15,7 +15,8 @@ from segcli.imaging.classes import histogram
 from segcli.imaging.image import full_scale, rescale
 from segcli.imaging.resize import pixels_of
 from segcli.io.images.decoding import read_raster
-from segcli.io.images.raster import Raster
+from segcli.io.images.raster import Raster, StackError
+from segcli.io.images.source import AS_SAVED, Reading
 from segcli.prompts.marks import as_labels
 from segcli.warnings import warn
 
@@ -27,11 +28,22 @@ MAX_CODE = 40
 """Values up to this are class numbers: as greys, nobody could tell them from black."""
 
 
-def read_labels(path: Path) -> Raster:
-    """Read a mask or a prompt. Errors give the cause alone: call it inside `naming`."""
-    raster = read_raster(path)
-    if raster.other_channels and raster.values.ndim == 2:
-        raise InputError("it has two channels, and neither is alpha; save the labels alone")
+def read_labels(path: Path, reading: Reading | None = None) -> Raster:
+    """Read a mask or a prompt. Errors give the cause alone: call it inside `naming`.
+
+    Only with a `reading` may it be a stack. Pixels that hold no data become 0, and stay invalid.
+    """
+    raster = read_raster(path, replace(reading or AS_SAVED, is_labels=True))
+    if raster.depth and not reading:
+        raise StackError("a stack")
+    channels = np.atleast_3d(raster.values).shape[2]
+    if channels not in (1, 3) or (raster.other_channels and channels == 1):
+        count = "two" if channels < 3 else channels
+        raise InputError(f"it has {count} channels, and none is alpha; save the labels alone")
+    if raster.valid is not None and channels == 1:
+        is_zero = not raster.values[~raster.valid].any()
+        values = np.where(raster.valid, raster.values, 0)
+        raster = replace(raster, values=values, zero_is_no_data=is_zero)
     return as_map(raster, path)
 
 
@@ -39,6 +51,8 @@ def as_map(raster: Raster, path: Path) -> Raster:
     """A map means the numbers that it stores, however a viewer would show them."""
     # tifffile saves booleans inverted, and Fiji saves masks inverted or with an inverted palette.
     is_fijis = raster.palette is not None and (np.arange(255, -1, -1) == raster.palette.T).all()
+    if raster.depth and not (raster.inverted or is_fijis):
+        raster = replace(raster, palette=None)  # Fiji gives a stack of labels any colours.
     if raster.inverted or is_fijis:
         warn(path, "shows 0 as white, but is read by its stored values")
         stored = 255 - raster.values if raster.inverted else raster.values

@@ -10,6 +10,7 @@ from segcli.arrays import VOID, Bools, Bytes, ClassMap
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_classes, as_sides
 from segcli.io.images.raster import Raster
+from segcli.io.images.source import Reading
 from segcli.io.labels import levels
 from segcli.io.labels.softness import are_instances
 from segcli.io.labels.values import MID_GREYS, PLAIN, VOC_PALETTE, Values, is_voc, values_of
@@ -24,15 +25,17 @@ def read_mask(path: Path, foreground: Sequence[int] = ()) -> Bytes:
         return as_sides(decode_object(levels.read_labels(path), foreground))
 
 
-def read_prediction(path: Path, foreground: Sequence[int] = ()) -> Bytes:
+def read_prediction(
+    path: Path, foreground: Sequence[int] = (), reading: Reading | None = None
+) -> Bytes:
     """Read another tool's mask. `foreground` applies only where it cannot be read without."""
     with naming(path):
-        raster = levels.read_labels(path)
+        raster = levels.read_labels(path, reading)
         # ilastik numbers its classes from 1, so a picture of nothing but 1 may well be empty.
         if foreground and (raster.palette is not None or (raster.values != 1).any()):
             with suppress(InputError):
-                return as_sides(decode_object(raster))
-        return as_sides(decode_object(raster, foreground))
+                return raster.unfolded(as_sides(decode_object(raster)))
+        return raster.unfolded(as_sides(decode_object(raster, foreground)))
 
 
 def decode_object(

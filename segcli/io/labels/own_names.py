@@ -8,21 +8,21 @@ import msgspec
 import numpy as np
 
 from segcli.imaging.classes import PALETTE
-from segcli.io.images import png
+from segcli.io.atomic import Encoded
+from segcli.io.images.notes import find_note, with_note
 from segcli.io.images.raster import Raster
 from segcli.io.labels.class_lists import FILE_NAME, read_classes
-from segcli.io.origin import read_origin
+from segcli.io.origin import noted_bytes, read_origin
 
 _CHUNK = b"sgCl"  # A small last letter lets a paint program keep it when the pixels change.
 
 
-def with_names(mask_png: bytes, names: Sequence[str]) -> bytes:
-    return png.with_chunks(mask_png, png.chunk(_CHUNK, msgspec.json.encode(names)))
+def with_names(mask: Encoded, names: Sequence[str]) -> Encoded:
+    return with_note(mask, _CHUNK, msgspec.json.encode(names))
 
 
 def recorded_names(path: Path) -> tuple[str, ...] | None:
-    data = path.read_bytes()
-    if png.is_png(data) and (body := png.find_chunk(data, _CHUNK)):
+    if body := find_note(noted_bytes(path), _CHUNK):
         with suppress(msgspec.DecodeError):
             return msgspec.json.decode(body, type=tuple[str, ...])
     return None
@@ -35,7 +35,8 @@ def own_names(path: Path, raster: Raster) -> tuple[str, ...] | None:
     list that was written beside it.
     """
     if not has_our_palette(raster):
-        return () if raster.palette is None and read_origin(path) else None
+        is_ours = raster.palette is None and read_origin(path)
+        return recorded_names(path) or () if is_ours else None
     if names := recorded_names(path):
         return names
     beside = path.with_name(FILE_NAME)

@@ -1,13 +1,16 @@
 """Telling a photo from a picture of labels by its pixels, where its name could mean either."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from segcli.errors import InputError
+from segcli.imaging.lazy import blocks
 from segcli.io.atomic import stamp
-from segcli.io.images.decoding import read_raster
+from segcli.io.images.decoding import read_raster, source_of
+from segcli.io.images.source import Reading
 from segcli.io.labels.levels import FEW
 from segcli.io.labels.values import values_of
 
@@ -20,7 +23,14 @@ def is_photo(path: Path) -> bool:
 def _is_photo(path: Path, _changed: object) -> bool:
     """Labels have few values, or flat areas of each, or lie nearly all at black and white."""
     try:
-        raster = read_raster(path)
+        source = source_of(path, reading := Reading(is_labels=True))
+        if source and source.frames > 1:
+            reading = replace(reading, frame=0)
+        if source and source.is_windowed:
+            reading = replace(reading, window=next(blocks(source.shape)))
+        raster = read_raster(path, reading)
+        if np.atleast_3d(raster.values).shape[2] not in (1, 3):
+            return True
         if raster.alpha is not None or (raster.values.min() >= 0 and not values_of(raster).is_soft):
             return False
     except (InputError, OSError):

@@ -11,6 +11,7 @@ from segcli.errors import InputError, naming
 from segcli.io.images import tiff
 from segcli.io.images.decoding import opened, read_raster
 from segcli.io.images.raster import Raster, StackError, opaque
+from segcli.io.images.source import Reading
 from segcli.io.labels import levels
 from segcli.prompts.checks import check_probabilities
 
@@ -34,7 +35,9 @@ def read_prior(path: Path, channel: int | None = None) -> Floats:
 def _only_map(path: Path) -> NDArray[Any]:
     """Return a grey image's values, or a cutout's alpha."""
     try:
-        raster = levels.as_map(read_raster(path), path)
+        raster = levels.as_map(read_raster(path, Reading(is_labels=True)), path)
+        if raster.depth or raster.values.shape[2:] not in ((), (3,)):
+            raise StackError
     except StackError:
         raise InputError(f"it has several channels; {_SETTLE}") from None
     values = levels.grey_of(raster) if raster.alpha is None else raster.alpha

@@ -10,9 +10,13 @@ from segcli.arrays import VOID, Bools, Ints
 from segcli.errors import InputError
 from segcli.imaging.class_list import Value
 from segcli.imaging.components import components
+from segcli.imaging.lazy import BLOCK_SIDES
 from segcli.imaging.morphology import outline
+from segcli.imaging.tiles import tiles
 from segcli.io.atomic import stamp
+from segcli.io.images.decoding import source_of
 from segcli.io.images.raster import Raster
+from segcli.io.images.source import Reading
 from segcli.io.labels import levels
 from segcli.io.labels.class_lists import colour_value
 from segcli.io.labels.own_names import own_names
@@ -68,10 +72,32 @@ def summary_of(path: Path) -> Summary | None:
 def _cached_summary(path: Path, *_changes_with: object) -> Summary | None:
     try:
         with collecting():
-            raster = levels.read_labels(path)
-            return summarise(path, raster, own_names(path, raster))
+            first, *others = _readings(path)
+            raster = levels.read_labels(path, first)
+            names = own_names(path, raster)
+            parts = [summarise(path, raster, names)]
+            parts += (summarise(path, levels.read_labels(path, each), names) for each in others)
     except (InputError, OSError):
         return None
+    values = frozenset[Value]().union(*(each.values for each in parts))
+    is_deep = any(each.is_deep for each in parts)
+    return replace(max(parts, key=lambda each: len(each.values)), values=values, is_deep=is_deep)
+
+
+def _readings(path: Path) -> list[Reading]:
+    """A time series or a large mask is summed up from its parts."""
+    source = source_of(path, reading := Reading(is_labels=True))
+    if source is None:
+        return [reading]
+    if source.channels > 1 and "C" in source.axes:  # tifffile calls an ImageJ file's pages so.
+        reading = replace(reading, axes="ZYX")
+        source = source_of(path, reading) or source
+    frames = range(source.frames) if source.frames > 1 else [None]
+    sides = 4 * BLOCK_SIDES[2] if len(source.shape) == 2 else 2 * BLOCK_SIDES[3]
+    windows = (
+        [tile for tile, _, _ in tiles(source.shape, sides, 0)] if source.is_windowed else [None]
+    )
+    return [replace(reading, frame=frame, window=each) for frame in frames for each in windows]
 
 
 def summarise(path: Path, raster: Raster, names: tuple[str, ...] | None = None) -> Summary:
@@ -91,7 +117,7 @@ def summarise(path: Path, raster: Raster, names: tuple[str, ...] | None = None) 
     if not marks or summary.names is not None:
         return summary
     if not summary.is_plain:
-        return replace(summary, scattered=_count_scattered(keys, marks))
+        return replace(summary, scattered=_count_scattered(raster.unfolded(keys), marks))
     grey = np.isin(keys, marks)
     rim = max(_LEAST_THICKNESS, _THICKER_THAN_A_RIM * _thickness(keys == VOID))
     frame = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
@@ -102,8 +128,10 @@ def _count_scattered(keys: Ints, marks: list[int]) -> int:
     """An object that another hides in part may be in pieces too, but one of those is most of it."""
     if len(marks) > levels.MAX_CODE:
         return 0
-    step = max(round((keys.size / 10**6) ** 0.5), 1)
-    areas = (np.bincount(components(keys[::step, ::step] == key)[0].ravel())[1:] for key in marks)
+    step = max(round((keys.shape[-1] * keys.shape[-2] / 10**6) ** 0.5), 1)
+    areas = (
+        np.bincount(components(keys[..., ::step, ::step] == key)[0].ravel())[1:] for key in marks
+    )
     return sum(bool(each.max(initial=0) < 0.7 * each.sum()) for each in areas)
 
 

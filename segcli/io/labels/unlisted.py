@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from segcli.arrays import VOID
 from segcli.errors import InputError
-from segcli.imaging.class_list import BACKGROUND_NAME, Category, Classes, Value
+from segcli.imaging.class_list import BACKGROUND_NAME, BY_VALUES, Category, Classes, Value
 from segcli.imaging.instances import UNNAMED
 from segcli.io.labels.class_lists import IGNORED, value_text
 from segcli.io.labels.legend import Form, Legend, Use
@@ -133,7 +133,7 @@ def _classes(
 
 def _named_by_value(values: Sequence[Value]) -> Legend:
     names = [UNNAMED if each == VOID else value_text(each) for each in values[1:]]
-    classes = Classes.checked([BACKGROUND_NAME, *names], tuple(values), "their values")
+    classes = Classes.checked([BACKGROUND_NAME, *names], tuple(values), BY_VALUES)
     ids = (each if isinstance(each, int) and each <= MAX_CODE else None for each in values[1:])
     return Legend(replace(classes, categories=tuple(map(Category, names, ids))), "classes")
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from segcli.errors import naming
-from segcli.io.images.formats import ENDINGS, USUAL_ENDINGS
+from segcli.io.images.formats import ENDINGS, USUAL_ENDINGS, ending_of, is_zarr, stem_of
 
 # A mask or prompt may add these to its picture's name. Some are Cellpose's and ilastik's defaults.
 _SUFFIXES = {
@@ -54,19 +54,22 @@ def visible_files(folder: Path, like: Path | None = None) -> list[Path]:
 
 def _is_file_or_broken(entry: os.DirEntry[str]) -> bool:
     """Only a link costs a call to the disk, since the listing tells what all else is."""
-    return (entry.is_symlink() and not Path(entry).exists()) or entry.is_file()
+    is_broken = entry.is_symlink() and not Path(entry).exists()
+    return is_broken or entry.is_file() or is_zarr(Path(entry))
 
 
 def with_ending(files: Iterable[Path], endings: Collection[str] = ENDINGS) -> list[Path]:
-    return [file for file in files if file.suffix.lower() in endings]
+    return [file for file in files if ending_of(file) in endings]
 
 
 def named_after_others(files: Collection[Path]) -> set[Path]:
     """Of a folder that holds both `a.jpg` and `a_trimap.png`, give the latter."""
-    stems = {stem for file in files for stem in (fold(file.stem), base_name(file))}
+    stems = {stem for file in files for stem in (fold(stem_of(file)), base_name(file))}
 
     def owners(file: Path) -> list[str]:
-        made_from = [_suffix(_BY_PRODUCTS).sub("", fold(file.stem))] if is_by_product(file) else []
+        made_from = (
+            [_suffix(_BY_PRODUCTS).sub("", fold(stem_of(file)))] if is_by_product(file) else []
+        )
         return [*_stems(file)][1:] + made_from
 
     return {file for file in files if not stems.isdisjoint(owners(file))}
@@ -79,7 +82,7 @@ def is_mask(file: Path) -> bool:
 
 def is_by_product(file: Path) -> bool:
     """Whether it is named like what Cellpose and ilastik write beside their masks."""
-    return _suffix(_BY_PRODUCTS).search(fold(file.stem)) is not None
+    return _suffix(_BY_PRODUCTS).search(fold(stem_of(file))) is not None
 
 
 def is_tool_output(file: Path) -> bool:
@@ -138,11 +141,11 @@ class Pictures:
         self._exact: dict[str, list[str]] = defaultdict(list)
         self._loose: dict[str, list[str]] = defaultdict(list)
         for name, path in self.paths.items():
-            for key in (path.name, path.stem):
+            for key in {path.name, path.stem, stem_of(path)}:
                 self._exact[key].append(name)
                 self._loose[fold(key)].append(name)
-            if re.fullmatch(r"0[0-9]+", path.stem):  # A spreadsheet saves 007 as 7.
-                self._loose[f"/{int(path.stem)}"].append(name)
+            if re.fullmatch(r"0[0-9]+", stem_of(path)):  # A spreadsheet saves 007 as 7.
+                self._loose[f"/{int(stem_of(path))}"].append(name)
             self._loose[f"//{base_name(path)}"].append(name)
 
     def at(self, place: str) -> "Pictures":
@@ -173,7 +176,7 @@ class Pictures:
             for strips, stem in enumerate(_stems(file)):
                 if names := self._find(stem) or self._loose.get(f"//{fold(stem)}"):
                     is_foreign = strips > 0 and not _has_suffix(file, part)
-                    is_unusual = _is_unusual(file) or file.suffix.lower() in (".txt", ".xml")
+                    is_unusual = _is_unusual(file) or ending_of(file) in (".txt", ".xml")
                     candidate = Candidate(is_foreign, is_unusual, len(names) > 1, strips > 0, file)
                     for name in names:
                         candidates[name].append(candidate)
@@ -187,32 +190,34 @@ class Pictures:
 
 
 def _is_unusual(file: Path) -> bool:
-    return file.suffix.lower() in _UNUSUAL_ENDINGS
+    return ending_of(file) in _UNUSUAL_ENDINGS
 
 
 def base_name(file: Path) -> str:
     """Cellpose pairs `a_img.tif` with `a_masks.tif`, and nnU-Net `a_0000.png` with `a.png`."""
-    return _PICTURE_SUFFIX.sub("", fold(file.stem))
+    return _PICTURE_SUFFIX.sub("", fold(stem_of(file)))
 
 
 def _stems(file: Path) -> Iterator[str]:
     """Give its stem, and then what is left as each suffix is taken off."""
-    yield file.stem
-    stem = fold(file.stem)
+    yield stem_of(file)
+    stem = fold(stem_of(file))
     while (shorter := _suffix(*_SUFFIXES.values()).sub("", stem)) != stem:
         yield (stem := shorter)
 
 
 def _has_suffix(file: Path, part: str) -> bool:
-    return _suffix(_SUFFIXES[part]).search(fold(file.stem)) is not None
+    return _suffix(_SUFFIXES[part]).search(fold(stem_of(file))) is not None
 
 
 def _by_name(files: Collection[Path]) -> dict[str, Path]:
     """A picture's name is its stem, or its whole file name where two would share one."""
 
     def taken(among: Iterable[Path]) -> Counter[str]:
-        return Counter(fold(name) for file in among for name in (file.stem, file.name))
+        return Counter(fold(name) for file in among for name in (stem_of(file), file.name))
 
     by_usual, by_all = taken(with_ending(files, USUAL_ENDINGS)), taken(files)
-    rivals = {file: (by_all if _is_unusual(file) else by_usual)[fold(file.stem)] for file in files}
-    return {file.stem if rivals[file] <= 1 else file.name: file for file in files}
+    rivals = {
+        file: (by_all if _is_unusual(file) else by_usual)[fold(stem_of(file))] for file in files
+    }
+    return {stem_of(file) if rivals[file] <= 1 else file.name: file for file in files}

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from segcli.errors import InputError
 from segcli.io.layout.names import EDITS, LAYOUTS, PARTS
+
+if TYPE_CHECKING:
+    from segcli.imaging.geometry import PixelSize
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,9 @@ class Sources:
     """Whether what is not labelled is void, and not background."""
     are_numbered: bool = False
     """Whether masks that could hold either classes or objects are known to hold objects."""
+    axes: str | None = None
+    pixel_size: "PixelSize | None" = None
+    """This and `axes` overrule what the pictures' files say."""
 
     @property
     def is_sample(self) -> bool:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from segcli.errors import naming
-from segcli.io.images.formats import ENDINGS
+from segcli.io.images.formats import ENDINGS, ending_of, is_zarr
 from segcli.io.labels.photos import is_photo
 from segcli.io.layout.folders import Pictures, fold
 from segcli.io.layout.names import ASIDE, EDITS, LAYOUTS
@@ -40,7 +40,8 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
         yield folder
         seen = seen | {folder.resolve()}
         with naming(folder), os.scandir(folder) as entries:
-            names = [each.name for each in entries if each.is_dir() and each.name[0] != "."]
+            names = [each.name for each in entries if each.name[0] != "." and each.is_dir()]
+        names = [name for name in names if not is_zarr(folder / name)]
         is_data_folder = any(map(is_picture_folder, names))
         for name in sorted(names, reverse=True):
             if (folder / name).resolve() in seen:
@@ -55,7 +56,7 @@ def holds_photos(folder: Path) -> bool:
     """Whether a folder that is named like labels holds photos, as one called `boxes` may."""
     if folder.name in (ASIDE, *LAYOUTS["priors"]):
         return False
-    files = (path for path in folder.rglob("[!.]*") if path.suffix.lower() in ENDINGS)
+    files = (path for path in folder.rglob("[!.]*") if ending_of(path) in ENDINGS)
     tried = [*islice(files, _TRIED)]
     return 2 * sum(map(is_photo, tried)) > len(tried)
 

@@ -21,6 +21,8 @@ def coarsest_zoom(classifier: PixelClassifier, pictures: Sequence[Statistics]) -
 
     It is tried on the middle of the picture that has the most objects. 0 means no known limit.
     """
+    if classifier.plan.bands or any(len(each.shape) == 3 for each in pictures):
+        return 0.0
     fullest = max(pictures, key=lambda each: each.areas[1:].sum() / each.areas.sum())
     image = classifier.plan.prepare(fullest.example.view())
     top, left = (max(side - _SIDE, 0) // 2 for side in image.shape)

@@ -78,8 +78,9 @@ def deal(pictures: Sequence[Statistics], count: int, in_blocks: bool, mixed: str
 
 def _block_folds(classes: ClassMap, count: int) -> Bytes:
     """Fold 0 gets the most classes. A class that lies nowhere else is never held out."""
-    down, across = (np.arange(side) * _BLOCKS_A_SIDE // side for side in classes.shape)
+    down, across = (np.arange(side) * _BLOCKS_A_SIDE // side for side in classes.shape[-2:])
     folds = np.add.outer(3 * down % count, across % count, dtype=np.uint8, casting="unsafe") % count
+    folds = np.broadcast_to(folds, classes.shape)
     present = np.array([histogram(classes[folds == fold]) > 0 for fold in range(count)])
     is_spread = present.sum(axis=0) > 1
     richest = int((present & is_spread)[:, :VOID].sum(axis=1).argmax())
@@ -95,7 +96,9 @@ class _Patchwork(PixelClassifier):
     checkpoint: ClassVar[None] = None
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        folds = resize_labels(self.folds, image.shape)[np.ix_(rows, columns)] % len(self.members)
+        share = image.height_share
+        own = self.folds if share is None else self.folds[int(share * len(self.folds))]
+        folds = resize_labels(own, image.shape)[np.ix_(rows, columns)] % len(self.members)
         answers = [each.probabilities(image, rows, columns) for each in self.members]
         return np.asarray(np.choose(folds, answers))
 

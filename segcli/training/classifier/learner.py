@@ -51,6 +51,7 @@ class ClassifierLearner:
             self.classes.count,
             self.config.mixed,
             separate=bool(self.config.separate),
+            channels=self.config.channels,
         )
         outcomes = self.workers.map(measure, examples)
         # A worker sends back a copy of the example, which would hold its pixels a second time.
@@ -96,6 +97,7 @@ class ClassifierLearner:
     def _check(self, pictures: Sequence[Statistics]) -> None:
         if not pictures:
             raise InputError("nothing to learn from: no picture is readable and has labels")
+        _check_channels(pictures)
         shares = class_shares(pictures)
         shares[0] += any(each.is_partial for each in pictures)  # Some background will be found.
         self.classes.report_absent(shares)
@@ -123,3 +125,11 @@ class ClassifierLearner:
                     seen.append(shares)
                     kept.add(name)
         return [pictures[name] for name in names if name in kept]
+
+
+def _check_channels(pictures: Sequence[Statistics]) -> None:
+    """Only grey and RGB may be mixed."""
+    examples = {each.measures.channels: each.example for each in pictures}
+    if len(examples) > 1 and ({*examples} != {1, 3} or pictures[0].measures.chosen):
+        first, second, *_ = (f"{each} has {count}" for count, each in examples.items())
+        raise InputError(f"the pictures differ in their number of channels: {first}, and {second}")

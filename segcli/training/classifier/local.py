@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from segcli.arrays import Bools, Floats
 from segcli.classifiers.perceptrons import Layers, Perceptrons
 from segcli.imaging.class_list import Classes
-from segcli.imaging.pyramid import FILTERS
 from segcli.plan.plan import Plan
+from segcli.plan.prepared import PLACE_INPUTS
+from segcli.training.classifier.choices import Choices, validated
 from segcli.training.classifier.coarsest import coarsest_zoom
 from segcli.training.classifier.folds import Split, deal
 from segcli.training.classifier.learned import Gain, LearnedClassifier
@@ -52,6 +53,9 @@ class Effort(NamedTuple):
 
 
 _PILOT = Effort(2, 12, 384, 20_000, 40_000)
+_TRIAL = Effort(2, 24, 384, 40_000, 120_000)
+"""Bands and stacks have more filters, so their pilots need more pixels."""
+_CHOOSING = "Choosing the plan"
 _QUICK = Effort(2, 30, 288, 60_000, 130_000)
 _FULL = Effort(4, 240, 384, 240_000, 1_100_000)
 
@@ -78,7 +82,7 @@ class LocalLearner:
             gain = Gain(self._gain(classifier, pixels), len(pictures) / effort.folds)
         shares = class_shares(pictures)
         classifier = _less_biased(classifier, pixels, shares)
-        if plan.pixels:
+        if plan.has_places:
             rough = _less_biased(self._placeless(pixels, plan, effort), pixels, shares)
             classifier = replace(classifier, placeless=(rough.weights, rough.biases))
         else:
@@ -92,15 +96,26 @@ class LocalLearner:
         return LearnedClassifier(classifier, names, held_out, in_blocks, has_strokes, gain)
 
     def plan(self, pictures: Sequence[Statistics]) -> Plan:
-        """The more errors a rough pilot makes, the more the pictures can be shrunk unnoticed."""
-        if (plan := self._plan_for(pictures, error=0)) == self._plan_for(pictures, error=1):
-            return plan
-        safe, label = choose_plan(pictures, _SAFE_ROUNDING, photos=False), "Choosing the scale"
-        some = pictures[:: -(-len(pictures) // _PILOT.copies)]
-        _, pixels = self._draw(some, self._sampler(some, safe, _PILOT), _PILOT, label)
-        others = [pixels.folds != fold for fold in range(_PILOT.folds)]
-        pilot = self._fit(pixels, others, safe, _PILOT, label)
-        return self._plan_for(pictures, _error(pilot, pixels))
+        """Rough pilots choose the levels and the filters. The more errors the best one makes, the
+        more the pictures can be shrunk unnoticed."""
+        safe = choose_plan(pictures, _SAFE_ROUNDING, photos=False)
+        effort = _TRIAL if safe.bands or any(len(each.shape) == 3 for each in pictures) else _PILOT
+
+        @cache
+        def error(choices: Choices) -> float:
+            plan, some = (
+                choices.applied(safe, pictures),
+                pictures[:: -(-len(pictures) // _PILOT.copies)],
+            )
+            _, pixels = self._draw(some, self._sampler(some, plan, effort), effort, _CHOOSING)
+            others = [pixels.folds != fold for fold in range(effort.folds)]
+            return _error(self._fit(pixels, others, plan, effort, _CHOOSING), pixels)
+
+        plan = self._plan_for(pictures, error=0)
+        choices = validated(pictures, plan, error, bool(self.config.separate))
+        if plan != self._plan_for(pictures, error=1):
+            plan = self._plan_for(pictures, error(choices))
+        return choices.applied(plan, pictures)
 
     def _plan_for(self, pictures: Sequence[Statistics], error: float) -> Plan:
         allowed, photos = max(error / 5, _LEAST_ROUNDING), self.config.photos
@@ -108,7 +123,8 @@ class LocalLearner:
         fields = choose(pictures, photos=False)
         if photos is None:
             photos = error > _NEEDS_CONTEXT and suits_photos(pictures, fields)
-        return choose(pictures, photos=True) if photos else fields
+        is_flat = all(len(each.shape) == 2 for each in pictures)
+        return choose(pictures, photos=True) if photos and is_flat else fields
 
     def _gain(self, classifier: Perceptrons, pixels: Pixels) -> float:
         """The share of the errors that go when members learn from three folds instead of one."""
@@ -121,9 +137,12 @@ class LocalLearner:
     def _placeless(self, pixels: Pixels, plan: Plan, effort: Effort) -> Perceptrons:
         """Fit one rough member without the pixels' places, in case the photos are crops."""
         rows = np.s_[:: 1 + len(pixels.folds) // _QUICK.pixels]
-        inputs = np.delete(pixels.inputs[rows], np.s_[FILTERS:-TURNS], axis=1)
+        inputs = np.delete(pixels.inputs[rows], np.s_[-PLACE_INPUTS - TURNS : -TURNS], axis=1)
         some = Pixels(inputs, pixels.classes[rows], pixels.folds[rows])
-        every, fields = np.ones(len(some.folds), bool), structs.replace(plan, pixels=None)
+        every, fields = (
+            np.ones(len(some.folds), bool),
+            structs.replace(plan, pixels=None, frame=UNSET),
+        )
         brief = effort._replace(visits=effort.visits // 4)
         return self._fit(some, [every], fields, brief, "Learning the look")
 

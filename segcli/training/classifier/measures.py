@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
+from msgspec import UNSET
 
 from segcli.arrays import VOID, ClassMap, Floats, Shape
+from segcli.imaging.geometry import Geometry
 from segcli.imaging.spectrum import spectrum
 from segcli.imaging.tones import Tones, tones_of
 from segcli.imaging.view import View
+from segcli.plan.channels import channel_count, own_statistics, with_channels
 from segcli.plan.levels import Levels
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import CHANNELS
@@ -18,6 +22,11 @@ from segcli.plan.scale import Reference, side_of
 _MOST_REFERENCES = 24
 _ODD = 4
 """A picture is odd if its peak is this many times above or below the median picture's."""
+_ENDS = (0.0005, 0.9995)
+_UNLIKE = 4
+"""Three channels are no colours if their ranges are this factor apart."""
+
+Bands = tuple[tuple[float, float], ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +42,37 @@ class Measures:
     spectrum: Floats
     is_blank: bool
     """Whether it shows only noise, and has no object labelled."""
+    limits: Floats
+    """(channels, 2): each channel's own black and white."""
+    clarity: float
+    """The least ratio of a channel's standard deviation to its noise."""
+    channels: int
+    """How many its file has, before any were chosen."""
+    chosen: tuple[int, ...]
+    geometry: Geometry
 
     @classmethod
-    def of(cls, view: View, classes: ClassMap) -> Self:
-        image = view.image
-        sample = np.zeros((1, 1)) if image.is_void else image.sample(2).clip(*image.range)
+    def of(cls, view: View, classes: ClassMap, chosen: tuple[int, ...] = ()) -> Self:
+        """`chosen` are the channels to learn from, if not all."""
+        channels = view.image.stored_channels if chosen else channel_count(view)
+        view = with_channels(view, chosen) if chosen else view
+        image = view.image.excerpt
+        sample = (
+            np.zeros((1, image.channels)) if image.is_void else image.sample(2).clip(*image.range)
+        )
         # Noise would set the extremes, so these are quantiles.
-        black, white = np.quantile(sample.repeat(CHANNELS // sample.shape[1], 1), [0.0005, 0.9995])
-        background = image.values[::2, ::2][classes[::2, ::2] == 0].mean(axis=1, dtype=float)
+        black, white = np.quantile(sample.repeat(CHANNELS if image.channels == 1 else 1, 1), _ENDS)
+        limits = np.quantile(sample[:: 1 + len(sample) // 100_000], _ENDS, axis=0).T
+        some = (slice(None, None, 2),) * classes.ndim
+        background = view.image.values[some][classes[some] == 0].mean(axis=1, dtype=float)
         medians = (float(np.median(background)),) if background.size else ()
         tones = tones_of(view)
         is_blank = tones.is_blank and bool(((classes == 0) | (classes == VOID)).all())
-        return cls(
-            view.shape, float(black), float(white), tones, medians, spectrum(image), is_blank
-        )
+        detail = np.zeros(0) if view.image.is_stack else spectrum(view.image)
+        _, spread, noise = own_statistics(view)
+        clarity = float((spread[noise > 0] / noise[noise > 0]).min(initial=1e3))
+        own = limits[: len(chosen) or channels], clarity, channels, chosen, view.image.geometry
+        return cls(view.shape, float(black), float(white), tones, medians, detail, is_blank, *own)
 
     def times(self, factor: float) -> Self:
         """The measures that the picture would have if its values were multiplied."""
@@ -57,16 +83,47 @@ class Measures:
             tones=self.tones.times(factor),
             backgrounds=tuple(factor * each for each in self.backgrounds),
             spectrum=self.spectrum + np.log2(factor),
+            limits=factor * self.limits,
         )
 
 
 def plan_at_full_size(pictures: Sequence[Measures]) -> Plan:
+    counts, bands = sorted({each.channels for each in pictures}), _bands(pictures)
+    first, sizes = pictures[0], [e.geometry.size.metres for e in pictures if e.geometry.size]
+    axes = min(map(len, sizes), default=0)
     pictures = _in_one_unit(pictures)
     black, white = _limits(pictures)
-    by_size = sorted(pictures, key=lambda each: side_of(each.shape))
+    by_size = sorted((e for e in pictures if len(e.shape) == 2), key=lambda e: side_of(e.shape))
     chosen = np.linspace(0, len(by_size) - 1, min(len(by_size), _MOST_REFERENCES)).round()
     references = tuple(_reference(by_size[int(index)]) for index in chosen)
-    return Plan(black, white, levels=_levels(pictures), references=references)
+    return Plan(
+        black,
+        white,
+        levels=_levels(pictures),
+        references=references,
+        channels=tuple(counts),
+        chosen=first.chosen or UNSET,
+        bands=bands or UNSET,
+        pixel_size=tuple(np.median([e[-axes:] for e in sizes], axis=0).tolist())
+        if sizes
+        else UNSET,
+    )
+
+
+def _bands(pictures: Sequence[Measures]) -> Bands | None:
+    """Grey and RGB are colours, unless one channel would be lost beside the others."""
+    if {len(each.limits) for each in pictures} not in ({1}, {1, CHANNELS}):
+        levels = band_levels(pictures)
+        spans = np.ptp(levels, axis=1)
+        if len(levels) != CHANNELS or spans.max() > _UNLIKE * spans.min():
+            return levels
+    return None
+
+
+def band_levels(pictures: Sequence[Measures]) -> Bands:
+    count = max(len(each.limits) for each in pictures)
+    limits = np.array([np.broadcast_to(e.limits, (count, 2)) for e in _in_one_unit(pictures)])
+    return tuple(map(_apart, limits[..., 0].min(axis=0), limits[..., 1].max(axis=0)))
 
 
 def _in_one_unit(pictures: Sequence[Measures]) -> list[Measures]:
@@ -79,12 +136,17 @@ def _in_one_unit(pictures: Sequence[Measures]) -> list[Measures]:
     usual = [each for each in pictures if peak / _ODD <= abs(each.tones.peak) <= peak * _ODD]
     odd = [each for each in shown if each not in usual]
     levels, limits = _levels(usual), _limits(usual)
-    return usual + [each.times(levels.gain(each.tones, *limits)) for each in odd]
+    gain = partial(levels.gain, black=limits[0], white=limits[1])
+    factor = gain if len(pictures[0].limits) in (1, CHANNELS) else levels.conversion
+    return usual + [each.times(factor(each.tones)) for each in odd]
 
 
 def _limits(pictures: Sequence[Measures]) -> tuple[float, float]:
-    black, white = min(each.black for each in pictures), max(each.white for each in pictures)
-    return black, white if white > black else black + max(1, abs(black))
+    return _apart(min(each.black for each in pictures), max(each.white for each in pictures))
+
+
+def _apart(black: float, white: float) -> tuple[float, float]:
+    return float(black), float(white if white > black else black + max(1, abs(black)))
 
 
 def _levels(pictures: Sequence[Measures]) -> Levels:

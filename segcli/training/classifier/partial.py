@@ -51,7 +51,7 @@ class _Completed:
         classes = self.example.class_map(shape, mixed)
         is_background = classes == VOID
         if self.background is not None:
-            is_background &= np.unpackbits(self.background, axis=1, count=shape[1]).view(bool)
+            is_background &= np.unpackbits(self.background, axis=-1, count=shape[-1]).view(bool)
         return np.where(is_background, np.uint8(0), classes)
 
     def numbers(self, shape: Shape) -> Ints | None:
@@ -68,7 +68,13 @@ def with_background(pictures: Sequence[Statistics], learner: LocalLearner) -> li
         return [*pictures]
 
     def measured(examples: Sequence[Example]) -> list[Statistics]:
-        measure = partial(Statistics.of, learner.classes.count, config.mixed, separate=True)
+        measure = partial(
+            Statistics.of,
+            learner.classes.count,
+            config.mixed,
+            separate=True,
+            channels=config.channels,
+        )
         outcomes = learner.workers.map(measure, examples)
         found = learner.monitor.all(outcomes, len(examples), "Finding the background")
         new = {e.name: replace(each, example=e) for e, each in zip(examples, found, strict=True)}
@@ -97,4 +103,4 @@ def _rated(picture: HeldOut) -> tuple[Floats, Bools]:
 
 def _background(picture: HeldOut, least: float) -> Bytes:
     logits, outlined = _rated(picture)
-    return np.packbits(dilate(outlined, _RIM) | ~dilate(logits > least, _RIM), axis=1)
+    return np.packbits(dilate(outlined, _RIM) | ~dilate(logits > least, _RIM), axis=-1)

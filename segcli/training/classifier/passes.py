@@ -11,16 +11,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from segcli.arrays import Bools, ClassMap, Floats, Generator, Ints
+from segcli.arrays import ClassMap, Floats, Generator, Ints
 from segcli.classifiers.auto_context import AutoContext, with_context
 from segcli.classifiers.perceptrons import Layers, members_of
-from segcli.imaging.pyramid import filter_pyramid, responses_at
+from segcli.imaging.pyramid import responses_at
 from segcli.imaging.sampling import draw_pixels
 from segcli.plan.plan import Plan
 from segcli.training.classifier.coarsest import coarsest_zoom
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import Effort, LocalLearner
-from segcli.training.classifier.pixels import TURNS, Pixels, Sampler, noisy
+from segcli.training.classifier.pixels import TURNS, Copy, Pixels, Sampler, noisy
 from segcli.training.classifier.statistics import Statistics
 
 _FOLDS, _WHOLE = 2, 0
@@ -70,12 +70,11 @@ class _PassSampler(Sampler):
     def _rng_seeds(self) -> tuple[int, ...]:
         return self.seed, 8, len(self.earlier)
 
-    def _drawn(
-        self, colours: Floats, classes: ClassMap, folds: ClassMap, turns: Bools, rng: Generator
-    ) -> Pixels:
+    def _drawn(self, copy: Copy, rng: Generator) -> Pixels:
         """Each pixel has a row for each chain that learns from it, and `folds` names that chain."""
-        y, x = draw_pixels(classes, self.rarity, self.pixels, rng)
-        levels, chains = filter_pyramid(noisy(colours, rng)), np.arange(1 + _FOLDS)
+        colours, classes, folds, *_ = copy
+        y, x = draw_pixels(classes, self.rarity, copy.pixels, rng)
+        levels, chains = self.plan.filters(noisy(colours, rng)), np.arange(1 + _FOLDS)
         is_seen = folds[y, x] + 1.0 != chains[:, None]
         return Pixels.joined(
             [

@@ -28,9 +28,10 @@ class Sizes(NamedTuple):
     @classmethod
     def of(cls, classes: ClassMap, numbers: Ints) -> Self:
         numbers = consecutive(np.where(classes == VOID, 0, numbers))
-        areas = np.bincount(numbers.ravel()).astype(float)
-        outlines, padded = np.zeros(len(areas)), np.pad(numbers, 1)
-        for first, second in ((padded[1:], padded[:-1]), (padded[:, 1:], padded[:, :-1])):
+        sections = _sections(numbers)
+        areas = np.bincount(sections.ravel()).astype(float)
+        outlines = np.zeros(len(areas))
+        for first, second in neighbours(np.pad(sections, 1)):
             differs = first != second
             outlines += np.bincount(np.append(first[differs], second[differs]), None, len(areas))
         present = np.flatnonzero(histogram(classes)[1:VOID]) + 1
@@ -38,6 +39,20 @@ class Sizes(NamedTuple):
             grown_into(numbers * (classes == n), classes == VOID, _VOID_RIM) for n in present
         )
         return cls(areas[1:], outlines[1:], any(contacts(each).any() for each in by_class))
+
+
+def neighbours(labels: Ints) -> list[tuple[Ints, Ints]]:
+    """Two pairs of maps, of the pixels that lie one above the other and side by side."""
+    return [(labels[..., 1:, :], labels[..., :-1, :]), (labels[..., 1:], labels[..., :-1])]
+
+
+def _sections(numbers: Ints) -> Ints:
+    """Number an object of a stack anew in each slice, since it may be labelled in only a few."""
+    if numbers.ndim == 2:
+        return numbers
+    sections = np.array([*map(consecutive, numbers)])
+    counts = sections.max(axis=(1, 2), keepdims=True)
+    return np.where(sections > 0, sections + counts.cumsum(axis=0, dtype=np.int32) - counts, 0)
 
 
 def zoom_for(

@@ -1,5 +1,6 @@
 """Statistics of the labelled pictures, and the working scale that follows from them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,13 +9,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from segcli.arrays import VOID, ClassMap, Floats, Shape
+from segcli.errors import naming
 from segcli.imaging.classes import histogram
 from segcli.imaging.components import numbered_components
+from segcli.imaging.excerpts import as_sheet
 from segcli.imaging.resize import resize_labels
 from segcli.plan.plan import Plan
+from segcli.plan.prepared import CHANNELS
 from segcli.plan.scale import side_of
 from segcli.training.classifier.measures import Measures, plan_at_full_size
-from segcli.training.classifier.sizes import THIN, Sizes, zoom_for
+from segcli.training.classifier.sizes import THIN, Sizes, neighbours, zoom_for
 from segcli.training.examples import Example, valid_classes
 
 _CELLS, _CELL = 6, 16
@@ -37,19 +41,41 @@ class Statistics:
     """Their lengths in pixels. Against void they count half, as they may not be true borders."""
     places: Floats
     """How much of each cell of a coarse grid a class fills."""
+    labelled_slices: int
     sizes: Sizes | None = None
     """Those of its objects, if its labels tell them apart or they are to be separated."""
 
     @classmethod
-    def of(cls, class_count: int, mixed: str, example: Example, separate: bool = False) -> Self:
+    def of(
+        cls,
+        class_count: int,
+        mixed: str,
+        example: Example,
+        separate: bool = False,
+        channels: tuple[int, ...] = (),
+    ) -> Self:
         view = example.view()
         classes = valid_classes(example, view, mixed)
         areas, borders = histogram(classes)[:class_count].astype(float), _borders(classes)
-        measures, places = Measures.of(view, classes), _places(classes, class_count)
+        with naming(example):
+            measures = Measures.of(view, classes, channels)
+        places, slices = (
+            _places(as_sheet(classes), class_count),
+            (classes != VOID).any(axis=(-2, -1)),
+        )
         numbers = example.numbers(view.shape)
         numbers = numbered_components(classes) if numbers is None and separate else numbers
         sizes = None if numbers is None else Sizes.of(classes, numbers)
-        return cls(example, view.shape, measures, areas, borders[:class_count], places, sizes)
+        return cls(
+            example,
+            view.shape,
+            measures,
+            areas,
+            borders[:class_count],
+            places,
+            int(slices.sum()),
+            sizes,
+        )
 
     @property
     def side(self) -> float:
@@ -58,7 +84,11 @@ class Statistics:
     @property
     def is_stroked(self) -> bool:
         """Whether too little is labelled to show the objects' shapes."""
-        return bool(self.areas.sum() < self.side**2 / 2)
+        return bool(self.areas.sum() < self.labelled_slices * self.side**2 / 2)
+
+    @property
+    def is_on_every_slice(self) -> bool:
+        return self.labelled_slices > 0.9 * math.prod(self.shape[:-2])
 
     @property
     def is_partial(self) -> bool:
@@ -74,7 +104,7 @@ def _places(classes: ClassMap, class_count: int) -> Floats:
 
 def _borders(classes: ClassMap) -> Floats:
     lengths = np.zeros(256)
-    for first, second in ((classes[1:], classes[:-1]), (classes[:, 1:], classes[:, :-1])):
+    for first, second in neighbours(classes):
         differs = first != second
         ends = first[differs], second[differs]
         for own, other in (ends, ends[::-1]):
@@ -98,7 +128,7 @@ def choose_plan(
     plan = plan_at_full_size([each.measures for each in pictures])
     usual = float(np.median([each.side for each in pictures]))
     # Photos are measured as if all had the usual size.
-    scales = [usual / each.side if photos else 1 for each in pictures]
+    scales = [usual / each.side if photos else _resampling(plan, each) for each in pictures]
     areas = sum(each.areas * scale**2 for each, scale in zip(pictures, scales, strict=True))
     borders = sum(each.borders * scale for each, scale in zip(pictures, scales, strict=True))
     thinness = np.asarray(borders / np.maximum(areas, 1e-9))[np.flatnonzero(areas)[1:]]
@@ -108,7 +138,7 @@ def choose_plan(
         zoom = max(thinness.max(), least_side / usual, _ROUNDING * thinness.mean() / allowed)
     zoom = 1.0 if zoom > 0.85 else round(float(zoom), 3)
     if photos:
-        return replace(plan, pixels=round(min(zoom * usual, _MOST_PHOTO_SIDE) ** 2))
+        return _for_photos(plan, min(zoom * usual, _MOST_PHOTO_SIDE))
     return replace(plan, zoom=zoom)
 
 
@@ -118,13 +148,28 @@ def plan_for_objects(
     """Choose the scale by the objects' sizes."""
     plan = _with_own_levels(plan_at_full_size([each.measures for each in pictures]), pictures)
     usual = float(np.median([each.side for each in pictures]))
-    sized = [(e.sizes, usual / e.side if photos else 1) for e in pictures if e.sizes]
+    sized = [
+        (e.sizes, usual / e.side if photos else _resampling(plan, e)) for e in pictures if e.sizes
+    ]
     zoom, area = zoom_for(sized, least_side / usual, thin)
     if not photos:
         return replace(plan, zoom=zoom, objects=max(round(area), 1))
     side = min(zoom * usual, _MOST_PHOTO_SIDE)
     area *= (side / zoom / usual) ** 2
-    return replace(plan, pixels=round(side**2), objects=max(round(area), 1))
+    return replace(_for_photos(plan, side), objects=max(round(area), 1))
+
+
+def _resampling(plan: Plan, picture: Statistics) -> float:
+    with naming(picture.example):
+        return float(plan.resampling(picture.measures.geometry)[-1])
+
+
+def _for_photos(plan: Plan, side: float) -> Plan:
+    """Among colour photos, one in black and white is to be expected."""
+    is_colour = plan.channels == (CHANNELS,) and not (plan.bands or plan.chosen)
+    return replace(
+        plan, pixels=round(side**2), channels=(1, CHANNELS) if is_colour else plan.channels
+    )
 
 
 def _with_own_levels(plan: Plan, pictures: Sequence[Statistics]) -> Plan:
@@ -132,7 +177,7 @@ def _with_own_levels(plan: Plan, pictures: Sequence[Statistics]) -> Plan:
     assert plan.levels
     shown = [each.measures.tones for each in pictures if each.areas[1:].any()]
     contrasts = [e.contrast * plan.levels.gain(e, plan.black, plan.white) for e in shown]
-    is_varied = 0 < _VARIED * min(contrasts) < max(contrasts)
+    is_varied = not plan.bands and 0 < _VARIED * min(contrasts) < max(contrasts)
     return replace(plan, least_contrast=min(contrasts)) if is_varied else plan
 
 
@@ -140,7 +185,8 @@ def suits_photos(pictures: Sequence[Statistics], as_fields: Plan) -> bool:
     """Whether the classes have usual places in the frame, which need not be a large one."""
     places = np.array([each.places for each in pictures if not each.is_stroked])
     side = as_fields.zoom * np.median([each.side for each in pictures])
-    if len(places) < 3 or side > _MOST_PHOTO_SIDE:
+    is_measured = any(len(each.shape) == 3 or each.measures.geometry.size for each in pictures)
+    if len(places) < 3 or side > _MOST_PHOTO_SIDE or is_measured:
         return False
     others = (places.sum(axis=0) - places) / (len(places) - 1)
     anywhere = others.mean(axis=1, keepdims=True)

@@ -20,12 +20,16 @@ _ZONES_A_CLASS = 6
 
 def targets_of(example: Example, view: View, plan: Plan, mixed: str = "ignore") -> ClassMap:
     """At the working size, with void where there is nothing to learn."""
-    classes, shape = valid_classes(example, view, mixed), plan.shape(view.shape)
+    classes, shape = (
+        valid_classes(example, view, mixed),
+        plan.shape(view.shape, view.image.geometry),
+    )
     if not plan.objects:
         return resize_labels(classes, shape)
     numbers = example.numbers(view.shape)
     numbers = numbered_components(classes) if numbers is None else numbers.astype(np.int32)
-    return zones_of(resize_labels(classes, shape), resize_labels(numbers, shape))
+    thickness = plan.thickness_of(view.image) or 1.0
+    return zones_of(resize_labels(classes, shape), resize_labels(numbers, shape), thickness)
 
 
 def target_rarity(pictures: Sequence[Statistics], plan: Plan) -> Floats:

@@ -51,7 +51,7 @@ class Cropper:
         centre = (labelled + rng.integers(-_SIDE // 4, _SIDE // 4, 2)).clip(margin, shape - margin)
         pixels, cells = (_grid(centre, turn, step) for step in (1, CELL))
         colours = _sampled(copy.colours, pixels / shape.astype(np.float32)[:, None, None])
-        lit = relit(colours.permute(2, 0, 1).numpy(), _LIGHT, rng)
+        lit = relit(colours.permute(2, 0, 1).numpy(), _LIGHT, rng, self._plan)
         colours = torch.from_numpy(noisy(lit, rng) if self._plan.objects else lit)
         features = _sampled(copy.features, cells / shape.astype(np.float32)[:, None, None])
         kept = (rng.random((1, 1, features.shape[-1])) > _DROPOUT) / np.float32(1 - _DROPOUT)

@@ -1,0 +1,56 @@
+"""Checking that labels lie on their picture's grid, and which of a stack's slices they cover."""
+
+from pathlib import Path
+
+import numpy as np
+
+from segcli.arrays import VOID, Bools, ClassMap, size_text
+from segcli.errors import InputError
+from segcli.imaging.geometry import NOWHERE
+from segcli.io.images.source import Source
+from segcli.warnings import warn
+
+_LONGEST_RUN = 3
+_SAME_SIZE = 0.01
+
+
+def check_grid(path: Path, picture: Source, labels: Path, theirs: Source | None) -> None:
+    """`theirs` is None for labels in an everyday format, which says nothing of its place."""
+    frames, geometry = (theirs.frames, theirs.geometry) if theirs else (1, NOWHERE)
+    if frames != picture.frames:
+        raise InputError(
+            f"{labels} has {frames} frames, but {path} has {picture.frames}; "
+            "if those are channels or slices, say so with --axes"
+        )
+    if theirs and picture.is_windowed and theirs.shape != picture.shape:
+        sizes = map(size_text, (theirs.shape, picture.shape))
+        raise InputError(f"{labels} is {next(sizes)}, but {path} is {next(sizes)}")
+    if how := picture.geometry.mismatch(geometry, picture.shape):
+        raise InputError(
+            f"{labels} lies on another grid than {path} ({how}); resample it onto that"
+        )
+    if geometry.affine is None and (own := picture.geometry.size) and (other := geometry.size):
+        pairs = zip(own.metres[::-1], other.metres[::-1], strict=False)
+        if any(abs(first / second - 1) > _SAME_SIZE for first, second in pairs):
+            warn(labels, f"has pixels of {other}, but its picture has {own}, which is what counts")
+
+
+def unlabelled_slices(labels: ClassMap) -> Bools | None:
+    """The empty slices, along any axis, if the others are few and lie in short runs apart.
+
+    Real objects go on from slice to slice, so such labels were drawn on a choice of slices.
+    """
+    is_marked = (labels > 0) & (labels != VOID)
+    for axis in range(3):
+        others = tuple({0, 1, 2} - {axis})
+        held = is_marked.any(axis=others, keepdims=True)
+        is_void = (labels == VOID).all(axis=others)
+        ends = np.flatnonzero(np.diff(held.ravel(), prepend=False, append=False))
+        runs = ends[1::2] - ends[::2]
+        if is_void.any() or not 0 < runs.sum() <= (held.size + 1) // 2:
+            continue
+        # A slice that was chosen holds objects that are far wider than its run is long.
+        width = np.sqrt(np.count_nonzero(is_marked) / runs.sum())
+        if runs.max() <= _LONGEST_RUN and width > 3 * runs.max():
+            return np.asarray(~held)
+    return None

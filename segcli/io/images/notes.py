@@ -1,0 +1,38 @@
+"""Notes that segcli keeps inside its own masks, where no other program minds them.
+
+A PNG has chunks for that. A packed NIfTI file has gzip's comment, and a TIFF the room after its
+end, since its readers follow offsets and never look there.
+"""
+
+import base64
+from typing import cast
+
+from segcli.io.atomic import Content, Encoded, from_start, inserted
+from segcli.io.images import png
+
+GZIP_HEADER = b"\x1f\x8b\x08\x10\0\0\0\0\0\xff\0"
+"""It has no time, and ends in an empty comment."""
+_GZIP_COMMENT = len(GZIP_HEADER) - 1
+
+
+def with_note(mask: Encoded, kind: bytes, body: bytes) -> Encoded:
+    if isinstance(mask, bytes) and png.is_png(mask):
+        return cast(Encoded, png.with_chunks(mask, png.chunk(kind, body)))
+    return cast(Encoded, with_text(mask, _opening(kind) + base64.b64encode(body) + b">"))
+
+
+def find_note(mask: bytes, kind: bytes) -> bytes | None:
+    if png.is_png(mask):
+        return png.find_chunk(mask, kind)
+    _, found, rest = mask.partition(_opening(kind))
+    return base64.b64decode(rest.partition(b">")[0]) if found else None
+
+
+def with_text(content: Content, text: bytes) -> Content:
+    """Put text into a packed file's comment, or after the end of any other."""
+    is_packed = from_start(content).read(2) == GZIP_HEADER[:2]
+    return inserted(content, _GZIP_COMMENT if is_packed else None, text)
+
+
+def _opening(kind: bytes) -> bytes:
+    return b"<segcli " + kind + b" "
