@@ -25,4 +25,6 @@ def needing(extra: str, what: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(f"{what} needs {error.name}: pip install 'segcli[{extra}]'") from error
+        raise InputError(
+            f'{what} needs the {extra} extra: run pip install ".[{extra}]" in the segcli checkout'
+        ) from error

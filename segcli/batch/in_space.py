@@ -16,7 +16,7 @@ from segcli.imaging.lazy import blocks, lazy, mapped, zeros
 from segcli.imaging.numbered import Numbered
 from segcli.io.atomic import Content, content_of, spooled
 from segcli.io.formats.outlines import Outline, traced
-from segcli.io.images.encoding import MOST_IN_PNG
+from segcli.io.images import encoding
 from segcli.io.images.maps import map_file
 from segcli.io.labels.own_names import with_names
 
@@ -58,7 +58,7 @@ class Frames:
 
     def file(self, role: str, path: Path) -> Content:
         values, has_classes = self._maps[role], role == "mask" and self.classes
-        if role == "instances" and self.most_objects <= MOST_IN_PNG:
+        if role == "instances" and self.most_objects <= encoding.MOST_IN_PNG:
             values = mapped(np.asarray, np.uint16, values)
         axes = "T" * (self.count > 1) + "ZYX"[-len(self.shape) :]
         data = map_file(path, values, axes, self.geometry, PALETTE if has_classes else None)

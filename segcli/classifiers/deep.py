@@ -11,9 +11,9 @@ from msgspec import Meta
 
 from segcli.arrays import Floats, Ints
 from segcli.classifiers import dino
-from segcli.classifiers.auto_context import AutoContext
-from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.classifiers.blend import Blend, blended
 from segcli.errors import InputError
+from segcli.imaging.bands import as_rgb
 from segcli.imaging.filters import softmax
 from segcli.imaging.view import cached
 from segcli.plan.prepared import PreparedImage
@@ -27,36 +27,28 @@ _REACH, _MARGIN = 64, 16
 """The U-Net sees no further than the first, and an image is continued by the second."""
 _OVERLAP = 8
 """DINOv2's tiles overlap by this many patches."""
-_FLOOR = np.float32(1e-4)
-"""Neither of two classifiers can veto the other by being surer than this."""
 
 
 @dataclass(frozen=True, eq=False)
-class DeepClassifier(PixelClassifier):
+class DeepClassifier(Blend):
     checkpoint: str
     signature: Floats
     """It identifies the backbone of training. With any other, the masks would be nonsense."""
     patch: Annotated[float, Meta(ge=1, le=1000)]
     """The side of DINOv2's patches, in pixels at the working size."""
     weights: dict[str, Floats]
-    local: AutoContext | None = None
-    """Among objects, perceptrons draw finer outlines, and go wrong elsewhere than the network."""
-    local_share: Annotated[float, Meta(ge=0, le=1)] | None = None
-    """Their weight in a geometric mean of the two classifiers' probabilities."""
 
     def __post_init__(self) -> None:
         self._check(self.signature, *self.weights.values())
-        if self.local and self.local.outputs != self.outputs:
-            raise InputError("its two classifiers do not fit together")
 
     def prepare(self) -> None:
         _network(self)
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         own = self._by_network(image, rows, columns)
-        if not (self.local and self.local_share):
+        if not self.other:
             return own
-        return blended(own, self.local.probabilities(image, rows, columns), self.local_share)
+        return blended(own, self.other.probabilities(image, rows, columns), self.local_share)
 
     def _by_network(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         shape = image.shape
@@ -79,11 +71,6 @@ class DeepClassifier(PixelClassifier):
             tile = _projected_tile(image, self, down, across)
             total = total + to_columns @ np.tensordot(to_rows, tile, 1)
         return total
-
-
-def blended(own: Floats, local: Floats, share: float) -> Floats:
-    """The weighted geometric mean of two sets of (outputs, ...) probabilities."""
-    return softmax((1 - share) * np.log(own + _FLOOR) + share * np.log(local + _FLOOR), axis=0)
 
 
 class _Span(NamedTuple):
@@ -128,7 +115,7 @@ def _projected_tile(
     image: PreparedImage, classifier: DeepClassifier, down: _Span, across: _Span
 ) -> Floats:
     network, window = _network(classifier), (slice(*down[:2]), slice(*across[:2]))
-    colours, grid = image.colours(window), (down.patches, across.patches)
+    colours, grid = as_rgb(image.colours(window)), (down.patches, across.patches)
     features = network.tensor(dino.patch_features(colours, grid, classifier.checkpoint))
     projected: Floats = network.project(features).cpu().numpy()
     return projected
@@ -145,10 +132,7 @@ def _network(classifier: DeepClassifier) -> "UNet":
         )
     from segcli.classifiers.unet import UNet
 
-    network = UNet(len(own), classifier.outputs)
-    try:
-        network.load(classifier.weights)
-    except RuntimeError as error:
-        raise InputError("the model is damaged: its look's layers do not fit together") from error
-    network.to(dino.load_backbone(classifier.checkpoint).device).eval().requires_grad_(False)
+    channels = len(classifier.plan.bands or ())
+    network = UNet(len(own), classifier.outputs, channels)
+    network.restore(classifier.weights, dino.load_backbone(classifier.checkpoint).device)
     return network

@@ -14,7 +14,7 @@ import numpy as np
 
 from segcli.arrays import Floats
 from segcli.classifiers.storage import Checkpoint, fetch_checkpoint
-from segcli.errors import InputError
+from segcli.errors import InputError, needing
 
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
 
@@ -46,7 +46,7 @@ def _uncollected() -> Iterator[None]:
 
 def find_checkpoint(family: Family, name: str) -> Checkpoint:
     """Find the weights of a hub name or a folder, or say what must be installed first."""
-    _import_libraries(family)
+    _import_libraries(family.extra, family.title, "torch", family.library)
     with _loading(name):
         return fetch_checkpoint(name)
 
@@ -55,26 +55,21 @@ def find_checkpoint(family: Family, name: str) -> Checkpoint:
 @_uncollected()
 def load_pretrained(family: Family, checkpoint: Checkpoint) -> Any:
     """Load the frozen network, onto a GPU if there is one."""
-    device = _device()
+    device = torch_device()
     with _loading(checkpoint.name):
         return family.read(checkpoint.folder, device)
 
 
-def _import_libraries(family: Family) -> None:
+def _import_libraries(extra: str, title: str, *libraries: str) -> None:
     os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")  # Apple's lacks some operations.
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # It fixes the order of sums.
     if Path("/sys/kernel/mm/transparent_hugepage").is_dir():  # Elsewhere PyTorch would warn.
         os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Large pages fault far less often.
-    try:
-        for library in ("torch", family.library):
+    with needing(extra, title):
+        for library in libraries:
             if not sys.modules.get(library):
                 with _uncollected():
                     import_module(library)
-    except ImportError as error:
-        raise InputError(
-            f"{family.title} needs the {family.extra} extra: "
-            f'run pip install ".[{family.extra}]" in the segcli checkout'
-        ) from error
 
 
 @contextmanager
@@ -96,7 +91,9 @@ def as_tensor(colours: Floats, device: Any) -> Any:
     return torch.tensor((colours - _MEAN) / _DEVIATION, dtype=torch.float32, device=device)
 
 
-def _device() -> Any:
+def torch_device() -> Any:
+    """A GPU if there is one."""
+    _import_libraries("deep", "a deep model", "torch")
     import torch
 
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}

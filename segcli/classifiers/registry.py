@@ -9,6 +9,7 @@ CLASSIFIERS: Registry[Classifier] = Registry(
         "look": "segcli.classifiers.perceptrons:Perceptrons",
         "auto-context": "segcli.classifiers.auto_context:AutoContext",
         "deep": "segcli.classifiers.deep:DeepClassifier",
+        "deep-stack": "segcli.classifiers.deep_stack:DeepStack",
         "prior": "segcli.classifiers.probability_map:ProbabilityMap",
         "sam": "segcli.classifiers.sam:Sam",
     },

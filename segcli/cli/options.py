@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import functools
+import pkgutil
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
@@ -63,34 +64,28 @@ recursive_option = click.option(
 )
 
 
-def _axes(ctx: click.Context, param: click.Parameter, text: str | None) -> str | None:
-    axes = text and text.upper()
-    if axes and not ({*"YX"} <= {*axes} <= {*"TZYXC"} and len({*axes}) == len(axes)):
-        raise click.BadParameter(f"{text!r} must have Y and X, and any of T, Z and C, once each")
-    return axes
+def _parsed(parser: str) -> Callable[[click.Context, click.Parameter, str | None], Any]:
+    """A callback that imports its parser only if the option is given."""
 
+    def parse(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
+        try:
+            return None if text is None else pkgutil.resolve_name(parser)(text)
+        except InputError as error:
+            raise click.BadParameter(str(error)) from error
 
-def _pixel_size(ctx: click.Context, param: click.Parameter, text: str | None) -> Any:
-    if text is None:
-        return None
-    from segcli.imaging.geometry import PixelSize
-
-    try:
-        return PixelSize.parse(text)
-    except InputError as error:
-        raise click.BadParameter(str(error)) from error
+    return parse
 
 
 picture_options = _stack(
     click.option(
         "--axes",
-        callback=_axes,
+        callback=_parsed("segcli.io.images.source:checked_axes"),
         metavar="AXES",
         help="What a file's axes are, where it does not say: ZYX, CYX, TYX, TZCYX and so on.",
     ),
     click.option(
         "--pixel-size",
-        callback=_pixel_size,
+        callback=_parsed("segcli.imaging.geometry:PixelSize.parse"),
         metavar="SIZE",
         help="Such as 0.65um or 10m, or Z,Y,X as 2,0.5,0.5um. It overrules the files.",
     ),

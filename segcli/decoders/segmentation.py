@@ -198,7 +198,7 @@ def expected_object_loss(probability: Floats) -> float:
     area = missed = right = 0.0
     for block in (probability[window] for window in blocks(probability.shape)):
         mask = block > 0.5
-        area += np.count_nonzero(mask)
+        area += int(np.count_nonzero(mask))
         missed += float(block.sum(where=~mask, dtype=float))
         right += float(block.sum(where=mask, dtype=float))
     return (missed + area - right) / (area + missed) if area else 1.0

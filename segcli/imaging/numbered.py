@@ -144,7 +144,8 @@ def connected(class_map: ClassMap, classes: Sequence[str], at_corners: bool = Tr
     kind[wholes] = np.concatenate(kinds)
     labels = [classes[each] if classes else UNNAMED for each in kind[1:].tolist()]
     found = Numbered.of(mapped(wholes.take, np.int32, pieces), labels)
-    return found.only(np.lexsort([found.firsts, kind[1:]]))
+    order = np.lexsort([found.firsts, kind[1:]])
+    return found.only(order[found.areas[order] > 0])  # A piece may lie in a rim alone.
 
 
 def numbered(objects: Sequence[Instance], shape: Shape) -> Numbered:

@@ -1,6 +1,7 @@
 """Resizing one window at a time, along any number of axes.
 
 The arithmetic is Pillow's, so that a picture gives the same numbers by window as it does whole.
+Only where Pillow takes the axes in another order can the last bit differ.
 """
 
 from collections.abc import Callable

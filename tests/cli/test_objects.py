@@ -35,7 +35,10 @@ def flawed(command):
 def test_the_table_measures_the_numbered_objects(flawed):
     flawed("--objects o.csv --instances n.png")
     numbers, table = load("n.png"), rows("o.csv")
-    assert ",".join(table[0]) == "name,object,class,area,x,y,x0,y0,x1,y1,score"
+    assert ",".join(table[0]) == (
+        "name,object,class,area,x,y,x0,y0,x1,y1,score,"
+        "diameter,perimeter,major_axis,minor_axis,touches_edge,mean_1,mean_2,mean_3"
+    )
     assert numbers.dtype == np.uint16 and len(table) == numbers.max() == 2
     for row in table:
         ys, xs = np.nonzero(numbers == int(row["object"]))

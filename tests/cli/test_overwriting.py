@@ -46,6 +46,8 @@ OUTPUTS = [
     (PREDICT, "--instances out/a.png", "out/a.png"),
     (PREDICT, "--matte out/a.png", "out/a.png"),
     (PREDICT, "--cutout out/a.jpg --background white", "out/a.jpg"),
+    (PREDICT, "--geojson out/a.geojson", "out/a.geojson"),
+    (PREDICT, "--rois out/a.zip", "out/a.zip"),
     (EXPORT, "--to coco -o out/a.json", "out/a.json"),
     (EXPORT, "--to labelme -o out", "out/a.json"),
     (EXPORT, "--to yolo -o out", "out/data.yaml"),

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from segcli import Box, Prompt, load_model
+from segcli import Box, Prompt, as_picture, load_model
 from segcli.classifiers import dino
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.classifiers.registry import CLASSIFIERS
@@ -25,7 +25,7 @@ PICTURE = garden(0, (90, 410), 30)[0]
 WHOLE = np.s_[:, :]
 WINDOWS = [np.s_[:9, :5], np.s_[31:70, 203:333], np.s_[89:, 400:]]
 PROMPT = Prompt(box=Box(20, 10, 380, 80), prior=PICTURE[..., 0] / 255)
-NEED_TORCH = {"deep", "sam"}
+NEED_TORCH = {"deep", "deep-stack", "sam"}
 
 pytestmark = pytest.mark.usefixtures("network_cache")
 
@@ -55,10 +55,17 @@ def deep():
     return {"checkpoint": dino.CHECKPOINT, "signature": signature, "patch": 8.0, "weights": weights}
 
 
+def deep_stack():
+    from segcli.classifiers.unet import StackUNet
+
+    return {"flat_levels": 1, "weights": StackUNet(3, len(CLASSES), 1).arrays()}
+
+
 SETTINGS = {
     "look": perceptrons,
     "auto-context": auto_context,
     "deep": deep,
+    "deep-stack": deep_stack,
     "sam": lambda: {"checkpoint": load_model("sam").checkpoints[0]},
 }
 
@@ -119,3 +126,13 @@ def test_tiles_of_the_maps_leave_no_seams(name):
     whole = maps.logits(WHOLE)
     for window in WINDOWS:
         assert np.allclose(maps.logits(window), whole[:, *window], atol=1e-3)
+
+
+@pytest.mark.parametrize("name", registered(PixelClassifier))
+def test_a_stack_has_maps_too_and_its_blocks_leave_no_seams(name, monkeypatch):
+    classifier, stack = build(name), as_picture(PICTURE[None, :40, :150].repeat(3, 0), "ZYXC")
+    whole = classifier.training_maps(stack).logits(WHOLE)
+    assert whole.shape == (len(CLASSES), 3, 40, 150)
+    monkeypatch.setattr(type(classifier), "block_of_stack", lambda *_: (2, 24, 56))
+    again = replace(classifier).training_maps(stack).logits(WHOLE)
+    assert np.allclose(np.exp(again), np.exp(whole), atol=2e-3)

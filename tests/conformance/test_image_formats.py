@@ -15,11 +15,13 @@ import pytest
 from PIL import Image
 
 from segcli.errors import InputError
-from segcli.io.images import raster
-from segcli.io.images.formats import FORMATS, UNREAD_ENDINGS
+from segcli.io.images.formats import FORMATS as ALL_FORMATS
+from segcli.io.images.formats import UNREAD_ENDINGS
 from segcli.io.images.pictures import read_with_raster
 from tests.scenes import read_picture
 
+FORMATS = {name: each for name, each in ALL_FORMATS.items() if name != "ZARR"}
+"""An OME-Zarr is a folder, and has tests of its own."""
 SAMPLES = Path(__file__).with_name("image_samples")
 PICTURE = Image.open(SAMPLES / "picture.png").convert("RGB")
 
@@ -90,7 +92,7 @@ def test_a_file_that_was_cut_short_is_refused_by_name(path, share):
 
 
 def test_a_damaged_file_raises_nothing_but_an_input_error(path, monkeypatch):
-    monkeypatch.setattr(raster, "MAX_MEGAPIXELS", 1)
+    monkeypatch.setattr("segcli.imaging.lazy.MOST_IN_MEMORY", 10**6)
     data, rng = np.fromfile(path, np.uint8), np.random.default_rng(0)
     for place in rng.integers(0, len(data), 20):
         damaged = data.copy()
@@ -101,6 +103,6 @@ def test_a_damaged_file_raises_nothing_but_an_input_error(path, monkeypatch):
 
 
 def test_a_picture_over_the_limit_is_refused(path, monkeypatch):
-    monkeypatch.setattr(raster, "MAX_MEGAPIXELS", 1e-4)
+    monkeypatch.setattr("segcli.imaging.lazy.MOST_IN_MEMORY", 100)
     with pytest.raises(InputError, match="over the limit"):
         read_picture(path)

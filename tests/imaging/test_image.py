@@ -21,7 +21,7 @@ def test_a_view_pickles_its_pixels_once_and_nothing_that_it_has_computed(dtype, 
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize(("channels", "shown"), [(2, [0, 0, 0]), (7, [0, 1, 2])])
+@pytest.mark.parametrize(("channels", "shown"), [(2, [0, 1, 0]), (7, [0, 1, 2])])
 def test_an_image_keeps_the_channels_that_are_not_shown(dtype, channels, shown):
     values = RNG.integers(0, 256, (20, 30, channels), dtype)
     view = View.of(values)

@@ -180,9 +180,13 @@ def test_a_16_bit_level_means_the_same_in_every_picture():
 
 
 def test_depth_and_channels_do_not_change_the_mask(model):
-    picture, grey = PICTURES[0], PICTURES[0][..., 0]
-    for same in ([picture, picture * np.uint16(257)], [grey, np.dstack([grey] * 3)]):
-        assert np.mean(np.not_equal(*(model.segment(each).labels for each in same))) < 0.001
+    greys = [each[..., 0] for each in PICTURES]
+    of_greys = quick(greys[1:], MAPS[1 : len(greys)], classes=CLASSES)
+    for own, *same in (
+        (model, PICTURES[0], PICTURES[0] * np.uint16(257)),
+        (of_greys, greys[0], np.dstack([greys[0]] * 3)),
+    ):
+        assert np.mean(np.not_equal(*(own.segment(each).labels for each in same))) < 0.001
 
 
 def test_a_few_strokes_on_one_picture_are_enough():

@@ -41,6 +41,8 @@ class _Block(NamedTuple):
     owners: Ints
     is_own: Bools
     """By candidate, whether it is an object that begins in the block's core."""
+    is_cut: Bools
+    """Whether it reaches the halo's edge."""
 
 
 def find_objects(maps: Maps, weights: Floats, samples: Sequence[Floats], on_disk: bool) -> Found:
@@ -49,14 +51,16 @@ def find_objects(maps: Maps, weights: Floats, samples: Sequence[Floats], on_disk
     owners, scores = (zeros(shape, each, on_disk) for each in (np.int32, np.float32))
     side = _SIDES[len(shape)] if on_disk or len(shape) == 3 else max(shape)
     columns: list[tuple[Any, ...]] = [([0], [1], [np.nan])]
-    count = 0
+    count, unfinished = 0, list[int]()
     for core, _, _ in tiles(shape, side, 0):
-        window, energy, choice, found, is_own = _decoded(maps, core, weights)
+        window, energy, choice, found, is_own, is_cut = _decoded(maps, core, weights)
         scores[core] = energy.score_map(weights)[within(core, window)]
         earlier = owners[window]
         numbers = _continued(found, len(is_own), earlier)
         (new,) = np.nonzero(is_own & (numbers[1:] == 0))
+        numbers[~np.isin(numbers, unfinished)] = 0
         numbers[new + 1], count = count + 1 + np.arange(len(new)), count + len(new)
+        unfinished += numbers[new[is_cut[new]] + 1].tolist()
         owners[window] = np.where(earlier > 0, earlier, numbers.take(found))
         stability = energy.stability(choice, samples)[new + 1] if samples else new * np.nan
         columns.append(
@@ -80,12 +84,11 @@ def _decoded(maps: Maps, core: Window, weights: Floats) -> _Block:
         firsts = np.array(np.unravel_index(extents.firsts % owners.size, owners.shape)) + corner
         is_own = (extents.areas > 0) & _lie_in(firsts, firsts + 1, core)
         safe = widened(core, halo - _RIM, maps.shape)
-        is_whole = _lie_in(extents.bounds[0] + corner, extents.bounds[1] + corner, safe)[
-            is_own
-        ].all()
+        is_cut = ~_lie_in(extents.bounds[0] + corner, extents.bounds[1] + corner, safe)
+        is_whole = not (is_own & is_cut).any()
         halo *= 2
         if is_whole or math.prod(shape_of(widened(core, halo, maps.shape))) > _MOST_PIXELS:
-            return _Block(window, energy, choice, owners, is_own)
+            return _Block(window, energy, choice, owners, is_own, is_cut)
 
 
 def _lie_in(low: Ints, high: Ints, window: Window) -> Bools:
@@ -95,10 +98,9 @@ def _lie_in(low: Ints, high: Ints, window: Window) -> Bools:
 
 
 def _continued(found: Ints, count: int, earlier: Ints) -> Ints:
-    """By owner, the number of an earlier block's object that it is more of, or else 0.
+    """By owner, the number of the earlier block's object that is the same, or else 0.
 
-    That happens to an object that is larger than any halo, or that two blocks outline differently.
-    Each block then adds what it sees of that object, which stays one.
+    It is not counted again. If it was larger than any halo, each block adds what it sees of it.
     """
     numbers, shared = np.zeros(count + 1, np.int32), (found > 0) & (earlier > 0)
     pairs, counts = np.unique([found[shared], earlier[shared]], axis=1, return_counts=True)

@@ -153,6 +153,13 @@ class Source:
         )
 
 
+def checked_axes(text: str) -> str:
+    axes = str(text).upper()
+    if not ({*"YX"} <= {*axes} <= {*"TZYXC"} and len({*axes}) == len(axes)):
+        raise InputError(f"{text!r} must have Y and X, and any of T, Z and C, once each")
+    return axes
+
+
 def _fourth_axis(reading: Reading) -> str:
     for letter in "CT":
         if letter in (reading.axes or "") or (reading.is_labels and letter == "T"):

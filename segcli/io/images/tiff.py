@@ -109,7 +109,7 @@ def _interpreted(page: Any, is_photo: bool, samples: NDArray[Any]) -> Raster:
     """Channels that lie in pages of their own, or that the user has named, are only numbers."""
     is_as_tagged = samples.shape[2] == page.samplesperpixel
     if samples.dtype.kind not in "biuf":
-        raise InputError("its kind of number is not read; save it as integers or floats")
+        raise InputError("its kind of number is not read; save it as grey or RGB")
     raster = _in_colour(page, samples) if is_as_tagged else plain(samples)
     raster = _without_selection(raster) if is_photo else raster
     lossy = page.compression in _JPEG_COMPRESSIONS

@@ -12,6 +12,7 @@ from PIL import Image
 from segcli.arrays import Bools, Bytes, Ints
 from segcli.errors import InputError
 from segcli.imaging.classes import histogram
+from segcli.imaging.excerpts import as_sheet
 from segcli.imaging.image import full_scale, rescale
 from segcli.imaging.resize import pixels_of
 from segcli.io.images.decoding import read_raster
@@ -149,7 +150,7 @@ def snap(grey: Bytes, meanings: dict[int, int]) -> Bytes:
 
 def look_up(values: NDArray[Any], table: Sequence[int]) -> Bytes:
     """Return `table[values]` for 8-bit values, which NumPy would first widen to 64 bits."""
-    return pixels_of(Image.fromarray(values).point(table))
+    return pixels_of(Image.fromarray(as_sheet(values)).point(table)).reshape(values.shape)
 
 
 def despeckle(labels: Bytes) -> Bytes:

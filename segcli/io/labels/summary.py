@@ -10,7 +10,6 @@ from segcli.arrays import VOID, Bools, Ints
 from segcli.errors import InputError
 from segcli.imaging.class_list import Value
 from segcli.imaging.components import components
-from segcli.imaging.lazy import BLOCK_SIDES
 from segcli.imaging.morphology import outline
 from segcli.imaging.tiles import tiles
 from segcli.io.atomic import stamp
@@ -25,6 +24,7 @@ from segcli.warnings import collecting
 
 _MOST_VALUES = 300  # So many can only number objects, and listing more would only take room.
 _LEAST_THICKNESS, _THICKER_THAN_A_RIM = 2, 0.45
+_SIDES = {2: 4096, 3: 256}
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _readings(path: Path) -> list[Reading]:
         reading = replace(reading, axes="ZYX")
         source = source_of(path, reading) or source
     frames = range(source.frames) if source.frames > 1 else [None]
-    sides = 4 * BLOCK_SIDES[2] if len(source.shape) == 2 else 2 * BLOCK_SIDES[3]
+    sides = _SIDES[len(source.shape)]
     windows = (
         [tile for tile, _, _ in tiles(source.shape, sides, 0)] if source.is_windowed else [None]
     )

@@ -9,12 +9,14 @@ import numpy as np
 
 from segcli.arrays import Floats
 from segcli.classifiers import dino
+from segcli.classifiers.pretrained import torch_device
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.model.names import DEEP
 from segcli.training.catalogue import Catalogue
-from segcli.training.classifier.deep.blending import with_passes
+from segcli.training.classifier.deep.blending import with_local
 from segcli.training.classifier.deep.learner import DeepLearner
+from segcli.training.classifier.deep.stack_learner import StackLearner
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import LocalLearner
 from segcli.training.classifier.partial import with_background
@@ -45,7 +47,7 @@ class ClassifierLearner:
     def read(self, examples: Sequence[Example]) -> list[Example]:
         """Measure the examples, add them to the catalogue, and return those that can teach."""
         if self.config.features == DEEP:
-            dino.load_backbone(self._backbone)
+            torch_device()
         measure = partial(
             Statistics.of,
             self.classes.count,
@@ -62,6 +64,11 @@ class ClassifierLearner:
             else:
                 warn(each.example, "left out, since none of its pixels is labelled and holds data")
         self._check([*self._pictures.values()])
+        axes = {len(each.shape) for each in self._pictures.values()}
+        if self.config.features == DEEP and len(axes) > 1:
+            raise InputError("the deep features learn from stacks or from flat pictures, not both")
+        if self.config.features == DEEP and axes == {2}:
+            dino.load_backbone(self._backbone)
         usable = [each.example for each in self._pictures.values()]
         self.catalogue.read(usable, self.workers, self.monitor)
         return usable
@@ -73,14 +80,20 @@ class ClassifierLearner:
         shared = self.config, self.classes, self.workers, self.monitor
         local = LocalLearner(*shared)
         pictures = with_background(pictures, local)
+        local = PassLearner(*shared) if self.config.separate else local
         if self.config.features != DEEP:
-            return (PassLearner(*shared) if self.config.separate else local).learn(pictures)
-        deep = DeepLearner(self.config, self._backbone, self.classes, self.monitor, self.progress)
-        learned = deep.learn(pictures, is_photos=bool(local.plan(pictures).pixels))
-        if not self.config.separate:
+            return local.learn(pictures)
+        own = self.config, self._backbone, self.classes, self.monitor, self.progress
+        is_stack = len(pictures[0].shape) == 3
+        if is_stack:
+            learned = StackLearner(*own).learn_for(local.plan(pictures), pictures)
+        else:
+            learned = DeepLearner(*own).learn(pictures, local.plan(pictures))
+        plan = learned.classifier.plan
+        if not (plan.objects or plan.bands or is_stack):  # On photos, perceptrons add nothing.
             return learned
         taught = [each for each in pictures if each.example.name in learned.names]
-        return with_passes(learned, PassLearner(*shared).learn_for(learned.classifier.plan, taught))
+        return with_local(learned, local.learn_for(plan, taught))
 
     @property
     def has_touching_objects(self) -> bool:

@@ -58,6 +58,7 @@ _TRIAL = Effort(2, 24, 384, 40_000, 120_000)
 _CHOOSING = "Choosing the plan"
 _QUICK = Effort(2, 30, 288, 60_000, 130_000)
 _FULL = Effort(4, 240, 384, 240_000, 1_100_000)
+_FULL_IN_DEPTH = Effort(4, 400, 384, 400_000, 2_000_000, hidden=(96, 48))
 
 
 @dataclass
@@ -68,18 +69,24 @@ class LocalLearner:
     monitor: Monitor
 
     def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
-        return self.learn_with(_QUICK if self.config.quick else _FULL, pictures)
+        return self.learn_for(self.plan(pictures), pictures)
 
-    def learn_with(self, effort: Effort, pictures: Sequence[Statistics]) -> LearnedClassifier:
-        plan = self.plan(pictures)
+    def learn_for(self, plan: Plan, pictures: Sequence[Statistics]) -> LearnedClassifier:
+        return self.learn_with(_QUICK if self.config.quick else _FULL, plan, pictures)
+
+    def learn_with(
+        self, effort: Effort, plan: Plan, pictures: Sequence[Statistics]
+    ) -> LearnedClassifier:
+        is_full = effort == _FULL
+        effort = _FULL_IN_DEPTH if is_full and plan.thickness else effort
         splits, pixels = self._draw(
             pictures, self._sampler(pictures, plan, effort), effort, "Filtering"
         )
         others = [pixels.folds != fold for fold in range(effort.folds)]
         classifier = self._fit(pixels, others, plan, effort, "Learning the look")
         gain = None
-        if effort == _FULL and len(pictures) >= effort.folds:
-            gain = Gain(self._gain(classifier, pixels), len(pictures) / effort.folds)
+        if is_full and len(pictures) >= effort.folds:
+            gain = Gain(self._gain(classifier, pixels, effort), len(pictures) / effort.folds)
         shares = class_shares(pictures)
         classifier = _less_biased(classifier, pixels, shares)
         if plan.has_places:
@@ -126,10 +133,10 @@ class LocalLearner:
         is_flat = all(len(each.shape) == 2 for each in pictures)
         return choose(pictures, photos=True) if photos and is_flat else fields
 
-    def _gain(self, classifier: Perceptrons, pixels: Pixels) -> float:
+    def _gain(self, classifier: Perceptrons, pixels: Pixels, effort: Effort) -> float:
         """The share of the errors that go when members learn from three folds instead of one."""
-        singles = [pixels.folds == (fold + 1) % _FULL.folds for fold in range(_FULL.folds)]
-        effort = _FULL._replace(visits=_FULL.visits // 3)
+        singles = [pixels.folds == (fold + 1) % effort.folds for fold in range(effort.folds)]
+        effort = effort._replace(visits=effort.visits // 3)
         fewer = self._fit(pixels, singles, classifier.plan, effort, "Learning from fewer")
         before = _error(fewer, pixels)
         return 1 - _error(classifier, pixels) / before if before else 0.0

@@ -81,7 +81,8 @@ def with_background(pictures: Sequence[Statistics], learner: LocalLearner) -> li
         return [new.get(each.example.name, each) for each in pictures]
 
     rough = replace(learner, config=replace(config, photos=False, separate=False))
-    pilot = rough.learn_with(_ROUGH, measured([*map(_Completed, wanted.values())]))
+    completed = measured([*map(_Completed, wanted.values())])
+    pilot = rough.learn_with(_ROUGH, rough.plan(completed), completed)
     held_out = [each for each in pilot.held_out if each.example.name in wanted]
     least = _least_for_objects(held_out)
     return measured([_Completed(wanted[e.example.name], _background(e, least)) for e in held_out])

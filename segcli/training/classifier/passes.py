@@ -31,9 +31,6 @@ _QUICK = (Effort(_FOLDS, 16, 192, 30_000, 60_000, noise=0.8),) * 2
 
 
 class PassLearner(LocalLearner):
-    def learn(self, pictures: Sequence[Statistics]) -> LearnedClassifier:
-        return self.learn_for(self.plan(pictures), pictures)
-
     def learn_for(self, plan: Plan, pictures: Sequence[Statistics]) -> LearnedClassifier:
         passes, efforts = list[Layers](), _QUICK if self.config.quick else _FULL
         for number, effort in enumerate(efforts, 1):

@@ -22,7 +22,7 @@ TURNS = 3
 """A row ends in whether its copy was mirrored, upended and transposed. A perceptron can then
 learn from all copies alike where direction means nothing, and tell them apart where it does."""
 _TURNED, _MIRRORED = (0.4, 0.4, 0.25), (0.5, 0, 0)
-"""The chance of each turn, for fields of view and for photos."""
+"""The chance of each turn, for fields of view and for photos. A framed stack has one pose."""
 _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
 """The widest spread of each change, as a logarithm."""
@@ -75,7 +75,7 @@ class Sampler:
                 # Copies run from faithful to wild, so a level that can be trusted is still learned.
                 strength = (copy + rng.random()) / self.copies
                 # The first copy stays upright, since errors are measured on upright copies.
-                odds = _MIRRORED if self.plan.pixels else _TURNED
+                odds = 0 if self.plan.frame else _MIRRORED if self.plan.pixels else _TURNED
                 turns = (rng.random(TURNS) < odds) & (copy > 0)
                 colours = self._varied(own.colours(window), turns, strength, rng)
                 size = colours.shape[:0:-1] if turns[-1] else colours.shape[1:]

@@ -1,4 +1,4 @@
-"""A stack is refused however it is laid out, and a picture with previews is still one picture."""
+"""A TIFF's axes are what its metadata says, or are asked for. Previews are no further pictures."""
 
 import numpy as np
 import pytest
@@ -6,6 +6,8 @@ import tifffile
 from PIL import Image
 
 from segcli.errors import InputError
+from segcli.io.images.pictures import read_with_raster
+from segcli.io.images.source import Reading
 from segcli.io.labels.masks import read_mask
 from tests.scenes import read_picture, scene
 
@@ -29,37 +31,99 @@ def interleaved(path, values):
     tifffile.imwrite(path, np.dstack(values), photometric="minisblack", planarconfig="contig")
 
 
-STACKS = {
-    "shaped": tifffile.imwrite,
-    "imagej": lambda path, s: tifffile.imwrite(path, s, imagej=True),
-    "imagej in one page": lambda path, s: tifffile.imwrite(path, s, imagej=True, truncate=True),
-    "shaped in one page": lambda path, s: tifffile.imwrite(path, s, truncate=True),
-    "ome": lambda path, s: tifffile.imwrite(path, s, ome=True),
-    "depth": lambda path, s: tifffile.imwrite(path, s, volumetric=True, tile=(16, 16)),
-    "a thumbnail between": lambda path, s: pages(path, s[0], s[0, ::8, ::8], s[1]),
+def appended(path, slices):
+    for each in slices:
+        tifffile.imwrite(path, each, append=True)
+
+
+def told(axes, **options):
+    return lambda path, s: tifffile.imwrite(path, s, metadata={"axes": axes}, **options)
+
+
+def values_in(path, axes=None, frame=None):
+    return read_with_raster(path, Reading(axes, frame=frame))[0].image.values
+
+
+SAYS_SLICES = {
+    "shaped": told("ZYX"),
+    "imagej": told("ZYX", imagej=True),
+    "imagej in one page": told("ZYX", imagej=True, truncate=True),
+    "ome": told("ZYX", ome=True),
+    "depth": lambda path, s: pages(path, (s, {"volumetric": True, "tile": (16, 16)})),
+}
+SAYS_CHANNELS = {
+    "imagej": told("CYX", imagej=True),
+    "ome": told("CYX", ome=True, photometric="minisblack"),
+    "planes": planes,
+    "samples": interleaved,
+}
+SAYS_NOTHING = {
+    "shaped": lambda path, s: tifffile.imwrite(path, s, photometric="minisblack"),
+    "in one page": lambda path, s: tifffile.imwrite(
+        path, s, photometric="minisblack", truncate=True
+    ),
+    "pages": lambda path, s: pages(path, *s),
+    "appended": appended,
+    "a thumbnail between": lambda path, s: pages(path, s[0], s[0, ::8, ::8], *s[1:]),
+}
+UNLIKE_PAGES = {
     "a thumbnail first": lambda path, s: pages(path, s[0, ::8, ::8], s[0], s[1]),
     "a narrower page": lambda path, s: pages(path, s[0], s[1, :, :60]),
     "a smaller page of something else": lambda path, s: pages(path, s[0], s[1, ::2, ::2]),
     "another type": lambda path, s: pages(path, s[0], s[1].astype(np.float32)),
-    "subifds": lambda path, s: pages(path, (s[0], {"subifds": 2}), s[1], s[2]),
-    "two planes": lambda path, s: planes(path, s[:2]),
-    "three planes": lambda path, s: planes(path, s[:3]),
-    "four planes": lambda path, s: planes(path, s[:4]),
-    "four slices called RGBA": lambda path, s: tifffile.imwrite(
-        path, s[:4], photometric="rgb", planarconfig="separate"
-    ),
-    "two samples": lambda path, s: interleaved(path, s[:2]),
-    "four samples": lambda path, s: interleaved(path, s[:4]),
-    "slices called colours": lambda path, s: tifffile.imwrite(
-        path, s[:3], photometric="rgb", planarconfig="separate", metadata={"axes": "ZYX"}
-    ),
 }
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16])
-@pytest.mark.parametrize("layout", STACKS)
-def test_a_tiff_stack_is_refused_as_a_picture_and_as_a_mask(tmp_path, layout, dtype):
-    STACKS[layout](tmp_path / "a.tif", SLICES.astype(dtype))
+@pytest.mark.parametrize("layout", SAYS_SLICES)
+def test_slices_are_a_stack(tmp_path, layout, dtype):
+    SAYS_SLICES[layout](tmp_path / "a.tif", SLICES.astype(dtype))
+    assert np.array_equal(values_in(tmp_path / "a.tif"), SLICES[..., None])
+
+
+@pytest.mark.parametrize("count", [2, 3, 4, 5])
+@pytest.mark.parametrize("layout", SAYS_CHANNELS)
+def test_every_channel_is_read(tmp_path, layout, count):
+    SAYS_CHANNELS[layout](tmp_path / "a.tif", SLICES[:count].astype(np.uint16))
+    assert np.array_equal(values_in(tmp_path / "a.tif"), np.dstack(SLICES[:count]))
+
+
+@pytest.mark.parametrize("count", [3, 5])
+@pytest.mark.parametrize("layout", SAYS_NOTHING)
+def test_pages_that_nothing_explains_are_asked_about_even_if_they_are_three(
+    tmp_path, layout, count
+):
+    SAYS_NOTHING[layout](path := tmp_path / "a.tif", slices := SLICES[:count].astype(np.uint16))
+    with pytest.raises(InputError, match=rf"a\.tif: .* {count} × .*--axes"):
+        values_in(path)
+    assert np.array_equal(values_in(path, "ZYX"), slices[..., None])
+    assert np.array_equal(values_in(path, "CYX"), np.dstack(slices))
+    assert np.array_equal(values_in(path, "TYX", frame=2), slices[2, ..., None])
+
+
+def test_four_slices_that_tifffile_called_rgba_are_asked_about(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", SLICES[:4], photometric="rgb", planarconfig="separate")
+    with pytest.raises(InputError, match="--axes"):
+        values_in(tmp_path / "a.tif")
+    assert np.array_equal(values_in(tmp_path / "a.tif", "ZYX"), SLICES[:4, ..., None])
+
+
+def test_the_user_overrules_a_files_axes_but_leaves_a_photo_beside_it_alone(tmp_path):
+    told("ZYX", imagej=True)(tmp_path / "a.tif", SLICES)
+    tifffile.imwrite(tmp_path / "b.tif", scene().picture)
+    assert np.array_equal(values_in(tmp_path / "a.tif", "CYX"), np.dstack(SLICES))
+    assert np.array_equal(values_in(tmp_path / "b.tif", "CYX"), scene().picture)
+
+
+def test_a_hyperstack_gives_each_frame_with_its_channels_last(tmp_path):
+    values = np.random.default_rng(0).integers(0, 999, (2, 3, 4, 20, 30), np.uint16)
+    told("TZCYX", imagej=True)(tmp_path / "a.tif", values)
+    assert np.array_equal(values_in(tmp_path / "a.tif", frame=1), np.moveaxis(values[1], 1, -1))
+
+
+@pytest.mark.parametrize("layout", UNLIKE_PAGES)
+def test_pages_that_make_no_stack_are_refused(tmp_path, layout):
+    UNLIKE_PAGES[layout](tmp_path / "a.tif", SLICES)
     for read in (read_picture, read_mask):
         with pytest.raises(InputError, match=r"a\.tif: it holds a stack"):
             read(tmp_path / "a.tif")

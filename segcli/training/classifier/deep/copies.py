@@ -8,6 +8,7 @@ import numpy as np
 
 from segcli.arrays import VOID, ClassMap, Floats, Generator, Shape
 from segcli.classifiers import dino
+from segcli.imaging.bands import as_rgb
 from segcli.imaging.resize import resize_labels
 from segcli.imaging.sampling import crop
 from segcli.plan.plan import Plan
@@ -25,7 +26,7 @@ class Copy(NamedTuple):
     colours: Floats
     """They have the shape (height, width, channels)."""
     features: Floats
-    """DINOv2's patches have the shape (rows, columns, channels)."""
+    """DINOv2's patches have the shape (rows, columns, channels). A stack has none."""
     classes: ClassMap
     early_classes: ClassMap
     """The network may see these from the start, since the held-out labels are void in them."""
@@ -49,7 +50,7 @@ class Copier:
         for number in range(count):
             window = crop(classes, self.rarity, side, rng)
             colours = image.colours(window)
-            features = self._features(colours, number, rng)
+            features = self._features(as_rgb(colours), number, rng)
             kept = np.moveaxis(colours, 0, 2).astype(np.float16, "C")
             yield Copy(kept, features, classes[window].copy(), early[window].copy())
 

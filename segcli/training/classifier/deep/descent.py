@@ -1,7 +1,7 @@
 """Taking the network's steps, from a state that can be saved and restored."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,9 +10,8 @@ import torch
 from torch import Tensor
 
 from segcli.arrays import VOID, Floats
-from segcli.classifiers.unet import UNet
+from segcli.classifiers.unet import Network
 from segcli.training.classifier.deep.copies import Copy
-from segcli.training.classifier.deep.crops import Batch
 
 _RATE, _WARM_UP, _DECAY = 0.005, 0.03, 0.05
 _AVERAGED = 0.06
@@ -23,11 +22,16 @@ class Descent:
     """AdamW, at a rate that falls to nothing over `steps`."""
 
     def __init__(
-        self, copies: Sequence[Copy], classes: int, steps: int, seed: int, device: Any
+        self,
+        copies: Sequence[Copy],
+        build: Callable[[], Network],
+        steps: int,
+        seed: int,
+        device: Any,
     ) -> None:
         with torch.random.fork_rng([]):  # The caller's own random numbers are left alone.
             torch.default_generator.manual_seed(int(np.random.default_rng(seed).integers(2**62)))
-            network = UNet(copies[0].features.shape[-1], classes)
+            network = build()
         _standardise(network, copies)
         self._network, self._steps = network.to(device), steps
         self._optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_DECAY, fused=True)
@@ -35,12 +39,12 @@ class Descent:
         """The running average of the network, which is steadier than any one step's."""
         self.losses: list[float] = []
 
-    def step(self, batch: Batch) -> None:
+    def step(self, batch: Sequence[Tensor]) -> None:
         network, done = self._network, (len(self.losses) + 0.5) / self._steps
         self._optimiser.param_groups[0]["lr"] = _RATE * min(done / _WARM_UP, 1 - done)
-        colours, features, kept, classes = (each.to(network.colour_mean.device) for each in batch)
-        with _repeatable(colours.is_cuda):
-            loss = _loss(network(colours, network.project(features, kept)), classes)
+        *inputs, classes = (each.to(network.colour_mean.device) for each in batch)
+        with _repeatable(classes.is_cuda):
+            loss = _loss(network.in_training(*inputs), classes)
             self._optimiser.zero_grad()
             loss.backward()
             self._optimiser.step()
@@ -76,6 +80,7 @@ class Descent:
 
 def _loss(logits: Tensor, classes: Tensor) -> Tensor:
     """Cross-entropy, plus Dice's loss for each class that is there. Void counts for nothing."""
+    logits, classes = logits.flatten(2, -2), classes.flatten(1, -2)
     truth = classes[:, None] == torch.arange(logits.shape[1], device=logits.device)[:, None, None]
     truth, pixels = truth.float(), (0, 2, 3)
     logs, areas = logits.contiguous().log_softmax(1), truth.sum(pixels)
@@ -85,10 +90,13 @@ def _loss(logits: Tensor, classes: Tensor) -> Tensor:
     return entropy + ((1 - dice) * is_there).sum() / is_there.sum().clamp(min=1)
 
 
-def _standardise(network: UNet, copies: Sequence[Copy]) -> None:
-    colours = np.concatenate([each.colours[::7, ::7].reshape(-1, 1) for each in copies])
-    features = np.concatenate([np.concatenate(each.features[::5, ::5]) for each in copies])
-    for name, values in {"colour": colours, "feature": features}.items():
+def _standardise(network: Network, copies: Sequence[Copy]) -> None:
+    scales = len(network.colour_mean)
+    found = {"colour": [each.colours[..., ::7, ::7, :].reshape(-1, scales) for each in copies]}
+    if copies[0].features.size:
+        found["feature"] = [np.concatenate(each.features[::5, ::5]) for each in copies]
+    for name, parts in found.items():
+        values = np.concatenate(parts)
         spread, mean = torch.std_mean(torch.from_numpy(values).float(), 0, correction=0)
         network.get_buffer(f"{name}_mean").copy_(mean)
         network.get_buffer(f"{name}_spread").copy_(spread.clamp(min=0.05))

@@ -4,17 +4,21 @@ The decoder must learn from labels that the network never saw. So one fold is he
 half of the run, and the network as it was then is the classifier for that fold.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from segcli.arrays import Floats
 from segcli.classifiers import dino
 from segcli.classifiers.deep import DeepClassifier
+from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.imaging.class_list import Classes
 from segcli.plan.plan import Plan
 from segcli.plan.scale import side_of
+from segcli.training.classifier.choices import Choices
 from segcli.training.classifier.deep.copies import Copier, Copy
 from segcli.training.classifier.folds import Split, deal
 from segcli.training.classifier.learned import LearnedClassifier
@@ -57,15 +61,20 @@ class DeepLearner:
     def _steps(self) -> int:
         return self.config.steps or (_QUICK_STEPS if self.config.quick else _STEPS)
 
-    def learn(self, pictures: Sequence[Statistics], is_photos: bool) -> LearnedClassifier:
-        pictures, config = self._affordable(pictures), self.config
+    def learn(self, pictures: Sequence[Statistics], local: Plan) -> LearnedClassifier:
+        """It takes over what validation chose for the `local` classifier's plan, but the scale."""
+        from segcli.classifiers.unet import UNet
+        from segcli.training.classifier.deep.crops import Cropper
+
+        pictures, config, is_photos = self._affordable(pictures), self.config, bool(local.pixels)
         if config.separate:
             plan = plan_for_objects(pictures, is_photos, _LEAST_SIDE, _THIN)
         else:
             plan = choose_plan(pictures, _ROUNDING, is_photos, _LEAST_SIDE)
+        plan = Choices.of(local).applied(plan, pictures)
         side = np.median([side_of(plan.shape(each.shape)) for each in pictures])
         patch = round(float(np.clip(side / _PATCHES, _LEAST_PATCH, _MOST_PATCH)), 2)
-        splits, fold = _splits(pictures, config.mixed)
+        splits, fold = held_splits(pictures, config.mixed)
         rarity = target_rarity(pictures, plan)
         copier = Copier(plan, patch, self.checkpoint, rarity, config.seed)
         count = (_QUICK_COPIES if config.quick else _COPIES) // len(pictures)
@@ -74,11 +83,30 @@ class DeepLearner:
             for split in self.monitor.track(splits, len(splits), "Running DINOv2")
             for copy in copier.copies(split, fold, min(count, _MOST_OF_ONE) or 1)
         ]
-        early, last, curve = self._train(copies, rarity, plan)
+        features, outputs = copies[0].features.shape[-1], plan.outputs(self.classes.count)
+        build = partial(UNet, features, outputs, len(plan.bands or ()))
+        cropper, device = (
+            partial(Cropper, rarity=rarity, plan=plan),
+            dino.load_backbone(self.checkpoint).device,
+        )
+        early, last, curve = self._train(copies, build, cropper, device)
         signature = dino.signature(self.checkpoint)
         halfway = DeepClassifier(self.classes.names, plan, self.checkpoint, signature, patch, early)
+        return self._learned(
+            replace(halfway, weights=compact(last)), halfway, pictures, splits, fold, curve
+        )
+
+    def _learned(
+        self,
+        finished: PixelClassifier,
+        halfway: PixelClassifier,
+        pictures: Sequence[Statistics],
+        splits: Sequence[Split],
+        fold: int,
+        curve: Sequence[float],
+    ) -> LearnedClassifier:
         return LearnedClassifier(
-            replace(halfway, weights=_compact(last)),
+            finished,
             [each.example.name for each in pictures],
             [each.held_out(halfway) for each in splits if each.fold == fold],
             in_blocks=len(pictures) < LEAST_PICTURES,
@@ -97,20 +125,22 @@ class DeepLearner:
         return [pictures[number * len(pictures) // most] for number in range(most)]
 
     def _train(
-        self, copies: Sequence[Copy], rarity: Floats, plan: Plan
+        self,
+        copies: Sequence[Copy],
+        build: Callable[[], Any],
+        cropper_of: Callable[..., Any],
+        device: Any,
     ) -> tuple[dict[str, Floats], dict[str, Floats], list[float]]:
         """The weights before it saw the held-out labels, those at the end, and each step's loss."""
-        from segcli.training.classifier.deep.crops import Cropper
         from segcli.training.classifier.deep.descent import Descent
 
         steps, seed, state = self._steps, self.config.seed, self.progress.network
-        device = dino.load_backbone(self.checkpoint).device
-        descent = Descent(copies, plan.outputs(self.classes.count), steps, seed, device)
+        descent = Descent(copies, build, steps, seed, device)
         if state:
             descent.restore(state)
         early, turn, first = state.get("early", {}), int(_EARLY * steps), len(descent.losses)
         before, after = (
-            Cropper(each, rarity, plan, np.random.default_rng([seed, 6]))
+            cropper_of(each, rng=np.random.default_rng([seed, 6]))
             for each in ([copy._replace(classes=copy.early_classes) for copy in copies], copies)
         )
         self.monitor.note(f"Training the network on {device.type}: {steps - first} steps to go.")
@@ -125,7 +155,7 @@ class DeepLearner:
         return early, descent.average.arrays(), descent.losses
 
 
-def _splits(pictures: Sequence[Statistics], mixed: str) -> tuple[list[Split], int]:
+def held_splits(pictures: Sequence[Statistics], mixed: str) -> tuple[list[Split], int]:
     """Deal the folds, and choose the one to hold out: its classes are most like the others'."""
     if len(pictures) < LEAST_PICTURES:
         return deal(pictures, _FOLDS, True, mixed), 0
@@ -140,6 +170,6 @@ def _splits(pictures: Sequence[Statistics], mixed: str) -> tuple[list[Split], in
     return deal(pictures, count, False, mixed), min(range(count), key=unlikeness)
 
 
-def _compact(weights: dict[str, Floats]) -> dict[str, Floats]:
+def compact(weights: dict[str, Floats]) -> dict[str, Floats]:
     """Nearly all the numbers are in kernels, which lose nothing by half precision."""
     return {name: w.astype(np.float16) if w.ndim > 1 else w for name, w in weights.items()}
