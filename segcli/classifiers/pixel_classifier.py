@@ -11,7 +11,7 @@ from segcli.classifiers.classifier import Maps
 from segcli.errors import InputError
 from segcli.imaging.lazy import lazy, remembered
 from segcli.imaging.resize import resize
-from segcli.imaging.tiles import clipped, tile_side, tiles
+from segcli.imaging.tiles import clipped, nested, shape_of, tile_side, tiles
 from segcli.imaging.view import View, cached
 from segcli.imaging.zones import class_probabilities
 from segcli.plan.adapting import prepare_new
@@ -78,7 +78,13 @@ class PixelClassifier(ABC):
         """A stack's blocks are kept, since its decoder asks for other ones than suit filters."""
         if len(image.shape) == 3:
             return np.ascontiguousarray(np.moveaxis(_kept(image, self)[window], -1, 0), np.float32)
-        return self.probabilities(image, *_ranges(window, image.shape))
+        window = clipped(window, image.shape)
+        if not image.has_bands or max(shape := shape_of(window)) <= (side := _side_for(image)):
+            return self.probabilities(image, *_ranges(window, image.shape))
+        found = np.empty((self.outputs, *shape), np.float32)
+        for tile, _, _ in tiles(shape, tuple(-(-e // -(-e // side)) for e in shape), 0):
+            found[:, *tile] = self.probabilities(image, *_ranges(nested(window, tile), image.shape))
+        return found
 
     def in_stack(self, image: PreparedImage, slices: range, rows: range, columns: range) -> Floats:
         """(outputs, slices, rows, columns)."""
@@ -94,6 +100,12 @@ class PixelClassifier(ABC):
             raise InputError("its layers must hold finite numbers")
         if not 2 <= self.count < VOID:
             raise InputError("its last layer does not fit its classes")
+
+
+def _side_for(image: PreparedImage) -> int:
+    """Bands have more filters, so fewer pixels are filtered at once."""
+    channels = image.values.shape[-1]
+    return 768 if channels <= 8 else 384 if channels <= 64 else 128
 
 
 def _ranges(window: Window, shape: Shape) -> list[range]:

@@ -13,7 +13,7 @@ from segcli.imaging.pyramid import curves, enlarged, filter_pyramid, halve, smoo
 
 _MOST_FILTERED = 8
 """More channels are filtered as the means of so many groups. Each one's own value counts too."""
-_CURVED_LEVELS = 3
+_CURVED_LEVELS = (1, 2)
 _STEPS = (1, 2, 4, 8)
 """A slice is compared with what lies so many pixels before and behind it."""
 PLANES = 1 + 2 * len(_STEPS)
@@ -62,17 +62,16 @@ def depth_weights(z: int, slices: range, thickness: float) -> Floats:
 
 
 def _spectral(channels: Floats, bands: Floats, count: int) -> list[Floats]:
-    """Each band's value and shape, and its ratio to each later band, which shade leaves alone."""
-    means, shapes = [], []
-    for level in range(count):
-        means.append(smoothed := smooth(bands))
-        shapes.append(curves(smoothed) if level < _CURVED_LEVELS else [])
-        bands = halve(smoothed)
-    steps = [a - enlarged(b, 2, *map(np.arange, a.shape[1:])) for a, b in pairwise(means)]
-    first, second = np.triu_indices(len(means[0]), 1)
-    logs = np.log(grouped(channels, _MOST_FILTERED).clip(0) + np.float32(0.01))
-    shapes[0] += [channels, means[0], logs, logs[first] - logs[second]]
-    return [np.concatenate([e, *more]) for e, more in zip([*steps, means[-1]], shapes, strict=True)]
+    """Each band's value and shape. Its ratio to each later band is what shade leaves alone."""
+    logs, means = np.log(bands.clip(0) + np.float32(0.01)), [smooth(bands)]
+    for _ in range(1, count):
+        means.append(smooth(halve(means[-1])))
+    steps = [a - enlarged(b, 2, *map(np.arange, a.shape[1:])) for a, b in pairwise(means[1:])]
+    first, second = np.triu_indices(len(bands), 1)
+    levels = [[channels, logs, logs[first] - logs[second], means[0]], *([each] for each in (*steps, means[-1]))]
+    for level in _CURVED_LEVELS:
+        levels[level] += curves(means[level])
+    return [*map(np.concatenate, levels)]
 
 
 def _in_depth(bands: Floats, count: int) -> list[Floats]:

@@ -23,7 +23,7 @@ LARGE = 2**25
 """A picture of more pixels is read by window, if its format allows that."""
 MOST_IN_MEMORY = 250 * 10**6
 """What needs all of a picture at once, as a prompt does, takes no more pixels than this."""
-BLOCK_SIDES = {2: 1024, 3: 128}
+BLOCK_SIDES = {1: 2**20, 2: 1024, 3: 128}
 """By the number of axes, the side of a block of one or two million pixels."""
 _MOST_MAPPED = 2**25
 

@@ -19,8 +19,10 @@ _BELOW, _ABOVE = 2, 3
 def channel_count(view: View) -> int:
     """Grey counts as one channel, also if it was saved as RGB."""
     image = view.image
-    if image.stored_channels != 3 or image.is_void:
+    if image.stored_channels != 3:
         return image.stored_channels
+    if image.is_void:
+        return 1
     sample = _sample(image)
     return 1 if np.quantile(np.ptp(sample, axis=1), 0.999) <= _TINT * np.ptp(sample) else 3
 

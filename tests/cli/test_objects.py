@@ -43,7 +43,7 @@ def test_the_table_measures_the_numbered_objects(flawed):
     for row in table:
         ys, xs = np.nonzero(numbers == int(row["object"]))
         right = [len(xs), xs.mean(), ys.mean(), xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]
-        assert np.allclose([float(cell) for cell in [*row.values()][3:-1]], right, atol=0.005)
+        assert np.allclose([float(cell) for cell in [*row.values()][3:10]], right, atol=0.005)
         assert (row["name"], row["class"]) == ("a", "object") and 0.5 < float(row["score"]) <= 1
 
 

@@ -35,6 +35,8 @@ _SAFE_ROUNDING, _LEAST_ROUNDING = 0.02, 0.004
 _NEEDS_CONTEXT = 0.1
 """If a pilot gets a larger share of pixels wrong, their surroundings do not settle their class."""
 _MOST_REPEATS = 6
+_BAND_NOISE = 1.2
+"""With less, a perceptron rests on slight differences of bands, and fails on new scenes."""
 _MOST_FAVOUR = 2.0
 """A class that was drawn more often than it occurs stays favoured by at most these log-odds."""
 
@@ -195,7 +197,8 @@ class LocalLearner:
         # A short fit takes less time than a worker would need to import scikit-learn.
         workers = self.workers if visits > _QUICK.visits else Workers(1)
         outputs = plan.outputs(self.classes.count)
-        fitted = workers.map(partial(fit_perceptron, outputs, effort.hidden, effort.noise), sets)
+        noise = max(effort.noise, _BAND_NOISE * (len(plan.bands or ()) > 1))
+        fitted = workers.map(partial(fit_perceptron, outputs, effort.hidden, noise), sets)
         members = zip(*self.monitor.all(fitted, len(subsets), label), strict=True)
         weights, biases = (tuple(map(np.array, zip(*part, strict=True))) for part in members)
         return weights, biases
