@@ -68,7 +68,10 @@ def _spectral(channels: Floats, bands: Floats, count: int) -> list[Floats]:
         means.append(smooth(halve(means[-1])))
     steps = [a - enlarged(b, 2, *map(np.arange, a.shape[1:])) for a, b in pairwise(means[1:])]
     first, second = np.triu_indices(len(bands), 1)
-    levels = [[channels, logs, logs[first] - logs[second], means[0]], *([each] for each in (*steps, means[-1]))]
+    levels = [
+        [channels, logs, logs[first] - logs[second], means[0]],
+        *([each] for each in (*steps, means[-1])),
+    ]
     for level in _CURVED_LEVELS:
         levels[level] += curves(means[level])
     return [*map(np.concatenate, levels)]

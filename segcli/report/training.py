@@ -120,7 +120,7 @@ def _framing(plan: Plan) -> str:
 
 def _levels(plan: Plan) -> str:
     count = max(plan.channels or [3])
-    what = {1: "one channel", 3: "3 channels"}.get(count, f"all {count} channels")
+    what = f"{count} channel{'s' * (count > 1)}"
     if plan.chosen:
         what = (
             f"channel{'s' * (len(plan.chosen) > 1)} {', '.join(map(str, plan.chosen))} of {count}"

@@ -5,6 +5,7 @@
 - `touched-objects-2`: the same with 16-bit numbered objects, which that release saved as 0 and 255.
 - `classes-2`: `a` and `b` were saved before a class was added, and `c` after. Then a class was
   renamed and a model was learned. `d` is a draft on its suggestion, and `e` is its prediction.
+- `instruments-2`: two OME-TIFFs, of which one is a draft, and a GeoTIFF.
 """
 
 import json
@@ -88,3 +89,29 @@ def test_masks_from_before_and_after_a_new_class_export_alike(segcli, copied, tm
     }
     saved = {key: area for key, area in areas.items() if key[0] in "abc"}
     assert saved == {("a", "disc"): 305, ("b", "disc"): 305, ("c", "disc"): 305, ("c", "spot"): 109}
+
+
+def test_work_on_ome_files_and_maps_stays_with_its_picture(window, segcli, copied):
+    """That release called `a.ome.tif` `a.ome`, and gave a map a PNG."""
+    folder = copied("instruments-2")
+    for name, state in {"a.ome.tif": "reviewed", "b.ome.tif": "draft", "c.tif": "reviewed"}.items():
+        page = window(folder, name)
+        assert page.listed["state"] == state
+        assert np.array_equal(page.mask(), shown("instruments-2", f"{name[0]}.png"))
+    before = contents(folder / "masks")
+    segcli("predict", folder, "--box", "1,1,9,9", "-o", folder / "masks", "--jobs", 1)
+    assert before.items() <= contents(folder / "masks").items()
+    assert {*contents(folder / "masks")} - {*before} == {"b.png"}
+
+
+def test_a_maps_prediction_is_suggested_and_a_persons_mask_takes_its_place(window, segcli, copied):
+    folder = copied("instruments-2")
+    shutil.copy(folder / "c.tif", folder / "d.tif")
+    segcli("predict", folder / "d.tif", "--box", "14,6,62,52", "-o", folder / "masks")
+    page = window(folder, "d.tif")
+    assert page.listed["state"] == "suggested"
+    assert np.array_equal(page.mask(), load(folder / "masks/d.tif") > 0)
+    page.save(stroke("paint", (5, 5), (20, 5)))
+    again = window(folder, "d.tif")
+    assert again.listed["state"] == "reviewed" and np.array_equal(again.mask(), page.mask())
+    assert again.mask()[5, 10]

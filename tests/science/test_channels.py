@@ -23,7 +23,7 @@ def write_set(channels):
 @pytest.mark.parametrize("channels", [2, 4, 12])
 def test_every_channel_is_learned_from_and_measured(command, channels):
     write_set(channels)
-    assert f"all {channels} channels. Normalisation: one scale" in command(TRAIN).stdout
+    assert f"from {channels} channels. Normalisation: one scale" in command(TRAIN).stdout
     values, numbers = banded(9, channels)
     save_imagej("new/a.tif", values, "CYX", (0.5, 0.5))
     command("predict new --model m.json -o out --objects o.csv --min-area 9")

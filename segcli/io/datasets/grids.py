@@ -51,6 +51,8 @@ def unlabelled_slices(labels: ClassMap) -> Bools | None:
             continue
         # A slice that was chosen holds objects that are far wider than its run is long.
         width = np.sqrt(np.count_nonzero(is_marked) / runs.sum())
-        if runs.max() <= _LONGEST_RUN and width > 3 * runs.max():
+        # One or two runs of a few slices may well be all there is of something small.
+        longest = _LONGEST_RUN if len(runs) >= 3 else 1
+        if runs.max() <= longest and width > 3 * runs.max():
             return np.asarray(~held)
     return None
