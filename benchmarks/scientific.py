@@ -1,17 +1,18 @@
 """Channels, stacks and pictures that are larger than memory.
 
-python -m benchmarks.scientific [--data DIR] [local|deep|thick|raster|volume]...
+python -m benchmarks.scientific [--data DIR] [local|deep|raster|volume]...
 
 `deep` needs the deep extra. `raster` writes made-up pictures of 3 GB, and takes half an hour.
 """
 
 import tempfile
+from itertools import product
 from pathlib import Path
 
 import click
-import nibabel
 import numpy as np
 import tifffile
+from PIL import Image
 from scipy.spatial import KDTree
 
 from benchmarks import datasets
@@ -55,23 +56,26 @@ def scores(folders, work, features):
     return datasets.table([features, "1 − IoU", "`train`, s", "Chosen"], rows)
 
 
+def folders(data, work):
+    """The two sets, and the membranes as the stacks that they were cut from."""
+    source, stacks = data / "sets/membranes", work / "membranes"
+    sizes = {"PhysicalSizeX": 0.004, "PhysicalSizeY": 0.004, "PhysicalSizeZ": 0.05}
+    for part in product(("train", "test"), ("images", "masks")):
+        files = sorted(source.joinpath(*part).iterdir(), key=lambda e: (len(e.name), e.name))
+        slices = np.array([Image.open(each).convert("L") for each in files])
+        stacks.joinpath(*part).mkdir(parents=True)
+        tifffile.imwrite(
+            stacks.joinpath(*part, "a.ome.tif"), slices, metadata={"axes": "ZYX"} | sizes
+        )
+    return [*(data / "sets" / name for name in SETS), stacks]
+
+
 def local(data, work):
-    return scores([data / "sets" / name for name in SETS], work, "local")
+    return scores(folders(data, work), work, "local")
 
 
 def deep(data, work):
-    return scores([data / "sets" / name for name in SETS], work, "deep")
-
-
-def thick(data, work):
-    """The scans with only every fourth slice."""
-    source, thinned = data / "sets/hippocampus", work / "every-fourth-slice"
-    for path in source.glob("*/*/*.nii.gz"):
-        (target := thinned / path.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        nibabel.save(nibabel.load(path).slicer[:, :, 1::4], target)
-    for path in source.glob("*/classes.txt"):
-        (thinned / path.relative_to(source)).write_bytes(path.read_bytes())
-    return scores([thinned], work, "local")
+    return scores(folders(data, work), work, "deep")
 
 
 def pattern(side, axes, seed):
@@ -138,7 +142,7 @@ def volume(data, work):
     return costs(work, 3, 64, (238, 512))
 
 
-PARTS = {part.__name__: part for part in (local, deep, thick, raster, volume)}
+PARTS = {part.__name__: part for part in (local, deep, raster, volume)}
 
 
 @click.command(help=__doc__)

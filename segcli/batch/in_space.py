@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segcli.arrays import FOREGROUND, Bytes, Shape
 from segcli.imaging.classes import PALETTE
-from segcli.imaging.geometry import Geometry
+from segcli.imaging.geometry import NOWHERE, Geometry
 from segcli.imaging.labels import Labels
 from segcli.imaging.lazy import blocks, lazy, mapped, zeros
 from segcli.imaging.numbered import Numbered
@@ -25,9 +25,10 @@ from segcli.io.labels.own_names import with_names
 class Frames:
     """Collects each frame's maps. Those of a time series wait on the disk."""
 
-    shape: Shape
-    geometry: Geometry
     count: int = 1
+    frame: int | None = None
+    shape: Shape = ()
+    geometry: Geometry = NOWHERE
     classes: tuple[str, ...] = ()
     _maps: dict[str, NDArray[Any]] = field(default_factory=dict)
     _labels: list[Sequence[str]] = field(default_factory=list)
@@ -37,9 +38,12 @@ class Frames:
     def most_objects(self) -> int:
         return max(map(len, self._labels), default=0)
 
-    def add(self, role: str, values: NDArray[Any], frame: int | None = None) -> None:
+    def begin(self, frame: int | None, shape: Shape, geometry: Geometry) -> None:
+        self.frame, self.shape, self.geometry = frame, shape, geometry
+
+    def add(self, role: str, values: NDArray[Any]) -> None:
         values = self.geometry.as_stored(values)
-        if frame is None:
+        if (frame := self.frame) is None:
             self._maps[role] = values
             return
         if role not in self._maps:
@@ -47,14 +51,15 @@ class Frames:
         for block in blocks(values.shape):
             self._maps[role][slice(frame, frame + 1), *block] = values[block]
 
-    def add_mask(self, labels: Labels, frame: int | None = None) -> None:
+    def add_mask(self, labels: Labels) -> None:
         self.classes, values = labels.classes, labels.class_map
-        self.add("mask", values if self.classes else mapped(_white, np.uint8, values), frame)
+        self.add("mask", values if self.classes else mapped(_white, np.uint8, values))
 
-    def add_objects(self, objects: Numbered, frame: int | None = None) -> None:
+    def add_objects(self, objects: Numbered, classes: tuple[str, ...]) -> None:
+        self.classes = classes
         self._labels.append([*objects.labels])
-        self._objects = objects if frame is None else None
-        self.add("instances", mapped(np.asarray, np.uint32, objects.numbers), frame)
+        self._objects = objects if self.frame is None else None
+        self.add("instances", mapped(np.asarray, np.uint32, objects.numbers))
 
     def file(self, role: str, path: Path) -> Content:
         values, has_classes = self._maps[role], role == "mask" and self.classes
@@ -86,7 +91,7 @@ class Frames:
 
 
 def mask_file(path: Path, labels: Labels, geometry: Geometry) -> Content:
-    (frames := Frames(labels.class_map.shape, geometry)).add_mask(labels)
+    (frames := Frames(shape=labels.class_map.shape, geometry=geometry)).add_mask(labels)
     return frames.file("mask", path)
 
 

@@ -77,22 +77,17 @@ class Predictor:
     def __call__(self, task: Task) -> Prediction:
         example, source = task.example, task.example.source()
         prediction = Prediction(example.name, origin_of(self.name, self.model, example))
-        frames, files, losses = None, dict[Path, Content](), []
-        for frame in range(source.frames) if source and source.frames > 1 else [None]:
+        frames, files = Frames(source.frames if source else 1), dict[Path, Content]()
+        losses = []
+        for frame in source.each_frame if source else [None]:
             view, raster = self._read(task, source, frame)
-            frames = frames or Frames(
-                view.shape, view.image.geometry, source.frames if source else 1
-            )
-            needs_chance = bool(task.targets.confidence or task.targets.matte or self.finish.soft)
-            cut = CutPicture(
-                task, self.model.open(view), self.cleanup, self._is_scored, needs_chance
-            )
+            cut = self._cut(task, view)
             with naming(example):
                 files |= self._pictures(task, cut, view, raster) if raster else {}
-                losses += self._collect(frames, frame, task.targets, cut)
+                frames.begin(frame, view.shape, view.image.geometry)
+                losses += _collect(frames, task.targets, cut)
                 if self._is_scored or cut.is_separated:
                     prediction = self._with_objects(prediction, task, cut.record, view, frame)
-        assert frames
         if task.tiff and frames.most_objects > encoding.MOST_IN_PNG:
             warn(task.tiff, "written in place of a PNG, which cannot number so many objects")
             task = task.with_tiff()
@@ -102,6 +97,10 @@ class Predictor:
         files = {path: stamped(files[path], each) for path, each in origins}
         expected_loss = float(np.mean(losses)) if losses else None
         return replace(prediction, files=_sendable(files), expected_loss=expected_loss)
+
+    def _cut(self, task: Task, view: View) -> CutPicture:
+        needs_chance = bool(task.targets.confidence or task.targets.matte or self.finish.soft)
+        return CutPicture(task, self.model.open(view), self.cleanup, self._is_scored, needs_chance)
 
     def _read(
         self, task: Task, source: Source | None, frame: int | None
@@ -175,22 +174,6 @@ class Predictor:
             files |= {e: mask_file(e, cut.sample(rng), geometry) for e in targets.sample_paths}
         return files
 
-    def _collect(
-        self, frames: Frames, frame: int | None, targets: Targets, cut: CutPicture
-    ) -> list[float]:
-        """Keep one frame's maps. With a confidence map, also give the loss that it expects."""
-        found = cut.result
-        if targets.mask:
-            frames.add_mask(found, frame)
-        if targets.instances or targets.geojson or targets.rois:
-            frames.classes = found.classes
-            frames.add_objects(cut.numbered, frame)
-        if not targets.confidence:
-            return []
-        levels = kept(mapped(lambda chance: chance * 255 + 0.5, np.uint8, found.confidence()))
-        frames.add("confidence", levels, frame)
-        return [_expected_loss(levels, found.class_map if found.classes else None)]
-
     def _in_space(self, task: Task, frames: Frames, cut: CutPicture) -> dict[Path, Content]:
         targets = task.targets
         files = {
@@ -202,11 +185,8 @@ class Predictor:
             files[targets.rois] = frames.rois()
         # Only a mask that can be read whole again has a use for the record of its objects.
         is_readable = frames.count == 1 and math.prod(frames.shape) <= lazy.MOST_IN_MEMORY
-        is_known = (
-            cut.is_boxed
-            or cut.is_separated
-            or (self._is_scored and not lazy.is_large(frames.shape))
-        )
+        spares_resuming = self._is_scored and not lazy.is_large(frames.shape)
+        is_known = cut.is_boxed or cut.is_separated or spares_resuming
         if targets.mask and is_readable and is_known:
             files[targets.mask] = with_record(files[targets.mask], cut.record)
         return files
@@ -239,6 +219,20 @@ class Predictor:
             options = filter(None, [self.cleanup, self.finish if role == "cutout" else None])
             if not (task.kept and role == "mask"):
                 yield path, replace(origin, output=", ".join([role, *map(repr, options)]))
+
+
+def _collect(frames: Frames, targets: Targets, cut: CutPicture) -> list[float]:
+    """Keep one frame's maps. With a confidence map, also give the loss that it expects."""
+    found = cut.result
+    if targets.mask:
+        frames.add_mask(found)
+    if targets.instances or targets.geojson or targets.rois:
+        frames.add_objects(cut.numbered, found.classes)
+    if not targets.confidence:
+        return []
+    levels = kept(mapped(lambda chance: chance * 255 + 0.5, np.uint8, found.confidence()))
+    frames.add("confidence", levels)
+    return [_expected_loss(levels, found.class_map if found.classes else None)]
 
 
 def _counts(record: ObjectRecord) -> Counter[str] | None:

@@ -11,7 +11,7 @@ from segcli.classifiers.classifier import Maps
 from segcli.errors import InputError
 from segcli.imaging.lazy import lazy, remembered
 from segcli.imaging.resize import resize
-from segcli.imaging.tiles import clipped, nested, shape_of, tile_side, tiles
+from segcli.imaging.tiles import clipped, even_sides, nested, shape_of, tile_side, tiles
 from segcli.imaging.view import View, cached
 from segcli.imaging.zones import class_probabilities
 from segcli.plan.adapting import prepare_new
@@ -82,7 +82,7 @@ class PixelClassifier(ABC):
         if not image.has_bands or max(shape := shape_of(window)) <= (side := _side_for(image)):
             return self.probabilities(image, *_ranges(window, image.shape))
         found = np.empty((self.outputs, *shape), np.float32)
-        for tile, _, _ in tiles(shape, tuple(-(-e // -(-e // side)) for e in shape), 0):
+        for tile, _, _ in tiles(shape, even_sides(shape, (side, side)), 0):
             found[:, *tile] = self.probabilities(image, *_ranges(nested(window, tile), image.shape))
         return found
 

@@ -1,7 +1,7 @@
 """A picture's values as they were stored, which of them are data, and how they are shown."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -107,7 +107,8 @@ class Image:
         if self.valid is None:
             return self.values
         if self.is_lazy:
-            return lazy(self.shape, self.values.dtype, self._filled_in, (self.channels,))
+            read = partial(_filled_window, self.values, self.valid)
+            return lazy(self.shape, self.values.dtype, read, (self.channels,))
         if self.is_void:
             return np.zeros_like(self.values)
         holes = np.nonzero(~self.valid)
@@ -116,13 +117,6 @@ class Image:
         filled = self.values.copy()
         filled[holes] = self.values[*np.where(self.valid[*mirrored], mirrored, nearest)]
         return filled
-
-    def _filled_in(self, window: Window) -> NDArray[Any]:
-        assert self.valid is not None
-        if self.valid[window].all():
-            return self.values[window]
-        around = (*window[:-2], *widened(window[-2:], _MIRRORED, self.shape[-2:]))
-        return Image(self.values[around], self.valid[around]).filled[within(window, around)]
 
     def sample(self, step: int) -> NDArray[np.float64]:
         """Return the valid pixels of every `step`th row and column, as (pixels, channels)."""
@@ -184,6 +178,13 @@ def nearest_pixels(sources: Bools, wanted: Bools) -> NDArray[np.int32]:
 
     indices = distance_transform_edt(~sources, return_distances=False, return_indices=True)
     return np.asarray(indices[:, wanted])
+
+
+def _filled_window(values: NDArray[Any], valid: Bools, window: Window) -> NDArray[Any]:
+    if valid[window].all():
+        return values[window]
+    around = (*window[:-2], *widened(window[-2:], _MIRRORED, valid.shape[-2:]))
+    return Image(values[around], valid[around]).filled[within(window, around)]
 
 
 def _plausible(values: NDArray[Any]) -> Bools | None:

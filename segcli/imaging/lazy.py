@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import Any, cast
 
@@ -42,6 +43,7 @@ class Lazy:
         self.ndim, self.size, self._read = len(self.shape), math.prod(self.shape), read
 
     def __getitem__(self, window: Window) -> NDArray[Any]:
+        assert len(window) <= len(self.space), "channels are read whole"
         return self._read(clipped(window, self.space))
 
     def __array__(self, *_: object, **__: object) -> NDArray[Any]:
@@ -54,21 +56,19 @@ class _Scratch(Lazy):
     """An array of zeros in a nameless temporary file, which not even a killed run leaves behind."""
 
     def __init__(self, space: Shape, dtype: DTypeLike, channels: Shape) -> None:
-        super().__init__(space, dtype, self._copy, channels)
-        size, folder = self.size * self.dtype.itemsize, tempfile.gettempdir()
-        if shutil.disk_usage(folder).free < size:
+        shape, folder = (*space, *channels), tempfile.gettempdir()
+        if shutil.disk_usage(folder).free < (size := math.prod(shape) * np.dtype(dtype).itemsize):
             raise InputError(
                 f"it needs another {size / 1e9:.1f} GB in {folder}; set TMPDIR to a larger disk"
             )
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the array)
-        self._file.truncate(size)
-        weakref.finalize(self, self._file.close)
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the array)
+        file.truncate(size)
+        weakref.finalize(self, file.close)
+        self._open_map: Any = partial(np.memmap, file, dtype, "r+", shape=shape)
+        super().__init__(space, dtype, partial(copied, self._open_map), channels)
 
     def __setitem__(self, window: Window, values: NDArray[Any]) -> None:
-        np.memmap(self._file, self.dtype, "r+", shape=self.shape)[window] = values
-
-    def _copy(self, window: Window) -> NDArray[Any]:
-        return copied(lambda: np.memmap(self._file, self.dtype, "r", shape=self.shape), window)
+        self._open_map()[window] = values
 
 
 def copied(open_map: Callable[[], NDArray[Any]], window: Window) -> NDArray[Any]:

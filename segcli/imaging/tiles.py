@@ -18,6 +18,11 @@ def tiles(shape: Shape, side: int | Shape, overlap: int) -> Iterator[tuple[Windo
         yield tile, around, within(tile, around)
 
 
+def even_sides(shape: Shape, most: Shape) -> Shape:
+    """Sides that cut a shape into tiles of about equal size, so that none is a sliver."""
+    return tuple(-(-length // -(-length // side)) for length, side in zip(shape, most, strict=True))
+
+
 def tile_side(classes: int, most: int = 640) -> int:
     """With many classes, a tile is smaller, so that its logits take no more memory."""
     return min(most, int((10**7 / classes) ** 0.5))

@@ -66,15 +66,11 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
     """In a stack of about this working size, a voxel's place counts."""
 
     def __post_init__(self) -> None:
-        if not all(
-            black < white for black, white in [(self.black, self.white), *(self.bands or ())]
-        ):
+        levels = [(self.black, self.white), *(self.bands or ())]
+        if not all(black < white for black, white in levels):
             raise InputError("its black must be below its white")
-        if (
-            self.bands
-            and [len(self.bands)]
-            != ([len(self.chosen)] if self.chosen else [*(self.channels or ())])
-        ) or (self.thickness and not self.bands):
+        counts = (len(self.chosen),) if self.chosen else self.channels
+        if (self.bands or self.thickness) and counts != (len(self.bands or ()),):
             raise InputError("its bands do not fit its channels")
 
     def shape(self, original: Shape, geometry: Geometry = NOWHERE) -> Shape:
@@ -148,11 +144,8 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
             return gain_by_type(view, self.black, self.white)
         tones = tones_of(view)
         if self.least_clarity:
-            return (
-                self.levels.contrast / tones.contrast
-                if self.levels.contrast * tones.contrast
-                else 1
-            )
+            contrasts = self.levels.contrast, tones.contrast
+            return contrasts[0] / contrasts[1] if all(contrasts) else 1
         if self.bands and len(self.bands) > 1:  # A bright scene is no other exposure.
             return self.levels.conversion(tones)
         return self.levels.gain(tones, self.black, self.white, bool(self.pixels))
@@ -170,9 +163,8 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
             tones = tones_of(view).times(gain)
             black, white = tones.dip, tones.dip + max(tones.contrast, self.least_contrast)
         if self.frame and values.ndim == 4:
-            is_photo = np.abs(np.log(np.divide(values.shape[:3], self.frame))).max() < math.log(
-                _SAME_FRAME
-            )
+            misfit = np.abs(np.log(np.divide(values.shape[:3], self.frame))).max()
+            is_photo = bool(misfit < math.log(_SAME_FRAME))
         return PreparedImage(
             values, black, white, gain, 0, is_photo, bool(self.bands), self.thickness or None
         )

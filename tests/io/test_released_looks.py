@@ -11,6 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from segcli.io.images.decoding import read_raster
+from segcli.io.labels.own_names import recorded_names
+from segcli.io.object_record import read_record
+from segcli.io.origin import read_origin
 from tests.scenes import load
 
 SAVED = Path(__file__).parent / "looks-2"
@@ -31,3 +35,14 @@ def test_a_released_prediction_is_still_known_as_one(segcli, tmp_path):
     before = load(mask)
     segcli("predict", SAVED / "photos.png", "--box", "0,0,24,24", "-o", mask)
     assert [*tmp_path.iterdir()] == [mask] and not np.array_equal(load(mask), before)
+
+
+@pytest.mark.parametrize("name", ["bands.tif", "scan.nii.gz"])
+def test_a_saved_look_of_bands_or_stacks_gives_the_mask_that_it_gave(segcli, name, tmp_path):
+    """The saved masks also still say what made them, and which objects they hold."""
+    folder, (stem, ending) = SAVED.with_name("instruments-2"), name.split(".", 1)
+    segcli("predict", folder / name, "--model", folder / f"{stem}.json", "-o", tmp_path)
+    saved = folder / f"{stem}-mask.{ending}"
+    assert np.sum(read_raster(tmp_path / name).values != read_raster(saved).values) <= 2
+    assert read_origin(saved).model == f"{stem}.json" and read_record(saved).objects
+    assert recorded_names(saved) == (("background", "left", "right") if stem == "scan" else None)

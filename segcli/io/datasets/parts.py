@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
-
 from segcli.arrays import VOID, Shape, Window
 from segcli.errors import InputError
 from segcli.imaging import lazy
-from segcli.imaging.tiles import shape_of, tiles
+from segcli.imaging.tiles import even_sides, shape_of, tiles
 from segcli.io.datasets.example import FileExample
 from segcli.io.images.decoding import source_of
+from segcli.io.images.source import Source
 from segcli.warnings import collecting, warn
 
 _SIDES: dict[int, Shape] = {2: (1024, 1024), 3: (64, 256, 256)}
@@ -32,15 +31,11 @@ def _parts(example: FileExample, is_to_teach: bool) -> list[FileExample]:
     source = example.source()
     if source is None or not example.has_mask:
         return [example]
-    is_too_large = source.is_windowed and math.prod(source.shape) * source.channels > 2 * lazy.LARGE
-    can_be_cut = is_too_large and not (
-        example.mask and source_of(example.mask, example.reading_of(example.mask)) is None
-    )
+    can_be_cut = _can_be_cut(example, source)
     if source.frames == 1 and not can_be_cut:
         return [example]
-    frames = range(source.frames) if source.frames > 1 else [None]
     windows: list[Window | None] = [*_windows(source.shape)] if can_be_cut else [None]
-    parts = [_part(example, frame, window) for frame in frames for window in windows]
+    parts = [_part(example, frame, window) for frame in source.each_frame for window in windows]
     with collecting():
         kept = [each for each in parts if _is_labelled(each, source.shape, is_to_teach)]
     if is_to_teach and len(kept) > _MOST_TO_TEACH:
@@ -53,13 +48,15 @@ def _parts(example: FileExample, is_to_teach: bool) -> list[FileExample]:
     return kept or parts[:1]
 
 
+def _can_be_cut(example: FileExample, source: Source) -> bool:
+    """It must be large, and its labels must be readable by window too."""
+    if not source.is_windowed or math.prod(source.shape) * source.channels <= 2 * lazy.LARGE:
+        return False
+    return not example.mask or source_of(example.mask, example.reading_of(example.mask)) is not None
+
+
 def _windows(shape: Shape) -> Iterator[Window]:
-    """Tiles of about equal size, so that none is a sliver."""
-    sides = (
-        -(-length // -(-length // side))
-        for length, side in zip(shape, _SIDES[len(shape)], strict=True)
-    )
-    return (tile for tile, _, _ in tiles(shape, (*sides,), 0))
+    return (tile for tile, _, _ in tiles(shape, even_sides(shape, _SIDES[len(shape)]), 0))
 
 
 def _part(example: FileExample, frame: int | None, window: Window | None) -> FileExample:
@@ -70,7 +67,4 @@ def _part(example: FileExample, frame: int | None, window: Window | None) -> Fil
 def _is_labelled(part: FileExample, shape: Shape, is_to_teach: bool) -> bool:
     """Background counts as a label only beside void, which shows that someone put it there."""
     labels = part.class_map(shape_of(part.reading.window) if part.reading.window else shape)
-    is_void = labels == VOID
-    if is_void.all():
-        return False
-    return bool(not is_to_teach or np.any(labels))
+    return not (labels == VOID).all() and bool(labels.any() or not is_to_teach)

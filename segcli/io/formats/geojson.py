@@ -47,7 +47,7 @@ def _loaded(path: Path, *_changes_with: object) -> tuple[list[Outline], Any]:
     try:
         return [*filter(None, map(_outline, document["features"]))], document
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise InputError(f"a feature has the wrong form ({error!r})") from error
+        raise InputError(f"a feature has the wrong form ({error})") from error
 
 
 def _outline(feature: Any) -> Outline | None:

@@ -46,7 +46,8 @@ def read(file: BinaryIO) -> Source | None:
     order, flips = _upright(scan.affine, scan.header.get_zooms(), values.shape[:3])
     has_times = scan.header.get_xyzt_units()[1] in ("sec", "msec", "usec")
     axes = f"ZYX{'T' if has_times else UNKNOWN_AXIS}C"
-    return Source(turned(values, order, flips), axes, _geometry(scan, values.shape, order, flips))
+    upright = turned(values, (*order, 3, 4), (*flips, False, False))
+    return Source(upright, axes, _geometry(scan, values.shape, order, flips))
 
 
 def _values(proxy: Any, is_packed: bool) -> NDArray[Any]:

@@ -1,7 +1,7 @@
 """An opened picture file, whose axes are known and whose pixels are read on demand."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -68,6 +68,11 @@ class Source:
     @property
     def frames(self) -> int:
         return self._length("T")
+
+    @property
+    def each_frame(self) -> Sequence[int | None]:
+        """What `raster` takes for each frame. A picture that is no time series has no number."""
+        return range(self.frames) if self.frames > 1 else [None]
 
     @property
     def channels(self) -> int:

@@ -92,12 +92,15 @@ def _readings(path: Path) -> list[Reading]:
     if source.channels > 1 and "C" in source.axes:  # tifffile calls an ImageJ file's pages so.
         reading = replace(reading, axes="ZYX")
         source = source_of(path, reading) or source
-    frames = range(source.frames) if source.frames > 1 else [None]
     sides = _SIDES[len(source.shape)]
     windows = (
         [tile for tile, _, _ in tiles(source.shape, sides, 0)] if source.is_windowed else [None]
     )
-    return [replace(reading, frame=frame, window=each) for frame in frames for each in windows]
+    return [
+        replace(reading, frame=frame, window=each)
+        for frame in source.each_frame
+        for each in windows
+    ]
 
 
 def summarise(path: Path, raster: Raster, names: tuple[str, ...] | None = None) -> Summary:

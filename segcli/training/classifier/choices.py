@@ -18,7 +18,7 @@ Where both are the third factor apart, they most likely have no unit in common."
 _CLEARLY = 0.9
 """The less safe choice must leave no more than this share of the errors."""
 _THICK = 3
-_LEAST_FRAMED, _SAME_FRAME = 4, 1.4
+_LEAST_FRAMED, _SAME_FRAME = 4, 2
 
 
 class Choices(NamedTuple):
@@ -37,10 +37,8 @@ class Choices(NamedTuple):
             plan = replace(plan, least_clarity=max(clarity / 1.5, 1e-3), least_contrast=UNSET)
         if self.in_depth:
             # Shrinking along Z would lose the labels of single slices.
-            apart, is_full = (
-                _thickness(pictures) * plan.zoom,
-                all(e.is_on_every_slice for e in pictures),
-            )
+            is_full = all(each.is_on_every_slice for each in pictures)
+            apart = _thickness(pictures) * plan.zoom
             plan = replace(
                 plan,
                 bands=plan.bands or band_levels(measures),
@@ -64,21 +62,22 @@ def validated(
     spreads = [_spread([abs(e.median) for e in tones]), _spread([e.contrast for e in tones])]
     is_unrelated = len(tones) > 2 and min(spreads) > _UNRELATED and not plan.least_contrast
     best = Choices(is_unrelated, are_stacks and _thickness(pictures) < _THICK)
-    sides = zip(*(each.shape for each in pictures), strict=False)
     is_colour = not (are_stacks or plan.bands) and plan.white <= 255
     doubts = {
         "own_levels": spreads[1] > _VARIED_COLOURS if is_colour else max(spreads) > _VARIED,
         "in_depth": are_stacks,
-        "places": are_stacks
-        and not separate
-        and len(pictures) >= _LEAST_FRAMED
-        and max(map(_spread, sides)) < _SAME_FRAME**2,
+        "places": are_stacks and not separate and _are_framed(pictures),
     }
     for name in (name for name, is_open in doubts.items() if is_open):
         other = best._replace(**{name: not getattr(best, name)})
         if error(other) < (1 if name == "in_depth" else _CLEARLY) * error(best) - 1e-3:
             best = other
     return best
+
+
+def _are_framed(stacks: Sequence[Statistics]) -> bool:
+    sides = zip(*(each.shape for each in stacks), strict=True)
+    return len(stacks) >= _LEAST_FRAMED and max(map(_spread, sides)) < _SAME_FRAME
 
 
 def _with_objects(pictures: Sequence[Statistics]) -> Sequence[Statistics]:

@@ -34,7 +34,7 @@ from segcli.workers.pool import Workers
 _SAFE_ROUNDING, _LEAST_ROUNDING = 0.02, 0.004
 _NEEDS_CONTEXT = 0.1
 """If a pilot gets a larger share of pixels wrong, their surroundings do not settle their class."""
-_MOST_REPEATS = 6
+_MOST_REPEATS, _MOST_COPIES = 6, 24
 _BAND_NOISE = 1.2
 """With less, a perceptron rests on slight differences of bands, and fails on new scenes."""
 _MOST_FAVOUR = 2.0
@@ -157,7 +157,8 @@ class LocalLearner:
 
     def _sampler(self, pictures: Sequence[Statistics], plan: Plan, effort: Effort) -> Sampler:
         """Draw as many pixels from a thousand pictures as from twenty, to bound the memory."""
-        copies = min(-(-effort.copies // len(pictures)), 24)
+        slices = min(each.labelled_slices for each in pictures)
+        copies = min(-(-effort.copies // len(pictures)), _MOST_COPIES * slices)
         labelled = sum(each.areas.sum() for each in pictures) * plan.zoom**2
         count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(pictures)) + 1
         rarity = target_rarity(pictures, plan)

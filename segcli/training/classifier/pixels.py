@@ -27,7 +27,7 @@ _CLOSE_UP_EVERY, _CLOSE_UP_PIXELS = 10, 40
 _ZOOM, _LIGHT, _TINT = 0.35, 0.5, 0.12
 """The widest spread of each change, as a logarithm."""
 _NOISE = 0.06
-_LEAST_SLICES, _MOST_SLICES = 2, 8
+_MOST_SLICES = 8
 _BAND_LIGHT = 0.3
 """Bands are measurements, so their levels are varied only by this share of what colours get."""
 
@@ -99,7 +99,7 @@ class Sampler:
         side = max(classes.shape) if self.plan.frame else self.side
         window = crop(classes, self.rarity, (len(classes), side, side), rng)
         odds = np.array([self.rarity @ histogram(each) for each in classes[window]])
-        most = min(max(self.side**2 // classes[window][0].size, _LEAST_SLICES), _MOST_SLICES)
+        most = min(max(self.side**2 // classes[window][0].size, 1), _MOST_SLICES)
         drawn = rng.choice(len(odds), most, p=odds / odds.sum()) if odds.any() else [0]
         for z, times in Counter(map(int, drawn)).items():
             labels = [each[z][window[1:]] for each in (classes, folds)]

@@ -2,6 +2,7 @@
 
 import sys
 
+import nibabel
 import numpy as np
 import pytest
 import rasterio
@@ -12,6 +13,7 @@ from segcli.errors import InputError
 from segcli.imaging import lazy
 from segcli.io.images.decoding import source_of
 from segcli.io.images.pictures import lazy_view, read_with_raster
+from segcli.io.images.source import Reading
 from tests.instruments import save_map, save_scan
 
 VALUES = np.random.default_rng(0).integers(1, 999, (4, 3, 70, 90), np.uint16)
@@ -112,3 +114,13 @@ def test_a_picture_past_the_limit_is_refused_by_its_header(tmp_path):
     )
     with pytest.raises(InputError, match="over the limit of 50 gigapixels"):
         source_of(tmp_path / "a.zarr")
+
+
+def test_a_scans_fourth_axis_is_time_only_if_it_says_so(tmp_path):
+    scan = nibabel.Nifti2Image(STACK.transpose(2, 1, 0, 3), np.eye(4))
+    nibabel.save(scan, path := tmp_path / "a.nii.gz")
+    with pytest.raises(InputError, match="--axes CZYX"):
+        read_with_raster(path)
+    assert np.array_equal(read_with_raster(path, Reading("CZYX"))[0].image.values, STACK)
+    scan.header.set_xyzt_units("mm", "sec"), nibabel.save(scan, path)
+    assert np.array_equal(read_with_raster(path, Reading(frame=1))[0].image.values, STACK[..., 1:2])
