@@ -60,11 +60,14 @@ def validated(
     are_stacks = all(len(each.shape) == 3 for each in pictures)
     tones = [each.measures.tones for each in _with_objects(pictures)]
     spreads = [_spread([abs(e.median) for e in tones]), _spread([e.contrast for e in tones])]
-    is_unrelated = len(tones) > 2 and min(spreads) > _UNRELATED and not plan.least_contrast
+    # Flat pictures of objects may have levels of their own already, which no crowding moves.
+    has_levels = bool(plan.least_contrast) and not are_stacks
+    is_unrelated = len(tones) > 2 and min(spreads) > _UNRELATED and not has_levels
     best = Choices(is_unrelated, are_stacks and _thickness(pictures) < _THICK)
     is_colour = not (are_stacks or plan.bands) and plan.white <= 255
+    is_varied = spreads[1] > _VARIED_COLOURS if is_colour else max(spreads) > _VARIED
     doubts = {
-        "own_levels": spreads[1] > _VARIED_COLOURS if is_colour else max(spreads) > _VARIED,
+        "own_levels": is_varied and not has_levels,
         "in_depth": are_stacks,
         "places": are_stacks and not separate and _are_framed(pictures),
     }

@@ -107,20 +107,18 @@ class LocalLearner:
     def plan(self, pictures: Sequence[Statistics]) -> Plan:
         """Rough pilots choose the levels and the filters. The more errors the best one makes, the
         more the pictures can be shrunk unnoticed."""
+        plan = self._plan_for(pictures, error=0)
         safe = choose_plan(pictures, _SAFE_ROUNDING, photos=False)
         effort = _TRIAL if safe.bands or any(len(each.shape) == 3 for each in pictures) else _PILOT
+        some = pictures[:: -(-len(pictures) // _PILOT.copies)]
 
         @cache
         def error(choices: Choices) -> float:
-            plan, some = (
-                choices.applied(safe, pictures),
-                pictures[:: -(-len(pictures) // _PILOT.copies)],
-            )
+            plan = choices.applied(safe, pictures)
             _, pixels = self._draw(some, self._sampler(some, plan, effort), effort, _CHOOSING)
             others = [pixels.folds != fold for fold in range(effort.folds)]
             return _error(self._fit(pixels, others, plan, effort, _CHOOSING), pixels)
 
-        plan = self._plan_for(pictures, error=0)
         choices = validated(pictures, plan, error, bool(self.config.separate))
         if plan != self._plan_for(pictures, error=1):
             plan = self._plan_for(pictures, error(choices))
