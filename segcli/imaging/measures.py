@@ -40,7 +40,8 @@ def table_of(objects: Numbered, image: Image | None = None) -> Table:
     lengths = np.sqrt((4 * len(shape) + 8) * variances.clip(0))
     table: Table = {"object": np.arange(1, len(objects) + 1), "class": objects.labels}
     table["area" if len(shape) == 2 else "volume"] = objects.areas
-    table |= dict(zip(axes, centres[::-1].round(2), strict=True))
+    for axis, places in zip(axes, centres[::-1].tolist(), strict=True):
+        table[axis] = np.array([round(each, 2) for each in places])
     for suffix, corner in ("0", low), ("1", high):
         table |= {axis + suffix: each for axis, each in zip(axes, corner[::-1], strict=True)}
     table["score"] = np.where(np.isnan(objects.scores), None, objects.scores)  # type: ignore[call-overload]

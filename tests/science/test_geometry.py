@@ -11,6 +11,7 @@ import tifffile
 from rasterio.transform import Affine
 from scipy.ndimage import zoom
 
+from segcli.io.images.decoding import source_of
 from tests.instruments import (
     UTM,
     balls,
@@ -65,6 +66,14 @@ def test_areas_are_those_on_the_ground(command, grey_model, place):
         shapely.geometry.shape(transform_geom("OGC:CRS84", "EPSG:6933", e)).area for e in outlines
     ]
     assert column("o.csv", "area_m2") == pytest.approx(areas, rel=1e-3)
+
+
+def test_a_map_whose_tie_point_is_a_pixels_middle_lies_where_gdal_says(command):
+    save_map("a.tif", lit(NUMBERS))
+    with rasterio.open("a.tif", "r+") as file:
+        file.update_tags(AREA_OR_POINT="Point")
+    with rasterio.open("a.tif") as file:
+        assert np.allclose(source_of(Path("a.tif")).geometry.affine.ravel(), [*file.transform])
 
 
 def test_a_map_replaces_the_png_of_an_earlier_run(command, grey_model):

@@ -122,6 +122,17 @@ def test_a_stacks_touching_objects_come_back_whole(command, to):
     assert "cannot hold a stack" in command("export set --to coco -o a.json", status=1).stderr
 
 
+def test_rois_on_single_slices_are_objects_and_the_other_slices_void(command):
+    save_imagej("set/images/a.tif", lit(np.zeros((9, 40, 40))), "ZYX")
+    squares = [np.add([(0, 0), (9, 0), (9, 9), (0, 9)], (x, 5)) for x in (5, 14)]
+    rois = [roifile.ImagejRoi.frompoints(each, position=z) for each in squares for z in (2, 6)]
+    roifile.roiwrite(new("set/masks/a.zip"), rois)
+    (example,) = to_export(Sources(Path("set"))).examples
+    assert np.bincount(example.numbers((9, 40, 40)).ravel())[1:].tolist() == [81] * 4
+    is_void = (example.class_map((9, 40, 40)) == 255).all(axis=(1, 2))
+    assert np.flatnonzero(~is_void).tolist() == [2, 6]
+
+
 def test_a_large_scene_is_learned_from_its_outlines(command, make_all_large, monkeypatch):
     mask = np.zeros((300, 300), np.uint8)
     mask[110:174, 210:290] = NUMBERS > 0

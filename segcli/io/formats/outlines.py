@@ -35,22 +35,23 @@ Place = Callable[[Canvas], Sequence[Outline]]
 
 
 def traced(objects: Sequence[Instance], frame: int | None = None) -> Iterator[Outline]:
-    """A flat object is traced within its map, since it may be too large to cut out."""
     for index in range(len(objects)):
-        if isinstance(objects, Numbered) and objects.numbers.ndim == 2:
-            polygons = polygons_of(objects.numbers, index + 1, objects.window(index))
-            yield from [Outline(objects.labels[index], polygons, index + 1, t=frame)] * bool(
-                polygons
-            )
-            continue
-        each = objects[index]
-        slices = (
-            enumerate(each.pixels, each.front) if each.pixels.ndim == 3 else [(None, each.pixels)]
-        )
-        for z, pixels in slices:
-            if polygons := polygons_of(pixels, True, whole(pixels.shape)):
-                moved = [[np.add(ring, (each.left, each.top)) for ring in e] for e in polygons]
-                yield Outline(each.label, moved, index + 1, z, frame)
+        for label, z, polygons in _sections(objects, index):
+            if polygons:
+                yield Outline(label, polygons, index + 1, z, frame)
+
+
+def _sections(objects: Sequence[Instance], index: int) -> Iterator[tuple[str, int | None, Any]]:
+    """A flat object is traced within its map, since it may be too large to cut out."""
+    if isinstance(objects, Numbered) and objects.numbers.ndim == 2:
+        polygons = polygons_of(objects.numbers, index + 1, objects.window(index))
+        yield objects.labels[index], None, polygons
+        return
+    each = objects[index]
+    is_flat, corner = each.pixels.ndim == 2, (each.left, each.top)
+    for z, pixels in [(None, each.pixels)] if is_flat else enumerate(each.pixels, each.front):
+        polygons = polygons_of(pixels, True, whole(pixels.shape))
+        yield each.label, z, [[np.add(ring, corner) for ring in own] for own in polygons]
 
 
 def check_takes_outlines(geometry: Geometry) -> None:
@@ -59,9 +60,10 @@ def check_takes_outlines(geometry: Geometry) -> None:
 
 
 def shapes_of(path: Path, outlines: Sequence[Outline], place: Place) -> Shapes:
-    """Outlines on several slices tell objects apart only if they say which belong together."""
+    """Outlines in neighbouring slices tell objects apart only if they say which belong together."""
     figure = Figure("", tuple(each.label for each in outlines), partial(_draw, path, place))
-    has_objects = len({each.z for each in outlines}) < 2 or all(e.number for e in outlines)
+    slices = {each.z or 0 for each in outlines}
+    has_objects = all(z + 1 not in slices for z in slices) or all(e.number for e in outlines)
     return Shapes([figure] * bool(outlines), source=path, has_objects=has_objects, is_flat=False)
 
 

@@ -89,8 +89,7 @@ class Measures:
 
 def plan_at_full_size(pictures: Sequence[Measures]) -> Plan:
     counts, bands = sorted({each.channels for each in pictures}), _bands(pictures)
-    first, sizes = pictures[0], [e.geometry.size.metres for e in pictures if e.geometry.size]
-    axes = min(map(len, sizes), default=0)
+    first, size = pictures[0], _pixel_size(pictures)
     pictures = _in_one_unit(pictures)
     black, white = _limits(pictures)
     by_size = sorted((e for e in pictures if len(e.shape) == 2), key=lambda e: side_of(e.shape))
@@ -104,10 +103,14 @@ def plan_at_full_size(pictures: Sequence[Measures]) -> Plan:
         channels=tuple(counts),
         chosen=first.chosen or UNSET,
         bands=bands or UNSET,
-        pixel_size=tuple(np.median([e[-axes:] for e in sizes], axis=0).tolist())
-        if sizes
-        else UNSET,
+        pixel_size=size or UNSET,
     )
+
+
+def _pixel_size(pictures: Sequence[Measures]) -> tuple[float, ...]:
+    """The median along each axis, from X backwards, that all the known sizes have."""
+    sizes = (each.geometry.size.metres[::-1] for each in pictures if each.geometry.size)
+    return tuple(float(np.median(axis)) for axis in zip(*sizes, strict=False))[::-1]
 
 
 def _bands(pictures: Sequence[Measures]) -> Bands | None:
