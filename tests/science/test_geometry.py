@@ -30,7 +30,7 @@ NUMBERS = balls(9)
 TRAIN = "train set --quick --iterations 5 -o m.json"
 PLACES = {
     "utm": UTM,
-    "rotated": {"transform": UTM["transform"] * Affine.rotation(30)},
+    "rotated": {"transform": UTM["transform"] @ Affine.rotation(30)},
     "no code": {"crs": "+proj=laea +lat_0=52 +lon_0=10 +ellps=GRS80 +units=m"},
 }
 
@@ -84,7 +84,7 @@ def test_a_map_replaces_the_png_of_an_earlier_run(command, grey_model):
 
 
 @pytest.mark.parametrize(
-    "other", [{"transform": UTM["transform"] * Affine.translation(0.5, 0)}, {"crs": "EPSG:32634"}]
+    "other", [{"transform": UTM["transform"] @ Affine.translation(0.5, 0)}, {"crs": "EPSG:32634"}]
 )
 def test_labels_on_another_grid_are_refused(command, other):
     (
@@ -145,6 +145,14 @@ def test_a_tiff_has_its_pixel_size_for_fiji_and_a_printers_is_none(command, grey
         assert file.imagej_metadata["unit"] == "um" and file.pages.first.resolution == (4, 4)
     assert column("o.csv", "diameter_um") == pytest.approx([3.5] * 4, abs=0.15)
     assert "no pixel size" in command("predict a.tif -o b.tif --pixel-size 3", status=2).stderr
+
+
+def test_fijis_axes_may_each_have_a_unit(tmp_path):
+    told = {"axes": "ZYX", "unit": "um", "yunit": "nm", "zunit": "mm", "spacing": 0.002}
+    stack = np.zeros((5, 8, 8), np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", stack, imagej=True, resolution=(2, 0.004), metadata=told)
+    size = source_of(tmp_path / "a.tif").geometry.size
+    assert size.unit == "um" and size.spacing == pytest.approx((2, 0.25, 0.5))
 
 
 def head(seed):

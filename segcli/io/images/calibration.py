@@ -43,7 +43,7 @@ def _of_ome(description: str) -> PixelSize | None:
 
 
 def _of_resolution(tiff: Any) -> PixelSize | None:
-    """ImageJ names its own unit, and leaves out a spacing of 1."""
+    """ImageJ may name a unit for each axis, and leaves out a spacing of 1."""
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
     unit = unit_named(imagej.get("unit", {2: "in", 3: "cm"}.get(page.resolutionunit)))
     if not unit or "XResolution" not in page.tags:
@@ -52,8 +52,9 @@ def _of_resolution(tiff: Any) -> PixelSize | None:
     if unit in ("in", "cm") and (unit == "in" or not imagej):
         sides = [each * METRES[unit] for each in (height, width)]
         return PixelSize.of((*(1e6 * e for e in sides),), "um") if sides[1] < _PRINTED else None
-    z_unit = unit_named(imagej.get("zunit", unit)) or unit
+    z_unit, y_unit = (unit_named(imagej.get(key, unit)) or unit for key in ("zunit", "yunit"))
     depth = abs(float(imagej.get("spacing", 1))) * (METRES[z_unit] / METRES[unit])
+    height *= METRES[y_unit] / METRES[unit]
     return PixelSize.of((depth, height, width) if depth else (height, width), unit)
 
 
