@@ -1,3 +1,5 @@
+import html
+
 import numpy as np
 import pytest
 
@@ -34,6 +36,11 @@ def test_the_page_in_a_browser(browser, report):
 def test_names_are_escaped(report):
     text = report.read_text("utf-8")
     assert "<img src=x" not in text and "<b>" not in text and "&lt;img src=x" in text
+
+
+def test_a_long_name_keeps_its_end_in_the_chart(report):
+    """That is where the names of a series differ."""
+    assert f"{WORST[:5]}…{WORST[-8:]}" in html.unescape(report.read_text("utf-8"))
 
 
 def test_simulated_boxes_are_ranked_as_drawn_ones_are(segcli, folder):
