@@ -1,5 +1,6 @@
 """The public data sets, as the benchmarks read them. docs/benchmarks.md says where to get them."""
 
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -54,3 +55,18 @@ def table(header, rows):
     """In Markdown, ready for the docs."""
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def command(help, *functions):
+    """It prints the table of each part that is named, or of all. Each gets an empty folder."""
+    by_name = {each.__name__: each for each in functions}
+
+    @click.command(help=help)
+    @data_option
+    @click.argument("parts", nargs=-1, type=click.Choice(by_name))
+    def main(data, parts):
+        for name in parts or by_name:
+            with tempfile.TemporaryDirectory() as work:
+                print(by_name[name](data.absolute(), Path(work)), end="\n\n", flush=True)
+
+    return main

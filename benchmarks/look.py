@@ -10,11 +10,8 @@ import json
 import pickle
 import subprocess
 import sys
-import tempfile
 from dataclasses import replace
-from pathlib import Path
 
-import click
 import numpy as np
 from PIL import Image
 
@@ -147,17 +144,7 @@ def scale(data, work):
     )
 
 
-PARTS = {part.__name__: part for part in (sets, prompts, scale)}
-
-
-@click.command(help=__doc__)
-@datasets.data_option
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(data, parts):
-    for name in parts or PARTS:
-        with tempfile.TemporaryDirectory() as work:
-            print(PARTS[name](data.absolute(), Path(work)), end="\n\n", flush=True)
-
+main = datasets.command(__doc__, sets, prompts, scale)
 
 if __name__ == "__main__":
     main()

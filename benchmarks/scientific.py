@@ -5,9 +5,7 @@ python -m benchmarks.scientific [--data DIR] [local|deep|raster|volume]...
 `deep` needs the deep extra. `raster` writes made-up pictures of 3 GB, and takes half an hour.
 """
 
-import tempfile
 from itertools import product
-from pathlib import Path
 
 import click
 import numpy as np
@@ -142,17 +140,7 @@ def volume(data, work):
     return costs(work, 3, 64, (238, 512))
 
 
-PARTS = {part.__name__: part for part in (local, deep, raster, volume)}
-
-
-@click.command(help=__doc__)
-@datasets.data_option
-@click.argument("parts", nargs=-1, type=click.Choice(PARTS))
-def main(data, parts):
-    for name in parts or PARTS:
-        with tempfile.TemporaryDirectory() as work:
-            print(PARTS[name](data.absolute(), Path(work)), end="\n\n", flush=True)
-
+main = datasets.command(__doc__, local, deep, raster, volume)
 
 if __name__ == "__main__":
     main()

@@ -92,14 +92,9 @@ def predict(
 
 def _remove_outdated(task: Task, outcome: Prediction) -> None:
     """A TIFF replaces an earlier run's PNG of the same map, and the reverse."""
-    for role in MAPS:
-        path = task.tiff if role == "instances" and task.tiff in outcome.files else None
-        path = path or task.targets.by_role.get(role)
-        if (
-            not path
-            or not (task.is_named_by_us or role == "instances")
-            or path not in outcome.files
-        ):
+    written = (task.with_tiff() if task.tiff in outcome.files else task).targets.by_role
+    for role in MAPS if task.is_named_by_us else ["instances"]:
+        if not ((path := written.get(role)) and path in outcome.files):
             continue
         for other in {path.with_suffix(".png"), path.with_suffix(".tif")} - {path}:
             old = read_origin(other)

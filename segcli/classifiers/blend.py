@@ -1,5 +1,6 @@
 """A network whose answer may be joined to that of perceptrons, which go wrong in other places."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -12,6 +13,7 @@ from segcli.classifiers.perceptrons import Perceptrons
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
+from segcli.plan.prepared import PreparedImage
 
 _FLOOR = np.float32(1e-4)
 """Neither of two classifiers can veto the other by being surer than this."""
@@ -28,6 +30,15 @@ class Blend(PixelClassifier):
     @property
     def other(self) -> PixelClassifier | None:
         return (self.local or self.perceptrons) if self.local_share else None
+
+    def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        own = self._by_network(image, rows, columns)
+        if not self.other:
+            return own
+        return blended(own, self.other.probabilities(image, rows, columns), self.local_share)
+
+    @abstractmethod
+    def _by_network(self, image: PreparedImage, rows: range, columns: range) -> Floats: ...
 
     def _check(self, *arrays: Floats) -> None:
         super()._check(*arrays)

@@ -11,7 +11,7 @@ from msgspec import Meta
 
 from segcli.arrays import Floats, Ints
 from segcli.classifiers import dino
-from segcli.classifiers.blend import Blend, blended
+from segcli.classifiers.blend import Blend
 from segcli.errors import InputError
 from segcli.imaging.bands import as_rgb
 from segcli.imaging.filters import softmax
@@ -43,12 +43,6 @@ class DeepClassifier(Blend):
 
     def prepare(self) -> None:
         _network(self)
-
-    def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        own = self._by_network(image, rows, columns)
-        if not self.other:
-            return own
-        return blended(own, self.other.probabilities(image, rows, columns), self.local_share)
 
     def _by_network(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         shape = image.shape

@@ -39,20 +39,14 @@ class DeepStack(Blend):
         """Blocks are as deep as memory allows, since each needs a wide margin on every side."""
         return 6 * cell_of(self.flat_levels)[0], 112, 112
 
-    def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        """A flat picture is a stack of one slice."""
-        own = self._by_network(image, [rows, columns])
-        if not self.other:
-            return own
-        return blended(own, self.other.probabilities(image, rows, columns), self.local_share)
-
     def in_stack(self, image: PreparedImage, slices: range, rows: range, columns: range) -> Floats:
-        own = self._by_network(image, [slices, rows, columns])
+        own = self._by_network(image, slices, rows, columns)
         if not self.other:
             return own
         return blended(own, self.other.in_stack(image, slices, rows, columns), self.local_share)
 
-    def _by_network(self, image: PreparedImage, runs: list[range]) -> Floats:
+    def _by_network(self, image: PreparedImage, *runs: range) -> Floats:
+        """A flat picture is a stack of one slice."""
         cell = cell_of(self.flat_levels)[-len(runs) :]
         places = [*map(_surroundings, runs, image.shape, cell)]
         inside = [each.clip(0, side - 1) for each, side in zip(places, image.shape, strict=True)]

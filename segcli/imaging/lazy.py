@@ -18,7 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from segcli.arrays import Shape, Window, size_text
 from segcli.errors import InputError
-from segcli.imaging.tiles import clipped, shape_of, tiles
+from segcli.imaging.tiles import clipped, shape_of, tiles, widened, within
 
 LARGE = 2**25
 """A picture of more pixels is read by window, if its format allows that."""
@@ -179,9 +179,7 @@ def check_fits_memory(space: Shape) -> None:
 
 def padded(values: NDArray[Any], window: Window, margin: int) -> NDArray[Any]:
     """A window and a margin round it, which is 0 beyond the array's edges."""
-    around = [slice(span.start - margin, span.stop + margin) for span in window]
-    inside = clipped(tuple(slice(max(each.start, 0), each.stop) for each in around), values.shape)
-    whole = np.zeros(shape_of(tuple(around)), values.dtype)
-    pairs = zip(inside, around, strict=True)
-    whole[*(slice(a.start - b.start, a.stop - b.start) for a, b in pairs)] = values[inside]
+    around = tuple(slice(span.start - margin, span.stop + margin) for span in window)
+    inside, whole = widened(window, margin, values.shape), np.zeros(shape_of(around), values.dtype)
+    whole[within(inside, around)] = values[inside]
     return whole

@@ -40,4 +40,4 @@ def in_eight_bits(image: Path, levels: Levels) -> tuple[Picture, bytes | None]:
 
 def _is_as_shown(raster: Raster) -> bool:
     """Channels that are neither grey nor RGB are copied as the screen shows them."""
-    return raster.values.dtype == np.uint8 or raster.values.shape[2:] not in ((), (3,))
+    return raster.values.dtype == np.uint8 or raster.has_bands

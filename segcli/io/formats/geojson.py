@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache, partial
+from io import BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -14,7 +15,7 @@ from segcli.arrays import Floats
 from segcli.errors import InputError, needing
 from segcli.imaging.geometry import Geometry
 from segcli.imaging.rings import signed_area
-from segcli.io.atomic import spooled, stamp
+from segcli.io.atomic import stamp
 from segcli.io.formats.entry import class_name
 from segcli.io.formats.format import Format, Labelled, Reader
 from segcli.io.formats.outlines import Outline, check_takes_outlines, shapes_of, traced
@@ -234,7 +235,7 @@ class GeoJson(Format):
 
     def write(self, picture: Labelled) -> bytes:
         outlines = traced(with_void(picture.labels))
-        with spooled() as file:
-            write_geojson(file, outlines, picture.image, picture.geometry, self.classes[1:])
-            file.seek(0)
-            return file.read()
+        write_geojson(
+            file := BytesIO(), outlines, picture.image, picture.geometry, self.classes[1:]
+        )
+        return file.getvalue()

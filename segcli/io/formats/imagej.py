@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Sequence
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +14,6 @@ import numpy as np
 from segcli.arrays import Floats, Shape, size_text
 from segcli.errors import InputError
 from segcli.imaging.geometry import Geometry
-from segcli.io.atomic import spooled
 from segcli.io.formats.entry import class_name
 from segcli.io.formats.format import Format, Labelled, Reader
 from segcli.io.formats.outlines import Outline, check_takes_outlines, shapes_of, traced
@@ -146,7 +146,6 @@ class ImageJ(Format):
     stamps_origin = has_slices = True
 
     def write(self, picture: Labelled) -> bytes:
-        with spooled() as file:
-            write_rois(file, traced(with_void(picture.labels)), picture.shape, picture.geometry)
-            file.seek(0)
-            return file.read()
+        outlines = traced(with_void(picture.labels))
+        write_rois(file := BytesIO(), outlines, picture.shape, picture.geometry)
+        return file.getvalue()

@@ -35,7 +35,7 @@ def cutout_file(
     path: Path, picture: Picture, cover: Bools | Bytes, raster: Raster, finish: Finish
 ) -> bytes:
     """Encode a cutout. `picture` was made from `raster`, and `cover` is its mask or its matte."""
-    if raster.values.shape[2:] not in ((), (3,)):  # It shows them as the screen does.
+    if raster.has_bands:  # It shows them as the screen does.
         raster = Raster(picture, raster.alpha, valid=raster.valid)
     rgba = _rgba(picture, cover)
     alpha = _alpha(rgba[..., 3], raster.alpha, np.uint8)

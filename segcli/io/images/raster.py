@@ -42,6 +42,11 @@ class Raster:
     geometry: Geometry = NOWHERE
     zero_is_no_data: bool = False  # In labels, 0 is both the no-data value and maybe a class.
 
+    @property
+    def has_bands(self) -> bool:
+        """Whether its channels are neither grey nor RGB."""
+        return self.values.shape[2:] not in ((), (3,))
+
     def unfolded(self, sheet: NDArray[Any]) -> NDArray[Any]:
         """Give a stack's slices their own axis."""
         return sheet.reshape(self.depth, -1, *sheet.shape[1:]) if self.depth else sheet

@@ -29,7 +29,7 @@ def _is_photo(path: Path, _changed: object) -> bool:
         if source and source.is_windowed:
             reading = replace(reading, window=next(blocks(source.shape)))
         raster = read_raster(path, reading)
-        if np.atleast_3d(raster.values).shape[2] not in (1, 3):
+        if raster.has_bands:
             return True
         if raster.alpha is not None or (raster.values.min() >= 0 and not values_of(raster).is_soft):
             return False

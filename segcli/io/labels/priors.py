@@ -36,7 +36,7 @@ def _only_map(path: Path) -> NDArray[Any]:
     """Return a grey image's values, or a cutout's alpha."""
     try:
         raster = levels.as_map(read_raster(path, Reading(is_labels=True)), path)
-        if raster.depth or raster.values.shape[2:] not in ((), (3,)):
+        if raster.depth or raster.has_bands:
             raise StackError
     except StackError:
         raise InputError(f"it has several channels; {_SETTLE}") from None

@@ -85,10 +85,8 @@ class ClassifierLearner:
             return local.learn(pictures)
         own = self.config, self._backbone, self.classes, self.monitor, self.progress
         is_stack = len(pictures[0].shape) == 3
-        if is_stack:
-            learned = StackLearner(*own).learn_for(local.plan(pictures), pictures)
-        else:
-            learned = DeepLearner(*own).learn(pictures, local.plan(pictures))
+        deep = StackLearner(*own) if is_stack else DeepLearner(*own)
+        learned = deep.learn(pictures, local.plan(pictures))
         plan = learned.classifier.plan
         if not (plan.objects or plan.bands or is_stack):  # On photos, perceptrons add nothing.
             return learned

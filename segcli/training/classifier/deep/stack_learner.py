@@ -28,7 +28,7 @@ _UNRELATED = 8
 
 
 class StackLearner(DeepLearner):
-    def learn_for(self, plan: Plan, pictures: Sequence[Statistics]) -> LearnedClassifier:
+    def learn(self, pictures: Sequence[Statistics], plan: Plan) -> LearnedClassifier:
         """The plan is that of the local classifier, whose pilots have chosen it."""
         device, pictures = torch_device(), self._affordable(pictures)
         from segcli.classifiers.unet import StackUNet
