@@ -7,14 +7,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from segcli.api import evaluate, train
+    from segcli.api import evaluate, measure, train
     from segcli.errors import InputError
     from segcli.io.images.arrays import as_picture
     from segcli.model.loading import load_model
     from segcli.prompts.boxes import Box
     from segcli.prompts.prompt import Click, Prompt
 
-__all__ = ["Box", "Click", "InputError", "Prompt", "as_picture", "evaluate", "load_model", "train"]
+__all__ = [
+    "Box",
+    "Click",
+    "InputError",
+    "Prompt",
+    "as_picture",
+    "evaluate",
+    "load_model",
+    "measure",
+    "train",
+]
 
 _HOMES = {"Box": "prompts.boxes", "Click": "prompts.prompt", "Prompt": "prompts.prompt"}
 _HOMES |= {"InputError": "errors", "load_model": "model.loading", "as_picture": "io.images.arrays"}

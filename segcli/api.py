@@ -1,4 +1,4 @@
-"""Training and evaluating from Python, on arrays. The commands run the same code on files."""
+"""Training, evaluating and measuring on arrays. The commands run the same code on files."""
 
 import os
 import warnings
@@ -12,6 +12,8 @@ import numpy as np
 
 from segcli.batch.config import read_config
 from segcli.batch.losses import load_loss
+from segcli.batch.measuring.arrays import measure_arrays
+from segcli.batch.measuring.measurement import Measurement
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.io.labels.arrays import number_objects
@@ -113,18 +115,44 @@ def evaluate(
     return Guarantee().document(row) if certify else row.document()
 
 
-def _examples(
-    pictures: Any, masks: Any, prompts: Any, classes: Classes, separate: bool | None
-) -> list[ArrayExample]:
-    for name, items in {"pictures": pictures, "masks": masks, "prompts": prompts}.items():
-        if name == "prompts" and items is None:
-            continue
+def measure(
+    pictures: Sequence[Any],
+    masks: Sequence[Any],
+    checked: Mapping[int, Any] | None = None,
+    *,
+    classes: Sequence[str] | None = None,
+    separate: bool = False,
+) -> Measurement:
+    """Measure the objects in masks, which are arrays as for `train`, or results of `segment`.
+
+    `checked` has the true masks of a random sample, by their pictures' places in the list. The
+    result has the rows of its tables in `objects` and `pictures`, and its estimates in `summary`.
+    """
+    _check_lengths(pictures, masks=masks)
+    checked = {} if checked is None else checked
+    if not (isinstance(checked, Mapping) and all(key in range(len(masks)) for key in checked)):
+        raise InputError(
+            f"checked must be a dict of true masks, by places from 0 to {len(masks) - 1}"
+        )
+    named = Classes() if classes is None else Classes.checked(classes)
+    with _in_process(has_network=False):
+        return measure_arrays(pictures, masks, checked, named, separate)
+
+
+def _check_lengths(pictures: Any, **others: Any) -> None:
+    for name, items in {"pictures": pictures, **others}.items():
         is_sequence = hasattr(items, "__len__") and hasattr(items, "__getitem__")
         if not is_sequence or isinstance(items, str | Mapping):
             raise InputError(f"{name} must be a list or the like, not {type(items).__name__}")
         if not 0 < len(items) == len(pictures):
             counts = f"{len(pictures)} pictures and {len(items)} {name}"
             raise InputError(f"expected as many of each, and at least one, but found {counts}")
+
+
+def _examples(
+    pictures: Any, masks: Any, prompts: Any, classes: Classes, separate: bool | None
+) -> list[ArrayExample]:
+    _check_lengths(pictures, masks=masks, **({} if prompts is None else {"prompts": prompts}))
     prompts = [None] * len(pictures) if prompts is None else prompts
     indices = range(len(pictures))
     each = (masks[index] for index in indices)

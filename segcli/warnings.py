@@ -59,7 +59,7 @@ def summarise(warnings: Iterable[InputWarning]) -> list[str]:
     return [f"{some(where)}: {cause}" for cause, where in places.items()]
 
 
-def some(items: Collection[object]) -> str:
+def some(items: Collection[object], most: int = _NAMED) -> str:
     """Name the first few items, and say how many more there are."""
-    more = f" and {len(items) - _NAMED} more" if len(items) > _NAMED else ""
-    return ", ".join(map(str, islice(items, _NAMED))) + more
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, islice(items, most))) + more

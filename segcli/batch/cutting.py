@@ -18,6 +18,7 @@ from segcli.imaging.numbered import Numbered, numbered
 from segcli.io.datasets.objects import labels_of
 from segcli.io.labels.legend import match_classes
 from segcli.io.object_record import ObjectRecord
+from segcli.io.origin import Review
 from segcli.model.cleanup import Cleanup
 from segcli.model.large_cleanup import cleaned
 from segcli.model.model import Session
@@ -65,6 +66,16 @@ class CutPicture:
     @cached_property
     def numbered(self) -> Numbered:
         return numbered(self.record.objects, self._session.view.shape)
+
+    def review(self, needs_loss: bool) -> Review:
+        """A model that has not learned its losses goes by the confidence map, if one is needed."""
+        model, view = self._session.model, self._session.view
+        review = model.review(view, self.result)
+        review = review or Review(round(self.result.expected_loss(), 4) if needs_loss else None)
+        learned = model.fit_for(self.prompt.kind).learned_from(self._example.name, view)
+        review = replace(review, learned=learned, separated=self.is_separated)
+        # Nobody need look again at a mask that a person saved.
+        return review if self._kept is None else replace(review, expected_loss=0.0, unfamiliar="")
 
     def sample(self, rng: Generator) -> Segmentation:
         parts = self._session.model.parts(self._session.view, self.prompt, rng)

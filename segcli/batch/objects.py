@@ -1,6 +1,6 @@
-"""A picture's objects, as they go into the COCO file and the table of a whole `predict` run."""
+"""A picture's objects, as they go into the COCO file and the tables of a whole run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
@@ -10,7 +10,7 @@ from segcli.errors import InputError
 from segcli.imaging.class_list import Category
 from segcli.imaging.image import Image
 from segcli.imaging.instances import UNNAMED
-from segcli.imaging.measures import Table, table_of
+from segcli.imaging.measures import Row, Table, table_of
 from segcli.imaging.numbered import numbered
 from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
@@ -20,7 +20,7 @@ from segcli.io.formats.boxes import Object
 from segcli.io.formats.coco_document import CocoImage, annotation, write_coco
 from segcli.io.layout.names import LAYOUTS
 from segcli.io.object_record import ObjectRecord
-from segcli.io.origin import Origin, joined, stamped
+from segcli.io.origin import Origin, Review, joined, stamped
 from segcli.model.model import Model
 from segcli.prompts.kinds import NONE
 from segcli.warnings import collecting, warn
@@ -33,6 +33,35 @@ def measured(example: FileExample, record: ObjectRecord, image: Image) -> Table:
     if any(cut.area and not area for cut, area in pairs):
         warn(example, "has a box that repeats another, and so gets no row")
     return table_of(objects, image)
+
+
+def picture_rows(
+    pictures: Iterable[tuple[str, Sequence[Row], Review]], classes: Sequence[str]
+) -> list[Row]:
+    """The table of pictures, from each one's name, the totals of its frames, and its review.
+
+    Each class has columns of its own, if there are several.
+    """
+    frames = [(name, each, review) for name, totals, review in pictures for each in totals]
+    keys = [*dict.fromkeys(key for _, totals, _ in frames for key in totals)]
+    names = [*dict.fromkeys([*classes, *(key.partition(":")[2] for key in keys if ":" in key)])]
+    shared = [key for key in keys if ":" not in key]
+    columns = [f"{key}:{name}" for name in names for key in shared if key != "t" and names[1:]]
+    is_reviewed = any(review.expected_loss is not None for *_, review in frames)
+
+    def row(name: str, totals: Row, review: Review) -> Row:
+        cells = {"name": name} | {key: totals.get(key) for key in shared}
+        if is_reviewed:
+            cells |= {
+                "expected_loss": review.expected_loss,
+                "unfamiliar": int(bool(review.unfamiliar)),
+            }
+        # A class that is absent has a size of 0, unless the picture has no such unit.
+        return cells | {
+            e: totals.get(e, 0 if e.partition(":")[0] in totals else None) for e in columns
+        }
+
+    return [row(*each) for each in frames]
 
 
 def categories_of(model: Model) -> list[Category]:

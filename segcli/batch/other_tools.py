@@ -66,10 +66,8 @@ def legend_for(masks: Paired, classes: Classes | None, has_objects: bool) -> Leg
     if not (classes or has_objects):
         return None
     summaries = summaries_of(each[0] for each in masks.found.values())
-    if has_objects:  # Only `--instances` writes a prediction of over 8 bits, and it has no classes.
-        summaries = [
-            replace(e, is_numbered=True, names=None if e.is_deep else e.names) for e in summaries
-        ]
+    if has_objects:
+        summaries = [replace(each, is_numbered=True) for each in summaries]
     if classes is None:
         marked = [each for each in summaries if each.names is None and not each.is_plain]
         legend = settle(marked, None, "object")

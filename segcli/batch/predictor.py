@@ -10,30 +10,27 @@ from typing import cast
 
 import numpy as np
 
-from segcli.arrays import Bytes, ClassMap
 from segcli.batch.cutting import CutPicture
 from segcli.batch.in_space import Frames, mask_file
 from segcli.batch.objects import categories_of, coco_image, measured
 from segcli.batch.targets import MAPS, Targets, Task
 from segcli.batch.writing import origin_of, write_files
-from segcli.decoders.segmentation import expected_class_loss, expected_object_loss
 from segcli.errors import InputError, naming
 from segcli.imaging import lazy
-from segcli.imaging.lazy import kept, mapped
-from segcli.imaging.measures import Table
+from segcli.imaging.lazy import mapped
+from segcli.imaging.measures import Row, Table, of_frame
 from segcli.imaging.numbered import Numbered
 from segcli.imaging.view import View
 from segcli.io.atomic import Content
 from segcli.io.formats.coco_document import CocoImage
 from segcli.io.images import encoding
 from segcli.io.images.cutouts import Finish, cutout_file
-from segcli.io.images.decoding import read_raster
 from segcli.io.images.formats import JPEG_ENDINGS
 from segcli.io.images.pictures import lazy_view, read_with_raster
 from segcli.io.images.raster import Raster
 from segcli.io.images.source import Source
 from segcli.io.object_record import ObjectRecord, read_record, with_record
-from segcli.io.origin import Origin, read_origin, stamped
+from segcli.io.origin import Origin, Review, read_origin, stamped
 from segcli.model.cleanup import Cleanup
 from segcli.model.model import Model
 from segcli.training.examples import rng_for
@@ -46,11 +43,11 @@ class Prediction:
     origin: Origin
     files: Mapping[Path, bytes | None] = field(default_factory=dict)
     """None stands for a file that has been written already."""
-    expected_loss: float | None = None
-    """The loss that its confidence map expects, if it has one."""
     entry: CocoImage | None = None
     objects: Sequence[Table] = ()
     """There is a table for each frame."""
+    totals: Sequence[Row] = ()
+    """Each frame also has a row in the table of pictures."""
     counts: Counter[str] | None = None
     """How many objects of each class it has, if the model tells objects apart."""
     resumed: bool = False
@@ -66,26 +63,28 @@ class Predictor:
     seed: int = 0
     with_coco: bool = False
     with_table: bool = False
+    with_totals: bool = False
     name: str = "model"
     cleanup: Cleanup = field(default_factory=Cleanup)
     finish: Finish = field(default_factory=Finish)
 
     @property
     def _is_scored(self) -> bool:
-        return self.with_coco or self.with_table
+        return self.with_coco or self.with_table or self.with_totals
 
     def __call__(self, task: Task) -> Prediction:
         example, source = task.example, task.example.source()
         prediction = Prediction(example.name, origin_of(self.name, self.model, example))
         frames, files = Frames(source.frames if source else 1), dict[Path, Content]()
-        losses = []
+        reviews = []
         for frame in source.each_frame if source else [None]:
             view, raster = self._read(task, source, frame)
             cut = self._cut(task, view)
             with naming(example):
                 files |= self._pictures(task, cut, view, raster) if raster else {}
                 frames.begin(frame, view.shape, view.image.geometry)
-                losses += _collect(frames, task.targets, cut)
+                _collect(frames, task.targets, cut)
+                reviews.append(cut.review(self._is_ranked(task)))
                 if self._is_scored or cut.is_separated:
                     prediction = self._with_objects(prediction, task, cut.record, view, frame)
         if task.tiff and frames.most_objects > encoding.MOST_IN_PNG:
@@ -93,10 +92,13 @@ class Predictor:
             task = task.with_tiff()
         with naming(example):
             files |= self._in_space(task, frames, cut)
-        origins = self._origins(task, prediction.origin)
-        files = {path: stamped(files[path], each) for path, each in origins}
-        expected_loss = float(np.mean(losses)) if losses else None
-        return replace(prediction, files=_sendable(files), expected_loss=expected_loss)
+        origin = replace(prediction.origin, review=Review.of_frames(reviews))
+        files = {path: stamped(files[path], each) for path, each in self._origins(task, origin)}
+        return replace(prediction, origin=origin, files=_sendable(files))
+
+    def _is_ranked(self, task: Task) -> bool:
+        """Whether it needs an expected loss, even if that costs more cuts."""
+        return self.with_totals or bool(task.targets.confidence)
 
     def _cut(self, task: Task, view: View) -> CutPicture:
         needs_chance = bool(task.targets.confidence or task.targets.matte or self.finish.soft)
@@ -125,22 +127,20 @@ class Predictor:
         with suppress(OSError, InputError):
             origin = origin_of(self.name, self.model, task.example)
             for done in (task, task.with_tiff()) if task.tiff else (task,):
-                if all(read_origin(path) == each for path, each in self._origins(done, origin)):
-                    prediction = Prediction(task.example.name, origin, resumed=True)
-                    return self._read_back(prediction, done)
+                wanted = dict(self._origins(done, origin))
+                found = {path: read_origin(path) for path in wanted}
+                if found == wanted:
+                    origin = next(filter(None, found.values()), origin)
+                    return self._read_back(
+                        Prediction(task.example.name, origin, resumed=True), done
+                    )
         return None
 
     def _read_back(self, prediction: Prediction, task: Task) -> Prediction | None:
-        """Read its expected loss and its objects, or give None if the mask for that is missing."""
-        mask, confidence = None if task.kept else task.targets.mask, task.targets.confidence
-        has_classes = bool(self.model.classes and not task.example.hints)
-        if confidence:
-            if has_classes and not mask:
-                return None
-            labels = read_raster(mask).values if has_classes and mask else None
-            prediction = replace(
-                prediction, expected_loss=_expected_loss(read_raster(confidence).values, labels)
-            )
+        """Read its objects, or give None if its files lack what this run needs."""
+        mask = None if task.kept else task.targets.mask
+        if self._is_ranked(task) and prediction.origin.review.expected_loss is None:
+            return None
         record = read_record(mask) if mask else None
         if not self._is_scored:
             return replace(prediction, counts=_counts(record)) if record else prediction
@@ -203,10 +203,10 @@ class Predictor:
         if self.with_coco:
             entry = coco_image(task.example, view.shape, record, categories_of(self.model))
             prediction = replace(prediction, entry=entry)
-        if self.with_table:
-            table = measured(task.example, record, view.image)
-            table |= {} if frame is None else {"t": np.full(len(table["object"]), frame)}
-            prediction = replace(prediction, objects=[*prediction.objects, table])
+        if self.with_table or self.with_totals:
+            table, totals = of_frame(measured(task.example, record, view.image), frame)
+            tables = [*prediction.objects, table] if self.with_table else ()
+            prediction = replace(prediction, objects=tables, totals=[*prediction.totals, totals])
         if (counts := _counts(record)) is not None:
             counts += prediction.counts or Counter()
         return replace(prediction, counts=counts)
@@ -221,18 +221,15 @@ class Predictor:
                 yield path, replace(origin, output=", ".join([role, *map(repr, options)]))
 
 
-def _collect(frames: Frames, targets: Targets, cut: CutPicture) -> list[float]:
-    """Keep one frame's maps. With a confidence map, also give the loss that it expects."""
+def _collect(frames: Frames, targets: Targets, cut: CutPicture) -> None:
+    """Keep one frame's maps."""
     found = cut.result
     if targets.mask:
         frames.add_mask(found)
     if targets.instances or targets.geojson or targets.rois:
         frames.add_objects(cut.numbered, found.classes)
-    if not targets.confidence:
-        return []
-    levels = kept(mapped(lambda chance: chance * 255 + 0.5, np.uint8, found.confidence()))
-    frames.add("confidence", levels)
-    return [_expected_loss(levels, found.class_map if found.classes else None)]
+    if targets.confidence:
+        frames.add("confidence", mapped(lambda e: e * 255 + 0.5, np.uint8, found.confidence()))
 
 
 def _counts(record: ObjectRecord) -> Counter[str] | None:
@@ -249,13 +246,3 @@ def _sendable(files: Mapping[Path, Content]) -> dict[Path, bytes | None]:
     if failure := write_files(files):
         raise InputError(failure.message)
     return dict.fromkeys(files)
-
-
-def _expected_loss(levels: Bytes, class_map: ClassMap | None) -> float:
-    """It comes from the map as that is saved, so that a resumed run ranks the pictures alike."""
-    chance = mapped(lambda each: each / np.float32(255), np.float32, levels)
-    return (
-        expected_object_loss(chance)
-        if class_map is None
-        else expected_class_loss(chance, class_map)
-    )

@@ -43,11 +43,11 @@ def _leave_out(dataset: Dataset, predictions: Collection[FileExample]) -> None:
     dataset.skip(predictions, "left out, since its mask is an unreviewed prediction")
 
 
-def _was_saved_in_editor(example: FileExample) -> bool:
+def was_saved_in_editor(example: FileExample) -> bool:
     root = example.mask and editors_folder(example.mask)
     return bool(root and history_file(root, example.name).is_file())
 
 
 def _catalogue(dataset: Dataset, predicted: Collection[str]) -> Catalogue:
-    accepted = (each.name for each in dataset.examples if _was_saved_in_editor(each))
+    accepted = (each.name for each in dataset.examples if was_saved_in_editor(each))
     return Catalogue(frozenset(predicted), frozenset(accepted))

@@ -1,13 +1,14 @@
-"""Small JPEGs of one scored picture, made where it was scored."""
+"""Small JPEGs of one picture for a report, made where it was scored or measured."""
 
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
-from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Ints, Picture
+from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Ints, Picture, Window
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.excerpts import montage
+from segcli.imaging.image import Image as Values
 from segcli.imaging.labels import Labels
 from segcli.imaging.overlay import (
     MARKED,
@@ -18,6 +19,7 @@ from segcli.imaging.overlay import (
     show_errors,
     show_marks,
 )
+from segcli.imaging.tiles import nested, shape_of, widened
 from segcli.io.images.encoding import jpeg
 from segcli.metrics.matching import Matching
 from segcli.metrics.objects import Mistakes
@@ -27,6 +29,7 @@ from segcli.training.scoring import Comparison
 
 _SIDE, _LEAST_COVER = 320, 0.2
 _OBJECTS_SIDE, _TINT = 560, 0.3
+_MOST_REACH, _CLIPPED = {2: 1024, 3: 128}, 0.1
 _VOID = (128, 128, 128)
 FAULTS: dict[str, Colour] = {
     "matched": MARKED,
@@ -104,10 +107,7 @@ def _masks(comparison: Comparison, is_prompted: bool) -> Masks:
 
 
 def _outlines(comparison: Comparison) -> Outlines:
-    """A small picture is enlarged, so that the outlines of small objects do not hide them."""
-    image = Image.fromarray(comparison.picture)
-    image = image.resize([max(_OBJECTS_SIDE * each // max(image.size), 1) for each in image.size])
-    true = comparison.truth.objects
+    image, true = _enlarged(Image.fromarray(comparison.picture)), comparison.truth.objects
 
     def judged(found: Ints) -> bytes:
         mistakes, picture = Mistakes.of(Matching.of(found, true)), np.array(image)
@@ -123,6 +123,24 @@ def _outlines(comparison: Comparison) -> Outlines:
     _draw(truth, comparison.truth.uncounted, _VOID, 2 * _TINT)
     _draw(truth, true, FAULTS["matched"], 0)
     return Outlines(jpeg(truth), {row: judged(each) for row, each in comparison.numbers.items()})
+
+
+def outlined(image: Values, window: Window, numbers: Ints) -> bytes:
+    """A window with its objects, whose numbers cover just that. A large one shows its middle."""
+    shape = shape_of(window)
+    middle = widened(tuple(slice(e // 2, e // 2) for e in shape), _MOST_REACH[len(shape)], shape)
+    part = image.part(nested(window, middle))
+    picture, shown = part.rgb(), numbers[middle]
+    if part.is_stack:
+        picture, shown = montage(picture), montage(shown)
+    bright = ImageOps.autocontrast(Image.fromarray(picture), _CLIPPED, preserve_tone=True)
+    _draw(picture := np.array(_enlarged(bright)), shown, OUTLINE, 0)
+    return jpeg(picture)
+
+
+def _enlarged(image: Image.Image) -> Image.Image:
+    """A small picture grows, so that the outlines of small objects do not hide them."""
+    return image.resize([max(_OBJECTS_SIDE * each // max(image.size), 1) for each in image.size])
 
 
 def _draw(picture: Picture, numbers: Ints | Bools, colour: Colour, tint: float) -> None:

@@ -33,7 +33,6 @@ from segcli.workers.pool import Workers
 
 class Results(NamedTuple):
     outcome: Outcome
-    cross_validation: Row | None
     validation: list[Row]
     has_predictions: bool
     """Whether unreviewed predictions taught the model."""
@@ -108,9 +107,9 @@ class TrainingRun:
         config, classes, catalogue = self.config, self.dataset.classes, self.catalogue
         taught, held = self._split(workers, monitor, memory)
         loss = next(iter(self.losses.values()), None)
-        recipe = Recipe(
-            config, self.start, loss, classes, workers, monitor, self.journal, catalogue
-        )
+        losses, has_objects = {**PIXEL_LOSSES, **self.losses}, self.dataset.has_objects
+        shared = workers, monitor, self.journal, catalogue
+        recipe = Recipe(config, self.start, loss, classes, *shared, losses, has_objects)
         try:
             outcome = recipe.train(taught.examples)
         except KeyboardInterrupt:
@@ -120,13 +119,11 @@ class TrainingRun:
         write = write_text if self._replaces_start() else write_output
         write(self.output, model_text(outcome.model))
         self.journal.discard()
-        losses, has_objects = {**PIXEL_LOSSES, **self.losses}, self.dataset.has_objects
         validator = Validator(outcome, losses, classes, workers, monitor, has_objects)
-        crossed = validator.cross_validate(catalogue)
         if isinstance(self.held_out, tuple):
             validator = replace(validator, has_objects=self.held_out[0].has_objects)
         rows = validator.validate(held.examples, held.catalogue, self.asked_prompt)
-        return Results(outcome, crossed, rows, bool(catalogue.predicted))
+        return Results(outcome, rows, bool(catalogue.predicted))
 
     def _split(self, workers: Workers, monitor: Monitor, memory: int) -> tuple[Examples, Examples]:
         """Read the examples, and give those to learn from and those to validate on."""

@@ -15,6 +15,7 @@ from segcli.imaging.tiles import clipped, even_sides, nested, shape_of, tile_sid
 from segcli.imaging.view import View, cached
 from segcli.imaging.zones import class_probabilities
 from segcli.plan.adapting import prepare_new
+from segcli.plan.descriptor import describe
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PreparedImage
 from segcli.prompts.prompt import Prompt
@@ -51,6 +52,10 @@ class PixelClassifier(ABC):
     def training_maps(self, view: View) -> Maps:
         """The maps of one of the training images, which need no adapting."""
         return self._maps(self.plan.prepare(view), view)
+
+    def describe(self, view: View) -> Floats:
+        """How a new image looks, at the scale at which it is classified."""
+        return describe(_prepared_new(view, self), self.plan, view)
 
     def classify(self, image: PreparedImage, window: Window) -> Ints:
         """The likeliest class of each pixel."""

@@ -10,6 +10,7 @@ from segcli.cli.edit import edit
 from segcli.cli.eval import evaluate
 from segcli.cli.export import export
 from segcli.cli.infer import infer
+from segcli.cli.measure import measure
 from segcli.cli.predict import predict
 from segcli.cli.terminal import show_warnings
 from segcli.cli.train import train
@@ -54,5 +55,6 @@ main.add_command(edit)
 main.add_command(evaluate)
 main.add_command(export)
 main.add_command(infer)
+main.add_command(measure)
 main.add_command(predict)
 main.add_command(train)

@@ -5,12 +5,19 @@ from pathlib import Path
 import click
 
 from segcli.cli.options import PATH, checkpoint_option, model_option, prior_channel_option
-from segcli.cli.terminal import note, show_warnings
+from segcli.cli.terminal import Terminal, note, show_warnings
 from segcli.warnings import unshown
 
 
 @click.command()
 @click.argument("folder", type=PATH, metavar="DIR")
+@click.option(
+    "--audit",
+    "sample_size",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Check a random sample of N predicted masks, by which measure corrects its totals.",
+)
 @model_option
 @checkpoint_option
 @prior_channel_option
@@ -23,6 +30,7 @@ from segcli.warnings import unshown
 @click.option("--no-browser", is_flag=True, help="Only print the page's address.")
 def edit(
     folder: Path,
+    sample_size: int | None,
     model: str,
     checkpoint: str | None,
     prior_channel: int | None,
@@ -38,10 +46,12 @@ def edit(
     \b
       segcli edit photos
       segcli edit photos --model mine.json
+      segcli edit thousands --audit 30
     """
     import threading
     import webbrowser
 
+    from segcli.batch.measuring.audit import drawn
     from segcli.editor.app import create_app
     from segcli.editor.folder.workspace import Workspace
     from segcli.editor.guard import Tokens
@@ -53,15 +63,21 @@ def edit(
 
     workspace = Workspace(folder, prior_channel)
     loaded = load_model(model, checkpoint=checkpoint)
-    pictures = PictureList(workspace, loaded)
+    audit = drawn(folder, sample_size, Terminal()) if sample_size else None
+    pictures = PictureList(Workspace(audit.folder) if audit else workspace, loaded, audit)
     dataset, learning, tokens = pictures.scan(), Learning(pictures), Tokens()
     with listen(port) as listener:
         for network in loaded.checkpoints:
             note(f"Loading {network}...")
         loaded.prepare(loaded.all_fits)
-        pictures.suggester = latest_suggester(loaded, Path(model), learning.path)
-        pictures.adopt_classes(loaded.classes)
-        if dataset.masks or dataset.shapes:
+        if audit:
+            note(
+                f"Auditing {len(audit.names):,} of {audit.population:,}. Then run: {audit.command}"
+            )
+        else:
+            pictures.suggester = latest_suggester(loaded, Path(model), learning.path)
+            pictures.adopt_classes(loaded.classes)
+        if (dataset.masks or dataset.shapes) and not audit:
             note(f"Labels: {dataset.meaning}.")
         if pictures.suggester:
             pictures.suggester.report_unmatched(pictures.classes)

@@ -91,6 +91,15 @@ picture_options = _stack(
     ),
 )
 
+table_options = _stack(
+    click.option(
+        "--objects", type=PATH, metavar="FILE", help="Write each object's measures as CSV."
+    ),
+    click.option(
+        "--pictures", type=PATH, metavar="FILE", help="Write each picture's count and area as CSV."
+    ),
+)
+
 model_option = click.option(
     "--model",
     default="local",

@@ -1,7 +1,7 @@
 """`segcli predict`."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
 from segcli.io.images.formats import JPEG_ENDINGS, NIFTI_ENDING, TIFF_ENDINGS, ending_of, is_folder
 from segcli.io.layout.sources import Sources
 from segcli.prompts.kinds import NONE
+from segcli.warnings import some
 
 if TYPE_CHECKING:
     from segcli.batch.predictor import Prediction
@@ -23,6 +24,9 @@ if TYPE_CHECKING:
 
 _PROMPTS = ("trimap", "boxes", "scribbles", "clicks", "prior")
 _FINISH = ("soft", "background", "crop")
+_REPORTS = ("coco", "objects", "pictures")
+_CAUSES = {"blurred": "More blurred than", "dark": "Darker than", "unlike": "Unlike"}
+_MOST_NAMED = 30
 _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar": "N"}
 
 
@@ -56,7 +60,7 @@ _PIXELS: dict[str, Any] = {"type": click.IntRange(min=0), "default": 0, "metavar
 @click.option("--min-area", **_PIXELS, help="Remove objects of fewer than N pixels.")
 @click.option("--fill-holes", **_PIXELS, help="Fill holes of up to N pixels.")
 @click.option("--largest", is_flag=True, help="Keep the largest object of each class, or box.")
-@click.option("--objects", type=PATH, metavar="FILE", help="Write each object's measures as CSV.")
+@options.table_options
 @click.option("--instances", type=PATH, help="Write the objects' numbers: a 16-bit PNG, or a TIFF.")
 @click.option("--geojson", type=PATH, help="Write the objects' outlines, for QGIS or QuPath.")
 @click.option("--rois", type=PATH, help="Write the objects' outlines as a ROI set, for ImageJ.")
@@ -111,29 +115,31 @@ def predict(image: Path, output: Path | None, model: str, **given: Any) -> None:
     from segcli.model.loading import load_model
 
     targets = Targets(output, **{key: given[key] for key in (*ROLES, "samples") if key != "mask"})
-    coco, table = given["coco"], given["objects"]
+    reports = {key: given[key] for key in _REPORTS if given[key]}
     _check_options(targets, given)
     _check_endings(targets, is_folder(image), is_opaque=bool(given["background"]))
     loaded = load_model(model, checkpoint=given["checkpoint"])
     dataset = _dataset(image, given, needs_prompt=NONE not in loaded.fits)
     cleanup = Cleanup(given["min_area"], given["fill_holes"], given["largest"])
     finish = Finish(**{key: given[key] for key in _FINISH})
-    predictor = Predictor(loaded, given["seed"], bool(coco), bool(table), model, cleanup, finish)
-    job = PredictRun.prepared(predictor, dataset, targets, [*filter(None, [coco, table])])
+    coco, objects, pictures = (key in reports for key in _REPORTS)
+    predictor = Predictor(loaded, given["seed"], coco, objects, pictures, model, cleanup, finish)
+    job = PredictRun.prepared(predictor, dataset, targets, reports.values())
     if NONE in loaded.fits and job.uses_prompts and not any(given[key] for key in _PROMPTS):
         note(f"Using the prompts in {image}. To do without, put the pictures in their own folder.")
 
     terminal = Terminal(dataset.left_out)
     done = job.run(terminal, given["jobs"], given["scheduler"], given["resume"])
-    if done and (coco or table):
-        _write_reports(done, dataset, coco, table)
+    if done:
+        _write_reports(done, dataset, loaded.classes, reports)
     if is_folder(image):
         _summarise(done, len(terminal.failures), output)
     elif done and done[0].kept:
         show_warnings(f"{job.tasks[0].targets.mask}: left alone, since it was saved in the editor")
     _say_counts([each.counts for each in done if each.counts is not None], is_folder(image))
-    if is_folder(image):
+    if is_folder(image) and targets.confidence:
         _rank(done)
+    _name_unfamiliar(done)
     terminal.exit_if_failed()
 
 
@@ -142,7 +148,7 @@ def _check_options(targets: "Targets", given: dict[str, Any]) -> None:
         raise click.UsageError("--samples are written beside the mask, so they need -o")
     for key in (key for key in _FINISH if given[key] and not targets.cutout):
         raise click.UsageError(f"--{key} changes the cutout, so it needs --cutout")
-    if not (targets.paths or given["coco"] or given["objects"]):
+    if not (targets.paths or any(given[key] for key in _REPORTS)):
         raise click.UsageError("say what to write: -o for the mask, or --cutout, --objects or so")
 
 
@@ -167,17 +173,23 @@ def _check_endings(targets: "Targets", is_batch: bool, is_opaque: bool) -> None:
 
 
 def _write_reports(
-    done: "Sequence[Prediction]", dataset: "Dataset", coco: Path | None, table: Path | None
+    done: "Sequence[Prediction]",
+    dataset: "Dataset",
+    classes: Sequence[str],
+    reports: Mapping[str, Path],
 ) -> None:
-    from segcli.batch.objects import coco_file, with_image_ids
+    from segcli.batch.objects import coco_file, picture_rows, with_image_ids
     from segcli.io.overwriting import write_output
-    from segcli.report.objects import objects_file
+    from segcli.report.objects import objects_file, rows_file
 
-    if coco:
+    if coco := reports.get("coco"):
         images = with_image_ids({each.name: each.entry for each in done if each.entry}, dataset)
         write_output(coco, coco_file(images, [each.origin for each in done]))
-    if table:
-        write_output(table, objects_file(done))
+    if table := reports.get("objects"):
+        write_output(table, objects_file({each.name: each.objects for each in done}))
+    if table := reports.get("pictures"):
+        pictures = ((each.name, each.totals, each.origin.review) for each in done)
+        write_output(table, rows_file(picture_rows(pictures, classes[1:])))
 
 
 def _dataset(image: Path, given: dict[str, Any], needs_prompt: bool) -> "Dataset":
@@ -232,8 +244,17 @@ def _say_counts(counts: Sequence[Counter[str]], is_batch: bool) -> None:
 
 
 def _rank(done: "Sequence[Prediction]") -> None:
-    losses = [(each.expected_loss, each.name) for each in done if each.expected_loss is not None]
+    losses = {each.name: each.origin.review.expected_loss or 0 for each in done}
     if losses:
-        note("Least sure first, with the PASCAL loss that each confidence map expects:")
-    for loss, name in sorted(losses, key=lambda pair: -pair[0]):
-        show(f"{printable(name)}\t{loss:.4f}\n")
+        note("Least sure first, with the loss to expect of each mask:")
+    for name in sorted(losses, key=lambda name: -losses[name]):
+        show(f"{printable(name)}\t{losses[name]:.4f}\n")
+
+
+def _name_unfamiliar(done: "Sequence[Prediction]") -> None:
+    causes = {each.name: cause for each in done if (cause := each.origin.review.unfamiliar)}
+    if causes:
+        note(f"Unfamiliar: {len(causes):,} of {len(done):,}. Look at their masks before use.")
+    for cause, words in _CAUSES.items():
+        if names := [name for name, own in causes.items() if own == cause]:
+            note(f"  {words} the training pictures: {some(names, _MOST_NAMED)}")

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from segcli.arrays import Bools, ClassMap, Floats, Shape, Window
+from segcli.decoders.signals import Signals
 from segcli.imaging.classes import histogram
 from segcli.imaging.image import Image
 from segcli.imaging.instances import Instance
@@ -30,6 +31,8 @@ class Segmentation(Labels):
     """It computes `label_confidence`. Without it, every label is certain."""
     find_scored: Callable[[], Sequence[Instance]] | None = field(default=None, repr=False)
     """It gives the known objects with their scores, where those cost more cuts."""
+    find_signals: Callable[[], Signals | None] = field(default=lambda: None, repr=False)
+    """It gives what the decoder saw of its own result's quality, if the decoder tells."""
     undecided: int = 0
     """How many pixels the last cut left with both labels. Only relaxed models leave any."""
     empty: int = 0
@@ -90,6 +93,12 @@ class Segmentation(Labels):
         if self.classes:
             return mapped(np.copy, np.float32, self.label_confidence)
         return self.object_probability()
+
+    def expected_loss(self) -> float:
+        """The PASCAL loss that the confidence map expects of these labels."""
+        if self.classes:
+            return expected_class_loss(self.label_confidence, self.class_map)
+        return expected_object_loss(self.object_probability())
 
     def relabelled(self, class_map: ClassMap, objects: Sequence[Instance] | None = None) -> Self:
         """With other labels. It has little confidence in those that changed.

@@ -18,6 +18,7 @@ from segcli.arrays import VOID, ClassMap, Floats, Generator, Picture, Shape, Win
 from segcli.classifiers.classifier import Maps
 from segcli.decoders.decoder import LOOK, Calibration, Decoder, Query, Settings, Stage
 from segcli.decoders.segmentation import Segmentation, on_side
+from segcli.decoders.signals import Signals, signals_of, some_rows
 from segcli.errors import InputError
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
@@ -33,6 +34,7 @@ _CUBE, _CUBE_OVERLAP = 64, 8
 """These take the place of a tile's side and overlap in a stack."""
 _WINDOW_PIXELS = 24_000
 """A step of learning labels a window of about this size, which is quick for any picture."""
+_SAMPLES, _SAMPLED_PIXELS = 8, 5000
 _CALIBRATION_SIDE, _CALIBRATION_STEP = 200, 23
 
 
@@ -107,6 +109,10 @@ class TiledDecoder(Decoder):
         on_disk, is_stack = query.view.image.is_lazy, len(maps.shape) == 3
         labels, confidence = (zeros(maps.shape, each, on_disk) for each in (np.uint8, np.float32))
         sizes = (_CUBE, _CUBE_OVERLAP) if is_stack else (settings.tile, settings.tile_overlap)
+        step, sparse = (
+            math.ceil((math.prod(maps.shape) / _SAMPLED_PIXELS) ** (1 / len(maps.shape))),
+            [],
+        )
         for tile, padded, core in tiles(maps.shape, *sizes):
             energy = self._energy_in(maps, padded)
             found, shape = energy.decode(weights[0]), energy.picture.shape[:-1]
@@ -114,9 +120,19 @@ class TiledDecoder(Decoder):
                 found, energy.scores(weights[0]), np.array(temperatures, np.float32)
             )
             labels[tile], confidence[tile] = (e.reshape(shape)[core] for e in (found, chances))
+            sparse.append(
+                self._part(energy, tuple(slice(each.start, each.stop, step) for each in core))
+            )
         whole = kept(resize_classes(labels, query.shape))
         enlarged = partial(_enlarged_confidence, confidence, labels, whole, bool(maps.classes))
-        return Segmentation(whole, classes=maps.classes, find_confidence=enlarged)
+
+        def signals() -> Signals:
+            own, unstable = some_rows(labels), _unstable(sparse, weights, query.samples())
+            return signals_of(own, own, some_rows(confidence), unstable, bool(maps.classes))
+
+        return Segmentation(
+            whole, classes=maps.classes, find_confidence=enlarged, find_signals=signals
+        )
 
     def problems(
         self,
@@ -131,7 +147,6 @@ class TiledDecoder(Decoder):
         energy, truth = self._random_square(query, truth, self.settings.tile, rng)
         classes = truth.class_map
         labels = energy.decode(weights[0]).reshape(classes.shape).astype(np.uint8)
-        logits = energy.logits.reshape(-1, *classes.shape)
 
         def dullness(window: Window) -> tuple[bool, bool, float]:
             known = classes[window] != VOID
@@ -139,13 +154,9 @@ class TiledDecoder(Decoder):
             return len(seen) < 1, len(seen) < 2, rng.random()
 
         def problem(window: Window) -> Problem:
-            own = logits[:, *window].copy().reshape(len(logits), -1)
-            part = replace(
-                self.energy(energy.picture[window].copy(), own), thickness=energy.thickness
-            )
-            return WindowProblem(part, window, labels, truth, loss)
+            return WindowProblem(self._part(energy, window), window, labels, truth, loss)
 
-        first, *others = sorted(_windows(classes.shape, len(logits)), key=dullness)[:most]
+        first, *others = sorted(_windows(classes.shape, len(energy.logits)), key=dullness)[:most]
         return [*map(problem, [first, *(each for each in others if (classes[each] != VOID).any())])]
 
     def calibration(
@@ -162,6 +173,12 @@ class TiledDecoder(Decoder):
         logits = maps.logits(window)
         energy = self.energy(maps.colours(window), logits.reshape(len(logits), -1))
         return replace(energy, thickness=max(maps.thickness, 1)) if maps.thickness else energy
+
+    def _part(self, energy: ClassEnergy, window: Window) -> ClassEnergy:
+        """The energy of some of its pixels, which keeps none of the others in memory."""
+        logits = energy.logits.reshape(-1, *energy.picture.shape[:-1])[:, *window].copy()
+        part = self.energy(energy.picture[window].copy(), logits.reshape(len(logits), -1))
+        return replace(part, thickness=energy.thickness)
 
     def _random_square(
         self, query: Query, truth: Truth, side: int, rng: Generator
@@ -217,6 +234,21 @@ class WindowProblem:
 
     def _variables(self, classes: ClassMap) -> Floats:
         return np.array(classes == np.arange(len(self.energy.logits))[:, None], np.float32).ravel()
+
+
+def _unstable(
+    energies: Sequence[ClassEnergy], weights: Sequence[Floats], samples: Sequence[Sequence[Floats]]
+) -> float:
+    """The share of the objects' pixels whose best class changes under the sampled weights.
+
+    The edges are left out, since each sample would otherwise cost another cut.
+    """
+    own, *others = (
+        np.concatenate([energy.scores(each[0]).argmax(axis=0) for energy in energies])
+        for each in (weights, *samples[:_SAMPLES])
+    )
+    changed = sum(np.count_nonzero(each != own) for each in others)
+    return changed / max(sum(np.count_nonzero(each | own) for each in others), 1)
 
 
 def _confidence_in(labels: ClassMap, scores: Floats, temperatures: Floats) -> Floats:

@@ -42,8 +42,13 @@ def create_app(pictures: PictureList, learning: Learning, model_name: str, token
 
 @folder.get("/pictures")
 def listing() -> Json:
-    name, model = _pictures().workspace.root.resolve().name, current_app.config["MODEL_NAME"]
-    return {"folder": name, "model": model, "pictures": _pictures().listing()} | _classes()
+    pictures, audit = _pictures(), _pictures().audit
+    return _classes() | {
+        "folder": (audit or pictures.workspace).root.resolve().name,
+        "model": current_app.config["MODEL_NAME"],
+        "pictures": pictures.listing(),
+        "audit": audit and {"population": audit.population, "command": audit.command},
+    }
 
 
 @folder.post("/classes")
@@ -138,9 +143,15 @@ def marks(key: str) -> Json:
 def mask(key: str, size: str) -> Json:
     opened, edits = _posted(key)
     found = opened.labels(edits, preview=size == "preview")
-    return {
-        "mask": None if found is None else layers.class_map(found, (0, 0, *opened.history.size))
-    }
+    if found is None:
+        return {"mask": None}
+    shown, objects = (
+        layers.class_map(found, (0, 0, *opened.history.size)),
+        opened.objects(edits, found),
+    )
+    if objects is None:
+        return {"mask": shown}
+    return {"mask": shown, "contacts": layers.contacts(objects, found), "count": len(objects)}
 
 
 @picture.post("/confidence")

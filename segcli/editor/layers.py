@@ -3,13 +3,15 @@
 import base64
 import io
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from segcli.arrays import VOID, ClassMap, Floats, Picture
-from segcli.imaging.morphology import bounds
+from segcli.imaging.instances import Instance, number_map
+from segcli.imaging.morphology import bounds, outline
 from segcli.imaging.resize import resize_labels, resize_picture, shape_within
 from segcli.io.images import encoding
 from segcli.prompts.clicks import lone_pixels
@@ -38,6 +40,12 @@ def class_map(labels: ClassMap, box: tuple[int, int, int, int]) -> dict[str, Any
     shown = resize_labels(labels, shape_within(labels.shape, _MOST_PIXELS))
     data = base64.b64encode(zlib.compress(shown.tobytes(), 1)).decode()
     return {"box": box, "size": shown.shape[::-1], "data": data}
+
+
+def contacts(objects: Sequence[Instance], labels: ClassMap) -> dict[str, Any]:
+    """Encode the lines along which objects of one class touch, which their classes do not show."""
+    lines = outline(number_map(objects, labels.shape)) & ~outline(labels)
+    return class_map(lines.view(np.uint8), (0, 0, labels.shape[1], labels.shape[0]))
 
 
 def marks(drawing: Drawing) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """One open picture: what its edits are drawn on, its mask so far, and saving that."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +16,13 @@ from segcli.editor.folder.edits import History, Save, Start
 from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError, naming
+from segcli.imaging.instances import Instance
 from segcli.imaging.labels import Labels
 from segcli.imaging.resize import resize, resize_labels
 from segcli.imaging.view import View
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.objects import boxed_parts
+from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.layout.names import EDITS
 from segcli.model.model import Model
 from segcli.prompts.drawing import MARKS, Drawing, Edits
@@ -52,7 +56,8 @@ class OpenPicture:
             self.draft = Draft(workspace, example, (self.shape[1], self.shape[0]), self._files)
             stored = self.draft.history
             self.draft.history = self._resumed(stored, model, has_mask=bool(example.mask))
-        prediction = example if example.is_predicted else None
+        self._origin = example.origin
+        prediction = example if self._origin else None
         is_untouched = not (self.example.has_mask or self.history.edits or self.history.saved)
         self._is_renewed = (renews and is_untouched) or bool(prediction and stored.version == 1)
         self.suggestion = self._suggested(prediction, is_untouched) if self._is_renewed else None
@@ -98,6 +103,33 @@ class OpenPicture:
             reference = self._small_prediction if drawing.is_correction else None
             reference = reference or review.reference_cut(self.preview, drawing, labels)
             return labels, review.label_confidence(labels, drawing.held, reference)
+
+    def expected_loss(self) -> float | None:
+        """An untouched suggestion has the loss that `predict` gives it. Any other is judged."""
+        if self.suggestion is not None and not (self.history.edits or self.example.has_mask):
+            is_file = self._origin and not isinstance(self.suggestion, Segmentation)
+            if is_file and self._origin and self._origin.review.expected_loss is not None:
+                return self._origin.review.expected_loss
+            found = self.suggester and self._prediction
+            if self.suggester and found and (own := self.suggester.model.review(self.view, found)):
+                return own.expected_loss
+        judged = self.judged(self.history.edits)
+        return judged and review.expected_loss(*judged)
+
+    def objects(self, edits: Edits, labels: ClassMap) -> Sequence[Instance] | None:
+        """The objects that a save would give, if something but its pixels tells them apart."""
+        saved, drawing = self.history.saved, self.full.drawing(edits)
+        first = self.workspace.at_start(self.example, saved.start) if saved else self.example
+        is_numbered = first.shapes or (first.mask and first.legend.form == "numbers")
+        if is_numbered or labels.shape != self.shape:
+            return None
+        boxes = Boxes([Object(box) for box in drawing.boxes])
+        example = replace(self.example, box=boxes)
+        return saving.edited_objects(first, example, drawing, labels, self.suggestion) or (
+            Labels.of(labels, example.classes.names, boxed_parts(example, labels)).all_objects
+            if len(boxes.objects) > 1
+            else None
+        )
 
     def keep_suggestion(self) -> None:
         """Store the suggestion before a page shows it, so that no later model can change it."""

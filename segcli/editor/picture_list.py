@@ -7,12 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from segcli.batch.measuring.audit import Audit
 from segcli.editor.folder.class_list import ClassList
 from segcli.editor.folder.renaming import follow_names
 from segcli.editor.folder.saving import rename_boxes
 from segcli.editor.folder.workspace import Workspace
 from segcli.editor.open_picture import OpenPicture
-from segcli.editor.review import expected_loss
 from segcli.editor.states import States
 from segcli.editor.suggester import Suggester
 from segcli.errors import InputError
@@ -26,10 +26,13 @@ _KEPT_OPEN = 3
 
 
 class PictureList:
-    """`model` cuts what is drawn. Learning replaces only the `suggester`."""
+    """`model` cuts what is drawn. Learning replaces only the `suggester`.
 
-    def __init__(self, workspace: Workspace, model: Model) -> None:
-        self.workspace, self.model = workspace, model
+    In an `audit`, it lists just the pictures that were drawn, in that order.
+    """
+
+    def __init__(self, workspace: Workspace, model: Model, audit: Audit | None = None) -> None:
+        self.workspace, self.model, self.audit = workspace, model, audit
         self.suggester: Suggester | None = None
         self.class_list, self.states = ClassList(workspace), States(workspace)
         self._examples: dict[str, FileExample] = {}
@@ -42,7 +45,9 @@ class PictureList:
 
     def scan(self) -> Dataset:
         dataset = self._scanned()
-        self._examples = {_key(example): example for example in dataset.examples}
+        by_name = {each.name: each for each in dataset.examples}
+        listed = [by_name[e] for e in self.audit.names if e in by_name] if self.audit else None
+        self._examples = {_key(each): each for each in listed or dataset.examples}
         return dataset
 
     def listing(self) -> list[dict[str, Any]]:
@@ -92,8 +97,7 @@ class PictureList:
         inputs = self.suggester, [*map(stamp, files)]
         if key not in self._doubts or self._doubts[key][0] != inputs:
             opened = OpenPicture(self.workspace, example, self.model, self.suggester, True)
-            judged = opened.judged(opened.history.edits)
-            self._doubts[key] = inputs, judged and expected_loss(*judged)
+            self._doubts[key] = inputs, opened.expected_loss()
         return self._doubts[key][1]
 
     def name_class(self, number: int | None, name: str) -> None:

@@ -40,6 +40,7 @@ class Suggester:
             found.known_objects,
             classes.titles,
             find_confidence=lambda: found.label_confidence,
+            find_signals=found.find_signals,
         )
 
     def report_unmatched(self, classes: Classes) -> None:

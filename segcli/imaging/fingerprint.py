@@ -63,7 +63,7 @@ class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
 
     @classmethod
     def of(cls, name: str, view: View) -> Self:
-        digest = hashlib.sha256(np.ascontiguousarray(view.picture).data).hexdigest()[:32]
+        digest = pixel_digest(view)
         if view.image.is_stack:
             view = View.of(montage(view.image.filled))
         slopes, values = _slopes(view.picture), view.image.filled
@@ -86,6 +86,10 @@ class Fingerprint(Struct, frozen=True, order=True, omit_defaults=True):
             noise=noise,
             grain=_grain(sharp, least=0 if noise else _least_grain(view.shape) * level),
         )
+
+
+def pixel_digest(view: View) -> str:
+    return hashlib.sha256(np.ascontiguousarray(view.picture).data).hexdigest()[:32]
 
 
 def _slopes(picture: Picture) -> str:

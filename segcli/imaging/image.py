@@ -129,7 +129,7 @@ class Image:
     def rgb(self) -> Picture:
         """Show the first three channels in 8 bits, two as magenta and green, or one as grey."""
         if self.is_lazy:
-            return lazy(self.shape, np.uint8, lambda window: self._part(window).rgb(), (3,))
+            return lazy(self.shape, np.uint8, lambda window: self.part(window).rgb(), (3,))
         if self.channels > 3:
             return self.with_channels([0, 1, 2]).rgb()
         if self.channels == 2:  # Two stains seldom have the same range.
@@ -138,7 +138,8 @@ class Image:
         values = self.values if self.values.dtype == np.uint8 else self.scaled_to(np.uint8)
         return values.repeat(3, axis=-1) if self.channels == 1 else values
 
-    def _part(self, window: Window) -> "Image":
+    def part(self, window: Window) -> "Image":
+        """A window in memory, which is shown in the levels of the whole."""
         valid = None if self.valid is None else self.valid[window]
         return Image(self.values[window], valid, context=self.excerpt)
 

@@ -1,4 +1,4 @@
-"""The measures of objects: the table of `predict --objects`, and `result.objects` in Python.
+"""The measures of objects: the tables of `predict` and `measure`, and `result.objects` in Python.
 
 Shapes are measured as scikit-image's `regionprops` does, but one block at a time.
 """
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from segcli.arrays import Floats, Ints
+from segcli.arrays import Floats, Ints, Shape
+from segcli.imaging.geometry import Geometry
 from segcli.imaging.image import Image
 from segcli.imaging.lazy import blocks, padded
 from segcli.imaging.numbered import Numbered, Runs
@@ -56,6 +57,38 @@ def table_of(objects: Numbered, image: Image | None = None) -> Table:
     return {name: column[objects.areas > 0] for name, column in table.items()}
 
 
+def of_frame(table: Table, frame: int | None) -> tuple[Table, Row]:
+    """A picture's table and its totals, each with the frame's number if it is one of a series."""
+    if frame is None:
+        return table, _totals(table)
+    return table | {"t": np.full(len(table["object"]), frame)}, _totals(table) | {"t": frame}
+
+
+def _totals(table: Table) -> Row:
+    """A picture's count and total sizes, and then those of each class, as in `area:NAME`."""
+    sizes = [name for name in table if name.partition("_")[0] in ("area", "volume")]
+    labels, totals = table["class"], dict[str, Any]()
+    parts = {f":{label}": labels == label for label in dict.fromkeys(labels.tolist())}
+    for suffix, own in ({"": np.ones(len(labels), bool)} | parts).items():
+        totals[f"count{suffix}"] = int(own.sum())
+        sums = {name + suffix: table[name][own].sum().item() for name in sizes}
+        totals |= {key: e if isinstance(e, int) else float(f"{e:.7g}") for key, e in sums.items()}
+    return totals
+
+
+def unit_of(geometry: Geometry, axes: int) -> str | None:
+    """A stack whose slices lie an unknown distance apart has none."""
+    return geometry.size.unit if geometry.size and len(geometry.size.spacing) >= axes else None
+
+
+def pixel_sizes(objects: Numbered, geometry: Geometry, corner: Shape) -> Floats:
+    """The size of each object's pixels in the picture's unit. Their map begins at `corner`."""
+    if not geometry.ground:
+        return np.full(len(objects), geometry.pixel_area(np.zeros(0), np.zeros(0)))
+    *_, y, x = _moments(objects)[0] + np.c_[[*corner]]
+    return np.asarray(geometry.pixel_area(x, y))
+
+
 def rows_of(table: Table) -> Iterator[Row]:
     for start in range(0, len(table["object"]), _ROWS_AT_ONCE):
         columns = (each[start : start + _ROWS_AT_ONCE].tolist() for each in table.values())
@@ -63,13 +96,13 @@ def rows_of(table: Table) -> Iterator[Row]:
 
 
 def _in_units(areas: Ints, centres: Floats, image: Image) -> Table:
-    size, axes = image.geometry.size, len(centres)
-    if size is None or len(size.spacing) < axes:
+    axes = len(centres)
+    if not (unit := unit_of(image.geometry, axes)):
         return {}
     sizes = areas * image.geometry.pixel_area(centres[-1], centres[-2])
     return {
-        f"{'area' if axes == 2 else 'volume'}_{size.unit}{axes}": _digits(sizes),
-        f"diameter_{size.unit}": _digits(_diameter(sizes, axes)),
+        f"{'area' if axes == 2 else 'volume'}_{unit}{axes}": _digits(sizes),
+        f"diameter_{unit}": _digits(_diameter(sizes, axes)),
     }
 
 

@@ -8,20 +8,46 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Self, cast
 
+from segcli.errors import InputError
 from segcli.io.atomic import Content, Encoded, from_start, inserted, stamp
 from segcli.io.images import png
 from segcli.io.images.notes import with_text
-from segcli.io.text import parse_json
+from segcli.io.text import parse_json, typed
 
 _RECORD = re.compile(rb'\{"segcli": 1, .{0,4000}?"sha256": "[0-9a-f]{64}"\}')
 _REACH = 2**13
 """The record lies within this many bytes of the file's start or end."""
+_MOST_REVIEW = 2000
 _JPEG_START, _JPEG_COMMENT, _JFIF_BYTES = b"\xff\xd8", b"\xff\xfe", 20
+
+
+@dataclass(frozen=True)
+class Review:
+    """What is known of a prediction's quality before anyone has looked at it."""
+
+    expected_loss: float | None = None
+    unfamiliar: str = ""
+    """If its picture is not like the training pictures, this says how."""
+    learned: tuple[str, ...] = ()
+    """The name of its picture, or those of that picture's parts, if they taught the model."""
+    separated: bool = False
+    """Whether touching objects were told apart, which the pixels of a mask do not show."""
+
+    @classmethod
+    def of_frames(cls, frames: Sequence[Self]) -> Self:
+        losses = [each.expected_loss for each in frames if each.expected_loss is not None]
+        return cls(
+            round(sum(losses) / len(losses), 4) if losses else None,
+            next((each.unfamiliar for each in frames if each.unfamiliar), ""),
+            frames[0].learned,
+            any(each.separated for each in frames),
+        )
 
 
 @dataclass(frozen=True)
@@ -38,6 +64,7 @@ class Origin:
     inputs: str
     output: str = "mask"
     picture: str = field(default="", compare=False)
+    review: Review = field(default=Review(), compare=False)
 
     def shares_picture(self, other: "Origin") -> bool:
         return self.inputs == other.inputs or (self.picture or self.inputs) == other.picture
@@ -55,12 +82,22 @@ def joined(origins: Sequence[Origin], output: str) -> Origin:
         inputs=digest(each.inputs for each in origins),
         picture=digest(each.picture for each in origins),
         output=output,
+        review=Review(),
     )
 
 
-def record_of(origin: Origin, content: bytes) -> dict[str, str]:
+def record_of(origin: Origin, content: bytes) -> dict[str, Any]:
     """The record is valid only for as long as the content stays as it is."""
-    return asdict(origin) | {"sha256": hashlib.sha256(content).hexdigest()}
+    return _fields(origin) | {"sha256": hashlib.sha256(content).hexdigest()}
+
+
+def _fields(origin: Origin) -> dict[str, Any]:
+    """Defaults are left out, and so are the names that would make the record too long to find."""
+    fields, usual = asdict(origin), asdict(Review())
+    review = {key: each for key, each in fields.pop("review").items() if each != usual[key]}
+    while len(json.dumps(review)) > _MOST_REVIEW:
+        review["learned"] = review["learned"][:-1]
+    return fields | ({"review": review} if review else {})
 
 
 def origin_by(record: object, content: bytes) -> Origin | None:
@@ -71,13 +108,16 @@ def origin_by(record: object, content: bytes) -> Origin | None:
 def _origin(record: object, digest: str) -> Origin | None:
     if not isinstance(record, dict) or record.get("sha256") != digest:
         return None
-    return Origin(*(str(record.get(key, "")) for key in Origin.__match_args__))
+    origin = Origin(*(str(record.get(key, "")) for key in Origin.__match_args__[:-1]))  # type: ignore[arg-type]
+    with suppress(InputError):
+        return replace(origin, review=typed(record.get("review", {}), Review))
+    return origin
 
 
 def stamped(data: Encoded, origin: Origin) -> Encoded:
     """Put the record into a PNG, JPEG, TIFF, NIfTI, zip or JSON file."""
     digest = hashlib.file_digest(cast(Any, from_start(data)), "sha256").hexdigest()
-    record = json.dumps({"segcli": 1, **asdict(origin), "sha256": digest}).encode()
+    record = json.dumps({"segcli": 1, **_fields(origin), "sha256": digest}).encode()
     place, wrapped = _wrapped(from_start(data).read(_REACH), record)
     return cast(
         Encoded, with_text(data, record) if place is None else inserted(data, place, wrapped)

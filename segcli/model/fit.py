@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -10,8 +11,11 @@ from msgspec import convert, to_builtins
 from segcli.arrays import UNKNOWN, Floats, Generator
 from segcli.decoders.decoder import Decoder, Query
 from segcli.decoders.segmentation import Segmentation
-from segcli.imaging.fingerprint import Fingerprint
+from segcli.imaging.copies import among
+from segcli.imaging.fingerprint import Fingerprint, pixel_digest
+from segcli.imaging.view import View
 from segcli.learning.posteriors import Point, Product
+from segcli.model.reviewer import Reviewer
 
 _SAMPLES = 20
 
@@ -27,6 +31,8 @@ class Fit:
     """How it was trained: the config, the pictures and any certificate, as plain data."""
     small: "tuple[int, Fit] | None" = None
     """Up to so many open pixels, this other fit answers. Tiny objects need other, fewer cuts."""
+    reviewer: Reviewer | None = None
+    """With no prompt, it foresees each mask's loss and knows unfamiliar pictures."""
 
     @classmethod
     def at(cls, decoder: Decoder, weights: Sequence[Floats]) -> Self:
@@ -75,11 +81,26 @@ class Fit:
         """The names of the pictures that taught these weights, or those that they started from."""
         return frozenset([*self.record.get("images", ()), *self.record.get("start_images", ())])
 
-    @property
+    @cached_property
     def fingerprints(self) -> list[Fingerprint]:
         """The fingerprints of the pictures that it has seen. Older files have only their names."""
         names = [{"name": name} for name in sorted(self.seen)]
         return convert(self.record.get("fingerprints", names), list[Fingerprint])
+
+    def learned_from(self, name: str, view: View) -> tuple[str, ...]:
+        """The picture's name if it taught these weights, or else those of its parts that did.
+
+        A changed copy is known only under its old name, since it is slow to look for.
+        """
+        parts = tuple(sorted(each for each in self.seen if each.startswith(f"{name}@")))
+        if view.image.is_lazy:
+            return parts
+        if name in self.seen:
+            return (name,) if among([Fingerprint.of(name, view)], self.fingerprints) else parts
+        alike = {
+            e.pixels for e in self.fingerprints if view.image.is_stack or e.shape == view.shape
+        }
+        return (name,) if alike and pixel_digest(view) in alike else parts
 
     def having_seen(
         self, pictures: Sequence[Fingerprint], earlier: Sequence[Fingerprint] = ()

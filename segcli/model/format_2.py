@@ -29,6 +29,7 @@ from segcli.learning import posteriors
 from segcli.learning.posteriors import Posterior, Product
 from segcli.model.fit import Fit
 from segcli.model.names import BUNDLED_MODELS
+from segcli.model.reviewer import Reviewer
 from segcli.model.stored_arrays import decode_array, encode_array
 from segcli.prompts.kinds import KINDS, NONE
 
@@ -91,6 +92,7 @@ class _Fit(_Entry):
     training: dict[str, Any]
     small: "_Small | None" = None
     decoder: str | None = None
+    review: Any = None
 
 
 class _Small(_Entry):
@@ -149,7 +151,8 @@ def _fit_entry(kind: str, fit: Fit) -> _Fit:
         stages.append(_Stage(stage.pixels, stage.band, heat, unaries, edges, detail))
     small = _Small(fit.small[0], _fit_entry(kind, fit.small[1])) if fit.small else None
     name = None if DECODERS.name_of(decoder) == _usual_decoder(kind) else DECODERS.name_of(decoder)
-    return _Fit(decoder.classifier, decoder.settings, stages, dict(fit.record), small, name)
+    record = dict(fit.record)
+    return _Fit(decoder.classifier, decoder.settings, stages, record, small, name, fit.reviewer)
 
 
 def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
@@ -174,7 +177,12 @@ def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
         raise InputError("its decoder of objects names a classifier that knows no objects")
     posteriors = tuple(Product((_posterior(s.unaries), _posterior(s.edges))) for s in entry.stages)
     temperatures = tuple(stage.temperature for stage in entry.stages)
-    return Fit(decoder, posteriors, temperatures, entry.training, _small(kind, entry.small))
+    with naming("review"):
+        reviewer = (
+            None if entry.review is None else typed(entry.review, Reviewer, dec_hook=decode_array)
+        )
+    small = _small(kind, entry.small)
+    return Fit(decoder, posteriors, temperatures, entry.training, small, reviewer)
 
 
 def _small(kind: str, entry: _Small | None) -> tuple[int, Fit] | None:

@@ -13,6 +13,7 @@ from segcli.decoders.decoder import LOOK, Query
 from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import InputError
 from segcli.imaging.view import View, as_view
+from segcli.io.origin import Review
 from segcli.model.fit import Fit
 from segcli.model.format_2 import Contents, save_contents
 from segcli.prompts.checks import checked_prompt
@@ -88,6 +89,15 @@ class Model:
                 view.valid if view.valid is None or len(prompts) == 1 else view.valid[query.window]
             )
             yield Part(query.window, query.prompt, fit.decode(query, rng).within(valid))
+
+    def review(self, view: View, found: Segmentation) -> Review | None:
+        """How far to trust what it `found` with no prompt. Older models cannot say."""
+        reviewer = self.fits[NONE].reviewer if NONE in self.fits else None
+        if not (reviewer and (signals := found.find_signals())):
+            return None
+        scores = reviewer.novelty.scores(self.classifier.describe(view))
+        loss = round(reviewer.expected_loss(signals, scores[0]), 4)
+        return Review(loss, reviewer.novelty.cause(scores))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write it as one JSON file, whole or not at all."""

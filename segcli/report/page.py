@@ -2,6 +2,7 @@
 
 import math
 from base64 import b64encode
+from typing import Any
 
 from segcli.batch.evaluation import Evaluation
 from segcli.batch.thumbnails import FAULTS
@@ -12,14 +13,19 @@ from segcli.report import scores
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 
-def page_html(evaluation: Evaluation) -> str:
+def rendered(template: str, **values: Any) -> str:
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     loader = PackageLoader("segcli.report", "")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     jinja.filters["base64"] = lambda data: b64encode(data).decode()
+    return jinja.get_template(template).render(values)
+
+
+def page_html(evaluation: Evaluation) -> str:
     rows, measure = evaluation.rows, evaluation.headline
-    return jinja.get_template("page.html").render(
+    return rendered(
+        "page.html",
         evaluation=evaluation,
         rows=rows,
         colours=[_COLOURS[place % len(_COLOURS)] for place in range(len(rows))],

@@ -136,7 +136,9 @@ def table_text(evaluation: Evaluation) -> str:
     text = rows_text(evaluation.rows) + "\n".join(caption(evaluation)) + "\n"
     if guarantee := evaluation.guarantee:
         lines = bound_cells(evaluation.rows, guarantee)
-        table = _table("Model", lines[0][1], [(name, [*cells.values()]) for name, cells in lines])
+        table = text_table(
+            "Model", lines[0][1], [(name, [*cells.values()]) for name, cells in lines]
+        )
         text += f"\n{table}{wrapped(eval_statement(guarantee))}\n"
     return text
 
@@ -146,13 +148,13 @@ def rows_text(rows: Sequence[Row], heading: str = "Model") -> str:
     text = ""
     for own, measures in tables(rows):
         lines = [(row.name, [" ".join(cell(row, e)).strip() for e in measures]) for row in own]
-        text += _table(heading, map(title, measures), lines)
+        text += text_table(heading, map(title, measures), lines)
     if named := [row for row in rows if row.classes]:
-        text += _table("IoU %", (row.name for row in named), iou_cells(named))
+        text += text_table("IoU %", (row.name for row in named), iou_cells(named))
     return text
 
 
-def _table(heading: str, columns: Iterable[str], lines: Iterable[tuple[str, list[str]]]) -> str:
+def text_table(heading: str, columns: Iterable[str], lines: Iterable[tuple[str, list[str]]]) -> str:
     """The table is as wide as it needs to be, since squeezing it would cut its numbers short."""
     from rich.console import Console
     from rich.table import Table

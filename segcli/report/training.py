@@ -36,12 +36,15 @@ class Summary:
     """What the reports of one run are made from."""
 
     outcome: Outcome
-    crossed: Row | None
     validation: Sequence[Row]
     has_predictions: bool
     """Whether unreviewed predictions taught it. Errors on those mean nothing."""
     warnings: Sequence[str]
     failures: Sequence[str]
+
+    @property
+    def crossed(self) -> Row | None:
+        return self.outcome.cross_validation
 
     @property
     def gain(self) -> Gain | None:

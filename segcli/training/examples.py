@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -45,7 +45,7 @@ class ArrayExample:
     """One index of three sequences, which may load each item only when it is asked for."""
 
     pictures: Sequence[Any]
-    masks: Sequence[Any]
+    masks: Sequence[Any] | Mapping[int, Any]
     prompts: Sequence[Prompt | None]
     index: int
     classes: Classes = field(default_factory=Classes)

@@ -1,6 +1,6 @@
 """All of training: the pixel classifier, the decoder for no prompt, then the one for a prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from segcli.classifiers.pixel_classifier import PixelClassifier
@@ -9,7 +9,7 @@ from segcli.decoders.decoder import LOOK
 from segcli.decoders.registry import DECODERS
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.metrics.losses import LOSSES, Loss
+from segcli.metrics.losses import LOSSES, PIXEL_LOSSES, Loss
 from segcli.model.fit import Fit
 from segcli.model.model import Model
 from segcli.model.names import bundled_for
@@ -22,9 +22,12 @@ from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.learner import ClassifierLearner
 from segcli.training.classifier_cue import fit_with_classifier
 from segcli.training.config import Config
+from segcli.training.cross_validation import CrossValidator
 from segcli.training.examples import Example
 from segcli.training.methods import settled
 from segcli.training.progress import Progress
+from segcli.training.scores import Row
+from segcli.training.scoring import Scorer
 from segcli.training.separating import asks_to_separate
 from segcli.training.trainer import Trained, Trainer
 from segcli.workers.monitor import Monitor
@@ -37,6 +40,7 @@ class Outcome:
     learned: LearnedClassifier | None
     decoders: list[Trained]
     """The one for no prompt, the one for a prompt, or both in that order."""
+    cross_validation: Row | None = None
 
 
 @dataclass
@@ -52,6 +56,10 @@ class Recipe:
     progress: Progress = field(default_factory=Progress)
     """It may hold the steps of an interrupted run, which this one then goes on from."""
     catalogue: Catalogue = field(default_factory=Catalogue)
+    losses: Mapping[str, Loss] = field(default_factory=dict)
+    """Cross-validation scores these too."""
+    has_objects: bool = False
+    """If the labels tell objects apart, it scores those even where the model does not."""
 
     def train(self, examples: Sequence[Example]) -> Outcome:
         config = settled(self.config)
@@ -68,7 +76,18 @@ class Recipe:
         # The cases are made now, so that what cannot work fails before the long part.
         prompted = Cases(NONE, []) if config.prompt == NONE else self._cases(labelled or examples)
         self.catalogue.read(labelled or examples, self.workers, self.monitor)
-        return (self._certified if config.certify else self._learn)(learner, labelled, prompted)
+        outcome = (self._certified if config.certify else self._learn)(learner, labelled, prompted)
+        return self._cross_validated(outcome, labelled)
+
+    def _cross_validated(self, outcome: Outcome, labelled: Sequence[Example]) -> Outcome:
+        if outcome.learned is None:
+            return outcome
+        config, losses = outcome.decoders[0].config, {**PIXEL_LOSSES, **self.losses}
+        objects = self.has_objects or outcome.model.fits[NONE].decoder.separates
+        scorer = Scorer({}, losses, NONE, config.mixed, False, self.classes.names, objects)
+        validator = CrossValidator(config, scorer, self.catalogue, self.workers, self.monitor)
+        model, row = validator.reviewed(outcome.model, outcome.learned, labelled)
+        return replace(outcome, model=model, cross_validation=row)
 
     def _learn(
         self, learner: ClassifierLearner, labelled: Sequence[Example], prompted: Cases

@@ -1,12 +1,13 @@
 """Scoring labels against the truth, one picture at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from segcli.arrays import VOID, Bytes, Ints, Picture
 from segcli.decoders.segmentation import Segmentation, union
+from segcli.decoders.signals import Signals
 from segcli.errors import naming
 from segcli.imaging.geometry import NOWHERE, Geometry
 from segcli.imaging.instances import number_map
@@ -36,6 +37,7 @@ class Comparison:
     results: dict[str, Result] = field(default_factory=dict)
     numbers: dict[str, Ints] = field(default_factory=dict)
     """Where objects are scored, those of each row's that count."""
+    signals: dict[str, Callable[[], Signals | None]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -94,7 +96,7 @@ class Scorer:
         is_exact = not truth.errors(class_map).any()
         outline = outline_of(comparison.picture, class_map, truth.unknown) if is_exact else None
         has_labels = bool((truth.class_map != VOID).any())
-        comparison.labels[row] = labels
+        comparison.labels[row], comparison.signals[row] = labels, found.find_signals
         comparison.results[row] = Result(scores, confusion, has_labels, outline)
 
     def _scores(self, truth: Truth, found: Segmentation, numbers: Ints | None) -> Scores:

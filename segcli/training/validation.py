@@ -3,16 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.metrics.losses import Loss
 from segcli.prompts.kinds import NONE
 from segcli.training.cases import cases_for
 from segcli.training.catalogue import Catalogue
-from segcli.training.classifier.folds import HeldOut
-from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.examples import Example
 from segcli.training.recipe import Outcome
 from segcli.training.scores import Result, Row
@@ -22,9 +18,6 @@ from segcli.training.trainer import Trained
 from segcli.warnings import warn
 from segcli.workers.monitor import Failure, Monitor
 from segcli.workers.pool import Workers
-
-_MOST_PICTURES, _MOST_PIXELS = 40, 12_000_000
-_QUICK_PIXELS = 600_000
 
 
 @dataclass
@@ -66,24 +59,6 @@ class Validator:
         scorer = self._scorer(decoder, is_simulated)
         return [(replace(scorer, simulated=each.simulated), each.example) for each in firsts]
 
-    def cross_validate(self, catalogue: Catalogue) -> Row | None:
-        """Score each training picture with no prompt, by a classifier that never saw it."""
-        learned, decoder = self.outcome.learned, self.outcome.decoders[0]
-        if learned is None or not (unseen := _scorable(learned, catalogue)):
-            return None
-        pixels = sum(np.prod(learned.classifier.plan.shape(each.shape)) for each in unseen)
-        order = np.random.default_rng(decoder.config.seed).permutation(len(unseen))
-        most = _QUICK_PIXELS if decoder.config.quick else _MOST_PIXELS
-        count = min(_MOST_PICTURES, max(2, len(unseen) * most // int(pixels)))
-        scorer, tasks = self._scorer(decoder, False), []
-        for each in (unseen[index] for index in sorted(order[:count])):
-            models = {NONE: self.outcome.model.with_classifier(each.classifier)}
-            mixed = scorer.mixed if each.is_whole else "ignore"  # Its void is no side.
-            tasks.append((replace(scorer, models=models, mixed=mixed), each.example))
-        scored = self._results(tasks, "Cross-validating")
-        results = {name: each[NONE] for name, each in scored if each[NONE].has_labels}
-        return Row(NONE, self.classes.names, results) if results else None
-
     def _scorer(self, decoder: Trained, is_simulated: bool) -> Scorer:
         """It gives no prompt, unless its `simulated` is replaced."""
         classes = self.classes.names if decoder.kind == NONE else ()
@@ -96,15 +71,6 @@ class Validator:
         self, tasks: Sequence[tuple[Scorer, Example]], label: str
     ) -> Iterator[tuple[str, dict[str, Result]]]:
         return self.monitor.results(self.workers.map(_score, tasks), len(tasks), label)
-
-
-def _scorable(learned: LearnedClassifier, catalogue: Catalogue) -> list[HeldOut]:
-    """The pictures with a person's labels, and no copy that another fold may have learned from."""
-    groups = catalogue.reviewed_groups(learned.names)
-    for name in (name for group in groups if len(group) > 1 for name in group):
-        warn(name, "not cross-validated, since the look learned from a copy with other labels")
-    alone = {group[0] for group in groups if len(group) == 1}
-    return [each for each in learned.held_out if each.example.name in alone]
 
 
 def _score(task: tuple[Scorer, Example]) -> tuple[str, dict[str, Result]]:

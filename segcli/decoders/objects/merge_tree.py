@@ -13,6 +13,7 @@ from segcli.decoders.objects.blocks import find_objects
 from segcli.decoders.objects.candidates import JOIN_CUES, REGION_CUES
 from segcli.decoders.objects.energy import PIXEL_CUES, ObjectEnergy, ObjectProblem
 from segcli.decoders.segmentation import Segmentation
+from segcli.decoders.signals import Signals, signals_of, some_rows
 from segcli.errors import InputError
 from segcli.imaging.filters import sigmoid
 from segcli.imaging.instances import UNNAMED
@@ -64,11 +65,22 @@ class MergeTree(Decoder):
         def confidence(own: Ints, scores: Floats) -> Floats:
             return _confidence(scores, own > 0, np.array(temperatures)) * found.agreement[own]
 
+        def signals() -> Signals:
+            own_scores, stability = (
+                some_rows(found.scores),
+                np.nan_to_num(found.stability[1:], nan=1),
+            )
+            own = some_rows(found.owners) * (own_scores > 0)
+            unstable = float(np.mean(1 - stability)) if len(stability) else 0
+            sure = np.maximum(confidence(own, own_scores), 0.5)
+            return signals_of(found.classes[own], own, sure, unstable, bool(maps.classes))
+
         return Segmentation(
             mapped(found.classes.take, np.uint8, numbers),
             objects if is_lazy(numbers) else [*objects],
             maps.classes,
             find_confidence=partial(mapped, confidence, np.float32, numbers, scores),
+            find_signals=signals,
         )
 
     def problems(

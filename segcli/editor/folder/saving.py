@@ -143,20 +143,26 @@ def write_labels(
         was_void = first.class_map(labels.shape) == VOID
         is_settled = (example.class_map(labels.shape) == 0) | (drawing.drawn != VOID)
         labels = np.where(was_void & ~is_settled & (labels == 0), np.uint8(VOID), labels)
-    suggested = suggestion.known_objects if suggestion and not first.has_mask else None
-    found = separated_objects(first.mask) if first.mask else suggested
-    objects = _edited(found, example, drawing, labels) if found and drawing.has(OLD_MASK) else ()
+    objects = edited_objects(first, example, drawing, labels, suggestion)
     write_mask(workspace, example, labels, objects, first.mask)
 
 
-def _edited(
-    found: Sequence[Instance], example: FileExample, drawing: Drawing, labels: ClassMap
+def edited_objects(
+    first: FileExample,
+    example: FileExample,
+    drawing: Drawing,
+    labels: ClassMap,
+    suggestion: Labels | None,
 ) -> Sequence[Instance]:
-    """The objects that a model told apart, after the edits.
+    """The objects that a model told apart, after the edits. `first` has the files before those.
 
     Each box is an object too, and replaces those that lie mostly in boxes. So two boxes split an
     object, and one box joins two.
     """
+    suggested = suggestion.known_objects if suggestion and not first.has_mask else None
+    found = separated_objects(first.mask) if first.mask else suggested
+    if not (found and drawing.has(OLD_MASK)):
+        return ()
     boxes, is_same = boxed_parts(example, labels), np.asarray(drawing.old_mask == labels)
     is_boxed = number_map(boxes, labels.shape) > 0
     left = (replace(each.cut_to(is_same[each.window]), label=UNNAMED) for each in found)

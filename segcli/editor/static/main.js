@@ -215,11 +215,21 @@ bindKeys({
 });
 
 async function readFolder() {
-  const { folder, model, pictures, classes: found } = await json("pictures");
+  const { folder, model, pictures, audit, classes: found } = await json("pictures");
   setTexts({ folder, model });
+  if (audit) showAudit(audit, pictures.length);
   classes.fill(found);
   list.fill(pictures);
   await learning.refresh();
+}
+
+/** An audit's pictures come in the order of the draw, and nothing may be learned from them. */
+function showAudit({ population, command }, count) {
+  const drawn = `${count} of ${population.toLocaleString("en")} were drawn at random.`;
+  setTexts({ drawn, "audit-command": command });
+  $("audit").hidden = false;
+  for (const id of ["loop", "order", "add-class"]) $(id).hidden = true;
+  for (const id of ["learn", "order"]) $(id).disabled = true;
 }
 
 async function start() {

@@ -145,7 +145,8 @@ export class OpenPicture {
   );
 
   async #maskAt(size, edits) {
-    return unpacked((await json(`pictures/${this.key}/${size}`, { edits })).mask);
+    const { mask, contacts, count } = await json(`pictures/${this.key}/${size}`, { edits });
+    return mask && { ...(await unpacked(mask)), contacts: await unpacked(contacts), count };
   }
 
   /** Runs `load` for the edits as they are now, and notes that these layers show them. */

@@ -3,7 +3,7 @@
 import { handlesOf, isSame } from "./boxes.js";
 import { paintMap, palette } from "./class-map.js";
 
-const [OUTLINE, SHADE, UNLABELLED] = ["#fff3a3", "#0a0c16", "#808080"];
+const [OUTLINE, CONTACT, SHADE, UNLABELLED] = ["#fff3a3", "#ff5ec4", "#0a0c16", "#808080"];
 const VOID = 255;
 
 export class Painter {
@@ -34,6 +34,10 @@ export class Painter {
       const tint = this.#blank(this.#layers.scratch);
       paintMap(tint, mask, this.camera, ...maskPalettes(colours, opacity, confidence));
       backdrop.drawImage(tint.canvas, 0, 0);
+      if (mask.contacts) {
+        paintMap(tint, mask.contacts, this.camera, palette([[1, CONTACT, 1]]));
+        backdrop.drawImage(tint.canvas, 0, 0);
+      }
       if (confidence) this.#image(backdrop, confidence);
     });
   }

@@ -57,10 +57,11 @@ function showTexts({ opened, tool, polygon, camera }, list) {
   const state = opened?.draft.refusal ? "unsent" : (current?.state ?? "unmarked");
   const given = opened?.given.map((name) => `Its ${name} applies too.`) ?? [];
   const offer = state === "suggested" ? ["Enter accepts this mask."] : [];
+  const objects = opened?.mask?.count >= 0 ? [counted(opened.mask.count, "object")] : [];
   const accept = state === "suggested" ? "Accept and next" : "Save and next";
   setTexts({
     name: current?.name,
-    size: opened?.size.join(" × "),
+    size: opened && [opened.size.join(" × "), ...objects].join(" · "),
     state: opened?.isSaving ? "Saving…" : (STATES[state] ?? "Not stored yet"),
     "accept-text": polygon ? "Fill the polygon" : accept,
     hint: opened && [...offer, HINTS[tool], ...given].join(" "),
@@ -71,6 +72,8 @@ function showTexts({ opened, tool, polygon, camera }, list) {
     "conflict-text": `Another version of this picture's work has ${counted(opened?.conflicts[0]?.edits, "edit")} that this one lacks.`,
   });
   $("state").dataset.state = state;
+  $("audit-done").hidden = reviewed < all.size;
+  $("audit-steps").hidden = reviewed === all.size;
   $("progress").value = reviewed / (all.size || 1);
   document.title = current ? `${current.name} · segcli` : "segcli";
 }

@@ -43,6 +43,8 @@ class Needs:
     """If so, every class counts, and strokes may stand in for a missing mask."""
     model_classes: tuple[str, ...] | None = None
     """The classes of a model to be scored, which name what the labels leave unnamed."""
+    is_sparse: bool = False
+    """If so, only some pictures are meant to have labels, and the others are passed over."""
 
     @property
     def requires_labels(self) -> bool:
@@ -200,7 +202,9 @@ def _add_examples(
     # A folder in the editor is labelled bit by bit, so a picture not yet reached is no failure.
     is_unfinished = sources.is_edited and needs.requires_labels
     for name in names_in_split(dataset.pictures, sources.split):
-        image = dataset.pictures.paths[name]
+        image, labels = dataset.pictures.paths[name], [found[e] for e in _LABELS if e in found]
+        if needs.is_sparse and not any(name in e.found or name in e.why_not for e in labels):
+            continue
         try:
             files = _files_of(name, image, Needs() if is_unfinished else needs, found, stand_ins)
         except InputError as error:
@@ -213,6 +217,8 @@ def _add_examples(
     if is_unfinished:
         waiting = (e for e in dataset.examples if not e.has_mask or {*needs.required} - {*e.hints})
         dataset.skip(waiting, f"{unsaved}; left out")
+    if needs.is_sparse and not (dataset.examples or dataset.left_out):
+        raise InputError(f"{sources.masks}: holds no mask that is named as one of the pictures")
     if needs.requires_labels and not dataset.examples:
         raise InputError(f"no picture is usable: {next(iter(dataset.left_out), unsaved)}")
 
@@ -225,7 +231,8 @@ def _find_labels(
     if needs.labels == "edit":
         return find_all_truths(sources, pictures)
     # What the editor lists as unmarked must not be learned from, or scored, as empty.
-    return find_truths(sources, needs.labels == "export" or not sources.is_edited, pictures)
+    is_complete = not needs.is_sparse and (needs.labels == "export" or not sources.is_edited)
+    return find_truths(sources, is_complete, pictures)
 
 
 def _add_yolo_backgrounds(pictures: Pictures, boxes: Paired) -> None:

@@ -35,7 +35,8 @@ def own_names(path: Path, raster: Raster) -> tuple[str, ...] | None:
     list that was written beside it.
     """
     if not has_our_palette(raster):
-        is_ours = raster.palette is None and read_origin(path)
+        # What `--instances` writes has more bits, and numbers its objects as other tools' masks do.
+        is_ours = raster.palette is None and raster.values.itemsize == 1 and read_origin(path)
         return recorded_names(path) or () if is_ours else None
     if names := recorded_names(path):
         return names

@@ -12,6 +12,8 @@ FORMER_NAMES = Path(EDITS, "classes", "former-names.json")
 """The names that its classes had before the editor renamed them."""
 SETTLED = Path(EDITS, "classes", "settled.json")
 """What its labels meant when they were first drawn on."""
+AUDIT = Path(EDITS, "audit")
+"""The random sample that was drawn from its pictures, to be checked."""
 
 # Our own names come first, then GrabCut's as published and as mirrored, VOC's and nnU-Net's.
 LAYOUTS = {

@@ -10,7 +10,7 @@ from segcli.errors import naming
 from segcli.io.images.formats import ENDINGS, ending_of, is_zarr
 from segcli.io.labels.photos import is_photo
 from segcli.io.layout.folders import Pictures, fold
-from segcli.io.layout.names import ASIDE, EDITS, LAYOUTS
+from segcli.io.layout.names import ASIDE, AUDIT, EDITS, LAYOUTS
 from segcli.warnings import warn
 
 _TRIED = 3
@@ -54,7 +54,8 @@ def walk(root: Path, part: str, used: Collection[Path] = ()) -> Iterator[Path]:
 
 def holds_photos(folder: Path) -> bool:
     """Whether a folder that is named like labels holds photos, as one called `boxes` may."""
-    if folder.name in (ASIDE, *LAYOUTS["priors"]):
+    is_audited = folder.name == EDITS and (folder.parent / AUDIT).is_dir()
+    if is_audited or folder.name in (ASIDE, *LAYOUTS["priors"]):
         return False
     files = (path for path in folder.rglob("[!.]*") if ending_of(path) in ENDINGS)
     tried = [*islice(files, _TRIED)]

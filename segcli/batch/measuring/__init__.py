@@ -1,0 +1,1 @@
+"""The job of `segcli measure`, and the audit that gives it a random sample."""

@@ -1,0 +1,149 @@
+"""Loading the masks to measure, and reading the objects in one, whatever its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from segcli.arrays import VOID, ClassMap, Ints, Shape, Window
+from segcli.batch.export import classes_of
+from segcli.errors import InputError, naming
+from segcli.imaging.image import Image
+from segcli.imaging.instances import UNNAMED, Instance, instances_in
+from segcli.imaging.labels import Labels
+from segcli.imaging.lazy import blocks, kept, lazy, mapped, zeros
+from segcli.imaging.numbered import Numbered, connected, numbered
+from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.loader import Dataset, Needs, load
+from segcli.io.datasets.objects import labels_of
+from segcli.io.images.decoding import source_of
+from segcli.io.images.pictures import lazy_view
+from segcli.io.labels import levels
+from segcli.io.labels.settling import summaries_of
+from segcli.io.layout.sources import Sources
+from segcli.io.object_record import read_record
+
+
+@dataclass(frozen=True, eq=False)
+class MaskObjects:
+    objects: Numbered
+    are_told_apart: bool
+    """If not, they are the mask's connected components."""
+    ids: Ints | None = None
+    """The numbers that the mask itself gives them, if it has any."""
+    void: float = 0.0
+    """The share of the picture's data that is not labelled."""
+
+    def within(self, window: Window, classes: tuple[str, ...]) -> Labels:
+        """What a mask of this window alone would say."""
+        numbers, labels = self.objects.numbers[window], self.objects.labels
+        class_of = np.array([0, *(classes.index(e) if classes else 1 for e in labels)], np.uint8)
+        objects = [replace(each, label=labels[n - 1]) for n, each in instances_in(numbers)]
+        return Labels(class_of[numbers], objects if self.are_told_apart else None, classes)
+
+    @property
+    def some_touch(self) -> bool:
+        """Whether a plain mask of the same pixels would hold fewer objects."""
+        is_object = mapped(np.sign, np.uint8, self.objects.numbers)
+        return self.are_told_apart and len(connected(is_object, ())) < len(self.objects)
+
+
+def load_masks(sources: Sources, needs: Needs) -> Dataset:
+    """`--foreground` may be meant for the other set of masks, and would empty plain ones."""
+    dataset = load(sources, needs)
+    if sources.foreground and all(e.values <= {0, VOID} for e in summaries_of(dataset.masks)):
+        return load(replace(sources, foreground=()), needs)
+    return dataset
+
+
+def class_names(dataset: Dataset) -> tuple[str, ...]:
+    """The background and the classes of the objects. There are none if all are of one class."""
+    names = tuple(each.name for each in classes_of(dataset))
+    return names if len(names) > 2 else ()
+
+
+def frame_of(example: FileExample, frame: int | None) -> FileExample:
+    return replace(example, reading=replace(example.reading, frame=frame))
+
+
+def image_of(example: FileExample) -> Image:
+    """A large one is read by window."""
+    if (source := example.source()) and source.is_windowed:
+        with naming(example):
+            return lazy_view(source, example.reading.frame).image
+    return example.view().image
+
+
+def objects_of(example: FileExample, image: Image) -> MaskObjects:
+    mask, origin = example.mask, example.origin
+    record = read_record(mask) if mask else None
+    is_numbered = example.legend.form == "numbers"
+    if origin and origin.review.separated and mask and not (record or is_numbered):
+        raise InputError(
+            f"{mask}: a time series or a very large mask does not record where objects touch; "
+            "measure the folder that predict --instances writes"
+        )
+    is_recorded = bool(record and (record.are_separated or record.are_boxed))
+    are_told_apart = is_recorded or example.has_objects or bool(example.box)
+    if image.is_lazy:
+        objects, ids = _in_large(example, image.shape, record.objects if record else None)
+        return MaskObjects(objects, are_told_apart, ids)
+    labels = labels_of(example, image.shape)
+    objects = numbered(labels.all_objects, image.shape)
+    is_void = labels.class_map == VOID
+    void = float(np.mean(is_void if image.valid is None else is_void & image.valid))
+    ids = _ids(example, mask, objects) if mask and is_numbered else None
+    return MaskObjects(objects, are_told_apart, ids, void)
+
+
+def _ids(example: FileExample, mask: Path, objects: Numbered) -> Ints | None:
+    with naming(mask):
+        values = levels.read_labels(mask, example.reading_of(mask)).values
+    ids = values.take(objects.firsts, mode="clip").astype(int)
+    return ids if values.ndim == 2 and len({*ids.tolist()}) == len(ids) else None
+
+
+def _in_large(
+    example: FileExample, shape: Shape, recorded: Sequence[Instance] | None
+) -> tuple[Numbered, Ints | None]:
+    if (mask := example.mask) is None:
+        return _painted(example.draw_shapes(shape), shape), None
+    class_map, values = _large_maps(example, mask, shape)
+    if recorded is not None:
+        return _painted([e for e in recorded if class_map[e.window][e.pixels].any()], shape), None
+    name = example.classes.titles[1]
+    if example.legend.form != "numbers":
+        return connected(class_map, example.classes.names or ("", name)), None
+    own = kept(mapped(np.multiply, np.int64, values, class_map))
+    ids = np.unique(np.concatenate([[0], *(np.unique(own[each]) for each in blocks(shape))]))
+    return Numbered.of(mapped(ids.searchsorted, np.int32, own), [name] * len(ids[1:])), ids[1:]
+
+
+def _large_maps(example: FileExample, mask: Path, shape: Shape) -> tuple[ClassMap, Ints]:
+    """Its classes, with void as background, and its stored values. Both are lazy."""
+    reading = example.reading_of(mask)
+
+    def classes(window: Window | None) -> ClassMap:
+        found = example.legend.class_map(mask, replace(reading, window=window))
+        return np.where(found == VOID, np.uint8(0), found)
+
+    def values(window: Window | None) -> Ints:
+        with naming(mask):
+            raster = levels.read_labels(mask, replace(reading, window=window))
+        return raster.unfolded(raster.values)
+
+    if source_of(mask, reading):
+        return kept(lazy(shape, np.uint8, classes)), lazy(shape, np.int64, values)
+    whole = example.fitted(classes(None), mask, shape)  # A PNG cannot be read in parts.
+    stored = values(None) if example.legend.form == "numbers" else whole
+    return lazy(shape, np.uint8, whole.__getitem__), lazy(shape, np.int64, stored.__getitem__)
+
+
+def _painted(objects: Sequence[Instance], shape: Shape) -> Numbered:
+    """Where they overlap, the smaller is on top."""
+    numbers = zeros(shape, np.int32, on_disk=True)
+    for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].area):
+        if each.area:
+            numbers[each.window] = np.where(each.pixels, number, numbers[each.window])
+    return Numbered.of(numbers, [e.label or UNNAMED for e in objects], [e.score for e in objects])

@@ -1,0 +1,1 @@
+"""Survey statistics: correcting a whole batch's totals and percentiles by a checked sample."""
