@@ -67,7 +67,7 @@ def _histogram(survey: Survey, sets: Sequence[Objects], label: str) -> bytes:
     for counts in checked:
         axes.stairs(counts, edges, color=_CHECKED, linewidth=2, label="Checked")
         axes.legend()
-    axes.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+    axes.yaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     return _svg(axes)
 
 

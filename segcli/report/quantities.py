@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -52,7 +52,7 @@ class Findings:
             text_table(heading, columns, [(e.title, [*e[1 : len(columns) + 1]]) for e in lines])
             for heading, lines in self.tables()
         )
-        return "\n".join([f"{self.caption()}\n", *tables, wrapped([*self.notes()])]) + "\n"
+        return "".join([f"{self.caption()}\n\n", *tables, wrapped(self.notes()), "\n"])
 
     @property
     def is_corrected(self) -> bool:
@@ -148,7 +148,7 @@ class Findings:
         elif more := survey.to_halve:
             yield f"Checking about {_counted(more, f'more {noun}')} would halve the intervals."
             if not self.measurement.drawn:
-                yield "They hold only if the checked pictures were drawn at random."
+                yield "The intervals hold only if the checked pictures were drawn at random."
         else:
             yield "Every mask was checked, so there is no sampling error."
 
@@ -166,21 +166,29 @@ class Findings:
         title, unit = _TITLES.get(name, name.capitalize()), self.unit_of(name)
         own = "none" if predicted is None else number(predicted, is_whole=name == "count")
         title += f" ({unit})" * bool(unit)
+        if estimate is not None and low == high:
+            return Line(title, own, number(estimate, name == "count"), "exact", _bias(quantity))
         if estimate is None or low is None or high is None:
             return Line(title, own, "", "", "")
-        middle, start, end = (number(e, name == "count", high - low) for e in (estimate, low, high))
-        bias = f"{predicted / estimate - 1:+.1%}" if estimate and predicted is not None else ""
-        return Line(title, own, middle, f"{start} to {end}" if low < high else "exact", bias)
+        # The bounds are rounded outwards, so that rounding never narrows an interval.
+        ways = (estimate, round), (low, math.floor), (high, math.ceil)
+        middle, start, end = (number(e, name == "count", high - low, how) for e, how in ways)
+        return Line(title, own, middle, f"{start} to {end}", _bias(quantity))
 
 
-def number(value: float, is_whole: bool = False, width: float = 0) -> str:
+def _bias(quantity: Quantity) -> str:
+    predicted, estimate, *_ = quantity
+    return f"{predicted / estimate - 1:+.1%}" if estimate and predicted is not None else ""
+
+
+def number(value: float, is_whole: bool = False, width: float = 0, how: Callable[[float], int] = round) -> str:
     """With four digits or, within an interval of this `width`, those that mean something."""
     if value == 0:
         return "0"
     places = 3 - math.floor(math.log10(abs(value)))
     places = 1 - math.floor(math.log10(width)) if width else max(places, 0)
     places = min(places, 0 if is_whole else 12)
-    return f"{round(value, places):,.{max(places, 0)}f}"
+    return f"{how(value * 10**places) / 10**places:,.{max(places, 0)}f}"
 
 
 def _counted(count: int, noun: str) -> str:

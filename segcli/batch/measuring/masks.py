@@ -21,6 +21,7 @@ from segcli.io.images.decoding import source_of
 from segcli.io.images.pictures import lazy_view
 from segcli.io.labels import levels
 from segcli.io.labels.settling import summaries_of
+from segcli.io.labels.summary import summary_of
 from segcli.io.layout.sources import Sources
 from segcli.io.object_record import read_record
 
@@ -78,14 +79,14 @@ def image_of(example: FileExample) -> Image:
 def objects_of(example: FileExample, image: Image) -> MaskObjects:
     mask, origin = example.mask, example.origin
     record = read_record(mask) if mask else None
-    is_numbered = example.legend.form == "numbers"
+    is_numbered = _is_numbered(example)
     if origin and origin.review.separated and mask and not (record or is_numbered):
         raise InputError(
             f"{mask}: a time series or a very large mask does not record where objects touch; "
             "measure the folder that predict --instances writes"
         )
     is_recorded = bool(record and (record.are_separated or record.are_boxed))
-    are_told_apart = is_recorded or example.has_objects or bool(example.box)
+    are_told_apart = is_recorded or is_numbered or bool(example.box) or (bool(example.shapes) and example.has_objects)
     if image.is_lazy:
         objects, ids = _in_large(example, image.shape, record.objects if record else None)
         return MaskObjects(objects, are_told_apart, ids)
@@ -95,6 +96,12 @@ def objects_of(example: FileExample, image: Image) -> MaskObjects:
     void = float(np.mean(is_void if image.valid is None else is_void & image.valid))
     ids = _ids(example, mask, objects) if mask and is_numbered else None
     return MaskObjects(objects, are_told_apart, ids, void)
+
+
+def _is_numbered(example: FileExample) -> bool:
+    """Predictions of 0 and 255 may lie among numbered masks."""
+    summary = example.mask and example.legend.form == "numbers" and summary_of(example.mask)
+    return bool(summary and not (summary.is_plain and summary.is_marked))
 
 
 def _ids(example: FileExample, mask: Path, objects: Numbered) -> Ints | None:
@@ -113,7 +120,7 @@ def _in_large(
     if recorded is not None:
         return _painted([e for e in recorded if class_map[e.window][e.pixels].any()], shape), None
     name = example.classes.titles[1]
-    if example.legend.form != "numbers":
+    if not _is_numbered(example):
         return connected(class_map, example.classes.names or ("", name)), None
     own = kept(mapped(np.multiply, np.int64, values, class_map))
     ids = np.unique(np.concatenate([[0], *(np.unique(own[each]) for each in blocks(shape))]))
@@ -136,7 +143,7 @@ def _large_maps(example: FileExample, mask: Path, shape: Shape) -> tuple[ClassMa
     if source_of(mask, reading):
         return kept(lazy(shape, np.uint8, classes)), lazy(shape, np.int64, values)
     whole = example.fitted(classes(None), mask, shape)  # A PNG cannot be read in parts.
-    stored = values(None) if example.legend.form == "numbers" else whole
+    stored = values(None) if _is_numbered(example) else whole
     return lazy(shape, np.uint8, whole.__getitem__), lazy(shape, np.int64, stored.__getitem__)
 
 
