@@ -18,6 +18,8 @@ from segcli.cli import main
 from segcli.warnings import collecting
 from tests.scenes import write_folder
 
+pytest_plugins = ["tests.batches"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=30)
 settings.load_profile("seeded")
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Picture, Shape, Window
 from segcli.imaging.view import View
@@ -23,6 +24,8 @@ class Maps:
     """(classes, ...) log-probabilities. A stack's windows have three axes."""
     object_logits: Callable[[Window], Floats]
     """(height, width) log-odds of every class but the first, at the picture's own size."""
+    values: NDArray[Any]
+    """The picture's own (..., channels) values, at the working size."""
     classes: tuple[str, ...] = ()
     is_substitute: bool = False
     """Whether a rougher classifier answered, as for a wide field when the plan is for photos."""
@@ -40,7 +43,7 @@ class Maps:
         def logits(window: Window) -> Floats:
             return -np.logaddexp(0, np.multiply.outer([1, -1], object_logits(window)))
 
-        return cls(view.shape, view.picture.__getitem__, logits, object_logits)
+        return cls(view.shape, view.picture.__getitem__, logits, object_logits, view.picture)
 
 
 class Classifier(Protocol):

@@ -67,6 +67,7 @@ class PixelClassifier(ABC):
             image.picture,
             partial(self.class_logits, image),
             lambda window: _object_logits(image, self, view.shape)[window],
+            image.values,
             self.classes,
             is_substitute=self.plan.has_places and not image.is_photo,
             zones=partial(self.in_window, image) if self.plan.objects else None,

@@ -63,7 +63,7 @@ def edit(
 
     workspace = Workspace(folder, prior_channel)
     loaded = load_model(model, checkpoint=checkpoint)
-    audit = drawn(folder, sample_size, Terminal()) if sample_size else None
+    audit = drawn(folder, sample_size, Terminal(), workspace.inside) if sample_size else None
     pictures = PictureList(Workspace(audit.folder) if audit else workspace, loaded, audit)
     dataset, learning, tokens = pictures.scan(), Learning(pictures), Tokens()
     with listen(port) as listener:

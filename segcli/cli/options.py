@@ -157,10 +157,17 @@ _label_options = _stack(
     ),
 )
 
-_partial_option = click.option(
-    "--partial",
-    is_flag=True,
-    help="Only some objects are labelled: take the rest of each picture as void, not background.",
+_partial_options = _stack(
+    click.option(
+        "--partial",
+        is_flag=True,
+        help="Only some objects are labelled: the rest of each picture is void, not background.",
+    ),
+    click.option(
+        "--empty-slices",
+        type=click.Choice(["background", "void"]),
+        help="What a stack's slices without labels are, where that is in doubt.",
+    ),
 )
 
 _prompt_options = _stack(
@@ -173,8 +180,8 @@ _prompt_options = _stack(
 
 
 def data_options(command: Command) -> Command:
-    """Add `label_options`, `--partial`, and those that name prompts."""
-    return label_options(_partial_option(_prompt_options(command)))
+    """Add `label_options`, those for partial labels, and those that name prompts."""
+    return label_options(_partial_options(_prompt_options(command)))
 
 
 def label_options(command: Command) -> Command:

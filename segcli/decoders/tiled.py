@@ -127,8 +127,8 @@ class TiledDecoder(Decoder):
         enlarged = partial(_enlarged_confidence, confidence, labels, whole, bool(maps.classes))
 
         def signals() -> Signals:
-            own, unstable = some_rows(labels), _unstable(sparse, weights, query.samples())
-            return signals_of(own, own, some_rows(confidence), unstable, bool(maps.classes))
+            own, sure = (some_rows(each, maps.shape) for each in (labels, confidence))
+            return signals_of(maps, own, own, sure, _unstable(sparse, weights, query.samples()))
 
         return Segmentation(
             whole, classes=maps.classes, find_confidence=enlarged, find_signals=signals

@@ -14,7 +14,7 @@ from segcli.arrays import Floats
 LEAST_SAMPLE = 10
 """A smaller sample says too little of its own errors to give an interval."""
 _TAIL, _RESAMPLES = 0.025, 1000
-_PRIOR_PICTURES, _PRIOR_DEVIATION = 2, 0.5
+_PRIOR_PICTURES, _PRIOR_DEVIATION = 2, 1.0
 """The slope is drawn towards 1 as if by this many pictures, and is that uncertain without any."""
 _MOST_LEVERAGE = 0.9
 

@@ -11,10 +11,12 @@ from segcli.errors import InputError
 
 CAUSES = ("unlike", "blurred", "dark")
 """How a picture may differ. Each has a score, and a limit for that."""
-_LEAST_LIMITS = (1.6, 3.2, 3.2)
-_WAY_TO_SPOILED = 0.4
+_LEAST_LIMITS = (1.1, 2.8, 2.8)
+_WAY_TO_SPOILED = 0.35
 """Where spoiled copies lie far out, the limit moves this share of the way towards them."""
-_SHRINKAGE, _LEAST_DEVIATION, _DEVIATION_OF_ONE = 0.2, 0.08, 0.6
+_MARGIN = 1.1
+"""One new picture in 21 would exceed the greatest of 20 scores, so the limits lie beyond that."""
+_SHRINKAGE, _LEAST_DEVIATION, _DEVIATION_OF_ONE = 0.5, 0.12, 0.6
 """A few pictures cannot show all the ways in which their kind varies, so these add to that."""
 
 
@@ -38,14 +40,16 @@ class Novelty:
     def of(cls, described: Floats) -> tuple[Self, Floats]:
         """Summarise (pictures, 3, features) descriptors, which `describe_spoiled` gave.
 
-        Also give each picture's distance from the others. No limit is less than such a score.
+        Also give each picture's distance from the others.
         """
         scores = np.ones((len(described), len(CAUSES)))
         for index in range(len(described)) if len(described) > 1 else ():
             scores[index] = cls._fitted(np.delete(described, index, 0)).scores(described[index, 0])
         whole = cls._fitted(described)
         spoiled = [whole.scores(whole.mean + e)[n] for n, e in enumerate(whole.spoiling, 1)]
-        limits = np.max([_LEAST_LIMITS, _WAY_TO_SPOILED * np.array([0, *spoiled]), *scores], axis=0)
+        limits = np.max(
+            [_LEAST_LIMITS, _WAY_TO_SPOILED * np.array([0, *spoiled]), *(_MARGIN * scores)], axis=0
+        )
         return replace(whole, limits=tuple(limits.round(3).tolist())), scores[:, 0]
 
     @classmethod
@@ -59,20 +63,23 @@ class Novelty:
         return cls(centre.astype("f4"), precision.astype("f4"), spoiling.astype("f4"))
 
     def scores(self, descriptor: Floats) -> Floats:
-        """The Mahalanobis distance for each feature, and then the standard deviations by which it
-        lies towards blurred and towards darkened copies."""
+        """Its Mahalanobis distance for each feature, and then the standard deviations by which it
+        lies towards blurred and towards darkened copies.
+
+        Since those two have their own scores, the distance lets focus and exposure vary widely.
+        """
         if descriptor.shape != self.mean.shape:
             raise InputError("the model's summary of its pictures does not fit its channels")
         shift, towards = descriptor - self.mean, self.spoiling @ self.precision
-        lengths = np.sqrt(np.maximum((towards * self.spoiling).sum(axis=1), 1e-9))
-        distance = math.sqrt(max(float(shift @ self.precision @ shift), 0) / len(shift))
-        return np.array([distance, *(towards @ shift / lengths)])
+        along, gram = towards @ shift, towards @ self.spoiling.T
+        # By Woodbury's identity, this adds each spoiling shift to the covariance.
+        square = shift @ self.precision @ shift - along @ np.linalg.solve(np.eye(2) + gram, along)
+        lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-9))
+        return np.array([math.sqrt(max(float(square), 0) / len(shift)), *(along / lengths)])
 
     def cause(self, scores: Floats) -> str:
         """How a picture with these scores is unfamiliar, or nothing if it is not."""
-        excess = scores - self.limits
-        if excess.max() <= 0:
-            return ""
-        # Blur or darkness is named only if it explains much of the distance.
-        explains = scores[1:].max() > 0.55 * scores[0] * math.sqrt(len(self.mean))
-        return CAUSES[1 + int(scores[1:].argmax())] if explains else CAUSES[0]
+        unlike, *spoiled = scores / self.limits
+        if max(spoiled) > 1:
+            return CAUSES[1 + int(np.argmax(spoiled))]
+        return CAUSES[0] if unlike > 1 else ""

@@ -22,7 +22,7 @@ _WHOLE_SIDE, _WINDOW_SIDE, _MOST_WINDOWS = 768, 384, 3
 _LEAST_SIDE, _MOST_COLOURS, _OCTAVES = 32, 8, 4
 _STEP = 1 / 255
 """It is added before each logarithm, so that what is fainter than an 8-bit level does not count."""
-_BLUR, _DIMMING = 1.5, 0.5
+_BLUR, _DIMMING = 2.0, 0.5
 
 
 def describe(image: PreparedImage, plan: Plan, view: View) -> Floats:

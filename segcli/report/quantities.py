@@ -181,7 +181,9 @@ def _bias(quantity: Quantity) -> str:
     return f"{predicted / estimate - 1:+.1%}" if estimate and predicted is not None else ""
 
 
-def number(value: float, is_whole: bool = False, width: float = 0, how: Callable[[float], int] = round) -> str:
+def number(
+    value: float, is_whole: bool = False, width: float = 0, how: Callable[[float], int] = round
+) -> str:
     """With four digits or, within an interval of this `width`, those that mean something."""
     if value == 0:
         return "0"

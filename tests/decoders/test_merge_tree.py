@@ -31,7 +31,7 @@ def query_for(numbers, class_map=None, classes=(), zoom=1, contact=CONTACT):
     zones = zones_of(np.uint8(numbers > 0) if class_map is None else class_map, numbers)
     zones[zones == CONTACT] = contact
     sure = np.float32(zones == np.arange(zone_count(len(classes) or 2))[:, None, None])
-    maps = Maps(numbers.shape, None, None, None, classes, False, lambda at: sure[:, *at], 300)
+    maps = Maps(numbers.shape, None, None, None, None, classes, False, lambda at: sure[:, *at], 300)
     view = as_view(np.zeros(np.multiply(numbers.shape, zoom), np.uint8))
     return Query(view, whole(view.shape), Prompt(), maps)
 

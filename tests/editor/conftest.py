@@ -22,15 +22,15 @@ from tests.scenes import save, scene
 TOKEN = "secret"
 
 
-def app_for(folder, model="local"):
-    pictures = PictureList(Workspace(folder), load_model(model))
+def app_for(folder, model="local", audit=None):
+    pictures = PictureList(Workspace(folder), load_model(model), audit)
     learning = Learning(pictures)
     pictures.suggester = latest_suggester(pictures.model, model, learning.path)
     return create_app(pictures, learning, "local", Tokens(TOKEN))
 
 
-def client_for(folder, model="local"):
-    client = app_for(folder, model).test_client()
+def client_for(folder, model="local", audit=None):
+    client = app_for(folder, model, audit).test_client()
     client.get(f"/?token={TOKEN}")
     return client
 
@@ -122,8 +122,8 @@ def running():
     """As `serving`, but the command itself, which is killed without warning."""
 
     @contextmanager
-    def run(folder, port=0):
-        command = ["-m", "segcli", "edit", folder, "--port", str(port), "--no-browser"]
+    def run(folder, port=0, *options):
+        command = ["-m", "segcli", "edit", folder, "--port", str(port), "--no-browser", *options]
         with subprocess.Popen([sys.executable, *command], stdout=subprocess.PIPE) as server:
             try:
                 yield server.stdout.readline().decode().strip()

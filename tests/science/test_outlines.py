@@ -13,6 +13,8 @@ from rasterio.features import rasterize, shapes
 from rasterio.warp import transform_geom
 
 from segcli.errors import InputError
+from segcli.io.datasets.loader import Needs
+from segcli.io.datasets.loader import load as load_set
 from segcli.io.datasets.objects import labels_of
 from segcli.io.layout.sources import Sources
 from tests.instruments import UTM, balls, lit, new, overlap, save_imagej, save_map
@@ -122,15 +124,36 @@ def test_a_stacks_touching_objects_come_back_whole(command, to):
     assert "cannot hold a stack" in command("export set --to coco -o a.json", status=1).stderr
 
 
-def test_rois_on_single_slices_are_objects_and_the_other_slices_void(command):
+def test_rois_on_single_slices_are_objects_and_the_other_slices_may_be_void(command):
     save_imagej("set/images/a.tif", lit(np.zeros((9, 40, 40))), "ZYX")
     squares = [np.add([(0, 0), (9, 0), (9, 9), (0, 9)], (x, 5)) for x in (5, 14)]
     rois = [roifile.ImagejRoi.frompoints(each, position=z) for each in squares for z in (2, 6)]
     roifile.roiwrite(new("set/masks/a.zip"), rois)
-    (example,) = to_export(Sources(Path("set"))).examples
+    (example,) = load_set(Sources(Path("set"), empty_slices="void"), Needs("classes")).examples
     assert np.bincount(example.numbers((9, 40, 40)).ravel())[1:].tolist() == [81] * 4
     is_void = (example.class_map((9, 40, 40)) == 255).all(axis=(1, 2))
     assert np.flatnonzero(~is_void).tolist() == [2, 6]
+
+
+@pytest.mark.parametrize("values", [["lake", "wood"], [3, 7]])
+def test_a_field_that_could_be_the_class_is_asked_about(command, values):
+    save_imagej("set/images/a.tif", lit(np.zeros((40, 60))), "YX")
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"fid": place, "landcover": values[place % 2]},
+            "geometry": {"type": "Polygon", "coordinates": [[[x, 5], [x + 9, 5], [x + 9, 15]]]},
+        }
+        for place, x in enumerate(range(0, 60, 15))
+    ]
+    text = json.dumps({"type": "FeatureCollection", "features": features})
+    new(Path("set/masks/a.geojson")).write_text(text)
+    assert "field landcover could be the class" in command("measure set", status=1).stderr
+    Path("set/masks/a.geojson").write_text(text.replace("landcover", "class"))
+    classes = json.loads(command("measure set --json -").stdout)["classes"]
+    assert {name: e["count"]["predicted"] for name, e in classes.items()} == {
+        str(e): 2 for e in values
+    }
 
 
 def test_a_large_scene_is_learned_from_its_outlines(command, make_all_large, monkeypatch):

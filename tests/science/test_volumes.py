@@ -58,7 +58,10 @@ def test_a_few_labelled_slices_are_enough(command, rest):
     labels[6::6] = numbers[6::6] > 0
     save_imagej("set/images/a.tif", lit(numbers), "ZYX", (1, 0.5, 0.5))
     tifffile.imwrite(new("set/masks/a.tif"), labels)
-    command(f"{TRAIN} --classes background,cell")
+    if not rest:
+        said = command(f"{TRAIN} --classes background,cell", status=1).stderr
+        assert "give --empty-slices void if nobody labelled" in said
+    command(f"{TRAIN} --classes background,cell {'--empty-slices void' * (not rest)}")
     command("predict set/images --model m.json -o out --objects o.csv --overlay shown")
     with tifffile.TiffFile("out/a.tif") as file:
         assert overlap(file.asarray(), numbers) > 0.9 and file.series[0].axes == "ZYX"
@@ -70,6 +73,17 @@ def test_a_few_labelled_slices_are_enough(command, rest):
     assert "end the name in .tif" in said
     said = command("predict set/images --model m.json -o out --pixel-size 1um", status=1).stderr
     assert "Z,Y,X" in said
+
+
+def test_what_is_found_in_the_empty_slices_of_a_whole_mask_is_an_error(command):
+    true = np.zeros((6, 30, 30), np.uint8)
+    true[2, 5:25, 5:25] = 255
+    save_imagej("set/images/a.tif", lit(true), "ZYX"), save_imagej("set/masks/a.tif", true, "ZYX")
+    save_imagej("theirs/a.tif", true | np.roll(true, 1, axis=0), "ZYX")
+    line = "eval set --predictions theirs --prompt none --json -"
+    assert "--empty-slices background if they" in command(line, status=1).stderr
+    (row,) = json.loads(command(f"{line} --empty-slices background").stdout)["rows"]
+    assert row["pascal"] == 0.5
 
 
 def test_touching_objects_are_told_apart_in_three_dimensions(command):

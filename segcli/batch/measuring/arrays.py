@@ -67,6 +67,5 @@ def _objects(example: ArrayExample, image: Image) -> MaskObjects:
         return MaskObjects(
             numbered(Labels.of(class_map, names).all_objects, shape), False, None, void
         )
-    ids = np.union1d(numbers, [0])
-    objects = Numbered.of(ids.searchsorted(numbers), [example.classes.titles[1]] * len(ids[1:]))
-    return MaskObjects(objects, True, ids[1:], void)
+    objects = Numbered.of(numbers, [example.classes.titles[1]] * int(numbers.max()))
+    return MaskObjects(objects, True, np.take(mask, objects.firsts, mode="clip").astype(int), void)

@@ -3,7 +3,7 @@
 import io
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from shlex import quote
@@ -16,6 +16,7 @@ from segcli.arrays import Shape, Window
 from segcli.batch.in_space import mask_file
 from segcli.batch.measuring.draw import (
     FORMAT,
+    RECORD,
     SAMPLE,
     VERSION,
     Draw,
@@ -67,9 +68,15 @@ class Audit:
         return f"segcli measure {quote(str(self.root))} --html report.html"
 
 
-def drawn(root: Path, size: int, monitor: Monitor) -> Audit:
-    """Go on with the folder's draw if it has one, so that nobody can draw until they like it."""
+def drawn(root: Path, size: int, monitor: Monitor, inside: Callable[[Path], Path]) -> Audit:
+    """Go on with the folder's draw if it has one, so that nobody can draw until they like it.
+
+    `inside` refuses a path that links lead out of the folder.
+    """
     everything = _pictures(root)
+    parts = (root / SAMPLE / part for part in ("images", "masks", EDITS))
+    for path in (root / RECORD, *parts, *(file for each in everything for file in each.files)):
+        inside(path)
     dataset = load(Sources(root), EXPORTING)
     examples = {each.name: each for each in unreviewed(dataset.examples)}
     for each in examples.values():

@@ -23,7 +23,7 @@ from segcli.io.layout.names import AUDIT
 from segcli.io.text import parse_json, typed, version_of
 
 FORMAT, VERSION = "segcli-audit", 1
-SAMPLE, _RECORD = AUDIT / "sample", AUDIT / "draw.json"
+SAMPLE, RECORD = AUDIT / "sample", AUDIT / "draw.json"
 
 _Length = Annotated[int, Meta(ge=1, le=10**6)]
 
@@ -78,11 +78,11 @@ class Draw(Struct, frozen=True, forbid_unknown_fields=True):
             )
 
     def write(self, root: Path) -> None:
-        write_bytes(root / _RECORD, msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+        write_bytes(root / RECORD, msgspec.json.format(msgspec.json.encode(self)) + b"\n")
 
 
 def read_draw(root: Path) -> Draw | None:
-    if not (path := root / _RECORD).exists():
+    if not (path := root / RECORD).exists():
         return None
     with naming(path):
         with naming("damaged"):

@@ -86,7 +86,12 @@ def objects_of(example: FileExample, image: Image) -> MaskObjects:
             "measure the folder that predict --instances writes"
         )
     is_recorded = bool(record and (record.are_separated or record.are_boxed))
-    are_told_apart = is_recorded or is_numbered or bool(example.box) or (bool(example.shapes) and example.has_objects)
+    are_told_apart = (
+        is_recorded
+        or is_numbered
+        or bool(example.box)
+        or (bool(example.shapes) and example.has_objects)
+    )
     if image.is_lazy:
         objects, ids = _in_large(example, image.shape, record.objects if record else None)
         return MaskObjects(objects, are_told_apart, ids)

@@ -66,14 +66,11 @@ class MergeTree(Decoder):
             return _confidence(scores, own > 0, np.array(temperatures)) * found.agreement[own]
 
         def signals() -> Signals:
-            own_scores, stability = (
-                some_rows(found.scores),
-                np.nan_to_num(found.stability[1:], nan=1),
-            )
-            own = some_rows(found.owners) * (own_scores > 0)
+            own, own_scores = (some_rows(e, maps.shape) for e in (found.owners, found.scores))
+            own, stability = own * (own_scores > 0), np.nan_to_num(found.stability[1:], nan=1)
             unstable = float(np.mean(1 - stability)) if len(stability) else 0
             sure = np.maximum(confidence(own, own_scores), 0.5)
-            return signals_of(found.classes[own], own, sure, unstable, bool(maps.classes))
+            return signals_of(maps, found.classes[own], own, sure, unstable)
 
         return Segmentation(
             mapped(found.classes.take, np.uint8, numbers),

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from segcli.arrays import (
@@ -29,7 +28,7 @@ from segcli.imaging.instances import UNNAMED, Instance
 from segcli.imaging.labels import Labels
 from segcli.imaging.view import View
 from segcli.io.atomic import content_digest
-from segcli.io.datasets.grids import check_grid, unlabelled_slices
+from segcli.io.datasets.grids import check_grid, with_empty_slices
 from segcli.io.datasets.objects import labels_of, numbers_of
 from segcli.io.datasets.pairing import AnyEntry, not_found
 from segcli.io.formats.boxes import UNROTATED, Boxes, Object
@@ -203,12 +202,10 @@ class FileExample:
         raise InputError(f"{self}: it has no mask")
 
     def _by_slices(self, labels: ClassMap) -> ClassMap:
-        """In a stack that was labelled on a few slices, the empty ones are void."""
-        empty = None if labels.ndim == 2 or self.is_predicted else unlabelled_slices(labels)
-        if empty is None:
+        if labels.ndim == 2 or self.is_predicted:
             return labels
-        warn(self, "only a few slices have labels, so the empty ones are taken as unlabelled")
-        return np.where(empty, np.uint8(VOID), labels)
+        with naming(self):
+            return with_empty_slices(labels, self.legend.empty_slices)
 
     def outlined(self, shape: Shape) -> Labels:
         """What its shapes say, whether or not it has a mask."""

@@ -35,10 +35,26 @@ def check_grid(path: Path, picture: Source, labels: Path, theirs: Source | None)
             warn(labels, f"has pixels of {other}, but its picture has {own}, which is what counts")
 
 
-def unlabelled_slices(labels: ClassMap) -> Bools | None:
+def with_empty_slices(labels: ClassMap, meaning: str | None) -> ClassMap:
+    """A stack's labels, given what the user has said of its empty slices. If in doubt, it asks."""
+    if meaning == "background":
+        return labels
+    empty = _maybe_unlabelled(labels)
+    if meaning == "void":
+        along_z = ~labels.any(axis=(1, 2), keepdims=True)
+        return np.where(along_z if empty is None else empty, np.uint8(VOID), labels)
+    if empty is not None:
+        raise InputError(
+            "only a few slices have labels; give --empty-slices void if nobody labelled the "
+            "others, or --empty-slices background if they hold nothing"
+        )
+    return labels
+
+
+def _maybe_unlabelled(labels: ClassMap) -> Bools | None:
     """The empty slices, along any axis, if the others are few and lie in short runs apart.
 
-    Real objects go on from slice to slice, so such labels were drawn on a choice of slices.
+    Real objects go on from slice to slice, so these labels may be a choice of slices.
     """
     is_marked = (labels > 0) & (labels != VOID)
     for axis in range(3):

@@ -267,6 +267,8 @@ def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
 
     legend = legend_of(sources, dataset.masks, dataset.shapes, use, needs.model_classes)
     legend = replace(legend, is_for_one_object=use == "object" and not needs.teaches_classifier)
+    if use in ("object", "classes") and not sources.partial:  # To these, void is no background.
+        legend = replace(legend, empty_slices=sources.empty_slices)
     dataset.read_by(legend.partial() if sources.partial else legend)
     if sources.partial:
         warn("--partial", "what is found outside the labels is not scored, so the scores flatter")

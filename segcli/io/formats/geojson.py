@@ -24,6 +24,7 @@ from segcli.io.images.formats import stem_of
 from segcli.io.text import read_json
 
 _CLASS_KEYS = ("classification", "class", "class_name", "classname", "label", "category")
+_OTHER_KEYS = ("objecttype", "object", "z", "t")
 _LONGITUDES = "OGC:CRS84"
 _AT_ONCE, _DECIMALS = 2000, 9
 """Nine decimals of a degree are a tenth of a millimetre."""
@@ -94,23 +95,23 @@ def _read(loaded: tuple[list[Outline], Any], path: Path) -> dict[str, Shapes]:
     if others := len(document["features"]) - len(outlines):
         shapes.leave_out(f"{others} of its features", "points and lines cover no area")
     if key := _likely_class_key([*map(_properties, document["features"])]):
-        shapes.warn(f"its field {key}", "not taken for the class; if it is one, call it class")
+        shapes.error = (
+            f"{path}: its field {key} could be the class; if it is, call it class, and if not, "
+            "add a field called class"
+        )
     return {stem_of(path): shapes}
 
 
 def _likely_class_key(properties: Sequence[Mapping[str, Any]]) -> str | None:
-    """A field whose few texts repeat, in a file that has no field of a known name."""
+    """A field whose few texts or codes repeat, in a file that has no field of a known name."""
     if not properties or any(key in each for each in properties for key in _CLASS_KEYS):
         return None
-    texts = {
-        k: {str(e.get(k)) for e in properties}
-        for k, v in properties[0].items()
-        if isinstance(v, str)
-    }
-    return next(
-        (k for k, each in texts.items() if 1 < len(each) < len(properties) and k != "objecttype"),
-        None,
-    )
+    for key, first in properties[0].items():
+        most = len(properties) - 1 if isinstance(first, str) else len(properties) // 2
+        is_plain = type(first) in (str, int) and key not in _OTHER_KEYS
+        if is_plain and 1 < len({str(each.get(key)) for each in properties}) <= most:
+            return key
+    return None
 
 
 def _placed(path: Path, canvas: Canvas) -> Sequence[Outline]:

@@ -43,6 +43,8 @@ class Legend:
     """If so, the classes need not be told apart, so a number that the list lacks does no harm."""
     is_partial: bool = False
     """If so, what is not labelled is void. A mask's background then needs a value but 0."""
+    empty_slices: str | None = "background"
+    """A stack's empty slices are that or "void". None means that the user has not said."""
 
     def __str__(self) -> str:
         classes, title = self.classes, self.classes.titles[1]

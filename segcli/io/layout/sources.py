@@ -30,6 +30,7 @@ class Sources:
     recursive: bool = False
     partial: bool = False
     """Whether what is not labelled is void, and not background."""
+    empty_slices: str | None = None
     are_numbered: bool = False
     """Whether masks that could hold either classes or objects are known to hold objects."""
     axes: str | None = None

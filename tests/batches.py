@@ -1,10 +1,16 @@
-from functools import cache
+"""Fixtures for the tests of scientific pictures, of `measure` and of audits."""
 
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
 import pytest
 
 import segcli
 from segcli.imaging import lazy
 from tests.instruments import balls, lit
+from tests.scenes import save
 
 
 @cache
@@ -35,3 +41,18 @@ def make_all_large(monkeypatch):
         monkeypatch.setattr("segcli.io.atomic._MOST_HELD", 100)
 
     return patch
+
+
+@pytest.fixture
+def measure(command):
+    return lambda line: json.loads(command(f"measure {line} --json -").stdout)
+
+
+@pytest.fixture
+def wells(command):
+    """Forty pictures in `set`, whose masks each miss one object, and all their true masks."""
+    truths = {f"w{seed:02}": balls(seed, count=2 + seed % 6, radius=5) for seed in range(40)}
+    for name, true in truths.items():
+        save(Path(f"set/images/{name}.png"), lit(true))
+        save(Path(f"set/masks/{name}.png"), np.where(true == 2, 0, true))
+    return truths
