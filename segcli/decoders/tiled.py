@@ -128,7 +128,7 @@ class TiledDecoder(Decoder):
 
         def signals() -> Signals:
             own, sure = (some_rows(each, maps.shape) for each in (labels, confidence))
-            return signals_of(maps, own, own, sure, _unstable(sparse, weights, query.samples()))
+            return signals_of(maps, own, own, sure, _unstable(sparse, weights, query.samples))
 
         return Segmentation(
             whole, classes=maps.classes, find_confidence=enlarged, find_signals=signals

@@ -46,6 +46,7 @@ class Fit:
         query = replace(query, samples=self._samples) if rng is None and self.is_random else query
         return self.decoder.decode(query, self.weights(rng), self.temperatures)
 
+    @cached_property
     def _samples(self) -> list[list[Floats]]:
         """They are the same for every picture, so that a result depends on no order or worker."""
         rng = np.random.default_rng(0)

@@ -81,5 +81,5 @@ class Novelty:
         """How a picture with these scores is unfamiliar, or nothing if it is not."""
         unlike, *spoiled = scores / self.limits
         if max(spoiled) > 1:
-            return CAUSES[1 + int(np.argmax(spoiled))]
+            return CAUSES[1 + int(scores[1:].argmax())]
         return CAUSES[0] if unlike > 1 else ""

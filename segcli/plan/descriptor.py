@@ -10,8 +10,9 @@ from itertools import pairwise, product
 import cv2
 import numpy as np
 
-from segcli.arrays import Floats, Shape, Window
+from segcli.arrays import Floats, Window
 from segcli.imaging.filters import gaussian
+from segcli.imaging.lazy import is_lazy
 from segcli.imaging.tones import tones_of
 from segcli.imaging.view import View
 from segcli.plan.plan import Plan
@@ -50,20 +51,21 @@ def _scale(image: PreparedImage, plan: Plan, view: View) -> Floats:
 def _windows(image: PreparedImage, view: View) -> list[Floats]:
     """Each is (channels, height, width). Those that are flat, as no-data is, are left out."""
     channels = 1 if view.image.is_grey else image.values.shape[-1]
-    parts = (image.values[window][..., :channels] for window in _places(image.shape))
+    parts = (image.values[window][..., :channels] for window in _places(image))
     found = [np.array(np.moveaxis(e.reshape(e.shape[-3:]), 2, 0), "f4", order="C") for e in parts]
     return [each for each in found if np.ptp(each[0])] or found
 
 
-def _places(shape: Shape) -> Iterator[Window]:
+def _places(image: PreparedImage) -> Iterator[Window]:
     def spans(length: int, side: int) -> list[slice]:
         count = min(length // side, _MOST_WINDOWS)
         middles = ((2 * number + 1) * length // (2 * count) for number in range(count))
         return [slice(each - side // 2, each - side // 2 + side) for each in middles]
 
+    shape, most = image.shape, _WINDOW_SIDE if is_lazy(image.values) else _WHOLE_SIDE
     sides = [
         *[1] * (len(shape) - 2),
-        *(e if e <= _WHOLE_SIDE else _WINDOW_SIDE for e in shape[-2:]),
+        *(e if e <= most else _WINDOW_SIDE for e in shape[-2:]),
     ]
     return product(*map(spans, shape, sides))
 

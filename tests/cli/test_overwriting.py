@@ -26,7 +26,9 @@ TRAIN = "train . --split names --config my.toml --start mine.json --loss my_loss
 EXPORT = "export . --split names --jobs 1"
 INFER = "infer net.uai --evidence seen --task map"
 SCORED = ["images/a.png", "masks/a.png", "trimaps/a.png", "names", "my_losses.py", "mine.json"]
+MEASURE = "measure . --checked theirs --jobs 1"
 INPUTS = {
+    MEASURE: ["images/a.png", "masks/b.png", "theirs/c.png"],
     PREDICT: ["images/a.png", "boxes.csv", "scribbles/a.png", "mine.json"],
     EVAL: [*SCORED, "theirs/a.png"],
     TRAIN: [*SCORED, "my.toml"],
@@ -48,6 +50,8 @@ OUTPUTS = [
     (PREDICT, "--cutout out/a.jpg --background white", "out/a.jpg"),
     (PREDICT, "--geojson out/a.geojson", "out/a.geojson"),
     (PREDICT, "--rois out/a.zip", "out/a.zip"),
+    (PREDICT, "--pictures out/a", "out/a"),
+    *((MEASURE, f"--{kind} out/a", "out/a") for kind in ("objects", "pictures", "json", "html")),
     (EXPORT, "--to coco -o out/a.json", "out/a.json"),
     (EXPORT, "--to labelme -o out", "out/a.json"),
     (EXPORT, "--to yolo -o out", "out/data.yaml"),
@@ -94,6 +98,7 @@ def run(segcli, folder, monkeypatch):
 
 def test_every_option_that_takes_a_path_is_accounted_for():
     reads = "--trimap --prior --scribbles --images --masks --trimaps --boxes --config --evidence"
+    reads += " --checked"
     for name, command in main.commands.items():
         paths = {
             each.opts[0] for each in command.params if each.type is PATH and "-" in each.opts[0]

@@ -10,7 +10,7 @@ from skimage.measure import regionprops
 import segcli
 from tests.instruments import balls, column, lit, save_imagej, save_map, table
 from tests.models import garden_model
-from tests.scenes import CLASSES, garden, save, snapshot, write_gardens
+from tests.scenes import CLASSES, garden, save, write_gardens
 
 TOUCHING = balls(7, count=7, apart=1.6)
 
@@ -132,11 +132,9 @@ def test_a_bad_mask_costs_its_picture_and_the_totals_say_so(command, wells):
     assert len(json.loads(Path("totals.json").read_text())["failures"]) == 2
 
 
-def test_no_input_is_overwritten(command, wells):
-    before = snapshot(Path("set"))
-    assert "is an input" in command("measure set --html set/masks/w00.png", status=1).stderr
-    command("measure", status=2), command("measure set --objects -", status=2)
-    assert snapshot(Path("set")) == before
+def test_wrong_usage_is_refused(command):
+    assert "say what to measure" in command("measure", status=2).stderr
+    assert "only --json can be -" in command("measure set --objects -", status=2).stderr
 
 
 def test_python_gives_the_same_tables(measure, wells):
