@@ -3,7 +3,7 @@
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from segcli.arrays import FOREGROUND, UNKNOWN, Bools, Ints, Picture, Window
 from segcli.imaging.classes import resize_classes
@@ -15,6 +15,7 @@ from segcli.imaging.overlay import (
     OUTLINE,
     SURPLUS,
     Colour,
+    brightened,
     overlay,
     show_errors,
     show_marks,
@@ -29,7 +30,7 @@ from segcli.training.scoring import Comparison
 
 _SIDE, _LEAST_COVER = 320, 0.2
 _OBJECTS_SIDE, _TINT = 560, 0.3
-_MOST_REACH, _CLIPPED = {2: 1024, 3: 128}, 0.1
+_MOST_REACH = {2: 1024, 3: 128}
 _VOID = (128, 128, 128)
 FAULTS: dict[str, Colour] = {
     "matched": MARKED,
@@ -133,7 +134,7 @@ def outlined(image: Values, window: Window, numbers: Ints) -> bytes:
     picture, shown = part.rgb(), numbers[middle]
     if part.is_stack:
         picture, shown = montage(picture), montage(shown)
-    bright = ImageOps.autocontrast(Image.fromarray(picture), _CLIPPED, preserve_tone=True)
+    bright = Image.fromarray(brightened(picture))
     _draw(picture := np.array(_enlarged(bright)), shown, OUTLINE, 0)
     return jpeg(picture)
 

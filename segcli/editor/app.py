@@ -17,6 +17,7 @@ from segcli.editor.learning import EFFORTS, Learning
 from segcli.editor.open_picture import OpenPicture, flat_view
 from segcli.editor.picture_list import PictureList
 from segcli.errors import InputError, naming
+from segcli.imaging.overlay import brightened
 from segcli.io.text import parse_json, typed
 from segcli.prompts.drawing import Edits
 from segcli.prompts.kinds import NONE
@@ -117,7 +118,9 @@ def revision(key: str) -> Json:
 @picture.get("/photo")
 def photo(key: str) -> Response:
     opened = _pictures().opened(key)
-    return _image(layers.photo(opened.view.picture, lossless=not opened.is_large))
+    # An object that an audit overlooks is missing from the corrected total too.
+    shown = brightened(opened.view.picture) if _pictures().audit else opened.view.picture
+    return _image(layers.photo(shown, lossless=not opened.is_large))
 
 
 @picture.get("/thumbnail")

@@ -1,6 +1,7 @@
 """Masks, prompts and errors drawn on the picture, for a person to look at."""
 
 import numpy as np
+from PIL import Image, ImageOps
 
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bools, Bytes, Picture
 from segcli.imaging.classes import PALETTE, histogram
@@ -17,6 +18,7 @@ MARKED: Colour = (0, 158, 115)
 MISSED: Colour = (0, 114, 178)
 SURPLUS: Colour = (213, 94, 0)
 _SHADE: Colour = (16, 20, 40)
+_CLIPPED = 0.1  # This percentage of the pixels may become black, and as many white.
 _CONTACT: Colour = (255, 255, 255)
 
 
@@ -41,6 +43,11 @@ def overlay(picture: Picture, labels: Labels) -> Picture:
     if numbers is not None:  # A line in the class's own colour would be lost in its tint.
         result[dilate(outline(numbers) & ~outline(labels.class_map), width)] = _CONTACT
     return result
+
+
+def brightened(picture: Picture) -> Picture:
+    """Stretch its levels, so that the faint objects of a dim picture can be seen."""
+    return np.array(ImageOps.autocontrast(Image.fromarray(picture), _CLIPPED, preserve_tone=True))
 
 
 def show_marks(picture: Picture, marks: Bytes) -> Picture:

@@ -181,7 +181,7 @@ def test_a_stored_audit_gives_the_totals_that_it_gave(measure):
 
 
 def test_from_predict_through_an_audit_to_the_page(user, running, command):
-    """Each mask misses a faint square in its corner, which the user paints in."""
+    """The user paints one more object into the corner of each mask."""
     for seed in range(20):
         picture = np.pad(
             garden(seed + 10, (56, 76))[0], ((4, 0), (4, 0), (0, 0)), constant_values=112
@@ -196,7 +196,7 @@ def test_from_predict_through_an_audit_to_the_page(user, running, command):
         for done in range(10):
             user.page.wait_for_selector(f"#count:text-is('{done} of 10 reviewed')")
             user.wait("suggested")
-            user.drag("d", (1, 1))
+            user.drag("d", (0.5, 1.5), (2.5, 1.5))
             user.wait("draft")
             user.press("Enter")
         user.page.wait_for_selector("#audit-done")
