@@ -1,6 +1,7 @@
 """`segcli measure`."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,8 @@ def measure(
 
     if sources.is_sample:
         raise click.UsageError("say what to measure: DATA, or --images and --masks")
+    if sources.data and sources.data.is_file():
+        sources = replace(sources, data=None, images=sources.data)
     reports = {kind: path for kind, path in given.items() if path}
     if any(path == STDOUT for kind, path in reports.items() if kind != "json"):
         raise click.UsageError("only --json can be -")
@@ -55,7 +58,7 @@ def measure(
     with Workers(jobs, scheduler) as workers:
         measurement = job.measure(workers, terminal, illustrate="html" in reports)
     if measurement:
-        _report(measurement, reports, terminal.failures, sources.data or sources.images)
+        _report(measurement, reports, terminal.failures, sources.data)
     terminal.exit_if_failed()
 
 
@@ -67,7 +70,7 @@ def _report(
     from segcli.report.objects import objects_file, rows_file
     from segcli.report.quantities import Findings
 
-    findings = Findings(measurement, data or Path(), so_far(), failures)
+    findings = Findings(measurement, data, so_far(), failures)
     show(findings.json() if STDOUT in reports.values() else findings.text())
     render: dict[str, Callable[[], Any]] = {
         "objects": lambda: objects_file({each.name: each.tables for each in measurement.measured}),

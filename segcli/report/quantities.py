@@ -35,7 +35,8 @@ class Line(NamedTuple):
 @dataclass(frozen=True)
 class Findings:
     measurement: Measurement
-    data: Path
+    data: Path | None
+    """The data folder, which an audit needs."""
     warnings: Sequence[str]
     failures: Sequence[str]
 
@@ -87,10 +88,10 @@ class Findings:
         measurement = self.measurement
         yield from self._sampling()
         if with_commands and (size := self._next_audit()):
-            yield f"To check {size} in all, run: segcli edit {quote(str(self.data))} --audit {size}"
-        is_open = (
-            e.predicted is not None and e.low is None for e in measurement.quantities.values()
-        )
+            folder = quote(str(self.data)) if self.data else "DATA"
+            yield f"For a sample of {size}, run: segcli edit {folder} --audit {size}"
+        tables = measurement.quantities, *measurement.by_class.values()
+        is_open = (e.predicted and e.low is None for table in tables for e in table.values())
         if self.is_corrected and not measurement.hides_contacts and any(is_open):
             yield "The sample holds too few objects to bound every percentile."
         if count := measurement.on_edge:
@@ -158,7 +159,7 @@ class Findings:
         if self.measurement.axes == 3 or (size and not self.measurement.drawn):
             return None
         if survey.needed:
-            return min(_USUAL_SAMPLE, size + survey.unchecked)
+            return _USUAL_SAMPLE
         return survey.to_halve and size + survey.to_halve
 
     def _line(self, name: str, quantity: Quantity) -> Line:

@@ -132,6 +132,12 @@ def test_a_bad_mask_costs_its_picture_and_the_totals_say_so(command, wells):
     assert len(json.loads(Path("totals.json").read_text())["failures"]) == 2
 
 
+def test_one_picture_takes_a_mask_of_any_name(measure):
+    save("scene.png", lit(TOUCHING)), save("labels.png", TOUCHING)
+    found = measure("scene.png --masks labels.png --checked labels.png")
+    assert [*found["quantities"]["count"].values()] == [7] * 4
+
+
 def test_wrong_usage_is_refused(command):
     assert "say what to measure" in command("measure", status=2).stderr
     assert "only --json can be -" in command("measure set --objects -", status=2).stderr

@@ -9,6 +9,7 @@ from segcli.errors import InputError
 from segcli.io.datasets.pairing import (
     Paired,
     data_set,
+    find_paired,
     format_folder,
     holds_labels,
     in_coco_files,
@@ -98,6 +99,8 @@ def _truths_in(pictures: Pictures, source: Path) -> Truths:
     source = data_set(source)
     if source.is_file() and source.suffix.lower() in _shape_endings():
         return {"shapes": in_table(pictures, source, "shapes")}
+    if pictures.is_single and source.is_file():
+        return {"mask": find_paired(pictures, source, "mask")}
     plain = in_folder(pictures, source, "mask", ENDINGS)
     if holds_labels(pictures, plain):
         return {"mask": plain}
