@@ -5,7 +5,7 @@ from collections.abc import Collection
 from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
-from segcli.io.layout.names import history_file
+from segcli.io.datasets.truths import recorded_in_history
 from segcli.io.overwriting import editors_folder
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
@@ -45,7 +45,7 @@ def _leave_out(dataset: Dataset, predictions: Collection[FileExample]) -> None:
 
 def was_saved_in_editor(example: FileExample) -> bool:
     root = example.mask and editors_folder(example.mask)
-    return bool(root and history_file(root, example.name).is_file())
+    return bool(root and recorded_in_history(root, example.name, "saved"))
 
 
 def _catalogue(dataset: Dataset, predicted: Collection[str]) -> Catalogue:

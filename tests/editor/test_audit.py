@@ -87,6 +87,11 @@ def test_a_review_outside_the_audit_is_known_and_no_sample(batch, measure, windo
     assert measure("set --checked set/masks")["checked"] == 0
 
 
+def test_a_draft_on_another_tools_mask_is_no_review(wells, measure, window):
+    window(ROOT, "w00.png").draw(SQUARE), window(ROOT, "w01.png").save(SQUARE)
+    assert measure("set")["known"] == 1
+
+
 def test_new_pictures_take_their_place_in_the_draw(wells, measure):
     first = audit(10)
     check(first, first.names)

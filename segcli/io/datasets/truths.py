@@ -135,11 +135,15 @@ def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Paired]:
 
 
 def _was_drawn_on_labels(sources: Sources, name: str) -> bool:
+    return bool(sources.data and recorded_in_history(sources.data, name, "on_labels"))
+
+
+def recorded_in_history(root: Path, name: str, key: str) -> object:
     """Ask the editor's history of the picture. The editor itself reports a damaged one."""
     with suppress(InputError, OSError):
-        history = sources.data and parse_json(history_file(sources.data, name).read_bytes())
-        return isinstance(history, dict) and history.get("on_labels") is True
-    return False
+        history = parse_json(history_file(root, name).read_bytes())
+        return history.get(key) if isinstance(history, dict) else None
+    return None
 
 
 def _with_outlines(shapes: Paired) -> Iterator[Shapes]:
