@@ -71,14 +71,13 @@ def edit(
             note(f"Loading {network}...")
         loaded.prepare(loaded.all_fits)
         if audit:
-            note(
-                f"Auditing {len(audit.names):,} of {audit.population:,}. Then run: {audit.command}"
-            )
+            size = f"{len(audit.names):,} of {audit.population:,}"
+            note(f"Auditing {size}. Then run: {audit.command}")
         else:
             pictures.suggester = latest_suggester(loaded, Path(model), learning.path)
             pictures.adopt_classes(loaded.classes)
-        if (dataset.masks or dataset.shapes) and not audit:
-            note(f"Labels: {dataset.meaning}.")
+            if dataset.masks or dataset.shapes:
+                note(f"Labels: {dataset.meaning}.")
         if pictures.suggester:
             pictures.suggester.report_unmatched(pictures.classes)
         show_warnings(*unshown(), *dataset.left_out)

@@ -24,6 +24,7 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.objects import boxed_parts
 from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.layout.names import EDITS
+from segcli.io.origin import Review
 from segcli.model.model import Model
 from segcli.prompts.drawing import MARKS, Drawing, Edits
 from segcli.warnings import warn
@@ -106,13 +107,9 @@ class OpenPicture:
 
     def expected_loss(self) -> float | None:
         """An untouched suggestion has the loss that `predict` gives it. Any other is judged."""
-        if self.suggestion is not None and not (self.history.edits or self.example.has_mask):
-            is_file = self._origin and not isinstance(self.suggestion, Segmentation)
-            if is_file and self._origin and self._origin.review.expected_loss is not None:
-                return self._origin.review.expected_loss
-            found = self.suggester and self._prediction
-            if self.suggester and found and (own := self.suggester.model.review(self.view, found)):
-                return own.expected_loss
+        is_untouched = not (self.suggestion is None or self.history.edits or self.example.has_mask)
+        if is_untouched and (own := self._foreseen()) and own.expected_loss is not None:
+            return own.expected_loss
         judged = self.judged(self.history.edits)
         return judged and review.expected_loss(*judged)
 
@@ -251,6 +248,15 @@ class OpenPicture:
         return Segmentation(
             labels, classes=self._prediction.classes, find_confidence=resize(confidence, shape).copy
         )
+
+    def _foreseen(self) -> Review | None:
+        """What the suggestion's file records, or else what the model says of its own."""
+        is_file = not isinstance(self.suggestion, Segmentation)
+        if is_file and self._origin and self._origin.review.expected_loss is not None:
+            return self._origin.review
+        if self.suggester and self._prediction:
+            return self.suggester.model.review(self.view, self._prediction)
+        return None
 
     def _kept(self, suggestion: str) -> Path:
         return self.workspace.inside(self.workspace.root / suggestion)

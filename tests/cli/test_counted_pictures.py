@@ -241,7 +241,7 @@ def test_a_prediction_passed_as_an_array_is_known_too():
 
 def test_a_suggestion_that_was_accepted_in_the_editor_counts(saved_again, report):
     Path("set/edits").mkdir()
-    Path("set/edits/synthetic01.json").write_text("{}")
+    Path("set/edits/synthetic01.json").write_text(json.dumps({"saved": {"edits": []}}))
     assert [*report("eval set --model paper")["rows"][0]["per_image"]] == ["synthetic01"]
 
 

@@ -104,7 +104,7 @@ def test_it_learns_to_drop_specks(loss):
 def test_an_objects_score_is_the_share_of_samples_in_which_it_is_the_same():
     numbers = np.where(NUMBERS == 5, 0, NUMBERS)  # Disc 1 now stands alone.
     merging = np.where(np.array(DECODER.stages[0].cues) == "neck", 100, START)
-    query = replace(query_for(numbers), samples=lambda: [[START], [START], [START], [merging]])
+    query = replace(query_for(numbers), samples=[[START], [START], [START], [merging]])
     assert sorted(each["score"] for each in decoded(query).objects) == [0.75] * 6 + [1]
 
 

@@ -73,7 +73,7 @@ def test_the_sample_ends_where_one_was_skipped(batch, measure):
     check(own, own.names[:4] + own.names[5:])
     found = measure("set")
     assert (found["checked"], found["known"], found["needed"]) == (4, 11, 6)
-    assert f"has yet to check {own.names[4]};" in found["warnings"][0]
+    assert f"has yet to check {own.names[4]}; until then, 9 later" in found["warnings"][0]
 
 
 def test_a_review_outside_the_audit_is_known_and_no_sample(batch, measure, window):

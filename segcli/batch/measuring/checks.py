@@ -133,10 +133,6 @@ def _add_audit(checks: Checks, draw: Draw, root: Path, pending: Mapping[str, Fil
         checks.found.append(Check(unit, truths[unit.name], unit.name in order[:count]))
     checks.draw, checks.inputs = draw, sample.inputs
     if waiting := [name for name in order[: draw.size] if name not in truths]:
-        later = draw.size - count - len(waiting)
-        ahead = f"; until then, the {later} after that count only as known" if later > 0 else ""
-        warn(
-            root,
-            f"the audit has yet to check {some(waiting)}{ahead}; "
-            f"go on with segcli edit --audit {draw.size}",
-        )
+        later = sum(name in truths for name in order[count : draw.size])
+        ahead = f"; until then, {later} later checks count only as known" * bool(later)
+        warn(root, f"the audit has yet to check {some(waiting)}{ahead}")
