@@ -65,7 +65,7 @@ class Survey:
 
     def percentile(self, percent: float) -> Quantity:
         """That of the diameters. Its interval holds each size for which the count of smaller
-        objects could be that share of all, as in Woodruff (1952)."""
+        objects could be that share of all."""
         predicted = self._percentile_of(self.predicted, percent)
         if self.needed or not len(self._all_sizes):
             return Quantity(predicted)
