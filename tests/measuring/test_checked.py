@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.instruments import balls, lit, table
+from tests.instruments import balls, lit, save_map, table
 from tests.scenes import garden, save, write_gardens
 
 
@@ -52,6 +52,14 @@ def test_masks_that_merge_touching_objects_correct_only_the_area(command, measur
 def test_a_partly_labelled_mask_is_no_check(command, wells):
     check(wells, [*wells][:12])
     check(wells, ["w20"], lambda true: np.where(true, true, 65535).astype(np.uint16))
+    assert "a checked mask must be whole" in command("measure set --checked checked", 1).stderr
+
+
+def test_a_partly_labelled_mask_of_a_large_picture_is_no_check(command, make_all_large):
+    mask = np.uint8(255) * (balls(3, (150, 220), 40) > 0)
+    save_map("set/images/a.tif", lit(mask)), save_map("set/masks/a.tif", mask)
+    mask[130:] = 128
+    save_map("checked/a.tif", mask, nodata=128), make_all_large()
     assert "a checked mask must be whole" in command("measure set --checked checked", 1).stderr
 
 

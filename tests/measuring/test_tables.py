@@ -10,7 +10,7 @@ from skimage.measure import regionprops
 import segcli
 from tests.instruments import balls, column, lit, save_imagej, save_map, table
 from tests.models import garden_model
-from tests.scenes import CLASSES, garden, save, write_gardens
+from tests.scenes import CLASSES, garden, save, write, write_gardens
 
 TOUCHING = balls(7, count=7, apart=1.6)
 
@@ -122,6 +122,22 @@ def test_a_large_picture_gives_what_a_small_one_does(command, grey_model, make_a
     command("measure set --objects small.csv"), make_all_large()
     command("measure set --objects large.csv --html page.html")
     assert table("small.csv") == table("large.csv") and len(table("small.csv")) > 15
+
+
+def test_shapes_of_background_or_void_make_no_object_at_any_size(measure, make_all_large):
+    save_imagej("set/images/a.tif", lit(np.zeros((150, 220))), "YX")
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"class": name},
+            "geometry": {"type": "Polygon", "coordinates": [[[x, 5], [x + 20, 5], [x + 20, 25]]]},
+        }
+        for name, x in {"cell": 0, "background": 50, "__ignore__": 100}.items()
+    ]
+    write("set/masks/a.geojson", json.dumps({"type": "FeatureCollection", "features": features}))
+    small = measure("set")["quantities"]
+    make_all_large()
+    assert measure("set")["quantities"] == small and small["count"]["predicted"] == 1
 
 
 def test_a_bad_mask_costs_its_picture_and_the_totals_say_so(command, wells):

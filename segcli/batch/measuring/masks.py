@@ -1,5 +1,6 @@
 """Loading the masks to measure, and reading the objects in one, whatever its size."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -17,9 +18,11 @@ from segcli.imaging.numbered import Numbered, connected, numbered
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset, Needs, load
 from segcli.io.datasets.objects import labels_of
+from segcli.io.formats.shapes import objects_among
 from segcli.io.images.decoding import source_of
 from segcli.io.images.pictures import lazy_view
 from segcli.io.labels import levels
+from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.settling import summaries_of
 from segcli.io.labels.summary import summary_of
 from segcli.io.layout.sources import Sources
@@ -92,15 +95,30 @@ def objects_of(example: FileExample, image: Image) -> MaskObjects:
         or bool(example.box)
         or (bool(example.shapes) and example.has_objects)
     )
-    if image.is_lazy:
-        objects, ids = _in_large(example, image.shape, record.objects if record else None)
-        return MaskObjects(objects, are_told_apart, ids)
-    labels = labels_of(example, image.shape)
-    objects = numbered(labels.all_objects, image.shape)
-    is_void = labels.class_map == VOID
-    void = float(np.mean(is_void if image.valid is None else is_void & image.valid))
-    ids = _ids(example, mask, objects) if mask and is_numbered else None
-    return MaskObjects(objects, are_told_apart, ids, void)
+    if not image.is_lazy:
+        labels = labels_of(example, image.shape)
+        objects = numbered(labels.all_objects, image.shape)
+        ids = _ids(example, mask, objects) if mask and is_numbered else None
+        return MaskObjects(objects, are_told_apart, ids, _void_share(labels.class_map, image))
+    if mask is None:
+        drawn = example.draw_shapes(image.shape)
+        void = sum(each.area for each in drawn if each.label == IGNORED) / math.prod(image.shape)
+        objects = _painted(objects_among(drawn, example.classes), image.shape)
+        return MaskObjects(objects, are_told_apart, None, void)
+    class_map, values = _large_maps(example, mask, image.shape)
+    objects, ids = _in_large(example, class_map, values, record.objects if record else None)
+    return MaskObjects(objects, are_told_apart, ids, _void_share(class_map, image))
+
+
+def _void_share(class_map: ClassMap, image: Image) -> float:
+    """Pixels that hold no data need no label."""
+    count = 0
+    for window in blocks(image.shape):
+        is_void = class_map[window] == VOID
+        if image.valid is not None and is_void.any():
+            is_void &= image.valid[window]
+        count += int(np.count_nonzero(is_void))
+    return count / math.prod(image.shape)
 
 
 def _is_numbered(example: FileExample) -> bool:
@@ -117,11 +135,9 @@ def _ids(example: FileExample, mask: Path, objects: Numbered) -> Ints | None:
 
 
 def _in_large(
-    example: FileExample, shape: Shape, recorded: Sequence[Instance] | None
+    example: FileExample, with_void: ClassMap, values: Ints, recorded: Sequence[Instance] | None
 ) -> tuple[Numbered, Ints | None]:
-    if (mask := example.mask) is None:
-        return _painted(example.draw_shapes(shape), shape), None
-    class_map, values = _large_maps(example, mask, shape)
+    class_map, shape = mapped(lambda e: e * (e != VOID), np.uint8, with_void), with_void.shape
     if recorded is not None:
         return _painted([e for e in recorded if class_map[e.window][e.pixels].any()], shape), None
     name = example.classes.titles[1]
@@ -133,12 +149,11 @@ def _in_large(
 
 
 def _large_maps(example: FileExample, mask: Path, shape: Shape) -> tuple[ClassMap, Ints]:
-    """Its classes, with void as background, and its stored values. Both are lazy."""
+    """Its classes and its stored values. Both are lazy."""
     reading = example.reading_of(mask)
 
     def classes(window: Window | None) -> ClassMap:
-        found = example.legend.class_map(mask, replace(reading, window=window))
-        return np.where(found == VOID, np.uint8(0), found)
+        return example.legend.class_map(mask, replace(reading, window=window))
 
     def values(window: Window | None) -> Ints:
         with naming(mask):

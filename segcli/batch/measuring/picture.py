@@ -22,7 +22,8 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.origin import Review
 from segcli.warnings import some
 
-_MOST_VOID = 0.5
+_MOST_VOID = 0.05
+"""Void counts as background, so more than a rim of it would lower the totals."""
 
 
 class Sized(NamedTuple):
@@ -149,7 +150,7 @@ def _true_objects(
 
 def check_truth(true: MaskObjects, classes: tuple[str, ...]) -> None:
     if true.void > _MOST_VOID:
-        raise InputError("most of it is not labelled, but a checked mask must be whole")
+        raise InputError(f"{true.void:.0%} of it is not labelled, but a checked mask must be whole")
     if len(classes) > 2 and (unknown := {*true.objects.labels} - {*classes}):
         raise InputError(
             f"it holds {some(sorted(unknown))}, but the masks have the classes "

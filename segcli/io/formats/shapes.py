@@ -128,10 +128,13 @@ def with_void(labels: Labels) -> list[Instance]:
 
 
 def drawn_labels(drawn: Sequence[Instance], shape: Shape, classes: Classes, rest: int) -> Labels:
+    return Labels(class_map(drawn, shape, classes, rest), objects_among(drawn, classes))
+
+
+def objects_among(drawn: Sequence[Instance], classes: Classes) -> list[Instance]:
     """Shapes of void or of the background give their pixels a class, but make no object."""
     others = (IGNORED, *classes.names[:1])
-    objects = [e for e in drawn if e.area and not (e.label in others or is_background(e.label))]
-    return Labels(class_map(drawn, shape, classes, rest), objects)
+    return [e for e in drawn if e.area and not (e.label in others or is_background(e.label))]
 
 
 def class_map(
