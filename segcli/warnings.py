@@ -59,6 +59,10 @@ def summarise(warnings: Iterable[InputWarning]) -> list[str]:
     return [f"{some(where)}: {cause}" for cause, where in places.items()]
 
 
+def how_many(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def some(items: Collection[object], most: int = _NAMED) -> str:
     """Name the first few items, and say how many more there are."""
     more = f" and {len(items) - most} more" if len(items) > most else ""

@@ -109,7 +109,7 @@ class TrainingRun:
         loss = next(iter(self.losses.values()), None)
         losses, has_objects = {**PIXEL_LOSSES, **self.losses}, self.dataset.has_objects
         shared = workers, monitor, self.journal, catalogue
-        recipe = Recipe(config, self.start, loss, classes, *shared, losses, has_objects)
+        recipe = Recipe(config, self.start, loss, classes, *shared, self.losses, has_objects)
         try:
             outcome = recipe.train(taught.examples)
         except KeyboardInterrupt:

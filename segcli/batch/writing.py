@@ -31,9 +31,7 @@ def origin_of(
     """What a result of the model called `name` comes from. Any mask counts as an input."""
     prompt = " + ".join(example.hints + [f"simulated {simulated}"] * bool(simulated)) or NONE
     digests = model_digest(model), prompt, example.digest()
-    return Origin(
-        Path(name).name, *digests, picture=FileExample(example.name, example.image).digest()
-    )
+    return Origin(Path(name).name, *digests, picture=example.picture_digest())
 
 
 def write_files(files: Mapping[Path, Content]) -> Failure | None:

@@ -15,7 +15,7 @@ from segcli.cli.typed_values import parse_boxes, parse_clicks, parse_colour
 from segcli.io.images.formats import JPEG_ENDINGS, NIFTI_ENDING, TIFF_ENDINGS, ending_of, is_folder
 from segcli.io.layout.sources import Sources
 from segcli.prompts.kinds import NONE
-from segcli.warnings import some
+from segcli.warnings import how_many, some
 
 if TYPE_CHECKING:
     from segcli.batch.predictor import Prediction
@@ -237,10 +237,10 @@ def _say_counts(counts: Sequence[Counter[str]], is_batch: bool) -> None:
     if not counts:
         return
     total = sum(counts, Counter[str]())
-    where = f" in {len(counts):,} picture{'s' * (len(counts) != 1)}" * is_batch
+    where = f" in {how_many(len(counts), 'picture')}" * is_batch
     classes = ", ".join(f"{count:,} {name}" for name, count in sorted(total.items()))
     which = f": {printable(classes)}" if total.keys() - {UNNAMED} else ""
-    note(f"Found {total.total():,} object{'s' * (total.total() != 1)}{where}{which}.")
+    note(f"Found {how_many(total.total(), 'object')}{where}{which}.")
 
 
 def _rank(done: "Sequence[Prediction]") -> None:

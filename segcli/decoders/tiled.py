@@ -109,10 +109,8 @@ class TiledDecoder(Decoder):
         on_disk, is_stack = query.view.image.is_lazy, len(maps.shape) == 3
         labels, confidence = (zeros(maps.shape, each, on_disk) for each in (np.uint8, np.float32))
         sizes = (_CUBE, _CUBE_OVERLAP) if is_stack else (settings.tile, settings.tile_overlap)
-        step, sparse = (
-            math.ceil((math.prod(maps.shape) / _SAMPLED_PIXELS) ** (1 / len(maps.shape))),
-            [],
-        )
+        step = math.ceil((math.prod(maps.shape) / _SAMPLED_PIXELS) ** (1 / len(maps.shape)))
+        sparse = []  # Every `step`th pixel is kept, on which to try the posterior's samples.
         for tile, padded, core in tiles(maps.shape, *sizes):
             energy = self._energy_in(maps, padded)
             found, shape = energy.decode(weights[0]), energy.picture.shape[:-1]

@@ -148,13 +148,10 @@ def mask(key: str, size: str) -> Json:
     found = opened.labels(edits, preview=size == "preview")
     if found is None:
         return {"mask": None}
-    shown, objects = (
-        layers.class_map(found, (0, 0, *opened.history.size)),
-        opened.objects(edits, found),
-    )
-    if objects is None:
-        return {"mask": shown}
-    return {"mask": shown, "contacts": layers.contacts(objects, found), "count": len(objects)}
+    answer: Json = {"mask": layers.class_map(found, (0, 0, *opened.history.size))}
+    if (objects := opened.objects(edits, found)) is not None:
+        answer |= {"contacts": layers.contact_lines(objects, found), "count": len(objects)}
+    return answer
 
 
 @picture.post("/confidence")

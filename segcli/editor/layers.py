@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from segcli.arrays import VOID, ClassMap, Floats, Picture
 from segcli.imaging.instances import Instance, number_map
-from segcli.imaging.morphology import bounds, outline
+from segcli.imaging.morphology import bounds, contacts
 from segcli.imaging.resize import resize_labels, resize_picture, shape_within
 from segcli.io.images import encoding
 from segcli.prompts.clicks import lone_pixels
@@ -42,9 +42,9 @@ def class_map(labels: ClassMap, box: tuple[int, int, int, int]) -> dict[str, Any
     return {"box": box, "size": shown.shape[::-1], "data": data}
 
 
-def contacts(objects: Sequence[Instance], labels: ClassMap) -> dict[str, Any]:
+def contact_lines(objects: Sequence[Instance], labels: ClassMap) -> dict[str, Any]:
     """Encode the lines along which objects of one class touch, which their classes do not show."""
-    lines = outline(number_map(objects, labels.shape)) & ~outline(labels)
+    lines = contacts(number_map(objects, labels.shape), labels)
     return class_map(lines.view(np.uint8), (0, 0, labels.shape[1], labels.shape[0]))
 
 

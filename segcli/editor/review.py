@@ -7,7 +7,6 @@ from segcli.decoders.segmentation import (
     EVEN,
     Segmentation,
     expected_class_loss,
-    expected_object_loss,
 )
 from segcli.editor.correction import boundary_trimap
 from segcli.editor.cutter import Cutter
@@ -31,8 +30,7 @@ def label_confidence(labels: ClassMap, held: ClassMap, reference: Segmentation) 
 def expected_loss(labels: ClassMap, confidence: Floats) -> float:
     """The PASCAL loss. With no object it counts the background, or it would always be 1."""
     if labels.max() == 1:
-        found = Segmentation(labels, find_confidence=lambda: confidence)
-        return expected_object_loss(found.object_probability())
+        return Segmentation(labels, find_confidence=lambda: confidence).expected_loss()
     return expected_class_loss(confidence, labels)
 
 

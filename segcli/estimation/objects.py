@@ -7,7 +7,12 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from segcli.arrays import Floats
+from segcli.arrays import Floats, Ints
+
+
+def diameters(sizes: Floats | Ints, axes: int) -> Floats:
+    """Those of discs with these areas or, with three axes, of balls with these volumes."""
+    return np.asarray((2 * axes * sizes / np.pi) ** (1 / axes))
 
 
 @dataclass(frozen=True, eq=False)

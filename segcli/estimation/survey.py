@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from segcli.arrays import Floats
-from segcli.estimation.objects import Objects, Pair
+from segcli.estimation.objects import Objects, Pair, diameters
 from segcli.estimation.regression import LEAST_SAMPLE, Interval, more_to_halve, unchecked_total
 
 PERCENTILES = (10, 50, 90)
@@ -73,10 +73,6 @@ class Survey:
             return Quantity(predicted, *[self._percentile_of(self._checked.true, percent)] * 3)
         return Quantity(predicted, *self._inverted(percent / 100))
 
-    def diameters(self, sizes: Floats) -> Floats:
-        """Those of discs, or of balls."""
-        return np.asarray((2 * self.axes * sizes / np.pi) ** (1 / self.axes))
-
     def _amount(self, total: Total, least_error: float) -> Quantity:
         if self.needed:
             return Quantity(total(self.predicted))
@@ -115,11 +111,11 @@ class Survey:
         )
         # A percentile lies between two sizes, so the bounds take in their neighbours.
         places = np.clip([middle, min(low, middle) - 1, max(high, middle) + 1], 0, len(sizes) - 1)
-        return [*self.diameters(sizes[places]).tolist()]
+        return [*diameters(sizes[places], self.axes).tolist()]
 
     def _percentile_of(self, objects: Objects, percent: float) -> float | None:
-        diameters = self.diameters(objects.sizes)
-        return float(np.percentile(diameters, percent)) if len(diameters) else None
+        own = diameters(objects.sizes, self.axes)
+        return float(np.percentile(own, percent)) if len(own) else None
 
     @cached_property
     def _checked(self) -> Pair:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Ints, Shape
+from segcli.estimation.objects import diameters
 from segcli.imaging.geometry import Geometry
 from segcli.imaging.image import Image
 from segcli.imaging.lazy import blocks, padded
@@ -46,7 +47,7 @@ def table_of(objects: Numbered, image: Image | None = None) -> Table:
     for suffix, corner in ("0", low), ("1", high):
         table |= {axis + suffix: each for axis, each in zip(axes, corner[::-1], strict=True)}
     table["score"] = np.where(np.isnan(objects.scores), None, objects.scores)  # type: ignore[call-overload]
-    table["diameter"] = _diameter(objects.areas, len(shape)).round(3)
+    table["diameter"] = diameters(objects.areas, len(shape)).round(3)
     if len(shape) == 2:
         table["perimeter"] = _perimeters(objects.numbers, len(objects)).round(3)
     table |= {"major_axis": lengths[:, -1].round(3), "minor_axis": lengths[:, 0].round(3)}
@@ -102,13 +103,8 @@ def _in_units(areas: Ints, centres: Floats, image: Image) -> Table:
     sizes = areas * image.geometry.pixel_area(centres[-1], centres[-2])
     return {
         f"{'area' if axes == 2 else 'volume'}_{unit}{axes}": _digits(sizes),
-        f"diameter_{unit}": _digits(_diameter(sizes, axes)),
+        f"diameter_{unit}": _digits(diameters(sizes, axes)),
     }
-
-
-def _diameter(sizes: Floats | Ints, axes: int) -> Floats:
-    """That of a disc, or of a ball."""
-    return np.asarray((2 * axes * sizes / np.pi) ** (1 / axes))
 
 
 def _digits(values: Floats) -> Floats:

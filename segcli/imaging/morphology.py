@@ -20,6 +20,11 @@ def outline(mask: Bools | ClassMap | Ints) -> Bools:
     return edge
 
 
+def contacts(numbers: Ints, class_map: ClassMap) -> Bools:
+    """Return the pixels at which two objects of one class touch."""
+    return outline(numbers) & ~outline(class_map)
+
+
 def dilate(mask: Bools, radius: int) -> Bools:
     """Grow a mask by a square, or a stack's by a cube."""
     if mask.ndim == 3:

@@ -8,7 +8,7 @@ from segcli.imaging.classes import PALETTE, histogram
 from segcli.imaging.excerpts import montage
 from segcli.imaging.instances import instances_in
 from segcli.imaging.labels import Labels
-from segcli.imaging.morphology import dilate, outline
+from segcli.imaging.morphology import contacts, dilate, outline
 
 Colour = tuple[int, int, int]
 
@@ -41,7 +41,7 @@ def overlay(picture: Picture, labels: Labels) -> Picture:
         _tint(result, own, colour, 0.4)
         result[own & dilate(outline(own), width)] = colour
     if numbers is not None:  # A line in the class's own colour would be lost in its tint.
-        result[dilate(outline(numbers) & ~outline(labels.class_map), width)] = _CONTACT
+        result[dilate(contacts(numbers, labels.class_map), width)] = _CONTACT
     return result
 
 

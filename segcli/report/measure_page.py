@@ -10,8 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from segcli.estimation.objects import Objects
-from segcli.estimation.survey import Survey
+from segcli.estimation.objects import Objects, diameters
 from segcli.report.page import rendered
 from segcli.report.quantities import Findings
 
@@ -42,26 +41,25 @@ def measurement_html(findings: Findings) -> str:
 
 def _histograms(findings: Findings) -> Iterator[tuple[str, bytes]]:
     survey, label = findings.measurement.survey, f"Diameter ({findings.unit_of('d50')})"
-    charts = {"All the masks": (survey, [survey.predicted])}
+    charts = {"All the masks": [survey.predicted]}
     if survey.sample:
         sides = [Objects.joined(side) for side in zip(*survey.sample, strict=True)]
-        charts["The sample, before and after checking"] = survey, sides
+        charts["The sample, before and after checking"] = sides
     for name in findings.measurement.classes:
-        own = survey.of_class(name)
-        charts[f"The masks of the class {name}"] = own, [own.predicted]
-    for caption, (own, sets) in charts.items():
+        charts[f"The masks of the class {name}"] = [survey.predicted.of_class(name)]
+    for caption, sets in charts.items():
         if any(len(each.sizes) for each in sets):
-            yield caption, _histogram(own, sets, label)
+            yield caption, _histogram(sets, survey.axes, label)
 
 
-def _histogram(survey: Survey, sets: Sequence[Objects], label: str) -> bytes:
+def _histogram(sets: Sequence[Objects], dimensions: int, label: str) -> bytes:
     """The few largest objects go into the last bin, so that they do not squeeze the rest."""
-    axes, diameters = _axes(label, "Objects"), [survey.diameters(each.sizes) for each in sets]
-    top = np.percentile(np.concatenate(diameters), _SHOWN_SHARE, method="higher")
+    axes, widths = _axes(label, "Objects"), [diameters(each.sizes, dimensions) for each in sets]
+    top = np.percentile(np.concatenate(widths), _SHOWN_SHARE, method="higher")
     edges = np.linspace(0, top, _BINS + 1)
     predicted, *checked = (
         np.histogram(np.minimum(own, top), edges, weights=each.shares)[0]
-        for own, each in zip(diameters, sets, strict=True)
+        for own, each in zip(widths, sets, strict=True)
     )
     axes.stairs(predicted, edges, fill=True, color=_PREDICTED, alpha=0.55, label="Masks")
     for counts in checked:

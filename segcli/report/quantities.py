@@ -14,7 +14,7 @@ from segcli.estimation.regression import LEAST_SAMPLE
 from segcli.estimation.survey import Quantity
 from segcli.report.bounds import wrapped
 from segcli.report.scores import text_table
-from segcli.warnings import some
+from segcli.warnings import how_many, some
 
 _USUAL_SAMPLE = 30
 _TITLES = {"d10": "Diameter, 10th percentile", "d90": "Diameter, 90th percentile"}
@@ -77,7 +77,7 @@ class Findings:
 
     def caption(self) -> str:
         survey, count = self.measurement.survey, len(self.measurement.measured)
-        parts = [_counted(count, "picture")]
+        parts = [how_many(count, "picture")]
         parts[0] += f" in {self.measurement.units:,} tiles" * (self.noun == "tile")
         parts += [f"{len(survey.sample):,} checked as a random sample"] * bool(survey.sample)
         parts += [f"{len(survey.known):,} known otherwise"] * bool(survey.known)
@@ -96,13 +96,13 @@ class Findings:
             yield "The sample holds too few objects to bound every percentile."
         if count := measurement.on_edge:
             yield (
-                f"{_counted(count, 'object')} at a picture's edge: each counts as one, at the size "
+                f"{how_many(count, 'object')} at a picture's edge: each counts as one, at the size "
                 "that is seen."
             )
         if names := measurement.unfamiliar:
             yield f"Unlike the training pictures, so look at their masks: {some(names)}."
         if self.failures:
-            yield f"The totals leave out {_counted(len(self.failures), 'picture')} that failed."
+            yield f"The totals leave out {how_many(len(self.failures), 'picture')} that failed."
 
     def method(self) -> str:
         """A paragraph for a report."""
@@ -110,7 +110,7 @@ class Findings:
         shape = "disc of the same area" if measurement.axes == 2 else "ball of the same volume"
         text = (
             f"Objects were counted and measured in the masks of "
-            f"{_counted(len(measurement.measured), 'picture')} with segcli {version('segcli')}. "
+            f"{how_many(len(measurement.measured), 'picture')} with segcli {version('segcli')}. "
             f"An object's diameter is that of a {shape}. Objects that reach a picture's edge "
             "count as one each, at their visible size."
         )
@@ -144,10 +144,10 @@ class Findings:
             least = min(LEAST_SAMPLE, size + survey.unchecked)
             yield "The figures are uncorrected, and the masks may be biased."
             lack = f": {survey.needed} more" * bool(size)
-            sample = _counted(least, f"checked {noun}")
+            sample = how_many(least, f"checked {noun}")
             yield f"An interval needs a random sample of {sample}{lack}."
         elif more := survey.to_halve:
-            yield f"Checking about {_counted(more, f'more {noun}')} would halve the intervals."
+            yield f"Checking about {how_many(more, f'more {noun}')} would halve the intervals."
             if not self.measurement.drawn:
                 yield "The intervals hold only if the checked pictures were drawn at random."
         else:
@@ -192,7 +192,3 @@ def number(
     places = 1 - math.floor(math.log10(width)) if width else max(places, 0)
     places = min(places, 0 if is_whole else 12)
     return f"{how(value * 10**places) / 10**places:,.{max(places, 0)}f}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

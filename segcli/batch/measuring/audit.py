@@ -21,7 +21,6 @@ from segcli.batch.measuring.draw import (
     VERSION,
     Draw,
     Unit,
-    picture_digest,
     read_draw,
     unreviewed,
 )
@@ -91,12 +90,11 @@ def drawn(root: Path, size: int, monitor: Monitor, inside: Callable[[Path], Path
     if not (order := draw.order(examples.values())):
         raise InputError(f"{root}: has no mask to audit, as all were reviewed or learned from")
     units, classes = order[: draw.size], class_names(dataset)
-    digests = {name: picture_digest(examples[name]) for name in {e.picture for e in units}}
+    digests = {name: examples[name].picture_digest() for name in {e.picture for e in units}}
     for unit in units:
         draw.check(root, unit, digests[unit.picture])
-    structs.replace(draw, drawn=draw.drawn | {e.name: digests[e.picture] for e in units}).write(
-        root
-    )
+    recorded = draw.drawn | {each.name: digests[each.picture] for each in units}
+    structs.replace(draw, drawn=recorded).write(root)
     _prepare(folder := root / SAMPLE, classes)
     for name in monitor.track(digests, len(digests), "Drawing the sample"):
         own = [e for e in units if e.picture == name and not is_editors(_mask_of(folder, e))]
@@ -114,18 +112,22 @@ def _pictures(root: Path) -> list[FileExample]:
 
 
 def _new_draw(examples: Sequence[FileExample], size: int) -> Draw:
-    large = [each for each in examples if _is_large(each, are_few=len(examples) <= size)]
-    tiled: dict[str, Any] = {each.name: image_of(each).shape for each in large}
+    shapes = ((each, _shape_to_tile(each, are_few=len(examples) <= size)) for each in examples)
+    large = [(each, shape) for each, shape in shapes if shape]
+    tiled: dict[str, Any] = {each.name: shape for each, shape in large}
     side, margin = _LEAST_TILE, _LEAST_MARGIN
     if large:
-        side, margin = _tile_for(objects_of(large[0], image_of(large[0])), [*tiled.values()], size)
+        first = large[0][0]
+        side, margin = _tile_for(objects_of(first, image_of(first)), [*tiled.values()], size)
     return Draw(FORMAT, VERSION, secrets.token_hex(8), size, side, margin, tiled)
 
 
-def _is_large(example: FileExample, are_few: bool) -> bool:
+def _shape_to_tile(example: FileExample, are_few: bool) -> Shape | None:
+    """Give None for a picture that is sampled whole."""
     if (source := example.source()) and source.is_windowed:
-        return True
-    return are_few and math.prod(image_of(example).shape) >= _WORTH_TILING
+        return source.shape
+    shape = image_of(example).shape if are_few else None
+    return shape if shape and math.prod(shape) >= _WORTH_TILING else None
 
 
 def _tile_for(found: MaskObjects, shapes: Sequence[Shape], size: int) -> tuple[int, int]:

@@ -11,7 +11,6 @@ from segcli.batch.measuring.draw import (
     Draw,
     Unit,
     learned_from,
-    picture_digest,
     read_draw,
     unreviewed,
 )
@@ -43,8 +42,7 @@ class Checks:
     inputs: list[Path] = field(default_factory=list)
 
     def units(self, name: str) -> int:
-        is_tiled = self.draw and name not in self.reviewed
-        return len([*self.draw.units(name)]) if self.draw and is_tiled else 1
+        return len([*self.draw.units(name)]) if self.draw and name not in self.reviewed else 1
 
 
 def checks_for(dataset: Dataset, sources: Sources, folder: Path | None) -> Checks:
@@ -127,7 +125,7 @@ def _add_audit(checks: Checks, draw: Draw, root: Path, pending: Mapping[str, Fil
     truths = {e.name: e for e in sample.examples if e.has_mask and not e.is_predicted}
     order = [each.name for each in draw.order(pending.values())]
     count = next((place for place, name in enumerate(order) if name not in truths), len(order))
-    digest: Callable[[str], str] = cache(lambda name: picture_digest(pending[name]))
+    digest: Callable[[str], str] = cache(lambda name: pending[name].picture_digest())
     for unit in (unit for name in pending for unit in draw.units(name) if unit.name in truths):
         draw.check(root, unit, digest(unit.picture))
         checks.found.append(Check(unit, truths[unit.name], unit.name in order[:count]))

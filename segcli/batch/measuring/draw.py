@@ -101,7 +101,3 @@ def unreviewed(examples: Sequence[FileExample]) -> list[FileExample]:
     """Those with segcli's predictions or, if there are none, with another tool's masks."""
     predicted = [each for each in examples if each.is_predicted]
     return predicted or [each for each in examples if not was_saved_in_editor(each)]
-
-
-def picture_digest(example: FileExample) -> str:
-    return FileExample(example.name, example.image).digest()

@@ -11,7 +11,7 @@ from segcli.arrays import VOID, ClassMap, Ints, Shape, Window
 from segcli.batch.export import classes_of
 from segcli.errors import InputError, naming
 from segcli.imaging.image import Image
-from segcli.imaging.instances import UNNAMED, Instance, instances_in
+from segcli.imaging.instances import Instance, instances_in
 from segcli.imaging.labels import Labels
 from segcli.imaging.lazy import blocks, kept, lazy, mapped, zeros
 from segcli.imaging.numbered import Numbered, connected, numbered
@@ -173,4 +173,4 @@ def _painted(objects: Sequence[Instance], shape: Shape) -> Numbered:
     for number, each in sorted(enumerate(objects, 1), key=lambda pair: -pair[1].area):
         if each.area:
             numbers[each.window] = np.where(each.pixels, number, numbers[each.window])
-    return Numbered.of(numbers, [e.label or UNNAMED for e in objects], [e.score for e in objects])
+    return Numbered.of(numbers, [e.label for e in objects], [e.score for e in objects])

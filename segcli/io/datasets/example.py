@@ -165,6 +165,10 @@ class FileExample:
             digest.update(repr(self.reading).encode())
         return digest.hexdigest()
 
+    def picture_digest(self) -> str:
+        """The digest of its picture alone, however that is read."""
+        return FileExample(self.name, self.image).digest()
+
     def box_classes(self) -> tuple[Sequence[str], Sequence[str]]:
         """Give the classes that its boxes' data set lists, and those of its own boxes."""
         boxes = self.listed_boxes()
