@@ -79,6 +79,7 @@ def _scatters(findings: Findings) -> Iterator[tuple[str, bytes]]:
         axes.plot([0, top], [0, top], color="#9aa1ad", linewidth=1)
         axes.scatter(x, y, 24, _CHECKED, alpha=0.75, linewidths=0, clip_on=False, zorder=3)
         axes.set(xlim=(0, top), ylim=(0, top))
+        axes.locator_params(nbins=5)  # More labels of seven digits would run together.
         yield caption, _svg(axes)
 
 
