@@ -3,6 +3,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -31,6 +32,13 @@ def check(own, names, *edits):
     assert [*files] == own.names
     for name in names:
         Window(client, files[name]).save(*edits)
+
+
+@pytest.fixture(autouse=True)
+def seeded_draws(monkeypatch):
+    rng = np.random.default_rng(0)
+    seeds = SimpleNamespace(token_hex=lambda size: rng.bytes(size).hex())
+    monkeypatch.setattr("segcli.batch.measuring.audit.secrets", seeds)
 
 
 @pytest.fixture

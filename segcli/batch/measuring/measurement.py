@@ -159,4 +159,5 @@ def _rounded(value: float | None) -> float | None:
     """A whole number stays whole however large, and any other keeps seven digits."""
     if value is None:
         return None
-    return round(value) if value >= 10**6 or value == round(value) else float(f"{value:.7g}")
+    short = float(f"{value:.7g}")
+    return round(value) if short.is_integer() else short
