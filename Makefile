@@ -23,11 +23,12 @@ export CHECK_PYTHON
 	touch $@
 
 # PyTorch has an environment of its own, so that `make test` always runs without it.
+# The tests check both networks against those of transformers.
 .venv-slow/installed: pyproject.toml
 	@$(firstword $(wildcard .venv-slow/bin/python) $(PYTHON)) -c "$$CHECK_PYTHON"
 	test -x .venv-slow/bin/python || $(PYTHON) -m venv .venv-slow
 	.venv-slow/bin/python -m pip install --quiet "$(TORCH)"
-	.venv-slow/bin/python -m pip install --quiet --editable ".[test,sam,deep]"
+	.venv-slow/bin/python -m pip install --quiet --editable ".[test,sam,deep]" "transformers>=4.57.1"
 	touch $@
 
 demo: .venv/base.installed

@@ -19,7 +19,7 @@ from segcli.imaging.class_list import Classes
 from segcli.io.labels.arrays import number_objects
 from segcli.metrics.losses import PIXEL_LOSSES, Loss
 from segcli.model.model import Model
-from segcli.model.names import DEEP
+from segcli.model.names import AUTO, DEEP, PRETRAINED
 from segcli.prompts.kinds import NONE, main_hint
 from segcli.prompts.prompt import Prompt
 from segcli.training.catalogue import Catalogue
@@ -54,7 +54,8 @@ def train(
     examples = _examples(pictures, masks, prompts, named, config.get("separate"))
     loss, start = config.get("loss"), config.get("start")
     if isinstance(start, Model):
-        config = {"features": start.features} | config | {"start": repr(start)}
+        features = AUTO if start.features in ("local", PRETRAINED) else start.features
+        config = {"features": features} | config | {"start": repr(start)}
     if callable(loss):
         config["loss"] = getattr(loss, "__name__", type(loss).__name__)
     settings = read_config(None, {key: _plain(each) for key, each in config.items()})
@@ -62,7 +63,7 @@ def train(
         settings, prompt=settings.prompt or _first_hint(examples) or usual_prompt(settings)
     )
     model = start if isinstance(start, Model) else start_from(settings)
-    with _in_process(bool(model.checkpoints) or settings.features == DEEP) as workers:
+    with _in_process(model.runs_pytorch or settings.features == DEEP) as workers:
         recipe = Recipe(settings, model, _loss(loss) if loss else None, named, workers)
         return recipe.train(examples).model
 
@@ -101,7 +102,7 @@ def evaluate(
     )
     scorer = Scorer({model.features: model}, losses, simulated, mixed, classes=classes)
     tally = Tally(Catalogue(), certify)
-    with _in_process(bool(model.checkpoints)) as workers:
+    with _in_process(model.runs_pytorch) as workers:
         tally.catalogue.read(examples, workers, Monitor())
         kinds = {_kind(each, simulated) for each in examples}
         is_counted = separate or examples[0].is_numbered

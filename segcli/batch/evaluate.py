@@ -108,7 +108,7 @@ class EvalRun:
         return cls(options, dataset, kind, scorer, tally, tasks, lists, warns_of_mixed)
 
     def workers(self) -> Workers:
-        has_network = any(model.checkpoints for model in self.scorer.models.values())
+        has_network = any(model.runs_pytorch for model in self.scorer.models.values())
         return Workers(self.options.jobs, self.options.scheduler, inner_threads=has_network)
 
     def prepared(self, workers: Workers) -> Self:

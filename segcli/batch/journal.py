@@ -28,6 +28,7 @@ class _Saved(msgspec.Struct, array_like=True):
     run: str
     steps: list[tuple[float, list[float]]]
     network: NetworkState = {}
+    backbone: str | None = None
 
 
 class Journal(Progress):
@@ -50,7 +51,7 @@ class Journal(Progress):
         if saved.run != self._run:
             raise InputError(f"{self.path}: other settings or data made it; train without --resume")
         self.steps = [SampledGradient(loss, np.array(gradient)) for loss, gradient in saved.steps]
-        self.network, self._is_ours = saved.network, True
+        self.network, self.backbone, self._is_ours = saved.network, saved.backbone, True
 
     def add(self, step: SampledGradient) -> None:
         super().add(step)
@@ -71,7 +72,7 @@ class Journal(Progress):
             move_aside(self.path)
         self._is_ours = True
         steps = [(float(loss), gradient.tolist()) for loss, gradient in self.steps]
-        saved = _Saved(self._run, steps, self.network)
+        saved = _Saved(self._run, steps, self.network, self.backbone)
         write_text(self.path, msgspec.json.encode(saved, enc_hook=encode_array).decode())
         self._saved = monotonic()
 

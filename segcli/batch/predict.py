@@ -57,7 +57,7 @@ class PredictRun:
         self, monitor: Monitor, jobs: int | None, scheduler: str | None, resume: bool
     ) -> list[Prediction]:
         """Write each picture's files, and give the predictions in the order of their names."""
-        has_network = bool(self.predictor.model.checkpoints)
+        has_network = self.predictor.model.runs_pytorch
         with Workers(jobs, scheduler, inner_threads=has_network) as workers:
             outcomes = predict(self.predictor, self.tasks, workers, resume=resume)
             done = monitor.results(outcomes, len(self.tasks), "Predicting")

@@ -99,7 +99,7 @@ class TrainingRun:
 
     def run(self, monitor: Monitor, jobs: int | None, scheduler: str | None) -> Results:
         """Learn the model, write it, and then score it."""
-        has_network = bool(self.start.checkpoints) or self.config.features == DEEP
+        has_network = self.start.runs_pytorch or self.config.features == DEEP
         with Workers(jobs, scheduler, inner_threads=has_network) as workers:
             return self._run(workers, monitor, memory_for(scheduler))
 

@@ -1,10 +1,8 @@
 """The deep classifier: a small U-Net whose inputs are the pixels and DINOv2's features."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import product
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from msgspec import Meta
@@ -12,8 +10,8 @@ from msgspec import Meta
 from segcli.arrays import Floats, Ints
 from segcli.classifiers import dino
 from segcli.classifiers.blend import Blend
-from segcli.errors import InputError
-from segcli.imaging.bands import as_rgb
+from segcli.classifiers.patches import Tile, interpolated
+from segcli.classifiers.pytorch import torch_device
 from segcli.imaging.filters import softmax
 from segcli.imaging.view import cached
 from segcli.plan.prepared import PreparedImage
@@ -25,15 +23,13 @@ CELL = 8
 """A cell of the U-Net's coarsest level is this many pixels wide."""
 _REACH, _MARGIN = 64, 16
 """The U-Net sees no further than the first, and an image is continued by the second."""
-_OVERLAP = 8
-"""DINOv2's tiles overlap by this many patches."""
 
 
 @dataclass(frozen=True, eq=False)
 class DeepClassifier(Blend):
     checkpoint: str
     signature: Floats
-    """It identifies the backbone of training. With any other, the masks would be nonsense."""
+    """It identifies the backbone of training."""
     patch: Annotated[float, Meta(ge=1, le=1000)]
     """The side of DINOv2's patches, in pixels at the working size."""
     weights: dict[str, Floats]
@@ -56,46 +52,9 @@ class DeepClassifier(Blend):
         return softmax(logits[:, top : top + len(rows), left : left + len(columns)], axis=0)
 
     def _projected(self, image: PreparedImage, y: Ints, x: Ints) -> Floats:
-        """DINOv2's projected features at these pixel corners, blended from its tiles."""
-        height, width = image.shape
-        total: Floats = np.zeros((), np.float32)
-        for (down, to_rows), (across, to_columns) in product(
-            _blending(height, self.patch, y), _blending(width, self.patch, x)
-        ):
-            tile = _projected_tile(image, self, down, across)
-            total = total + to_columns @ np.tensordot(to_rows, tile, 1)
-        return total
-
-
-class _Span(NamedTuple):
-    """One of DINOv2's tiles, along one axis."""
-
-    start: int
-    stop: int
-    patches: int
-
-
-def _spans(side: int, patch: float) -> list[_Span]:
-    if (patches := max(1, round(side / patch))) <= dino.MOST_PATCHES:
-        return [_Span(0, side, patches)]
-    count = -(-(patches - _OVERLAP) // (dino.TILE_PATCHES - _OVERLAP))
-    own = _OVERLAP - (-(patches - _OVERLAP) // count)
-    starts = np.linspace(0, side - round(own * patch), count).round().astype(int).tolist()
-    return [_Span(start, start + round(own * patch), own) for start in starts]
-
-
-def _blending(side: int, patch: float, places: Ints) -> Iterator[tuple[_Span, Floats]]:
-    """Each tile that covers these places, with (places, patches) weights to interpolate it.
-
-    Its weight fades towards its ends, where it has the least context, so that tiles leave no seams.
-    """
-    spans, at = _spans(side, patch), places.clip(0.5, side - 0.5)
-    fades = np.array([np.minimum(at - each.start, each.stop - at).clip(0) for each in spans])
-    for span, fade in zip(spans, fades / fades.sum(axis=0), strict=True):
-        if fade.any():
-            index = (at - span.start) * span.patches / (span.stop - span.start) - 0.5
-            gaps = np.abs(index.clip(0, span.patches - 1)[:, None] - np.arange(span.patches))
-            yield span, (fade[:, None] * (1 - gaps).clip(0)).astype(np.float32)
+        """DINOv2's projected features at these pixel corners."""
+        of_tile = partial(_projected_tile, image, self)
+        return interpolated(of_tile, image.shape, self.patch, y.astype(float), x.astype(float))
 
 
 def _surroundings(run: range, side: int) -> Ints:
@@ -105,28 +64,20 @@ def _surroundings(run: range, side: int) -> Ints:
 
 
 @cached
-def _projected_tile(
-    image: PreparedImage, classifier: DeepClassifier, down: _Span, across: _Span
-) -> Floats:
-    network, window = _network(classifier), (slice(*down[:2]), slice(*across[:2]))
-    colours, grid = as_rgb(image.colours(window)), (down.patches, across.patches)
-    features = network.tensor(dino.patch_features(colours, grid, classifier.checkpoint))
-    projected: Floats = network.project(features).cpu().numpy()
+def _projected_tile(image: PreparedImage, classifier: DeepClassifier, tile: Tile) -> Floats:
+    network = _network(classifier)
+    features = dino.middle_and_last(tile.features(image, classifier.checkpoint))
+    projected: Floats = network.project(network.tensor(features)).cpu().numpy()
     return projected
 
 
 @lru_cache(maxsize=4)
 def _network(classifier: DeepClassifier) -> "UNet":
-    found = dino.signature(classifier.checkpoint).astype(float)
-    own = classifier.signature.astype(float)
-    if found.shape != own.shape or np.linalg.norm(found - own) > 0.03 * np.linalg.norm(own):
-        raise InputError(
-            f"{classifier.checkpoint}: not the weights that the model was trained with; "
-            "pass those as --checkpoint, or train again"
-        )
+    device = torch_device()
+    dino.check_weights(classifier.checkpoint, classifier.signature)
     from segcli.classifiers.unet import UNet
 
     channels = len(classifier.plan.bands or ())
-    network = UNet(len(own), classifier.outputs, channels)
-    network.restore(classifier.weights, dino.load_backbone(classifier.checkpoint).device)
+    network = UNet(len(classifier.signature), classifier.outputs, channels)
+    network.restore(classifier.weights, device)
     return network

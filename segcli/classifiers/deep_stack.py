@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from segcli.arrays import Floats, Shape
 from segcli.classifiers.blend import Blend, blended
-from segcli.classifiers.pretrained import torch_device
+from segcli.classifiers.pytorch import torch_device
 from segcli.imaging.filters import softmax
 from segcli.plan.prepared import CHANNELS, PreparedImage
 

@@ -8,6 +8,7 @@ CLASSIFIERS: Registry[Classifier] = Registry(
     {
         "look": "segcli.classifiers.perceptrons:Perceptrons",
         "auto-context": "segcli.classifiers.auto_context:AutoContext",
+        "pretrained": "segcli.classifiers.probe:Probe",
         "deep": "segcli.classifiers.deep:DeepClassifier",
         "deep-stack": "segcli.classifiers.deep_stack:DeepStack",
         "prior": "segcli.classifiers.probability_map:ProbabilityMap",

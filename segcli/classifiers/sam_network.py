@@ -4,6 +4,7 @@ That library takes half as long to import as a picture takes to embed, so the ne
 """
 
 import json
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -12,8 +13,9 @@ import numpy as np
 from PIL import Image
 
 from segcli.arrays import Floats, Picture
-from segcli.classifiers.pretrained import Family, as_tensor, find_checkpoint, load_pretrained
-from segcli.classifiers.storage import Checkpoint, through_disk_cache
+from segcli.classifiers.dino import standardised
+from segcli.classifiers.pytorch import import_torch, torch_device
+from segcli.classifiers.storage import Checkpoint, fetch_checkpoint, loading, through_disk_cache
 from segcli.imaging.view import View, cached
 from segcli.prompts.boxes import Box
 from segcli.prompts.prompt import Click
@@ -50,17 +52,25 @@ def _read(folder: Path, device: Any) -> Network:
     return Network(layers, layout, device)
 
 
-_SAM = Family("SAM 2", "sam", "safetensors", _read)
-
-
 def load_network(checkpoint: str) -> Network:
-    network: Network = load_pretrained(_SAM, find_checkpoint(_SAM, checkpoint))
-    return network
+    return _loaded(_found(checkpoint))
+
+
+def _found(name: str) -> Checkpoint:
+    import_torch("sam", "SAM 2")  # Nothing is downloaded that could not be run.
+    return fetch_checkpoint(name)
+
+
+@lru_cache(maxsize=4)
+def _loaded(checkpoint: Checkpoint) -> Network:
+    device = torch_device()
+    with loading(checkpoint.name):
+        return _read(checkpoint.folder, device)
 
 
 def embed(view: View, checkpoint: str) -> list[Floats]:
     """The encoder's feature maps."""
-    return _embedding(view, find_checkpoint(_SAM, checkpoint))
+    return _embedding(view, _found(checkpoint))
 
 
 @cached
@@ -69,11 +79,14 @@ def _embedding(view: View, checkpoint: Checkpoint) -> list[Floats]:
 
 
 def _encode(picture: Picture, checkpoint: Checkpoint) -> list[Floats]:
+    import torch
+
     from segcli.classifiers.sam_encoder import encode
 
-    layers, layout, device = load_pretrained(_SAM, checkpoint)
+    layers, layout, device = _loaded(checkpoint)
     square = Image.fromarray(picture).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR)
-    maps = encode(layers, layout, as_tensor(np.asarray(square) / 255, device))
+    pixels = torch.tensor(standardised(np.asarray(square) / 255), device=device)
+    maps = encode(layers, layout, pixels)
     return [each.half().cpu().numpy() for each in maps]
 
 

@@ -111,7 +111,7 @@ model_option = click.option(
 checkpoint_option = click.option(
     "--checkpoint",
     metavar="NAME|DIR",
-    help="For sam or deep: another checkpoint, as a hub name or a local folder.",
+    help="For pretrained, deep or sam: another checkpoint, as a hub name or a local folder.",
 )
 
 worker_options = _stack(

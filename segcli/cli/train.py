@@ -58,7 +58,11 @@ def _setting(key: str, help: str, **options: Any) -> Callable[[Any], Any]:
     "A kind of prompt to learn too; it is simulated where DATA has none.  "
     "[default: the first kind that DATA has, else none; trimap for paper and sam]",
 )
-@_setting("features", "The cues to weigh. deep learns a far better look, with PyTorch, in minutes.")
+@_setting(
+    "features",
+    "What the look learns from. local is filters, and pretrained adds a backbone of 88 MB; auto "
+    "keeps that only where it helps. deep trains a network, with PyTorch, in minutes.",
+)
 @_setting("method", "The learner.")
 @_setting(
     "loss",

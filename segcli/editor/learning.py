@@ -23,7 +23,7 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.seeds import seeded
 from segcli.io.layout.names import LEARNED
 from segcli.model.loading import model_text
-from segcli.model.names import DEEP
+from segcli.model.names import DEEP, PRETRAINED
 from segcli.prompts.kinds import NONE
 from segcli.training.config import Config
 from segcli.training.recipe import Recipe
@@ -33,7 +33,7 @@ from segcli.workers.monitor import Failure, Item, Monitor
 from segcli.workers.pool import Workers
 
 EFFORTS = {"quick": Config(prompt=NONE, quick=True), "thorough": Config(prompt=NONE)}
-if find_spec("torch") and find_spec("transformers"):
+if find_spec("torch"):
     EFFORTS[DEEP] = Config(prompt=NONE, features=DEEP)
 
 
@@ -63,7 +63,7 @@ class Learning:
             if effort not in EFFORTS:
                 raise InputError(f"the effort must be one of {', '.join(EFFORTS)}")
             config, model = EFFORTS[effort], self._pictures.model
-            if config.features == model.features == DEEP:
+            if model.features in (PRETRAINED, DEEP) and effort != "quick":
                 config = replace(config, checkpoint=next(iter(model.checkpoints), None))
             copies = TemporaryDirectory(prefix="segcli-")
             job = partial(_train, config, self._reviewed(Path(copies.name)))

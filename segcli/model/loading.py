@@ -22,7 +22,7 @@ from segcli.model.format_2 import (
     to_text,
 )
 from segcli.model.model import Model
-from segcli.model.names import BUNDLED_MODELS, DEEP, bundled_for
+from segcli.model.names import BUNDLED_MODELS, DEEP, PRETRAINED, bundled_for
 
 BUNDLED = Path(__file__).with_name("bundled")
 
@@ -31,7 +31,7 @@ def load_model(model: str | PathLike[str] = "local", *, checkpoint: str | None =
     """A bundled model by name, or a file that `segcli train` or `save` wrote.
 
     Prompts that the file has no weights for get the bundled ones of the same features.
-    `checkpoint` replaces that of SAM, or of a deep classifier: a hub name or a folder.
+    `checkpoint` replaces that of SAM, or of a classifier's backbone: a hub name or a folder.
     """
     own = _read(model)
     base = bundled_for(own.features)
@@ -67,8 +67,8 @@ def model_files(name: str, model: Model) -> list[Path]:
 
 def _read(model: str | PathLike[str]) -> Contents:
     path = BUNDLED / f"{model}.json" if model in BUNDLED_MODELS else as_path(model)
-    if not path.is_file() and model == DEEP:
-        raise InputError("a deep model must be trained: segcli train DATA --features deep")
+    if not path.is_file() and model in (PRETRAINED, DEEP):
+        raise InputError(f"a {model} model must be trained: segcli train DATA --features {model}")
     if not path.is_file():
         raise InputError(
             f"{model}: no such model file; the bundled ones are {', '.join(BUNDLED_MODELS)}"

@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 from segcli.arrays import Bools, ClassMap, Generator
 from segcli.classifiers.classifier import Classifier
 from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.classifiers.probe import Probe
 from segcli.decoders.decoder import LOOK, Query
 from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import InputError
@@ -144,6 +145,11 @@ class Model:
     def checkpoints(self) -> list[str]:
         """The checkpoints of the networks that it can run."""
         return [each.checkpoint for each in self.classifiers.values() if each.checkpoint]
+
+    @property
+    def runs_pytorch(self) -> bool:
+        """Such a network does best in one process, with all the cores."""
+        return any(e.checkpoint and not isinstance(e, Probe) for e in self.classifiers.values())
 
     @property
     def contents(self) -> Contents:

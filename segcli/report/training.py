@@ -10,6 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from segcli.classifiers.perceptrons import Perceptrons
 from segcli.model.fit import Fit
 from segcli.plan.plan import Plan
 from segcli.prompts.kinds import NONE
@@ -79,6 +80,8 @@ def summary_json(summary: Summary) -> str:
         "statement": training_statement(last) if last.certificate else None,
         "validation": rows(summary.validation),
         "cross_validation": rows([summary.crossed] if summary.crossed else []),
+        "features": summary.outcome.model.features,
+        "choice": summary.outcome.learned.choice if summary.outcome.learned else None,
         "gain": summary.gain.share if summary.gain else None,
         "failures": summary.failures,
         "warnings": [*_caveats(summary), *summary.warnings],
@@ -96,6 +99,8 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
     if cut.kind == NONE and config.decoder not in ("potts", "merge-tree"):
         console.print(f"Its decoder is {config.decoder}.")
     if outcome.learned and cut.kind == NONE:
+        if reason := outcome.learned.choice:
+            console.print(f"Chose {config.features} features: {reason}.", soft_wrap=True)
         console.print(_framing(plan := outcome.learned.classifier.plan))
         console.print(_levels(plan))
         if plan.objects:
@@ -183,7 +188,7 @@ def _advice(summary: Summary, learned: LearnedClassifier, crossed: Row) -> list[
             if share >= _WORTH_MORE
             else "So to label more of the same would help little."
         )
-    elif not (learned.curve or summary.has_predictions or learned.classifier.plan.objects):
+    elif isinstance(learned.classifier, Perceptrons) and not summary.has_predictions:
         lines.append("Train without --quick to hear whether more labels would help.")
     return lines
 

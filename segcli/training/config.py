@@ -6,13 +6,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from segcli.errors import InputError
-from segcli.model.names import BUNDLED_MODELS, DEEP
+from segcli.model.names import AUTO, BACKBONE_FEATURES, BUNDLED_MODELS, DEEP, PRETRAINED
 from segcli.prompts.kinds import KINDS, NONE
 
 _POSTERIORS = ("gamma", "gaussian", "logistic")
 CHOICES = {
     "prompt": (*KINDS, NONE),
-    "features": (*BUNDLED_MODELS, DEEP),
+    "features": (*BACKBONE_FEATURES, *BUNDLED_MODELS),
     "method": (
         "pac-bayes", "ssvm-hamming", "ssvm-zero", "perturb-and-map", "fixed", "pac-bayes-lp",
     ),
@@ -29,7 +29,7 @@ class Config:
     """docs/train.md explains each key. None means that the other settings decide."""
 
     prompt: str | None = None
-    features: str = "local"
+    features: str = AUTO
     checkpoint: str | None = None
     look: bool | None = None
     photos: bool | None = None
@@ -77,10 +77,14 @@ class Config:
             raise InputError("the paper's features have no look, so they need a prompt; use local")
         if self.prompt == NONE and (self.look is False or self.extra_cues):
             raise InputError("with no prompt, a model needs its look and takes no extra_cues")
-        if self.features == DEEP and self.look is False:
-            raise InputError("the deep features are a look; to do without one, use local")
+        if self.features in (PRETRAINED, DEEP) and self.look is False:
+            raise InputError(
+                f"the {self.features} features are a look; to do without one, use local"
+            )
         if self.separate and (self.look is False or self.features == "paper"):
-            raise InputError("separating objects needs a look; use the local or deep features")
+            raise InputError(
+                "separating objects needs a look; use the auto, local, pretrained or deep features"
+            )
         if len({*self.channels}) < len(self.channels):
             raise InputError("channels names one twice")
         if self.steps and self.features != DEEP:

@@ -14,7 +14,14 @@ class Progress:
         """The decoders' steps, in order."""
         self.network: NetworkState = {}
         """A deep classifier's state. A local one is quickly learned again, with the same result."""
+        self.backbone: str | None = None
+        """The digest of the pretrained classifier's backbone, if the steps were taken with one."""
         self._replayed = 0
+
+    def go_on_with(self, backbone: str | None) -> None:
+        """Drop the steps of another classifier, as when the connection has come back since."""
+        if backbone != self.backbone:
+            self.steps, self.backbone = [], backbone
 
     def replay(self, count: int) -> list[SampledGradient]:
         """Give those of the next `count` steps that were taken before an interruption."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.classifiers.probe import Probe
 from segcli.decoders.cascade.cascade import Cascade
 from segcli.decoders.decoder import LOOK
 from segcli.decoders.registry import DECODERS
@@ -12,7 +13,7 @@ from segcli.imaging.class_list import Classes
 from segcli.metrics.losses import LOSSES, PIXEL_LOSSES, Loss
 from segcli.model.fit import Fit
 from segcli.model.model import Model
-from segcli.model.names import bundled_for
+from segcli.model.names import AUTO, PRETRAINED, bundled_for
 from segcli.prompts.kinds import NONE
 from segcli.training import holdout
 from segcli.training.cases import Case, Cases, cases_for
@@ -63,8 +64,11 @@ class Recipe:
 
     def train(self, examples: Sequence[Example]) -> Outcome:
         config = settled(self.config)
-        if self.start.features not in (config.features, bundled_for(config.features)):
-            found, wanted = self.start.features, config.features
+        found, wanted = self.start.features, config.features
+        if (bundled_for(found) if found == PRETRAINED else found) not in (
+            wanted,
+            bundled_for(wanted),
+        ):
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
         config = replace(config, separate=asks_to_separate(self.config, self.loss, self.classes))
         shared = self.workers, self.monitor, self.progress, self.catalogue
@@ -93,9 +97,13 @@ class Recipe:
         self, learner: ClassifierLearner, labelled: Sequence[Example], prompted: Cases
     ) -> Outcome:
         """The classifier learns from the `labelled` examples, if there are any."""
-        model, learned, decoders = self.start, None, []
-        if labelled:
-            learned, model = learner.learn(labelled), replace(model, features=self.config.features)
+        model, decoders = self.start, []
+        learned = learner.learn(labelled) if labelled else None
+        if self.config.features == AUTO:
+            is_probe = learned and isinstance(learned.classifier, Probe)
+            self.config = replace(self.config, features=PRETRAINED if is_probe else "local")
+        if learned:
+            model = replace(model, features=self.config.features)
             model = _with_new_classifier(model, learned.classifier)
             decoders.append(self.unprompted_decoder(learned))
         if prompted.cases:

@@ -4,7 +4,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import chain, islice
@@ -73,6 +73,17 @@ class Workers:
         with nullcontext() if self._inner_threads else _one_thread():
             for task in tasks:
                 yield _attempt(function, task)
+
+    def on_threads(
+        self, function: Callable[[Task], Result], tasks: Iterable[Task]
+    ) -> Iterator[Result]:
+        """Map in this process, for large products on arrays that are not worth sending away."""
+        threads = ThreadPoolExecutor(self._jobs or _cores())
+        try:
+            with _one_thread():
+                yield from threads.map(function, tasks)
+        finally:
+            threads.shutdown(cancel_futures=True)
 
     def _start(self) -> Pool | None:
         if self._scheduler:

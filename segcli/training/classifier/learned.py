@@ -1,9 +1,10 @@
 """What learning a classifier gives, for the decoders to learn from and for the report."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from segcli.arrays import Window
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.training.classifier.folds import HeldOut
 
@@ -28,3 +29,7 @@ class LearnedClassifier:
     gain: Gain | None = None
     curve: Sequence[float] = ()
     """A deep network's loss at each step."""
+    windows: Mapping[str, Window] = field(default_factory=dict)
+    """If it is slow, these parts of some pictures are quick to classify, at the working size."""
+    choice: str | None = None
+    """If the features were left to validation, this says why these were chosen."""

@@ -9,18 +9,22 @@ import numpy as np
 
 from segcli.arrays import Floats
 from segcli.classifiers import dino
-from segcli.classifiers.pretrained import torch_device
+from segcli.classifiers.probe import Probe
+from segcli.classifiers.pytorch import torch_device
+from segcli.classifiers.storage import weights_digest
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
-from segcli.model.names import DEEP
+from segcli.model.names import AUTO, DEEP, PRETRAINED
 from segcli.training.catalogue import Catalogue
-from segcli.training.classifier.deep.blending import with_local
+from segcli.training.classifier.blending import tried, with_local
 from segcli.training.classifier.deep.learner import DeepLearner
 from segcli.training.classifier.deep.stack_learner import StackLearner
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import LocalLearner
 from segcli.training.classifier.partial import with_background
 from segcli.training.classifier.passes import PassLearner
+from segcli.training.classifier.pretrained import PretrainedLearner
+from segcli.training.classifier.probe import ProbeLearner
 from segcli.training.classifier.statistics import Statistics, class_shares
 from segcli.training.config import Config
 from segcli.training.examples import Example
@@ -28,6 +32,9 @@ from segcli.training.progress import Progress
 from segcli.warnings import warn
 from segcli.workers.monitor import Monitor
 from segcli.workers.pool import Workers
+
+_DEEP_SHARES = (0.0, 0.25, 0.5)
+"""The held-out network is only half trained, so a higher share would wrong the finished one."""
 
 
 @dataclass
@@ -41,7 +48,7 @@ class ClassifierLearner:
     progress: Progress = field(default_factory=Progress)
     catalogue: Catalogue = field(default_factory=Catalogue)
     checkpoints: Sequence[str] = ()
-    """The starting model's first network is the deep backbone, unless the config names one."""
+    """The starting model's first network is the backbone, unless the config names one."""
     _pictures: dict[str, Statistics] = field(default_factory=dict, init=False)
 
     def read(self, examples: Sequence[Example]) -> list[Example]:
@@ -67,8 +74,8 @@ class ClassifierLearner:
         axes = {len(each.shape) for each in self._pictures.values()}
         if self.config.features == DEEP and len(axes) > 1:
             raise InputError("the deep features learn from stacks or from flat pictures, not both")
-        if self.config.features == DEEP and axes == {2}:
-            dino.load_backbone(self._backbone)
+        if self._needs_backbone(has_stacks=axes != {2}):
+            dino.signature(self._backbone)
         usable = [each.example for each in self._pictures.values()]
         self.catalogue.read(usable, self.workers, self.monitor)
         return usable
@@ -81,8 +88,20 @@ class ClassifierLearner:
         local = LocalLearner(*shared)
         pictures = with_background(pictures, local)
         local = PassLearner(*shared) if self.config.separate else local
-        if self.config.features != DEEP:
+        if self.config.features == DEEP:
+            return self._deep(pictures, local)
+        if self.config.features not in (AUTO, PRETRAINED):
             return local.learn(pictures)
+        if self.config.features == AUTO and self.config.quick:
+            return replace(local.learn(pictures), choice="--quick tries no pretrained backbone")
+        probe = ProbeLearner(self.config, self._backbone, *shared[1:])
+        both = PretrainedLearner(probe, local)
+        learned = both.choose(pictures) if self.config.features == AUTO else both.learn(pictures)
+        is_probe = isinstance(learned.classifier, Probe)
+        self.progress.go_on_with(weights_digest(self._backbone) if is_probe else None)
+        return learned
+
+    def _deep(self, pictures: Sequence[Statistics], local: LocalLearner) -> LearnedClassifier:
         own = self.config, self._backbone, self.classes, self.monitor, self.progress
         is_stack = len(pictures[0].shape) == 3
         deep = StackLearner(*own) if is_stack else DeepLearner(*own)
@@ -91,13 +110,23 @@ class ClassifierLearner:
         if not (plan.objects or plan.bands or is_stack):  # On photos, perceptrons add nothing.
             return learned
         taught = [each for each in pictures if each.example.name in learned.names]
-        return with_local(learned, local.learn_for(plan, taught))
+        other = local.learn_for(plan, taught)
+        trial = tried(learned, other, _DEEP_SHARES, self.workers, self.monitor)
+        return with_local(learned, other, _DEEP_SHARES[trial.entropies.argmin()])
 
     @property
     def has_touching_objects(self) -> bool:
         """Whether some of the objects that were `read` touch, or may touch unlabelled ones."""
         pictures = self._pictures.values()
         return any(each.is_partial or (each.sizes and each.sizes.touch) for each in pictures)
+
+    def _needs_backbone(self, has_stacks: bool) -> bool:
+        """Whether training must fail without it. `auto` can do without the default one."""
+        if self.config.features == AUTO:
+            return bool(self.config.checkpoint)
+        return self.config.features == PRETRAINED or (
+            self.config.features == DEEP and not has_stacks
+        )
 
     @property
     def _backbone(self) -> str:

@@ -118,6 +118,11 @@ def class_shares(pictures: Sequence[Statistics]) -> Floats:
     return shares
 
 
+def usual_side(plan: Plan, pictures: Sequence[Statistics]) -> float:
+    """The side of a usual picture at the working size."""
+    return float(np.median([side_of(plan.shape(e.shape, e.measures.geometry)) for e in pictures]))
+
+
 def choose_plan(
     pictures: Sequence[Statistics], allowed: float, photos: bool, least_side: int = _LEAST_SIDE
 ) -> Plan:

@@ -8,6 +8,7 @@ import numpy as np
 
 from segcli.arrays import VOID, ClassMap, Floats, Generator, Shape
 from segcli.classifiers import dino
+from segcli.classifiers.patches import MOST_PATCHES, TILE_PATCHES
 from segcli.imaging.bands import as_rgb
 from segcli.imaging.resize import resize_labels
 from segcli.imaging.sampling import crop
@@ -45,8 +46,8 @@ class Copier:
         image = self.plan.prepare(view)
         classes, shape = targets_of(split.example, view, self.plan, split.mixed), image.shape
         early = np.where(resize_labels(split.folds(), shape) == held_fold, np.uint8(VOID), classes)
-        is_whole = max(shape) <= self.patch * dino.MOST_PATCHES
-        side = max(shape) if is_whole else round(self.patch * dino.TILE_PATCHES)
+        is_whole = max(shape) <= self.patch * MOST_PATCHES
+        side = max(shape) if is_whole else round(self.patch * TILE_PATCHES)
         for number in range(count):
             window = crop(classes, self.rarity, side, rng)
             colours = image.colours(window)
@@ -63,4 +64,4 @@ class Copier:
         patch = self.patch * np.exp(rng.uniform(-_ZOOM, _ZOOM) * (number > 1))
         grid: Shape = tuple(max(1, round(side / patch)) for side in turned.shape[1:])
         features = dino.patch_features(np.ascontiguousarray(turned), grid, self.checkpoint)
-        return np.ascontiguousarray(features.transpose(order)[rows, columns])
+        return np.ascontiguousarray(dino.middle_and_last(features).transpose(order)[rows, columns])

@@ -14,10 +14,11 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.classifiers import dino
 from segcli.classifiers.deep import DeepClassifier
+from segcli.classifiers.patches import patch_for
 from segcli.classifiers.pixel_classifier import PixelClassifier
+from segcli.classifiers.pytorch import torch_device
 from segcli.imaging.class_list import Classes
 from segcli.plan.plan import Plan
-from segcli.plan.scale import side_of
 from segcli.training.classifier.choices import Choices
 from segcli.training.classifier.deep.copies import Copier, Copy
 from segcli.training.classifier.folds import Split, deal
@@ -27,6 +28,7 @@ from segcli.training.classifier.statistics import (
     choose_plan,
     class_shares,
     plan_for_objects,
+    usual_side,
 )
 from segcli.training.classifier.targets import target_rarity
 from segcli.training.config import Config
@@ -45,8 +47,6 @@ _STEPS_A_PICTURE = 20
 _ROUNDING, _LEAST_SIDE = 0.02, 320
 _THIN = 0.3
 """The U-Net works at half the size, so it needs thicker objects than perceptrons do."""
-_PATCHES, _LEAST_PATCH, _MOST_PATCH = 32, 8.0, 16.0
-"""A usual picture is this many patches wide, if a patch is then between these sizes in pixels."""
 
 
 @dataclass
@@ -72,8 +72,7 @@ class DeepLearner:
         else:
             plan = choose_plan(pictures, _ROUNDING, is_photos, _LEAST_SIDE)
         plan = Choices.of(local).applied(plan, pictures)
-        side = np.median([side_of(plan.shape(each.shape)) for each in pictures])
-        patch = round(float(np.clip(side / _PATCHES, _LEAST_PATCH, _MOST_PATCH)), 2)
+        patch = patch_for(usual_side(plan, pictures))
         splits, fold = held_splits(pictures, config.mixed)
         rarity = target_rarity(pictures, plan)
         copier = Copier(plan, patch, self.checkpoint, rarity, config.seed)
@@ -85,11 +84,8 @@ class DeepLearner:
         ]
         features, outputs = copies[0].features.shape[-1], plan.outputs(self.classes.count)
         build = partial(UNet, features, outputs, len(plan.bands or ()))
-        cropper, device = (
-            partial(Cropper, rarity=rarity, plan=plan),
-            dino.load_backbone(self.checkpoint).device,
-        )
-        early, last, curve = self._train(copies, build, cropper, device)
+        cropper = partial(Cropper, rarity=rarity, plan=plan)
+        early, last, curve = self._train(copies, build, cropper, torch_device())
         signature = dino.signature(self.checkpoint)
         halfway = DeepClassifier(self.classes.names, plan, self.checkpoint, signature, patch, early)
         return self._learned(

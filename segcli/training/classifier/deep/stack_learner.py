@@ -9,7 +9,7 @@ import numpy as np
 
 from segcli.arrays import VOID, Floats
 from segcli.classifiers.deep_stack import LEVELS, DeepStack
-from segcli.classifiers.pretrained import torch_device
+from segcli.classifiers.pytorch import torch_device
 from segcli.imaging.resize import resize_labels
 from segcli.imaging.sampling import crop
 from segcli.plan.plan import Plan
