@@ -29,6 +29,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 SHARED = Path(__file__).parents[2] / "shared"
 
 
+def pytest_configure(config):
+    """The quick tests run as on a machine that has no connection and has downloaded nothing."""
+    if config.option.markexpr == "not slow":
+        os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(Path(__file__).parent / "no-hub"))
+
+
 @pytest.hookimpl(tryfirst=True)  # before -m selects by the marks
 def pytest_collection_modifyitems(items):
     has_extras = find_spec("torch") and find_spec("transformers")
@@ -37,7 +43,7 @@ def pytest_collection_modifyitems(items):
         if needs_torch or "browser" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
         if needs_torch and not has_extras:
-            item.add_marker(pytest.mark.skip("the sam and deep extras are not installed"))
+            item.add_marker(pytest.mark.skip("PyTorch and transformers are not installed"))
 
 
 @pytest.fixture(scope="session")

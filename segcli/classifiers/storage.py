@@ -54,7 +54,10 @@ def loading(name: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"{name}: cannot load this checkpoint ({_cause(error)})") from error
+        raise InputError(
+            f"{name}: cannot load this checkpoint ({_cause(error)}); "
+            "pass a folder with a whole copy as --checkpoint"
+        ) from error
 
 
 def _cause(error: Exception) -> str:

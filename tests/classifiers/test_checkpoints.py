@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from segcli.model.loading import model_digest
 from segcli.training.config import Config
 from segcli.training.start import start_digest, start_from
 from segcli.warnings import collecting
-from tests.networks import needs_torch
+from tests.networks import needs_torch, save_backbone
 from tests.scenes import write
 
 (SAM,) = load_model("sam").checkpoints
@@ -52,6 +53,7 @@ class Hub:
         self.requests += 1
         if not self.is_online:
             raise ConnectionError("no route")
+        return SimpleNamespace(size=88_249_960)
 
     def download(self, name, file, revision):
         self.answer()
@@ -75,7 +77,6 @@ def test_every_default_checkpoint_is_pinned():
     assert {SAM, dino.CHECKPOINT} == REVISIONS.keys()
 
 
-@needs_torch
 @pytest.mark.parametrize("name", REVISIONS)
 def test_the_pinned_revision_is_fetched_once_whatever_main_holds(hub, name):
     hub.add(name, NEWER, is_main=True)
@@ -86,7 +87,23 @@ def test_the_pinned_revision_is_fetched_once_whatever_main_holds(hub, name):
     assert fetch_checkpoint(name).folder.name == REVISIONS[name] and not hub.requests
 
 
-@needs_torch
+def test_a_download_is_announced_once_with_its_size(hub, capsys):
+    hub.is_online = True
+    for _ in range(2):
+        fetch_checkpoint(dino.CHECKPOINT)
+        storage._download.cache_clear()
+    said = capsys.readouterr()
+    assert said.err.count("Downloading facebook/dinov2-small (88 MB)") == 1 and not said.out
+
+
+def test_a_download_that_broke_off_is_taken_up_again(hub):
+    (hub.add(SAM, REVISIONS[SAM]) / "model.safetensors").unlink()
+    with pytest.raises(InputError, match="cannot download"):
+        fetch_checkpoint(SAM)
+    hub.is_online = True
+    assert (fetch_checkpoint(SAM).folder / "model.safetensors").exists()
+
+
 def test_offline_the_revision_that_an_earlier_release_cached_serves_under_its_own_digest(hub):
     hub.add(SAM, NEWER, is_main=True)
     with collecting() as warnings:
@@ -98,7 +115,6 @@ def test_offline_the_revision_that_an_earlier_release_cached_serves_under_its_ow
     assert model_digest(model) != before
 
 
-@needs_torch
 def test_a_new_revision_of_another_name_has_another_digest(hub):
     model, digests = load_model("sam", checkpoint="someone/sam"), set()
     for revision in ("0" * 40, NEWER):
@@ -111,7 +127,7 @@ def test_a_new_revision_of_another_name_has_another_digest(hub):
 def test_offline_a_checkpoint_that_was_never_fetched_fails_at_the_first_request(hub):
     model = load_model("sam")
     assert model_digest(model) and not hub.requests
-    with pytest.raises(InputError, match=r"the connection.*no route"):
+    with pytest.raises(InputError, match=r"no route.*the connection.*hf download"):
         model.prepare(["box"])
     assert hub.requests == 1
 
@@ -134,8 +150,8 @@ def test_a_run_that_downloads_its_network_has_the_digest_of_its_resumption(hub, 
     assert hub.requests and start_digest(config, start_from(config)) == first
 
 
-def test_a_deep_runs_digest_follows_its_backbone(tmp_path, monkeypatch):
-    monkeypatch.setattr(dino, "load_backbone", fetch_checkpoint)
+@needs_torch
+def test_a_deep_runs_digest_follows_its_backbone(tmp_path):
     config = Config(prompt="none", features="deep", checkpoint=str(made_up(tmp_path, "old")))
     before = start_digest(config, start_from(config))
     overwrite(tmp_path / "model.safetensors", b"new")
@@ -162,20 +178,14 @@ def test_large_weights_are_read_again_only_when_they_have_changed(tmp_path, monk
     assert digest_in_a_new_run() != first
 
 
-@needs_torch
 def test_new_weights_are_never_served_the_embeddings_of_the_old(hub, tmp_path):
-    import torch
-    from transformers import Dinov2Config, Dinov2Model
-
     def features(checkpoint):
         colours = np.random.default_rng(0).random((3, 28, 28))
         return dino.patch_features(colours, (2, 2), str(checkpoint))
 
     old, new, expected = tmp_path / "old", tmp_path / "new", []
-    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 1, "image_size": 28}
     for seed, folder in enumerate([old, new]):
-        torch.manual_seed(seed)
-        Dinov2Model(Dinov2Config(**sizes)).save_pretrained(folder)
+        save_backbone(folder, seed)
         expected.append(features(folder))
         snapshot = hub.add("someone/dino", str(seed) * 40, is_main=True)
         shutil.copytree(folder, snapshot, dirs_exist_ok=True)

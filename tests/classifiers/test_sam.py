@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from segcli import Box, Click, InputError, Prompt, load_model
-from segcli.classifiers import pretrained, sam, sam_network
+from segcli.classifiers import dino, sam, sam_network, storage
 from segcli.classifiers.storage import fetch_checkpoint, through_disk_cache
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
@@ -51,7 +51,7 @@ def test_the_network_answers_as_that_of_transformers_does():
     folder = fetch_checkpoint(SAM.checkpoint).folder
     reference = Sam2Model.from_pretrained(folder).eval().requires_grad_(False)
     square = np.asarray(Image.fromarray(SCENE.picture).resize((1024, 1024), Image.BILINEAR))
-    batch = pretrained.as_tensor(square / 255, "cpu").permute(2, 0, 1)[None]
+    batch = torch.tensor(dino.standardised(square / 255)).permute(2, 0, 1)[None]
     theirs = [each.half().float() for each in reference.get_image_embeddings(batch)]
     ours = sam_network.embed(View(SCENE.picture), SAM.checkpoint)
     for own, other in zip(ours, theirs, strict=True):
@@ -85,6 +85,7 @@ def noise(seed):
 @needs_torch
 def test_the_cache_is_bounded(tmp_path, monkeypatch):
     monkeypatch.setenv("SEGCLI_CACHE", str(tmp_path))
+    monkeypatch.setattr(storage, "_MISSES_A_SWEEP", 1)
     for seed in range(6):
         through_disk_cache(noise, seed, limit="250K")
     assert len(list(tmp_path.rglob("output.pkl"))) == 3

@@ -3,9 +3,12 @@
 Only one that has fields without defaults, beyond `classes` and `plan`, needs a line in `SETTINGS`.
 """
 
+import os
 import pickle
 from dataclasses import fields, replace
+from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,7 +21,7 @@ from segcli.imaging.context import CONTEXT_FILTERS
 from segcli.imaging.pyramid import FILTERS, FINEST_FILTERS
 from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
-from tests.networks import needs_torch
+from tests.networks import needs_torch, save_backbone
 from tests.scenes import CLASSES, garden
 
 PICTURE = garden(0, (90, 410), 30)[0]
@@ -47,6 +50,19 @@ def auto_context():
     return {"plan": plan, "early": tuple(early), "last": last}
 
 
+@cache
+def tiny_backbone():
+    return save_backbone(Path(os.environ["SEGCLI_CACHE"], "backbone"))
+
+
+def pretrained():
+    rng, checkpoint = np.random.default_rng(0), str(tiny_backbone())
+    signature, shape = dino.signature(checkpoint), (2, 2, len(CLASSES))
+    layer = {"weights": (2 * len(signature), *shape), "biases": shape}
+    layer = {name: np.float32(rng.normal(0, 0.2, each)) for name, each in layer.items()}
+    return {"checkpoint": checkpoint, "signature": signature, "patch": 8.0, **layer}
+
+
 def deep():
     from segcli.classifiers.unet import UNet
 
@@ -64,6 +80,7 @@ def deep_stack():
 SETTINGS = {
     "look": perceptrons,
     "auto-context": auto_context,
+    "pretrained": pretrained,
     "deep": deep,
     "deep-stack": deep_stack,
     "sam": lambda: {"checkpoint": load_model("sam").checkpoints[0]},

@@ -13,28 +13,18 @@ import pytest
 import segcli as api
 from segcli import Box, InputError, Prompt, load_model
 from segcli.arrays import VOID
-from segcli.classifiers import deep, dino, pretrained
+from segcli.classifiers import patches
 from segcli.imaging.view import as_view
 from segcli.plan.plan import Plan
 from segcli.training.classifier.deep import learner
 from segcli.training.recipe import Recipe
-from tests.networks import needs_torch
+from tests.networks import needs_torch, save_backbone
 from tests.scenes import BOX, CLASSES, garden, load, scene, write_gardens
 
 PICTURES, MAPS = zip(*map(garden, range(6)), strict=True)
 TINY = ["--features", "deep", "--prompt", "none", "--quick", "--iterations", 3]
 
 pytestmark = [needs_torch, pytest.mark.usefixtures("network_cache", "one_thread")]
-
-
-def save_backbone(folder, seed):
-    import torch
-    from transformers import Dinov2Config, Dinov2Model
-
-    torch.manual_seed(seed)
-    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 1, "image_size": 28}
-    Dinov2Model(Dinov2Config(**sizes)).save_pretrained(folder)
-    return folder
 
 
 @pytest.fixture(scope="module")
@@ -95,19 +85,12 @@ def test_classes_are_found_in_a_picture_of_any_size(model, shape):
 
 def test_a_window_has_the_logits_of_the_whole_picture(model):
     view = as_view(garden(3, (150, 700), 60)[0])
-    assert len(deep._spans(700, model.classifier.patch)) > 2
+    assert len(patches.tiles_of((150, 700), model.classifier.patch)) > 2
     whole = model.classifier.training_maps(view).logits(np.s_[:, :])
     for window in (np.s_[70:101, 203:333], np.s_[:9, :5], np.s_[140:, 691:]):
         assert np.allclose(
             model.classifier.training_maps(view).logits(window), whole[:, *window], atol=1e-3
         )
-
-
-@pytest.mark.parametrize("side", [1, 300, 390, 701, 5000])
-def test_the_backbones_tiles_fade_into_each_other(side):
-    says = [each.sum(axis=1) for _, each in deep._blending(side, 8.0, np.arange(-16, side + 16))]
-    assert np.allclose(np.sum(says, axis=0), 1)
-    assert np.abs(np.diff(says)).max() < 0.03
 
 
 def test_a_saved_model_gives_the_same_logits(model, tmp_path):
@@ -211,15 +194,6 @@ def test_a_moved_backbone_serves_and_another_is_refused(model, backbone, tmp_pat
         labels(str(save_backbone(tmp_path / "other", 1)))
 
 
-def test_a_checkpoint_of_another_sort_is_refused(train, tmp_path):
-    from transformers import ViTConfig, ViTModel
-
-    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
-    ViTModel(ViTConfig(**sizes)).save_pretrained(tmp_path)
-    with pytest.raises(InputError, match="not a DINOv2 model"):
-        train(checkpoint=tmp_path)
-
-
 @pytest.mark.parametrize(
     "damage",
     [lambda weights: dict([*weights.items()][1:]), lambda w: w | {"fine.bias": np.ones(2)}],
@@ -232,17 +206,15 @@ def test_damaged_layers_are_named(model, damage):
         broken.segment(PICTURES[0])
 
 
-def test_a_device_that_is_not_there_is_named(backbone, monkeypatch):
+def test_a_device_that_is_not_there_is_named(train, monkeypatch):
     monkeypatch.setenv("SEGCLI_DEVICE", "abacus")
     with pytest.raises(InputError, match=r"SEGCLI_DEVICE is abacus.*cpu"):
-        pretrained.load_pretrained.cache_clear()
-        dino.load_backbone(str(backbone))
+        train()
 
 
 def test_without_the_extra_one_line_says_what_to_install(segcli, gardens, model, monkeypatch):
     model.save("deep.json")
     monkeypatch.setitem(sys.modules, "torch", None)
-    pretrained.load_pretrained.cache_clear()
     predict = ["predict", gardens / "images", "--model", "deep.json", "-o", "out"]
     for command in (["train", gardens, "--features", "deep", "--prompt", "none"], predict):
         said = segcli(*command, status=1).stderr

@@ -11,8 +11,8 @@ import numpy as np
 from segcli.arrays import Floats
 from segcli.imaging.filters import softmax
 
-_PENALTY, _ITERATIONS = 0.02, 15
-_FLOOR = 0.3
+_PENALTY, _ITERATIONS = 0.06, 15
+_FLOOR = 0.1
 """Whitening adds this share of the mean variance to each direction's, lest it enlarge noise."""
 _ROWS_TO_WHITEN = 10_000
 
