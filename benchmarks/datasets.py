@@ -19,6 +19,9 @@ data_option = click.option(
     help="The folder that holds grabcut/, matting/ and sets/.",
 )
 
+LOCAL = "--features", "local"
+"""For the benchmarks of the filters alone."""
+
 # A task's folder, kind of prompt, and folder of prompts where it is not the usual one.
 TASKS = {
     "lasso": ("grabcut", "trimap", None),

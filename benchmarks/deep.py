@@ -57,7 +57,7 @@ def trial(work):
     train, images = ("train", work / "train", "--prompt", "none", "-o"), work / "test/images"
     seconds, memory = measure(*train, deep, "--features", "deep")
     measure("predict", images, "--model", deep, "-o", work / "masks")
-    measure(*train, local)
+    measure(*train, local, *datasets.LOCAL)
     python(*forest_command(work, work))
     without_cut(deep, alone)
     flags = ["--model", alone, "--model", local]

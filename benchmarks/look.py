@@ -67,7 +67,7 @@ def forest_command(folder, work):
 def one_set(folder, work):
     work.mkdir()
     full, quick, alone = (work / f"{name}.json" for name in ("full", "quick", "alone"))
-    train = ("train", folder / "train", "--prompt", "none", "-o")
+    train = ("train", folder / "train", "--prompt", "none", *datasets.LOCAL, "-o")
     seconds = [measure(*train, full)[0], measure(*train, quick, "--quick")[0]]
     python(*forest_command(folder, work))
     without_cut(full, alone)
@@ -95,7 +95,7 @@ def prompts(data, work):
         )
     for name, train, test, kind, measured in tasks:
         plain, looking = (work / f"{name}-{kind}-{each}.json" for each in ("plain", "look"))
-        flags = ("train", *train, "--prompt", kind, "--loss", measured, "-o")
+        flags = ("train", *train, "--prompt", kind, "--loss", measured, *datasets.LOCAL, "-o")
         measure(*flags, plain, "--config", work / "plain.toml")
         measure(*flags, looking)
         found = evaluate(
@@ -128,7 +128,10 @@ def scale(data, work):
         for file in source.glob("classes.txt"):
             (many / file.name).symlink_to(file.absolute())
         rows.append(
-            [f"Training on 500 {name}", *measure("train", many, "--prompt", "none", "-o", model)]
+            [
+                f"Training on 500 {name}",
+                *measure("train", many, "--prompt", "none", *datasets.LOCAL, "-o", model),
+            ]
         )
         picture = np.asarray(Image.open(min((source / "images").iterdir())).convert("RGB"))
         Image.fromarray(np.tile(picture, (12, 13, 1))[:4000, :6000]).save(work / "large.jpg")

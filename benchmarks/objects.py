@@ -80,7 +80,9 @@ def predict(images, model, work):
 
 
 def local(folder, work):
-    training = segcli("train", folder / "train", "-o", model := work / "local.json")
+    training = segcli(
+        "train", folder / "train", *datasets.LOCAL, "-o", model := work / "local.json"
+    )
     ours = partial(predict, folder / "test/images", model, work)
     ours, theirs = medians(3, ours, partial(python, *peer_command(folder, work)))
     own, peer = scored(folder, "--model", model, "--predictions", work / "peer")
@@ -101,7 +103,7 @@ def deep(folder, work):
 
 def learning(folder, work):
     """One classifier's maps, decoded in four ways. Each is tuned on the out-of-fold maps."""
-    data, config = dataset(folder / "train"), Config(prompt="none")
+    data, config = dataset(folder / "train"), Config(prompt="none", features="local")
     with Workers() as workers:
         recipe = Recipe(config, start_from(config), None, data.classes, workers)
         outcome = recipe.train(data.examples)
@@ -143,7 +145,7 @@ def flooded(grid, task):
 def growth(work):
     """Mosaics of the sample's beans."""
     beans, model, rows = ROOT / "data/beans", work / "beans.json", []
-    segcli("train", beans, "--split", "odd", "-o", model)
+    segcli("train", beans, "--split", "odd", *datasets.LOCAL, "-o", model)
     tile = np.asarray(Image.open(min((beans / "images").iterdir())))
     for side in (5, 10, 20):
         Image.fromarray(np.tile(tile, (side, side, 1))).save(picture := work / "mosaic.png")

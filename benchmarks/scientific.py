@@ -118,7 +118,16 @@ def costs(work, axes, period, sides):
         write_picture(work / f"new/{side}.tif", pattern(period, axes, 9)[0], side)
     rows = []
     for kind in "--separate", "--no-separate":
-        segcli("train", work, kind, "--jobs", 1, "-o", model := work / f"model{kind}.json")
+        segcli(
+            "train",
+            work,
+            kind,
+            *datasets.LOCAL,
+            "--jobs",
+            1,
+            "-o",
+            model := work / f"model{kind}.json",
+        )
         zoom = f"{load_model(model).classifier.plan.zoom:.0%}"
         for side in sides:
             out = work / f"{side}{kind}"

@@ -154,7 +154,15 @@ def many(track):
 def unprompted(track):
     for name in look.SETS:
         folder, work = track.data / "sets" / name, track.folder()
-        segcli("train", folder / "train", "--prompt", "none", "-o", work / "model.json")
+        segcli(
+            "train",
+            folder / "train",
+            "--prompt",
+            "none",
+            *datasets.LOCAL,
+            "-o",
+            work / "model.json",
+        )
         ours = partial(track.predict, folder / "test/images", "--model", work / "model.json")
         forest = partial(python, *look.forest_command(folder, work))
         yield track.race(f"No prompt: the test {name}", "Random forest", ours, forest)
@@ -169,7 +177,9 @@ def release(track):
     yield track.beside_release("The 24 `even` boxes", *track.batch("box"))
     for name in look.SETS:
         folder, model = track.data / "sets" / name, track.folder() / "model.json"
-        train = partial(segcli, "train", folder / "train", "--prompt", "none", "-o", model)
+        train = partial(
+            segcli, "train", folder / "train", "--prompt", "none", *datasets.LOCAL, "-o", model
+        )
         yield track.race(f"Training on {name}", f"`{RELEASE}`", train, partial(train, checkout=old))
         work = f"No prompt: the test {name}"
         yield track.beside_release(work, folder / "test/images", "--model", model)

@@ -8,7 +8,7 @@ import numpy as np
 
 from segcli.arrays import Floats, Shape, Window
 from segcli.classifiers import dino
-from segcli.imaging.bands import PLANES, as_rgb
+from segcli.imaging.bands import as_rgb
 from segcli.plan.prepared import PreparedImage
 
 MOST_PATCHES, TILE_PATCHES = 48, 36
@@ -48,8 +48,7 @@ def patch_for(side: float, patches: int = 32) -> float:
 
 
 def rgb_of(image: PreparedImage, window: Window) -> Floats:
-    """Three planes that show a window. A slice is shown without those before and behind it."""
-    return as_rgb(image.colours(window)[:: PLANES if image.thickness else 1])
+    return as_rgb(image.own_colours(window))
 
 
 def tiles_of(shape: Shape, patch: float) -> list[Tile]:

@@ -25,9 +25,11 @@ from segcli.io.layout.names import LEARNED
 from segcli.model.loading import model_text
 from segcli.model.names import DEEP, PRETRAINED
 from segcli.prompts.kinds import NONE
+from segcli.training.classifier.pretrained import FILTERS_ALONE
 from segcli.training.config import Config
 from segcli.training.recipe import Recipe
 from segcli.training.start import start_from
+from segcli.warnings import collecting
 from segcli.workers.child import Child, Job, Send
 from segcli.workers.monitor import Failure, Item, Monitor
 from segcli.workers.pool import Workers
@@ -140,7 +142,10 @@ class _Reporter(Monitor):
 def _train(config: Config, examples: list[FileExample], send: Send) -> None:
     if hasattr(os, "nice"):
         os.nice(10)  # The user's strokes come first.
-    with Workers(inner_threads=config.features == DEEP) as workers:
+    with Workers(inner_threads=config.features == DEEP) as workers, collecting() as warnings:
         start, classes = start_from(config), examples[0].classes
         outcome = Recipe(config, start, None, classes, workers, _Reporter(send)).train(examples)
+    for place, cause in warnings:
+        if place == FILTERS_ALONE:
+            send(Failure(f"{place}: {cause}"))
     send(model_text(outcome.model))

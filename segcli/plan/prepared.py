@@ -53,6 +53,10 @@ class PreparedImage:
             colours[number :: len(values)] = shares.take(plane) if is_bytes else shares
         return colours
 
+    def own_colours(self, window: Window) -> Floats:
+        """The same, but for a slice without what lies before and behind it."""
+        return self.colours(window)
+
     def picture(self, window: Window) -> Picture:
         """The same as 8-bit colours, with the channels last."""
         levels = 255 * np.moveaxis(as_rgb(self.colours(window)), 0, -1).clip(0, 1) + 0.5
@@ -87,6 +91,9 @@ class PreparedSlice(PreparedImage):
     @property
     def height_share(self) -> float:
         return (self.z + 0.5) / int(self.values.shape[0])
+
+    def own_colours(self, window: Window) -> Floats:
+        return super().colours((slice(self.z, self.z + 1), *clipped(window, self.shape)))[:, 0]
 
     def colours(self, window: Window) -> Floats:
         window = clipped(window, self.shape)

@@ -10,7 +10,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from segcli.classifiers.perceptrons import Perceptrons
+from segcli.classifiers.auto_context import AutoContext
 from segcli.model.fit import Fit
 from segcli.plan.plan import Plan
 from segcli.prompts.kinds import NONE
@@ -157,7 +157,7 @@ def _caveats(summary: Summary) -> list[str]:
         lines.append("Only labelled pixels count, so what is found elsewhere is not scored.")
     elif learned.has_strokes:
         lines.append("Only labelled pixels count, and strokes seldom lie where mistakes are made.")
-    if separates and not learned.curve:
+    if isinstance(learned.classifier, AutoContext):
         lines.append(
             "Each picture was scored by a look that had learned from half of the labels, so the "
             "finished one should do better. To measure that one, use --validate."
@@ -188,7 +188,7 @@ def _advice(summary: Summary, learned: LearnedClassifier, crossed: Row) -> list[
             if share >= _WORTH_MORE
             else "So to label more of the same would help little."
         )
-    elif isinstance(learned.classifier, Perceptrons) and not summary.has_predictions:
+    elif not (learned.curve or summary.has_predictions or learned.classifier.plan.objects):
         lines.append("Train without --quick to hear whether more labels would help.")
     return lines
 

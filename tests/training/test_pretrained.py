@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import load_file, save_file
 
 import segcli as api
 from segcli import Box, InputError, Prompt, as_picture, load_model
@@ -84,13 +85,15 @@ def test_auto_keeps_the_backbone_where_it_helps_and_says_why(gardens, blind_filt
     assert "Chose pretrained features: its backbone takes the held-out pixels' error from" in said
     report = json.loads(Path("report.json").read_text("utf-8"))
     assert report["features"] == load_model("model.json").features == "pretrained"
-    assert report["choice"] in said
+    assert report["choice"] in said and "Going from 1 to 4 pictures removed" in said
     save(Path("new.png"), NEW)
     command("predict new.png --model model.json -o mask.png")
     assert np.mean(load("mask.png") == TRUE) > 0.95
 
 
 def test_elsewhere_it_gives_just_the_local_model(gardens):
+    for file in Path("backbone").glob("*.safetensors"):
+        save_file({name: 0 * each for name, each in load_file(file).items()}, file)
     assert "which is not worth its time" in gardens().stdout
     assert "Chose" not in gardens("--features local -o local.json").stdout
     assert Path("model.json").read_bytes() == Path("local.json").read_bytes()
@@ -263,9 +266,8 @@ def test_predicting_imports_no_heavy_library(model, tmp_path):
 def test_the_real_backbone_learns_horses_from_five(shared, command):
     for part in ("images", "masks"):
         for number, file in enumerate(sorted((shared / "sets/horses/train" / part).iterdir())[:10]):
-            (folder := Path("five" if number < 5 else "others", part)).mkdir(
-                parents=True, exist_ok=True
-            )
+            folder = Path("five" if number < 5 else "others", part)
+            folder.mkdir(parents=True, exist_ok=True)
             shutil.copy(file, folder)
     report = json.loads(command("train five --validate others --json -").stdout)
     assert report["features"] == "pretrained" and report["validation"]["rows"][0]["pascal"] < 0.14

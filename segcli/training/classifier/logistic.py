@@ -28,6 +28,13 @@ def cross_entropy(features: Floats, targets: Floats, layer: Layer) -> float:
     return float(-np.sum(targets * np.log(softmax(logits, axis=2))))
 
 
+def mistakes(features: Floats, targets: Floats, layer: Layer) -> int:
+    """How many labelled quarters get a class that they do not hold."""
+    found = (np.tensordot(features, layer.weights, 1) + layer.biases).argmax(axis=2, keepdims=True)
+    is_wrong = np.take_along_axis(targets, found, axis=2) == 0
+    return int(np.count_nonzero(is_wrong[..., 0] & targets.any(axis=2)))
+
+
 def fit_logistic(features: Floats, targets: Floats) -> Layer:
     """Fit (patches, features) to (patches, quarters, outputs). Rows with no target do not count.
 

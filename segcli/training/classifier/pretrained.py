@@ -10,10 +10,12 @@ from segcli.plan.plan import Plan
 from segcli.training.classifier.blending import Trial, tried, with_local
 from segcli.training.classifier.learned import LearnedClassifier
 from segcli.training.classifier.local import LocalLearner
-from segcli.training.classifier.probe import FULL, TRIAL, ProbeLearner, plan_for_probe
+from segcli.training.classifier.probe import TRIAL, ProbeLearner, plan_for_probe
 from segcli.training.classifier.statistics import Statistics
 from segcli.warnings import warn
 
+FILTERS_ALONE = "Learned from the filters alone"
+"""This heads the warning that the backbone could not be loaded."""
 _SHARES = np.arange(11) / 10
 """The last is the local classifier alone."""
 _WORTH_SHARE, _WORTH_POINTS = 0.1, 0.01
@@ -45,7 +47,7 @@ class PretrainedLearner:
         except InputError as error:
             if self.local.config.checkpoint:
                 raise
-            warn("Learned from the filters alone", str(error))
+            warn(FILTERS_ALONE, str(error))
             return replace(local, choice="the pretrained backbone could not be loaded")
         trial, best = self._blends(rough, local)
         before, after = trial.errors[[-1, best]]
@@ -60,9 +62,9 @@ class PretrainedLearner:
         self, pictures: Sequence[Statistics], plan: Plan, local: LearnedClassifier | None
     ) -> LearnedClassifier:
         if local is None:
-            return self.probe.learn(pictures, plan, FULL)
+            return self.probe.learn(pictures, plan)
         # Training the local classifier may have added to the plan.
-        learned = self.probe.learn(pictures, local.classifier.plan, FULL)
+        learned = self.probe.learn(pictures, local.classifier.plan)
         _, best = self._blends(learned, local)
         return with_local(learned, local, float(_SHARES[best]))
 

@@ -1,11 +1,11 @@
 """Training the pretrained classifier: draw patches, and fit a linear probe for each fold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from segcli.arrays import Bools, Floats, Window
 from segcli.classifiers import dino
@@ -14,7 +14,7 @@ from segcli.classifiers.probe import QUARTERS, Probe
 from segcli.imaging.class_list import Classes
 from segcli.plan.plan import Plan
 from segcli.training.classifier.folds import Split, deal
-from segcli.training.classifier.learned import LearnedClassifier
+from segcli.training.classifier.learned import Gain, LearnedClassifier
 from segcli.training.classifier.logistic import (
     Layer,
     cross_entropy,
@@ -52,7 +52,8 @@ class Effort(NamedTuple):
     """It sees one tile at most so many times."""
 
 
-TRIAL, FULL = Effort(20, 16_000, 8, 1), Effort(100, 36_000, 32, 6)
+TRIAL = Effort(20, 16_000, 8, 1)
+_QUICK, _FULL = TRIAL._replace(copies=2), Effort(100, 36_000, 32, 6)
 
 
 @dataclass
@@ -64,9 +65,10 @@ class ProbeLearner:
     monitor: Monitor
 
     def learn(
-        self, pictures: Sequence[Statistics], plan: Plan, effort: Effort
+        self, pictures: Sequence[Statistics], plan: Plan, effort: Effort | None = None
     ) -> LearnedClassifier:
         """Every picture is held out by one member, though not all may have taught the others."""
+        effort = effort or (_QUICK if self.config.quick else _FULL)
         signature = dino.signature(self.checkpoint)  # It is fetched now, and not by each worker.
         # The local classifier holds out the same labels, so that the two can be compared.
         in_blocks = len(pictures) < (2 if plan.objects else _FOLDS)
@@ -74,17 +76,23 @@ class ProbeLearner:
         splits = deal(pictures, folds, in_blocks, self.config.mixed)
         sampler = self._sampler(pictures, plan, effort)
         patches, windows = self._draw(sampler, splits, effort.pictures)
-        layers = self._layers(patches, folds, sampler.rarity[: sampler.outputs], plan)
+        eagerness = (sampler.rarity[: sampler.outputs] ** _EAGERNESS).astype(np.float32)
+        patches = patches._replace(targets=patches.targets * eagerness)
+        layers = self._layers(patches, folds)
         *members, whole = (
             Probe(self.classes.names, plan, self.checkpoint, signature, sampler.patch, *layer)
-            for layer in layers
+            for layer in _less_biased(layers, eagerness, plan)
         )
+        gain = None
+        if effort == _FULL and not (in_blocks or plan.objects):
+            gain = Gain(self._gain(patches, layers[:-1]), len(windows) / folds)
         return LearnedClassifier(
             whole,
             [each.example.name for each in pictures],
             [each.held_out_of_all(members) for each in splits],
             in_blocks,
             any(each.is_stroked for each in pictures),
+            gain,
             windows=windows,
         )
 
@@ -116,21 +124,30 @@ class ProbeLearner:
         names = (each.example.name for each in shown)
         return patches, dict(zip(names, windows, strict=True))
 
-    def _layers(self, patches: Patches, folds: int, rarity: Floats, plan: Plan) -> list[Layer]:
+    def _layers(self, patches: Patches, folds: int) -> list[Layer]:
         """The weights and biases without each fold in turn, and then with all."""
-        eagerness = (rarity**_EAGERNESS).astype(np.float32)
-        patches = patches._replace(targets=patches.targets * eagerness)
         if patches.is_mirrored.any() and self._is_sided(patches):
             patches.targets[patches.is_mirrored] = 0
-        layers = self._fitted(patches, [patches.folds != fold for fold in range(folds + 1)])
-        # Zones must keep their true shares. Among classes, a little favour suits most losses.
-        favour = np.log(np.where(eagerness, eagerness, 1e6))
-        excess = favour if plan.objects else (favour - favour.min() - _MOST_FAVOUR).clip(0)
-        shape = *QUARTERS, len(excess)
-        return [
-            Layer(weights.reshape(-1, *shape), (biases - excess).reshape(shape))
-            for weights, biases in layers
-        ]
+        return self._fitted(patches, [patches.folds != fold for fold in range(folds + 1)])
+
+    def _gain(self, patches: Patches, members: Sequence[Layer]) -> float:
+        """The share of the errors that go when members learn from three folds instead of one."""
+        folds, is_labelled = patches.folds[:, 0], patches.targets.any(axis=(1, 2))
+
+        def errors(fold: int) -> list[int]:
+            held, other = (
+                patches.some(is_labelled & (folds == n % _FOLDS)) for n in (fold, fold + 1)
+            )
+            fewer = (
+                fit_logistic(other.features, other.targets) if len(other.folds) else members[fold]
+            )
+            return [mistakes(held.features, held.targets, e) for e in (fewer, members[fold])]
+
+        counted = self.workers.on_threads(errors, range(_FOLDS))
+        before, after = np.sum(
+            [*self.monitor.track(counted, _FOLDS, "Learning from fewer")], axis=0
+        )
+        return float(1 - after / before) if before else 0.0
 
     def _is_sided(self, patches: Patches) -> bool:
         """Whether mirrored copies mislead, as when a left and a right lung are two classes."""
@@ -151,12 +168,22 @@ class ProbeLearner:
         return [*self.monitor.track(fitted, len(choices), "Learning the look")]
 
 
+def _less_biased(layers: Sequence[Layer], eagerness: Floats, plan: Plan) -> Iterator[Layer]:
+    """Zones must keep their true shares. Among classes, a little favour suits most losses."""
+    favour = np.log(np.where(eagerness, eagerness, 1e6))
+    excess = favour if plan.objects else (favour - favour.min() - _MOST_FAVOUR).clip(0)
+    shape = *QUARTERS, len(excess)
+    for weights, biases in layers:
+        yield Layer(weights.reshape(-1, *shape), (biases - excess).reshape(shape))
+
+
 def plan_for_probe(local: Plan, pictures: Sequence[Statistics]) -> Plan:
     """The local classifier's plan, unless that shrinks flat pictures far."""
     whole = float(np.median([each.side for each in pictures]))
     factor = min(_LEAST_SIDE, whole) / usual_side(local, pictures)
     if factor < _SAME_SIDE or any(len(each.shape) == 3 for each in pictures):
         return local
+    local = structs.replace(local, coarsest=UNSET)  # That limit was found for the filters.
     if local.objects:
         local = structs.replace(local, objects=round(local.objects * factor**2))
     if local.pixels:
