@@ -255,7 +255,8 @@ def test_workers_give_the_same_model_and_masks(gardens, segcli, backbone):
 def test_predicting_imports_no_heavy_library(model, tmp_path):
     model.save(tmp_path / "m.json")
     script = (
-        "import sys, numpy, segcli; segcli.load_model(sys.argv[1]).segment(numpy.ones((80, 80, 3), 'u1') * 110); "
+        "import sys, numpy, segcli; picture = numpy.full((80, 80, 3), 110, 'u1'); "
+        "segcli.load_model(sys.argv[1]).segment(picture); "
         "print({'onnxruntime', 'onnx', 'torch', 'sklearn'} & sys.modules.keys())"
     )
     said = subprocess.check_output([sys.executable, "-c", script, tmp_path / "m.json"], text=True)

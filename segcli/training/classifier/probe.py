@@ -15,11 +15,7 @@ from segcli.imaging.class_list import Classes
 from segcli.plan.plan import Plan
 from segcli.training.classifier.folds import Split, deal
 from segcli.training.classifier.learned import Gain, LearnedClassifier
-from segcli.training.classifier.logistic import (
-    Layer,
-    cross_entropy,
-    fit_logistic,
-)
+from segcli.training.classifier.logistic import Layer, cross_entropy, fit_logistic, mistakes
 from segcli.training.classifier.patches import Patches, PatchSampler
 from segcli.training.classifier.statistics import Statistics, usual_side
 from segcli.training.classifier.targets import target_rarity
