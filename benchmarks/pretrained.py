@@ -41,32 +41,25 @@ def one_set(folder, work, *options):
     return [*row, f"{peak:,.0f}"]
 
 
-def table(rows):
-    header = ["Set", "Features", "Score", "`train`, s", "Peak MB", "`predict`, s a picture"]
-    return datasets.table([*header, "Peak MB"], rows)
-
-
 def sets(data, work):
-    return table(one_set(data / "sets" / name, work) for name in EVERY)
+    header = ["Set", "Features", "Score", "`train`, s", "Peak MB", "`predict`, s a picture"]
+    rows = (one_set(data / "sets" / name, work) for name in EVERY)
+    return datasets.table([*header, "Peak MB"], rows)
 
 
 def forced(data, work):
     """Some sets on which `auto` does without the backbone."""
-    names = "membranes", "water", "hippocampus", "nuclei"
-    return table(one_set(data / "sets" / name, work, "--features", "pretrained") for name in names)
+    names, flags = ("membranes", "water", "hippocampus"), ("--features", "pretrained")
+    rows = (one_set(data / "sets" / name, work, *flags)[:3] for name in names)
+    return datasets.table(["Set", "Features", "Score"], rows)
 
 
 def few(data, work):
-    """Training on five pictures, and on one."""
-    rows = []
+    """Training on five pictures."""
     for name in SETS:
-        rows.append([name])
-        for count in (1, 5):
-            folder = work / str(count) / name
-            some_of(data / "sets" / name, count, folder)
-            _, features, found, *_ = one_set(folder, folder)
-            rows[-1].append(f"{found}, {features}")
-    return datasets.table(["Set", "One picture", "Five"], rows)
+        some_of(data / "sets" / name, 5, work / name)
+    rows = (one_set(work / name, work / name)[:3] for name in SETS)
+    return datasets.table(["Set", "Features", "Score"], rows)
 
 
 main = datasets.command(__doc__, sets, forced, few)

@@ -20,7 +20,7 @@ from segcli.errors import InputError
 from segcli.imaging.resize import resize_values
 
 CHECKPOINT = "facebook/dinov2-small"
-DEPTHS = 0.5, 0.75, 1
+DEPTHS = 0.5, 0.75, 0.9, 1
 """The features are the outputs of the layers at these shares of its depth. Early layers describe
 texture, and late ones describe objects."""
 _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])

@@ -58,7 +58,7 @@ def tiny_backbone():
 def pretrained():
     rng, checkpoint = np.random.default_rng(0), str(tiny_backbone())
     signature, shape = dino.signature(checkpoint), (2, 2, len(CLASSES))
-    layer = {"weights": (2 * len(signature), *shape), "biases": shape}
+    layer = {"weights": (len(signature) // 2 * (len(dino.DEPTHS) + 1), *shape), "biases": shape}
     layer = {name: np.float32(rng.normal(0, 0.2, each)) for name, each in layer.items()}
     return {"checkpoint": checkpoint, "signature": signature, "patch": 8.0, **layer}
 
