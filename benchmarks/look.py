@@ -106,7 +106,7 @@ def prompts(data, work):
             [name, kind, measured, *(f"{100 * row[measured]:.2f}" for row in found), is_used]
         )
     return datasets.table(
-        ["Set", "Prompt", "Loss", "Bundled", "No look", "Default", "Look used"], rows
+        ["Set", "Prompt", "Loss", "Bundled", "No look", "With a look", "Look used"], rows
     )
 
 

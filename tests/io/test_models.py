@@ -18,6 +18,7 @@ from tests.networks import needs_torch
 from tests.scenes import BOX, load, scene
 
 SAVED = Path(__file__).parent / "models-1"
+NEEDS = {"deep": needs_torch, "pretrained": pytest.mark.slow}
 MINE = SAVED.with_name("models-2") / "mine.json"
 
 
@@ -61,7 +62,7 @@ def test_saved_models_open_whole(path, tmp_path):
 @pytest.mark.parametrize(
     "path",
     [
-        pytest.param(path, marks=[needs_torch] if path.stem.startswith("deep") else [])
+        pytest.param(path, marks=NEEDS.get(path.stem.split("-")[0], []))
         for path in sorted(SAVED.parent.glob("models-*/*-*.png"))
     ],
     ids=label,
