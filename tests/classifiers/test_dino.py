@@ -52,7 +52,7 @@ def test_so_do_the_other_variants(tmp_path, sort, model, more):
 
     sizes = {"hidden_size": 12, "num_hidden_layers": 3, "num_attention_heads": 2, "image_size": 70}
     torch.manual_seed(0)
-    config = getattr(transformers, f"{sort}Config")(**sizes, **more)
+    config = getattr(transformers, f"{sort}Config")(**sizes, **more, patch_size=14)
     network = getattr(transformers, sort + model)(config)
     for each in network.parameters():
         torch.nn.init.normal_(each, std=0.3)
