@@ -41,17 +41,18 @@ def middle_and_last(features: Floats) -> Floats:
 def signature(checkpoint: str) -> Floats:
     """Its features of a fixed pattern. A copy of the weights has the same, under any name."""
     pattern = np.sin(np.arange(3 * 14 * 14).reshape(3, 14, 14) / 3) / 2 + 0.5
+    is_in_use = _loaded.cache_info().currsize > 0
     features = patch_features(pattern, (1, 1), checkpoint)
-    _loaded.cache_clear()  # This process may leave all the pictures to its workers.
+    if not is_in_use:  # This process may leave all the pictures to its workers.
+        _loaded.cache_clear()
     return middle_and_last(features).ravel()
 
 
 def check_weights(checkpoint: str, expected: Floats) -> None:
     """Refuse any but those with this signature, since the masks would be nonsense."""
     found, own = signature(checkpoint).astype(float), expected.astype(float)
-    if found.shape != own.shape or not np.linalg.norm(
-        found - own
-    ) <= _SAME_WEIGHTS * np.linalg.norm(own):
+    allowed = _SAME_WEIGHTS * np.linalg.norm(own)
+    if not (found.shape == own.shape and np.linalg.norm(found - own) <= allowed):
         raise InputError(
             f"{checkpoint}: not the weights that the model was trained with; "
             "pass those as --checkpoint, or train again"

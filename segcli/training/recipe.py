@@ -65,10 +65,8 @@ class Recipe:
     def train(self, examples: Sequence[Example]) -> Outcome:
         config = settled(self.config)
         found, wanted = self.start.features, config.features
-        if (bundled_for(found) if found == PRETRAINED else found) not in (
-            wanted,
-            bundled_for(wanted),
-        ):
+        serves_as = "local" if found == PRETRAINED else found
+        if serves_as not in (wanted, bundled_for(wanted)):
             raise InputError(f"{config.start}: has {found} features, not {wanted}")
         config = replace(config, separate=asks_to_separate(self.config, self.loss, self.classes))
         shared = self.workers, self.monitor, self.progress, self.catalogue
