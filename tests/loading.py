@@ -14,3 +14,7 @@ def to_export(sources):
 
 def to_cut(sources, has_typed_prompt=False, needs_prompt=True):
     return pictures_to_cut(sources, has_typed_prompt, needs_prompt)
+
+
+def to_teach(sources):
+    return load(sources, Needs("classes", teaches_classifier=True))

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
-from segcli.io.datasets.truths import recorded_in_history
+from segcli.io.edits import Save, history_of
 from segcli.io.overwriting import editors_folder
 from segcli.prompts.kinds import NONE
 from segcli.training.catalogue import Catalogue
@@ -44,8 +44,18 @@ def _leave_out(dataset: Dataset, predictions: Collection[FileExample]) -> None:
 
 
 def was_saved_in_editor(example: FileExample) -> bool:
+    return _save_of(example) is not None
+
+
+def was_saved_in_part(example: FileExample) -> bool:
+    """Such a mask teaches, but its totals would leave out most of the picture."""
+    return bool((save := _save_of(example)) and save.partial)
+
+
+def _save_of(example: FileExample) -> Save | None:
     root = example.mask and editors_folder(example.mask)
-    return bool(root and recorded_in_history(root, example.name, "saved"))
+    history = root and history_of(root, example.picture_name)
+    return history.saved if history else None
 
 
 def _catalogue(dataset: Dataset, predicted: Collection[str]) -> Catalogue:

@@ -6,19 +6,21 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from segcli.batch.reviewed import was_saved_in_part
 from segcli.errors import InputError
 from segcli.io.atomic import names_folder
 from segcli.io.datasets.box_files import left_by_tools
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.finding import other_picture_folders
 from segcli.io.datasets.loader import EDITING, Dataset, Needs, load
+from segcli.io.edits import history_of
 from segcli.io.images.formats import ending_of, is_folder, stem_of
 from segcli.io.images.maps import ending_for
 from segcli.io.layout.folders import visible_files, with_ending
 from segcli.io.layout.sources import Sources
 from segcli.io.overwriting import editors_folder, is_editors
 from segcli.prompts.kinds import KINDS, main_hint
-from segcli.warnings import collecting
+from segcli.warnings import collecting, warn
 
 ROLES = ("cutout", "overlay", "confidence", "matte", "instances", "geojson", "rois", "mask")
 """The fields of `Targets` that are paths. The mask is written last: with it, a picture is done."""
@@ -134,8 +136,19 @@ def tasks_for(examples: Iterable[FileExample], targets: Targets, is_batch: bool)
         kept = root and own.mask and _kept(example, own.mask.absolute(), reviewed_in(root))
         if kept:
             example = replace(example, mask=kept.mask, shapes=kept.shapes, legend=kept.legend)
-        tasks.append(Task(example, own, bool(kept), _tiff_for(example, own), is_batch))
+        if cause := root and _unfinished(example, root):
+            warn(example, f"{cause}; left alone")
+        if not cause or (kept and not was_saved_in_part(example)):
+            tasks.append(Task(example, own, bool(kept), _tiff_for(example, own), is_batch))
     return tasks
+
+
+def _unfinished(example: FileExample, root: Path) -> str | None:
+    """Say how a person's work on the picture is still under way."""
+    history = history_of(root, example.name)
+    if history and history.is_draft:
+        return "has a draft in the editor"
+    return "is labelled only in part" if was_saved_in_part(example) else None
 
 
 def map_ending(example: FileExample) -> str:

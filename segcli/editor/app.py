@@ -3,27 +3,33 @@
 import mimetypes
 import shlex
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 from flask import Blueprint, Flask, Response, current_app, g, request
 from werkzeug.exceptions import HTTPException, UnsupportedMediaType
 
 from segcli.editor import layers
-from segcli.editor.folder.edits import parse_edits, since
+from segcli.editor.display import Channel
 from segcli.editor.folder.workspace import ConflictError
 from segcli.editor.guard import Tokens, guard
 from segcli.editor.learning import EFFORTS, Learning
-from segcli.editor.open_picture import OpenPicture, flat_view
+from segcli.editor.objects import every
+from segcli.editor.open_picture import OpenPicture
 from segcli.editor.picture_list import PictureList
+from segcli.editor.sheet import Sheet
 from segcli.errors import InputError, naming
-from segcli.imaging.overlay import brightened
+from segcli.io.edits import parse_edits, since
+from segcli.io.images import encoding
 from segcli.io.text import parse_json, typed
-from segcli.prompts.drawing import Edits
+from segcli.prompts.drawing import OLD_MASK, WHOLE, Edits, Part, by_part
 from segcli.prompts.kinds import NONE
-from segcli.warnings import collecting, summarise
+from segcli.warnings import collecting, some, summarise
 
 Json = dict[str, Any]
+_Tile = Annotated[
+    list[Annotated[int, msgspec.Meta(ge=0)]], msgspec.Meta(min_length=5, max_length=5)
+]
 folder = Blueprint("folder", __name__)
 picture = Blueprint("picture", __name__, url_prefix="/pictures/<key>")
 
@@ -65,6 +71,19 @@ def change_class() -> Json:
     return _classes()
 
 
+@folder.post("/classes/<any(move, remove, undo):change>")
+def rearrange_classes(change: str) -> Json:
+    changes, note = _pictures().class_changes, None
+    with _pictures().workspace.writing:
+        if change == "move":
+            changes.move(_field("number", int), _field("place", int))
+        elif change == "remove":
+            changes.remove(_field("number", int), _field("heir", int | None))
+        elif stay := changes.undo():
+            note = f"The labels in {some(stay)} stay as they are, since they were saved again."
+    return _classes() | {"note": note}
+
+
 @folder.get("/learning")
 def learning() -> Json:
     # The status is read before the model, so a finished run never comes with the old model.
@@ -92,16 +111,24 @@ def cancel() -> Json:
 def open_picture(key: str) -> Json:
     with collecting() as warnings:
         opened = _pictures().open(key, renews=True)
-    edits, start = opened.history.edits, opened.full.start
+        edits, layout = opened.history.edits, opened.layout
+        part = edits[-1].part if edits else layout.middle
+        sheet = opened.sheet(part)
+    start = sheet.full.start
     return _classes() | {
         "note": "\n".join(summarise(warnings)),
         "size": opened.history.size,
-        "isLarge": opened.is_large,
+        "layout": {"frames": layout.frames, "slices": layout.slices, "tile": layout.tile},
+        "part": part,
+        "levels": opened.display.levels,
+        "channels": opened.display.channels,
+        "isLarge": sheet.is_large,
         "revision": opened.draft.revision,
         "edits": msgspec.to_builtins(edits),
         "saved": msgspec.to_builtins(opened.saved_edits),
-        "isSuggested": start.old_mask is not None or opened.full.prompt(start) is not None,
-        "given": opened.full.given.hints,
+        "isPredicted": opened.prediction is not None,
+        "isSuggested": start.old_mask is not None or sheet.full.prompt(start) is not None,
+        "given": sheet.full.given.hints,
         "conflicts": [
             {"name": name, "edits": len(since(edits, other))}
             for name, (_, other) in opened.draft.conflicts().items()
@@ -115,19 +142,24 @@ def revision(key: str) -> Json:
     return {"revision": opened.draft.revision if opened.has_same_files() else None}
 
 
-@picture.get("/photo")
+@picture.post("/photo")
 def photo(key: str) -> Response:
     opened = _pictures().opened(key)
-    # An object that an audit overlooks is missing from the corrected total too.
-    shown = brightened(opened.view.picture) if _pictures().audit else opened.view.picture
-    return _image(layers.photo(shown, lossless=not opened.is_large))
+    with naming(opened.example):
+        tile = opened.display.photo(_field("tile", _Tile), _field("channels", list[Channel]))
+    return _image(encoding.png(tile))
+
+
+@picture.post("/stored")
+def stored(key: str) -> Json:
+    """A tile of the labels in the picture's files."""
+    tile = _pictures().opened(key).display.labels(_field("tile", _Tile))
+    return layers.class_map(tile, ())
 
 
 @picture.get("/thumbnail")
 def thumbnail(key: str) -> Response:
-    example = _pictures().example(key)
-    _pictures().workspace.inside(example.image)
-    return _image(layers.thumbnail(flat_view(example).picture))
+    return _image(layers.thumbnail(_pictures().thumbnail(key)))
 
 
 @picture.get("/doubt")
@@ -137,34 +169,46 @@ def doubt(key: str) -> Json:
 
 @picture.post("/marks")
 def marks(key: str) -> Json:
-    opened, edits = _posted(key)
-    drawing = opened.full.drawing(edits)
-    return layers.marks(drawing) | {"isPrompt": opened.full.prompt(drawing) is not None}
+    sheet, edits = _posted(key)
+    drawing = sheet.drawing(edits)
+    return layers.marks(drawing) | {
+        "isPrompt": sheet.full.prompt(drawing) is not None,
+        "isAccepted": sheet.is_accepted,
+        "isOnSuggestion": drawing.has(OLD_MASK) and not sheet.is_accepted,
+        "teaches": sheet.teaches(drawing),
+    }
 
 
 @picture.post("/<any(mask, preview):size>")
 def mask(key: str, size: str) -> Json:
-    opened, edits = _posted(key)
-    found = opened.labels(edits, preview=size == "preview")
+    (sheet, edits), preview = _posted(key), size == "preview"
+    found, is_idle = sheet.labels(edits, preview=preview), sheet.is_idle(edits, preview=preview)
     if found is None:
-        return {"mask": None}
-    answer: Json = {"mask": layers.class_map(found, (0, 0, *opened.history.size))}
-    if (objects := opened.objects(edits, found)) is not None:
-        answer |= {"contacts": layers.contact_lines(objects, found), "count": len(objects)}
-    return answer
+        return {"mask": None, "isIdle": is_idle}
+    box, objects = (0, 0, *sheet.full.start.shape[::-1]), every(found)
+    kept, empty = sheet.boxes(edits, found)
+    return {
+        "mask": layers.class_map(found.class_map, box),
+        "objects": layers.object_map(objects, found.class_map.shape, box),
+        "count": len(objects),
+        "emptyBoxes": empty,
+        "deletedBoxes": [*sheet.drawing(edits).boxes.keys() - kept.keys()],
+        "leastSure": sheet.least_sure(edits),
+        "isIdle": is_idle,
+    }
 
 
 @picture.post("/confidence")
 def confidence(key: str) -> Response:
-    opened, edits = _posted(key)
-    judged = opened.judged(edits)
+    sheet, edits = _posted(key)
+    judged = sheet.judged(edits)
     return _image(layers.confidence(judged[1])) if judged else Response(status=204)
 
 
 @picture.post("/draft")
 def draft(key: str) -> Json:
-    opened, edits = _posted(key)
-    return {"revision": opened.draft.store(_field("revision", str), edits)}
+    opened = _pictures().opened(key)
+    return {"revision": opened.draft.store(_field("revision", str), _edits(opened))}
 
 
 @picture.post("/save")
@@ -195,7 +239,10 @@ def _learning() -> Learning:
 def _classes() -> Json:
     classes = _pictures().classes
     pairs = zip(classes.titles, _pictures().class_list.colours(classes), strict=True)
-    return {"classes": [{"name": name, "colour": colour} for name, colour in pairs]}
+    return {
+        "classes": [{"name": name, "colour": colour} for name, colour in pairs],
+        "undoable": _pictures().class_changes.undoable,
+    }
 
 
 def _model() -> Json | None:
@@ -215,9 +262,17 @@ def _model() -> Json | None:
     }
 
 
-def _posted(key: str) -> tuple[OpenPicture, Edits]:
-    edits, opened = _body().get("edits"), _pictures().opened(key)
-    return opened, parse_edits(edits, opened.history.size, opened.example.classes.count)
+def _posted(key: str) -> tuple[Sheet, Edits]:
+    opened = _pictures().opened(key)
+    return opened.sheet(_field("part", Part | None) or WHOLE), _edits(opened)
+
+
+def _edits(opened: OpenPicture) -> Edits:
+    edits = parse_edits(_body().get("edits"), opened.history, opened.example.classes.count)
+    with naming("an edit is malformed"):
+        for part in by_part(edits):
+            opened.layout.check(part)
+    return edits
 
 
 def _field(name: str, kind: Any) -> Any:

@@ -1,23 +1,40 @@
-"""A picture with all that is known of it, at one size: edits in, each pixel's class out."""
+"""A picture with all that is known of it, at one size: edits in, classes and objects out."""
 
 import math
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
+from msgspec import structs
 
-from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap
+from segcli.arrays import FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap, Shape
+from segcli.editor import finding, objects
 from segcli.editor.box_cut import BoxCut, RoughMask
 from segcli.editor.correction import correct, correct_like
-from segcli.imaging.classes import histogram
+from segcli.imaging.classes import histogram, resize_classes
 from segcli.imaging.components import components_holding
+from segcli.imaging.labels import Labels
 from segcli.imaging.resize import resize_labels, shape_within
 from segcli.model.model import Session
 from segcli.prompts.boxes import Box, window_of
 from segcli.prompts.clicks import with_strokes
-from segcli.prompts.drawing import EXACT, MARKS, OLD_MASK, Drawing, Edit, Edits, Step
+from segcli.prompts.drawing import (
+    CLICKS,
+    EXACT,
+    MARKS,
+    OLD_MASK,
+    REGROUPING,
+    TEACH,
+    Drawing,
+    Edit,
+    Edits,
+    Step,
+)
 from segcli.prompts.prompt import Prompt
+
+Steps = tuple[Step, ...]
 
 _LONG = 0.2
 """The length of a long stroke, as a share of the picture's side."""
@@ -33,12 +50,14 @@ class Cutter:
     given: Prompt
     """The folder's trimap and prior, which the editor has no tool for."""
     start: Drawing
+    colouring: Callable[[Drawing], Labels | None] = lambda _: None
+    """It gives the picture's labels by a classifier that has learned a drawing's lessons."""
     scale: float = 1.0
     """The size of this picture, relative to the one that edits are drawn on."""
     preview: "Cutter | None" = None
     """A smaller copy, whose corrections this one follows."""
-    _recent: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
-    _saved: dict[tuple[Step, ...], ClassMap | None] = field(default_factory=dict)
+    _recent: dict[Steps, Labels | None] = field(default_factory=dict)
+    _saved: dict[Steps, Labels | None] = field(default_factory=dict)
     _box_cuts: dict[Box, BoxCut] = field(default_factory=dict)
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
@@ -52,18 +71,20 @@ class Cutter:
         )
         session = self.session.model.open(self.session.view.scaled(shape))
         given = self.given.resized(start.shape, shape)
-        return type(self)(session, given, Drawing(shape, steps, strokes, mask), scale)
+        old = tuple(objects.resized(start.old_objects, start.shape, shape))
+        small = Drawing(shape, steps, strokes, mask, old)
+        return type(self)(session, given, small, self.colouring, scale)
 
     def drawing(self, edits: Edits) -> Drawing:
         return self.start.after(edit.scaled(self.scale) for edit in edits)
 
-    def settle(self, edits: Edits, saved: ClassMap) -> None:
+    def settle(self, edits: Edits, saved: Labels) -> None:
         """From now on these edits give the mask that was saved, whatever the model would cut."""
         self._recent.clear()
         self._saved.clear()
-        self._saved[self.drawing(edits).steps] = resize_labels(saved, self.start.shape)
+        self._saved[self.drawing(edits).steps] = _resized(saved, self.start.shape)
 
-    def labels(self, edits: Edits) -> ClassMap | None:
+    def labels(self, edits: Edits) -> Labels | None:
         """The labels after these edits. There are none until something says where the object is."""
         return self._labels_of(self.drawing(edits))
 
@@ -76,7 +97,7 @@ class Cutter:
             return None
         return with_strokes(replace(given, box=boxes or None), strokes)
 
-    def _labels_of(self, drawing: Drawing) -> ClassMap | None:
+    def _labels_of(self, drawing: Drawing) -> Labels | None:
         with self._turn:
             known, steps = self._recent | self._saved, drawing.steps
             count = next(
@@ -94,26 +115,67 @@ class Cutter:
                     del self._recent[next(iter(self._recent))]
             return labels
 
-    def _step(self, drawing: Drawing, labels: ClassMap | None) -> ClassMap | None:
-        """`labels` are those before the drawing's last step."""
+    def _step(self, drawing: Drawing, before: Labels | None) -> Labels | None:
+        """`before` are the labels before the drawing's last step."""
         step = drawing.steps[-1]
-        if step.edit.tool == OLD_MASK:
-            return drawing.old_mask
-        if step.edit.tool in ("empty", *EXACT):
-            labels = np.zeros(drawing.shape, np.uint8) if labels is None else labels.copy()
-            if step.edit.points:
-                window, pixels = drawing.patch(step)
-                labels[window][pixels] = step.edit.label
-            return labels
-        if labels is None or _starts_afresh(drawing) or _has_flooded(drawing, labels):
-            return self._cut_together(drawing)
-        if step.edit.tool in MARKS:
-            return self._with_stroke(drawing, labels, step)
-        if step.edit.tool == "remove-box":
-            return _vacated(drawing, labels, step.edit)
-        return self._with_box(drawing, labels, step.edit)
+        edit = step.edit
+        if edit.tool == OLD_MASK:
+            return _old_labels(drawing)
+        if edit.tool == TEACH:
+            return self._coloured(drawing)
+        if edit.tool in REGROUPING:
+            return before and _regrouped(drawing, before, step)
+        if edit.tool in ("empty", *EXACT) or edit.is_about_objects:
+            blank = Labels(np.zeros(drawing.shape, np.uint8), [])
+            return self._drawn_on(drawing, before or blank, step)
+        if before is None or _starts_afresh(drawing) or _has_flooded(drawing, before.class_map):
+            after = self._cut_together(drawing)
+        elif edit.tool in MARKS:
+            after = self._with_stroke(drawing, before, step)
+        elif edit.tool == "remove-box":
+            after = objects.followed(before, _vacated(drawing, before.class_map, edit))
+        else:
+            after = self._with_box(drawing, before, edit)
+        if after and (dab := _dab(drawing, step, after.class_map)):
+            return self._with_stroke(replace(drawing, steps=(*drawing.steps, dab)), after, dab)
+        return after
 
-    def _cut_together(self, drawing: Drawing) -> ClassMap | None:
+    def _coloured(self, drawing: Drawing) -> Labels | None:
+        """Until two classes are taught, the lessons are painted on the old mask, or else cut."""
+        if self.preview:
+            small = self.preview._labels_of(self._scaled(drawing.steps))
+            found = small and _resized(small, drawing.shape, resize_classes)
+        else:
+            found = self.colouring(drawing)
+            found = found and _resized(found, drawing.shape, resize_classes)
+        found = found or (_old_labels(drawing) if drawing.has(OLD_MASK) else None)
+        if found is None:
+            return self._cut_together(drawing)
+        drawn = drawing.drawn
+        return objects.followed(found, np.where(drawn == VOID, found.class_map, drawn))
+
+    def _drawn_on(self, drawing: Drawing, before: Labels, step: Step) -> Labels:
+        """Paint exactly, or start a new object."""
+        edit = step.edit
+        if not edit.points:
+            return before
+        pixels = drawing.pixels(step)
+        if not (edit.new and edit.label and pixels.any()):
+            painted = np.where(pixels, np.uint8(edit.label), before.class_map)
+            return objects.followed(before, painted, drawing.boxes)
+        if edit.tool not in EXACT:
+            pixels = finding.at_mark(self.session, before, pixels, edit.label, drawing.held)
+            if dab := _dab(drawing, step, pixels * np.uint8(edit.label)):
+                pixels |= drawing.pixels(dab)
+        return objects.with_object(before, pixels, edit.label)
+
+    def _scaled(self, steps: Steps) -> Drawing:
+        """The preview's drawing of these steps."""
+        assert self.preview
+        scaled = tuple(each.scaled(self.preview.scale) for each in steps)
+        return replace(self.preview.start, steps=scaled)
+
+    def _cut_together(self, drawing: Drawing) -> Labels | None:
         """Cut each class from all its marks. Where two overlap, the smaller lies on top."""
         marked = np.flatnonzero(histogram(drawing.strokes)[:VOID]).tolist()
         classes = {1, *marked, *(step.edit.label for step in drawing.boxes.values())} - {0}
@@ -124,18 +186,27 @@ class Cutter:
         labels = np.zeros(drawing.shape, np.uint8)
         for label in sorted(masks, key=lambda label: -np.count_nonzero(masks[label])):
             labels[masks[label]] = label
-        return np.where(drawing.held == VOID, labels, drawing.held)
+        held = np.where(drawing.held == VOID, labels, drawing.held)
+        boxes = {box: step.edit for box, step in drawing.boxes.items()}
+        found = objects.by_boxes(held, {box: edit.label for box, edit in boxes.items()})
+        for box, edit in boxes.items():
+            if edit.new and np.mean(labels[window_of(box)] > 0) < finding.HARDLY:
+                found = self._with_box(drawing, found, edit)
+        return found
 
-    def _with_stroke(self, drawing: Drawing, labels: ClassMap, step: Step) -> ClassMap:
+    def _with_stroke(self, drawing: Drawing, before: Labels, step: Step) -> Labels:
+        corrected = self._corrected(drawing, before.class_map, step)
+        return objects.followed(before, corrected, drawing.boxes)
+
+    def _corrected(self, drawing: Drawing, labels: ClassMap, step: Step) -> ClassMap:
         label = step.edit.painted
-        if small := self.preview:
-            steps = tuple(each.scaled(small.scale) for each in drawing.steps)
-            both = (replace(small.start, steps=each) for each in (steps[:-1], steps))
-            before, after = map(small._labels_of, both)
-            if before is not None and after is not None:
-                return correct_like(self.session, labels, label, drawing.held, (before, after))
-        stroke, (window, pixels) = np.zeros(drawing.shape, bool), drawing.patch(step)
-        stroke[window] = pixels
+        if self.preview:
+            both = (self._scaled(each) for each in (drawing.steps[:-1], drawing.steps))
+            before, after = map(self.preview._labels_of, both)
+            if before and after:
+                small = before.class_map, after.class_map
+                return correct_like(self.session, labels, label, drawing.held, small)
+        stroke = drawing.pixels(step)
         crossed = histogram(labels[stroke & (labels != label)])
         if not crossed.any():
             return labels
@@ -146,14 +217,29 @@ class Cutter:
             second = self._box_cut_again(drawing, box)
         return correct(self.session, labels, stroke, label, drawing.held, second)
 
-    def _with_box(self, drawing: Drawing, labels: ClassMap, edit: Edit) -> ClassMap:
-        """Put a box's object on top of the others, except those that lie wholly in the box."""
-        inside = _inside(drawing, [edit])
-        prompt = Prompt(box=edit.box, scribbles=_strokes_in(drawing, edit))
-        taken = self.session.segment(prompt).mask & (drawing.held == VOID)
-        for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, VOID}:
+    def _with_box(self, drawing: Drawing, before: Labels, edit: Edit) -> Labels:
+        """Put a box's object on top of other classes, except what lies wholly in the box."""
+        assert edit.box
+        box, label, labels, held = edit.box, edit.label, before.class_map, drawing.held
+        strokes, inside = _strokes_in(drawing, edit), _inside(drawing, [edit])
+        others = drawing.boxes.keys() - {box}
+        old = finding.in_box(before, box, label, others)
+        if edit.new:
+            taken = finding.box_cut(self.session, box, strokes, old)
+        else:
+            taken = self.session.segment(Prompt(box=box, scribbles=strokes)).mask
+        taken = taken & ((held == VOID) | (held == label))
+        for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, label, VOID}:
             taken &= (labels != other) | components_holding(labels == other, ~inside)
-        return np.where(taken, np.uint8(edit.label), labels)
+        if not edit.new or np.mean(taken[window_of(box)]) < finding.HARDLY:
+            # A box round a part of one object has nothing to cut along, and takes that part.
+            taken |= inside & objects.mask_of(finding.guides(old, box), drawing.shape)
+        outdated = finding.outdated(old, box, taken)
+        if not edit.new:  # A box of format 2 only adds to the mask.
+            taken |= objects.mask_of(outdated, drawing.shape)
+        cleared = objects.without(before, outdated, held == label)
+        own = objects.yielding(cleared, taken, label, others)
+        return objects.with_object(cleared, own, label) if own.any() else before
 
     def _box_cut_again(self, drawing: Drawing, edit: Edit) -> RoughMask:
         """Strokes tend to follow each other in one box, so the last box's cues are kept."""
@@ -163,6 +249,50 @@ class Cutter:
             self._box_cuts.clear()
             self._box_cuts[edit.box] = BoxCut(self.session, edit.box)
         return self._box_cuts[edit.box].given(strokes)
+
+
+def _old_labels(drawing: Drawing) -> Labels:
+    assert drawing.old_mask is not None
+    return Labels(drawing.old_mask, drawing.old_objects)
+
+
+def _resized(
+    labels: Labels, shape: Shape, resize: Callable[[ClassMap, Shape], ClassMap] = resize_labels
+) -> Labels:
+    if labels.class_map.shape == shape:
+        return labels
+    known = objects.resized(labels.known_objects or (), labels.class_map.shape, shape)
+    nearest = Labels(resize_labels(labels.class_map, shape), known)
+    return objects.followed(nearest, resize(labels.class_map, shape))
+
+
+def _regrouped(drawing: Drawing, before: Labels, step: Step) -> Labels:
+    edit, line = step.edit, drawing.pixels(step)
+    if edit.tool == "delete":
+        return objects.without(before, objects.touched(before, line)[0])
+    if edit.tool == "merge":
+        return objects.joined(before, line)
+    return objects.split(before, line, drawing.pixels(Step(_extended(edit, max(drawing.shape)))))
+
+
+def _extended(line: Edit, length: int) -> Edit:
+    """The same line, going straight on at both ends."""
+    points = np.array(line.points)
+    inner = min(max(len(points) // 4, 1), len(points) - 1)
+    ways = points[[0, -1]] - points[[inner, -1 - inner]]
+    ends = points[[0, -1]] + length * ways / np.hypot(*ways.T).clip(1e-6)[:, None]
+    first, last = map(tuple, ends.tolist())
+    return structs.replace(line, points=(first, *line.points, last))
+
+
+def _dab(drawing: Drawing, step: Step, labels: ClassMap) -> Step | None:
+    """A click that gave only a speck or a pinhole counts as a round stroke of its radius."""
+    edit = step.edit
+    if not (edit.tool in CLICKS and edit.radius):
+        return None
+    region = components_holding(labels == edit.painted, drawing.pixels(step))
+    dab = structs.replace(edit, tool=edit.tool.removesuffix("-click"))
+    return Step(dab) if np.count_nonzero(region) < edit.radius**2 else None
 
 
 def _strokes_in(drawing: Drawing, box: Edit) -> Bytes | None:
@@ -178,7 +308,7 @@ def _starts_afresh(drawing: Drawing) -> bool:
     A first box, or long strokes alone, still say what the object is rather than mend its mask.
     """
     last = drawing.steps[-1].edit
-    if last.tool in ("recut", "empty", OLD_MASK):
+    if last.tool in ("recut", "empty", OLD_MASK, TEACH):
         return True
     if drawing.is_correction:
         return False

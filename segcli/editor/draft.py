@@ -8,22 +8,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from segcli.editor.folder.edits import History, Size, read_history, since, write_history
 from segcli.editor.folder.saving import reviewed
 from segcli.editor.folder.workspace import ConflictError, Workspace
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
+from segcli.io.edits import VERSION, History, read_history, since, write_history
 from segcli.io.layout.names import EDITS
 from segcli.io.overwriting import numbered
 from segcli.prompts.drawing import Edits
 
 
 class Draft:
-    """`files` is the digest of the mask and prompts that it is drawn on."""
+    """It begins as `blank`. `files` is the digest of the mask and prompts that it is drawn on."""
 
-    def __init__(self, workspace: Workspace, example: FileExample, size: Size, files: str) -> None:
-        self._workspace, self._example, self._size, self.files = workspace, example, size, files
+    def __init__(
+        self, workspace: Workspace, example: FileExample, blank: History, files: str
+    ) -> None:
+        self._workspace, self._example, self._blank, self.files = workspace, example, blank, files
         self._is_on_labels = workspace.has_other_labels(reviewed(example))
         self._path = workspace.history_path(example)
         self._stamp, self.history = stamp(self._path), self.on_disk()
@@ -38,8 +40,8 @@ class Draft:
         return stamp(self._path) == self._stamp
 
     def on_disk(self) -> History:
-        history = read_history(self._path) or History(self._size, 0, ())
-        if history.size != self._size:
+        history = read_history(self._path) or self._blank
+        if history.size != self._blank.size:
             cause = "drawn on a {}×{} picture".format(*history.size)
             raise InputError(f"{self._path}: {cause}; move it away to start afresh")
         return history
@@ -56,7 +58,8 @@ class Draft:
             if not (self.history.edits or self.history.saved):
                 changes["on_labels"] = self._is_on_labels or None
                 self._workspace.keep_meaning()
-            history = replace(self.history, revision=number, picture=picture, **changes)
+            changes |= {"revision": number, "picture": picture, "version": VERSION}
+            history = replace(self.history, **changes)
             write_history(self._path, history)
             self.history, self._stamp = history, stamp(self._path)
 
@@ -111,4 +114,6 @@ class Draft:
 
     def _write_conflict(self, history: History) -> None:
         paths = numbered(self._conflicts_folder / "version.json")
-        write_history(next(p for p in paths if not p.exists()), replace(history, saved=None))
+        write_history(
+            next(p for p in paths if not p.exists()), replace(history, saved=None, version=VERSION)
+        )

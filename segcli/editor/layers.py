@@ -9,25 +9,20 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from segcli.arrays import VOID, ClassMap, Floats, Picture
-from segcli.imaging.instances import Instance, number_map
-from segcli.imaging.morphology import bounds, contacts
-from segcli.imaging.resize import resize_labels, resize_picture, shape_within
+from segcli.arrays import VOID, ClassMap, Floats, Picture, Shape
+from segcli.imaging.instances import Instance
+from segcli.imaging.morphology import bounds
+from segcli.imaging.resize import resize_labels, shape_within
+from segcli.imaging.tiles import widened
 from segcli.io.images import encoding
 from segcli.prompts.clicks import lone_pixels
 from segcli.prompts.drawing import Drawing
 from segcli.prompts.marks import as_labels
 
 _MOST_PIXELS = 32_000_000  # Browsers refuse much larger bitmaps.
-_THUMBNAIL = (96, 96)
+_THUMBNAIL, _TINTS = (96, 96), 250
 # style.css has the same colours.
 _DOUBT = [(120, 60, 220, 0), (170, 60, 220, 170), (255, 80, 150, 230), (255, 240, 170, 255)]
-
-
-def photo(picture: Picture, *, lossless: bool) -> bytes:
-    """Encode the pixels that the model sees, upright and in a format that every browser reads."""
-    shown = resize_picture(picture, shape_within(picture.shape, _MOST_PIXELS))
-    return encoding.png(shown) if lossless else encoding.jpeg(shown)
 
 
 def thumbnail(picture: Picture) -> bytes:
@@ -35,17 +30,21 @@ def thumbnail(picture: Picture) -> bytes:
     return encoding.jpeg(np.asarray(image))
 
 
-def class_map(labels: ClassMap, box: tuple[int, int, int, int]) -> dict[str, Any]:
+def class_map(labels: ClassMap, box: tuple[int, ...]) -> dict[str, Any]:
     """Encode class numbers, which the page colours and stretches over `box` of the picture."""
     shown = resize_labels(labels, shape_within(labels.shape, _MOST_PIXELS))
     data = base64.b64encode(zlib.compress(shown.tobytes(), 1)).decode()
     return {"box": box, "size": shown.shape[::-1], "data": data}
 
 
-def contact_lines(objects: Sequence[Instance], labels: ClassMap) -> dict[str, Any]:
-    """Encode the lines along which objects of one class touch, which their classes do not show."""
-    lines = contacts(number_map(objects, labels.shape), labels)
-    return class_map(lines.view(np.uint8), (0, 0, labels.shape[1], labels.shape[0]))
+def object_map(objects: Sequence[Instance], shape: Shape, box: tuple[int, ...]) -> dict[str, Any]:
+    """Give each object a tint from 1 to 250 that no neighbour has, and that seldom changes."""
+    tints = np.zeros(shape, np.uint8)
+    for each in objects:
+        near = np.unique(tints[widened(each.window, 1, shape)])
+        wanted = (1 + (each.top * 31 + each.left * 17 + step) % _TINTS for step in range(_TINTS))
+        tints[each.window][each.pixels] = next((e for e in wanted if e not in near), 1)
+    return class_map(tints, box)
 
 
 def marks(drawing: Drawing) -> dict[str, Any]:

@@ -1,8 +1,9 @@
-"""Training a classifier on the reviewed masks, while drawing goes on.
+"""Training a classifier on the reviewed masks and the strokes that teach, while drawing goes on.
 
 It runs in a process of its own, since a graph cut holds Python's lock and cannot be interrupted.
 """
 
+import json
 import os
 import shutil
 import threading
@@ -16,10 +17,11 @@ from tempfile import TemporaryDirectory
 
 from segcli.editor.folder.saving import reviewed
 from segcli.editor.picture_list import PictureList
-from segcli.editor.suggester import Suggester
+from segcli.editor.suggester import LESSONS, Suggester
 from segcli.errors import InputError
 from segcli.io.atomic import write_text
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.parts import in_parts
 from segcli.io.datasets.seeds import seeded
 from segcli.io.layout.names import LEARNED
 from segcli.model.loading import model_text
@@ -51,6 +53,7 @@ class Status:
 class Learning:
     def __init__(self, pictures: PictureList) -> None:
         self._pictures, self.status = pictures, Status()
+        self._lessons: list[str] = []
         self._child: Child | None = None
         self._listener = threading.Thread()
 
@@ -69,6 +72,7 @@ class Learning:
                 config = replace(config, checkpoint=next(iter(model.checkpoints), None))
             copies = TemporaryDirectory(prefix="segcli-")
             job = partial(_train, config, self._reviewed(Path(copies.name)))
+            self._lessons = [each.digest for each in self._pictures.teacher.lessons()]
             self._child = child = Child("the learning process")
             self.status = Status(running=True, label="Starting")
             self._listener = threading.Thread(target=self._follow, args=(child, job, copies))
@@ -85,7 +89,8 @@ class Learning:
 
     def _reviewed(self, folder: Path) -> list[FileExample]:
         """The examples get copies of their masks, since the user goes on saving during training."""
-        examples = [e for e in map(reviewed, self._pictures.scan().examples) if e.has_mask]
+        root, scanned = self._pictures.workspace.root, self._pictures.scan().examples
+        examples = [e for each in scanned if (e := reviewed(each).with_strokes_in(root)).has_labels]
         boxes = {each.name: each.box for each in examples}
         copies = [
             FileExample(
@@ -95,11 +100,12 @@ class Learning:
                 legend=each.legend,
                 shapes=each.shapes,
                 seeds=each.seeds,
+                draft=each.draft,
             )
             for each in seeded(examples, boxes, ())
         ]
         if not copies:
-            raise InputError("there is nothing to learn from yet; save a mask first")
+            raise InputError("there is nothing to learn from yet; save a mask, or draw strokes")
         return copies
 
     def _follow(self, child: Child, job: Job, copies: TemporaryDirectory[str]) -> None:
@@ -122,6 +128,7 @@ class Learning:
                 self.status.problems.append(problem)
             case str(model):
                 write_text(self.path, model)
+                write_text(self.path.with_name(LESSONS), json.dumps({"digests": self._lessons}))
                 self._pictures.suggester = Suggester.learned(self.path)
 
 
@@ -144,7 +151,8 @@ def _train(config: Config, examples: list[FileExample], send: Send) -> None:
         os.nice(10)  # The user's strokes come first.
     with Workers(inner_threads=config.features == DEEP) as workers, collecting() as warnings:
         start, classes = start_from(config), examples[0].classes
-        outcome = Recipe(config, start, None, classes, workers, _Reporter(send)).train(examples)
+        recipe = Recipe(config, start, None, classes, workers, _Reporter(send))
+        outcome = recipe.train([*in_parts(examples, is_to_teach=True)])
     for place, cause in warnings:
         if place == FILTERS_ALONE:
             send(Failure(f"{place}: {cause}"))

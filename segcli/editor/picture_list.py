@@ -7,20 +7,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from segcli.arrays import Picture
 from segcli.batch.measuring.audit import Audit
+from segcli.editor.display import at_first_sight
+from segcli.editor.folder.class_changes import ClassChanges
 from segcli.editor.folder.class_list import ClassList
 from segcli.editor.folder.renaming import follow_names
 from segcli.editor.folder.saving import rename_boxes
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.open_picture import OpenPicture
+from segcli.editor.layout import Layout, flat_view
+from segcli.editor.open_picture import Models, OpenPicture
+from segcli.editor.parted_picture import PartedPicture
 from segcli.editor.states import States
 from segcli.editor.suggester import Suggester
+from segcli.editor.teacher import Teacher
+from segcli.editor.whole_picture import WholePicture
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset
+from segcli.io.edits import history_of
+from segcli.io.layout.names import history_file
 from segcli.model.model import Model
+from segcli.prompts.drawing import WHOLE
 
 _KEPT_OPEN = 3
 
@@ -35,6 +45,8 @@ class PictureList:
         self.workspace, self.model, self.audit = workspace, model, audit
         self.suggester: Suggester | None = None
         self.class_list, self.states = ClassList(workspace), States(workspace)
+        self.class_changes, self.teacher = ClassChanges(workspace), Teacher(workspace)
+        self.class_changes.recover()
         self._examples: dict[str, FileExample] = {}
         self._open: dict[str, OpenPicture] = {}
         self._doubts: dict[str, tuple[object, float | None]] = {}
@@ -71,7 +83,7 @@ class PictureList:
     def open(self, key: str, *, renews: bool = False) -> OpenPicture:
         """Open a picture, reading its files afresh."""
         example = self.example(key, afresh=True)
-        opened = OpenPicture(self.workspace, example, self.model, self.suggester, renews)
+        opened = self._opened(example, renews)
         opened.keep_suggestion()
         others = [item for item in self._open.items() if item[0] != key]
         self._open = dict([*others, (key, opened)][-_KEPT_OPEN:])
@@ -96,7 +108,7 @@ class PictureList:
         files = [self.workspace.history_path(example), *example.files]
         inputs = self.suggester, [*map(stamp, files)]
         if key not in self._doubts or self._doubts[key][0] != inputs:
-            opened = OpenPicture(self.workspace, example, self.model, self.suggester, True)
+            opened = self._opened(example, True)
             self._doubts[key] = inputs, opened.expected_loss()
         return self._doubts[key][1]
 
@@ -118,6 +130,23 @@ class PictureList:
             with suppress(InputError):  # Another tool's classes.txt may be in the way.
                 self.class_list.write([*names], are_renamed=False)
 
+    def thumbnail(self, key: str) -> Picture:
+        example = self.example(key)
+        layout = self._layout(example)
+        view = flat_view(example, layout, layout.middle if layout else WHOLE)
+        return at_first_sight(view.image)
+
+    def _opened(self, example: FileExample, renews: bool) -> OpenPicture:
+        models = Models(self.model, self.suggester, self.teacher)
+        if layout := self._layout(example):
+            return PartedPicture(self.workspace, example, layout, models)
+        return WholePicture(self.workspace, example, models, renews)
+
+    def _layout(self, example: FileExample) -> Layout | None:
+        for path in (*example.files, history_file(self.workspace.root, example.name)):
+            self.workspace.inside(path)
+        return Layout.of(example, history_of(self.workspace.root, example.name))
+
     def _scanned(self, like: Path | None = None) -> Dataset:
         with self.workspace.writing:
             dataset = self.workspace.scan(like)
@@ -127,5 +156,6 @@ class PictureList:
 
 
 def _key(example: FileExample) -> str:
-    """The whole path counts, so that a page left open cannot draw in another folder."""
-    return hashlib.sha256(os.fsencode(example.image.absolute())).hexdigest()[:16]
+    """The whole path counts, however it was spelled, so that no page draws in another folder."""
+    path = Path(os.path.realpath(example.image.parent), example.image.name)
+    return hashlib.sha256(os.fsencode(path)).hexdigest()[:16]

@@ -1,6 +1,9 @@
 """How sure a model is of a mask, wherever that mask came from."""
 
+import math
+
 import numpy as np
+from scipy import ndimage
 
 from segcli.arrays import VOID, ClassMap, Floats
 from segcli.decoders.segmentation import (
@@ -38,3 +41,11 @@ def changed_share(suggested: ClassMap, saved: ClassMap) -> float:
     """The share that changed of all that either calls an object. With one class, it is 1 − IoU."""
     objects = (suggested > 0) | (saved > 0)
     return round(float(np.mean(suggested != saved, where=objects)), 4) if objects.any() else 0.0
+
+
+def least_sure(confidence: Floats) -> tuple[float, float]:
+    """The X and Y of the middle of the largest doubtful region."""
+    width = math.sqrt(confidence.size) / 50
+    doubt = ndimage.gaussian_filter(1 - confidence, width, mode="constant")
+    y, x = np.unravel_index(doubt.argmax(), doubt.shape)
+    return float(x + 0.5), float(y + 0.5)

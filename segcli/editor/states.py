@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from segcli.editor.folder.edits import read_history
 from segcli.editor.folder.workspace import Workspace
 from segcli.errors import InputError
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
+from segcli.io.edits import read_history
 from segcli.io.layout.names import history_file
 
 _LATELY = 10

@@ -77,6 +77,10 @@ class Classes:
         """Return the number of the class that has this name, or once had it."""
         return self.titles.index(name) if name in self.titles else dict(self.former).get(name)
 
+    def is_removed(self, name: str) -> bool:
+        """Tell whether the editor has removed the class that had this name."""
+        return name not in self.titles and self.number_of(name) == 0
+
     def current(self, name: str) -> str:
         """Return the present name of the class that once had this name."""
         number = self.number_of(name)

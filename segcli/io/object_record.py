@@ -14,10 +14,12 @@ import numpy as np
 from segcli.imaging.instances import UNNAMED, Instance
 from segcli.io.atomic import Encoded
 from segcli.io.images import png
-from segcli.io.images.notes import find_note, with_note
+from segcli.io.images.notes import find_note, may_have_note, with_note, without_note
 from segcli.io.origin import noted_bytes, origin_in
 
 _CHUNK = b"sgOB"  # A capital last letter tells a paint program to drop it when the pixels change.
+FRAME = "frame"
+"""In a time series, an object's `source` has its frame under this key."""
 
 
 class ObjectRecord(NamedTuple):
@@ -28,7 +30,7 @@ class ObjectRecord(NamedTuple):
     listed: tuple[str, ...] = ()
     """These are all the classes of the boxes' data set, in its order."""
     are_separated: bool = False
-    """A decoder told them apart, with no prompt."""
+    """A decoder told them apart with no prompt, or a person did in the editor."""
 
 
 class _Object(msgspec.Struct, array_like=True, omit_defaults=True):
@@ -41,6 +43,7 @@ class _Object(msgspec.Struct, array_like=True, omit_defaults=True):
     score: float | None
     slices: tuple[int, int] | None = None
     """In a stack, its first slice and how many it spans."""
+    frame: int | None = None
 
 
 class _Record(msgspec.Struct):
@@ -67,45 +70,59 @@ def with_record(mask: Encoded, record: ObjectRecord) -> Encoded:
 def read_record(path: Path) -> ObjectRecord | None:
     """Return None unless the file records its objects, and its pixels have not changed since."""
     try:
-        data = noted_bytes(path)
+        data = noted_bytes(path) or _bytes_if_noted(path)
         if not (body := find_note(data, _CHUNK)):
             return None
         record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)
     except (OSError, zlib.error, msgspec.DecodeError):
         return None
-    if png.is_png(data) and not (record.digest == _digest(data) or origin_in(data)):
+    if not (record.digest == _digest(data) or origin_in(data)):
         return None
     objects = [*map(_unpacked, record.objects)]
     return ObjectRecord(objects, record.are_boxed, record.listed, record.are_separated)
 
 
 def with_separated(mask: bytes, objects: Sequence[Instance]) -> bytes:
-    """Record objects for `separated_objects`, if there are any and the mask is a PNG."""
+    """Record objects for `separated_objects`, if there are any."""
     record = ObjectRecord([replace(each, score=None) for each in objects], are_separated=True)
-    return with_record(mask, record) if objects and png.is_png(mask) else mask
+    return with_record(mask, record) if objects else mask
 
 
-def separated_objects(path: Path) -> list[Instance]:
-    """Give the objects that a decoder told apart in a mask. Its pixels say which class each has."""
+def separated_objects(path: Path, frame: int | None = None) -> list[Instance]:
+    """Give the objects that a decoder or a person told apart. The pixels say each one's class."""
     record = read_record(path)
     objects = record.objects if record and record.are_separated else []
-    return [replace(each, label=UNNAMED) for each in objects]
+    return [replace(each, label=UNNAMED, source={}) for each in in_frame(objects, frame)]
+
+
+def in_frame(objects: Sequence[Instance], frame: int | None) -> list[Instance]:
+    return [each for each in objects if each.source.get(FRAME) == frame]
+
+
+def _bytes_if_noted(path: Path) -> bytes:
+    """Most masks have no note, and are not read through."""
+    with path.open("rb") as file:
+        return path.read_bytes() if may_have_note(file) else b""
 
 
 def _digest(mask: bytes) -> bytes:
-    return hashlib.sha256(png.pixel_chunks(mask)).digest() if png.is_png(mask) else b""
+    pixels = png.pixel_chunks(mask) if png.is_png(mask) else without_note(mask, _CHUNK)
+    return hashlib.sha256(pixels).digest()
 
 
 def _packed(each: Instance) -> _Object:
     (*depth, height, width), bits = each.pixels.shape, np.packbits(each.pixels).tobytes()
     slices = (each.front, depth[0]) if depth else None
-    return _Object(each.top, each.left, height, width, bits, each.label, each.score, slices)
+    place = slices, each.source.get(FRAME)
+    return _Object(each.top, each.left, height, width, bits, each.label, each.score, *place)
 
 
 def _unpacked(each: _Object) -> Instance:
     front, *depth = each.slices or (0,)
     shape = *depth, each.height, each.width
     bits = np.unpackbits(np.frombuffer(each.bits, np.uint8), count=math.prod(shape))
-    return Instance(
-        bits.view(bool).reshape(shape), each.top, each.left, each.label, each.score, front=front
+    pixels, source = (
+        bits.view(bool).reshape(shape),
+        {} if each.frame is None else {FRAME: each.frame},
     )
+    return Instance(pixels, each.top, each.left, each.label, each.score, source, front)

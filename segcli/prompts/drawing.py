@@ -3,25 +3,44 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct, structs
 
-from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bytes, ClassMap, Shape
+from segcli.arrays import BACKGROUND, FOREGROUND, UNKNOWN, VOID, Bools, Bytes, ClassMap, Shape
+from segcli.imaging.instances import Instance
+from segcli.imaging.tiles import whole
 from segcli.prompts.boxes import Box, scaled_box
 from segcli.prompts.patches import Patch, exact_patch, polygon_patch, stroke_patch
 
 STROKES = ("foreground", "background")
 CLICKS = ("foreground-click", "background-click")
-MARKS = (*STROKES, *CLICKS)
+TEACH = "teach"
+MARKS = (*STROKES, *CLICKS, TEACH)
 EXACT = ("paint", "polygon")
-BRUSHES = (*STROKES, "erase", "paint")
+ERASERS = ("erase", "rub")
+REGROUPING = ("split", "merge", "delete")
+BRUSHES = (*STROKES, TEACH, *ERASERS, "paint", "split", "merge")
 BOXES = ("box", "extra-box", "remove-box")
-TOOLS = (*MARKS, *EXACT, *BOXES, "erase", "recut", "clear", "empty")
+TOOLS = (*MARKS, *EXACT, *BOXES, *ERASERS, *REGROUPING, "recut", "clear", "empty", "accept")
 
 OLD_STROKES, OLD_MASK = "old-strokes", "old-mask"
 """Steps with these tools stand for what was there before the first edit."""
+_CRUMBS = 0.25
+"""A mark goes whole once less than this share of it is left."""
+
+
+class Part(NamedTuple):
+    """A stack, a time series or a huge raster is drawn on one flat part at a time."""
+
+    frame: int = 0
+    slice: int = 0
+    top: int = 0
+    left: int = 0
+
+
+WHOLE = Part()
 
 
 class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -33,6 +52,9 @@ class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     box: Box | None = None
     replaces: Box | None = None
     label: int = 1
+    new: bool = False
+    """Whether it starts an object of its own."""
+    part: Part = WHOLE
 
     @property
     def painted(self) -> int:
@@ -42,11 +64,24 @@ class Edit(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     def scaled(self, factor: float) -> "Edit":
         points = tuple((x * factor, y * factor) for x, y in self.points)
         box, replaces = (each and scaled_box(each, factor) for each in (self.box, self.replaces))
-        return Edit(self.tool, points, self.radius * factor, box, replaces, self.label)
+        radius = self.radius * factor
+        return structs.replace(self, points=points, radius=radius, box=box, replaces=replaces)
+
+    @property
+    def is_about_objects(self) -> bool:
+        """Whether it says what no prompt can: that an object begins, ends, or is two or one."""
+        return self.tool in REGROUPING or (self.new and not self.box)
 
 
 Edits = tuple[Edit, ...]
 RECUT = Edit("recut")
+
+
+def by_part(edits: Iterable[Edit]) -> dict[Part, Edits]:
+    parts: dict[Part, list[Edit]] = {}
+    for edit in edits:
+        parts.setdefault(edit.part, []).append(edit)
+    return {part: tuple(own) for part, own in parts.items()}
 
 
 class Step(Struct, frozen=True, cache_hash=True):
@@ -72,26 +107,38 @@ class Drawing:
     steps: tuple[Step, ...] = ()
     old_strokes: ClassMap | None = None
     old_mask: ClassMap | None = None
+    old_objects: tuple[Instance, ...] = ()
+    """The objects of the old mask, if anything but its pixels tells them apart."""
     _patches: dict[Edit, Patch] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, shape: Shape, boxes: Iterable[Step], strokes: ClassMap | None, mask: ClassMap | None
+        cls,
+        shape: Shape,
+        boxes: Iterable[Step] = (),
+        strokes: ClassMap | None = None,
+        mask: ClassMap | None = None,
+        objects: Iterable[Instance] = (),
     ) -> Self:
         """Start from what the folder holds. If it has no mask, the boxes and strokes are cut."""
         marks = [*boxes] + [Step(Edit(OLD_STROKES))] * (strokes is not None)
-        return cls(shape, (*marks, Step(RECUT if mask is None else Edit(OLD_MASK))), strokes, mask)
+        last = Step(RECUT if mask is None else Edit(OLD_MASK))
+        return cls(shape, (*marks, last), strokes, mask, tuple(objects))
 
     def after(self, edits: Iterable[Edit]) -> Self:
         steps = list(self.steps)
         for edit in edits:
             if edit.tool in ("clear", "empty"):
                 steps = [Step(RECUT if edit.tool == "clear" else edit)]
-            elif edit.tool == "erase":
+            elif edit.tool in ERASERS:
                 steps = [left for step in steps if (left := self._erased(step, edit))]
             elif edit.tool in BOXES:
                 steps = _with_box(steps, edit)
-            else:
+            elif edit.tool == TEACH:
+                steps = _with_lesson(steps, edit)
+            elif edit.tool == "recut":
+                steps = _cut_afresh(steps)
+            elif edit.tool != "accept":
                 steps.append(Step(edit))
         return replace(self, steps=tuple(steps))
 
@@ -104,7 +151,13 @@ class Drawing:
     @property
     def is_correction(self) -> bool:
         """Whether its mask rests on more than a prompt."""
-        return self.has(OLD_MASK, "empty", *EXACT)
+        has_objects = any(step.edit.is_about_objects for step in self.steps)
+        return has_objects or self.has(OLD_MASK, "empty", TEACH, *EXACT)
+
+    @property
+    def lessons(self) -> tuple[Step, ...]:
+        """The strokes that teach the live classifier."""
+        return tuple(step for step in self.steps if step.edit.tool == TEACH)
 
     @cached_property
     def boxes(self) -> Mapping[Box, Step]:
@@ -141,8 +194,12 @@ class Drawing:
         """Return the pixels of a step that have not been erased."""
         window, pixels = self._covered(step.edit)
         for eraser in step.erasers:
-            pixels = pixels & ~self._covered(eraser).within(window)
+            pixels = pixels & ~self._covered(_across(eraser, step.edit)).within(window)
         return Patch(window, pixels)
+
+    def pixels(self, step: Step) -> Bools:
+        """The same as a mask of the whole picture."""
+        return self.patch(step).within(whole(self.shape))
 
     def _layer(self, *tools: str) -> ClassMap:
         layer = np.full(self.shape, VOID, np.uint8)
@@ -156,13 +213,15 @@ class Drawing:
         return layer
 
     def _erased(self, step: Step, eraser: Edit) -> Step | None:
-        if step.edit.tool not in (OLD_STROKES, *MARKS):
+        if step.edit.tool not in (OLD_STROKES, *MARKS, *EXACT * (eraser.tool == "rub")):
             return step
         window, pixels = self._covered(eraser)
         if not (self.patch(step).within(window) & pixels).any():
             return step
         left = structs.replace(step, erasers=(*step.erasers, eraser))
-        return left if self.patch(left).pixels.any() else None
+        has_crumbs = eraser.tool == "rub" and step.edit.tool != OLD_STROKES
+        least = _CRUMBS * has_crumbs * np.count_nonzero(self._covered(step.edit).pixels)
+        return left if np.count_nonzero(self.patch(left).pixels) > least else None
 
     def _covered(self, edit: Edit) -> Patch:
         if edit not in self._patches:
@@ -171,8 +230,7 @@ class Drawing:
 
     def _rasterised(self, edit: Edit) -> Patch:
         if edit.tool == OLD_STROKES:
-            whole = np.s_[0 : self.shape[0], 0 : self.shape[1]]
-            return Patch(whole, np.asarray(self.old_strokes) != VOID)
+            return Patch(whole(self.shape), np.asarray(self.old_strokes) != VOID)
         if edit.tool == "polygon":
             return polygon_patch(edit.points, self.shape)
         if edit.tool == "paint":
@@ -180,8 +238,35 @@ class Drawing:
         return stroke_patch(edit.points, edit.radius * (edit.tool in BRUSHES), self.shape)
 
 
+def _across(eraser: Edit, mark: Edit) -> Edit:
+    """No hand follows a stroke exactly, so rubbing takes the whole width of what it touches."""
+    width = 2 * mark.radius + 1 if eraser.tool == "rub" and mark.tool in BRUSHES else 0
+    return structs.replace(eraser, radius=eraser.radius + width)
+
+
+def _with_lesson(steps: list[Step], edit: Edit) -> list[Step]:
+    """The lessons colour the whole picture anew, so every other edit is made after them."""
+    steps = [step for step in steps if step.edit.tool != "recut"]
+    bases = (OLD_STROKES, OLD_MASK, "empty", TEACH)
+    place = max((n for n, step in enumerate(steps, 1) if step.edit.tool in bases), default=0)
+    return [*steps[:place], Step(edit), *steps[place:]]
+
+
+def _cut_afresh(steps: list[Step]) -> list[Step]:
+    """The lessons become a prompt, and the edits of objects are made again after the cut."""
+    marks = (_as_prompt(step) for step in steps if not step.edit.is_about_objects)
+    return [*marks, Step(RECUT), *(step for step in steps if step.edit.is_about_objects)]
+
+
+def _as_prompt(step: Step) -> Step:
+    if step.edit.tool != TEACH:
+        return step
+    tool = "foreground" if step.edit.label else "background"
+    return structs.replace(step, edit=structs.replace(step.edit, tool=tool))
+
+
 def _with_box(steps: list[Step], edit: Edit) -> list[Step]:
-    added = Edit("extra-box", box=edit.box, label=edit.label)
+    added = Edit("extra-box", box=edit.box, label=edit.label, new=edit.new)
     if edit.tool == "box":  # This box replaces all the other boxes, and the mask.
         name = next((step.name for step in steps if step.edit.box), None)
         marks = (step for step in steps if step.edit.tool in (OLD_STROKES, *MARKS))

@@ -43,7 +43,7 @@ class Window:
         self.path = f"/pictures/{self.listed['key']}"
         self.opened = self.send(f"{self.path}/open", None)
         self.edits = self.opened.json.get("edits")
-        self.revision = self.opened.json.get("revision")
+        self.revision, self.part = map(self.opened.json.get, ("revision", "part"))
 
     @property
     def listed(self):
@@ -64,7 +64,8 @@ class Window:
 
     def post(self, route, status=200, **more):
         path = f"{self.path}/{route}"
-        response = self.send(path, status, edits=self.edits, revision=self.revision, **more)
+        body = {"edits": self.edits, "revision": self.revision, "part": self.part} | more
+        response = self.send(path, status, **body)
         self.revision = (response.json or {}).get("revision", self.revision)
         return response
 
@@ -76,11 +77,18 @@ class Window:
         self.draw(*edits)
         return self.post("save")
 
-    def labels(self, route="mask"):
-        if found := self.post(route).json["mask"]:
+    def labels(self, route="mask", layer="mask"):
+        if found := self.post(route).json.get(layer):
             data = zlib.decompress(base64.b64decode(found["data"]))
             return np.frombuffer(data, np.uint8).reshape(found["size"][::-1])
         return None
+
+    def photo(self, tile=(0, 0, 0, 0, 0), status=200):
+        channels = [each for each in self.opened.json["channels"] if each["isShown"]]
+        return self.post("photo", status, tile=tile, channels=channels)
+
+    def count(self):
+        return self.post("mask").json["count"]
 
     def mask(self, route="mask"):
         return self.labels(route) > 0

@@ -180,9 +180,9 @@ def test_no_link_out_of_the_folder_is_followed(wells):
 def test_the_page_shows_where_objects_touch_and_counts_them(batch):
     own = audit(1)
     shown = Window(client_for(own.folder, audit=own), f"{own.names[0]}.png")
-    assert shown.post("mask").json["count"] == 2 and shown.post("mask").json["contacts"]
+    assert shown.count() == len(np.unique(shown.labels(layer="objects"))) - 1 == 2
     shown.draw({"tool": "extra-box", "box": [4, 10, 74, 50], "label": 1})
-    assert shown.post("mask").json["count"] == 1
+    assert shown.count() == 1
 
 
 def test_a_stored_audit_gives_the_totals_that_it_gave(measure):

@@ -65,7 +65,7 @@ def test_cancelling_leaves_no_model(window, predicted):
 
 def test_what_stops_learning_is_said(window, photos):
     page = window(photos, "a.png")
-    assert "save a mask first" in page.send("/learning", 422, effort="quick").json["error"]
+    assert "save a mask, or" in page.send("/learning", 422, effort="quick").json["error"]
     page.save({"tool": "empty"})
     page.send("/learning", effort="quick")
     assert "only one class" in finished(page)["problems"][0]

@@ -62,7 +62,7 @@ def test_strokes_made_while_a_mask_is_awaited_all_count(user, serving, photos):
         shown = user.canvas()
         user.page.reload()
         assert user.canvas() == shown
-    assert stored_tools(photos) == ["foreground"] * 3
+    assert stored_tools(photos) == ["teach"] * 3
 
 
 def test_pictures_are_ranked_and_their_names_stay_text(user, serving, photos):

@@ -99,9 +99,8 @@ def test_work_on_ome_files_and_maps_stays_with_its_picture(window, segcli, copie
         assert page.listed["state"] == state
         assert np.array_equal(page.mask(), shown("instruments-2", f"{name[0]}.png"))
     before = contents(folder / "masks")
-    segcli("predict", folder, "--box", "1,1,9,9", "-o", folder / "masks", "--jobs", 1)
-    assert before.items() <= contents(folder / "masks").items()
-    assert {*contents(folder / "masks")} - {*before} == {"b.png"}
+    said = segcli("predict", folder, "--box", "1,1,9,9", "-o", folder / "masks", "--jobs", 1).stderr
+    assert contents(folder / "masks") == before and "b.ome.tif: has a draft" in said
 
 
 def test_a_maps_prediction_is_suggested_and_a_persons_mask_takes_its_place(window, segcli, copied):

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from segcli.editor import open_picture
+from segcli.editor import sheet
 from segcli.editor.folder.workspace import Workspace
 from segcli.model.loading import load_model
 from tests.editor.gestures import (
@@ -243,8 +243,8 @@ def test_a_rotated_photo_is_marked_upright(window, tmp_path):
 
 
 def test_a_large_picture_is_previewed_small_and_saved_whole(window, photos, monkeypatch):
-    monkeypatch.setattr(open_picture, "LARGE", 2000)
-    monkeypatch.setattr(open_picture, "PREVIEW_PIXELS", 1200)
+    monkeypatch.setattr(sheet, "LARGE", 2000)
+    monkeypatch.setattr(sheet, "PREVIEW_PIXELS", 1200)
     page = window(photos, "a.png")
     page.draw(box(), ON_DISC)
     assert np.mean(page.mask("preview") != (scene().mask[::2, ::2] > 0)) < 0.05
@@ -256,7 +256,7 @@ def test_a_large_picture_is_previewed_small_and_saved_whole(window, photos, monk
     ("text", "cause"),
     [
         ("{", "damaged"),
-        (json.dumps({"format": "segcli-edits", "version": 3}), "upgrade segcli"),
+        (json.dumps({"format": "segcli-edits", "version": 4}), "upgrade segcli"),
         (
             '{"format": "segcli-edits", "version": 1, "size": [8, 6], "revision": 1, "edits": []}',
             "drawn on a 8×6 picture",
@@ -316,8 +316,8 @@ def test_work_stays_with_its_picture_when_a_namesake_comes_and_goes(window, phot
 
 
 def test_a_large_picture_is_corrected_as_its_preview_was(window, photos, monkeypatch):
-    monkeypatch.setattr(open_picture, "LARGE", 2000)
-    monkeypatch.setattr(open_picture, "PREVIEW_PIXELS", 1200)
+    monkeypatch.setattr(sheet, "LARGE", 2000)
+    monkeypatch.setattr(sheet, "PREVIEW_PIXELS", 1200)
     wrong = scene().mask
     wrong[24:34, 50:60], wrong[24:33, 20:27] = 255, 0
     save(photos / "masks/a.png", wrong)

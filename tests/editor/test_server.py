@@ -40,15 +40,15 @@ def test_only_its_own_page_may_write(window, photos, headers, status):
 )
 def test_only_its_own_page_may_read(window, photos, headers):
     page = window(photos, "a.png")
-    assert page.client.get(f"{page.path}/photo", headers=headers).status_code in (400, 403)
-    assert np.array_equal(load(io.BytesIO(page.get("photo").data)), scene().picture)
+    assert page.client.get(f"{page.path}/thumbnail", headers=headers).status_code in (400, 403)
+    assert np.array_equal(load(io.BytesIO(page.photo().data)), scene().picture)
 
 
 @pytest.mark.parametrize("token", ["", "?token=", "?token=guess", "?token=é"])
 def test_nothing_is_served_without_the_secret(window, photos, token):
     page, before = window(photos, "a.png"), contents(photos)
     stranger = page.client.application.test_client()
-    for path in ("/", "/static/main.js", "/pictures", f"{page.path}/photo"):
+    for path in ("/", "/static/main.js", "/pictures", f"{page.path}/thumbnail"):
         assert stranger.get(path + token).status_code == 403
     body = {"edits": [box()], "revision": page.revision}
     assert stranger.post(f"{page.path}/draft{token}", json=body, headers=OWN).status_code == 403
@@ -65,7 +65,7 @@ def test_the_token_on_the_browsers_command_line_works_once():
 def test_a_link_out_of_the_folder_is_neither_read_nor_written(window, photos, tmp_path):
     (photos / "link.png").symlink_to(save(tmp_path / "outside/a.png", scene().picture))
     page = window(photos, "link.png")
-    for response in (page.opened, page.get("photo"), page.get("thumbnail")):
+    for response in (page.opened, page.post("photo", 422), page.get("thumbnail")):
         assert "leads outside" in response.json["error"]
     (tmp_path / "empty").mkdir()
     (photos / "masks").symlink_to(tmp_path / "empty")

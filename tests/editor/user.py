@@ -1,4 +1,9 @@
-"""Someone at the page, on pictures of `tests.scenes.SHAPE`."""
+"""Someone at the page, on pictures of `tests.scenes.SHAPE` unless its `size` is set."""
+
+import io
+
+import numpy as np
+from PIL import Image
 
 MARGIN = 28  # round a fitted picture, as in camera.js
 
@@ -6,6 +11,7 @@ MARGIN = 28  # round a fitted picture, as in camera.js
 class User:
     def __init__(self, page):
         self.page, self.press, self.text = page, page.keyboard.press, page.text_content
+        self.size = 80, 60
 
     def open(self, address):
         self.page.goto(address)
@@ -21,8 +27,21 @@ class User:
     def place(self, x, y):
         """Where a point of the fitted picture is on the screen."""
         left, top, width, height = self.page.locator("#canvas").bounding_box().values()
-        scale = min((width - 2 * MARGIN) / 80, (height - 2 * MARGIN) / 60)
-        return left + width / 2 + (x - 40) * scale, top + height / 2 + (y - 30) * scale
+        across, down = self.size
+        scale = min((width - 2 * MARGIN) / across, (height - 2 * MARGIN) / down)
+        return left + width / 2 + (x - across / 2) * scale, top + height / 2 + (
+            y - down / 2
+        ) * scale
+
+    def colour(self, x, y):
+        """What the screen shows at a point of the fitted picture."""
+        self.canvas()
+        screen = np.array(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB"), int)
+        return screen[*np.int32(self.place(x, y))[::-1]]
+
+    def count(self):
+        self.wait()
+        return int(self.text("#objects").split()[0])
 
     def drag(self, tool, start, end=None):
         if tool:

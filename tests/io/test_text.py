@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from segcli.batch.config import read_config
 from segcli.batch.journal import Journal
-from segcli.editor.folder.edits import read_history
 from segcli.errors import InputError
+from segcli.io.edits import read_history
 from segcli.io.formats.readers import read_entries
 from segcli.io.labels.priors import read_prior
 from segcli.io.text import parse_json, read_text, read_xml, read_yaml

@@ -81,8 +81,8 @@ def drawn(root: Path, size: int, monitor: Monitor, inside: Callable[[Path], Path
     for each in examples.values():
         if (source := each.source()) and source.own_axes != "YX":
             raise InputError(
-                f"{each}: the editor cannot show a stack or a time series; correct a random "
-                "sample of the masks in another program, and give those to measure --checked"
+                f"{each}: an audit takes no stack or time series; correct a random "
+                "sample of the masks in a folder of their own, and give that to measure --checked"
             )
     draw = read_draw(root) or _new_draw([*examples.values()], size)
     known = tuple(each.name for each in everything if each.name not in examples)

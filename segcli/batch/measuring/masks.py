@@ -26,7 +26,7 @@ from segcli.io.labels.class_lists import IGNORED
 from segcli.io.labels.settling import summaries_of
 from segcli.io.labels.summary import summary_of
 from segcli.io.layout.sources import Sources
-from segcli.io.object_record import read_record
+from segcli.io.object_record import in_frame, read_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +106,8 @@ def objects_of(example: FileExample, image: Image) -> MaskObjects:
         objects = _painted(objects_among(drawn, example.classes), image.shape)
         return MaskObjects(objects, are_told_apart, None, void)
     class_map, values = _large_maps(example, mask, image.shape)
-    objects, ids = _in_large(example, class_map, values, record.objects if record else None)
+    recorded = in_frame(record.objects, example.reading.frame) if record else None
+    objects, ids = _in_large(example, class_map, values, recorded)
     return MaskObjects(objects, are_told_apart, ids, _void_share(class_map, image))
 
 
@@ -138,14 +139,27 @@ def _in_large(
     example: FileExample, with_void: ClassMap, values: Ints, recorded: Sequence[Instance] | None
 ) -> tuple[Numbered, Ints | None]:
     class_map, shape = mapped(lambda e: e * (e != VOID), np.uint8, with_void), with_void.shape
-    if recorded is not None:
-        return _painted([e for e in recorded if class_map[e.window][e.pixels].any()], shape), None
     name = example.classes.titles[1]
+    names = example.classes.names or ("", name)
+    if recorded is not None:
+        return _with_recorded(class_map, names, recorded), None
     if not _is_numbered(example):
-        return connected(class_map, example.classes.names or ("", name)), None
+        return connected(class_map, names), None
     own = kept(mapped(np.multiply, np.int64, values, class_map))
     ids = np.unique(np.concatenate([[0], *(np.unique(own[each]) for each in blocks(shape))]))
     return Numbered.of(mapped(ids.searchsorted, np.int32, own), [name] * len(ids[1:])), ids[1:]
+
+
+def _with_recorded(
+    class_map: ClassMap, names: Sequence[str], recorded: Sequence[Instance]
+) -> Numbered:
+    """The editor records only some objects, and the others are the connected components."""
+    kinds = (int(class_map[each.window][each.pixels].max(initial=0)) for each in recorded)
+    named = [replace(e, label=names[n]) for e, n in zip(recorded, kinds, strict=True) if n]
+    painted = _painted(named, class_map.shape)
+    rest = mapped(lambda own, numbers: own * (numbers == 0), np.uint8, class_map, painted.numbers)
+    others = connected(rest, names)
+    return _painted([*named, *others], class_map.shape) if len(others) else painted
 
 
 def _large_maps(example: FileExample, mask: Path, shape: Shape) -> tuple[ClassMap, Ints]:

@@ -10,6 +10,7 @@ from segcli.arrays import Floats, Window
 from segcli.batch.measuring.checks import Check
 from segcli.batch.measuring.draw import Unit
 from segcli.batch.measuring.masks import MaskObjects, frame_of, image_of, objects_of
+from segcli.batch.reviewed import was_saved_in_part
 from segcli.batch.thumbnails import outlined
 from segcli.errors import InputError, naming
 from segcli.estimation.objects import Objects
@@ -120,6 +121,8 @@ def measure_picture(classes: tuple[str, ...], task: Task) -> Measured:
         example = frame_of(task.example, frame)
         image = image_of(example)
         found = objects_of(example, image)
+        if found.void and was_saved_in_part(example):
+            raise InputError(f"{example}: only some of its slices, frames or tiles are labelled")
         measured.add(found, image, frame)
         if example.name in task.shown and not (frame or task.checks):
             measured.outlines = outlined(image, whole(image.shape), found.objects.numbers)

@@ -4,6 +4,7 @@ No mask is ever rewritten for that. The list takes the values that the masks alr
 """
 
 import json
+import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,7 +16,7 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
-from segcli.arrays import VOID
+from segcli.arrays import UNKNOWN, VOID
 from segcli.editor.folder.workspace import Workspace
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import BACKGROUND_NAME, Classes, Value, background_first
@@ -28,7 +29,7 @@ from segcli.io.labels.settling import summaries_of
 from segcli.io.layout.names import EDITS, FORMER_NAMES
 from segcli.io.text import typed
 
-_COLOURS = Path(EDITS, "classes", "colours.json")
+COLOURS, UNDO = Path(EDITS, "classes", "colours.json"), Path(EDITS, "classes", "undo")
 _Colours = dict[int, Annotated[str, Meta(pattern=r"^#[0-9a-f]{6}\Z")]]
 _FIRST_COLOURS = ("#ff7043", "#2fd39a")
 
@@ -37,15 +38,17 @@ class ClassList:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
 
-    def write(self, names: list[str], *, are_renamed: bool = True) -> None:
+    def write(self, names: list[str], *, are_renamed: bool = True, has_void: bool = False) -> None:
         """`names` has the existing classes, perhaps renamed, and then any new ones."""
-        old, file = self._workspace.legend, self._file()
+        old, file = self._workspace.legend, self.file()
         titles = old.classes.titles
         self._check_reuse(names, old.classes)
         new = Classes.checked(names, self._values(old, len(names)))
         # The lines keep their order, wherever the background is, since palette masks go by it.
         order = [*map(titles.index, old.lines or titles), *range(len(titles), len(names))]
-        listed = replace(new.in_order([names[n] for n in order]), void=old.classes.void)
+        new = replace(new, void=old.classes.void)
+        listed = new.in_order([names[n] for n in order])
+        listed = replace(listed, void=void_for(new)) if has_void else listed
         was_first = background_first(old.lines or titles) == [*titles]
         if was_first and background_first(listed.names) != names:
             raise InputError(
@@ -55,7 +58,14 @@ class ClassList:
         renamed = {was: line for was, line in renamed.items() if was != listed.names[line]}
         if are_renamed and renamed:
             self._store(FORMER_NAMES, former_names(self._workspace.root) | renamed)
+        if names != [*titles]:  # The last change of classes can no longer be undone.
+            shutil.rmtree(self._workspace.path(UNDO), ignore_errors=True)
         write_text(file, classes_text(listed))
+
+    def with_void(self) -> Legend:
+        """Name the value of void in the list, or wide areas of it could be taken for a class."""
+        self.write([*self._workspace.scan().classes.titles], has_void=True)
+        return self._workspace.legend
 
     def colours(self, classes: Classes) -> list[str]:
         usual = [*_FIRST_COLOURS, *(f"#{bytes(colour).hex()}" for colour in PALETTE[3:])]
@@ -65,7 +75,7 @@ class ClassList:
     def recolour(self, number: int, colour: Any) -> None:
         with naming("the colour"):
             chosen = typed({number: colour}, _Colours)
-        self._store(_COLOURS, self._chosen_colours() | chosen)
+        self._store(COLOURS, self._chosen_colours() | chosen)
 
     def _check_reuse(self, names: list[str], old: Classes) -> None:
         """Files of shapes are never rewritten, so a name that they use must stay with its class."""
@@ -98,7 +108,7 @@ class ClassList:
         is_same = legend.form == "object" and all(_agree(legend, listed, e.path) for e in drawn)
         return values if is_same else None
 
-    def _file(self) -> Path:
+    def file(self) -> Path:
         """Beside shapes, a list in the folder itself would be taken for theirs."""
         workspace = self._workspace
         own, usual = Path(workspace.legend.classes.source), workspace.root / FILE_NAME
@@ -114,7 +124,13 @@ class ClassList:
         write_text(self._workspace.path(name), json.dumps(table) + "\n")
 
     def _chosen_colours(self) -> _Colours:
-        return read_editors_file(self._workspace.path(_COLOURS), _Colours)
+        return read_editors_file(self._workspace.path(COLOURS), _Colours)
+
+
+def void_for(classes: Classes) -> tuple[Value, ...]:
+    """Its values for void or, if it has none, one that is free."""
+    free = (each for each in (VOID, UNKNOWN, *range(VOID, 0, -1)) if each not in classes.stored)
+    return classes.void or (next(free),)
 
 
 def _agree(old: Legend, new: Legend, mask: Path) -> bool:

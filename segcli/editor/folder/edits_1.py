@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from msgspec import structs
 
-from segcli.editor.folder.edits import VERSION, History, since
+from segcli.io.edits import VERSION, History, since
 from segcli.model import format_1
 from segcli.model.model import Model
 from segcli.prompts.drawing import RECUT, Edits

@@ -15,17 +15,15 @@ import numpy as np
 from segcli.arrays import ClassMap
 from segcli.editor.folder.painting import Mask, commonest, paint_class, paint_objects, pixel_for
 from segcli.editor.folder.workspace import Workspace, is_shared
+from segcli.editor.objects import every
 from segcli.errors import InputError, naming
 from segcli.imaging.classes import as_sides
-from segcli.imaging.instances import Instance
 from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.objects import boxed_parts
 from segcli.io.images import encoding
 from segcli.io.images.formats import stem_of
 from segcli.io.labels import levels
 from segcli.io.labels.legend import Legend
-from segcli.io.labels.objects import numbered_objects
 from segcli.io.labels.own_names import has_our_palette, recorded_names, with_names
 from segcli.io.labels.summary import summary_of
 from segcli.io.layout.folders import base_name, fold
@@ -62,25 +60,22 @@ class Naming(NamedTuple):
 
 
 def write_mask(
-    workspace: Workspace,
-    example: FileExample,
-    classes: ClassMap,
-    objects: Sequence[Instance],
-    original: Path | None,
+    workspace: Workspace, example: FileExample, labels: Labels, original: Path | None
 ) -> None:
     """Undone pixels get their values from `original`, the mask before the picture's first save.
 
-    `objects` are those that a model told apart, if any. The file numbers them or records them.
+    The file numbers the objects, or else records the known ones.
     """
     target, siblings = _place(workspace, example)
     templates = [each for each in (example.mask, *siblings) if each]
     if not templates or _is_ours(templates[0], example.legend):
-        data = _in_our_form(workspace, example, classes)
+        data = _in_our_form(workspace, example, labels.class_map)
     else:
         with naming(target):
-            data = _painted(example, classes, objects, templates, original)
-            _check(data, classes, example.legend)
-    data = data if _numbers_objects(example) and templates else with_separated(data, objects)
+            data = _painted(example, labels, templates, original)
+            check_reading(data, labels.class_map, example.legend)
+    if not (numbers_objects(example) and templates) or example.shapes:
+        data = with_separated(data, labels.known_objects or ())
     workspace.put(example, "mask", data, target)
 
 
@@ -124,14 +119,10 @@ def _in_our_form(workspace: Workspace, example: FileExample, classes: ClassMap) 
 
 
 def _painted(
-    example: FileExample,
-    classes: ClassMap,
-    objects: Sequence[Instance],
-    templates: Sequence[Path],
-    original: Path | None,
+    example: FileExample, labels: Labels, templates: Sequence[Path], original: Path | None
 ) -> bytes:
     """The first of the `templates` is the picture's own mask, or else a sibling to imitate."""
-    legend = example.legend
+    legend, classes = example.legend, labels.class_map
     mask = Mask.read(templates[0], legend)
     if not example.mask:
         background = mask.stored.pixels[mask.classes == 0]
@@ -144,28 +135,20 @@ def _painted(
         if first.stored.is_like(mask.stored):
             undone = changed & (classes == first.classes)
             mask.stored.pixels[undone], changed = first.stored.pixels[undone], changed & ~undone
+    if numbers_objects(example):
+        paint_objects(mask, changed, every(labels))
+        changed &= classes != 1
     for number in levels.present(classes[changed]) if changed.any() else ():
         where = changed & (classes == number)
-        if number == 1 and _numbers_objects(example):
-            is_new = objects and not example.mask
-            paint_objects(
-                mask, where, objects if is_new else _objects(example, mask.classes, classes)
-            )
-        else:
-            paint_class(mask, where, number, legend, _readable(templates, legend))
+        paint_class(mask, where, number, legend, _readable(templates, legend))
     return mask.stored.encoded()
 
 
-def _numbers_objects(example: FileExample) -> bool:
+def numbers_objects(example: FileExample) -> bool:
     """One mask of 0 and 255 may lie among numbered ones."""
     summary = example.mask and summary_of(example.mask)
     is_white = summary and summary.is_plain and summary.is_marked
     return example.legend.form == "numbers" and not is_white
-
-
-def _objects(example: FileExample, before: ClassMap, after: ClassMap) -> Sequence[Instance]:
-    objects = numbered_objects(example.mask, before) if example.mask else []
-    return Labels(before, objects).changed_to(after, (), boxed_parts(example, after)).all_objects
 
 
 def _readable(paths: Sequence[Path], legend: Legend) -> Iterator[Mask]:
@@ -174,7 +157,7 @@ def _readable(paths: Sequence[Path], legend: Legend) -> Iterator[Mask]:
             yield Mask.read(path, legend)
 
 
-def _check(data: bytes, classes: ClassMap, legend: Legend) -> None:
+def check_reading(data: bytes, classes: ClassMap, legend: Legend) -> None:
     """Refuse to save a file that would read back as other classes than the page showed."""
     with TemporaryDirectory(prefix="segcli-") as folder, suppress(InputError), collecting():
         (path := Path(folder, "mask")).write_bytes(data)

@@ -47,13 +47,15 @@ def paint_class(
     mask.stored.pixels[where] = pixel
 
 
-def paint_objects(mask: Mask, where: Bools, objects: Sequence[Instance]) -> None:
-    """Pixels that join an object take its number, and a new object gets one that is free."""
-    pixels, unused = mask.stored.pixels, _unused(mask.stored)
-    for each in (each for each in objects if (where[each.window] & each.pixels).any()):
-        window, old = pixels[each.window], each.pixels & ~where[each.window]
-        pixel = commonest(window[old]) if old.any() else next(unused)
-        window[each.pixels & where[each.window]] = pixel
+def paint_objects(mask: Mask, changed: Bools, objects: Sequence[Instance]) -> None:
+    """A number stays with the object that has most of its pixels, and others get free ones."""
+    pixels, unused, taken = mask.stored.pixels, _unused(mask.stored), set()
+    olds = [pixels[each.window][each.pixels & ~changed[each.window]] for each in objects]
+    for each, old in sorted(zip(objects, olds, strict=True), key=lambda pair: -len(pair[1])):
+        is_new = not len(old) or (pixel := commonest(old)).tobytes() in taken
+        pixel = next(unused) if is_new else pixel
+        taken.add(pixel.tobytes())
+        pixels[each.window][each.pixels] = pixel
 
 
 def commonest(pixels: NDArray[Any]) -> Pixel:

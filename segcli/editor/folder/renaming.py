@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from segcli.editor.folder.edits import History, read_history
 from segcli.editor.folder.workspace import Workspace
 from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
+from segcli.io.edits import History, read_history
 from segcli.io.formats.readers import read_entries
 from segcli.io.images.formats import stem_of
 from segcli.io.layout.names import EDITS, history_file

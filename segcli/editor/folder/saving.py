@@ -11,17 +11,18 @@ import numpy as np
 from msgspec import structs
 
 from segcli.arrays import BACKGROUND, FOREGROUND, VOID, Bytes, ClassMap, Shape
-from segcli.editor.folder.edits import History, Size, Start, read_history, write_history
-from segcli.editor.folder.mask_files import write_mask
+from segcli.editor.folder.mask_files import numbers_objects, write_mask
 from segcli.editor.folder.workspace import Workspace, labelled
+from segcli.editor.objects import every, known
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes
-from segcli.imaging.instances import UNNAMED, Instance, number_map
+from segcli.imaging.instances import Instance, instances_in, number_map
 from segcli.imaging.labels import Labels
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.example import FileExample
-from segcli.io.datasets.objects import boxed_parts
-from segcli.io.formats.boxes import Boxes
+from segcli.io.datasets.objects import labels_of, recorded_objects
+from segcli.io.edits import History, Size, Start, read_history, write_history
+from segcli.io.formats.boxes import Boxes, Object
 from segcli.io.formats.labelme import labelme_json
 from segcli.io.images import encoding
 from segcli.io.images.decoding import read_raster
@@ -29,12 +30,12 @@ from segcli.io.labels.legend import indices_of, match_classes
 from segcli.io.labels.own_names import own_names
 from segcli.io.labels.scribbles import scribbles_png
 from segcli.io.layout.names import EDITS, PARTS
-from segcli.io.object_record import separated_objects, with_separated
+from segcli.io.object_record import read_record, separated_objects, with_separated
 from segcli.prompts.boxes import Box
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.drawing import OLD_MASK, Drawing, Edit, Step
 from segcli.prompts.prompt import Prompt
-from segcli.warnings import some, warn
+from segcli.warnings import collecting, some, warn
 
 
 def reviewed(example: FileExample) -> FileExample:
@@ -42,9 +43,30 @@ def reviewed(example: FileExample) -> FileExample:
     return replace(example, mask=None, shapes=None) if example.is_predicted else example
 
 
-def mask_of(example: FileExample, shape: Shape) -> ClassMap:
-    class_map = example.class_map(shape)
+def as_drawn(example: FileExample, class_map: ClassMap) -> ClassMap:
+    """A mask of one object is drawn on without its void."""
     return class_map if example.classes.names else np.asarray(class_map == 1, np.uint8)
+
+
+def read_labels(example: FileExample, shape: Shape) -> Labels:
+    """Read its labels as `export` does, but know only the objects that its files tell apart."""
+    class_map, mask = as_drawn(example, example.class_map(shape)), example.mask
+    is_outlined = example.shapes or numbers_objects(example)
+    found: Sequence[Instance] = [] if is_outlined else recorded_objects(example, class_map)
+    if is_outlined or (not found and (example.box or (mask and read_record(mask)))):
+        with collecting():  # The page marks an empty box itself.
+            found = labels_of(example, shape).all_objects
+    return flat(Labels(class_map, found), are_fixed=not example.is_predicted)
+
+
+def flat(labels: Labels, z: int = 0, *, are_fixed: bool = False) -> Labels:
+    """Take over labels to draw on, which of a stack's are those of one slice."""
+    class_map, found = labels.class_map, labels.known_objects or ()
+    if class_map.ndim == 3:
+        found = [each for _, each in instances_in(number_map(found, class_map.shape)[z])]
+        class_map = class_map[z]
+    found = [each.cut_to((class_map[each.window] % VOID) > 0) for each in found]
+    return Labels(class_map, known(found, class_map.shape, are_fixed=are_fixed))
 
 
 def read_suggestion(example: FileExample, path: Path, shape: Shape) -> Labels:
@@ -57,7 +79,7 @@ def read_suggestion(example: FileExample, path: Path, shape: Shape) -> Labels:
         class_map = indices.clip(max=example.classes.count - 1)
     else:
         class_map = in_classes(indices, names, example.classes, path)
-    return Labels(class_map, separated_objects(path) or None)
+    return flat(Labels(class_map, separated_objects(path)))
 
 
 def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: object) -> ClassMap:
@@ -68,9 +90,13 @@ def in_classes(indices: ClassMap, names: tuple[str, ...], classes: Classes, by: 
     return class_map
 
 
+def suggestion_png(labels: Labels) -> bytes:
+    return with_separated(encoding.classes_png(labels.class_map), labels.known_objects or ())
+
+
 def keep_suggestion(workspace: Workspace, example: FileExample, labels: Labels) -> str:
     """Return where it is kept. Its content decides its name, so no other history is affected."""
-    data = with_separated(encoding.classes_png(labels.class_map), labels.known_objects or ())
+    data = suggestion_png(labels)
     digest = hashlib.sha256(os.fsencode(example.image.name) + data).hexdigest()[:16]
     path = f"{EDITS}/suggestions/{digest}.png"
     write_bytes(workspace.path(path), data)
@@ -92,12 +118,14 @@ def start_of(
         example = replace(example, shapes=None, mask=None if is_other else example.mask)
     if saved := history.saved:
         example = workspace.at_start(example, saved.start)
-        boxes = {each.box: each.label for each in saved.start.boxes}
+        first = (each for each in saved.start.boxes if not example.classes.is_removed(each.label))
+        boxes = {each.box: each.label for each in first}
+        example = replace(example, box=Boxes([Object(box) for box in boxes]) if boxes else None)
     with naming(example):
         checked_prompt(Prompt(box=[*boxes] or None), shape)
     layers = example.layers(shape)
-    suggested = suggestion.class_map if suggestion else None
-    mask = mask_of(example, shape) if example.has_mask else suggested
+    old = read_labels(example, shape) if example.has_mask else suggestion
+    mask, objects = (old.class_map, old.known_objects) if old else (None, None)
     strokes = layers.scribbles
     if strokes is not None:  # Their file has no classes, so they take those of the mask.
         own = np.uint8(1) if mask is None else mask.clip(1)
@@ -109,14 +137,16 @@ def start_of(
         )
         for box, name in boxes.items()
     )
-    return replace(layers, scribbles=None), Drawing.of(shape, steps, strokes, mask)
+    return replace(layers, scribbles=None), Drawing.of(shape, steps, strokes, mask, objects or ())
 
 
-def write_boxes(workspace: Workspace, example: FileExample, drawing: Drawing) -> None:
+def write_boxes(
+    workspace: Workspace, example: FileExample, steps: Mapping[Box, Step], shape: Shape
+) -> None:
     names = example.classes.titles
-    boxes = {box: step.name or names[step.edit.label] for box, step in drawing.boxes.items()}
-    if boxes != labelled(example.boxes(drawing.shape)) or _labelme_refuses(example):
-        _put_boxes(workspace, example, boxes, (drawing.shape[1], drawing.shape[0]))
+    boxes = {box: step.name or names[step.edit.label] for box, step in steps.items()}
+    if boxes != labelled(example.boxes(shape)) or _labelme_refuses(example):
+        _put_boxes(workspace, example, boxes, (shape[1], shape[0]))
 
 
 def write_strokes(
@@ -130,44 +160,17 @@ def write_strokes(
 
 
 def write_labels(
-    workspace: Workspace,
-    example: FileExample,
-    drawing: Drawing,
-    labels: ClassMap,
-    start: Start,
-    suggestion: Labels | None,
+    workspace: Workspace, example: FileExample, drawing: Drawing, labels: Labels, start: Start
 ) -> None:
     """A mask of one object is drawn on without its void, so that is put back where nobody drew."""
-    first = workspace.at_start(example, start)
-    if not example.classes.names and drawing.has(OLD_MASK) and first.has_mask and labels.any():
-        was_void = first.class_map(labels.shape) == VOID
-        is_settled = (example.class_map(labels.shape) == 0) | (drawing.drawn != VOID)
-        labels = np.where(was_void & ~is_settled & (labels == 0), np.uint8(VOID), labels)
-    objects = edited_objects(first, example, drawing, labels, suggestion)
-    write_mask(workspace, example, labels, objects, first.mask)
-
-
-def edited_objects(
-    first: FileExample,
-    example: FileExample,
-    drawing: Drawing,
-    labels: ClassMap,
-    suggestion: Labels | None,
-) -> Sequence[Instance]:
-    """The objects that a model told apart, after the edits. `first` has the files before those.
-
-    Each box is an object too, and replaces those that lie mostly in boxes. So two boxes split an
-    object, and one box joins two.
-    """
-    suggested = suggestion.known_objects if suggestion and not first.has_mask else None
-    found = separated_objects(first.mask) if first.mask else suggested
-    if not (found and drawing.has(OLD_MASK)):
-        return ()
-    boxes, is_same = boxed_parts(example, labels), np.asarray(drawing.old_mask == labels)
-    is_boxed = number_map(boxes, labels.shape) > 0
-    left = (replace(each.cut_to(is_same[each.window]), label=UNNAMED) for each in found)
-    seeds = [each for each in left if 2 * each.cut_to(is_boxed[each.window]).area < each.area]
-    return Labels.of(labels, example.classes.names, seeds + boxes).all_objects
+    first, classes = workspace.at_start(example, start), labels.class_map
+    # Without a record, its boxes or shapes would divide the mask in their own way.
+    objects = every(labels) if example.box or example.shapes else labels.known_objects
+    if not example.classes.names and drawing.has(OLD_MASK) and first.has_mask and classes.any():
+        was_void = first.class_map(classes.shape) == VOID
+        is_settled = (example.class_map(classes.shape) == 0) | (drawing.drawn != VOID)
+        classes = np.where(was_void & ~is_settled & (classes == 0), np.uint8(VOID), classes)
+    write_mask(workspace, example, Labels(classes, objects), first.mask)
 
 
 def rename_boxes(workspace: Workspace, example: FileExample, old: str, new: str) -> None:

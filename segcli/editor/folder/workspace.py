@@ -10,12 +10,12 @@ from pathlib import Path
 import msgspec
 
 from segcli.arrays import Shape
-from segcli.editor.folder.edits import LabelledBox, Start
 from segcli.errors import InputError, naming
 from segcli.io.atomic import stamp, write_bytes
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import EDITING, Dataset, load
 from segcli.io.datasets.meaning import Settled, list_files, read_settled
+from segcli.io.edits import LabelledBox, Start
 from segcli.io.formats.boxes import Boxes
 from segcli.io.labels.class_lists import FILE_NAME
 from segcli.io.labels.legend import Legend

@@ -1,6 +1,8 @@
 // Boxes under the pointer: which one it grips, and where.
 
-const GRIP = matchMedia("(pointer: coarse)").matches ? 18 : 9; // on the screen
+import { IS_TOUCH } from "./page.js";
+
+const GRIP = IS_TOUCH ? 18 : 9; // on the screen
 
 export const isSame = (first, second) => `${first}` === `${second}`;
 
@@ -26,12 +28,19 @@ export function handlesOf([x0, y0, x1, y1]) {
   ];
 }
 
-/** A handle before an inside, and a small box before one round it. `at` is on the screen. */
+/**
+ * A handle comes before an inside, and a small box before one round it. `at` is on the screen.
+ * However small a box is, its middle half moves it.
+ */
 export function gripAt(at, boxes, camera) {
   const [[x, y], reach] = [camera.toPicture(at), GRIP / camera.scale];
   const area = ({ box: [x0, y0, x1, y1] }) => (x1 - x0) * (y1 - y0);
   const bySize = boxes.toSorted((first, second) => area(first) - area(second));
-  const handles = bySize.flatMap((held) => handlesOf(held.box).map((each) => ({ ...each, held })));
+  const isInMiddle = ({ box: [x0, y0, x1, y1] }) =>
+    Math.max(Math.abs(2 * x - x0 - x1) / (x1 - x0), Math.abs(2 * y - y0 - y1) / (y1 - y0)) < 0.5;
+  const handles = bySize
+    .filter((held) => !isInMiddle(held))
+    .flatMap((held) => handlesOf(held.box).map((each) => ({ ...each, held })));
   const handle = handles.find((each) => Math.hypot(each.at[0] - x, each.at[1] - y) <= reach);
   const held = bySize.find(({ box: [x0, y0, x1, y1] }) => {
     return Math.max(x0 - x, x - x1, y0 - y, y - y1) <= reach / 2;

@@ -49,6 +49,18 @@ export class Camera {
     this.isFitted = false;
   }
 
+  /** The box of the picture that is in view. */
+  get visible() {
+    const corners = [...this.toPicture([0, 0]), ...this.toPicture(this.#room)];
+    return corners.map((value, i) => clamp(value, 0, this.size[i % 2]));
+  }
+
+  /** The same view, for which this box is the whole picture. It follows the camera's moves. */
+  within([x0, y0, x1, y1]) {
+    const offset = { get: () => this.toScreen([x0, y0]) };
+    return Object.create(this, { size: { value: [x1 - x0, y1 - y0] }, offset });
+  }
+
   toPicture(point) {
     return point.map((value, i) => (value - this.offset[i]) / this.scale);
   }

@@ -18,28 +18,38 @@ export function palette(entries) {
   return new Uint32Array(bytes.buffer);
 }
 
-/** Fills a blank context. `edges` colours a rim, of one width on the screen at any zoom. */
-export function paintMap(context, map, camera, fills, edges = fills) {
-  const { width, height } = context.canvas;
-  const image = context.createImageData(width, height);
-  const pixels = new Uint32Array(image.data.buffer);
+/**
+ * Fills a blank context with layers, each of which replaces those under it.
+ * A layer has a `map`, a `camera` and `fills`. It may have `edges`, which colour a rim of one width
+ * on the screen at any zoom, round each of the `regions`: a second map, or else the same.
+ */
+export function paintMaps(context, layers) {
+  const image = context.createImageData(context.canvas.width, context.canvas.height);
+  for (const layer of layers) paint(image, layer);
+  context.putImageData(image, 0, 0);
+}
+
+function paint({ width, height, data }, { map, camera, fills, edges = fills, regions = map }) {
+  const pixels = new Uint32Array(data.buffer);
   const [columns, lefts, rights] = sampled(map, camera, 0, width);
   const [rows, aboves, belows] = sampled(map, camera, 1, height);
-  const line = (row) => map.data.subarray(row * map.size[0]);
-  for (let y = 0; y < height; y++) {
+  const [first, last] = [columns.findIndex(isOnMap), columns.findLastIndex(isOnMap)];
+  const line = (row) => regions.data.subarray(row * map.size[0]);
+  for (let y = 0; y < height && first >= 0; y++) {
     if (rows[y] < 0) continue;
     const [here, above, below] = [rows[y], aboves[y], belows[y]].map(line);
-    for (let x = 0; x < width; x++) {
+    const numbers = map.data.subarray(rows[y] * map.size[0]);
+    for (let x = first; x <= last; x++) {
       const column = columns[x];
-      if (column < 0) continue;
       const own = here[column];
       const isFlat = own === here[lefts[x]] && own === here[rights[x]];
       const isInside = isFlat && own === above[column] && own === below[column];
-      pixels[y * width + x] = (isInside ? fills : edges)[own];
+      pixels[y * width + x] = (isInside ? fills : edges)[numbers[column]];
     }
   }
-  context.putImageData(image, 0, 0);
 }
+
+const isOnMap = (index) => index >= 0;
 
 /** Along one axis, the map's index at each pixel of the screen (or −1), and a rim's width aside. */
 function sampled({ box, size }, { scale, offset }, axis, length) {
@@ -50,7 +60,7 @@ function sampled({ box, size }, { scale, offset }, axis, length) {
     return index >= 0 && index < size[axis] ? index : -1;
   };
   const own = Int32Array.from({ length }, (_, pixel) => at(pixel));
-  const rim = Math.round(1.5 * devicePixelRatio);
+  const rim = Math.round((scale > 1.5 ? 1.5 : 1) * devicePixelRatio);
   const aside = (shift) => own.map((index, i) => (own[i + shift] >= 0 ? own[i + shift] : index));
   return [own, aside(-rim), aside(rim)];
 }

@@ -2,11 +2,22 @@
 
 import { boxesAfter, gripAt, isSame } from "./boxes.js";
 import { Camera } from "./camera.js";
-import { apart, boxing, brushing, clicking, panning, pointAt, reshaping } from "./gestures.js";
+import {
+  adding,
+  apart,
+  boxing,
+  brushing,
+  clicking,
+  panning,
+  pointAt,
+  reshaping,
+} from "./gestures.js";
 import { Navigation } from "./navigation.js";
 import { Painter } from "./painter.js";
 
 const BRUSHES = ["brush", "paint", "erase"];
+const LINES = { split: "split", join: "merge", drop: "delete" }; // the edit of each tool
+const FOLLOWED = 0.3; // from this zoom on, the tile in the middle of the view is the one drawn on
 const CLOSING = 12; // on the screen: a polygon ends this near its first corner
 
 export class DrawingArea {
@@ -15,6 +26,9 @@ export class DrawingArea {
   opacity = 0.5;
   showsPhotoOnly = false;
   isSpaceHeld = false;
+  #likesTeaching = true;
+  #insists = false; // on teaching, although this part has a mask to correct
+  #middle = null;
   polygon = null; // the edit so far, while its corners are being placed
   #tool = "box";
   #selected = null;
@@ -22,9 +36,9 @@ export class DrawingArea {
   #pointer = null;
   #frame = 0;
 
-  /** `classes` is the list that says which class is drawn, and in what colours. */
-  constructor(canvas, classes, onChange) {
-    Object.assign(this, { canvas, classes, onChange, camera: new Camera(canvas) });
+  /** The lists of `classes` and `channels` say which class is drawn, and how all is shown. */
+  constructor(canvas, classes, channels, onChange) {
+    Object.assign(this, { canvas, classes, channels, onChange, camera: new Camera(canvas) });
     this.painter = new Painter(canvas, this.camera);
     this.navigation = new Navigation(this.camera);
     canvas.onpointerdown = (event) => this.#press(event);
@@ -54,6 +68,22 @@ export class DrawingArea {
     return Boolean(this.#gesture || this.polygon);
   }
 
+  /** Whether a stroke teaches the live classifier, and does not just correct its surroundings. */
+  get teaches() {
+    const { opened } = this;
+    if (!opened || opened.marks.isAccepted || !this.#likesTeaching) return false;
+    const starts = (was, { tool }) =>
+      tool === "clear" ? true : was && ["teach", "rub"].includes(tool);
+    return (
+      this.#insists ||
+      opened.pending("marks").reduce(starts, opened.marks.teaches ?? !opened.isSuggested)
+    );
+  }
+
+  set teaches(isOn) {
+    this.#likesTeaching = this.#insists = isOn;
+  }
+
   /** The selected box, with its label. */
   get selection() {
     return this.#boxes().find(({ box }) => isSame(box, this.#selected));
@@ -65,12 +95,35 @@ export class DrawingArea {
     this.closePolygon();
     this.opened?.close();
     this.opened = this.#selected = null;
+    this.#insists = false;
   }
 
   show(opened) {
     if (opened.key !== this.camera.key) this.camera.fit(opened.size);
     this.camera.key = opened.key;
     this.opened = opened;
+    this.channels.fill(opened.key, opened.channels);
+  }
+
+  /** Goes to another slice, frame or tile, and keeps what is being drawn. */
+  setPart(part) {
+    if (isSame(part, this.opened.part)) return;
+    this.#finish();
+    this.closePolygon();
+    this.#selected = null;
+    this.#insists = false;
+    this.opened.setPart(part);
+  }
+
+  /** Deletes the selected box, or else the object under the pointer. Tells if there was either. */
+  remove() {
+    const { selection, opened } = this;
+    if (selection) opened.add({ tool: "remove-box", box: selection.box });
+    else if (this.#pointer) {
+      this.#enter(this.#pointer);
+      opened.add({ tool: "delete", points: [pointAt(this.#part, this.#pointer)] });
+    }
+    return Boolean(selection || this.#pointer);
   }
 
   cancel() {
@@ -89,6 +142,8 @@ export class DrawingArea {
   }
 
   redraw() {
+    this.#followView();
+    this.opened?.look(this.camera, this.channels.shown);
     const grip = this.#pointer && this.#gripAt(this.#pointer);
     const usual = { pan: "grab", select: "default" }[this.#activeTool] ?? "crosshair";
     this.canvas.style.cursor = grip?.cursor ?? usual;
@@ -102,37 +157,72 @@ export class DrawingArea {
     return this.isSpaceHeld ? "pan" : this.#tool;
   }
 
-  #boxes(...more) {
-    const { opened } = this;
-    return opened
-      ? [...opened.pending("marks"), ...more].reduce(boxesAfter, opened.marks.boxes)
-      : [];
+  /** The camera for the part that is drawn on, in whose coordinates the edits are. */
+  get #part() {
+    return this.camera.within(this.opened.boxOf(this.opened.part));
   }
 
-  /** With the box tool only the selected box can be gripped, so that one can be drawn in another. */
+  #followView() {
+    const { opened, camera } = this;
+    if (!opened?.layout.tile || camera.scale < FOLLOWED || this.isDrawing) return;
+    const [x0, y0, x1, y1] = camera.visible;
+    const part = opened.partAt([(x0 + x1) / 2, (y0 + y1) / 2]);
+    if (isSame(part, this.#middle)) return;
+    this.#middle = part;
+    this.setPart(part);
+  }
+
+  /** A gesture belongs to the tile in which it begins. */
+  #enter(at) {
+    if (!this.polygon) this.setPart(this.opened.partAt(this.camera.toPicture(at)));
+  }
+
+  #boxes(...more) {
+    const { opened } = this;
+    if (!opened) return [];
+    const isDeleted = ({ box }) => opened.mask?.deletedBoxes.some((each) => isSame(each, box));
+    const known = opened.marks.boxes.filter((each) => !isDeleted(each));
+    return [...opened.pending("marks"), ...more].reduce(boxesAfter, known);
+  }
+
+  /** The box tool grips only the selected box's handles, so that one can be drawn in another. */
   #gripAt(at) {
     const boxes = { select: this.#boxes(), box: [this.selection] }[this.#activeTool] ?? [];
-    return gripAt(at, boxes.filter(Boolean), this.camera);
+    const grip = this.opened && gripAt(at, boxes.filter(Boolean), this.#part);
+    return this.#activeTool === "box" && grip?.sides.length === 4 ? undefined : grip;
+  }
+
+  #frames() {
+    const { opened } = this;
+    const edited = opened.editedParts.filter((part) => isSame(part.slice(0, 2), opened.plane));
+    const parts = opened.layout.tile ? [...edited, opened.part] : [];
+    return parts.map((part) => ({ box: opened.boxOf(part), isActive: part === opened.part }));
   }
 
   #scene() {
     const { opened, opacity, polygon } = this;
-    const { photo, mask, confidence } = opened;
+    const { photo, stored, visited, mask, confidence } = opened;
+    const part = this.#part;
     const [tool, { colours, label }] = [this.#activeTool, this.classes];
     const colour = tool === "erase" ? "#ffffff" : colours[label];
     const isBrush = this.#pointer && BRUSHES.includes(tool);
     const brush = isBrush && { colour, at: this.#pointer, width: this.brushWidth };
-    if (this.showsPhotoOnly) return { photo, brush };
+    if (this.showsPhotoOnly) return { photo, part, brush };
     const drawn = [this.#gesture?.edit].filter(Boolean);
-    const exact = opened.pending("mask").filter((edit) => ["paint", "polygon"].includes(edit.tool));
+    const unmarked = ["paint", "polygon", ...Object.values(LINES)];
+    const exact = opened.pending("mask").filter((edit) => unmarked.includes(edit.tool));
+    const isTeaching = tool === "brush" && this.teaches;
     const marks = {
       ...opened.marks,
       boxes: this.#boxes(...drawn),
       selected: drawn[0]?.replaces ? drawn[0].box : this.#selected,
       pending: [...new Set([...exact, ...opened.pending("marks"), ...drawn])],
       polygon: polygon && { ...polygon, next: this.#pointer },
+      ring: isTeaching && mask?.leastSure,
     };
-    return { photo, mask, confidence, colours, opacity, brush, marks };
+    const byObject = colours.length === 2 && mask?.count > 1 && !isTeaching;
+    const masks = { stored, visited, mask, confidence, colours, opacity, byObject };
+    return { photo, part, brush, marks, frames: this.#frames(), ...masks };
   }
 
   #press(event) {
@@ -144,6 +234,7 @@ export class DrawingArea {
     this.#gesture = null; // a second finger shows that the first was not drawing
     if (!this.navigation.isPinching) {
       const tool = event.button === 1 ? "pan" : this.#activeTool;
+      if (tool !== "pan") this.#enter(at);
       const gesture = this.#begin(tool, at, event.button === 2 || event.altKey);
       this.#gesture = Object.assign(gesture, {
         id: event.pointerId,
@@ -156,24 +247,28 @@ export class DrawingArea {
   }
 
   #begin(tool, at, isOpposite) {
-    const { camera, classes } = this;
+    const [part, { classes }] = [this.#part, this];
     const label = isOpposite ? classes.opposite : classes.label;
-    if (tool === "pan") return panning(camera, at);
-    if (tool === "click") return clicking(camera, label);
-    if (tool === "polygon") return this.#cornering(label);
+    if (tool === "pan") return panning(this.camera, at);
+    if (tool === "click") return clicking(part, label);
+    if (tool === "polygon") return this.#cornering({ label });
+    if (tool === "outline") return this.#cornering({ label: classes.object, new: true });
     if (tool === "box" || tool === "select") return this.#handling(at);
-    const stroke = label ? { tool: "foreground", label } : { tool: "background" };
-    const brushes = { brush: stroke, paint: { tool, label }, erase: { tool } };
-    return brushing(camera, brushes[tool], this.brushWidth);
+    if (tool === "add" && !isOpposite) return adding(part, at, classes.object);
+    if (!BRUSHES.includes(tool)) return brushing(part, { tool: LINES[tool] ?? "delete" }, 0);
+    const correction = label ? { tool: "foreground", label } : { tool: "background" };
+    const stroke = this.teaches ? { tool: "teach", label } : correction;
+    const brushes = { brush: stroke, paint: { tool, label }, erase: { tool: "rub" } };
+    return brushing(part, brushes[tool], this.brushWidth);
   }
 
   /** A drag reshapes the gripped box or draws a new one, and a click selects. */
   #handling(at) {
-    const { camera } = this;
+    const camera = this.#part;
     const grip = this.#gripAt(at);
     this.#selected = grip?.held.box;
     const other =
-      this.#tool === "box" ? boxing(camera, at, this.classes.object) : panning(camera, at);
+      this.#tool === "box" ? boxing(camera, at, this.classes.object) : panning(this.camera, at);
     const end = (edit) => {
       const clicked = grip?.sides.length < 4 ? grip : gripAt(at, this.#boxes(), camera);
       this.#selected = edit ? edit.replaces && edit.box : clicked?.held.box;
@@ -181,16 +276,16 @@ export class DrawingArea {
     return Object.assign(grip ? reshaping(camera, at, grip) : other, { end });
   }
 
-  #cornering(label) {
+  #cornering(fields) {
     let place;
     const end = () => {
-      const corners = this.polygon?.points.map((point) => this.camera.toScreen(point)) ?? [];
+      const corners = this.polygon?.points.map((point) => this.#part.toScreen(point)) ?? [];
       const isRepeat = corners.length && apart(place, corners.at(-1)) < 3; // a double click
       if (corners.length > 2 && (isRepeat || apart(place, corners[0]) < CLOSING))
         this.closePolygon();
       else if (!isRepeat) {
-        this.polygon ??= { tool: "polygon", label, points: [] };
-        this.polygon.points.push(pointAt(this.camera, place));
+        this.polygon ??= { tool: "polygon", ...fields, points: [] };
+        this.polygon.points.push(pointAt(this.#part, place));
       }
     };
     return { move: (at) => (place = at), end };

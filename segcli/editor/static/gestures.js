@@ -6,6 +6,7 @@ import { clamp } from "./camera.js";
 
 const LEAST_BOX = 5; // on the screen: anything smaller is a slip of the hand
 const LEAST_STEP = 2;
+const DAB = 5; // on the screen: the radius of a click that finds nothing round it
 
 export const apart = (first, second) => Math.hypot(first[0] - second[0], first[1] - second[1]);
 
@@ -23,7 +24,7 @@ export function boxing(camera, from, label) {
   return {
     move(at) {
       const box = tidied([...first, ...camera.toPicture(at)], camera, LEAST_BOX / camera.scale);
-      this.edit = box && { tool: "extra-box", box, label };
+      this.edit = box && { tool: "extra-box", box, label, new: true };
     },
   };
 }
@@ -38,18 +39,37 @@ export function reshaping(camera, from, { held, sides }) {
       if (sides.length === 4) shift.forEach((value, i) => (shift[i] = clamp(value, ...room(i))));
       const moved = held.box.map((side, i) => side + (sides.includes(i) ? shift[i % 2] : 0));
       const box = tidied(moved, camera, 1);
-      const edit = { tool: "extra-box", box, replaces: held.box, label: held.label };
+      const edit = { tool: "extra-box", box, replaces: held.box, label: held.label, new: true };
       this.edit = box && !isSame(box, held.box) ? edit : null;
     },
   };
 }
 
 export function clicking(camera, label) {
+  const radius = tenths(clamp(DAB / camera.scale, 2, Math.max(...camera.size, 2)));
   return {
     move(at) {
       const point = camera.toPicture(at).map((value) => Math.floor(value) + 0.5);
       const click = label ? { tool: "foreground-click", label } : { tool: "background-click" };
-      this.edit = touches(camera, point, 0) ? { ...click, points: [point] } : null;
+      this.edit = touches(camera, point, 0) ? { ...click, points: [point], radius } : null;
+    },
+  };
+}
+
+/** A click starts a new object, and so does the stroke that it becomes if the pointer goes on. */
+export function adding(camera, from, label) {
+  const [click, stroke] = [
+    clicking(camera, label),
+    brushing(camera, { tool: "foreground", label }, 3),
+  ];
+  let isStroke = false;
+  click.move(from);
+  return {
+    move(at) {
+      stroke.move(at);
+      isStroke ||= apart(at, from) > LEAST_BOX;
+      const { edit } = isStroke ? stroke : click;
+      this.edit = edit && { ...edit, new: true };
     },
   };
 }

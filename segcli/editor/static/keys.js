@@ -1,14 +1,32 @@
 // The keyboard presses the page's buttons: each names its keys in `data-key`.
 
+import { $ } from "./page.js";
+
 const WITH_CONTROL = { z: "z", Z: "y", y: "y", s: "s" };
-const REPEATABLE = ["z", "y", "[", "]", "+", "=", "-", "ArrowLeft", "ArrowRight"];
+const REPEATABLE = [
+  "z",
+  "y",
+  "[",
+  "]",
+  "+",
+  "=",
+  "-",
+  ",",
+  ".",
+  "ArrowLeft",
+  "ArrowRight",
+  "ArrowUp",
+  "ArrowDown",
+];
 const FIELDS = "select, input[type=text], input[type=search]";
 
-export function bindKeys({ onSpace, onEscape }) {
+export function bindKeys({ onSpace, onEscape, onDelete }) {
   addEventListener("keydown", (event) => {
     if (event.key === "Escape") document.activeElement.blur();
     else if (belongsToFocus(event)) return;
     const key = shortcut(event);
+    if ($("naming").open) return;
+    if (["Delete", "Backspace"].includes(key) && !event.repeat) return onDelete();
     const buttons = [...document.querySelectorAll("[data-key]")];
     const button = buttons.find(({ dataset }) => dataset.key.split(" ").includes(key));
     if (key === "Escape") onEscape();

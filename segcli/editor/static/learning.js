@@ -4,10 +4,15 @@ import { coalesced, json, pause } from "./api.js";
 import { $, complain, counted, percent, setTexts, toast } from "./page.js";
 
 const POLL_MS = 400;
+const BROKEN =
+  "The server stopped, and learning with it. Your work is kept. Run segcli edit again.";
+const AFTER_BREAK = "Learning was cut short when the server stopped. You can learn again.";
 
 export class Learning {
   model = undefined; // null once it is known that there is none
   #isPolling = false;
+  #wasRunning = false;
+  #isBroken = false;
 
   constructor(onNewModel) {
     this.onNewModel = onNewModel;
@@ -22,7 +27,7 @@ export class Learning {
   refresh = coalesced(async () => {
     const status = await json("learning").catch(() => null);
     if (status) this.#show(status);
-    else if (!$("learning").hidden) this.#poll(); // to hear from the next server that it is over
+    else if (this.#wasRunning) this.#showBreak();
   });
 
   async #ask(route, body) {
@@ -30,6 +35,14 @@ export class Learning {
     await json(route, body).catch(complain);
     await this.refresh();
     $("learn").disabled = $("cancel").disabled = false;
+  }
+
+  /** It goes on asking, so that the panel works again with the next server. */
+  #showBreak() {
+    this.#isBroken = true;
+    [$("learning").hidden, $("starting").hidden] = [true, false];
+    setTexts({ troubles: BROKEN });
+    this.#poll();
   }
 
   async #poll() {
@@ -43,6 +56,8 @@ export class Learning {
   #show({ running, label, done, total, problems, efforts, lately, model }) {
     const earlier = this.model;
     this.model = model;
+    this.#wasRunning = running;
+    this.#isBroken &&= !running && model?.time === earlier?.time;
     for (const option of $("effort").options) option.disabled = !efforts.includes(option.value);
     if (earlier === undefined && model?.features === "deep") $("effort").value = "deep";
     [$("learning").hidden, $("starting").hidden] = [!running, running];
@@ -51,11 +66,11 @@ export class Learning {
     else $("learned-share").removeAttribute("value");
     setTexts({
       phase: `${label}…`,
-      troubles: problems.join("\n"),
+      troubles: this.#isBroken ? AFTER_BREAK : problems.join("\n"),
       command: model?.command,
       verdict: model
         ? verdict(lately, model)
-        : "Save a few masks, then learn: the other pictures will open with a suggestion.",
+        : "Save a few masks or draw strokes, then learn. The other pictures will open with a suggestion.",
     });
     $("lately").replaceChildren(...lately.map(bar));
     if (running) this.#poll();

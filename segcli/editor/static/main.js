@@ -1,34 +1,49 @@
 // Wires the controls to the drawing area, the open picture and the panels.
 
 import { CONFLICT, NO_TOKEN, RETRY_MS, coalesced, json, pause } from "./api.js";
+import { ChannelList } from "./channel-list.js";
 import { ClassList } from "./class-list.js";
 import { sendLeftovers } from "./draft.js";
 import { DrawingArea } from "./drawing-area.js";
+import { MISSES, TOOLS } from "./hints.js";
 import { bindKeys } from "./keys.js";
 import { Learning } from "./learning.js";
 import { OpenPicture } from "./open-picture.js";
 import { $, complain, counted, hideToast, setTexts, toast } from "./page.js";
 import { PictureList } from "./picture-list.js";
-import { TOOLS, showStatus } from "./status.js";
+import { bindPlanes } from "./planes.js";
+import { showStatus } from "./status.js";
 
 const OPENINGS = {
   "extra-box": "box",
   foreground: "brush",
+  teach: "brush",
   "foreground-click": "click",
   paint: "paint",
   polygon: "polygon",
 };
 
-const classes = new ClassList(chooseClass, catchUp, update);
-const area = new DrawingArea($("canvas"), classes, update);
+const classes = new ClassList({
+  chosen: chooseClass,
+  renamed: catchUp,
+  renumbering,
+  changed: update,
+});
+const area = new DrawingArea($("canvas"), classes, new ChannelList(update), update);
 const list = new PictureList(go, update);
 const learning = new Learning(useNewModel);
 let openingTool = "box"; // the next picture is likely begun as the last one was
 let showsConfidence = false;
+let lastPart = null; // where the picture was left, in case it is opened again
 
 function go(picture) {
   const { opened } = area;
-  if (opened && !opened.isSuggested) openingTool = OPENINGS[opened.edits[0]?.tool] ?? openingTool;
+  const first = opened?.edits[0];
+  if (first && !opened.isSuggested) {
+    openingTool = first.new && !first.box ? area.tool : (OPENINGS[first.tool] ?? openingTool);
+  }
+  if (picture !== list.current) classes.isJustChanged = false;
+  lastPart = opened?.part ?? lastPart;
   area.close();
   history.replaceState(null, "", `#${picture.key}`);
   list.select(picture);
@@ -44,7 +59,12 @@ const load = coalesced(async () => {
     const { [picture.key]: unsent } = await sendLeftovers((key) => list.all.has(key));
     if (unsent?.status)
       toast(`Some edits are not stored yet, and not shown. ${unsent.message}`, true);
-    const listener = { changed: update, failed: (error) => failed(error, picture) };
+    const listener = {
+      changed: update,
+      failed: (error) => failed(error, picture),
+      missed: ({ tool }) => toast(MISSES[tool]),
+      edited: () => (classes.isJustChanged = false),
+    };
     const opened = await OpenPicture.open(picture.key, listener);
     if (picture === list.current) show(opened);
     else opened.close();
@@ -58,15 +78,25 @@ const load = coalesced(async () => {
 
 function show(opened) {
   $("problem").hidden = true;
-  classes.fill(opened.classes);
+  classes.fill(opened);
   const isAgain = opened.key === area.camera.key;
+  if (isAgain && lastPart) opened.part = lastPart;
   area.show(opened);
   opened.begin(showsConfidence);
   if (opened.note) toast(opened.note);
   if (opened.state === "unmarked" && !isAgain) {
     area.tool = openingTool;
     classes.choose(classes.object);
-  } else if (opened.isSuggested && area.tool === "box") area.tool = "brush";
+  }
+}
+
+/** The picture is closed meanwhile, so that nothing is drawn in the old numbers. */
+async function renumbering(change) {
+  lastPart = area.opened?.part;
+  area.close();
+  update();
+  await change();
+  go(list.current);
 }
 
 async function save(thenGoOn) {
@@ -111,11 +141,13 @@ function showProblem(error, retry) {
   if (!error.status || error.status === NO_TOKEN) pause(RETRY_MS).then(retry);
 }
 
-/** Only a picture that nobody has touched takes the new suggestion. */
+/** A picture takes the new suggestion if nobody has touched it, or if its strokes taught. */
 function useNewModel({ pictures }) {
   toast(`Learned from ${counted(pictures, "picture")}. The least sure ones now come next.`);
-  const isUntouched = ["unmarked", "suggested"].includes(area.opened?.state);
-  if (isUntouched && !area.isDrawing && !area.opened.isSaving) go(list.current);
+  const { opened } = area;
+  const isTaught = opened?.edits.some(({ tool }) => tool === "teach") && !opened.draft.saved;
+  const isRenewed = isTaught || ["unmarked", "suggested"].includes(opened?.state);
+  if (isRenewed && !area.isDrawing && !opened.isSaving) go(list.current);
   list.rank(true, idle);
 }
 
@@ -127,7 +159,7 @@ function chooseClass(label) {
   const { selection } = area;
   classes.choose(label);
   if (selection && label && label !== selection.label) {
-    area.opened.add({ tool: "extra-box", box: selection.box, label });
+    area.opened.add({ tool: "extra-box", box: selection.box, label, new: true });
   }
   update();
 }
@@ -139,9 +171,30 @@ function useBrush(label) {
 
 function update() {
   if (area.opened) list.setState(list.current, area.opened.state);
-  showStatus(area, list, showsConfidence);
   area.redraw();
+  showStatus(area, list, showsConfidence);
 }
+
+function undo() {
+  if (area.polygon) area.dropCorner();
+  else if (classes.isJustChanged) classes.undo();
+  else area.opened.undo();
+}
+
+/** With nothing selected or under the pointer, it takes the tool that deletes. */
+function remove() {
+  if (area.polygon) area.dropCorner();
+  else if (area.opened && !area.remove()) area.tool = "drop";
+  update();
+}
+
+/** `axis` is 0 for the frames and 1 for the slices. */
+function goToPlane(axis, place) {
+  area.setPart(area.opened.part.with(axis, place));
+  update();
+}
+
+const stepping = (axis, step) => () => goToPlane(axis, area.opened.part[axis] + step);
 
 function readSliders(brushSteps = 0) {
   $("brush").stepUp(brushSteps);
@@ -160,12 +213,18 @@ const actions = {
   background: () => useBrush(0),
   thinner: () => readSliders(-1),
   thicker: () => readSliders(1),
-  undo: () => (area.polygon ? area.dropCorner() : area.opened.undo()),
-  redo: () => area.opened.redo(),
-  remove() {
-    if (area.polygon) area.dropCorner();
-    else area.opened.add({ tool: "remove-box", box: area.selection.box });
+  teach() {
+    area.teaches = !area.teaches;
+    area.tool = "brush";
   },
+  undo,
+  redo: () => area.opened.redo(),
+  remove,
+  "frame-before": stepping(0, -1),
+  "frame-after": stepping(0, 1),
+  "slice-before": stepping(1, -1),
+  "slice-after": stepping(1, 1),
+  view: () => ($("viewing").hidden = !$("viewing").hidden),
   recut: () => area.opened.add({ tool: "recut" }),
   clear: () => area.opened.add({ tool: "clear" }),
   empty: () => area.opened.add({ tool: "empty" }),
@@ -203,19 +262,22 @@ for (const [id, action] of Object.entries(actions)) {
 $("brush").oninput = $("opacity").oninput = () => readSliders();
 readSliders();
 addEventListener("pagehide", () => area.closePolygon());
+bindPlanes(goToPlane);
 bindKeys({
+  onDelete: remove,
   onSpace(isHeld) {
     area.isSpaceHeld = isHeld;
     area.redraw();
   },
   onEscape() {
     area.cancel();
+    $("viewing").hidden = true;
     update();
   },
 });
 
 async function readFolder() {
-  const { folder, model, pictures, audit, classes: found } = await json("pictures");
+  const { folder, model, pictures, audit, ...found } = await json("pictures");
   setTexts({ folder, model });
   if (audit) showAudit(audit, pictures.length);
   classes.fill(found);
@@ -228,7 +290,9 @@ function showAudit({ population, command }, count) {
   const drawn = `${count} of ${population.toLocaleString("en")} were drawn at random.`;
   setTexts({ drawn, "audit-command": command });
   $("audit").hidden = false;
-  for (const id of ["loop", "order", "add-class"]) $(id).hidden = true;
+  area.teaches = false;
+  delete $("teach").dataset.key;
+  for (const id of ["loop", "order", "add-class", "teach"]) $(id).hidden = true;
   for (const id of ["learn", "order"]) $(id).disabled = true;
 }
 

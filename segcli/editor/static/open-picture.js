@@ -1,28 +1,42 @@
 // One open picture: its edits, and the marks and mask that the server makes of them.
+// A stack or a huge raster is drawn on one part at a time: [frame, slice, top, left].
 
 import { bitmap, coalesced, json, pause } from "./api.js";
+import { isSame } from "./boxes.js";
 import { unpacked } from "./class-map.js";
 import { Draft } from "./draft.js";
+import { Tiles } from "./tiles.js";
 
 const IDLE_MS = 1500;
+const KEPT_MASKS = 16;
+const NO_MARKS = { boxes: [], clicks: [], strokes: null };
+
+const partOf = (edit) => edit.part ?? [0, 0, 0, 0];
 
 export class OpenPicture {
   mask = null;
-  marks = { boxes: [], clicks: [], strokes: null };
+  marks = NO_MARKS;
   confidence = null;
   isSaving = false;
   #undone = [];
   #shown = {}; // for each layer, the edits that it is of
+  #masks = new Map(); // those of the tiles that were last drawn on
+  #channels = [];
+  #saves = 0;
   #wantsConfidence = false;
   #wasDrawnOn = false;
 
-  /** `listener` has `changed()` and `failed(error)`. */
+  /** `listener` has `changed()`, `edited()`, `failed(error)` and `missed(edit)`. */
   static async open(key, listener) {
     const { revision, edits, saved, ...facts } = await json(`pictures/${key}/open`, {});
-    const photo = await bitmap(`pictures/${key}/photo`);
-    const opened = Object.assign(new OpenPicture(), facts, { key, listener, photo });
+    const opened = Object.assign(new OpenPicture(), facts, { key, listener });
     const recovered = () => opened.#refresh();
     opened.draft = new Draft(key, { revision, edits, saved }, { ...listener, recovered });
+    const body = (place) => ({ tile: [...opened.plane, ...place], channels: opened.#channels });
+    const photo = (place) => bitmap(`pictures/${key}/photo`, body(place));
+    const stored = (place) => json(`pictures/${key}/stored`, body(place)).then(unpacked);
+    opened.photo = new Tiles(facts, photo, listener);
+    opened.stored = facts.layout.tile && new Tiles(facts, stored, listener);
     return opened;
   }
 
@@ -33,11 +47,34 @@ export class OpenPicture {
 
   close() {
     this.draft.isClosed = true;
-    for (const image of [this.photo, this.confidence]) image?.close();
+    for (const images of [this.photo, this.stored, this.confidence]) images?.close();
   }
 
   get edits() {
     return this.draft.edits;
+  }
+
+  get ownEdits() {
+    return this.edits.filter((edit) => isSame(partOf(edit), this.part));
+  }
+
+  get editedParts() {
+    return [...new Map(this.edits.map((edit) => [`${partOf(edit)}`, partOf(edit)])).values()];
+  }
+
+  get plane() {
+    return this.part.slice(0, 2);
+  }
+
+  get hasParts() {
+    const { frames, slices, tile } = this.layout;
+    return Boolean(tile) || frames * slices > 1;
+  }
+
+  /** The other tiles of this plane whose masks are at hand. */
+  get visited() {
+    const others = [...this.#masks.values()].filter(({ part }) => !isSame(part, this.part));
+    return others.filter(({ part }) => isSame(part.slice(0, 2), this.plane));
   }
 
   get canRedo() {
@@ -46,7 +83,8 @@ export class OpenPicture {
 
   /** A mask that is still awaited can be saved only by someone who drew it. */
   get canSave() {
-    return !this.isSaving && Boolean(this.mask || (this.isBusy && this.#wasDrawnOn));
+    const isElsewhere = this.edits.length > this.ownEdits.length;
+    return !this.isSaving && Boolean(this.mask || isElsewhere || (this.isBusy && this.#wasDrawnOn));
   }
 
   get isBusy() {
@@ -54,7 +92,8 @@ export class OpenPicture {
     const isStoring = !this.draft.isStored && !this.draft.refusal;
     const isCutting =
       !this.draft.refusal && awaited.some((name) => this.#shown[name] !== this.edits);
-    return this.isSaving || isStoring || isCutting;
+    const isLoading = this.photo.isLoading || Boolean(this.stored?.isLoading);
+    return this.isSaving || isStoring || isCutting || isLoading;
   }
 
   get state() {
@@ -63,23 +102,56 @@ export class OpenPicture {
     return this.isSuggested ? "suggested" : "unmarked";
   }
 
+  /** Where a part lies in its plane. */
+  boxOf([, , top, left]) {
+    const side = this.layout.tile ?? Infinity;
+    return [left, top, Math.min(left + side, this.size[0]), Math.min(top + side, this.size[1])];
+  }
+
+  /** The part of this plane that is nearest to a point. */
+  partAt(point) {
+    const side = this.layout.tile ?? Math.max(...this.size);
+    const corner = (i) =>
+      Math.floor(Math.min(Math.max(point[i], 0), this.size[i] - 1) / side) * side;
+    return [...this.plane, corner(1), corner(0)];
+  }
+
+  setPart(part) {
+    if (isSame(part, this.part)) return;
+    Object.assign(this, { part, marks: NO_MARKS, confidence: null });
+    this.mask = this.#masks.get(`${part}`)?.mask ?? null;
+    this.#shown = {};
+    this.#refresh();
+  }
+
+  /** Fetches the tiles that the camera sees, in these channels. */
+  look(camera, channels) {
+    this.#channels = channels;
+    this.photo.want(camera, JSON.stringify([this.plane, channels]));
+    this.stored?.want(camera, `${this.plane} ${this.#saves}`);
+  }
+
   /** The latest edits, which the server's "marks" or "mask" do not show yet. */
   pending(name) {
     const shown = this.#shown[name] ?? this.edits;
-    return shown.every((edit, i) => edit === this.edits[i]) ? this.edits.slice(shown.length) : [];
+    const isEarlier = shown.every((edit, i) => edit === this.edits[i]);
+    const latest = isEarlier ? this.edits.slice(shown.length) : [];
+    return latest.filter((edit) => isSame(partOf(edit), this.part));
   }
 
   add(edit) {
     this.#undone = [];
-    this.#setEdits([...this.edits, edit]);
+    this.#setEdits([...this.edits, this.hasParts ? { ...edit, part: this.part } : edit]);
   }
 
   undo() {
     this.#undone.push(this.edits.at(-1));
+    this.setPart(partOf(this.edits.at(-1)));
     this.#setEdits(this.edits.slice(0, -1));
   }
 
   redo() {
+    this.setPart(partOf(this.#undone.at(-1)));
     this.#setEdits([...this.edits, this.#undone.pop()]);
   }
 
@@ -89,11 +161,18 @@ export class OpenPicture {
     this.#fetchConfidence();
   }
 
+  /** A save writes only the parts that have edits, so the suggestion in view gets one. */
   async save() {
+    const isOffer = this.marks.isOnSuggestion && !this.ownEdits.length && !this.isPredicted;
+    if (this.hasParts && isOffer) this.add({ tool: "accept" });
     this.isSaving = true;
     this.listener.changed();
     try {
-      return await this.draft.save();
+      const note = await this.draft.save();
+      this.#saves++;
+      this.isPredicted = false;
+      this.#refresh();
+      return note;
     } finally {
       this.isSaving = false;
     }
@@ -101,6 +180,7 @@ export class OpenPicture {
 
   #setEdits(edits) {
     this.#wasDrawnOn = true;
+    this.listener.edited();
     this.draft.set(edits);
     this.#refresh();
     this.listener.changed();
@@ -112,52 +192,66 @@ export class OpenPicture {
   }
 
   #fetchMarks = coalesced(() =>
-    this.#fetch(["marks"], async (edits) => {
-      const marks = await json(`pictures/${this.key}/marks`, { edits });
-      this.marks = { ...marks, strokes: await unpacked(marks.strokes) };
+    this.#fetch(["marks"], async (body) => {
+      const marks = await json(`pictures/${this.key}/marks`, body);
+      return { marks: { ...marks, strokes: await unpacked(marks.strokes) } };
     }),
   );
 
   #cut = coalesced(async () => {
     const { edits } = this;
-    await this.#fetch(this.isLarge ? ["mask"] : ["mask", "whole"], async () => {
-      this.mask = await this.#maskAt("preview", edits);
-    });
+    const names = this.isLarge ? ["mask"] : ["mask", "whole"];
+    await this.#fetch(names, (body) => this.#maskAt("preview", body));
     if (edits === this.edits) this.#fetchConfidence();
     if (this.isLarge) pause(IDLE_MS).then(() => edits === this.edits && this.#refine());
   });
 
   // The confidence map takes several more cuts, so it follows the mask.
   #fetchConfidence = coalesced(() =>
-    this.#fetch(this.#wantsConfidence ? ["confidence"] : [], async (edits) => {
+    this.#fetch(this.#wantsConfidence ? ["confidence"] : [], async (body) => {
       const path = `pictures/${this.key}/confidence`;
-      const confidence = this.#wantsConfidence && (await bitmap(path, { edits }));
-      this.confidence = (this.#wantsConfidence && confidence) || null;
+      const confidence = this.#wantsConfidence && (await bitmap(path, body));
+      return { confidence: (this.#wantsConfidence && confidence) || null };
     }),
   );
 
   // A large picture is cut at full size only once the hand rests.
   #refine = coalesced(() =>
-    this.#fetch(["whole"], async (edits) => {
-      const mask = await this.#maskAt("mask", edits);
-      if (edits === this.edits) this.mask = mask;
+    this.#fetch(["whole"], async (body) => {
+      const found = await this.#maskAt("mask", body);
+      return body.edits === this.edits ? found : {};
     }),
   );
 
-  async #maskAt(size, edits) {
-    const { mask, contacts, count } = await json(`pictures/${this.key}/${size}`, { edits });
-    return mask && { ...(await unpacked(mask)), contacts: await unpacked(contacts), count };
+  /** A gesture that missed is taken back, so that it costs no step of undoing. */
+  async #maskAt(size, { edits, part }) {
+    const { isIdle, ...facts } = await json(`pictures/${this.key}/${size}`, { edits, part });
+    const [classes, objects] = await Promise.all([facts.mask, facts.objects].map(unpacked));
+    const mask = classes && { ...facts, ...classes, objects };
+    this.#masks.delete(`${part}`);
+    if (mask && this.layout.tile) this.#masks.set(`${part}`, { part, mask, box: this.boxOf(part) });
+    if (this.#masks.size > KEPT_MASKS) this.#masks.delete(this.#masks.keys().next().value);
+    const isOwn = this.#wasDrawnOn && edits === this.edits && !this.canRedo;
+    if (isIdle && isOwn && !this.isSaving && !this.draft.isSaved && !this.draft.isClosed) {
+      this.#setEdits(edits.slice(0, -1));
+      this.listener.missed(edits.at(-1));
+    }
+    return { mask };
   }
 
-  /** Runs `load` for the edits as they are now, and notes that these layers show them. */
+  /** Takes the fields that `load` gives for the edits as they are now, which these layers show. */
   async #fetch(names, load) {
-    const { edits } = this;
+    const { edits, part } = this;
     if (this.draft.isClosed) return;
-    const error = await load(edits).catch((error) => error);
+    const found = await load({ edits, part }).catch((error) => error);
+    const error = found instanceof Error && found;
     if (error && !this.draft.isClosed) this.listener.failed(error);
     // With the server away, the page goes on showing the edits itself, and asks again later.
     if (error && !error.status) pause(IDLE_MS).then(() => this.draft.refusal || this.#refresh());
-    else for (const name of names) this.#shown[name] = edits;
+    else if (part === this.part) {
+      if (!error) Object.assign(this, found);
+      for (const name of names) this.#shown[name] = edits;
+    }
     this.listener.changed();
   }
 }

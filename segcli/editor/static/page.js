@@ -3,9 +3,11 @@
 const TOAST_MS = 6000;
 let toastTimer = 0;
 
+export const IS_TOUCH = matchMedia("(pointer: coarse)").matches;
 export const $ = (id) => document.getElementById(id);
 export const fromTemplate = (id) => $(id).content.firstElementChild.cloneNode(true);
-export const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, noun, plural = "s") =>
+  `${count} ${noun}${count === 1 ? "" : plural}`;
 export const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 /** By id. Unchanged text is left alone, so that a selection in it stays. */

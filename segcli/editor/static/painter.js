@@ -1,9 +1,13 @@
 // Drawing the photo, the mask and the marks. Lines keep their width on the screen at any zoom.
 
 import { handlesOf, isSame } from "./boxes.js";
-import { paintMap, palette } from "./class-map.js";
+import { paintMaps, palette } from "./class-map.js";
 
-const [OUTLINE, CONTACT, SHADE, UNLABELLED] = ["#fff3a3", "#ff5ec4", "#0a0c16", "#808080"];
+const [UNLABELLED, EMPTY, EDITED] = ["#808080", "#ff4d4d", "#f2c14e"];
+const TINTS =
+  "#2fd39a #ffd84d #5ab8ff #ff7ac8 #a6ef4e #ff9d4d #b48cff #4de3ec #ff6b6b #f4f4a8 #7f9cff".split(
+    " ",
+  );
 const VOID = 255;
 
 export class Painter {
@@ -15,65 +19,103 @@ export class Painter {
     this.camera = camera;
   }
 
-  /** `scene` has a `photo`, and may have a `brush`, or `marks` and all that goes with them. */
+  /**
+   * `scene` has a `photo` of tiles, and may have a `brush`, or `marks` and all that goes with them.
+   * Those are placed by `part`, the camera of the slice or tile that is drawn on.
+   */
   paint(scene) {
     const screen = this.#blank(this.screen);
     if (!scene) return;
-    const { marks, colours, brush } = scene;
+    const { marks, brush } = scene;
     screen.drawImage(this.#backdrop(scene), 0, 0);
-    if (marks) this.#strokes(marks, colours);
+    if (marks) this.#strokes(scene);
     screen.scale(devicePixelRatio, devicePixelRatio);
-    if (marks) this.#shapes(marks, colours);
+    if (marks) this.#shapes(scene);
     if (brush) this.#circle(brush.at, brush.width / 2, brush.colour);
   }
 
-  #backdrop({ photo, mask, confidence, colours, opacity }) {
-    return this.#kept("backdrop", [photo, mask, confidence, colours, opacity], (backdrop) => {
-      this.#image(backdrop, photo);
-      if (!mask) return;
-      const tint = this.#blank(this.#layers.scratch);
-      paintMap(tint, mask, this.camera, ...maskPalettes(colours, opacity, confidence));
-      backdrop.drawImage(tint.canvas, 0, 0);
-      if (mask.contacts) {
-        paintMap(tint, mask.contacts, this.camera, palette([[1, CONTACT, 1]]));
-        backdrop.drawImage(tint.canvas, 0, 0);
+  #backdrop(scene) {
+    const { photo, stored, mask, confidence, colours, opacity, byObject, part } = scene;
+    const tiles = [photo, photo.changes, stored?.changes, ...part.offset];
+    const inputs = [...tiles, mask, confidence, colours, opacity, byObject];
+    return this.#kept("backdrop", inputs, (backdrop) => {
+      for (const { content, box } of [...photo.standIns, ...photo.shown]) {
+        this.#image(backdrop, content, box, this.camera);
       }
-      if (confidence) this.#image(backdrop, confidence);
+      if (!colours) return;
+      if (confidence) this.#image(backdrop, confidence, [0, 0, ...part.size], part);
+      const tint = this.#blank(this.#layers.scratch);
+      paintMaps(tint, this.#maskLayers(scene));
+      backdrop.drawImage(tint.canvas, 0, 0);
     });
   }
 
-  #strokes({ strokes, pending }, colours) {
-    const stored = this.#kept("strokes", [strokes, colours], (context) => {
-      const inks = palette(colours.map((colour, number) => [number, colour, 1]));
-      if (strokes) paintMap(context, strokes, this.camera, inks);
+  /** Objects are tinted and outlined. The rest is left clear, so that dim ones can still be seen. */
+  #maskLayers({ stored, visited, mask, confidence, colours, opacity, byObject, part }) {
+    const { camera } = this;
+    const [fill, voidFill] = [confidence ? 0 : opacity ** 2, stored ? 0 : opacity];
+    const inks = (table) => {
+      const entries = (alpha) => table.map((colour, number) => [number, colour, alpha]).slice(1);
+      const withVoid = (alpha) => palette([...entries(alpha), [VOID, UNLABELLED, voidFill]]);
+      return { fills: withVoid(fill), edges: withVoid(1) };
+    };
+    const byClass = inks(colours);
+    const tints = Array.from({ length: VOID }, (_, number) => TINTS[number % TINTS.length]);
+    const layerOf = (each, own) =>
+      byObject
+        ? { map: each.objects, camera: own, ...inks(tints) }
+        : { map: each, regions: each.objects, camera: own, ...byClass };
+    const tileLayer = ({ content, box }) => ({ map: { ...content, box }, camera, ...byClass });
+    return [
+      ...(stored?.shown.map(tileLayer) ?? []),
+      ...visited.map((each) => layerOf(each.mask, camera.within(each.box))),
+      ...(mask ? [layerOf(mask, part)] : []),
+    ];
+  }
+
+  #strokes({ marks: { strokes, pending }, colours, part }) {
+    const stored = this.#kept("strokes", [strokes, colours, ...part.offset], (context) => {
+      const fills = palette(colours.map((colour, number) => [number, colour, 1]));
+      if (strokes) paintMaps(context, [{ map: strokes, camera: part, fills }]);
     });
     const ink = this.#blank(this.#layers.scratch);
     ink.drawImage(stored, 0, 0);
-    this.#inPicture(ink, () => {
-      for (const edit of pending.filter(({ points }) => points)) sketch(ink, edit, colours);
-    });
+    for (const edit of pending.filter(({ points }) => points)) sketch(ink, edit, colours, part);
     this.screen.globalAlpha = 0.85;
     this.screen.drawImage(ink.canvas, 0, 0);
     this.screen.globalAlpha = 1;
   }
 
-  #shapes({ boxes, selected, clicks, pending, polygon }, colours) {
-    const toScreen = (point) => this.camera.toScreen(point);
+  #shapes({ marks, mask, frames, colours, part }) {
+    const { boxes, selected, clicks, pending, polygon, ring } = marks;
+    const toScreen = (point) => part.toScreen(point);
+    for (const { box, isActive } of frames)
+      this.#frame(box, this.camera, isActive ? "#fff" : EDITED);
     for (const { box, label } of boxes) {
-      const corners = [0, 1, 3, 2, 0].map((corner) => toScreen(handlesOf(box)[corner].at));
-      this.#path(corners, colours.length > 2 ? colours[label] : "#fff");
+      const isEmpty = mask?.emptyBoxes.some((each) => isSame(each, box));
+      this.#frame(box, part, isEmpty ? EMPTY : colours.length > 2 ? colours[label] : "#fff");
       if (!isSame(box, selected)) continue;
       for (const { at } of handlesOf(box)) this.#circle(toScreen(at), 4, "#fff", "#fff");
     }
     const clicked = pending.filter(({ tool }) => tool.endsWith("-click"));
     const awaited = clicked.map((edit) => ({ at: edit.points[0], label: labelOf(edit) }));
     for (const { at, label } of [...clicks, ...awaited]) {
-      this.#circle(toScreen(at), 6, "#fff", colours[label]);
+      this.#circle(toScreen(at), 3, "#fff", colours[label]);
+    }
+    if (ring) {
+      this.screen.setLineDash([5, 4]);
+      this.#circle(toScreen(ring), 20, "#fff");
+      this.screen.setLineDash([]);
     }
     if (!polygon) return;
     const [corners, colour] = [polygon.points.map(toScreen), colours[polygon.label]];
     this.#path([...corners, polygon.next ?? corners.at(-1)], colour);
     corners.forEach((at, i) => this.#circle(at, i ? 3 : 6, "#fff", colour));
+  }
+
+  #frame(box, camera, colour) {
+    const corners = [0, 1, 3, 2, 0].map((corner) => camera.toScreen(handlesOf(box)[corner].at));
+    this.#path(corners, colour);
   }
 
   #path(places, colour) {
@@ -106,25 +148,13 @@ export class Painter {
     return this.#layers[name].canvas;
   }
 
-  #image(context, image) {
-    this.#inPicture(context, () => {
-      context.imageSmoothingEnabled = (this.camera.scale * this.camera.size[0]) / image.width < 4;
-      context.imageSmoothingQuality = "medium";
-      context.drawImage(image, 0, 0, ...this.camera.size);
-    });
-  }
-
-  /** Calls `draw` with the context in the picture's coordinates, and clipped to it. */
-  #inPicture(context, draw) {
-    const { scale, offset, size } = this.camera;
-    context.save();
-    context.scale(devicePixelRatio, devicePixelRatio);
-    context.transform(scale, 0, 0, scale, ...offset);
-    context.beginPath();
-    context.rect(0, 0, ...size);
-    context.clip();
-    draw();
-    context.restore();
+  /** Its corners lie on whole pixels of the screen, so that tiles leave no seam. */
+  #image(context, image, box, camera) {
+    const corners = [box.slice(0, 2), box.slice(2)].flatMap((point) => camera.toScreen(point));
+    const [x0, y0, x1, y1] = corners.map((value) => Math.round(value * devicePixelRatio));
+    context.imageSmoothingEnabled = (x1 - x0) / devicePixelRatio / image.width < 4;
+    context.imageSmoothingQuality = "medium";
+    context.drawImage(image, x0, y0, x1 - x0, y1 - y0);
   }
 
   #blank(context) {
@@ -136,28 +166,26 @@ export class Painter {
   }
 }
 
-/** Fills and edges. One object shows as it is, on a shaded background; classes are each tinted. */
-function maskPalettes(colours, opacity, isUnderConfidence) {
-  const shade = [0, SHADE, opacity];
-  const each = (ink) => colours.map((colour, number) => [number, ...ink(colour)]).slice(1);
-  const usual = (entries) => palette([...entries, [VOID, UNLABELLED, opacity]]);
-  if (isUnderConfidence) return [usual([shade, ...each(() => [SHADE, opacity / 2])])];
-  if (colours.length === 2) return [usual([shade]), usual([shade, [1, OUTLINE, 1]])];
-  // A tint hides more of the photo than a shade does, so it sets in more slowly.
-  return [opacity ** 2, 1].map((alpha) => usual(each((colour) => [colour, alpha])));
-}
-
-/** An edit that the server has not answered yet. */
-function sketch(ink, edit, colours) {
+/** An edit that the server has not answered yet, clipped to its part of the picture. */
+function sketch(ink, edit, colours, { scale, offset, size }) {
   const { tool, points, radius = 0.5 } = edit;
-  ink.globalCompositeOperation = tool === "erase" ? "destination-out" : "source-over";
-  ink.strokeStyle = ink.fillStyle = colours[labelOf(edit)];
-  Object.assign(ink, { lineCap: "round", lineJoin: "round", lineWidth: 2 * radius });
+  const isLine = ["split", "merge", "delete"].includes(tool);
+  ink.save();
+  ink.scale(devicePixelRatio, devicePixelRatio);
+  ink.transform(scale, 0, 0, scale, ...offset);
+  ink.beginPath();
+  ink.rect(0, 0, ...size);
+  ink.clip();
+  ink.globalCompositeOperation = tool === "rub" ? "destination-out" : "source-over";
+  ink.strokeStyle = ink.fillStyle = isLine ? "#fff" : colours[labelOf(edit)];
+  const lineWidth = isLine ? 2 / scale : tool.endsWith("-click") ? 1 : 2 * radius;
+  Object.assign(ink, { lineCap: "round", lineJoin: "round", lineWidth });
   ink.beginPath();
   ink.moveTo(points[0][0] + 0.01, points[0][1]); // a path of no length draws no dot
   points.forEach((point) => ink.lineTo(...point));
   if (tool === "polygon") ink.fill("evenodd");
   else ink.stroke();
+  ink.restore();
 }
 
 const labelOf = ({ tool, label = 1 }) => (tool.startsWith("background") ? 0 : label);

@@ -1,24 +1,15 @@
 // Keeps the buttons and texts in step with the drawing area and the list.
 
+import { TOOLS, hintFor } from "./hints.js";
 import { $, counted, setTexts } from "./page.js";
 import { STATES } from "./picture-list.js";
-
-const HINTS = {
-  select: "Drag a box to move it, or its handles to resize it. Delete removes it.",
-  box: "Drag a box round each object. Click a box to select it.",
-  brush: "Paint a stroke where the mask is wrong. The right button paints the other side.",
-  click: "Click on the object. Right-click or Alt-click on what is not.",
-  paint: "Only the pixels under the brush change. The right button paints background.",
-  polygon: "Click each corner. Click the first again, or press Enter, to fill it.",
-  erase: "Rub out strokes and clicks.",
-  pan: "Drag to move. Hold Space to pan with any tool.",
-};
-export const TOOLS = Object.keys(HINTS).filter((tool) => tool !== "brush");
+import { showPlanes } from "./planes.js";
 
 export function showStatus(area, list, showsConfidence) {
   const { opened } = area;
   showButtons(area, list, showsConfidence);
   showTexts(area, list);
+  showPlanes(opened);
   const isOpening = !opened && $("problem").hidden;
   document.body.setAttribute("aria-busy", isOpening || Boolean(opened?.isBusy));
   $("legend").hidden = !opened?.confidence || area.showsPhotoOnly;
@@ -27,13 +18,14 @@ export function showStatus(area, list, showsConfidence) {
 
 function showButtons(area, list, showsConfidence) {
   const { opened, tool, polygon, classes } = area;
-  const last = opened?.edits.at(-1)?.tool;
+  const last = opened?.ownEdits.at(-1)?.tool;
   const enabled = {
-    undo: last || polygon,
+    undo: opened?.edits.length || polygon || classes.isJustChanged,
     redo: opened?.canRedo,
     remove: area.selection || polygon,
+    teach: opened && !opened.marks.isAccepted,
     recut: opened?.marks.isPrompt && last !== "recut",
-    clear: opened && opened.state !== "unmarked" && last !== "clear",
+    clear: (opened?.mask || last) && last !== "clear",
     empty: opened && last !== "empty",
     save: opened?.canSave,
     accept: opened?.canSave || polygon,
@@ -45,6 +37,8 @@ function showButtons(area, list, showsConfidence) {
     ...Object.fromEntries(TOOLS.map((each) => [each, each === tool])),
     foreground: tool === "brush" && classes.label > 0,
     background: tool === "brush" && classes.label === 0,
+    teach: area.teaches,
+    view: !$("viewing").hidden,
     confidence: showsConfidence,
     bare: area.showsPhotoOnly,
     order: list.isRanked,
@@ -52,19 +46,20 @@ function showButtons(area, list, showsConfidence) {
   for (const [id, isOn] of Object.entries(pressed)) $(id).setAttribute("aria-pressed", isOn);
 }
 
-function showTexts({ opened, tool, polygon, camera }, list) {
+function showTexts(area, list) {
+  const { opened, polygon, camera } = area;
   const { current, reviewed, all } = list;
   const state = opened?.draft.refusal ? "unsent" : (current?.state ?? "unmarked");
-  const given = opened?.given.map((name) => `Its ${name} applies too.`) ?? [];
-  const offer = state === "suggested" ? ["Enter accepts this mask."] : [];
-  const objects = opened?.mask?.count >= 0 ? [counted(opened.mask.count, "object")] : [];
+  const where = opened?.layout.tile ? " in the tile" : opened?.hasParts ? " here" : "";
   const accept = state === "suggested" ? "Accept and next" : "Save and next";
   setTexts({
     name: current?.name,
-    size: opened && [opened.size.join(" × "), ...objects].join(" · "),
+    size: opened?.size.join(" × "),
+    objects: opened?.mask && counted(opened.mask.count, "object") + where,
+    "clear-text": opened?.marks.isOnSuggestion ? "Drop suggestion" : "Start over",
     state: opened?.isSaving ? "Saving…" : (STATES[state] ?? "Not stored yet"),
     "accept-text": polygon ? "Fill the polygon" : accept,
-    hint: opened && [...offer, HINTS[tool], ...given].join(" "),
+    hint: opened && hintFor(area),
     busy: opened ? "Working…" : "Opening…",
     zoom: opened ? `${Math.round(100 * camera.scale)}%` : "100%",
     count: `${reviewed} of ${all.size} reviewed`,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from numpy.typing import NDArray
 
@@ -31,6 +31,8 @@ from segcli.io.atomic import content_digest
 from segcli.io.datasets.grids import check_grid, with_empty_slices
 from segcli.io.datasets.objects import labels_of, numbers_of
 from segcli.io.datasets.pairing import AnyEntry, not_found
+from segcli.io.datasets.strokes import stroke_labels, teaching_draft
+from segcli.io.edits import History
 from segcli.io.formats.boxes import UNROTATED, Boxes, Object
 from segcli.io.formats.readers import is_annotation, read_boxes, read_shapes
 from segcli.io.formats.shapes import Canvas, Shapes, drawn_labels
@@ -72,6 +74,8 @@ class FileExample:
     """Boxes that tell its mask's objects apart, under any prompt. If empty, recorded cuts do."""
     reading: Reading = AS_SAVED
     """An example may be one frame of its picture, or one window of it."""
+    draft: History | None = None
+    """The editor's strokes, which stand in for a missing mask."""
 
     def __str__(self) -> str:
         return f"{self.image}{self.reading.part}"
@@ -109,6 +113,18 @@ class FileExample:
     @property
     def has_mask(self) -> bool:
         return bool(self.mask or self.shapes)
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether it has labels that can tell any number of classes, which scribbles cannot."""
+        return self.has_mask or self.draft is not None
+
+    def with_strokes_in(self, root: Path) -> Self:
+        """Unless a person has labelled it, take the strokes that teach in the editor's folder."""
+        draft = teaching_draft(root, self.name)
+        if draft is None or (self.has_mask and not self.is_predicted):
+            return self
+        return replace(self, mask=None, shapes=None, draft=draft)
 
     @property
     def has_objects(self) -> bool:
@@ -163,6 +179,8 @@ class FileExample:
                 digest.update(content_digest(path))
         if self.reading != AS_SAVED:
             digest.update(repr(self.reading).encode())
+        if self.draft:
+            digest.update(repr(self.draft.edits).encode())
         return digest.hexdigest()
 
     def picture_digest(self) -> str:
@@ -201,6 +219,9 @@ class FileExample:
             return self._by_slices(self.fitted(known, self.mask, shape))
         if self.shapes:
             return self._by_slices(self.outlined(shape).class_map)
+        if self.draft:
+            with naming(self):
+                return stroke_labels(self.draft, self.reading, shape)
         if self.scribbles:
             return as_classes(self.fitted(self._strokes(self.scribbles), self.scribbles, shape))
         raise InputError(f"{self}: it has no mask")
@@ -258,7 +279,8 @@ class FileExample:
             boxes = boxes.in_pixels(size).fitted(size, self._is_turned_photo)
         for each in boxes.warnings:
             warn(*each)
-        return boxes
+        kept = [e for e in boxes.objects if not self.classes.is_removed(e.category.name)]
+        return replace(boxes, objects=kept or [Object(None)]) if boxes.objects else boxes
 
     def fitted(self, layer: Layer, source: Path, shape: Shape) -> Layer:
         self._check_size(layer.shape[::-1], source, shape)

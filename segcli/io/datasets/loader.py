@@ -215,7 +215,11 @@ def _add_examples(
         dataset.examples.append(FileExample(name, image, **files, reading=reading))
     unsaved = f"no {' and '.join(['mask', *needs.required])} saved"
     if is_unfinished:
-        waiting = (e for e in dataset.examples if not e.has_mask or {*needs.required} - {*e.hints})
+        if needs.teaches_classifier and sources.data:
+            dataset.examples = [each.with_strokes_in(sources.data) for each in dataset.examples]
+        waiting = (
+            e for e in dataset.examples if not e.has_labels or {*needs.required} - {*e.hints}
+        )
         dataset.skip(waiting, f"{unsaved}; left out")
     if needs.is_sparse and not (dataset.examples or dataset.left_out):
         raise InputError(f"{sources.masks}: holds no mask that is named as one of the pictures")
@@ -281,8 +285,8 @@ def _settle(dataset: Dataset, sources: Sources, use: Use, needs: Needs) -> None:
         (dataset.folders if place.is_dir() else dataset.inputs).append(place)
     if dataset.classes.count > 2 and use != "edit":
         cause = "strokes tell only two classes; give it a mask, with void"
-        dataset.left_out += [f"{each}: {cause}" for each in dataset.examples if not each.has_mask]
-        dataset.examples = [each for each in dataset.examples if each.has_mask]
+        dataset.left_out += [f"{each}: {cause}" for each in dataset.examples if not each.has_labels]
+        dataset.examples = [each for each in dataset.examples if each.has_labels]
 
 
 def _boxes(dataset: Dataset, sources: Sources) -> dict[str, Path | Boxes]:

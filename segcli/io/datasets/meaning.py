@@ -145,7 +145,8 @@ class _Evidence:
         tables = {id(each.ids): each.ids for each in entries}  # A file's entries share one.
         ids = {name: number for table in tables.values() for name, number in table.items()}
         legend = settle(self.masks, classes if classes.names else None, self.use)
-        categories = tuple(Category(classes.current(name), ids.get(name)) for name in names)
+        left = {classes.current(e): ids.get(e) for e in names if not classes.is_removed(e)}
+        categories = tuple(Category(*each) for each in left.items())
         source = legend.classes.source if legend.classes.names else "the annotations"
         classes = replace(legend.classes, categories=categories, source=source)
         return replace(legend, classes=classes)
@@ -174,7 +175,7 @@ class _Evidence:
                 if b"=" in text or any(holds_class_numbers(e, text.count(b"\n")) for e in masks):
                     raise
                 continue
-            if fits(listed, masks, self.use):
+            if fits(listed, masks, "edit" if self.sources.is_edited else self.use):
                 yield listed
             elif any(each.marks and not each.is_soft and each.names is None for each in masks):
                 warn(file, f"not used, since the masks hold no class numbers; {NAME_VALUES}")
@@ -184,7 +185,8 @@ class _Evidence:
         for file in list_files(self.sources):
             with suppress(InputError):  # If it cannot be read, it is another tool's.
                 listed = self._read(file)
-                if not (later := [name for name in names if not listed.number_of(name)]):
+                known = {*listed.names[1:], *dict(listed.former)}
+                if not (later := [name for name in names if name not in known]):
                     return listed
                 if self.sources.is_edited and file.parent == self.sources.masks:
                     return _with_more(listed, later)  # The editor wrote it before those were drawn.

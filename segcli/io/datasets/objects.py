@@ -13,7 +13,7 @@ from segcli.arrays import ClassMap, Ints, Shape
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.components import consecutive
-from segcli.imaging.instances import UNNAMED, Instance, merged, number_map
+from segcli.imaging.instances import UNNAMED, Instance, instances_in, merged, number_map
 from segcli.imaging.labels import Labels, called_as_nearest
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.entry import is_crowd
@@ -74,14 +74,33 @@ def _told_apart(example: Annotated, shape: Shape) -> Labels:
     class_map = example.class_map(shape)
     if example.shapes:  # The editor's mask has the last word, but does not tell objects apart.
         outlined = _named(example.outlined(shape), example.classes)
-        return outlined.changed_to(
-            class_map, example.classes.names, boxed_parts(example, class_map)
+        names, boxes = example.classes.names, boxed_parts(example, class_map)
+        edited, found = (
+            outlined.changed_to(class_map, names, boxes),
+            recorded_objects(example, class_map),
         )
+        return _regrouped(edited, Labels.of(class_map, names, found)) if found else edited
     seeds = _seeds(example, class_map)
     labels = Labels.of(class_map, example.classes.names, seeds)
     if len(labels.all_objects) < len(seeds):
         warn(example, "has a box that is empty or repeats another, and so makes no object")
     return labels
+
+
+def _regrouped(outlined: Labels, drawn: Labels) -> Labels:
+    """Give each outline's fields to the drawn object that has most of it.
+
+    An outline that nobody changed also keeps the parts that lie hidden behind others.
+    """
+    objects, heirs = [*drawn.all_objects], set()
+    for number, seen in sorted(instances_in(outlined.instances), key=lambda pair: -pair[1].area):
+        place = int(np.bincount(drawn.instances[seen.window][seen.pixels]).argmax()) - 1
+        if place >= 0 and place not in heirs:
+            heirs.add(place)
+            old, new = outlined.all_objects[number - 1], objects[place]
+            is_same = new.window == seen.window and np.array_equal(new.pixels, seen.pixels)
+            objects[place] = old if is_same else old.with_pixels_of(new)
+    return replace(drawn, known_objects=objects)
 
 
 def box_classes(example: Annotated) -> tuple[Sequence[str], Sequence[str]]:
@@ -102,11 +121,7 @@ def _seeds(example: Annotated, class_map: ClassMap) -> list[Instance]:
     numbers = partial(numbered_objects, example.mask, class_map, reading=reading)
     if legend.form == "numbers" and (numbered := numbers()):
         return called_as_nearest(numbered, boxes)
-    recorded = (
-        each.within(reading.window) if reading.window else each
-        for each in separated_objects(example.mask)
-    )
-    if found := [each for each in recorded if _is_on(class_map, each)]:
+    if found := recorded_objects(example, class_map):
         return found if example.classes.names else called_as_nearest(found, boxes)
     if cuts and _are_unnamed(each.label for each in boxes):
         return [*cuts.objects]
@@ -115,6 +130,17 @@ def _seeds(example: Annotated, class_map: ClassMap) -> list[Instance]:
     if boxes or not legend.foreground:
         return boxes
     return numbers(may_be_classes=True)
+
+
+def recorded_objects(example: Annotated, class_map: ClassMap) -> list[Instance]:
+    """The objects that its mask records, in the frame and the window that are read."""
+    assert example.mask is not None
+    reading = example.reading_of(example.mask)
+    recorded = (
+        each.within(reading.window) if reading.window else each
+        for each in separated_objects(example.mask, reading.frame)
+    )
+    return [each for each in recorded if _is_on(class_map, each)]
 
 
 def boxed_parts(example: Annotated, class_map: ClassMap) -> list[Instance]:

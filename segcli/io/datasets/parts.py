@@ -29,7 +29,7 @@ def in_parts(examples: Iterable[FileExample], is_to_teach: bool) -> Iterator[Fil
 
 def _parts(example: FileExample, is_to_teach: bool) -> list[FileExample]:
     source = example.source()
-    if source is None or not example.has_mask:
+    if source is None or not example.has_labels:
         return [example]
     can_be_cut = _can_be_cut(example, source)
     if source.frames == 1 and not can_be_cut:

@@ -16,15 +16,14 @@ from segcli.io.datasets.pairing import (
     in_folder,
     in_table,
 )
+from segcli.io.edits import history_of
 from segcli.io.formats.readers import read_shapes, readers, recognise
 from segcli.io.formats.registry import FORMATS
 from segcli.io.formats.shapes import Shapes
 from segcli.io.images.formats import ENDINGS
 from segcli.io.layout.folders import Pictures, is_mask
-from segcli.io.layout.names import history_file
 from segcli.io.layout.sources import Sources
 from segcli.io.origin import read_origin
-from segcli.io.text import parse_json
 from segcli.warnings import warn
 
 Truths = dict[str, Paired]
@@ -135,15 +134,8 @@ def _all_shapes(sources: Sources, pictures: Pictures) -> Iterator[Paired]:
 
 
 def _was_drawn_on_labels(sources: Sources, name: str) -> bool:
-    return bool(sources.data and recorded_in_history(sources.data, name, "on_labels"))
-
-
-def recorded_in_history(root: Path, name: str, key: str) -> object:
-    """Ask the editor's history of the picture. The editor itself reports a damaged one."""
-    with suppress(InputError, OSError):
-        history = parse_json(history_file(root, name).read_bytes())
-        return history.get(key) if isinstance(history, dict) else None
-    return None
+    history = sources.data and history_of(sources.data, name)
+    return bool(history and history.on_labels)
 
 
 def _with_outlines(shapes: Paired) -> Iterator[Shapes]:

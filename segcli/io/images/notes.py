@@ -5,7 +5,7 @@ end, since its readers follow offsets and never look there.
 """
 
 import base64
-from typing import cast
+from typing import BinaryIO, cast
 
 from segcli.io.atomic import Content, Encoded, from_start, inserted
 from segcli.io.images import png
@@ -13,6 +13,7 @@ from segcli.io.images import png
 GZIP_HEADER = b"\x1f\x8b\x08\x10\0\0\0\0\0\xff\0"
 """It has no time, and ends in an empty comment."""
 _GZIP_COMMENT = len(GZIP_HEADER) - 1
+_START = b"<segcli "
 
 
 def with_note(mask: Encoded, kind: bytes, body: bytes) -> Encoded:
@@ -28,6 +29,19 @@ def find_note(mask: bytes, kind: bytes) -> bytes | None:
     return base64.b64decode(rest.partition(b">")[0]) if found else None
 
 
+def without_note(mask: bytes, kind: bytes) -> bytes:
+    """The bytes of a file that is no PNG, as they were before this note was added."""
+    before, _, rest = mask.partition(_opening(kind))
+    return before + rest.partition(b">")[2]
+
+
+def may_have_note(file: BinaryIO) -> bool:
+    """Look only at the two places where a file that is no PNG can have one."""
+    is_in_comment = file.read(_GZIP_COMMENT + len(_START)).endswith(_START)
+    file.seek(max(file.seek(0, 2) - 1, 0))
+    return is_in_comment or file.read(1) == b">"
+
+
 def with_text(content: Content, text: bytes) -> Content:
     """Put text into a packed file's comment, or after the end of any other."""
     is_packed = from_start(content).read(2) == GZIP_HEADER[:2]
@@ -35,4 +49,4 @@ def with_text(content: Content, text: bytes) -> Content:
 
 
 def _opening(kind: bytes) -> bytes:
-    return b"<segcli " + kind + b" "
+    return _START + kind + b" "

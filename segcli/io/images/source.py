@@ -1,6 +1,7 @@
 """An opened picture file, whose axes are known and whose pixels are read on demand."""
 
 import math
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,6 +20,8 @@ MOST_GIGAPIXELS, MOST_CHANNELS = 50, 512
 UNKNOWN_AXIS = "?"
 _ORDER = "TZYXCS"
 """Times, slices, rows, columns and channels. A TIFF calls the channels of one page its samples."""
+_READING = threading.Lock()
+"""The editor's threads share open files, each of which has one position."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ class Source:
     def _raster(self, frame: int, window: Window) -> Raster:
         check_fits_memory(shape := shape_of(window))
         spans = dict(zip("XYZ", window[::-1], strict=False)) | {"T": slice(frame, frame + 1)}
-        with decoding():
+        with _READING, decoding():
             block = self.values[*(spans.get(axis, slice(None)) for axis in self.axes)]
             order = sorted(range(block.ndim), key=lambda axis: _ORDER.index(self.axes[axis]))
             samples = block.transpose(order).reshape(-1, shape[-1], self.channels)

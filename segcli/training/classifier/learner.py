@@ -83,6 +83,7 @@ class ClassifierLearner:
     def learn(self, examples: Iterable[Example]) -> LearnedClassifier:
         """Learn from any of the examples that `read` returned."""
         pictures = self._distinct([each.name for each in examples])
+        pictures = _with_outlines(pictures) if self.config.separate else pictures
         self._check(pictures)
         shared = self.config, self.classes, self.workers, self.monitor
         local = LocalLearner(*shared)
@@ -165,6 +166,14 @@ class ClassifierLearner:
                     seen.append(shares)
                     kept.add(name)
         return [pictures[name] for name in names if name in kept]
+
+
+def _with_outlines(pictures: Sequence[Statistics]) -> list[Statistics]:
+    """Beside whole objects, each stroke would pass for an object of its own shape."""
+    stroked = [each for each in pictures if each.sizes is None and each.is_stroked]
+    for each in stroked:
+        warn(each.example, "left out, since strokes do not show where objects end")
+    return [each for each in pictures if each not in stroked]
 
 
 def _check_channels(pictures: Sequence[Statistics]) -> None:

@@ -34,11 +34,12 @@ class TrainingSet(NamedTuple):
 
 
 def fit_perceptron(
-    class_count: int, hidden: tuple[int, ...], spread: float, pixels: TrainingSet
+    class_count: int, hidden: tuple[int, ...], spread: float | Floats, pixels: TrainingSet
 ) -> Perceptron:
     """Learn from random pixels, and average the weights over the second half.
 
     Noise over a range of `spread`, in standard deviations of an input, prevents overfitting.
+    Each input may have a spread of its own.
     """
     from sklearn.neural_network import MLPClassifier
 

@@ -1,0 +1,108 @@
+"""The live classifier: a small perceptron on the filters, fitted anew after each stroke."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from msgspec import structs
+
+from segcli.arrays import VOID, ClassMap, Floats, Ints
+from segcli.classifiers.perceptrons import Layers, run_layers
+from segcli.decoders.segmentation import Segmentation
+from segcli.imaging.pyramid import responses_at
+from segcli.imaging.resize import resize
+from segcli.imaging.view import View
+from segcli.plan.plan import Plan
+from segcli.prompts.drawing import Drawing
+from segcli.training.classifier.measures import Measures, plan_at_full_size
+from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
+from segcli.training.classifier.pixels import TURNS
+
+_MOST_PIXELS = 1_100_000
+"""A larger picture is shrunk to this size for its filters."""
+_PIXELS_A_STROKE, _UNMARKED, _MOST_MARKED = 100, 3000, 6000
+_HIDDEN, _VISITS = (32,), 22_000
+_TRUST = (1, 1, 1, 0.5, 0.3, 0.15)
+"""For each level of filters. A few strokes are easily told apart by their wide surroundings alone,
+so those get more noise."""
+_NOISE, _SMOOTHING = 2.0, 1.0
+
+
+class Sample(NamedTuple):
+    """Each pixel has a row of the filters' responses."""
+
+    marked: Floats
+    classes: ClassMap
+    unmarked: Floats
+    trust: Floats
+    """It has a value for each response."""
+
+
+def plan_for(view: View) -> Plan:
+    plan = plan_at_full_size([Measures.of(view, np.full(view.shape, VOID, np.uint8))])
+    return plan if plan.bands else structs.replace(plan, channels=(1, 3))
+
+
+def filters_of(view: View, plan: Plan) -> list[Floats]:
+    pixels = math.prod(plan.shape(view.image.shape, view.image.geometry))
+    own = structs.replace(plan, zoom=min(math.sqrt(_MOST_PIXELS / pixels), 1))
+    return own.filters(own.prepare(view).colours(np.s_[:, :]))
+
+
+def sample_of(filters: list[Floats], drawing: Drawing) -> Sample:
+    """Draw as many pixels from a short stroke as from a long one."""
+    rng, shape, strokes = np.random.default_rng(0), filters[0].shape[1:], drawing.strokes
+    places, classes = [np.zeros((0, 2), int)], []
+    for step in drawing.lessons:
+        window, pixels = drawing.patch(step)
+        own = np.argwhere(pixels & (strokes[window] == step.edit.label))
+        if len(own):
+            places.append(rng.choice(own, _PIXELS_A_STROKE) + [span.start for span in window])
+            classes += [step.edit.label] * _PIXELS_A_STROKE
+    marked = ((np.concatenate(places) + 0.5) * shape / drawing.shape).astype(int)
+    rows = (
+        responses_at(filters, *e.T).T for e in (marked, rng.integers(shape, size=(_UNMARKED, 2)))
+    )
+    trust = np.repeat(np.array(_TRUST, np.float32), [*map(len, filters)])
+    return Sample(next(rows), np.array(classes, np.uint8), next(rows), trust)
+
+
+def fit(samples: Sequence[Sample], class_count: int) -> Layers | None:
+    """There is nothing to fit until the strokes show two classes.
+
+    People draw on what is hardest, and so on what is unusual. To keep the usual in view, unmarked
+    pixels join the strokes, each with the class of the marked pixel that it is most like.
+    """
+    marked, classes, unmarked, _ = map(np.concatenate, zip(*samples, strict=True))
+    if len(np.unique(classes)) < 2:
+        return None
+    rng, trust = np.random.default_rng(0), samples[0].trust
+    own = rng.permutation(len(classes))[:_MOST_MARKED]
+    marked, classes, unmarked = marked[own], classes[own], unmarked[:: len(samples)]
+    guesses = classes[_nearest(unmarked, marked, trust)]
+    own = rng.integers(len(classes), size=len(guesses))
+    inputs = np.pad(np.vstack([marked[own], unmarked]), [(0, 0), (0, TURNS)])
+    pixels = TrainingSet(inputs, np.append(classes[own], guesses), 0, _VISITS)
+    spread = np.pad(_NOISE / trust, (0, TURNS))
+    weights, biases = fit_perceptron(class_count, _HIDDEN, spread, pixels)
+    return tuple(each[None] for each in weights), tuple(each[None] for each in biases)
+
+
+def classified(layers: Layers, filters: list[Floats], view: View) -> Segmentation:
+    height, width = filters[0].shape[1:]
+    found = run_layers(layers, filters, range(height), range(width))
+    smooth = (cv2.GaussianBlur(each, (0, 0), _SMOOTHING) for each in found)
+    odds = np.array([resize(np.asarray(each), view.shape) for each in smooth])
+    labels = odds.argmax(axis=0).astype(np.uint8)
+    names = tuple(map(str, range(len(odds))))
+    return Segmentation(labels, None, names, find_confidence=odds.max(axis=0).copy).within(
+        view.valid
+    )
+
+
+def _nearest(points: Floats, others: Floats, weights: Floats) -> Ints:
+    scale = weights / (points.std(axis=0) + others.std(axis=0) + np.float32(1e-4))
+    own, theirs = ((each - points.mean(axis=0)) * scale for each in (points, others))
+    return np.asarray((np.square(theirs).sum(axis=1) - 2 * own @ theirs.T).argmin(axis=1))
