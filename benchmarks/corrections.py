@@ -30,12 +30,12 @@ def ious_by_stroke(model, then, example):
     """The first is that of the box alone."""
     view = example.view()
     truth, given = example.class_map(view.shape), example.prompt(view.shape).boxes
-    cutter = Cutter(load_model(model).open(view), Prompt(), Drawing.of(view.shape, [], None, None))
-    edits = (Edit("extra-box", box=given[0] if given else box_round(truth == 1)),)
-    ious = [iou(cutter.labels(edits), truth)]
+    cutter = Cutter(load_model(model).open(view), Prompt(), Drawing.of(view.shape))
+    edits = (Edit("extra-box", box=given[0] if given else box_round(truth == 1), new=True),)
+    ious = [iou(cutter.labels(edits).class_map, truth)]
     while ious[-1] < 1 and len(ious) <= (FEWEST if max(ious) >= TARGET else MOST):
-        edits += (next_stroke(cutter.labels(edits), truth), *then)
-        ious.append(iou(cutter.labels(edits), truth))
+        edits += (next_stroke(cutter.labels(edits).class_map, truth), *then)
+        ious.append(iou(cutter.labels(edits).class_map, truth))
     return ious
 
 

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from statistics import median
 from urllib.request import ProxyHandler, Request, build_opener
@@ -26,6 +27,7 @@ from skimage import data
 
 from benchmarks.timing import Cost, on_cores
 from segcli.arrays import BACKGROUND, FOREGROUND
+from segcli.editor.display import TILE
 from segcli.io.images.pictures import read_with_raster
 from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import Drawing, Edit
@@ -33,7 +35,7 @@ from segcli.prompts.prompt import Prompt
 
 SMALL, LARGE = (640, 480), (5657, 4243)
 EDITS = (  # on the small picture: the cup and its saucer, then strokes against that mask
-    Edit("extra-box", box=Box(44, 14, 544, 474)),
+    Edit("extra-box", box=Box(44, 14, 544, 474), new=True),
     Edit("background", ((375, 330), (390, 360)), 4),
     Edit("foreground", ((70, 60), (100, 90)), 4),
     Edit("background", ((290, 165), (330, 170)), 4),
@@ -118,11 +120,20 @@ def opencv_stroke(folder):
     return Cost(median(grabcut_time(picture, EDITS[:count]) for count in counts))
 
 
+def first_view(send):
+    """Fetches the tiles of the smallest level, which show the whole picture."""
+    opened = json.loads(send("/open", {}))
+    level = opened["levels"] - 1
+    columns, rows = (range(-(-side // (TILE << level))) for side in opened["size"])
+    for cell in product(rows, columns):
+        send("/photo", {"tile": [0, 0, level, *cell], "channels": opened["channels"]})
+
+
 def large_picture(folder, model):
     write_photo(folder / "cup.jpg", LARGE)
     edits = [edit.scaled(LARGE[0] / SMALL[0]) for edit in EDITS]
     with editor(folder, model) as send:
-        print(f"24 MP, opening: {timed(send, '/open', {}) + timed(send, '/photo'):.2f} s")
+        print(f"24 MP, opening: {timed(first_view, send):.2f} s")
         print(f"24 MP, stroke to preview: {stroke_time(send, edits):.2f} s")
         body = json.loads(send("/open", {}))
         print(f"24 MP, full-size mask: {timed(send, '/mask', body):.2f} s")

@@ -1,77 +1,90 @@
 """How many gestures the editor's learning saves.
 
-    python -m benchmarks.labelling [--iou 0.9]
+    python -m benchmarks.labelling [--set nuclei]
 
-A simulated user labels 40 blood pictures: those of `train`, then the first of `test`. A picture
-that has no suggestion gets a box for each class. Then come short strokes on the largest error,
-until the mean IoU of cytoplasm and nucleus is reached, or twenty are drawn. One run learns after
-every tenth picture, from the masks that this user saved; the other never does.
+A simulated user labels the pictures of `train`, and for blood then the first 20 of `test`. One run
+learns after every tenth picture, from the masks that this user saved; the other never does.
+
+Among classes, a picture with no suggestion gets a box for each class. Then come short strokes on
+the largest error, until the mean IoU is 0.9 or twenty are drawn. Among objects, the user mends the
+largest mistake with a box, a split, a merge or a deletion, until the F1 at an IoU of 0.5 is 0.9.
 """
-
-import shutil
-import tempfile
-from pathlib import Path
 
 import click
 import numpy as np
 
 from benchmarks.datasets import data_option, table
-from benchmarks.user import box_round, iou, next_stroke
-from segcli.editor.folder.workspace import Workspace
+from benchmarks.user import box_round, editor_of, f1, iou, mending, next_stroke
 from segcli.editor.learning import Learning
-from segcli.editor.picture_list import PictureList
+from segcli.editor.objects import every
+from segcli.imaging.instances import number_map
 from segcli.io.datasets.loader import Needs, load
 from segcli.io.layout.sources import Sources
-from segcli.model.loading import load_model
 from segcli.prompts.drawing import Edit
 
-PICTURES, ROUND, MOST = 40, 10, 20
+PICTURES = {"blood": 40, "horses": 20, "nuclei": 20}
+ROUND, MOST, TARGET = 10, 20, 0.9
 
 
-def label(opened, truth, target):
-    """Draws and saves. Gives the number of gestures, and the IoU reached."""
+def label_classes(sheet, truth):
+    """Gives the edits, and the IoU reached."""
     edits = ()
-    if opened.suggestion is None:  # a cell's box holds its nucleus too
+    if sheet.labels(edits) is None:  # A cell's box holds its nucleus too.
         classes = np.unique(truth)[1:].tolist()
-        edits = tuple(Edit("extra-box", box=box_round(truth >= n), label=n) for n in classes)
+        edits = tuple(
+            Edit("extra-box", box=box_round(truth >= n), label=n, new=True) for n in classes
+        )
     most = len(edits) + MOST
-    while iou(opened.labels(edits), truth) < target and len(edits) < most:
-        edits += (next_stroke(opened.labels(edits), truth),)
-    opened.save(opened.draft.store(opened.draft.revision, edits))
-    return len(edits), iou(opened.labels(edits), truth)
+    while iou(sheet.labels(edits).class_map, truth) < TARGET and len(edits) < most:
+        edits += (next_stroke(sheet.labels(edits).class_map, truth),)
+    return edits, iou(sheet.labels(edits).class_map, truth)
 
 
-def run(examples, target, learns):
-    with tempfile.TemporaryDirectory() as folder:
-        for number, example in enumerate(examples):
-            shutil.copy(example.image, Path(folder, f"{number:02}{example.image.suffix}"))
-        pictures = PictureList(Workspace(Path(folder)), load_model())
-        pictures.adopt_classes(examples[0].classes.names)
+def label_objects(sheet, truth):
+    """Gives the edits, and the F1 reached. No gesture is tried twice."""
+    edits = ()
+    while True:
+        labels = sheet.labels(edits)
+        found = number_map(every(labels) if labels else [], truth.shape)
+        untried = (each for each in mending(found, truth) if each not in edits)
+        if f1(found, truth) >= TARGET or not (edit := next(untried, None)):
+            return edits, f1(found, truth)
+        edits += (edit,)
+
+
+def run(examples, learns):
+    with editor_of(examples) as (pictures, keys):
         learning, results = Learning(pictures), []
-        for listed, example in zip(pictures.listing(), examples, strict=True):
+        for key, example in zip(keys, examples, strict=True):
             if learns and results and len(results) % ROUND == 0:
                 learning.start("thorough")
                 learning.wait()
                 assert not learning.status.problems
-            opened = pictures.open(listed["key"], renews=True)
-            results.append(label(opened, example.class_map(opened.shape), target))
+            opened = pictures.open(key, renews=True)
+            if (numbers := example.numbers(opened.shape)) is None:
+                edits, score = label_classes(opened.sheet(), example.class_map(opened.shape))
+            else:
+                edits, score = label_objects(opened.sheet(), numbers)
+            opened.save(opened.draft.store(opened.draft.revision, edits))
+            results.append((len(edits), score))
         return np.array(results)
 
 
 @click.command(help=__doc__)
 @data_option
-@click.option("--iou", "target", default=0.9, show_default=True)
-def main(data, target):
-    parts = (Sources(data / "sets/blood" / part) for part in ("train", "test"))
-    examples = [e for part in parts for e in load(part, Needs("classes")).examples]
+@click.option("--set", "names", type=click.Choice([*PICTURES]), multiple=True, default=[*PICTURES])
+def main(data, names):
     rows = []
-    for name, learns in (("Without learning", False), ("With learning", True)):
-        first, last = np.split(run(examples[:PICTURES], target, learns), 2)
-        gestures, ious = last.T
-        counts = first[:, 0].sum(), gestures.sum(), sum(gestures == 0), sum(ious < target)
-        rows.append([name, *map(int, counts)])
-    columns = ["Gestures, first 20", "Last 20", "Of those, taken unchanged", "Left below the IoU"]
-    print(table(["", *columns], rows))
+    for name in names:
+        parts = (Sources(data / "sets" / name / part) for part in ("train", "test"))
+        examples = [e for part in parts for e in load(part, Needs("classes")).examples]
+        for way, learns in (("Boxes", False), ("Suggestions", True)):
+            first, last = np.split(run(examples[: PICTURES[name]], learns), 2)
+            gestures, scores = last.T
+            counts = first[:, 0].sum(), gestures.sum(), sum(gestures == 0), sum(scores < TARGET)
+            rows.append([f"{PICTURES[name]} of {name}", way, *map(int, counts)])
+    columns = ["Gestures, first half", "Second half", "Of those, taken unchanged", "Left below 0.9"]
+    print(table(["Pictures", "From", *columns], rows))
 
 
 if __name__ == "__main__":

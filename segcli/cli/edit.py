@@ -50,6 +50,7 @@ def edit(
     """
     import threading
     import webbrowser
+    from importlib import import_module
 
     from segcli.batch.measuring.audit import drawn
     from segcli.editor.app import create_app
@@ -70,6 +71,7 @@ def edit(
         for network in loaded.checkpoints:
             note(f"Loading {network}...")
         loaded.prepare(loaded.all_fits)
+        import_module("sklearn.neural_network")  # The first stroke should not wait for it.
         if audit:
             size = f"{len(audit.names):,} of {audit.population:,}"
             note(f"Auditing {size}. Then run: {audit.command}")

@@ -269,7 +269,7 @@ def test_learning_sees_a_deep_pictures_own_values(window, command):
     command("train set --prompt none --quick")
     assert Path("set", LEARNED).read_bytes() == Path("model.json").read_bytes()
     opened = page.client.application.config["PICTURES"].open(page.listed["key"])
-    assert opened.full.session.view.image.values.dtype == np.uint16
+    assert opened.sheet().full.session.view.image.values.dtype == np.uint16
 
 
 def test_the_background_is_the_class_of_that_name_wherever_it_is_listed(window, photos):

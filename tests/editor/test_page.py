@@ -117,7 +117,7 @@ def test_label_learn_accept_mend_and_restart(user, running, photos, segcli):
         command = shlex.split(user.text("#command"))
     assert np.mean(load(photos / "masks/c.png") != scene(2).mask) < 0.02
     assert load(photos / "masks/d.png")[[28, 50], [36, 70]].all()
-    assert "2 written, 3 saved in the editor" in segcli(*command[1:], "--jobs", 1).stderr
+    assert "1 written, 3 saved in the editor" in segcli(*command[1:], "--jobs", 1).stderr
 
 
 def test_classes_are_added_renamed_recoloured_and_chosen_by_key(user, serving, photos):

@@ -102,7 +102,7 @@ def test_a_finger_moves_a_small_box_by_its_middle(users, serving, photos):
         x, y = user.place(40, 30)
         user.touch([(x - 15, y - 15)], [(x + 15, y + 15)])
         user.wait("draft")
-        user.page.tap("#select")
+        user.press("v")
         user.touch([(x, y)], [(x + 60, y + 40)])
         user.wait()
     first, moved = (np.reshape(each["box"], (2, 2)) for each in stored(photos))

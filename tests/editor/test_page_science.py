@@ -7,7 +7,7 @@ from tests.editor.gestures import stored, stored_tools
 from tests.scenes import SHAPE, discs, load, pair, save, write
 
 SPOTS = discs(1, 1, 1, 1)
-DIM = np.uint16(300 + 40 * SPOTS + np.random.default_rng(0).integers(0, 6, (5, *SHAPE)))
+DIM = np.uint16(300 + 40 * SPOTS.astype(int) + np.random.default_rng(0).integers(0, 6, (5, *SHAPE)))
 
 
 def test_strokes_colour_the_picture_with_no_button(user, serving, tmp_path):
@@ -18,7 +18,7 @@ def test_strokes_colour_the_picture_with_no_button(user, serving, tmp_path):
         assert user.colour(66, 30).min() > 200  # A dim picture is stretched.
         user.drag("f", (9, 30), (15, 30))
         user.drag("b", (21, 5), (21, 55))
-        assert user.count() == 4 and "least sure in the ring" in user.text("#hint")
+        assert user.count() == 4 and "least sure in the pink ring" in user.text("#hint")
         coloured = user.canvas()
         user.press("m")
         assert user.canvas() != coloured
@@ -36,7 +36,7 @@ def test_objects_are_split_merged_deleted_and_added(user, serving, tmp_path):
     save(tmp_path / "a.png", picture), save(tmp_path / "masks/a.png", np.uint8(numbers > 0) * 255)
     with serving(tmp_path) as address:
         user.open(address)
-        assert (user.colour(2, 2) == picture[2, 2]).all()  # Nothing shades what is unmarked.
+        assert (user.colour(2.5, 2.5) == picture[2, 2]).all()  # Nothing shades what is unmarked.
         user.drag("k", (38.5, 18), (38.5, 42))
         assert user.count() == 2
         user.drag("j", (24, 30), (53, 30))

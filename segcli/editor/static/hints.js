@@ -48,7 +48,7 @@ export function hintFor({ opened, tool, classes, teaches }) {
     empty && `Nothing was found in ${counted(empty, "red box", "es")}.`,
     isOffer && withMouse("Enter accepts this mask, and X drops it."),
     HINTS[isTeaching ? "teach" : tool](words),
-    isTeaching && opened.mask?.leastSure && "It is least sure in the ring.",
+    isTeaching && opened.mask?.leastSure && "It is least sure in the pink ring.",
     needsMore && !opened.isBusy && !opened.mask?.leastSure && "Now draw another class.",
     opened.layout.tile && "Edits stay within the framed tile.",
     ...opened.given.map((name) => `Its ${name} applies too.`),

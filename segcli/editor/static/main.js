@@ -87,7 +87,7 @@ function show(opened) {
   if (opened.state === "unmarked" && !isAgain) {
     area.tool = openingTool;
     classes.choose(classes.object);
-  }
+  } else if (opened.edits.at(-1)?.tool === "teach" && !isAgain) area.tool = "brush";
 }
 
 /** The picture is closed meanwhile, so that nothing is drawn in the old numbers. */
