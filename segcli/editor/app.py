@@ -214,9 +214,9 @@ def draft(key: str) -> Json:
 @picture.post("/save")
 def save(key: str) -> Json:
     opened = _pictures().opened(key)
-    note = opened.save(_field("revision", str))
+    notes = opened.save(_field("revision", str))
     _pictures().states.of(_pictures().example(key, afresh=True))
-    return {"revision": opened.draft.revision, "note": note}
+    return {"revision": opened.draft.revision, "note": " ".join(notes) or None}
 
 
 @picture.post("/resolve")

@@ -58,8 +58,8 @@ class OpenPicture(ABC):
         """Store the suggestion before a page shows it, so that no later model can change it."""
 
     @abstractmethod
-    def _cut(self, edits: Edits) -> None:
-        """Do the slow part of a save, while other pictures can still be written."""
+    def _cut(self, edits: Edits) -> int:
+        """Do the slow part of a save before any file is locked. Count the boxes that are empty."""
 
     @abstractmethod
     def _write(self, save: Save) -> Save:
@@ -86,26 +86,29 @@ class OpenPicture(ABC):
             example = saving.reviewed(self.workspace.afresh(self.example))
             return self.workspace.digest(example, self.shape) == self._files
 
-    def save(self, revision: str) -> str | None:
-        """Write the mask and its prompts. Returns a note if any of the user's files gave way."""
+    def save(self, revision: str) -> list[str]:
+        """Write the mask and its prompts. Returns what the user should know of that."""
         edits = self.history.edits
         self.draft.check(revision)
         if max((edit.label for edit in edits), default=0) >= self.example.classes.count:
             raise InputError(f"{self.example}: it has a class that classes.txt does not name")
-        self._cut(edits)
+        empty = self._cut(edits)
+        notes = [f"{self.example.image.name}: nothing was found in {empty} of its boxes."] * bool(
+            empty
+        )
         with self.workspace.writing:
             self.draft.check(revision)
             if not self.has_same_files():
                 raise ConflictError(f"{self.example}: its files changed on disk; look, then save")
             if edits or self.history.saved or not self.example.has_mask:
-                return self._commit(edits)
+                return notes + self._commit(edits)
             # Accepted as it is. In a folder with `edits/`, no prediction replaces a person's mask.
             self.workspace.inside(self.workspace.root / EDITS).mkdir(exist_ok=True)
             if self.draft.on_disk().is_draft:  # It was drawn on files that have changed since.
                 self.draft.advance()
-            return None
+            return notes
 
-    def _commit(self, edits: Edits) -> str | None:
+    def _commit(self, edits: Edits) -> list[str]:
         workspace, earlier = self.workspace, self.history.saved
         start = earlier.start if earlier else workspace.keep_originals(self.example, self.shape)
         table = workspace.box_table()
@@ -117,10 +120,10 @@ class OpenPicture(ABC):
         self.draft.advance(saved=structs.replace(saved, files=self._files))
         self.draft.files, self.prediction = self._files, None
         if table and not workspace.box_table():
-            return f"The boxes of {table.name} were copied to boxes/, which is read from now on."
+            return [f"The boxes of {table.name} were copied to boxes/, which is read from now on."]
         if not earlier and (start.scribbles or start.mask):
-            return "The earlier files are kept in edits/originals."
-        return None
+            return ["The earlier files are kept in edits/originals."]
+        return []
 
     def _nothing_to_save(self) -> InputError:
         return InputError(f"{self.example}: there is no mask to save; mark the object first")

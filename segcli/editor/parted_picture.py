@@ -128,13 +128,17 @@ class PartedPicture(OpenPicture):
             path.unlink(missing_ok=True)
         return found
 
-    def _cut(self, edits: Edits) -> None:
+    def _cut(self, edits: Edits) -> int:
         """The parts whose edits were all undone since the last save are written again too."""
         now, before = by_part(edits), by_part(self.saved_edits or ())
         changed = (part for part in now | before if now.get(part) != before.get(part))
-        self._edited = {part: self._result(part, edits) for part in changed}
+        self._edited, empty = {}, 0
+        for part in changed:
+            labels = self._edited[part] = self._result(part, edits)
+            empty += len(self.sheet(part).boxes(edits, labels)[1]) if labels else 0
         if not (self._labelled or any(self._edited.values())):
             raise self._nothing_to_save()
+        return empty
 
     def _result(self, part: Part, edits: Edits) -> Labels | None:
         sheet, saved = self.sheet(part), self.history.saved

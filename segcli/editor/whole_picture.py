@@ -75,9 +75,10 @@ class WholePicture(OpenPicture):
                 if old and self._kept(old).parent == self._kept(new).parent:
                     self._kept(old).unlink(missing_ok=True)
 
-    def _cut(self, edits: Edits) -> None:
-        if self._sheet.labels(edits) is None:
+    def _cut(self, edits: Edits) -> int:
+        if (labels := self._sheet.labels(edits)) is None:
             raise self._nothing_to_save()
+        return len(self._sheet.boxes(edits, labels)[1])
 
     def _write(self, save: Save) -> Save:
         """The prompts are written first, since a picture counts as done once it has its mask."""

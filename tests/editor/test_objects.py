@@ -171,6 +171,7 @@ def test_a_box_round_noise_is_marked_empty(window, folder):
     page = window(folder, "a.png")
     page.draw(box(PAIR_BOXES[0], new=True), box((64, 48, 74, 58), new=True))
     assert page.post("mask").json["emptyBoxes"] == [[64, 48, 74, 58]] and page.count() == 1
+    assert "nothing was found in 1 of its boxes" in page.post("save").json["note"]
 
 
 @pytest.mark.parametrize("seed", range(6))
