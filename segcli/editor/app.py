@@ -16,6 +16,7 @@ from segcli.editor.guard import Tokens, guard
 from segcli.editor.learning import EFFORTS, Learning
 from segcli.editor.objects import every
 from segcli.editor.open_picture import OpenPicture
+from segcli.editor.parted_picture import PartedPicture
 from segcli.editor.picture_list import PictureList
 from segcli.editor.sheet import Sheet
 from segcli.errors import InputError, naming
@@ -80,7 +81,7 @@ def rearrange_classes(change: str) -> Json:
         elif change == "remove":
             changes.remove(_field("number", int), _field("heir", int | None))
         elif stay := changes.undo():
-            note = f"The labels in {some(stay)} stay as they are, since they were saved again."
+            note = f"The labels in {some(stay)} stay as they are, since they were saved afterwards."
     return _classes() | {"note": note}
 
 
@@ -126,7 +127,7 @@ def open_picture(key: str) -> Json:
         "revision": opened.draft.revision,
         "edits": msgspec.to_builtins(edits),
         "saved": msgspec.to_builtins(opened.saved_edits),
-        "isPredicted": opened.prediction is not None,
+        "isPredicted": isinstance(opened, PartedPicture) and opened.is_on_prediction,
         "isSuggested": start.old_mask is not None or sheet.full.prompt(start) is not None,
         "given": sheet.full.given.hints,
         "conflicts": [
@@ -173,8 +174,8 @@ def marks(key: str) -> Json:
     drawing = sheet.drawing(edits)
     return layers.marks(drawing) | {
         "isPrompt": sheet.full.prompt(drawing) is not None,
-        "isAccepted": sheet.is_accepted,
-        "isOnSuggestion": drawing.has(OLD_MASK) and not sheet.is_accepted,
+        "isAccepted": sheet.is_accepted(edits),
+        "isOnSuggestion": drawing.has(OLD_MASK) and not sheet.is_accepted(edits),
         "teaches": sheet.teaches(drawing),
     }
 

@@ -229,9 +229,14 @@ class Cutter:
         else:
             taken = self.session.segment(Prompt(box=box, scribbles=strokes)).mask
         taken = taken & ((held == VOID) | (held == label))
+        mistaken = finding.of_another_class(before, taken, label, others) if edit.new else []
+        before, old = objects.without(before, mistaken), old + mistaken
+        labels = before.class_map
         for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, label, VOID}:
             taken &= (labels != other) | components_holding(labels == other, ~inside)
-        if not edit.new or np.mean(taken[window_of(box)]) < finding.HARDLY:
+        if edit.new and np.mean(taken[window_of(box)]) < finding.HARDLY:
+            taken[:] = False
+        if not (edit.new and taken.any()):
             # A box round a part of one object has nothing to cut along, and takes that part.
             taken |= inside & objects.mask_of(finding.guides(old, box), drawing.shape)
         outdated = finding.outdated(old, box, taken)

@@ -26,6 +26,8 @@ from segcli.prompts.prompt import Prompt
 
 _REPLACED, _GUIDING = 2 / 3, 0.4
 """An object with so much of it in a box gives way to the box's cut, or only guides that."""
+_SAME = 0.7
+"""A cut and an object are the same if each has this share of the other."""
 HARDLY = 0.05
 """A cut that fills less than this share of its box has found nothing."""
 _TRUST = 0.75
@@ -46,6 +48,16 @@ def in_box(labels: Labels, box: Box, label: int, others: Collection[Box]) -> lis
         return is_best or not each.source[FIXED]
 
     return [*filter(is_meant, objects.touched(labels, inside)[0])]
+
+
+def of_another_class(
+    labels: Labels, cut: Bools, label: int, boxes: Collection[Box]
+) -> list[Instance]:
+    """The objects that a cut finds again, which have another class but no box of their own."""
+    found = objects.touched(labels, cut & (labels.class_map != label))[0]
+    loose = (each for each in found if not any(_overlap(box, each) > 0.5 for box in boxes))
+    least = _SAME * np.count_nonzero(cut)
+    return [e for e in loose if objects.share(e, cut) * e.area > max(least, _SAME * e.area)]
 
 
 def guides(old: Sequence[Instance], box: Box) -> list[Instance]:

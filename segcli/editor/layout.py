@@ -57,6 +57,12 @@ class Layout:
         if not (is_on_grid and all(0 <= place < limit for place, limit in limits)):
             raise InputError("it has no such slice, frame or tile")
 
+    def name(self, part: Part) -> str:
+        """Slices and frames count from 1 here, as on the page."""
+        names = [f"frame {part.frame + 1}"] * (self.frames > 1)
+        names += [f"slice {part.slice + 1}"] * (self.slices > 1)
+        return ", ".join(names + [f"the tile at {part.left},{part.top}"] * bool(self.tile))
+
     def window(self, part: Part) -> Window:
         """Where a part lies in its frame. In a stack, the window is one slice thick."""
         sides = (1, *(self.tile or side for side in self.plane))

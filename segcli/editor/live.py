@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from msgspec import structs
 
-from segcli.arrays import VOID, ClassMap, Floats, Ints
+from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints
 from segcli.classifiers.perceptrons import Layers, run_layers
 from segcli.decoders.segmentation import Segmentation
-from segcli.imaging.pyramid import responses_at
+from segcli.imaging.pyramid import STRIDE, responses_at
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 from segcli.plan.plan import Plan
+from segcli.plan.prepared import CHANNELS
 from segcli.prompts.drawing import Drawing
 from segcli.training.classifier.measures import Measures, plan_at_full_size
 from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
@@ -27,7 +29,8 @@ _HIDDEN, _VISITS = (32,), 22_000
 _TRUST = (1, 1, 1, 0.5, 0.3, 0.15)
 """For each level of filters. A few strokes are easily told apart by their wide surroundings alone,
 so those get more noise."""
-_NOISE, _SMOOTHING = 2.0, 1.0
+_NOISE, _SMOOTHING = 3.5, 1.0
+_MARKED_A_GUESS = 3
 
 
 class Sample(NamedTuple):
@@ -37,12 +40,12 @@ class Sample(NamedTuple):
     classes: ClassMap
     unmarked: Floats
     trust: Floats
-    """It has a value for each response."""
+    """It has a value for each response, which is 0 for those that are not used."""
 
 
 def plan_for(view: View) -> Plan:
     plan = plan_at_full_size([Measures.of(view, np.full(view.shape, VOID, np.uint8))])
-    return plan if plan.bands else structs.replace(plan, channels=(1, 3))
+    return plan if plan.bands else structs.replace(plan, channels=(1, CHANNELS))
 
 
 def filters_of(view: View, plan: Plan) -> list[Floats]:
@@ -51,7 +54,7 @@ def filters_of(view: View, plan: Plan) -> list[Floats]:
     return own.filters(own.prepare(view).colours(np.s_[:, :]))
 
 
-def sample_of(filters: list[Floats], drawing: Drawing) -> Sample:
+def sample_of(filters: list[Floats], plan: Plan, drawing: Drawing) -> Sample:
     """Draw as many pixels from a short stroke as from a long one."""
     rng, shape, strokes = np.random.default_rng(0), filters[0].shape[1:], drawing.strokes
     places, classes = [np.zeros((0, 2), int)], []
@@ -65,7 +68,7 @@ def sample_of(filters: list[Floats], drawing: Drawing) -> Sample:
     rows = (
         responses_at(filters, *e.T).T for e in (marked, rng.integers(shape, size=(_UNMARKED, 2)))
     )
-    trust = np.repeat(np.array(_TRUST, np.float32), [*map(len, filters)])
+    trust = np.repeat(np.array(_TRUST, np.float32), [*map(len, filters)]) * _isotropic(plan)
     return Sample(next(rows), np.array(classes, np.uint8), next(rows), trust)
 
 
@@ -82,10 +85,10 @@ def fit(samples: Sequence[Sample], class_count: int) -> Layers | None:
     own = rng.permutation(len(classes))[:_MOST_MARKED]
     marked, classes, unmarked = marked[own], classes[own], unmarked[:: len(samples)]
     guesses = classes[_nearest(unmarked, marked, trust)]
-    own = rng.integers(len(classes), size=len(guesses))
-    inputs = np.pad(np.vstack([marked[own], unmarked]), [(0, 0), (0, TURNS)])
+    own = rng.integers(len(classes), size=_MARKED_A_GUESS * len(guesses))
+    inputs = np.pad(np.vstack([marked[own], unmarked]) * (trust > 0), [(0, 0), (0, TURNS)])
     pixels = TrainingSet(inputs, np.append(classes[own], guesses), 0, _VISITS)
-    spread = np.pad(_NOISE / trust, (0, TURNS))
+    spread = np.pad(_NOISE / np.where(trust > 0, trust, np.inf), (0, TURNS))
     weights, biases = fit_perceptron(class_count, _HIDDEN, spread, pixels)
     return tuple(each[None] for each in weights), tuple(each[None] for each in biases)
 
@@ -100,6 +103,17 @@ def classified(layers: Layers, filters: list[Floats], view: View) -> Segmentatio
     return Segmentation(labels, None, names, find_confidence=odds.max(axis=0).copy).within(
         view.valid
     )
+
+
+@lru_cache(4)
+def _isotropic(plan: Plan) -> Bools:
+    """Which responses turn with the picture. A few strokes would teach their own directions."""
+    planes = len(plan.bands) if plan.bands else CHANNELS
+    noise = np.random.default_rng(0).random((planes, 4 * STRIDE, 4 * STRIDE), np.float32)
+    upright, turned = (plan.filters(np.rot90(noise, n, (1, 2)).copy()) for n in (0, 1))
+    pairs = zip(upright, turned, strict=True)
+    alike = (np.isclose(np.rot90(first, 1, (1, 2)), second, 0.01, 1e-5) for first, second in pairs)
+    return np.concatenate([each.all(axis=(1, 2)) for each in alike])
 
 
 def _nearest(points: Floats, others: Floats, weights: Floats) -> Ints:

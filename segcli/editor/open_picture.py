@@ -118,15 +118,12 @@ class OpenPicture(ABC):
             self.example = saving.reviewed(workspace.afresh(self.example))
             self._files = workspace.digest(self.example, self.shape)
         self.draft.advance(saved=structs.replace(saved, files=self._files))
-        self.draft.files, self.prediction = self._files, None
+        self.draft.files = self._files
         if table and not workspace.box_table():
             return [f"The boxes of {table.name} were copied to boxes/, which is read from now on."]
         if not earlier and (start.scribbles or start.mask):
             return ["The earlier files are kept in edits/originals."]
         return []
-
-    def _nothing_to_save(self) -> InputError:
-        return InputError(f"{self.example}: there is no mask to save; mark the object first")
 
     def _advice(self, place: Place) -> Advice:
         return Advice(

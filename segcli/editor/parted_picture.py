@@ -20,7 +20,7 @@ from segcli.editor.layout import Layout, flat_view
 from segcli.editor.open_picture import Models, OpenPicture
 from segcli.editor.sheet import Sheet
 from segcli.editor.teacher import Place
-from segcli.errors import naming
+from segcli.errors import InputError, naming
 from segcli.imaging.image import Image
 from segcli.imaging.labels import Labels
 from segcli.imaging.tiles import shape_of
@@ -29,19 +29,26 @@ from segcli.io.datasets.example import FileExample
 from segcli.io.edits import Save
 from segcli.io.images.pictures import lazy_view
 from segcli.io.layout.names import EDITS
-from segcli.prompts.drawing import Drawing, Edits, Part, by_part
+from segcli.prompts.drawing import ACCEPTING, Drawing, Edits, Part, by_part
 from segcli.prompts.prompt import Prompt
 
 _KEPT_SHEETS = 6
 
 
 class PartedPicture(OpenPicture):
-    """A save writes the parts that have edits. The others stay as they are, or are unlabelled."""
+    """A save writes the parts that have edits. The others keep a person's labels, or are void.
+
+    A prediction is no truth where nobody has looked, so it stays a suggestion until all of it is
+    accepted.
+    """
 
     def __init__(
         self, workspace: Workspace, example: FileExample, layout: Layout, models: Models
     ) -> None:
         super().__init__(workspace, example, layout, models)
+        if not self.prediction and self.history.suggestion:
+            kept = workspace.path(self.history.suggestion)
+            self.prediction = replace(self.example, mask=kept) if kept.exists() else None
         self._sheets: dict[Part, Sheet] = {}
         self._edited: dict[Part, Labels | None] = {}
         self._turn = threading.RLock()
@@ -73,9 +80,11 @@ class PartedPicture(OpenPicture):
         """Each sheet keeps its own when it is made."""
 
     @property
-    def _labelled(self) -> FileExample | None:
-        """The example with the labels that its files now have, which may be a prediction."""
-        return self.example if self.example.has_mask else self.prediction
+    def is_on_prediction(self) -> bool:
+        """Whether all its labels are a prediction, or edits on one."""
+        saved = self.history.saved
+        has_others = saved.start.mask if saved else self.example.has_mask
+        return bool(self.prediction) and not has_others
 
     def _frame(self, frame: int) -> Image:
         with naming(self.example):
@@ -84,9 +93,11 @@ class PartedPicture(OpenPicture):
             return lazy_view(source, frame if self.layout.frames > 1 else None).image
 
     def _stored_classes(self, frame: int, window: Window) -> ClassMap:
-        if not (example := self._labelled):
-            return np.full(shape_of(window), VOID, np.uint8)
-        return self.layout.reading(example, frame, window).class_map(shape_of(window))
+        found = np.full(shape_of(window), VOID, np.uint8)
+        for example in (each for each in (self.example, self.prediction) if each and each.has_mask):
+            own = self.layout.reading(example, frame, window).class_map(shape_of(window))
+            found = np.where(found == VOID, own, found)
+        return found
 
     def _new_sheet(self, part: Part) -> Sheet:
         example, saved = self.example, self.history.saved
@@ -99,7 +110,7 @@ class PartedPicture(OpenPicture):
         mask, objects = (old.class_map, old.known_objects) if old else (None, None)
         start = Drawing.of(view.shape, mask=mask, objects=objects or ())
         sheet = Sheet(self.models.prompted, advice, Prompt(), start)
-        sheet.is_accepted = own is not None
+        sheet.is_on_labels = own is not None
         sheet.is_live = bool(old and not (own or self.prediction or self.models.suggester))
         if saved and is_saved and (now := self._read(example, part)):
             sheet.settle(saved.edits, now)
@@ -118,10 +129,13 @@ class PartedPicture(OpenPicture):
         part = advice.place.part
         digest = hashlib.sha256(os.fsencode(self.example.image.name)).hexdigest()[:16]
         path = self.workspace.path(EDITS, "suggestions", digest, "{}-{}-{}-{}.png".format(*part))
-        if part in by_part(self.history.edits):
-            shape = self.history.shape_of(part)
-            return saving.read_suggestion(self.example, path, shape) if path.exists() else None
-        found = self._read(self.prediction, part) if self.prediction else advice.suggestion()
+        tools = {edit.tool for edit in self.history.edits if edit.part == part}
+        if tools and path.exists():
+            return saving.read_suggestion(self.example, path, self.history.shape_of(part))
+        if self.prediction:
+            found = self._read(self.prediction, part)
+        else:
+            found = None if tools - {*ACCEPTING} else advice.suggestion()
         if found:
             write_bytes(path, saving.suggestion_png(found))
         else:
@@ -131,25 +145,28 @@ class PartedPicture(OpenPicture):
     def _cut(self, edits: Edits) -> int:
         """The parts whose edits were all undone since the last save are written again too."""
         now, before = by_part(edits), by_part(self.saved_edits or ())
-        changed = (part for part in now | before if now.get(part) != before.get(part))
+        changed = [part for part in now | before if now.get(part) != before.get(part)]
         self._edited, empty = {}, 0
-        for part in changed:
-            labels = self._edited[part] = self._result(part, edits)
-            empty += len(self.sheet(part).boxes(edits, labels)[1]) if labels else 0
-        if not (self._labelled or any(self._edited.values())):
-            raise self._nothing_to_save()
+        for part in now if self.is_on_prediction else changed:
+            sheet = self.sheet(part)
+            labels = sheet.labels(edits) if part in now or sheet.is_on_labels else None
+            if labels is None and sheet.is_accepted(edits):
+                raise InputError(
+                    f"{self.example}: {self.layout.name(part)} has no mask; mark it first"
+                )
+            self._edited[part] = labels
+            empty += len(sheet.boxes(edits, labels)[1]) if labels else 0
         return empty
 
-    def _result(self, part: Part, edits: Edits) -> Labels | None:
-        sheet, saved = self.sheet(part), self.history.saved
-        if sheet.own(edits) or not saved or not saved.partial:
-            return sheet.labels(edits)
-        return self._read(self.workspace.at_start(self.example, saved.start), part)
-
     def _write(self, save: Save) -> Save:
-        is_partial = write_parts(
-            self.workspace, self.example, self.layout, self._labelled, self._edited
-        )
+        workspace, old = self.workspace, self.example if self.example.has_mask else None
+        if self.prediction and self.is_on_prediction:
+            if self.prediction.mask and not self.history.saved:  # The new mask takes its place.
+                self.draft.advance(suggestion=(kept := workspace.keep(self.prediction.mask)))
+                self.prediction = replace(self.prediction, mask=workspace.path(kept))
+            is_whole = any(edit.tool == "accept-all" for edit in save.edits)
+            old = self.prediction if is_whole else None
+        is_partial = write_parts(workspace, self.example, self.layout, old, self._edited)
         self._sheets, self._edited = {}, {}
         self.display.forget_labels()
         return structs.replace(save, partial=is_partial)

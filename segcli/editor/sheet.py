@@ -11,6 +11,7 @@ from segcli.editor.cutter import Cutter
 from segcli.errors import naming
 from segcli.imaging.labels import Labels
 from segcli.imaging.resize import resize, resize_labels
+from segcli.io.edits import since
 from segcli.model.model import Model
 from segcli.prompts.boxes import Box
 from segcli.prompts.drawing import OLD_MASK, REGROUPING, Drawing, Edits, Step
@@ -27,8 +28,9 @@ class Sheet:
         self.advice, view = advice, advice.place.view()
         self.is_live = False
         """Whether its old mask is the live classifier's suggestion."""
-        self.is_accepted = False
-        """Whether a person has saved its labels."""
+        self.is_on_labels = False
+        """Whether its old mask is a person's work."""
+        self._saved: Edits | None = None
         self.full = Cutter(model.open(view), given, start, advice.colouring)
         self.is_large = math.prod(view.shape) > LARGE
         self.preview = self.full.shrunk(PREVIEW_PIXELS) if self.is_large else self.full
@@ -46,9 +48,14 @@ class Sheet:
             return (self.preview if preview else self.full).labels(self.own(edits))
 
     def settle(self, edits: Edits, labels: Labels) -> None:
-        self.is_accepted = True
+        self._saved = self.own(edits)
         for cutter in {self.full, self.preview}:
             cutter.settle(self.own(edits), labels)
+
+    def is_accepted(self, edits: Edits) -> bool:
+        """Whether these edits go on from labels that a person has saved."""
+        is_saved = self._saved is not None and not since(self.own(edits), self._saved)
+        return self.is_on_labels or is_saved
 
     def teaches(self, drawing: Drawing) -> bool:
         """Whether a stroke is best taken as a lesson, since there is no other mask to correct."""
@@ -94,7 +101,7 @@ class Sheet:
 
     def least_sure(self, edits: Edits) -> tuple[float, float] | None:
         """Where the next lesson is most needed."""
-        if self.is_accepted or not self.teaches(self.drawing(edits)):
+        if self.is_accepted(edits) or not self.teaches(self.drawing(edits)):
             return None
         if not self.advice.taught(self.preview.drawing(self.own(edits))):
             return None

@@ -118,7 +118,7 @@ class Teacher:
             key := (plan, lesson.place.image, lesson.place.part, lesson.steps)
         ) not in self._samples:
             filters = self._filters(lesson.place.view(), plan)
-            self._samples[key] = live.sample_of(filters, lesson.drawing)
+            self._samples[key] = live.sample_of(filters, plan, lesson.drawing)
         self._samples[key] = sample = self._samples.pop(key)
         if len(self._samples) > _KEPT_SAMPLES:
             del self._samples[next(iter(self._samples))]

@@ -14,6 +14,7 @@ from segcli.editor.layout import Layout
 from segcli.editor.open_picture import Models, OpenPicture
 from segcli.editor.sheet import Sheet
 from segcli.editor.teacher import Place
+from segcli.errors import InputError
 from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
 from segcli.io.edits import History, Save
@@ -44,8 +45,10 @@ class WholePicture(OpenPicture):
         start = saving.start_of(workspace, self.example, self.history, self.suggestion)
         self._sheet = Sheet(models.prompted, self._own, *start)
         self._sheet.is_live = not (self._is_from_file or self._own.prediction)
-        self._sheet.is_accepted = self.example.has_mask
-        if saved := self.history.saved:
+        saved = self.history.saved
+        first = workspace.at_start(self.example, saved.start) if saved else self.example
+        self._sheet.is_on_labels = first.has_mask
+        if saved:
             self._sheet.settle(saved.edits, saving.read_labels(self.example, self.shape))
 
     def sheet(self, part: Part = WHOLE) -> Sheet:
@@ -77,7 +80,7 @@ class WholePicture(OpenPicture):
 
     def _cut(self, edits: Edits) -> int:
         if (labels := self._sheet.labels(edits)) is None:
-            raise self._nothing_to_save()
+            raise InputError(f"{self.example}: there is no mask to save; mark the object first")
         return len(self._sheet.boxes(edits, labels)[1])
 
     def _write(self, save: Save) -> Save:

@@ -21,9 +21,10 @@ MARKS = (*STROKES, *CLICKS, TEACH)
 EXACT = ("paint", "polygon")
 ERASERS = ("erase", "rub")
 REGROUPING = ("split", "merge", "delete")
+ACCEPTING = ("accept", "accept-all")
 BRUSHES = (*STROKES, TEACH, *ERASERS, "paint", "split", "merge")
 BOXES = ("box", "extra-box", "remove-box")
-TOOLS = (*MARKS, *EXACT, *BOXES, *ERASERS, *REGROUPING, "recut", "clear", "empty", "accept")
+TOOLS = (*MARKS, *EXACT, *BOXES, *ERASERS, *REGROUPING, "recut", "clear", "empty", *ACCEPTING)
 
 OLD_STROKES, OLD_MASK = "old-strokes", "old-mask"
 """Steps with these tools stand for what was there before the first edit."""
@@ -138,7 +139,7 @@ class Drawing:
                 steps = _with_lesson(steps, edit)
             elif edit.tool == "recut":
                 steps = _cut_afresh(steps)
-            elif edit.tool != "accept":
+            elif edit.tool not in ACCEPTING:
                 steps.append(Step(edit))
         return replace(self, steps=tuple(steps))
 

@@ -85,7 +85,7 @@ def test_undoing_keeps_what_was_saved_since(window, photos):
     window(photos, "b.png").post("save")
     page = window(photos, "a.png")
     page.save(polygon(70, 50, 75, 55))
-    assert "a.png" in page.send("/classes/undo").json["note"]
+    assert "a.png, b.png" in page.send("/classes/undo").json["note"]
     assert [shown(window(photos, e)) for e in ("a.png", "b.png")] == [["fox", "dog", "fox"]] * 2
 
 

@@ -160,6 +160,14 @@ def test_a_box_cuts_a_suggested_object_again_and_one_edit_drops_it(window, sugge
     assert page.labels() is None
 
 
+def test_a_box_of_another_class_gives_that_to_the_object(window, tmp_path):
+    save(tmp_path / "a.png", scene().picture), save(tmp_path / "masks/a.png", scene().mask // 255)
+    write(tmp_path / "classes.txt", "background\nobject\ndead\n")
+    page = window(tmp_path, "a.png")
+    page.draw(box(label=2, new=True))
+    assert page.count() == 1 and np.mean(page.labels() != 2 * (scene().mask > 0)) < 0.005
+
+
 def test_a_box_of_format_2_only_adds_to_a_suggestion(window, suggested):
     page = window(suggested, "a.png")
     before = page.mask()
@@ -174,11 +182,13 @@ def test_a_box_round_noise_is_marked_empty(window, folder):
     assert "nothing was found in 1 of its boxes" in page.post("save").json["note"]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(9))
 def test_any_gestures_are_read_back_as_they_were_shown(window, folder, seed):
     rng = np.random.default_rng(seed)
-    if seed % 2:
+    if seed % 3 == 1:
         save(folder / "masks/a.png", np.uint16(DISCS) * 3)
+    elif seed % 3 == 2:
+        write(folder / "classes.txt", "background\nobject\ndead\n")
     page = window(folder, "a.png")
     page.draw(polygon(1, 1, 5, 5, new=True))
     for step in range(14):
@@ -193,7 +203,7 @@ def test_any_gestures_are_read_back_as_they_were_shown(window, folder, seed):
             click("foreground", x0, y0, radius=2, new=is_new),
             DELETE | {"points": ends[:1]},
         ]
-        page.draw(edits[rng.integers(len(edits))])
+        page.draw(edits[rng.integers(len(edits))] | {"label": 1 + (seed % 3 == 2) * step % 2})
         if step % 7 == 6:
             count, mask = page.count(), page.mask()
             page.post("save")

@@ -18,7 +18,7 @@ def test_strokes_colour_the_picture_with_no_button(user, serving, tmp_path):
         assert user.colour(66, 30).min() > 200  # A dim picture is stretched.
         user.drag("f", (9, 30), (15, 30))
         user.drag("b", (21, 5), (21, 55))
-        assert user.count() == 4 and "least sure in the pink ring" in user.text("#hint")
+        assert user.count() == 4 and "least sure in the white ring" in user.text("#hint")
         coloured = user.canvas()
         user.press("m")
         assert user.canvas() != coloured

@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 
 import nibabel
 import numpy as np
@@ -12,13 +13,14 @@ from segcli.arrays import VOID
 from segcli.editor import layout
 from segcli.imaging import lazy
 from segcli.io.layout.sources import Sources
-from tests.editor.gestures import EMPTY, lesson, line, polygon
+from tests.editor.gestures import CLEAR, EMPTY, box, lesson, line, polygon
 from tests.loading import to_teach
-from tests.scenes import SHAPE, discs, load, write
+from tests.scenes import SHAPE, discs, load, scene, write
 
 SPOTS = discs(1, 1, 1, 1)
 NOISE = np.random.default_rng(0).integers(0, 60, (7, *SHAPE))
 STACK = np.uint16(300 + 900 * SPOTS.astype(int) + NOISE)
+MODEL = Path(__file__).parents[1] / "io/models-2/look.json"
 SQUARE = polygon(10, 10, 30, 20)
 
 
@@ -137,6 +139,41 @@ def test_an_object_goes_on_over_a_seam_and_the_files_others_stay(window, raster,
         *on(0, left, polygon(10, 2, 20, 8, new=True)), *on(0, right, left=32)
     )
     assert measured(raster) == 4 + 2
+
+
+def test_a_box_on_an_object_across_a_seam_leaves_it_whole(window, raster, measured):
+    (raster / "masks").mkdir()
+    tifffile.imwrite(raster / "masks/a.tif", SPOTS * 255, tile=(16, 16))
+    window(raster, "a.tif").save(*on(0, box((22, 22, 32, 32), new=True)))
+    window(raster, "a.tif").save(*on(0, polygon(2, 2, 5, 5), left=32))
+    assert measured(raster) == 4 + 1
+
+
+def test_a_predicted_stack_is_true_only_where_it_was_accepted(window, tmp_path, segcli):
+    folder = tmp_path / "set"
+    save_stack(folder / "a.tif", np.uint8(np.repeat([scene().picture], 5, 0)), "ZYXS")
+    segcli("predict", folder, "--model", MODEL, "-o", folder / "masks", "--jobs", 1)
+    predicted = tifffile.imread(folder / "masks/a.tif") > 0
+    window(folder, "a.tif").save(*on(1, polygon(1, 1, 3, 3)))
+    assert [(each == VOID).all() for each in taught(folder)[0]] == [True, False, True, True, True]
+
+    page = window(folder, "a.tif")
+    page.part = [0, 4, 0, 0]
+    assert np.array_equal(page.mask(), predicted[4]) and predicted[4].any()
+    page.save(*on(4, {"tool": "accept-all"}))
+    predicted[1, 1:3, 1:3] = True
+    assert np.array_equal(taught(folder)[0], predicted)
+
+
+def test_a_save_never_leaves_a_labelled_slice_or_a_whole_stack_void(window, tmp_path):
+    save_stack(tmp_path / "a.tif"), save_stack(tmp_path / "b.tif")
+    page = window(tmp_path, "a.tif")
+    page.save(*on(1, SQUARE))
+    page.edits = []
+    page.draw()
+    assert "no mask to save" in page.post("save", 422).text
+    page.draw(*on(1, SQUARE, CLEAR), *on(2, SQUARE))
+    assert "slice 2 has no mask" in page.post("save", 422).text
 
 
 def test_a_merged_class_is_recoded_in_a_stack(window, tmp_path):

@@ -14,7 +14,9 @@ from segcli.imaging.image import Image
 from segcli.imaging.instances import Instance, instances_in
 from segcli.imaging.labels import Labels
 from segcli.imaging.lazy import blocks, kept, lazy, mapped, zeros
+from segcli.imaging.morphology import dilate
 from segcli.imaging.numbered import Numbered, connected, numbered
+from segcli.imaging.tiles import widened
 from segcli.io.datasets.example import FileExample
 from segcli.io.datasets.loader import Dataset, Needs, load
 from segcli.io.datasets.objects import labels_of
@@ -153,13 +155,21 @@ def _in_large(
 def _with_recorded(
     class_map: ClassMap, names: Sequence[str], recorded: Sequence[Instance]
 ) -> Numbered:
-    """The editor records only some objects, and the others are the connected components."""
+    """The editor records only some objects. A component of the rest joins one that it touches."""
     kinds = (int(class_map[each.window][each.pixels].max(initial=0)) for each in recorded)
     named = [replace(e, label=names[n]) for e, n in zip(recorded, kinds, strict=True) if n]
     painted = _painted(named, class_map.shape)
     rest = mapped(lambda own, numbers: own * (numbers == 0), np.uint8, class_map, painted.numbers)
-    others = connected(rest, names)
-    return _painted([*named, *others], class_map.shape) if len(others) else painted
+    if not len(others := connected(rest, names)):
+        return painted
+    owners = np.append(0, len(named) + np.arange(1, len(others) + 1))
+    for number, each in enumerate(named, 1):
+        around = widened(each.window, 1, class_map.shape)
+        met = np.unique(others.numbers[around][dilate(painted.numbers[around] == number, 1)])
+        owners[[n for n in met if n and others.labels[n - 1] == each.label]] = number
+    numbers = mapped(lambda own, e: own + owners[e], np.int32, painted.numbers, others.numbers)
+    found = Numbered.of(kept(numbers), [*painted.labels, *others.labels])
+    return found.only(np.flatnonzero(found.areas))
 
 
 def _large_maps(example: FileExample, mask: Path, shape: Shape) -> tuple[ClassMap, Ints]:

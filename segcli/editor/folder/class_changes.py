@@ -71,21 +71,22 @@ class ClassChanges:
         )
 
     def undo(self) -> list[str]:
-        """Return the files that were changed since, where merged or removed labels stay so."""
+        """Return the masks that were saved since, where merged or removed labels stay so."""
         workspace, last = self._workspace, self._last()
         if not last.what:
             raise InputError("there is no change of classes to undo")
         workspace.scan()
         old = parse_classes(last.old_list.splitlines(), "the earlier classes")
         files: dict[Path, bytes | None] = {**Renumbering(workspace, old, last.old_numbers).files()}
-        changed, own = [], {*self._own_files(old, [], [])}
+        own, time = {*self._own_files(old, [], [])}, workspace.path(_RECORD).stat().st_mtime_ns
+        masks = (each.mask for each in persons_masks(workspace) if each.mask)
+        newer = {mask for mask in masks if mask.stat().st_mtime_ns > time}
         for (path, before), digest in zip(self._copies(last).items(), last.digests, strict=True):
             if path in own or _digest(path) == digest:
                 files[path] = before
-            elif path.suffix != ".json" and path.exists():
-                changed.append(path.name)
+                newer.discard(path)
         self._write(_Change(), files)
-        return changed if old.count > len(last.old_numbers) else []
+        return sorted(each.name for each in newer) if old.count > len(last.old_numbers) else []
 
     def recover(self) -> None:
         """Take back a change that was cut short."""

@@ -58,8 +58,13 @@ def write_parts(
         return found
 
     frames = [_assembled(layout, n, np.uint8, classes) for n in range(layout.frames)]
+    if len(void_parts) == layout.frames * len([*layout.parts(0)]):
+        raise InputError(f"{example}: there is no mask to save; mark the object first")
     if numbers_objects(example) and (old is None or old.mask == example.mask):
-        values = [_numbers(example, layout, n, each, edited) for n, each in enumerate(frames)]
+        values = [
+            _numbers(old or replace(example, mask=None), layout, n, each, edited)
+            for n, each in enumerate(frames)
+        ]
         data = encoded(example, layout, target, values)
     else:
         legend = ClassList(workspace).with_void() if has_void else example.legend

@@ -53,7 +53,8 @@ def read_labels(example: FileExample, shape: Shape) -> Labels:
     class_map, mask = as_drawn(example, example.class_map(shape)), example.mask
     is_outlined = example.shapes or numbers_objects(example)
     found: Sequence[Instance] = [] if is_outlined else recorded_objects(example, class_map)
-    if is_outlined or (not found and (example.box or (mask and read_record(mask)))):
+    is_boxed = example.box or (mask and (record := read_record(mask)) and record.are_boxed)
+    if is_outlined or (is_boxed and not found):
         with collecting():  # The page marks an empty box itself.
             found = labels_of(example, shape).all_objects
     return flat(Labels(class_map, found), are_fixed=not example.is_predicted)

@@ -40,15 +40,17 @@ export const MISSES = {
 export function hintFor({ opened, tool, classes, teaches }) {
   const { names, label, opposite, object } = classes;
   const isTeaching = tool === "brush" && teaches;
-  const words = { own: names[label], other: names[opposite], object: names[object] };
+  const noun = names.length > 2 ? `object of ${names[object]}` : "object";
+  const words = { own: names[label], other: names[opposite], object: noun };
   const empty = opened.mask?.emptyBoxes.length;
   const isOffer = opened.marks.isOnSuggestion && !opened.ownEdits.length;
   const needsMore = isTeaching && opened.ownEdits.length && !opened.marks.isAccepted;
   const parts = [
     empty && `Nothing was found in ${counted(empty, "red box", "es")}.`,
-    isOffer && withMouse("Enter accepts this mask, and X drops it."),
+    isOffer && withMouse(`${opened.hasParts ? "S" : "Enter"} accepts this mask, and X drops it.`),
+    !opened.mask && opened.ownEdits.at(-1)?.tool === "clear" && "To save no object, choose Nothing here.",
     HINTS[isTeaching ? "teach" : tool](words),
-    isTeaching && opened.mask?.leastSure && "It is least sure in the pink ring.",
+    isTeaching && opened.mask?.leastSure && "It is least sure in the white ring.",
     needsMore && !opened.isBusy && !opened.mask?.leastSure && "Now draw another class.",
     opened.layout.tile && "Edits stay within the framed tile.",
     ...opened.given.map((name) => `Its ${name} applies too.`),

@@ -227,6 +227,10 @@ const actions = {
   view: () => ($("viewing").hidden = !$("viewing").hidden),
   recut: () => area.opened.add({ tool: "recut" }),
   clear: () => area.opened.add({ tool: "clear" }),
+  "accept-all"() {
+    area.opened.add({ tool: "accept-all" });
+    save(false);
+  },
   empty: () => area.opened.add({ tool: "empty" }),
   confidence() {
     showsConfidence = !showsConfidence;

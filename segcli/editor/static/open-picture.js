@@ -163,14 +163,13 @@ export class OpenPicture {
 
   /** A save writes only the parts that have edits, so the suggestion in view gets one. */
   async save() {
-    const isOffer = this.marks.isOnSuggestion && !this.ownEdits.length && !this.isPredicted;
+    const isOffer = this.marks.isOnSuggestion && !this.ownEdits.length;
     if (this.hasParts && isOffer) this.add({ tool: "accept" });
     this.isSaving = true;
     this.listener.changed();
     try {
       const note = await this.draft.save();
       this.#saves++;
-      this.isPredicted = false;
       this.#refresh();
       return note;
     } finally {

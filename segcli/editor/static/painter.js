@@ -3,7 +3,7 @@
 import { handlesOf, isSame } from "./boxes.js";
 import { paintMaps, palette } from "./class-map.js";
 
-const [UNLABELLED, EMPTY, EDITED, RING] = ["#808080", "#ff4d4d", "#f2c14e", "#ff3df2"];
+const [UNLABELLED, EMPTY, EDITED, RING] = ["#808080", "#ff4d4d", "#f2c14e", "#ffffff"];
 const TINTS =
   "#2fd39a #ffd84d #5ab8ff #ff7ac8 #a6ef4e #ff9d4d #b48cff #4de3ec #ff6b6b #f4f4a8 #7f9cff".split(
     " ",
@@ -102,7 +102,7 @@ export class Painter {
     for (const { at, label } of [...clicks, ...awaited]) {
       this.#circle(toScreen(at), 3, "#fff", colours[label]);
     }
-    for (const radius of ring ? [21, 20] : []) this.#circle(toScreen(ring), radius, RING);
+    for (const radius of ring ? [22, 20.5, 19] : []) this.#circle(toScreen(ring), radius, RING);
     if (!polygon) return;
     const [corners, colour] = [polygon.points.map(toScreen), colours[polygon.label]];
     this.#path([...corners, polygon.next ?? corners.at(-1)], colour);

@@ -13,6 +13,7 @@ export function showStatus(area, list, showsConfidence) {
   const isOpening = !opened && $("problem").hidden;
   document.body.setAttribute("aria-busy", isOpening || Boolean(opened?.isBusy));
   $("legend").hidden = !opened?.confidence || area.showsPhotoOnly;
+  $("accept-all").hidden = !opened?.isPredicted || opened.edits.some((e) => e.tool === "accept-all");
   $("conflict").hidden = !opened?.conflicts.length;
 }
 
@@ -50,6 +51,7 @@ function showTexts(area, list) {
   const { opened, polygon, camera } = area;
   const { current, reviewed, all } = list;
   const state = opened?.draft.refusal ? "unsent" : (current?.state ?? "unmarked");
+  const isLeftOut = state === "reviewed" && opened?.hasParts && opened.marks.isAccepted === false;
   const where = opened?.layout.tile ? " in the tile" : opened?.hasParts ? " here" : "";
   const accept = state === "suggested" ? "Accept and next" : "Save and next";
   setTexts({
@@ -57,7 +59,7 @@ function showTexts(area, list) {
     size: opened?.size.join(" × "),
     objects: opened?.mask && counted(opened.mask.count, "object") + where,
     "clear-text": opened?.marks.isOnSuggestion ? "Drop suggestion" : "Start over",
-    state: opened?.isSaving ? "Saving…" : (STATES[state] ?? "Not stored yet"),
+    state: opened?.isSaving ? "Saving…" : isLeftOut ? "Not saved here" : (STATES[state] ?? "Not stored yet"),
     "accept-text": polygon ? "Fill the polygon" : accept,
     hint: opened && hintFor(area),
     busy: opened ? "Working…" : "Opening…",

@@ -140,7 +140,8 @@ def recorded_objects(example: Annotated, class_map: ClassMap) -> list[Instance]:
         each.within(reading.window) if reading.window else each
         for each in separated_objects(example.mask, reading.frame)
     )
-    return [each for each in recorded if _is_on(class_map, each)]
+    label = "" if example.classes.names else UNNAMED  # A class may be called `UNNAMED` too.
+    return [replace(each, label=label) for each in recorded if _is_on(class_map, each)]
 
 
 def boxed_parts(example: Annotated, class_map: ClassMap) -> list[Instance]:
