@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from segcli.batch.guesses import with_guesses
 from segcli.batch.holding import hold, memory_for
 from segcli.batch.journal import Journal, run_digest
 from segcli.batch.losses import loss_files
@@ -168,4 +169,7 @@ def _teachers(dataset: Dataset, reviewed_only: bool, note: Callable[[str], None]
     if unreviewed := before - len(dataset.examples) + len(catalogue.predicted):
         fate = "--reviewed-only leaves them out" if catalogue.predicted else "left out"
         note(f"Unreviewed predictions: {unreviewed} of {masks} masks; {fate}.")
-    return catalogue
+    dataset.examples, guessed = with_guesses(dataset.examples)
+    if guessed:
+        note("Guesses fill in round the editor's strokes, so those pictures are not scored.")
+    return replace(catalogue, predicted=catalogue.predicted | guessed)

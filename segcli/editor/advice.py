@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from segcli.batch.lessons import Lesson, Place
 from segcli.decoders.segmentation import Segmentation
 from segcli.editor.folder.saving import flat
 from segcli.editor.suggester import Suggester
-from segcli.editor.teacher import Lesson, Place, Teacher
+from segcli.editor.teacher import Teacher
 from segcli.errors import InputError
 from segcli.imaging.labels import Labels
 from segcli.prompts.drawing import Drawing
@@ -51,6 +52,6 @@ class Advice:
         if (key := own[0].steps if own else ()) not in (last := self._last):
             count = self.place.example.classes.count
             self._last = last = {
-                key: self.teacher.colouring(self.place, [*self.others, *own], count)
+                key: self.teacher.classifier.colouring(self.place, [*self.others, *own], count)
             }
         return last[key]

@@ -10,11 +10,11 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from segcli.arrays import ClassMap, Picture, Window
-from segcli.editor.layout import Layout
 from segcli.errors import InputError
 from segcli.imaging.image import Image
 from segcli.imaging.lazy import lazy, remembered
 from segcli.imaging.tiles import shape_of
+from segcli.io.datasets.layout import Layout
 
 TILE = 512
 _PERCENTILES = (0.1, 99.8)

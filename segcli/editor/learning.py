@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from segcli.batch.guesses import with_guesses
 from segcli.editor.folder.saving import reviewed
 from segcli.editor.picture_list import PictureList
 from segcli.editor.suggester import LESSONS, Suggester
@@ -27,6 +28,7 @@ from segcli.io.layout.names import LEARNED
 from segcli.model.loading import model_text
 from segcli.model.names import DEEP, PRETRAINED
 from segcli.prompts.kinds import NONE
+from segcli.training.catalogue import Catalogue
 from segcli.training.classifier.pretrained import FILTERS_ALONE
 from segcli.training.config import Config
 from segcli.training.recipe import Recipe
@@ -151,8 +153,9 @@ def _train(config: Config, examples: list[FileExample], send: Send) -> None:
         os.nice(10)  # The user's strokes come first.
     with Workers(inner_threads=config.features == DEEP) as workers, collecting() as warnings:
         start, classes = start_from(config), examples[0].classes
+        examples, guessed = with_guesses([*in_parts(examples, is_to_teach=True)])
         recipe = Recipe(config, start, None, classes, workers, _Reporter(send))
-        outcome = recipe.train([*in_parts(examples, is_to_teach=True)])
+        outcome = replace(recipe, catalogue=Catalogue(guessed)).train(examples)
     for place, cause in warnings:
         if place == FILTERS_ALONE:
             send(Failure(f"{place}: {cause}"))

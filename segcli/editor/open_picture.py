@@ -8,17 +8,18 @@ from pathlib import Path
 
 from msgspec import structs
 
+from segcli.batch.lessons import Lesson, Place
 from segcli.editor.advice import Advice
 from segcli.editor.display import Display
 from segcli.editor.draft import Draft
 from segcli.editor.folder import saving
 from segcli.editor.folder.workspace import ConflictError, Workspace
-from segcli.editor.layout import Layout
 from segcli.editor.sheet import Sheet
 from segcli.editor.suggester import Suggester
-from segcli.editor.teacher import Lesson, Place, Teacher
+from segcli.editor.teacher import Teacher
 from segcli.errors import InputError
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.layout import Layout
 from segcli.io.edits import History, Save
 from segcli.io.layout.names import EDITS
 from segcli.model.model import Model

@@ -10,22 +10,22 @@ import numpy as np
 from msgspec import structs
 
 from segcli.arrays import VOID, ClassMap, Window
+from segcli.batch.lessons import Place
 from segcli.editor import review
 from segcli.editor.advice import Advice
 from segcli.editor.display import Display
 from segcli.editor.folder import saving
 from segcli.editor.folder.parted_masks import write_parts
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.layout import Layout, flat_view
 from segcli.editor.open_picture import Models, OpenPicture
 from segcli.editor.sheet import Sheet
-from segcli.editor.teacher import Place
 from segcli.errors import InputError, naming
 from segcli.imaging.image import Image
 from segcli.imaging.labels import Labels
 from segcli.imaging.tiles import shape_of
 from segcli.io.atomic import write_bytes
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.layout import Layout, flat_view
 from segcli.io.edits import Save
 from segcli.io.images.pictures import lazy_view
 from segcli.io.layout.names import EDITS

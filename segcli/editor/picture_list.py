@@ -15,7 +15,6 @@ from segcli.editor.folder.class_list import ClassList
 from segcli.editor.folder.renaming import follow_names
 from segcli.editor.folder.saving import rename_boxes
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.layout import Layout, flat_view
 from segcli.editor.open_picture import Models, OpenPicture
 from segcli.editor.parted_picture import PartedPicture
 from segcli.editor.states import States
@@ -26,6 +25,7 @@ from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.io.atomic import stamp
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.layout import Layout, flat_view
 from segcli.io.datasets.loader import Dataset
 from segcli.io.edits import history_of
 from segcli.io.layout.names import history_file

@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
+from segcli.batch.lessons import Place
 from segcli.decoders.segmentation import Segmentation
 from segcli.editor.folder.saving import flat, in_classes
-from segcli.editor.teacher import Place
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.io.atomic import stamp

@@ -6,17 +6,17 @@ from pathlib import Path
 
 from msgspec import structs
 
+from segcli.batch.lessons import Place
 from segcli.editor import review
 from segcli.editor.display import Display
 from segcli.editor.folder import edits_1, saving
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.layout import Layout
 from segcli.editor.open_picture import Models, OpenPicture
 from segcli.editor.sheet import Sheet
-from segcli.editor.teacher import Place
 from segcli.errors import InputError
 from segcli.imaging.labels import Labels
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.layout import Layout
 from segcli.io.edits import History, Save
 from segcli.io.origin import Review
 from segcli.prompts.drawing import MARKS, WHOLE, Drawing, Edits, Part

@@ -10,8 +10,8 @@ import pytest
 import tifffile
 
 from segcli.arrays import VOID
-from segcli.editor import layout
 from segcli.imaging import lazy
+from segcli.io.datasets import layout
 from segcli.io.layout.sources import Sources
 from tests.editor.gestures import CLEAR, EMPTY, box, lesson, line, polygon
 from tests.loading import to_teach

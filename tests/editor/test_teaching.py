@@ -5,6 +5,7 @@ import pytest
 import tifffile
 
 from segcli.arrays import VOID
+from segcli.batch.guesses import with_guesses
 from segcli.io.layout.names import LEARNED
 from segcli.io.layout.sources import Sources
 from segcli.model.loading import load_model
@@ -91,6 +92,18 @@ def test_train_takes_a_drafts_strokes_as_labels_and_the_rest_as_unknown(window, 
     dataset = to_teach(Sources(spots))
     (labels,) = (each.class_map(SHAPE) for each in dataset.examples)
     assert labels[30, [21, 12, 66, 48]].tolist() == [0, 1, 2, VOID] and dataset.classes.count == 3
+
+
+def test_guesses_fill_in_round_strokes_unless_most_pictures_have_masks(window, spots):
+    window(spots, "a.png").draw(*ON_A_SPOT)
+    (plain,) = examples = to_teach(Sources(spots)).examples
+    (guessed,), names = with_guesses(examples)
+    strokes, labels = plain.class_map(SHAPE), guessed.class_map(SHAPE)
+    assert names == {"a"} and (labels == strokes)[strokes != VOID].all()
+    assert np.mean(labels != VOID) > 2 * np.mean(strokes != VOID)
+    assert np.mean((labels != SPOTS)[labels != VOID]) < 0.03
+    save(spots / "masks/b.png", SPOTS * 255), save(spots / "masks/c.png", SPOTS * 255)
+    assert not with_guesses(to_teach(Sources(spots)).examples)[1]
 
 
 @pytest.mark.slow

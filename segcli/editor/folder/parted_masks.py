@@ -15,7 +15,6 @@ from segcli.batch.in_space import Frames
 from segcli.editor.folder.class_list import ClassList
 from segcli.editor.folder.mask_files import numbers_objects
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.layout import Layout
 from segcli.editor.objects import every
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Value
@@ -26,6 +25,7 @@ from segcli.imaging.numbered import Numbered
 from segcli.imaging.tiles import corner_of, nested, shape_of, widened
 from segcli.io.atomic import from_start
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.layout import Layout
 from segcli.io.images.formats import NIFTI_ENDING, TIFF_ENDINGS, ending_of
 from segcli.io.images.maps import ending_for
 from segcli.io.labels import levels

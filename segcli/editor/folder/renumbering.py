@@ -15,10 +15,10 @@ from segcli.editor.folder.mask_files import check_reading
 from segcli.editor.folder.painting import Mask, pixel_for
 from segcli.editor.folder.parted_masks import recoded, value_table
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.layout import Layout
 from segcli.errors import naming
 from segcli.imaging.class_list import Classes, Value
 from segcli.io.datasets.example import FileExample
+from segcli.io.datasets.layout import Layout
 from segcli.io.edits import history_of, history_text, read_history
 from segcli.io.images import encoding
 from segcli.io.images.decoding import read_raster
