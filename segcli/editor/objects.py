@@ -7,6 +7,7 @@ another or fall in two. So a mask of regions, such as membranes, never gains obj
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -41,6 +42,7 @@ def known(objects: Iterable[Instance], shape: Shape, *, are_fixed: bool) -> list
     ]
 
 
+@lru_cache(2)  # The page and a save each ask several times.
 def every(labels: Labels) -> Sequence[Instance]:
     """The known objects, and then the connected components of the rest."""
     return Labels.of(labels.class_map, (), labels.known_objects or ()).all_objects

@@ -12,7 +12,7 @@ from msgspec import structs
 from segcli.arrays import VOID, Bools, ClassMap, Floats, Ints
 from segcli.classifiers.perceptrons import Layers, run_layers
 from segcli.decoders.segmentation import Segmentation
-from segcli.imaging.pyramid import STRIDE, responses_at
+from segcli.imaging.pyramid import STRIDE, responses_at, smooth
 from segcli.imaging.resize import resize
 from segcli.imaging.view import View
 from segcli.plan.plan import Plan
@@ -20,7 +20,7 @@ from segcli.plan.prepared import CHANNELS
 from segcli.prompts.drawing import Drawing
 from segcli.training.classifier.measures import Measures, plan_at_full_size
 from segcli.training.classifier.perceptron import TrainingSet, fit_perceptron
-from segcli.training.classifier.pixels import TURNS
+from segcli.training.classifier.pixels import TURNS, noisy, relit
 
 _MOST_PIXELS = 1_100_000
 """A larger picture is shrunk to this size for its filters."""
@@ -31,6 +31,7 @@ _TRUST = (1, 1, 1, 0.5, 0.3, 0.15)
 so those get more noise."""
 _NOISE, _SMOOTHING = 3.5, 1.0
 _MARKED_A_GUESS = 3
+_VARIANTS, _STRENGTH, _CROP = 12, 0.6, 160
 
 
 class Sample(NamedTuple):
@@ -41,6 +42,15 @@ class Sample(NamedTuple):
     unmarked: Floats
     trust: Floats
     """It has a value for each response, which is 0 for those that are not used."""
+    gains: Floats
+    offsets: Floats
+    """These have a row for each other exposure and focus, and say how the responses would change."""
+
+
+class Filtered(NamedTuple):
+    levels: list[Floats]
+    crop: Floats
+    """These are the colours of the picture's middle."""
 
 
 def plan_for(view: View) -> Plan:
@@ -48,14 +58,17 @@ def plan_for(view: View) -> Plan:
     return plan if plan.bands else structs.replace(plan, channels=(1, CHANNELS))
 
 
-def filters_of(view: View, plan: Plan) -> list[Floats]:
+def filters_of(view: View, plan: Plan) -> Filtered:
     pixels = math.prod(plan.shape(view.image.shape, view.image.geometry))
     own = structs.replace(plan, zoom=min(math.sqrt(_MOST_PIXELS / pixels), 1))
-    return own.filters(own.prepare(view).colours(np.s_[:, :]))
+    colours = own.prepare(view).colours(np.s_[:, :])
+    top, left = (max(side - _CROP, 0) // 2 for side in colours.shape[1:])
+    return Filtered(own.filters(colours), colours[:, top : top + _CROP, left : left + _CROP].copy())
 
 
-def sample_of(filters: list[Floats], plan: Plan, drawing: Drawing) -> Sample:
+def sample_of(filtered: Filtered, plan: Plan, drawing: Drawing) -> Sample:
     """Draw as many pixels from a short stroke as from a long one."""
+    filters = filtered.levels
     rng, shape, strokes = np.random.default_rng(0), filters[0].shape[1:], drawing.strokes
     places, classes = [np.zeros((0, 2), int)], []
     for step in drawing.lessons:
@@ -69,7 +82,9 @@ def sample_of(filters: list[Floats], plan: Plan, drawing: Drawing) -> Sample:
         responses_at(filters, *e.T).T for e in (marked, rng.integers(shape, size=(_UNMARKED, 2)))
     )
     trust = np.repeat(np.array(_TRUST, np.float32), [*map(len, filters)]) * _isotropic(plan)
-    return Sample(next(rows), np.array(classes, np.uint8), next(rows), trust)
+    return Sample(
+        next(rows), np.array(classes, np.uint8), next(rows), trust, *_variants(filtered.crop, plan)
+    )
 
 
 def fit(samples: Sequence[Sample], class_count: int) -> Layers | None:
@@ -78,7 +93,7 @@ def fit(samples: Sequence[Sample], class_count: int) -> Layers | None:
     People draw on what is hardest, and so on what is unusual. To keep the usual in view, unmarked
     pixels join the strokes, each with the class of the marked pixel that it is most like.
     """
-    marked, classes, unmarked, _ = map(np.concatenate, zip(*samples, strict=True))
+    marked, classes, unmarked, _, gains, offsets = map(np.concatenate, zip(*samples, strict=True))
     if len(np.unique(classes)) < 2:
         return None
     rng, trust = np.random.default_rng(0), samples[0].trust
@@ -86,14 +101,17 @@ def fit(samples: Sequence[Sample], class_count: int) -> Layers | None:
     marked, classes, unmarked = marked[own], classes[own], unmarked[:: len(samples)]
     guesses = classes[_nearest(unmarked, marked, trust)]
     own = rng.integers(len(classes), size=_MARKED_A_GUESS * len(guesses))
-    inputs = np.pad(np.vstack([marked[own], unmarked]) * (trust > 0), [(0, 0), (0, TURNS)])
+    rows = np.vstack([marked[own], unmarked])
+    variant = rng.integers(len(gains), size=len(rows))
+    inputs = np.pad((rows * gains[variant] + offsets[variant]) * (trust > 0), [(0, 0), (0, TURNS)])
     pixels = TrainingSet(inputs, np.append(classes[own], guesses), 0, _VISITS)
     spread = np.pad(_NOISE / np.where(trust > 0, trust, np.inf), (0, TURNS))
     weights, biases = fit_perceptron(class_count, _HIDDEN, spread, pixels)
     return tuple(each[None] for each in weights), tuple(each[None] for each in biases)
 
 
-def classified(layers: Layers, filters: list[Floats], view: View) -> Segmentation:
+def classified(layers: Layers, filtered: Filtered, view: View) -> Segmentation:
+    filters = filtered.levels
     height, width = filters[0].shape[1:]
     found = run_layers(layers, filters, range(height), range(width))
     smooth = (cv2.GaussianBlur(each, (0, 0), _SMOOTHING) for each in found)
@@ -103,6 +121,22 @@ def classified(layers: Layers, filters: list[Floats], view: View) -> Segmentatio
     return Segmentation(labels, None, names, find_confidence=odds.max(axis=0).copy).within(
         view.valid
     )
+
+
+def _variants(colours: Floats, plan: Plan) -> tuple[Floats, Floats]:
+    """How each response's mean and spread move on relit, sharpened and noisy copies of a crop.
+
+    Other pictures differ in just these ways, and filtering whole copies would take too long.
+    """
+    rng, moments = np.random.default_rng(0), []
+    for strength in np.linspace(0, _STRENGTH, _VARIANTS):
+        copy = relit(colours, strength, rng, plan)
+        copy += rng.normal(0, 2 * strength) * (copy - smooth(copy))
+        levels = plan.filters(noisy(copy, rng) if strength else copy)
+        moments.append(np.hstack([[e.mean(axis=(1, 2)), e.std(axis=(1, 2))] for e in levels]))
+    means, spreads = np.swapaxes(moments, 0, 1)
+    gains = ((spreads + 1e-6) / (spreads[0] + 1e-6)).clip(0.25, 4)
+    return gains, means - gains * means[0]
 
 
 @lru_cache(4)
