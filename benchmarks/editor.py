@@ -101,7 +101,7 @@ def stroke_time(send, edits):
 
 def grabcut_time(picture, edits):
     drawing = Drawing(picture.shape[:2]).after(edits)
-    marks = Prompt(box=edits[0].box, scribbles=drawing.scribbles()).marks(picture.shape)
+    marks = Prompt(box=edits[0].box, scribbles=drawing.scribbles()).marks(drawing.shape)
     sides = [marks == BACKGROUND, marks == FOREGROUND]
     mask = np.select(sides, [cv2.GC_BGD, cv2.GC_FGD], cv2.GC_PR_FGD).astype(np.uint8)
     return timed(cv2.grabCut, picture, mask, None, None, None, 5, cv2.GC_INIT_WITH_MASK)

@@ -244,7 +244,8 @@ class Cutter:
             taken |= objects.mask_of(outdated, drawing.shape)
         cleared = objects.without(before, outdated, held == label)
         own = objects.yielding(cleared, taken, label, others)
-        return objects.with_object(cleared, own, label) if own.any() else before
+        after = objects.with_object(cleared, own, label) if own.any() else before
+        return objects.followed(after, np.where(taken, np.uint8(label), after.class_map))
 
     def _box_cut_again(self, drawing: Drawing, edit: Edit) -> RoughMask:
         """Strokes tend to follow each other in one box, so the last box's cues are kept."""

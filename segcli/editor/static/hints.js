@@ -48,7 +48,9 @@ export function hintFor({ opened, tool, classes, teaches }) {
   const parts = [
     empty && `Nothing was found in ${counted(empty, "red box", "es")}.`,
     isOffer && withMouse(`${opened.hasParts ? "S" : "Enter"} accepts this mask, and X drops it.`),
-    !opened.mask && opened.ownEdits.at(-1)?.tool === "clear" && "To save no object, choose Nothing here.",
+    !opened.mask &&
+      opened.ownEdits.at(-1)?.tool === "clear" &&
+      "To save no object, choose Nothing here.",
     HINTS[isTeaching ? "teach" : tool](words),
     isTeaching && opened.mask?.leastSure && "It is least sure in the white ring.",
     needsMore && !opened.isBusy && !opened.mask?.leastSure && "Now draw another class.",

@@ -13,7 +13,8 @@ export function showStatus(area, list, showsConfidence) {
   const isOpening = !opened && $("problem").hidden;
   document.body.setAttribute("aria-busy", isOpening || Boolean(opened?.isBusy));
   $("legend").hidden = !opened?.confidence || area.showsPhotoOnly;
-  $("accept-all").hidden = !opened?.isPredicted || opened.edits.some((e) => e.tool === "accept-all");
+  $("accept-all").hidden =
+    !opened?.isPredicted || opened.edits.some((e) => e.tool === "accept-all");
   $("conflict").hidden = !opened?.conflicts.length;
 }
 
@@ -59,7 +60,11 @@ function showTexts(area, list) {
     size: opened?.size.join(" × "),
     objects: opened?.mask && counted(opened.mask.count, "object") + where,
     "clear-text": opened?.marks.isOnSuggestion ? "Drop suggestion" : "Start over",
-    state: opened?.isSaving ? "Saving…" : isLeftOut ? "Not saved here" : (STATES[state] ?? "Not stored yet"),
+    state: opened?.isSaving
+      ? "Saving…"
+      : isLeftOut
+        ? "Not saved here"
+        : (STATES[state] ?? "Not stored yet"),
     "accept-text": polygon ? "Fill the polygon" : accept,
     hint: opened && hintFor(area),
     busy: opened ? "Working…" : "Opening…",

@@ -44,7 +44,7 @@ class Sample(NamedTuple):
     """It has a value for each response, which is 0 for those that are not used."""
     gains: Floats
     offsets: Floats
-    """These have a row for each other exposure and focus, and say how the responses would change."""
+    """Each row of these says how the responses would change with another exposure or focus."""
 
 
 class Filtered(NamedTuple):
