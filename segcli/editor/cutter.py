@@ -190,7 +190,7 @@ class Cutter:
         boxes = {box: step.edit for box, step in drawing.boxes.items()}
         found = objects.by_boxes(held, {box: edit.label for box, edit in boxes.items()})
         for box, edit in boxes.items():
-            if edit.new and np.mean(labels[window_of(box)] > 0) < finding.HARDLY:
+            if edit.new and finding.are_specks(labels > 0, box):
                 found = self._with_box(drawing, found, edit)
         return found
 
@@ -234,7 +234,7 @@ class Cutter:
         labels = before.class_map
         for other in set(np.flatnonzero(histogram(labels[taken])).tolist()) - {0, label, VOID}:
             taken &= (labels != other) | components_holding(labels == other, ~inside)
-        if edit.new and np.mean(taken[window_of(box)]) < finding.HARDLY:
+        if edit.new and finding.are_specks(taken, box):
             taken[:] = False
         if not (edit.new and taken.any()):
             # A box round a part of one object has nothing to cut along, and takes that part.

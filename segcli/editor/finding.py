@@ -28,8 +28,6 @@ _REPLACED, _GUIDING = 2 / 3, 0.4
 """An object with so much of it in a box gives way to the box's cut, or only guides that."""
 _SAME = 0.7
 """A cut and an object are the same if each has this share of the other."""
-HARDLY = 0.05
-"""A cut that fills less than this share of its box has found nothing."""
 _TRUST = 0.75
 """The cut takes a guiding object to be right with this probability."""
 _CLOSE_UP_SIDE, _LEAST_CONTRAST = 96, 2.5
@@ -72,11 +70,17 @@ def box_cut(session: Session, box: Box, strokes: Bytes | None, old: Sequence[Ins
         prior = np.where(guide, np.float32(_TRUST), np.float32(1 - _TRUST))
         prompt = replace(prompt, prior=prior)
     cut = session.segment(prompt).mask
-    if np.mean(cut[window_of(box)]) > HARDLY:
+    if not are_specks(cut, box):
         return cut
     around = widened(window_of(box), max(box.x1 - box.x0, box.y1 - box.y0) // 2 + 2, shape)
     closer = _from_close_up(session, prompt, around)
     return closer if _stands_out(session.view.picture[around], closer[around]) else cut
+
+
+def are_specks(cut: Bools, box: Box) -> bool:
+    """Whether nothing spans a quarter of the box. A thin object does, however little it fills."""
+    sides = (max(each.pixels.shape) for each in components_of(cut[window_of(box)]))
+    return 4 * max(sides, default=0) < max(box.x1 - box.x0, box.y1 - box.y0)
 
 
 def outdated(old: Sequence[Instance], box: Box, cut: Bools) -> list[Instance]:

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import segcli as api
+from segcli.io.edits import History, Save, Start, write_history
 from segcli.learning.bound import betting_bound
 from tests.scenes import BOX, garden, load, save, scene, write_gardens
 
@@ -240,8 +241,8 @@ def test_a_prediction_passed_as_an_array_is_known_too():
 
 
 def test_a_suggestion_that_was_accepted_in_the_editor_counts(saved_again, report):
-    Path("set/edits").mkdir()
-    Path("set/edits/synthetic01.json").write_text(json.dumps({"saved": {"edits": []}}))
+    saved = Save((), Start(None, None, ()), "")
+    write_history(Path("set/edits/synthetic01.json"), History((1, 1), 1, (), saved))
     assert [*report("eval set --model paper")["rows"][0]["per_image"]] == ["synthetic01"]
 
 

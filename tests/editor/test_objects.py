@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pytest
 
+from segcli.editor.finding import are_specks
 from segcli.io.datasets.objects import labels_of
 from segcli.io.layout.sources import Sources
+from segcli.prompts.boxes import Box
 from tests.editor.gestures import CLEAR, RECUT, box, click, line, polygon, stroke
 from tests.loading import to_export, to_score
 from tests.scenes import PAIR_BOXES, SHAPE, discs, load, pair, save, scene, write
@@ -173,6 +175,11 @@ def test_a_box_of_format_2_only_adds_to_a_suggestion(window, suggested):
     before = page.mask()
     page.draw(box((18, 11, 54, 46)))
     assert page.mask()[before].all()
+
+
+def test_a_thin_object_is_no_speck():
+    cut, corners = np.eye(60, dtype=bool), Box(0, 0, 60, 60)
+    assert not are_specks(cut, corners) and are_specks(cut & (np.arange(60) % 9 > 0), corners)
 
 
 def test_a_box_round_noise_is_marked_empty(window, folder):
