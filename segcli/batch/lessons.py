@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
+from segcli.classifiers.perceptrons import Layers
 from segcli.decoders.segmentation import Segmentation
 from segcli.errors import InputError
 from segcli.imaging.view import View
@@ -69,21 +70,26 @@ class LiveClassifier:
         self._plans: dict[tuple[Path, Part], Plan] = {}
         self._samples: dict[object, live.Sample] = {}
         self._filters = lru_cache(2)(live.filters_of)
+        self._fitted = lru_cache(1)(self._fit)  # One fit colours any number of pictures.
 
     def colouring(
         self, place: Place, lessons: Sequence[Lesson], classes: int
     ) -> Segmentation | None:
         """Learn from the lessons on pictures with the channels of this one, and colour it."""
         with self._turn:
-            view, samples = place.view(), []
-            ordered = sorted(lessons, key=lambda each: (each.place.image, each.place.part))
+            view = place.view()
+            ordered = tuple(sorted(lessons, key=lambda each: (each.place.image, each.place.part)))
             if not (plan := self._plan_for(view, ordered)):
                 return None
-            for lesson in ordered:
-                with suppress(InputError):
-                    samples.append(self._sample(lesson, plan))
-            layers = live.fit(samples, classes) if samples else None
+            layers = self._fitted(plan, ordered, classes)
             return layers and live.classified(layers, self._filters(view, plan), view)
+
+    def _fit(self, plan: Plan, lessons: tuple[Lesson, ...], classes: int) -> Layers | None:
+        samples = []
+        for lesson in lessons:
+            with suppress(InputError):
+                samples.append(self._sample(lesson, plan))
+        return live.fit(samples, classes) if samples else None
 
     def _plan_for(self, view: View, lessons: Sequence[Lesson]) -> Plan | None:
         """The first picture sets the levels, so that a later one outdates no sample."""
@@ -97,11 +103,10 @@ class LiveClassifier:
         return None
 
     def _sample(self, lesson: Lesson, plan: Plan) -> live.Sample:
-        if (
-            key := (plan, lesson.place.image, lesson.place.part, lesson.steps)
-        ) not in self._samples:
-            filters = self._filters(lesson.place.view(), plan)
-            self._samples[key] = live.sample_of(filters, plan, lesson.drawing)
+        key = plan, lesson.place.image, lesson.place.part, lesson.steps
+        if key not in self._samples:
+            filtered = self._filters(lesson.place.view(), plan)
+            self._samples[key] = live.sample_of(filtered, lesson.drawing)
         self._samples[key] = sample = self._samples.pop(key)
         if len(self._samples) > _KEPT_SAMPLES:
             del self._samples[next(iter(self._samples))]

@@ -171,11 +171,11 @@ def doubt(key: str) -> Json:
 @picture.post("/marks")
 def marks(key: str) -> Json:
     sheet, edits = _posted(key)
-    drawing = sheet.drawing(edits)
+    drawing, is_accepted = sheet.drawing(edits), sheet.is_accepted(edits)
     return layers.marks(drawing) | {
         "isPrompt": sheet.full.prompt(drawing) is not None,
-        "isAccepted": sheet.is_accepted(edits),
-        "isOnSuggestion": drawing.has(OLD_MASK) and not sheet.is_accepted(edits),
+        "isAccepted": is_accepted,
+        "isOnSuggestion": drawing.has(OLD_MASK) and not is_accepted,
         "teaches": sheet.teaches(drawing),
     }
 

@@ -143,11 +143,10 @@ class Cutter:
     def _coloured(self, drawing: Drawing) -> Labels | None:
         """Until two classes are taught, the lessons are painted on the old mask, or else cut."""
         if self.preview:
-            small = self.preview._labels_of(self._scaled(drawing.steps))
-            found = small and _resized(small, drawing.shape, resize_classes)
+            found = self.preview._labels_of(self._scaled(drawing.steps))
         else:
             found = self.colouring(drawing)
-            found = found and _resized(found, drawing.shape, resize_classes)
+        found = found and _resized(found, drawing.shape, resize_classes)
         found = found or (_old_labels(drawing) if drawing.has(OLD_MASK) else None)
         if found is None:
             return self._cut_together(drawing)
@@ -220,7 +219,7 @@ class Cutter:
     def _with_box(self, drawing: Drawing, before: Labels, edit: Edit) -> Labels:
         """Put a box's object on top of other classes, except what lies wholly in the box."""
         assert edit.box
-        box, label, labels, held = edit.box, edit.label, before.class_map, drawing.held
+        box, label, held = edit.box, edit.label, drawing.held
         strokes, inside = _strokes_in(drawing, edit), _inside(drawing, [edit])
         others = drawing.boxes.keys() - {box}
         old = finding.in_box(before, box, label, others)

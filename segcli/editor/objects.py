@@ -20,6 +20,7 @@ from segcli.imaging.instances import (
     instances_in,
     merged,
     number_map,
+    overlap,
     separated,
 )
 from segcli.imaging.labels import Labels
@@ -123,9 +124,11 @@ def mask_of(objects: Sequence[Instance], shape: Shape) -> Bools:
 
 def without(labels: Labels, objects: Sequence[Instance], kept: Bools | None = None) -> Labels:
     """Make background of these objects, but for any pixels that are to be `kept`."""
+    if not objects:
+        return labels
     gone = mask_of(objects, labels.class_map.shape)
     cleared = np.where(gone if kept is None else gone & ~kept, np.uint8(0), labels.class_map)
-    return Labels(cleared, _cut_away(labels.known_objects or (), gone)) if objects else labels
+    return Labels(cleared, _cut_away(labels.known_objects or (), gone))
 
 
 def joined(labels: Labels, line: Bools) -> Labels:
@@ -149,8 +152,8 @@ def split(labels: Labels, line: Bools, extended: Bools) -> Labels:
         gap = np.isin(crossing, crossing[line[each.window] & each.pixels])
         numbers, _ = components(each.pixels & ~gap, at_corners=False)
         pieces = [piece for _, piece in instances_in(numbers, each.top, each.left)]
-        is_beside = Instance.of(dilate(gap, 1), each.top, each.left)
-        sides = [e for e in pieces if e.area > _LEAST_PIECE * each.area and _meet(e, is_beside)]
+        beside = Instance.of(dilate(gap, 1), each.top, each.left)
+        sides = [e for e in pieces if e.area > _LEAST_PIECE * each.area and overlap(e, beside)]
         if len(sides) > 1:
             rest = (other for other in under if other is not each)
             return Labels(labels.class_map, [*others, *rest, *_divided(each, sides)])
@@ -189,7 +192,3 @@ def share_in(each: Instance, box: Box) -> float:
 def _cut_away(objects: Iterable[Instance], gone: Bools) -> list[Instance]:
     left = (e.cut_to(~gone[e.window]) if gone[e.window].any() else e for e in objects)
     return [each for each in left if each.pixels.size]
-
-
-def _meet(first: Instance, second: Instance) -> bool:
-    return merged([first, second]).area < first.area + second.area

@@ -82,6 +82,10 @@ def merged(parts: Sequence[Instance], **details: Any) -> Instance:
     return Instance.at(pixels, corner_of(window), **details)
 
 
+def overlap(first: Instance, second: Instance) -> bool:
+    return merged([first, second]).area < first.area + second.area
+
+
 def number_map(objects: Sequence[Instance], shape: Shape) -> Ints:
     """Paint the objects' numbers, counting from 1. Where they overlap, the smaller is on top."""
     numbers = np.zeros(shape, np.min_scalar_type(len(objects)))

@@ -15,10 +15,10 @@ from segcli.batch.in_space import Frames
 from segcli.editor.folder.class_list import ClassList
 from segcli.editor.folder.mask_files import numbers_objects
 from segcli.editor.folder.workspace import Workspace
-from segcli.editor.objects import every
+from segcli.editor.objects import every, mask_of
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Value
-from segcli.imaging.instances import UNNAMED, Instance, number_map
+from segcli.imaging.instances import UNNAMED, Instance
 from segcli.imaging.labels import Labels
 from segcli.imaging.lazy import is_large, mapped, zeros
 from segcli.imaging.numbered import Numbered
@@ -219,7 +219,7 @@ def _beside(numbers: Ints, window: Window, each: Instance) -> Ints:
     """The numbers next to an object that lies in this window."""
     around = widened(window, 1, numbers.shape)
     pixels = Instance.at(each.pixels, corner_of(window))
-    own = number_map([pixels.within(around)], shape_of(around)) > 0
+    own = mask_of([pixels.within(around)], shape_of(around))
     return np.asarray(numbers[around][binary_dilation(own)])
 
 

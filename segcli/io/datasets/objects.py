@@ -13,7 +13,7 @@ from segcli.arrays import ClassMap, Ints, Shape
 from segcli.errors import InputError
 from segcli.imaging.class_list import Classes
 from segcli.imaging.components import consecutive
-from segcli.imaging.instances import UNNAMED, Instance, instances_in, merged, number_map
+from segcli.imaging.instances import UNNAMED, Instance, instances_in, number_map, overlap
 from segcli.imaging.labels import Labels, called_as_nearest
 from segcli.io.formats.boxes import Boxes
 from segcli.io.formats.entry import is_crowd
@@ -171,4 +171,4 @@ def _are_unnamed(labels: Iterable[str]) -> bool:
 
 def _fits(cut: Instance, boxed: Instance) -> bool:
     """Tell whether a recorded cut could have come from that box."""
-    return not cut.area or merged([cut, boxed]).area < cut.area + boxed.area
+    return not cut.area or overlap(cut, boxed)

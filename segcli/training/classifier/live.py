@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -47,10 +48,16 @@ class Sample(NamedTuple):
     """Each row of these says how the responses would change with another exposure or focus."""
 
 
-class Filtered(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Filtered:
+    plan: Plan
     levels: list[Floats]
     crop: Floats
     """These are the colours of the picture's middle."""
+
+    @cached_property
+    def variants(self) -> tuple[Floats, Floats]:
+        return _variants(self.crop, self.plan)
 
 
 def plan_for(view: View) -> Plan:
@@ -63,10 +70,11 @@ def filters_of(view: View, plan: Plan) -> Filtered:
     own = structs.replace(plan, zoom=min(math.sqrt(_MOST_PIXELS / pixels), 1))
     colours = own.prepare(view).colours(np.s_[:, :])
     top, left = (max(side - _CROP, 0) // 2 for side in colours.shape[1:])
-    return Filtered(own.filters(colours), colours[:, top : top + _CROP, left : left + _CROP].copy())
+    crop = colours[:, top : top + _CROP, left : left + _CROP].copy()
+    return Filtered(plan, own.filters(colours), crop)
 
 
-def sample_of(filtered: Filtered, plan: Plan, drawing: Drawing) -> Sample:
+def sample_of(filtered: Filtered, drawing: Drawing) -> Sample:
     """Draw as many pixels from a short stroke as from a long one."""
     filters = filtered.levels
     rng, shape, strokes = np.random.default_rng(0), filters[0].shape[1:], drawing.strokes
@@ -81,10 +89,10 @@ def sample_of(filtered: Filtered, plan: Plan, drawing: Drawing) -> Sample:
     rows = (
         responses_at(filters, *e.T).T for e in (marked, rng.integers(shape, size=(_UNMARKED, 2)))
     )
-    trust = np.repeat(np.array(_TRUST, np.float32), [*map(len, filters)]) * _isotropic(plan)
-    return Sample(
-        next(rows), np.array(classes, np.uint8), next(rows), trust, *_variants(filtered.crop, plan)
+    trust = np.repeat(np.array(_TRUST, np.float32), [*map(len, filters)]) * _isotropic(
+        filtered.plan
     )
+    return Sample(next(rows), np.array(classes, np.uint8), next(rows), trust, *filtered.variants)
 
 
 def fit(samples: Sequence[Sample], class_count: int) -> Layers | None:
@@ -114,8 +122,8 @@ def classified(layers: Layers, filtered: Filtered, view: View) -> Segmentation:
     filters = filtered.levels
     height, width = filters[0].shape[1:]
     found = run_layers(layers, filters, range(height), range(width))
-    smooth = (cv2.GaussianBlur(each, (0, 0), _SMOOTHING) for each in found)
-    odds = np.array([resize(np.asarray(each), view.shape) for each in smooth])
+    blurred = (cv2.GaussianBlur(each, (0, 0), _SMOOTHING) for each in found)
+    odds = np.array([resize(np.asarray(each), view.shape) for each in blurred])
     labels = odds.argmax(axis=0).astype(np.uint8)
     names = tuple(map(str, range(len(odds))))
     return Segmentation(labels, None, names, find_confidence=odds.max(axis=0).copy).within(
