@@ -59,7 +59,7 @@ def forest_command(folder, work):
     """Trains it, and gives the arguments of a Python that masks the test pictures."""
     examples = load(Sources(folder / "train"), Needs("classes")).examples
     pictures = [each.view().picture for each in examples]
-    maps = [each.class_map(picture.shape) for each, picture in zip(examples, pictures, strict=True)]
+    maps = [e.class_map(picture.shape[:2]) for e, picture in zip(examples, pictures, strict=True)]
     (work / "forest.pickle").write_bytes(pickle.dumps(peers.Forest(pictures, maps)))
     return "-c", FOREST_SCRIPT, work / "forest.pickle", folder / "test/images", work / "forest"
 

@@ -35,6 +35,8 @@ class Maps:
     """With zones, the usual area of an object at the working size."""
     thickness: float | None = None
     """How many working pixels apart a stack's slices lie, if they are known to be related."""
+    halved: "Maps | None" = None
+    """The same at half the size, if the classifier works there and only enlarges its answer."""
 
     @classmethod
     def of_object(cls, view: View, object_logits: Callable[[Window], Floats]) -> Self:

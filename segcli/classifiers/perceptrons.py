@@ -5,17 +5,19 @@ Running them is a few matrix products, which need NumPy alone.
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from msgspec import UNSET, structs
 
-from segcli.arrays import Bools, Floats
+from segcli.arrays import Bools, Floats, Shape, Window
 from segcli.classifiers.first_layer import BLOCK, Blocks, FirstLayer
 from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.errors import InputError
 from segcli.imaging.filters import softmax
 from segcli.imaging.pyramid import REACH, STRIDE
+from segcli.imaging.resize import doubled
+from segcli.imaging.tiles import halved, over, ranges, under, widened, within
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PLACE_INPUTS, PreparedImage, places
 
@@ -36,11 +38,14 @@ class Perceptrons(PixelClassifier):
     """Each layer's have the shape (members, outputs, 1)."""
     placeless: Layers | None = None
     """These weights and biases need no place. They answer for a wide field in place of a photo."""
+    halved: bool | None = None
+    """Whether it does without the finest filters, and so runs once for every 2 × 2 pixels."""
 
     checkpoint: ClassVar[None] = None
 
     def __post_init__(self) -> None:
-        inputs = self.plan.filter_counts[0] + PLACE_INPUTS * self.plan.has_places
+        filters, finest = self.plan.filter_counts
+        inputs = filters - finest * self.is_halved + PLACE_INPUTS * self.plan.has_places
         check_layers((self.weights, self.biases), inputs, self.outputs)
         self._check(*self.weights, *self.biases)
         _ = self._for_fields  # This checks the placeless layers too.
@@ -48,7 +53,13 @@ class Perceptrons(PixelClassifier):
     @cached_property
     def _for_fields(self) -> "Perceptrons":
         plan = structs.replace(self.plan, pixels=None, frame=UNSET)
-        return Perceptrons(self.classes, plan, *self.placeless) if self.placeless else self
+        if not self.placeless:
+            return self
+        return Perceptrons(self.classes, plan, *self.placeless, halved=self.halved)
+
+    @property
+    def is_halved(self) -> bool:
+        return bool(self.halved)
 
     def prepare(self) -> None:
         """There is nothing to load."""
@@ -58,10 +69,22 @@ class Perceptrons(PixelClassifier):
         return replace(self, weights=weights, biases=biases)
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        if not self.halved:
+            return self._run(image, rows, columns)
+        window = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
+        cells = widened(over(window), 1, halved(image.shape))
+        return doubled(self.in_cells(image, cells))[:, *within(window, under(cells, image.shape))]
+
+    def in_cells(self, image: PreparedImage, cells: Window) -> Floats:
+        return self._run(image, *ranges(cells, halved(image.shape)))
+
+    def _run(self, image: PreparedImage, rows: range, columns: range) -> Floats:
+        """If it is `halved`, the rows and the columns are those of cells."""
         if self.placeless and not image.is_photo:
-            return self._for_fields.probabilities(image, rows, columns)
-        levels, corner = filters_around(self.plan, image, rows, columns, REACH)
-        frame = image if self.plan.has_places else None
+            return self._for_fields._run(image, rows, columns)
+        levels, corner = filters_around(self.plan, image, rows, columns, REACH, self.is_halved)
+        shape = halved(image.shape) if self.halved else image.shape
+        frame = Frame(shape, image.height_share) if self.plan.has_places else None
         return run_layers((self.weights, self.biases), levels, rows, columns, corner, frame)
 
     def member_logits(self, inputs: Floats) -> Floats:
@@ -86,13 +109,24 @@ def members_of(layers: Layers, members: slice) -> Layers:
     return weights, biases
 
 
+class Frame(NamedTuple):
+    """What a pixel's place is measured in: a photo, or a slice at some share of a stack."""
+
+    shape: Shape
+    height: float | None
+
+
 def filters_around(
-    plan: Plan, image: PreparedImage, rows: range, columns: range, reach: int
+    plan: Plan, image: PreparedImage, rows: range, columns: range, reach: int, level: int = 0
 ) -> tuple[list[Floats], tuple[int, int]]:
-    """The filters of a window and of what lies within `reach`, and the pixel where they begin."""
-    top, left = (max(run[0] - reach, 0) // STRIDE * STRIDE for run in (rows, columns))
-    around = np.s_[top : rows[-1] + 1 + reach, left : columns[-1] + 1 + reach]
-    return plan.filters(image.colours(around)), (top, left)
+    """The filters of a window and of what lies within `reach`, and the place where they begin.
+
+    The window and that place are counted in cells of this `level`, and finer ones are left out.
+    """
+    side = 2**level
+    top, left = (max(side * run.start - reach, 0) // STRIDE * STRIDE for run in (rows, columns))
+    around = np.s_[top : side * rows.stop + reach, left : side * columns.stop + reach]
+    return plan.filters(image.colours(around), level), (top // side, left // side)
 
 
 def run_layers(
@@ -101,7 +135,7 @@ def run_layers(
     rows: range,
     columns: range,
     corner: tuple[int, int] = (0, 0),
-    frame: PreparedImage | None = None,
+    frame: Frame | None = None,
     needed: Bools | None = None,
 ) -> Floats:
     """The members' mean (outputs, rows, columns) probabilities. The filters begin at `corner`.
@@ -116,8 +150,9 @@ def run_layers(
     means[:, :, 0] = 1
     own = np.ix_(tops // BLOCK, lefts // BLOCK)
     for run in blocks.runs(np.ones(means.shape[:2], bool) if needed is None else needed[own]):
-        y, x = blocks.pixels(run)
-        where = places(y, x, frame.shape, frame.height_share) if frame else np.zeros((0, *y.shape))
+        where = (
+            places(*blocks.pixels(run), *frame) if frame else np.zeros((0, len(run[0]), BLOCK**2))
+        )
         logits = np.concatenate([later(piece) for piece in first.sums(run, where)])
         means[run] = softmax(logits, axis=2).mean(axis=1)
     return blocks.joined(means)

@@ -10,14 +10,25 @@ from segcli.arrays import VOID, Floats, Ints, Shape, Window
 from segcli.classifiers.classifier import Maps
 from segcli.errors import InputError
 from segcli.imaging.lazy import lazy, remembered
+from segcli.imaging.pyramid import halve
 from segcli.imaging.resize import resize
-from segcli.imaging.tiles import clipped, even_sides, nested, shape_of, tile_side, tiles
+from segcli.imaging.tiles import (
+    clipped,
+    even_sides,
+    halved,
+    nested,
+    ranges,
+    shape_of,
+    tile_side,
+    tiles,
+    under,
+)
 from segcli.imaging.view import View, cached
 from segcli.imaging.zones import class_probabilities
 from segcli.plan.adapting import prepare_new
 from segcli.plan.descriptor import describe
 from segcli.plan.plan import Plan
-from segcli.plan.prepared import PreparedImage
+from segcli.plan.prepared import PreparedImage, as_bytes
 from segcli.prompts.prompt import Prompt
 
 _LEAST_PROBABILITY = np.float32(1e-4)
@@ -45,6 +56,15 @@ class PixelClassifier(ABC):
     def outputs(self) -> int:
         return self.plan.outputs(self.count)
 
+    @property
+    def is_halved(self) -> bool:
+        """Whether it gives one answer for each cell of 2 × 2 pixels, and interpolates those."""
+        return False
+
+    def in_cells(self, image: PreparedImage, cells: Window) -> Floats:
+        """The probabilities in a window of the picture at half its size."""
+        return halve(self.in_window(image, under(cells, image.shape)))
+
     def maps(self, view: View, prompt: Prompt) -> Maps:
         """The maps of an image whose scale or values may be unlike the training images'."""
         return self._maps(_prepared_new(view, self), view)
@@ -62,7 +82,7 @@ class PixelClassifier(ABC):
         return np.asarray(self.class_logits(image, window).argmax(axis=0))
 
     def _maps(self, image: PreparedImage, view: View) -> Maps:
-        return Maps(
+        maps = Maps(
             image.shape,
             image.picture,
             partial(self.class_logits, image),
@@ -74,6 +94,15 @@ class PixelClassifier(ABC):
             object_area=self.plan.objects or 0.0,
             thickness=self.plan.thickness_of(view.image),
         )
+        if not self.is_halved or len(image.shape) == 3:
+            return maps
+        in_cells = replace(
+            maps,
+            shape=halved(image.shape),
+            colours=lambda cells: as_bytes(halve(image.colours(under(cells, image.shape)))),
+            logits=lambda cells: np.log(self.in_cells(image, cells) + _LEAST_PROBABILITY),
+        )
+        return replace(maps, halved=in_cells)
 
     def class_logits(self, image: PreparedImage, window: Window) -> Floats:
         found = self.in_window(image, window)
@@ -86,10 +115,10 @@ class PixelClassifier(ABC):
             return np.ascontiguousarray(np.moveaxis(_kept(image, self)[window], -1, 0), np.float32)
         window = clipped(window, image.shape)
         if not image.has_bands or max(shape := shape_of(window)) <= (side := _side_for(image)):
-            return self.probabilities(image, *_ranges(window, image.shape))
+            return self.probabilities(image, *ranges(window, image.shape))
         found = np.empty((self.outputs, *shape), np.float32)
         for tile, _, _ in tiles(shape, even_sides(shape, (side, side)), 0):
-            found[:, *tile] = self.probabilities(image, *_ranges(nested(window, tile), image.shape))
+            found[:, *tile] = self.probabilities(image, *ranges(nested(window, tile), image.shape))
         return found
 
     def in_stack(self, image: PreparedImage, slices: range, rows: range, columns: range) -> Floats:
@@ -114,16 +143,12 @@ def _side_for(image: PreparedImage) -> int:
     return 768 if channels <= 8 else 384 if channels <= 64 else 128
 
 
-def _ranges(window: Window, shape: Shape) -> list[range]:
-    return [range(span.start, span.stop) for span in clipped(window, shape)]
-
-
 @cached
 def _kept(image: PreparedImage, classifier: PixelClassifier) -> Floats:
     own = replace(image)  # The cache must not refer to its owner, or memory is freed late.
 
     def read(window: Window) -> Floats:
-        return np.moveaxis(classifier.in_stack(own, *_ranges(window, own.shape)), 0, -1)
+        return np.moveaxis(classifier.in_stack(own, *ranges(window, own.shape)), 0, -1)
 
     found = lazy(image.shape, np.float16, read, (classifier.outputs,))
     return remembered(found, classifier.block_of_stack(image))

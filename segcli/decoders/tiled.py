@@ -23,8 +23,9 @@ from segcli.errors import InputError
 from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
 from segcli.imaging.lazy import kept, mapped, zeros
-from segcli.imaging.resize import resize
-from segcli.imaging.tiles import tile_side, tiles
+from segcli.imaging.resize import doubled, resize
+from segcli.imaging.tiles import tile_side, tiles, under, within
+from segcli.inference.expansion import first_match
 from segcli.learning.problem import Problem
 from segcli.metrics.losses import Loss
 from segcli.metrics.truth import Truth
@@ -35,6 +36,7 @@ _CUBE, _CUBE_OVERLAP = 64, 8
 _WINDOW_PIXELS = 24_000
 """A step of learning labels a window of about this size, which is quick for any picture."""
 _SAMPLES, _SAMPLED_PIXELS = 8, 5000
+_LEAD = np.float32(1e-3)
 _CALIBRATION_SIDE, _CALIBRATION_STEP = 200, 23
 
 
@@ -105,28 +107,29 @@ class TiledDecoder(Decoder):
     def decode(
         self, query: Query, weights: Sequence[Floats], temperatures: Sequence[float]
     ) -> Segmentation:
-        maps, settings = query.required_maps, self.settings
-        on_disk, is_stack = query.view.image.is_lazy, len(maps.shape) == 3
+        maps, on_disk = query.required_maps, query.view.image.is_lazy
         labels, confidence = (zeros(maps.shape, each, on_disk) for each in (np.uint8, np.float32))
-        sizes = (_CUBE, _CUBE_OVERLAP) if is_stack else (settings.tile, settings.tile_overlap)
-        step = math.ceil((math.prod(maps.shape) / _SAMPLED_PIXELS) ** (1 / len(maps.shape)))
+        own, heat = maps.halved or maps, np.array(temperatures, np.float32)
+        step = math.ceil((math.prod(own.shape) / _SAMPLED_PIXELS) ** (1 / len(own.shape)))
         sparse = []  # Every `step`th pixel is kept, on which to try the posterior's samples.
-        for tile, padded, core in tiles(maps.shape, *sizes):
-            energy = self._energy_in(maps, padded)
-            found, shape = energy.decode(weights[0]), energy.picture.shape[:-1]
-            chances = _confidence_in(
-                found, energy.scores(weights[0]), np.array(temperatures, np.float32)
-            )
-            labels[tile], confidence[tile] = (e.reshape(shape)[core] for e in (found, chances))
+        for tile, padded, core in tiles(own.shape, *self._tile_and_overlap(maps)):
+            energy = self._energy_in(own, padded)
             sparse.append(
                 self._part(energy, tuple(slice(each.start, each.stop, step) for each in core))
             )
+            found = energy.decode(weights[0]).reshape(energy.picture.shape[:-1])
+            chances = _chances(energy.scores(weights[0]), heat).reshape(-1, *found.shape)
+            if maps.halved:
+                found, chances = _doubled_classes(found, chances), doubled(chances)
+                tile, padded = (under(each, maps.shape) for each in (tile, padded))
+                core = within(tile, padded)
+            labels[tile], confidence[tile] = found[core], _chosen(chances, found)[core]
         whole = kept(resize_classes(labels, query.shape))
         enlarged = partial(_enlarged_confidence, confidence, labels, whole, bool(maps.classes))
 
         def signals() -> Signals:
-            own, sure = (some_rows(each, maps.shape) for each in (labels, confidence))
-            return signals_of(maps, own, own, sure, _unstable(sparse, weights, query.samples))
+            rows, sure = (some_rows(each, maps.shape) for each in (labels, confidence))
+            return signals_of(maps, rows, rows, sure, _unstable(sparse, weights, query.samples))
 
         return Segmentation(
             whole, classes=maps.classes, find_confidence=enlarged, find_signals=signals
@@ -142,7 +145,9 @@ class TiledDecoder(Decoder):
         rng: Generator,
     ) -> list[Problem]:
         """Windows of one tile, with no margin. Those with a border or an error come first."""
-        energy, truth = self._random_square(query, truth, self.settings.tile, rng)
+        maps = query.required_maps
+        side = self._tile_and_overlap(maps)[0] if maps.halved else self.settings.tile
+        energy, truth = self._random_square(query, truth, side, rng)
         classes = truth.class_map
         labels = energy.decode(weights[0]).reshape(classes.shape).astype(np.uint8)
 
@@ -167,6 +172,13 @@ class TiledDecoder(Decoder):
         found, scores = energy.decode(weights[0])[known], energy.scores(weights[0])[:, known]
         return Calibration(partial(_confidence_in, found, scores), found == classes.take(known))
 
+    def _tile_and_overlap(self, maps: Maps) -> tuple[int, int]:
+        """A tile of halved maps covers no more of the picture, so its filters need no more room."""
+        if len(maps.shape) == 3:
+            return _CUBE, _CUBE_OVERLAP
+        tile, overlap = self.settings.tile, self.settings.tile_overlap
+        return (-(-tile // 2), overlap // 2) if maps.halved else (tile, overlap)
+
     def _energy_in(self, maps: Maps, window: Window) -> ClassEnergy:
         logits = maps.logits(window)
         energy = self.energy(maps.colours(window), logits.reshape(len(logits), -1))
@@ -181,10 +193,11 @@ class TiledDecoder(Decoder):
     def _random_square(
         self, query: Query, truth: Truth, side: int, rng: Generator
     ) -> tuple[ClassEnergy, Truth]:
-        """The energy and the truth of a random square, at the working size."""
-        truth = truth.resized(query.required_maps.shape)
+        """The energy and the truth of a random square, at the size at which it decodes."""
+        maps = query.required_maps.halved or query.required_maps
+        truth = truth.resized(maps.shape)
         window = truth.random_square(side, rng)
-        return self._energy_in(query.required_maps, window), truth.cropped(window)
+        return self._energy_in(maps, window), truth.cropped(window)
 
 
 @dataclass(frozen=True, eq=False)
@@ -249,8 +262,29 @@ def _unstable(
     return changed / max(sum(np.count_nonzero(each | own) for each in others), 1)
 
 
+def _chances(scores: Floats, temperatures: Floats) -> Floats:
+    return softmax(scores / temperatures[0], axis=0)
+
+
+def _chosen(chances: Floats, labels: ClassMap) -> Floats:
+    """Each pixel's value for its own class, from (classes, ...) maps."""
+    places = np.arange(labels.size).reshape(labels.shape)
+    return np.asarray(chances.take(places + labels.size * labels.astype(np.intp)))
+
+
 def _confidence_in(labels: ClassMap, scores: Floats, temperatures: Floats) -> Floats:
-    return softmax(scores / temperatures[0], axis=0)[labels, np.arange(len(labels))]
+    return _chosen(_chances(scores, temperatures), labels)
+
+
+def _doubled_classes(labels: ClassMap, chances: Floats) -> ClassMap:
+    """Enlarge labels, so that a border lies where the two classes' probabilities cross.
+
+    Where the edges have overruled the likeliest class, the chosen one is raised just above it.
+    """
+    is_chosen = labels == np.arange(len(chances))[:, None, None]
+    claims = doubled(np.where(is_chosen, chances.max(axis=0) + _LEAD, chances))
+    by_pixel = claims.reshape(len(claims), -1)
+    return first_match(by_pixel, by_pixel.max(axis=0)).reshape(claims.shape[1:])
 
 
 def _enlarged_confidence(

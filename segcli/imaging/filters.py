@@ -37,6 +37,7 @@ def sigmoid(values: Floats) -> Floats:
 
 def softmax(logits: Floats, axis: int) -> Floats:
     """Unlike SciPy's, this gives no numbers so small that some processors are slow on them."""
-    chances: Floats = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -60))
+    chances: Floats = logits - logits.max(axis, keepdims=True)
+    np.exp(chances.clip(-60, 0, out=chances), out=chances)
     chances /= chances.sum(axis, keepdims=True)
     return chances

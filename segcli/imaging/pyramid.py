@@ -5,46 +5,69 @@ also rules out OpenCV's smoothing, which rounds differently.
 """
 
 from itertools import chain, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from segcli.arrays import Floats, Ints
 
 LEVELS, FILTERS, FINEST_FILTERS = 6, 135, 14
-_GRAIN_LEVELS = 3
+_GRAIN_LEVELS, _ENERGIES = 3, 6
 STRIDE = 2 ** (LEVELS - 1)
 REACH = 5 * STRIDE
 """A crop that starts at a multiple of `STRIDE` gives the whole picture's responses this far in."""
 
 
-def filter_pyramid(rgb: Floats) -> list[Floats]:
-    """Turn (3, height, width) colours into (filters, height, width) responses for each level."""
-    red, green, blue = rgb
-    colours = np.array([(red + green + blue) / 3, red - green, (red + green) / 2 - blue])
+def filter_pyramid(rgb: Floats, first: int = 0) -> list[Floats]:
+    """Turn (3, height, width) colours into (filters, height, width) responses for each level.
+
+    The levels before the `first` are left out, though their textures still reach the others.
+    """
+    colours = _opponents(rgb)
     levels: list[Floats] = []
     energies: list[Floats] = []  # These come from all finer levels, averaged down to this one.
     grain: list[Floats] = []  # This comes from the level before.
     for level in range(LEVELS):
         smoothed = smooth(colours)
-        shape, energy, slope = _responses(smoothed, colours[0] - smoothed[0])
-        textures = [np.sqrt(each) for each in energies[::-2]]
-        # The finest colours are also kept as they are, for the inside of an object that is larger
-        # than any seen in training.
-        plain = [smoothed] if level == 0 else []
-        levels.append(np.array([*chain(smoothed, shape, *textures, *grain, *plain)]))
-        grain = [_grain(*slope)] if level < _GRAIN_LEVELS else []
-        energies = [smooth(halve(each)) for each in (*energies, energy)]
-        colours = halve(smoothed)
+        shapes = _Shapes.of(smoothed, colours[0] - smoothed[0])
+        if level >= first:
+            own = _at_least(3, smoothed)
+            textures = (_at_least(_ENERGIES, np.sqrt(each)) for each in energies[::-2])
+            # The finest colours are also kept as they are, for the inside of an object that is
+            # larger than any seen in training.
+            plain = own if level == 0 else []
+            levels.append(np.array([*chain(own, shapes.responses(), *textures, *grain, plain)]))
+        if level < LEVELS - 1:
+            grain = [_grain(shapes.across, shapes.down)] if level < _GRAIN_LEVELS else []
+            energies = [smooth(halve(each)) for each in (*energies, shapes.energies())]
+            colours = halve(smoothed)
     # Colours as differences from their surroundings depend less on the lighting.
-    for fine, coarse in pairwise(levels):
-        fine[:3] -= enlarged(coarse[:3], 2, *map(np.arange, fine.shape[1:]))
+    for fine, coarse in pairwise(each[: len(colours)] for each in levels):
+        fine -= enlarged(coarse, 2, *map(np.arange, fine.shape[1:]))
     return levels
 
 
-def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
-    """Return (filters, pixels) at scattered pixels, with each level enlarged bilinearly."""
-    found = [levels[0][:, rows, columns]]
-    for n, level in enumerate(levels[1:], 1):
+def _opponents(rgb: Floats) -> Floats:
+    """The light and two differences of colour. In a grey picture those are 0, and are left out."""
+    red, green, blue = rgb
+    light = (red + green + blue) / 3
+    if np.array_equal(red, green) and np.array_equal(red, blue):
+        return np.asarray(light[None])
+    return np.array([light, red - green, (red + green) / 2 - blue])
+
+
+def _at_least(count: int, maps: Floats) -> list[Floats]:
+    """Add the zeros that stand for a grey picture's colours."""
+    return [*maps, *np.zeros((count - len(maps), *maps.shape[1:]), maps.dtype)]
+
+
+def responses_at(levels: list[Floats], rows: Ints, columns: Ints, first: int = 0) -> Floats:
+    """Return (filters, pixels) at scattered pixels, enlarging the levels from the `first` on."""
+    found = []
+    for n, level in enumerate(levels, first):
+        if n == 0:
+            found.append(level[:, rows, columns])
+            continue
         count, height, width = level.shape
         top, bottom, down = _neighbours(rows, 2**n, height)
         left, right, across = _neighbours(columns, 2**n, width)
@@ -57,27 +80,48 @@ def responses_at(levels: list[Floats], rows: Ints, columns: Ints) -> Floats:
     return np.concatenate(found)
 
 
-def _responses(smoothed: Floats, detail: Floats) -> tuple[list[Floats], Floats, list[Floats]]:
-    """Return the edge, ridge and blob responses, the texture energies and the light's slope."""
-    framed = _framed(smoothed)
-    across = framed[:, 1:-1, 2:] - framed[:, 1:-1, :-2]
-    down = framed[:, 2:, 1:-1] - framed[:, :-2, 1:-1]
-    slopes, light, twice = across**2 + down**2, framed[0], 2 * smoothed[0]
-    xx = light[1:-1, 2:] + light[1:-1, :-2] - twice
-    yy = light[2:, 1:-1] + light[:-2, 1:-1] - twice
-    xy = (light[2:, 2:] + light[:-2, :-2] - light[2:, :-2] - light[:-2, 2:]) / 4
-    saddle = xx - yy
-    # The Hessian's eigenvalues are mean ± spread.
-    mean, spread = (xx + yy) / 2, np.sqrt(saddle**2 / 4 + xy**2)
-    edges = [np.sqrt(np.sqrt(each)) for each in (slopes[0], slopes[1] + slopes[2])]
-    valley, ridge, slope = mean + spread, mean - spread, [across[0], down[0]]
-    energy = np.array([*slope, detail, valley * (valley > 0), ridge * (ridge < 0), edges[1] ** 2])
-    return [*edges, valley, ridge, *slope, saddle, detail], np.abs(energy, out=energy), slope
+class _Shapes(NamedTuple):
+    """The edges, ridges and blobs of one level. All but `hue_edges` are those of the light."""
+
+    hue_edges: Floats
+    """It has one map, or none in a grey picture."""
+    valley: Floats
+    ridge: Floats
+    across: Floats
+    down: Floats
+    saddle: Floats
+    detail: Floats
+
+    @classmethod
+    def of(cls, smoothed: Floats, detail: Floats) -> Self:
+        framed = _framed(smoothed)
+        across = framed[:, 1:-1, 2:] - framed[:, 1:-1, :-2]
+        down = framed[:, 2:, 1:-1] - framed[:, :-2, 1:-1]
+        hues, light, twice = across[1:] ** 2 + down[1:] ** 2, framed[0], 2 * smoothed[0]
+        xx = light[1:-1, 2:] + light[1:-1, :-2] - twice
+        yy = light[2:, 1:-1] + light[:-2, 1:-1] - twice
+        xy = (light[2:, 2:] + light[:-2, :-2] - light[2:, :-2] - light[:-2, 2:]) / 4
+        saddle = xx - yy
+        # The Hessian's eigenvalues are mean ± spread.
+        mean, spread = (xx + yy) / 2, np.sqrt(saddle**2 / 4 + xy**2)
+        hue_edges = np.sqrt(np.sqrt(hues[:1] + hues[1:]))
+        return cls(hue_edges, mean + spread, mean - spread, across[0], down[0], saddle, detail)
+
+    def responses(self) -> list[Floats]:
+        edges = np.sqrt(np.sqrt(self.across**2 + self.down**2))
+        return [edges, *_at_least(1, self.hue_edges), *self[1:]]
+
+    def energies(self) -> Floats:
+        """How strong each kind of texture is."""
+        curved = self.valley.clip(0, np.inf), self.ridge.clip(-np.inf, 0)
+        energies = np.array([self.across, self.down, self.detail, *curved, *self.hue_edges**2])
+        return np.asarray(np.abs(energies, out=energies))
 
 
 def _grain(across: Floats, down: Floats) -> Floats:
     """Measure how far nearby slopes run one way, by the structure tensor at the next level."""
-    tensor = np.array([across**2 - down**2, 2 * across * down, across**2 + down**2])
+    xx, yy = across**2, down**2
+    tensor = np.array([xx - yy, 2 * across * down, xx + yy])
     straight, diagonal, total = smooth(halve(tensor))
     aligned = np.sqrt(straight**2 + diagonal**2)
     sizes = np.sqrt(np.sqrt([aligned, np.maximum(total - aligned, 0)]))

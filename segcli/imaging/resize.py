@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 from typing import Any, cast
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -67,6 +68,15 @@ def resize(values: Floats | Bools, shape: Shape) -> Floats:
         )
     floats = values.astype(np.float32, copy=False)
     return floats if values.shape == shape else stretched(floats, shape)
+
+
+def doubled(maps: Floats) -> Floats:
+    """Enlarge (count, height, width) maps bilinearly to twice the size, which OpenCV does fast."""
+    count, height, width = maps.shape
+    larger = np.empty((count, 2 * height, 2 * width), np.float32)
+    for plane, out in zip(maps, larger, strict=True):
+        cv2.resize(plane, (2 * width, 2 * height), out)
+    return larger
 
 
 def resize_window(values: Floats, shape: Shape, window: Window) -> Floats:

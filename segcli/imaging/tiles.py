@@ -34,6 +34,10 @@ def clipped(window: Window, shape: Shape) -> Window:
     return tuple(slice(*span.indices(side)[:2]) for span, side in zip(spans, shape, strict=False))
 
 
+def ranges(window: Window, shape: Shape) -> list[range]:
+    return [range(span.start, span.stop) for span in clipped(window, shape)]
+
+
 def widened(window: Window, margin: int, shape: Shape) -> Window:
     pairs = zip(window, shape, strict=True)
     return tuple(slice(max(e.start - margin, 0), min(e.stop + margin, side)) for e, side in pairs)
@@ -49,6 +53,22 @@ def nested(outer: Window, inner: Window) -> Window:
     """Where a window within another window lies in the whole picture."""
     pairs = zip(outer, inner, strict=True)
     return tuple(slice(a.start + b.start, a.start + b.stop) for a, b in pairs)
+
+
+def halved(shape: Shape) -> Shape:
+    """The shape of a map with one cell for each square of two pixels a side."""
+    return tuple(-(-side // 2) for side in shape)
+
+
+def over(window: Window) -> Window:
+    """The cells of a `halved` map that cover a window."""
+    return tuple(slice(span.start // 2, -(-span.stop // 2)) for span in window)
+
+
+def under(cells: Window, shape: Shape) -> Window:
+    """The pixels of a picture of this shape that lie under a window of its `halved` map."""
+    spans = clipped(cells, halved(shape))
+    return clipped(tuple(slice(2 * span.start, 2 * span.stop) for span in spans), shape)
 
 
 def whole(shape: Shape) -> Window:

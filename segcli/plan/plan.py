@@ -104,10 +104,11 @@ class Plan(Struct, frozen=True, forbid_unknown_fields=True):
         """Whether a pixel's place is among the classifier's inputs."""
         return bool(self.pixels or self.frame)
 
-    def filters(self, colours: Floats) -> list[Floats]:
+    def filters(self, colours: Floats, first: int = 0) -> list[Floats]:
+        """The responses at each level of the pyramid, from the `first` on."""
         if not self.bands:
-            return filter_pyramid(colours)
-        return band_pyramid(colours, PLANES if self.thickness else 1)
+            return filter_pyramid(colours, first)
+        return band_pyramid(colours, PLANES if self.thickness else 1)[first:]
 
     @property
     def filter_counts(self) -> tuple[int, int]:

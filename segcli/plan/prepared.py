@@ -58,9 +58,7 @@ class PreparedImage:
         return self.colours(window)
 
     def picture(self, window: Window) -> Picture:
-        """The same as 8-bit colours, with the channels last."""
-        levels = 255 * np.moveaxis(as_rgb(self.colours(window)), 0, -1).clip(0, 1) + 0.5
-        return np.ascontiguousarray(levels, np.uint8)
+        return as_bytes(self.colours(window))
 
     def slices(self, span: range) -> list["PreparedSlice"]:
         """These slices of a stack, which share the work of reading it."""
@@ -106,6 +104,12 @@ class PreparedSlice(PreparedImage):
             *slab.shape[:2], -1
         )
         return planes.reshape(-1, *slab.shape[2:])
+
+
+def as_bytes(colours: Floats) -> Picture:
+    """Turn (channels, ...) values into 8-bit colours, with the channels last."""
+    levels = 255 * as_rgb(colours).clip(0, 1) + 0.5
+    return np.stack(levels.astype(np.uint8), axis=-1)
 
 
 def places(rows: Ints, columns: Ints, shape: Shape, height: float | None = None) -> Floats:

@@ -95,6 +95,10 @@ class _Patchwork(PixelClassifier):
     folds: Bytes
     checkpoint: ClassVar[None] = None
 
+    @property
+    def is_halved(self) -> bool:
+        return self.members[0].is_halved
+
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
         share = image.height_share
         own = self.folds if share is None else self.folds[int(share * len(self.folds))]

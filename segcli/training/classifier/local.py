@@ -23,6 +23,7 @@ from segcli.training.classifier.statistics import (
     Statistics,
     choose_plan,
     class_shares,
+    may_be_halved,
     plan_for_objects,
     suits_photos,
 )
@@ -52,6 +53,8 @@ class Effort(NamedTuple):
     """Each perceptron learns from this many pixels, counting repeats."""
     noise: float = 0.5
     hidden: tuple[int, ...] = (64, 32)
+    halved: bool = False
+    """Whether the perceptrons do without the finest filters, and run at half the size."""
 
 
 _PILOT = Effort(2, 12, 384, 20_000, 40_000)
@@ -61,6 +64,11 @@ _CHOOSING = "Choosing the plan"
 _QUICK = Effort(2, 30, 288, 60_000, 130_000)
 _FULL = Effort(4, 240, 384, 240_000, 1_100_000)
 _FULL_IN_DEPTH = Effort(4, 400, 384, 400_000, 2_000_000, hidden=(96, 48))
+_FULL_HALVED = Effort(4, 160, 384, 240_000, 1_100_000, noise=0.25, halved=True)
+_NARROW = (24, 12)
+"""Two classes in large fields of view need no more units. Photos and more classes do."""
+_HALVING_COSTS = 1.03
+"""The finest filters are kept if a pilot makes more than this many times the errors without."""
 
 
 @dataclass
@@ -74,20 +82,18 @@ class LocalLearner:
         return self.learn_for(self.plan(pictures), pictures)
 
     def learn_for(self, plan: Plan, pictures: Sequence[Statistics]) -> LearnedClassifier:
-        return self.learn_with(_QUICK if self.config.quick else _FULL, plan, pictures)
+        return self.learn_with(self._effort(plan, pictures), plan, pictures)
 
     def learn_with(
         self, effort: Effort, plan: Plan, pictures: Sequence[Statistics]
     ) -> LearnedClassifier:
-        is_full = effort == _FULL
-        effort = _FULL_IN_DEPTH if is_full and plan.thickness else effort
         splits, pixels = self._draw(
             pictures, self._sampler(pictures, plan, effort), effort, "Filtering"
         )
         others = [pixels.folds != fold for fold in range(effort.folds)]
         classifier = self._fit(pixels, others, plan, effort, "Learning the look")
         gain = None
-        if is_full and len(pictures) >= effort.folds:
+        if effort.visits >= _FULL.visits and len(pictures) >= effort.folds:
             gain = Gain(self._gain(classifier, pixels, effort), len(pictures) / effort.folds)
         shares = class_shares(pictures)
         classifier = _less_biased(classifier, pixels, shares)
@@ -110,19 +116,40 @@ class LocalLearner:
         plan = self._plan_for(pictures, error=0)
         safe = choose_plan(pictures, _SAFE_ROUNDING, photos=False)
         effort = _TRIAL if safe.bands or any(len(each.shape) == 3 for each in pictures) else _PILOT
-        some = pictures[:: -(-len(pictures) // _PILOT.copies)]
 
         @cache
         def error(choices: Choices) -> float:
             plan = choices.applied(safe, pictures)
-            _, pixels = self._draw(some, self._sampler(some, plan, effort), effort, _CHOOSING)
-            others = [pixels.folds != fold for fold in range(effort.folds)]
-            return _error(self._fit(pixels, others, plan, effort, _CHOOSING), pixels)
+            return self._pilot_error(self._pilot_pixels(plan, pictures, effort), plan, effort)
 
         choices = validated(pictures, plan, error, bool(self.config.separate))
         if plan != self._plan_for(pictures, error=1):
             plan = self._plan_for(pictures, error(choices))
         return choices.applied(plan, pictures)
+
+    def _effort(self, plan: Plan, pictures: Sequence[Statistics]) -> Effort:
+        halved = may_be_halved(plan, pictures) and not self._needs_finest(plan, pictures)
+        if self.config.quick:
+            return _QUICK._replace(halved=halved)
+        if not halved:
+            return _FULL_IN_DEPTH if plan.thickness else _FULL
+        is_simple = self.classes.count == 2 and not plan.pixels
+        return _FULL_HALVED._replace(hidden=_NARROW) if is_simple else _FULL_HALVED
+
+    def _needs_finest(self, plan: Plan, pictures: Sequence[Statistics]) -> bool:
+        """Two pilots learn from the same pixels, one with the finest filters and one without."""
+        pixels = self._pilot_pixels(plan, pictures, _PILOT)
+        coarse = pixels._replace(inputs=pixels.inputs[:, plan.filter_counts[1] :])
+        without = self._pilot_error(coarse, plan, _PILOT._replace(halved=True))
+        return without > _HALVING_COSTS * self._pilot_error(pixels, plan, _PILOT)
+
+    def _pilot_pixels(self, plan: Plan, pictures: Sequence[Statistics], effort: Effort) -> Pixels:
+        some = pictures[:: -(-len(pictures) // _PILOT.copies)]
+        return self._draw(some, self._sampler(some, plan, effort), effort, _CHOOSING)[1]
+
+    def _pilot_error(self, pixels: Pixels, plan: Plan, effort: Effort) -> float:
+        others = [pixels.folds != fold for fold in range(effort.folds)]
+        return _error(self._fit(pixels, others, plan, effort, _CHOOSING), pixels)
 
     def _plan_for(self, pictures: Sequence[Statistics], error: float) -> Plan:
         allowed, photos = max(error / 5, _LEAST_ROUNDING), self.config.photos
@@ -160,7 +187,7 @@ class LocalLearner:
         labelled = sum(each.areas.sum() for each in pictures) * plan.zoom**2
         count = min(effort.pixels, max(int(labelled), 5000)) // (copies * len(pictures)) + 1
         rarity = target_rarity(pictures, plan)
-        return Sampler(plan, rarity, copies, effort.side, count, self.config.seed)
+        return Sampler(plan, rarity, copies, effort.side, count, self.config.seed, effort.halved)
 
     def _draw(
         self, pictures: Sequence[Statistics], sampler: Sampler, effort: Effort, label: str
@@ -173,7 +200,7 @@ class LocalLearner:
         self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
     ) -> Perceptrons:
         layers = self._layers(pixels, [(each, 1) for each in subsets], plan, effort, label)
-        return Perceptrons(self.classes.names, plan, *layers)
+        return Perceptrons(self.classes.names, plan, *layers, halved=effort.halved or None)
 
     def _layers(
         self,

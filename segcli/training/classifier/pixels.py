@@ -64,6 +64,8 @@ class Sampler:
     side: int
     pixels: int
     seed: int
+    first_level: int
+    """Finer filters than this level's are left out."""
 
     def __call__(self, split: Split) -> Pixels:
         view, rng = split.example.view(), rng_for(split.example, *self._rng_seeds())
@@ -126,32 +128,33 @@ class Sampler:
     def _drawn(self, copy: Copy, rng: Generator) -> Pixels:
         colours, classes, folds, turns, count, height = copy
         y, x = draw_pixels(classes, self.rarity, count, rng)
-        count, responses = len(y), responses_at(self.plan.filters(colours), y, x)
+        count, responses = len(y), self._responses(colours, y, x)
         if self.plan.has_places:
             responses = np.vstack([responses, places(y, x, classes.shape, height)])
         else:
             close = count // _CLOSE_UP_EVERY
             for at in range(0, close, _CLOSE_UP_PIXELS):
                 own = np.s_[at : min(at + _CLOSE_UP_PIXELS, close)]
-                found = _close_up(self.plan, copy, y[at], x[at], own.stop - at, rng)
+                found = self._close_up(copy, y[at], x[at], own.stop - at, rng)
                 y[own], x[own], responses[:, own] = found
         inputs = np.vstack([responses, turns[:, None].repeat(count, 1)])
         return Pixels(inputs.T.astype(np.float16, "C"), classes[y, x], folds[y, x])
 
+    def _close_up(
+        self, copy: Copy, y: int, x: int, count: int, rng: Generator
+    ) -> tuple[Ints, Ints, Floats]:
+        """Draw labelled pixels near this one, filtered as if the picture were just that patch.
 
-def _close_up(
-    plan: Plan, copy: Copy, y: int, x: int, count: int, rng: Generator
-) -> tuple[Ints, Ints, Floats]:
-    """Draw labelled pixels near this one, filtered as if the picture were just that patch.
+        Without these, the inside of an object larger than any in training would look like nothing.
+        """
+        radius = rng.integers(2, 12)
+        top, left = max(y - radius, 0), max(x - radius, 0)
+        patch = np.s_[top : y + radius + 1, left : x + radius + 1]
+        rows, columns = rng.choice(np.argwhere(copy.classes[patch] != VOID), count).T
+        return top + rows, left + columns, self._responses(copy.colours[:, *patch], rows, columns)
 
-    Without these, the inside of an object larger than any in training would look like nothing.
-    """
-    radius = rng.integers(2, 12)
-    top, left = max(y - radius, 0), max(x - radius, 0)
-    patch = np.s_[top : y + radius + 1, left : x + radius + 1]
-    rows, columns = rng.choice(np.argwhere(copy.classes[patch] != VOID), count).T
-    responses = responses_at(plan.filters(copy.colours[:, *patch]), rows, columns)
-    return top + rows, left + columns, responses
+    def _responses(self, colours: Floats, y: Ints, x: Ints) -> Floats:
+        return responses_at(self.plan.filters(colours, self.first_level), y, x, self.first_level)
 
 
 def _turned(plane: np.ndarray, turns: Bools) -> np.ndarray:

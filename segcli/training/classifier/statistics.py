@@ -134,9 +134,7 @@ def choose_plan(
     usual = float(np.median([each.side for each in pictures]))
     # Photos are measured as if all had the usual size.
     scales = [usual / each.side if photos else _resampling(plan, each) for each in pictures]
-    areas = sum(each.areas * scale**2 for each, scale in zip(pictures, scales, strict=True))
-    borders = sum(each.borders * scale for each, scale in zip(pictures, scales, strict=True))
-    thinness = np.asarray(borders / np.maximum(areas, 1e-9))[np.flatnonzero(areas)[1:]]
+    thinness = _thinness(pictures, scales)
     if all(each.is_stroked for each in pictures):
         zoom = max(2 * thinness.max(), _STROKED_SIDE / usual)
     else:
@@ -145,6 +143,25 @@ def choose_plan(
     if photos:
         return _for_photos(plan, min(zoom * usual, _MOST_PHOTO_SIDE))
     return replace(plan, zoom=zoom)
+
+
+def may_be_halved(plan: Plan, pictures: Sequence[Statistics]) -> bool:
+    """Whether the pictures are still large at half the working size, and the classes still show.
+
+    On average those must keep two cells across. Strokes do not tell how thin a class is.
+    """
+    if plan.bands or any(len(each.shape) == 3 or each.is_stroked for each in pictures):
+        return False
+    scales = [side_of(plan.shape(e.shape, e.measures.geometry)) / e.side for e in pictures]
+    is_large = usual_side(plan, pictures) >= 2 * _LEAST_SIDE
+    return is_large and bool(2 * _thinness(pictures, scales).mean() <= 1)
+
+
+def _thinness(pictures: Sequence[Statistics], scales: Sequence[float]) -> Floats:
+    """Each class's border over its area, after scaling, but for the first. A line has 2 / width."""
+    areas = sum(each.areas * scale**2 for each, scale in zip(pictures, scales, strict=True))
+    borders = sum(each.borders * scale for each, scale in zip(pictures, scales, strict=True))
+    return np.asarray(borders / np.maximum(areas, 1e-9))[np.flatnonzero(areas)[1:]]
 
 
 def plan_for_objects(
