@@ -55,18 +55,21 @@ class Effort(NamedTuple):
     hidden: tuple[int, ...] = (64, 32)
     halved: bool = False
     """Whether the perceptrons do without the finest filters, and run at half the size."""
+    alone: int = 0
+    """If it is set, the model is one further perceptron, which learns from all folds with so many
+    times the visits. Otherwise it is the folds' ensemble."""
 
 
 _PILOT = Effort(2, 12, 384, 20_000, 40_000)
 _TRIAL = Effort(2, 24, 384, 40_000, 120_000)
 """Bands and stacks have more filters, so their pilots need more pixels."""
-_CHOOSING = "Choosing the plan"
+_CHOOSING, _LEARNING = "Choosing the plan", "Learning the look"
 _QUICK = Effort(2, 30, 288, 60_000, 130_000)
 _FULL = Effort(4, 240, 384, 240_000, 1_100_000)
 _FULL_IN_DEPTH = Effort(4, 400, 384, 400_000, 2_000_000, hidden=(96, 48))
-_FULL_HALVED = Effort(4, 160, 384, 240_000, 1_100_000, noise=0.25, halved=True)
-_NARROW = (24, 12)
-"""Two classes in large fields of view need no more units. Photos and more classes do."""
+_HALVED = Effort(4, 160, 384, 240_000, 1_100_000, noise=0.25, hidden=(48, 24), halved=True)
+_HALVED_ALONE = _HALVED._replace(copies=120, visits=360_000, alone=4)
+"""For two classes in large fields of view, an ensemble gains little. For photos it gains more."""
 _HALVING_COSTS = 1.03
 """The finest filters are kept if a pilot makes more than this many times the errors without."""
 
@@ -91,19 +94,22 @@ class LocalLearner:
             pictures, self._sampler(pictures, plan, effort), effort, "Filtering"
         )
         others = [pixels.folds != fold for fold in range(effort.folds)]
-        classifier = self._fit(pixels, others, plan, effort, "Learning the look")
+        ensemble = self._fit(pixels, others, plan, effort, _LEARNING)
         gain = None
-        if effort.visits >= _FULL.visits and len(pictures) >= effort.folds:
-            gain = Gain(self._gain(classifier, pixels, effort), len(pictures) / effort.folds)
+        if effort.visits > _QUICK.visits and len(pictures) >= effort.folds:
+            gain = Gain(self._gain(ensemble, pixels, effort), len(pictures) / effort.folds)
         shares = class_shares(pictures)
-        classifier = _less_biased(classifier, pixels, shares)
+        classifier = ensemble = _less_biased(ensemble, pixels, shares)
+        if effort.alone:
+            longer = effort._replace(visits=effort.alone * effort.visits)
+            classifier = _less_biased(self._one(pixels, plan, longer), pixels, shares)
         if plan.has_places:
             rough = _less_biased(self._placeless(pixels, plan, effort), pixels, shares)
-            classifier = replace(classifier, placeless=(rough.weights, rough.biases))
+            classifier = ensemble = replace(classifier, placeless=(rough.weights, rough.biases))
         else:
-            coarsest = coarsest_zoom(classifier, pictures)
-            classifier = replace(classifier, plan=structs.replace(plan, coarsest=coarsest))
-        members = [*map(classifier.member, range(effort.folds))]
+            plan = structs.replace(plan, coarsest=coarsest_zoom(classifier, pictures))
+            classifier, ensemble = (replace(each, plan=plan) for each in (classifier, ensemble))
+        members = [*map(ensemble.member, range(effort.folds))]
         held_out = [each.held_out_of_all(members) for each in splits]
         in_blocks = len(pictures) < effort.folds
         names = [each.example.name for each in pictures]
@@ -134,7 +140,7 @@ class LocalLearner:
         if not halved:
             return _FULL_IN_DEPTH if plan.thickness else _FULL
         is_simple = self.classes.count == 2 and not plan.pixels
-        return _FULL_HALVED._replace(hidden=_NARROW) if is_simple else _FULL_HALVED
+        return _HALVED_ALONE if is_simple else _HALVED
 
     def _needs_finest(self, plan: Plan, pictures: Sequence[Statistics]) -> bool:
         """Two pilots learn from the same pixels, one with the finest filters and one without."""
@@ -173,12 +179,11 @@ class LocalLearner:
         rows = np.s_[:: 1 + len(pixels.folds) // _QUICK.pixels]
         inputs = np.delete(pixels.inputs[rows], np.s_[-PLACE_INPUTS - TURNS : -TURNS], axis=1)
         some = Pixels(inputs, pixels.classes[rows], pixels.folds[rows])
-        every, fields = (
-            np.ones(len(some.folds), bool),
-            structs.replace(plan, pixels=None, frame=UNSET),
-        )
-        brief = effort._replace(visits=effort.visits // 4)
-        return self._fit(some, [every], fields, brief, "Learning the look")
+        fields = structs.replace(plan, pixels=None, frame=UNSET)
+        return self._one(some, fields, effort._replace(visits=effort.visits // 4))
+
+    def _one(self, pixels: Pixels, plan: Plan, effort: Effort) -> Perceptrons:
+        return self._fit(pixels, [np.ones(len(pixels.folds), bool)], plan, effort, _LEARNING)
 
     def _sampler(self, pictures: Sequence[Statistics], plan: Plan, effort: Effort) -> Sampler:
         """Draw as many pixels from a thousand pictures as from twenty, to bound the memory."""
