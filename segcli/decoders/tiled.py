@@ -129,7 +129,7 @@ class TiledDecoder(Decoder):
 
         def signals() -> Signals:
             rows, sure = (some_rows(each, maps.shape) for each in (labels, confidence))
-            return signals_of(maps, rows, rows, sure, _unstable(sparse, weights, query.samples))
+            return signals_of(maps, rows, rows, sure, _unstable(sparse, weights, query.samples()))
 
         return Segmentation(
             whole, classes=maps.classes, find_confidence=enlarged, find_signals=signals

@@ -15,6 +15,7 @@ _STUCK_SHARE, _STUCK_GAP = 0.02, 20
 """These are the same limits for stuck pixels, such as a hot column, which all hold one value."""
 _NOISE_RANGE = 12
 """The range of noise alone is under this many times the mean step between neighbours."""
+_SOME = 97
 
 
 def inlier_range(values: NDArray[Any], valid: Bools | None) -> tuple[float, float]:
@@ -27,8 +28,9 @@ def inlier_range(values: NDArray[Any], valid: Bools | None) -> tuple[float, floa
     data = _data(values, valid)
     pixels = data.size // values.shape[2]
     count = values.shape[2] * min(_FEW + int(_SHARE * pixels), pixels // 8)
-    ends = np.partition(data, [count, data.size - 1 - count])
-    lowest, highest = (np.sort(e).astype(float) for e in (ends[: count + 1], ends[-1 - count :]))
+    # NumPy has vector code for one rank at a time, which is several times as quick as for two.
+    ends = np.partition(data, count)[: count + 1], np.partition(data, -1 - count)[-1 - count :]
+    lowest, highest = (np.sort(each).astype(float) for each in ends)
     gap = _GAP * (highest[0] - lowest[-1])
     if not gap:  # The picture is flat but for these few pixels, so they count.
         return float(lowest[0]), float(highest[-1])
@@ -44,6 +46,9 @@ def _without_stuck(values: NDArray[Any], valid: Bools | None) -> Bools | None:
     """Mark as invalid the thin lines and small clumps of one value far beyond all the others."""
     data = _data(values, valid)
     least, greatest = data.min(), data.max()
+    some = data[::_SOME][(data[::_SOME] > least) & (data[::_SOME] < greatest)].astype(float)
+    if some.size and _STUCK_GAP * np.ptp(some) >= float(greatest) - float(least):
+        return valid  # The other values spread too far for any gap, as they do in most pictures.
     is_between = (data > least) & (data < greatest)
     low = float(data.min(where=is_between, initial=greatest))
     high = float(data.max(where=is_between, initial=least))

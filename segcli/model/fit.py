@@ -43,7 +43,8 @@ class Fit:
         return cls(decoder, posteriors, (1.0,) * len(posteriors))
 
     def decode(self, query: Query, rng: Generator | None = None) -> Segmentation:
-        query = replace(query, samples=self._samples) if rng is None and self.is_random else query
+        if rng is None and self.is_random:
+            query = replace(query, samples=lambda: self._samples)
         return self.decoder.decode(query, self.weights(rng), self.temperatures)
 
     @cached_property

@@ -16,7 +16,6 @@ from msgspec import Meta, Struct
 
 from segcli.arrays import Floats
 from segcli.classifiers.classifier import Classifier
-from segcli.classifiers.pixel_classifier import PixelClassifier
 from segcli.classifiers.registry import CLASSIFIERS
 from segcli.cues.scene import Detail
 from segcli.decoders.decoder import Pixels, Settings, Share, Stage
@@ -169,11 +168,11 @@ def _fit(kind: str, entry: _Fit, classifiers: Mapping[str, Classifier]) -> Fit:
     )
     sort = DECODERS.named(entry.decoder or _usual_decoder(kind))
     decoder = sort(stages, entry.settings, entry.appearance)
-    classifier = classifiers.get(entry.appearance or "")
-    decoder.check(classifier.count if isinstance(classifier, PixelClassifier) else None)
-    if decoder.separates and not (
-        isinstance(classifier, PixelClassifier) and classifier.plan.objects
-    ):
+    classifier: Any = classifiers.get(entry.appearance or "")
+    # Only a pixel classifier has a plan. Its class is not imported, since most prompts need none.
+    plan = getattr(classifier, "plan", None)
+    decoder.check(plan and classifier.count)
+    if decoder.separates and not (plan and plan.objects):
         raise InputError("its decoder of objects names a classifier that knows no objects")
     posteriors = tuple(Product((_posterior(s.unaries), _posterior(s.edges))) for s in entry.stages)
     temperatures = tuple(stage.temperature for stage in entry.stages)

@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from os import PathLike
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from segcli.arrays import Bools, ClassMap, Generator
 from segcli.classifiers.classifier import Classifier
-from segcli.classifiers.pixel_classifier import PixelClassifier
-from segcli.classifiers.probe import Probe
+from segcli.classifiers.registry import CLASSIFIERS
 from segcli.decoders.decoder import LOOK, Query
 from segcli.decoders.segmentation import Part, Segmentation, union
 from segcli.errors import InputError
@@ -17,11 +16,15 @@ from segcli.imaging.view import View, as_view
 from segcli.io.origin import Review
 from segcli.model.fit import Fit
 from segcli.model.format_2 import Contents, save_contents
+from segcli.model.names import PRETRAINED
 from segcli.prompts.checks import checked_prompt
 from segcli.prompts.kinds import NONE
 from segcli.prompts.objects import ObjectPrompts
 from segcli.prompts.prompt import Prompt
 from segcli.warnings import warn
+
+if TYPE_CHECKING:
+    from segcli.classifiers.pixel_classifier import PixelClassifier
 
 NO_LOOK = (
     "or do without, by a model that has learned the object's look from your masks: "
@@ -128,9 +131,9 @@ class Model:
         return None if name is None else self.classifiers[name]
 
     @property
-    def classifier(self) -> PixelClassifier:
+    def classifier(self) -> "PixelClassifier":
         """The classifier that answers the empty prompt."""
-        return cast(PixelClassifier, self.classifier_for(NONE))
+        return cast("PixelClassifier", self.classifier_for(NONE))
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -149,7 +152,8 @@ class Model:
     @property
     def runs_pytorch(self) -> bool:
         """Such a network does best in one process, with all the cores."""
-        return any(e.checkpoint and not isinstance(e, Probe) for e in self.classifiers.values())
+        networks = (each for each in self.classifiers.values() if each.checkpoint)
+        return any(CLASSIFIERS.name_of(each) != PRETRAINED for each in networks)
 
     @property
     def contents(self) -> Contents:
@@ -158,7 +162,7 @@ class Model:
     def with_fit(self, kind: str, fit: Fit) -> Self:
         return replace(self, fits={**self.fits, kind: fit})
 
-    def with_classifier(self, classifier: PixelClassifier) -> Self:
+    def with_classifier(self, classifier: "PixelClassifier") -> Self:
         return replace(self, classifiers={**self.classifiers, LOOK: cast(Classifier, classifier)})
 
 

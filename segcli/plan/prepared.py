@@ -4,11 +4,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from segcli.arrays import Floats, Ints, Picture, Shape, Window
 from segcli.imaging.bands import as_rgb, depth_reach, depth_weights
+from segcli.imaging.excerpts import as_sheet
 from segcli.imaging.tiles import clipped
 
 CHANNELS = 3
@@ -50,7 +52,7 @@ class PreparedImage:
             own = np.arange(256.0) if is_bytes else plane.astype(float)
             shares = (own * self.gain + self.offset - black) / (white - black)
             shares = shares.clip(-1, 2).astype(np.float32)  # A hot pixel would swamp the filters.
-            colours[number :: len(values)] = shares.take(plane) if is_bytes else shares
+            colours[number :: len(values)] = _looked_up(shares, plane) if is_bytes else shares
         return colours
 
     def own_colours(self, window: Window) -> Floats:
@@ -104,6 +106,11 @@ class PreparedSlice(PreparedImage):
             *slab.shape[:2], -1
         )
         return planes.reshape(-1, *slab.shape[2:])
+
+
+def _looked_up(table: Floats, plane: NDArray[Any]) -> Floats:
+    """Unlike NumPy, OpenCV need not first widen the bytes to indices."""
+    return np.asarray(cv2.LUT(as_sheet(plane), table), np.float32).reshape(plane.shape)
 
 
 def as_bytes(colours: Floats) -> Picture:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from segcli.arrays import Bools, Shape, Window
 
@@ -34,6 +34,8 @@ class Patch(NamedTuple):
 
 def stroke_patch(points: Points, radius: float, shape: Shape) -> Patch:
     """Draw a stroke through whole pixels, so that even the thinnest is unbroken."""
+    from PIL import ImageDraw
+
     (rows, columns), pixels = _blank(points, radius + 2, shape)
     image, whole = Image.fromarray(pixels), int(radius)
     pen = ImageDraw.Draw(image)

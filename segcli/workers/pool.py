@@ -1,18 +1,22 @@
 """Mapping a function over tasks: in this process, on worker processes, or on a Dask cluster."""
 
+from __future__ import annotations
+
 import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache
 from itertools import chain, islice
-from typing import Any, Protocol, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from segcli.errors import InputError
 from segcli.warnings import InputWarning, collecting, warn
 from segcli.workers.monitor import Failure
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -78,6 +82,8 @@ class Workers:
         self, function: Callable[[Task], Result], tasks: Iterable[Task]
     ) -> Iterator[Result]:
         """Map in this process, for large products on arrays that are not worth sending away."""
+        from concurrent.futures import ThreadPoolExecutor
+
         threads = ThreadPoolExecutor(self._jobs or _cores())
         try:
             with _one_thread():
