@@ -215,8 +215,8 @@ def expected_object_loss(probability: Floats) -> float:
 
 def _expected_iou(instance: Instance, label_confidence: Floats) -> float:
     """The IoU to expect, if the object lacks as many pixels as it wrongly holds."""
-    chances = label_confidence[instance.window]
-    right = float(chances.mean(where=instance.pixels, dtype=float)) if instance.area else 0.0
+    chances = label_confidence[instance.window][instance.where]
+    right = float(chances.mean(dtype=float)) if instance.area else 0.0
     return round(right / (2 - right), 4)
 
 

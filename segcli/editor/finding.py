@@ -79,7 +79,7 @@ def box_cut(session: Session, box: Box, strokes: Bytes | None, old: Sequence[Ins
 
 def are_specks(cut: Bools, box: Box) -> bool:
     """Whether nothing spans a quarter of the box. A thin object does, however little it fills."""
-    sides = (max(each.pixels.shape) for each in components_of(cut[window_of(box)]))
+    sides = (max(each.cover.shape) for each in components_of(cut[window_of(box)]))
     return 4 * max(sides, default=0) < max(box.x1 - box.x0, box.y1 - box.y0)
 
 
@@ -89,7 +89,7 @@ def outdated(old: Sequence[Instance], box: Box, cut: Bools) -> list[Instance]:
     for each in old:
         if share_in(each, box) > _REPLACED:
             pieces.append(each)
-        elif cut[each.window][each.pixels].any():
+        elif cut[each.window][each.where].any():
             rest = components_of(each.pixels & ~cut[each.window], each.top, each.left)
             pieces += [piece for piece in rest if share_in(piece, box) > 0.5]
     return pieces

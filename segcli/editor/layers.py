@@ -43,7 +43,7 @@ def object_map(objects: Sequence[Instance], shape: Shape, box: tuple[int, ...]) 
     for each in objects:
         near = np.unique(tints[widened(each.window, 1, shape)])
         wanted = (1 + (each.top * 31 + each.left * 17 + step) % _TINTS for step in range(_TINTS))
-        tints[each.window][each.pixels] = next((e for e in wanted if e not in near), 1)
+        tints[each.window][each.where] = next((e for e in wanted if e not in near), 1)
     return class_map(tints, box)
 
 

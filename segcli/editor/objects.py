@@ -39,7 +39,7 @@ def known(objects: Iterable[Instance], shape: Shape, *, are_fixed: bool) -> list
     return [
         replace(each, label=UNNAMED, source={FIXED: are_fixed})
         for each in separated([*objects], shape)
-        if each.pixels.size
+        if each.cover.size
     ]
 
 
@@ -91,7 +91,7 @@ def touched(labels: Labels, region: Bools) -> tuple[list[Instance], list[Instanc
     class_map, objects = labels.class_map, labels.known_objects or ()
     loose = numbered_components(class_map * ~mask_of(objects, class_map.shape))
     found = instances_in(loose * np.isin(loose, loose[region]))
-    inside = [each for each in objects if region[each.window][each.pixels].any()]
+    inside = [each for each in objects if region[each.window][each.where].any()]
     others = [each for each in objects if each not in inside]
     return inside + [replace(each, source={FIXED: False}) for _, each in found], others
 
@@ -163,7 +163,7 @@ def split(labels: Labels, line: Bools, extended: Bools) -> Labels:
 def _divided(whole: Instance, seeds: Sequence[Instance]) -> list[Instance]:
     """Give each pixel to the nearest seed."""
     shares, _ = divided_among(np.ones_like(whole.pixels), [e.within(whole.window) for e in seeds])
-    pieces = (whole.cut_to(mask_of([each], whole.pixels.shape)) for each in shares)
+    pieces = (whole.cut_to(mask_of([each], whole.cover.shape)) for each in shares)
     return [replace(each, source={FIXED: True}) for each in pieces]
 
 
@@ -175,11 +175,11 @@ def is_empty(box: Box, objects: Iterable[Instance]) -> bool:
 
 
 def class_of(each: Instance, class_map: ClassMap) -> int:
-    return int(class_map[each.window][each.pixels].min(initial=VOID))
+    return int(class_map[each.window][each.where].min(initial=VOID))
 
 
 def share(each: Instance, region: Bools) -> float:
-    return float(region[each.window][each.pixels].mean())
+    return float(region[each.window][each.where].mean())
 
 
 def share_in(each: Instance, box: Box) -> float:
@@ -191,4 +191,4 @@ def share_in(each: Instance, box: Box) -> float:
 
 def _cut_away(objects: Iterable[Instance], gone: Bools) -> list[Instance]:
     left = (e.cut_to(~gone[e.window]) if gone[e.window].any() else e for e in objects)
-    return [each for each in left if each.pixels.size]
+    return [each for each in left if each.cover.size]

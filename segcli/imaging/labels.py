@@ -69,7 +69,7 @@ class Labels:
         for number in (np.flatnonzero(histogram(class_map)[1:VOID]) + 1).tolist():
             name, rest = classes[number] if classes else UNNAMED, class_map == number
             own = [each for each in seeds if each.label == name or each.label not in classes[1:]]
-            own = [each for each in own if (each.pixels & rest[each.window]).any()]
+            own = [each for each in own if rest[each.window][each.where].any()]
             found, rest = divided_among(rest, own) if own else ([], rest)
             found = [each for each in found if each.area] + unclaimed_components(rest, seeds)
             objects += [replace(each, label=name) if classes else each for each in found]
@@ -82,8 +82,8 @@ class Labels:
 
         What was added joins the object that it touches, unless it makes up much of one of `boxes`.
         """
-        changed = class_map != self.class_map
-        objects = [each.cut_to(~changed[each.window]) for each in self.all_objects]
+        changed, same = class_map != self.class_map, class_map == self.class_map
+        objects = [each.cut_to(same[each.window]) for each in self.all_objects]
         seeds = [replace(each, source={_PLACE: place}) for place, each in enumerate(objects)]
         for box in boxes:
             added = box.cut_to(changed[box.window])

@@ -16,7 +16,8 @@ from segcli.estimation.objects import diameters
 from segcli.imaging.geometry import Geometry
 from segcli.imaging.image import Image
 from segcli.imaging.lazy import blocks, padded
-from segcli.imaging.numbered import Numbered, Runs
+from segcli.imaging.numbered import Numbered
+from segcli.imaging.runs import Runs
 
 Row = dict[str, Any]
 Table = dict[str, NDArray[Any]]

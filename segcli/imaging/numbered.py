@@ -1,47 +1,20 @@
 """Objects that are kept as one map of their numbers, which may be larger than memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from segcli.arrays import Bools, ClassMap, Floats, Ints, Shape, Window
 from segcli.imaging.components import numbered_components
+from segcli.imaging.covers import Sparse
 from segcli.imaging.instances import UNNAMED, Instance, number_map, separated
 from segcli.imaging.lazy import blocks, is_lazy, mapped, zeros
+from segcli.imaging.runs import Extents, Runs, sparse_covers
 from segcli.imaging.tiles import corner_of, widened, within
-
-
-class Runs(NamedTuple):
-    """The stretches of one number along the rows of a block. Sums over them are quick."""
-
-    window: Window
-    numbers: Ints
-    starts: Ints
-    """(axes, runs): where each begins in the whole picture."""
-    lengths: Ints
-    inside: Bools
-    """Which pixels of the block they cover."""
-
-    @classmethod
-    def of(cls, numbers: Ints) -> Iterator[Self]:
-        for window in blocks(numbers.shape):
-            block = np.ascontiguousarray(numbers[window])
-            is_start = np.ones(block.shape, bool)
-            np.not_equal(block[..., 1:], block[..., :-1], out=is_start[..., 1:])
-            places = np.flatnonzero(is_start)
-            lengths, own = np.diff(places, append=block.size), block.take(places)
-            if (kept := own > 0).any():
-                starts = np.array(np.unravel_index(places[kept], block.shape))
-                starts += np.array(corner_of(window))[:, None]
-                yield cls(window, own[kept].astype(np.intp), starts, lengths[kept], block > 0)
-
-    def sums(self, values: NDArray[Any]) -> Floats:
-        """Add up a block's values along each run."""
-        firsts = np.cumsum(self.lengths) - self.lengths
-        return np.asarray(np.add.reduceat(values[self.inside], firsts, dtype=float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,41 +24,36 @@ class Numbered(Sequence[Instance]):
     numbers: Ints
     areas: Ints
     firsts: Ints
-    """The flat index of each one's first pixel."""
     bounds: Ints
-    """(2, axes, objects): their least coordinates, and those just beyond their greatest."""
+    """These three are the objects' `Extents`."""
     labels: NDArray[Any]
     scores: Floats
     """An object with no score has NaN."""
 
     @classmethod
     def of(cls, numbers: Ints, labels: Sequence[str], scores: Any = np.nan) -> Self:
-        count, shape = len(labels) + 1, numbers.shape
-        areas, firsts = np.zeros(count, int), np.full(count, numbers.size)
-        low, high = np.full((len(shape), count), max(shape)), np.zeros((len(shape), count), int)
-        for runs in Runs.of(numbers):
-            np.add.at(areas, runs.numbers, runs.lengths)
-            np.minimum.at(firsts, runs.numbers, np.ravel_multi_index([*runs.starts], shape))
-            stops = [*(runs.starts[:-1] + 1), runs.starts[-1] + runs.lengths]
-            for axis, stop in enumerate(stops):
-                np.minimum.at(low[axis], runs.numbers, runs.starts[axis])
-                np.maximum.at(high[axis], runs.numbers, stop)
-        bounds = (np.array([low, high]) * (areas > 0))[..., 1:]
-        known = np.broadcast_to(np.array(scores, float), count - 1)
-        return cls(numbers, areas[1:], firsts[1:], bounds, np.array(labels, object), known)
+        known = np.broadcast_to(np.array(scores, float), len(labels))
+        return cls(numbers, *Extents.of(numbers, len(labels)), np.array(labels, object), known)
 
     def __len__(self) -> int:
         return len(self.areas)
 
     def __getitem__(self, index: Any) -> Any:
         window, score = self.window(index), float(self.scores[index])
-        pixels = self.numbers[window] == index % len(self) + 1 if self.areas[index] else None
+        number, nothing = index % len(self) + 1, np.zeros([0] * len(window), bool)
         return Instance.at(
-            np.zeros([0] * len(window), bool) if pixels is None else pixels,
+            (self.sparse.get(number) or self.numbers[window] == number)
+            if self.areas[index]
+            else nothing,
             corner_of(window),
             label=self.labels[index],
             score=None if np.isnan(score) else score,
         )
+
+    @cached_property
+    def sparse(self) -> dict[int, Sparse]:
+        """By number, the pixels of the objects that fill little of their bounds."""
+        return sparse_covers(self.numbers, self.areas, self.bounds)
 
     def window(self, index: int) -> Window:
         return tuple(map(slice, *self.bounds[..., index].tolist()))

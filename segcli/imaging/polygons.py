@@ -10,7 +10,7 @@ import numpy as np
 
 from segcli.arrays import Bools, Floats, Shape
 from segcli.imaging.components import components
-from segcli.imaging.instances import Instance, merged
+from segcli.imaging.instances import Instance, merged, of_runs
 
 # Outlines are traced at three times the size. These are the places that the thirds stand for.
 _THIRDS = np.array([0.04, 0.5, 0.96])
@@ -56,7 +56,7 @@ def filled(polygons: Iterable[Floats], shape: Shape) -> Instance:
 
 
 def _filled(polygon: Floats, shape: Shape) -> Instance:
-    """Each edge flips the pixels to its right, in every row whose middle it crosses."""
+    """The edges that cross the middle of a row pair up, and each pair holds a run of pixels."""
     ends = np.stack([polygon, np.roll(polygon, -1, axis=0)]) - 0.5
     # Every edge is taken downwards, so that the two sides of a slit round alike, and cancel.
     (x0, y0), (x1, y1) = np.where((ends[0, :, 1] < ends[1, :, 1])[:, None], ends, ends[::-1]).mT
@@ -68,10 +68,9 @@ def _filled(polygon: Floats, shape: Shape) -> Instance:
     rows = np.arange(len(edges)) + (first + counts - counts.cumsum())[edges]
     crossings = x0[edges] + (rows - y0[edges]) / (y1 - y0)[edges] * (x1 - x0)[edges]
     columns = np.ceil(crossings).clip(0, shape[1]).astype(int)
-    top, left = int(rows.min()), int(columns.min())
-    flips = np.zeros((np.ptp(rows) + 1, np.ptp(columns) + 1), bool)
-    np.logical_xor.at(flips, (rows - top, columns - left), True)
-    return Instance.of(np.logical_xor.accumulate(flips, axis=1), top, left)
+    order = np.lexsort([columns, rows])
+    rows, (starts, stops) = rows[order[::2]], columns[order].reshape(-1, 2).T
+    return of_runs(np.array([rows, starts]), stops - starts)
 
 
 def _rings(mask: Bools) -> list[Floats]:

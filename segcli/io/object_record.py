@@ -11,6 +11,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from segcli.arrays import Shape
+from segcli.imaging.covers import Cover, Sparse
 from segcli.imaging.instances import UNNAMED, Instance
 from segcli.io.atomic import Encoded
 from segcli.io.images import png
@@ -38,7 +40,9 @@ class _Object(msgspec.Struct, array_like=True, omit_defaults=True):
     left: int
     height: int
     width: int
-    bits: bytes
+    bits: bytes | list[int]
+    """A bit for each pixel of its bounds or, if it fills little of those, the steps from each of
+    its own pixels to the next, in reading order."""
     label: str
     score: float | None
     slices: tuple[int, int] | None = None
@@ -74,11 +78,11 @@ def read_record(path: Path) -> ObjectRecord | None:
         if not (body := find_note(data, _CHUNK)):
             return None
         record = msgspec.msgpack.decode(zlib.decompress(body), type=_Record)
-    except (OSError, zlib.error, msgspec.DecodeError):
+        if not (record.digest == _digest(data) or origin_in(data)):
+            return None
+        objects = [*map(_unpacked, record.objects)]
+    except (OSError, ValueError, zlib.error, msgspec.DecodeError):
         return None
-    if not (record.digest == _digest(data) or origin_in(data)):
-        return None
-    objects = [*map(_unpacked, record.objects)]
     return ObjectRecord(objects, record.are_boxed, record.listed, record.are_separated)
 
 
@@ -111,7 +115,11 @@ def _digest(mask: bytes) -> bytes:
 
 
 def _packed(each: Instance) -> _Object:
-    (*depth, height, width), bits = each.pixels.shape, np.packbits(each.pixels).tobytes()
+    *depth, height, width = each.cover.shape
+    if isinstance(each.cover, Sparse):
+        bits = np.diff(np.ravel_multi_index(each.where, each.cover.shape), prepend=0).tolist()
+    else:
+        bits = np.packbits(each.cover).tobytes()
     slices = (each.front, depth[0]) if depth else None
     place = slices, each.source.get(FRAME)
     return _Object(each.top, each.left, height, width, bits, each.label, each.score, *place)
@@ -119,10 +127,13 @@ def _packed(each: Instance) -> _Object:
 
 def _unpacked(each: _Object) -> Instance:
     front, *depth = each.slices or (0,)
-    shape = *depth, each.height, each.width
-    bits = np.unpackbits(np.frombuffer(each.bits, np.uint8), count=math.prod(shape))
-    pixels, source = (
-        bits.view(bool).reshape(shape),
-        {} if each.frame is None else {FRAME: each.frame},
-    )
-    return Instance(pixels, each.top, each.left, each.label, each.score, source, front)
+    cover = _cover(each.bits, (*depth, each.height, each.width))
+    source = {} if each.frame is None else {FRAME: each.frame}
+    return Instance(cover, each.top, each.left, each.label, each.score, source, front)
+
+
+def _cover(bits: bytes | list[int], shape: Shape) -> Cover:
+    if isinstance(bits, list):
+        return Sparse(shape, np.array(np.unravel_index(np.cumsum(bits), shape), np.int32))
+    flat = np.unpackbits(np.frombuffer(bits, np.uint8), count=math.prod(shape))
+    return flat.view(bool).reshape(shape)

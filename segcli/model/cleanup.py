@@ -45,9 +45,9 @@ class Cleanup:
         """A removed object leaves background, so that no neighbour's measures change."""
         kept, labels = self._kept(found.all_objects, marks), np.zeros_like(found.labels)
         for each in kept:
-            np.copyto(labels[each.window], found.labels[each.window], where=each.pixels)
+            labels[each.window][each.where] = found.labels[each.window][each.where]
         if self.fill_holes:  # An object that lies in another's hole fills its own first.
-            for place, each in sorted(enumerate(kept), key=lambda pair: pair[1].pixels.size):
+            for place, each in sorted(enumerate(kept), key=lambda pair: pair[1].cover.size):
                 kept[place] = self._filled(each, labels[each.window], marks[each.window])
         return found.relabelled(labels, kept)
 
@@ -59,7 +59,7 @@ class Cleanup:
 
         def stays(each: Instance) -> bool:
             is_outdone = self.largest and each is not largest[each.label]
-            is_marked = (marks[each.window][each.pixels] == FOREGROUND).any()
+            is_marked = (marks[each.window][each.where] == FOREGROUND).any()
             return bool(is_marked or not (is_outdone or each.area < self.min_area))
 
         return [*filter(stays, objects)]
@@ -68,7 +68,7 @@ class Cleanup:
         """Fill its holes, also in its window's `labels`. A gap between objects is no one's hole."""
         holes = self._holes(each.pixels.view(np.uint8), marks) & (labels == 0)
         labels[holes] = labels[each.pixels][0]
-        return replace(each, pixels=each.pixels | holes)
+        return replace(each, cover=each.pixels | holes)
 
     def _specks(self, labels: ClassMap, marks: Bytes) -> Bools:
         specks = np.zeros(labels.shape, bool)

@@ -156,7 +156,7 @@ def _with_recorded(
     class_map: ClassMap, names: Sequence[str], recorded: Sequence[Instance]
 ) -> Numbered:
     """The editor records only some objects. A component of the rest joins one that it touches."""
-    kinds = (int(class_map[each.window][each.pixels].max(initial=0)) for each in recorded)
+    kinds = (int(class_map[each.window][each.where].max(initial=0)) for each in recorded)
     named = [replace(e, label=names[n]) for e, n in zip(recorded, kinds, strict=True) if n]
     painted = _painted(named, class_map.shape)
     rest = mapped(lambda own, numbers: own * (numbers == 0), np.uint8, class_map, painted.numbers)

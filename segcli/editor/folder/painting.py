@@ -55,7 +55,7 @@ def paint_objects(mask: Mask, changed: Bools, objects: Sequence[Instance]) -> No
         is_new = not len(old) or (pixel := commonest(old)).tobytes() in taken
         pixel = next(unused) if is_new else pixel
         taken.add(pixel.tobytes())
-        pixels[each.window][each.pixels] = pixel
+        pixels[each.window][each.where] = pixel
 
 
 def commonest(pixels: NDArray[Any]) -> Pixel:

@@ -203,14 +203,14 @@ def _renumber(
         window, taken = layout.window(part), {0}
         before, after = numbers[window].copy(), np.zeros(layout.shape_of(part), numbers.dtype)
         numbers[window] = after
-        placed = [replace(e, pixels=e.pixels[None]) if after.ndim == 3 else e for e in objects]
-        for each in sorted(placed, key=lambda e: -np.count_nonzero(before[e.window][e.pixels])):
-            old = before[each.window][each.pixels]
+        placed = [replace(e, cover=e.pixels[None]) if after.ndim == 3 else e for e in objects]
+        for each in sorted(placed, key=lambda e: -np.count_nonzero(before[e.window][e.where])):
+            old = before[each.window][each.where]
             wanted = _commonest(
                 old if old.any() else _beside(numbers, nested(window, each.window), each)
             )
             taken.add(number := next(unused) if wanted in taken else wanted)
-            after[each.window][each.pixels] = number
+            after[each.window][each.where] = number
         numbers[window] = after
     return next(unused) - 1
 
@@ -218,7 +218,7 @@ def _renumber(
 def _beside(numbers: Ints, window: Window, each: Instance) -> Ints:
     """The numbers next to an object that lies in this window."""
     around = widened(window, 1, numbers.shape)
-    pixels = Instance.at(each.pixels, corner_of(window))
+    pixels = Instance.at(each.cover, corner_of(window))
     own = mask_of([pixels.within(around)], shape_of(around))
     return np.asarray(numbers[around][binary_dilation(own)])
 

@@ -94,7 +94,7 @@ def _regrouped(outlined: Labels, drawn: Labels) -> Labels:
     """
     objects, heirs = [*drawn.all_objects], set()
     for number, seen in sorted(instances_in(outlined.instances), key=lambda pair: -pair[1].area):
-        place = int(np.bincount(drawn.instances[seen.window][seen.pixels]).argmax()) - 1
+        place = int(np.bincount(drawn.instances[seen.window][seen.where]).argmax()) - 1
         if place >= 0 and place not in heirs:
             heirs.add(place)
             old, new = outlined.all_objects[number - 1], objects[place]
@@ -162,7 +162,7 @@ def _recorded(example: Annotated) -> ObjectRecord | None:
 
 def _is_on(class_map: ClassMap, each: Instance) -> bool:
     """`--foreground` may have made background of a recorded object's class."""
-    return bool(class_map[each.window][each.pixels].any())
+    return bool(class_map[each.window][each.where].any())
 
 
 def _are_unnamed(labels: Iterable[str]) -> bool:

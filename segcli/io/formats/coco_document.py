@@ -33,7 +33,7 @@ class CocoImage(NamedTuple):
 
 def annotation(instance: Instance, shape: Shape, polygons: bool = False) -> Keys:
     """Give all of an object's keys but its ids. COCO's crowds are always run lengths."""
-    x0, y0, x1, y1 = instance.corners if instance.pixels.size else (0, 0, 0, 0)
+    x0, y0, x1, y1 = instance.corners if instance.cover.size else (0, 0, 0, 0)
     outline = (
         [each.round(2).ravel().tolist() for each in outlines(instance)]
         if polygons and not instance.source.get("iscrowd")

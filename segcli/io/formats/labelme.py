@@ -99,7 +99,9 @@ def _draw(shapes: list[tuple[str, _Key, Any]], path: Path, canvas: Canvas) -> li
     for place, key, shape in shapes:
         with naming(f"{path}, {place}"):
             points, is_circle = points_of(shape.get("points")), shape.get("shape_type") == "circle"
-            canvas.count_outline([points_of(_corners(shape)) if is_circle else points])
+            outline = points_of(_corners(shape)) if is_circle else points
+            canvas.count_outline([outline])
+            canvas.count_area(np.ptp(outline.clip(0, canvas.shape[:-3:-1]), axis=0).prod())
             rows = np.ptp(points[:, 1].clip(0, image.height)) if len(points) else 0
             if (steps := steps + len(points) * (rows + len(points) / 10)) > _MOST_STEPS:
                 raise InputError("the shapes have too many points to be drawn")

@@ -11,10 +11,11 @@ import numpy as np
 
 from segcli.arrays import Floats
 from segcli.errors import InputError, naming
+from segcli.imaging.covers import Sparse
 from segcli.imaging.geometry import Geometry
 from segcli.imaging.instances import Instance, merged
 from segcli.imaging.numbered import Numbered
-from segcli.imaging.rings import polygons_of
+from segcli.imaging.rings import polygons_of, sparse_polygons
 from segcli.imaging.tiles import clipped, corner_of, shape_of, whole
 from segcli.io.formats.shapes import Canvas, Figure, Shapes
 
@@ -41,14 +42,20 @@ def traced(objects: Sequence[Instance], frame: int | None = None) -> Iterator[Ou
                 yield Outline(label, polygons, index + 1, z, frame)
 
 
-def _sections(objects: Sequence[Instance], index: int) -> Iterator[tuple[str, int | None, Any]]:
+def _sections(objects: Any, index: int) -> Iterator[tuple[str, int | None, Any]]:
     """A flat object is traced within its map, since it may be too large to cut out."""
-    if isinstance(objects, Numbered) and objects.numbers.ndim == 2:
+    is_map = isinstance(objects, Numbered) and objects.numbers.ndim == 2
+    if is_map and index + 1 not in objects.sparse:
         polygons = polygons_of(objects.numbers, index + 1, objects.window(index))
         yield objects.labels[index], None, polygons
         return
     each = objects[index]
-    is_flat, corner = each.pixels.ndim == 2, (each.left, each.top)
+    is_flat, corner = each.cover.ndim == 2, (each.left, each.top)
+    if isinstance(each.cover, Sparse):
+        places = each.places
+        for own in np.split(places, np.flatnonzero(np.diff(places[0]) * (not is_flat)) + 1, 1):
+            yield each.label, None if is_flat else int(own[0, 0]), sparse_polygons(own[-2:])
+        return
     for z, pixels in [(None, each.pixels)] if is_flat else enumerate(each.pixels, each.front):
         polygons = polygons_of(pixels, True, whole(pixels.shape))
         yield each.label, z, [[np.add(ring, corner) for ring in own] for own in polygons]
@@ -93,7 +100,7 @@ def _in_slice(drawn: Instance, z: int, canvas: Canvas) -> Instance:
     depth = canvas.shape[0] if len(canvas.shape) == 3 else 1
     if not 0 <= z < depth:
         raise InputError(f"it has an outline in slice {z + 1}, but the picture has {depth}")
-    return replace(drawn, pixels=drawn.pixels[None], front=z) if depth > 1 else drawn
+    return replace(drawn, cover=drawn.pixels[None], front=z) if depth > 1 else drawn
 
 
 def _as_one_ring(rings: Sequence[Floats]) -> Floats:

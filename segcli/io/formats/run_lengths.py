@@ -9,6 +9,7 @@ import numpy as np
 
 from segcli.arrays import Shape
 from segcli.errors import InputError
+from segcli.imaging.covers import SPARSENESS, Sparse, cover_of, is_sparse, spelled_out
 from segcli.imaging.instances import Instance, merged
 from segcli.io.formats.shapes import Canvas
 
@@ -17,8 +18,12 @@ _LONGEST = 12
 
 def encode(instance: Instance, shape: Shape) -> dict[str, Any]:
     height, width = shape
-    columns, rows = np.nonzero(np.diff(instance.pixels.T, prepend=False, append=False))
-    places = (columns + instance.left) * height + rows + instance.top
+    if isinstance(instance.cover, Sparse):  # Each pixel is taken for a run of its own.
+        rows, columns = instance.places
+        places = np.add.outer(columns * height + rows, [0, 1])
+    else:
+        columns, rows = np.nonzero(np.diff(instance.cover.T, prepend=False, append=False))
+        places = (columns + instance.left) * height + rows + instance.top
     # A run that ends at the foot of one column may go on at the head of the next.
     changes, times = np.unique(places, return_counts=True)
     changes = changes[(times == 1) & (changes < height * width)]
@@ -50,6 +55,10 @@ def _unpacked(runs: list[int], canvas: Canvas) -> Instance:
     if bottom > height:  # A run goes on at the head of the next column.
         top, bottom = 0, height
     tall = bottom - top
+    if is_sparse(area := lengths.sum(), tall * (columns[-1] + 1 - left)):
+        canvas.count_area(SPARSENESS * area)
+        x, y = np.divmod(spelled_out(columns * height + rows, lengths), height)
+        return Instance.at(*cover_of(np.array([y, x])))
     firsts = (columns - left) * tall + rows - top
     changes = np.column_stack([firsts, firsts + lengths]).ravel()
     canvas.count_area(changes[-1])

@@ -16,8 +16,9 @@ import numpy as np
 from segcli.arrays import VOID, ClassMap, Floats, Shape, Window
 from segcli.errors import InputError, naming
 from segcli.imaging.class_list import Classes, is_background
+from segcli.imaging.covers import SPARSENESS
 from segcli.imaging.geometry import NOWHERE, Geometry
-from segcli.imaging.instances import Instance, number_map
+from segcli.imaging.instances import Instance, merged, number_map
 from segcli.imaging.labels import Labels
 from segcli.imaging.polygons import filled
 from segcli.io.formats.entry import Entry
@@ -47,7 +48,11 @@ class Canvas:
 
     def fill(self, polygons: Sequence[Floats]) -> Instance:
         self.count_outline(polygons)
-        return filled(polygons, self.shape[-2:])
+        parts = []
+        for polygon in polygons:
+            parts.append(part := filled([polygon], self.shape[-2:]))
+            self.count_area(min(part.cover.size, SPARSENESS * part.area))
+        return merged(parts)
 
     def count_outline(self, polygons: Iterable[Floats]) -> None:
         height, width = self.shape[-2:]
@@ -55,7 +60,6 @@ class Canvas:
         for each in (each.clip(0, (width, height)) for each in polygons if len(each)):
             points += len(each)
             crossings += abs(each[:, 1] - np.roll(each[:, 1], 1)).sum()
-            self.count_area(np.ptp(each, axis=0).prod())
         self.points, self.crossings = self.points + points, self.crossings + crossings
         # Even a chequerboard's outline has only four points for each pixel.
         is_too_long = max(points, crossings) > 8 * height * width + 10_000
@@ -65,7 +69,7 @@ class Canvas:
     def count_area(self, pixels: float) -> None:
         self.covered += pixels
         if self.covered > max(_MOST_COVERED, _MOST_LAYERS * self.shape[0] * self.shape[1]):
-            raise InputError("the objects' bounds cover over a billion pixels in all")
+            raise InputError("the objects cover over a billion pixels in all")
 
 
 class Figure(NamedTuple):

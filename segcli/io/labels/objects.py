@@ -37,7 +37,7 @@ def numbered_objects(
     if not (may_be_classes and raster.values.dtype == np.uint8):
         return objects
     return [
-        Instance.at(part.pixels, corner_of(nested(each.window, part.window)))
+        Instance.at(part.cover, corner_of(nested(each.window, part.window)))
         for each in objects
         for part in components_of(each.pixels)
     ]
