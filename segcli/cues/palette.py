@@ -127,7 +127,7 @@ def _quantise(points: Floats, count: int) -> tuple[Floats, Floats]:
     entries = k_means(points, count, rounds=3)
     errors = ((points - entries.take(nearest(entries, points), axis=1)) ** 2).sum(axis=0)
     bandwidth = np.sqrt(errors.mean()) + 0.3
-    distances = ((entries[:, :, None] - entries[:, None]) ** 2).sum(axis=0)
+    distances = sum(np.subtract.outer(channel, channel) ** 2 for channel in entries)
     # With heavy tails, a colour that neither side has goes to the side with the closer ones.
     return entries, (1 + distances / bandwidth**2) ** -2.5
 
