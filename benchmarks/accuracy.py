@@ -64,7 +64,7 @@ def clicks(tool, data):
         view, _, _, truth = prompted.read()
 
         def segment(prompt, picture=view.picture):
-            return Segmentation.of_mask(tool(picture, prompt, prompt.marks(picture.shape)))
+            return Segmentation.of_mask(tool(picture, prompt, prompt.marks(picture.shape[:2])))
 
         counts.append([*clicks_to_reach(segment, Prompt(), truth)[0].values()])
     return "{:.2f} / {:.2f}".format(*np.mean(counts, axis=0))

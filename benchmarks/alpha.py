@@ -44,7 +44,7 @@ def timed(function, *arguments, **options):
 def cut(picture, prompt):
     """The mask, the matte and the seconds that the matte took."""
     result = load_model("local").segment(picture, prompt)
-    inputs = picture, result.mask, result.confidence(), prompt.marks(picture.shape)
+    inputs = picture, result.mask, result.confidence(), prompt.marks(picture.shape[:2])
     alpha, seconds = timed(matte, *inputs, is_trimap=prompt.trimap is not None)
     return result.mask, alpha / 255, seconds
 

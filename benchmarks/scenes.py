@@ -29,6 +29,25 @@ def enlarged(example, megapixels: float, folder: Path) -> list:
     return [folder / "large.jpg", "--trimap", folder / "trimap.png"]
 
 
+def mosaic(pictures: Path, megapixels: float, folder: Path) -> Path:
+    """A square that repeats the first of these grey pictures."""
+    picture, side = np.asarray(Image.open(min(pictures.iterdir()))), round(1000 * megapixels**0.5)
+    repeated = np.pad(picture, [(0, side - each) for each in picture.shape], "wrap")
+    Image.fromarray(repeated).save(folder / "mosaic.png", compress_level=1)
+    return folder / "mosaic.png"
+
+
+def fibres(folder: Path, slant: int) -> Path:
+    """A data folder: 200 numbered lines run down 20 megapixels, and so far across as `slant`."""
+    numbers, rows = np.zeros((4000, 5000), np.uint16), np.arange(4000)[:, None]
+    for number in range(200):
+        numbers[rows, 12 * number + rows * slant // 4000 + np.arange(5)] = number + 1
+    for part, values in ("masks", numbers), ("images", (numbers > 0) * np.uint8(200)):
+        (folder / part).mkdir()
+        Image.fromarray(values).save(folder / part / "a.png")
+    return folder
+
+
 def linked(files: list[Path], folder: Path, count: int | None = None) -> Path:
     """A folder of links to these files; with a `count`, to so many, in turn and by number."""
     folder.mkdir(parents=True)

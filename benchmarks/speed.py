@@ -16,7 +16,7 @@ from typing import NamedTuple
 import click
 import numpy as np
 
-from benchmarks import datasets, editor, look, scenes
+from benchmarks import datasets, editor, look, objects, scenes
 from benchmarks.timing import ROOT, Cost, checkout, compiled, medians, on_cores, python, segcli
 from segcli.io.images.decoding import read_raster
 from segcli.metrics.losses import grabcut
@@ -31,6 +31,16 @@ for picture, marks in zip(files[::2], files[1::2]):
     labels = np.select([marks == 255, marks == 128], [cv2.GC_FGD, cv2.GC_PR_FGD]).astype(np.uint8)
     cv2.grabCut(cv2.imread(picture), labels, None, None, None, 5, cv2.GC_INIT_WITH_MASK)
     cv2.imwrite(f"{masks}/{pathlib.Path(picture).stem}.png", labels % 2 * 255)
+"""
+FOREST_TRAINING = """
+import pickle, sys, pathlib, numpy as np
+from PIL import Image
+from benchmarks.peers import Forest
+folder, target = map(pathlib.Path, sys.argv[1:])
+def read(part, mode):
+    return [np.asarray(Image.open(each).convert(mode)) for each in sorted(folder.glob(f"{part}/*"))]
+forest = Forest(read("images", "RGB"), [each // 255 for each in read("masks", "L")])
+target.write_bytes(pickle.dumps(forest))
 """
 FLAGS = {"lasso": ("--trimap", "lasso"), "box": ("--box", "rect")}
 
@@ -68,6 +78,11 @@ class Track:
         os.environ["SEGCLI_CACHE"] = str(self.folder())
         return segcli("predict", *arguments, "-o", self.folder(), checkout=checkout)
 
+    def train(self, name, model, checkout=ROOT):
+        """A `local` look, with no prompt."""
+        options = "--prompt", "none", *datasets.LOCAL, "-o", model
+        return segcli("train", self.data / "sets" / name / "train", *options, checkout=checkout)
+
     def beside_release(self, work, *arguments):
         ours = partial(self.predict, *arguments)
         return self.race(work, f"`{RELEASE}`", ours, partial(ours, checkout=_at(self, RELEASE)))
@@ -93,6 +108,12 @@ class Track:
             for each in datasets.prompted(self.data, task, "even")
         ]
         return f"{100 * np.mean(losses):.2f}"
+
+
+@cache
+def model_for(track, name, checkout):
+    track.train(name, model := track.folder() / "model.json", checkout)
+    return model
 
 
 @cache
@@ -153,19 +174,58 @@ def many(track):
 
 def unprompted(track):
     for name in look.SETS:
-        folder, work = track.data / "sets" / name, track.folder()
-        segcli(
-            "train",
-            folder / "train",
-            "--prompt",
-            "none",
-            *datasets.LOCAL,
-            "-o",
-            work / "model.json",
-        )
-        ours = partial(track.predict, folder / "test/images", "--model", work / "model.json")
-        forest = partial(python, *look.forest_command(folder, work))
-        yield track.race(f"No prompt: the test {name}", "Random forest", ours, forest)
+        folder, model = track.data / "sets" / name, model_for(track, name, ROOT)
+        ours = partial(track.predict, folder / "test/images", "--model", model)
+        forest = partial(python, *look.forest_command(folder, track.folder()))
+        yield track.race(f"No prompt: the test {name}", "Random forest", ours, forest).with_memory()
+
+
+def nuclei(track):
+    folder, model = track.data / "sets/nuclei", model_for(track, "nuclei", ROOT)
+    peer = partial(python, *objects.peer_command(folder, track.folder()))
+
+    def ours():
+        return objects.predict(folder / "test/images", model, track.folder())
+
+    yield track.race("Objects: the test nuclei", "Forest and watershed", ours, peer).with_memory()
+
+
+def training(track):
+    folder, work = track.data / "sets/membranes/train", track.folder()
+    ours = partial(track.train, "membranes", work / "model.json")
+    forest = partial(python, "-c", FOREST_TRAINING, folder, work / "forest.pickle")
+    yield track.race("Training on membranes", "Random forest", ours, forest).with_memory()
+
+
+def _mosaic(track, megapixels, checkout=ROOT):
+    """A run on that much of membranes, with a model that the same checkout trained."""
+    picture = scenes.mosaic(track.data / "sets/membranes/test/images", megapixels, track.folder())
+    model = model_for(track, "membranes", checkout)
+    return partial(track.predict, picture, "--model", model, checkout=checkout)
+
+
+def huge(track):
+    runs = (_mosaic(track, 100, each) for each in (ROOT, _at(track, RELEASE)))
+    yield track.race("No prompt: 100 megapixels", f"`{RELEASE}`", *runs).with_memory()
+
+
+def slanted(track):
+    runs = (
+        partial(segcli, "measure", scenes.fibres(track.folder(), slant), "--jobs", 1)
+        for slant in (2500, 0)
+    )
+    yield track.race("Measuring 200 slanted fibres", "Upright ones", *runs).with_memory()
+
+
+def tenfold(track):
+    """Ten times the work may take up to eleven times as long, which is a ratio of 0.09."""
+    runs = (_mosaic(track, each) for each in (40, 4))
+    yield track.race("No prompt: 40 megapixels", "4 megapixels", *runs).with_memory()
+    pictures = sorted((track.data / "sets/membranes/test/images").iterdir())
+    folders = (scenes.linked(pictures, track.folder() / "pictures", count) for count in (200, 20))
+    model = model_for(track, "membranes", ROOT)
+    runs = (partial(track.predict, each, "--model", model) for each in folders)
+    yield track.race("No prompt: 200 membranes", "20 of them", *runs).with_memory()
 
 
 def release(track):
@@ -177,9 +237,7 @@ def release(track):
     yield track.beside_release("The 24 `even` boxes", *track.batch("box"))
     for name in look.SETS:
         folder, model = track.data / "sets" / name, track.folder() / "model.json"
-        train = partial(
-            segcli, "train", folder / "train", "--prompt", "none", *datasets.LOCAL, "-o", model
-        )
+        train = partial(track.train, name, model)
         yield track.race(f"Training on {name}", f"`{RELEASE}`", train, partial(train, checkout=old))
         work = f"No prompt: the test {name}"
         yield track.beside_release(work, folder / "test/images", "--model", model)
@@ -213,7 +271,8 @@ def demo(track):
     yield track.race("`make demo`, once installed", f"`{RELEASE}`", partial(run, ROOT), earlier)
 
 
-RACES = (lassos, boxes, cold, stroke, large, many, unprompted, release, workers, sam, demo)
+RACES = (lassos, boxes, cold, stroke, large, many, unprompted, nuclei, training, huge, slanted)
+RACES += (tenfold, release, workers, sam, demo)
 
 
 @click.command(help=__doc__)

@@ -29,8 +29,8 @@ def inlier_range(values: NDArray[Any], valid: Bools | None) -> tuple[float, floa
     pixels = data.size // values.shape[2]
     count = values.shape[2] * min(_FEW + int(_SHARE * pixels), pixels // 8)
     # NumPy has vector code for one rank at a time, which is several times as quick as for two.
-    ends = np.partition(data, count)[: count + 1], np.partition(data, -1 - count)[-1 - count :]
-    lowest, highest = (np.sort(each).astype(float) for each in ends)
+    lowest = np.sort(np.partition(data, count)[: count + 1]).astype(float)
+    highest = np.sort(np.partition(data, -1 - count)[-1 - count :]).astype(float)
     gap = _GAP * (highest[0] - lowest[-1])
     if not gap:  # The picture is flat but for these few pixels, so they count.
         return float(lowest[0]), float(highest[-1])

@@ -10,9 +10,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from segcli.arrays import Floats, Ints
+from segcli.imaging.tiles import tiles
 
 LEVELS, FILTERS, FINEST_FILTERS = 6, 135, 14
-_GRAIN_LEVELS, _ENERGIES = 3, 6
+_GRAIN_LEVELS, _ENERGIES, _OWN = 3, 6, 11
+"""A level's first `_OWN` responses are its colours and their `_Shapes`."""
+_STRIP_PIXELS = 50_000
+"""A strip of this size stays in the processor's cache, which halves the time of a large picture."""
 STRIDE = 2 ** (LEVELS - 1)
 REACH = 5 * STRIDE
 """A crop that starts at a multiple of `STRIDE` gives the whole picture's responses this far in."""
@@ -28,19 +32,23 @@ def filter_pyramid(rgb: Floats, first: int = 0) -> list[Floats]:
     energies: list[Floats] = []  # These come from all finer levels, averaged down to this one.
     grain: list[Floats] = []  # This comes from the level before.
     for level in range(LEVELS):
-        smoothed = smooth(colours)
-        shapes = _Shapes.of(smoothed, colours[0] - smoothed[0])
+        responses = None
         if level >= first:
-            own = _at_least(3, smoothed)
             textures = (_at_least(_ENERGIES, np.sqrt(each)) for each in energies[::-2])
-            # The finest colours are also kept as they are, for the inside of an object that is
-            # larger than any seen in training.
-            plain = own if level == 0 else []
-            levels.append(np.array([*chain(own, shapes.responses(), *textures, *grain, plain)]))
-        if level < LEVELS - 1:
-            grain = [_grain(shapes.across, shapes.down)] if level < _GRAIN_LEVELS else []
-            energies = [smooth(halve(each)) for each in (*energies, shapes.energies())]
-            colours = halve(smoothed)
+            others, plain = [*chain(*textures, *grain)], 3 * (level == 0)
+            responses = np.empty((_OWN + len(others) + plain, *colours.shape[1:]), colours.dtype)
+            for out, each in zip(responses[_OWN:], others, strict=False):
+                out[:] = each
+            levels.append(responses)
+        colours, energy, tensor = _filtered(colours, responses, level < _GRAIN_LEVELS)
+        if level == LEVELS - 1:
+            break
+        grain = [_grain(tensor)] if len(tensor) else []
+        energies = [smooth(each) for each in (*map(halve, energies), energy)]
+    # The finest colours are also kept as they are, for the inside of an object that is larger than
+    # any seen in training.
+    if first == 0:
+        levels[0][-3:] = levels[0][:3]
     # Colours as differences from their surroundings depend less on the lighting.
     for fine, coarse in pairwise(each[: len(colours)] for each in levels):
         fine -= enlarged(coarse, 2, *map(np.arange, fine.shape[1:]))
@@ -54,6 +62,23 @@ def _opponents(rgb: Floats) -> Floats:
     if np.array_equal(red, green) and np.array_equal(red, blue):
         return np.asarray(light[None])
     return np.array([light, red - green, (red + green) / 2 - blue])
+
+
+def _filtered(colours: Floats, responses: Floats | None, with_tensor: bool) -> list[Floats]:
+    """Write a level's own responses, if they are wanted, one strip at a time.
+
+    Give what the next level needs, at its size: the colours, the energies and the structure tensor.
+    """
+    (_, height, width), parts = colours.shape, []
+    for (strip,), (around,), (core,) in tiles((height,), 16 + _STRIP_PIXELS // width // 2 * 2, 2):
+        smoothed = smooth(colours[:, around])
+        shapes = _Shapes.of(smoothed, colours[0, around] - smoothed[0])
+        if responses is not None:
+            for number, each in enumerate([*_at_least(3, smoothed), *shapes.responses()]):
+                responses[number, strip] = each[core]
+        tensor = shapes.tensor() if with_tensor else smoothed[:0]
+        parts.append([halve(each[:, core]) for each in (smoothed, shapes.energies(), tensor)])
+    return [np.concatenate(each, axis=1) for each in zip(*parts, strict=True)]
 
 
 def _at_least(count: int, maps: Floats) -> list[Floats]:
@@ -117,12 +142,14 @@ class _Shapes(NamedTuple):
         energies = np.array([self.across, self.down, self.detail, *curved, *self.hue_edges**2])
         return np.asarray(np.abs(energies, out=energies))
 
+    def tensor(self) -> Floats:
+        xx, yy = self.across**2, self.down**2
+        return np.array([xx - yy, 2 * self.across * self.down, xx + yy])
 
-def _grain(across: Floats, down: Floats) -> Floats:
-    """Measure how far nearby slopes run one way, by the structure tensor at the next level."""
-    xx, yy = across**2, down**2
-    tensor = np.array([xx - yy, 2 * across * down, xx + yy])
-    straight, diagonal, total = smooth(halve(tensor))
+
+def _grain(tensor: Floats) -> Floats:
+    """Measure how far nearby slopes run one way, by the structure tensor of the level before."""
+    straight, diagonal, total = smooth(tensor)
     aligned = np.sqrt(straight**2 + diagonal**2)
     sizes = np.sqrt(np.sqrt([aligned, np.maximum(total - aligned, 0)]))
     return np.array([*sizes, aligned / (total + 1e-5), diagonal / (total + 1e-5)])

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import UNSET, structs
 
 from segcli.arrays import Bools, Floats
-from segcli.classifiers.perceptrons import Layers, Perceptrons
+from segcli.classifiers.perceptrons import Layers, Perceptrons, members_of
 from segcli.imaging.class_list import Classes
 from segcli.plan.plan import Plan
 from segcli.plan.prepared import PLACE_INPUTS
@@ -93,22 +93,19 @@ class LocalLearner:
         splits, pixels = self._draw(
             pictures, self._sampler(pictures, plan, effort), effort, "Filtering"
         )
-        others = [pixels.folds != fold for fold in range(effort.folds)]
-        ensemble = self._fit(pixels, others, plan, effort, _LEARNING)
+        classifier, ensemble = self._model_and_members(pixels, plan, effort)
         gain = None
         if effort.visits > _QUICK.visits and len(pictures) >= effort.folds:
             gain = Gain(self._gain(ensemble, pixels, effort), len(pictures) / effort.folds)
         shares = class_shares(pictures)
-        classifier = ensemble = _less_biased(ensemble, pixels, shares)
-        if effort.alone:
-            longer = effort._replace(visits=effort.alone * effort.visits)
-            classifier = _less_biased(self._one(pixels, plan, longer), pixels, shares)
+        classifier, ensemble = (_less_biased(e, pixels, shares) for e in (classifier, ensemble))
         if plan.has_places:
             rough = _less_biased(self._placeless(pixels, plan, effort), pixels, shares)
-            classifier = ensemble = replace(classifier, placeless=(rough.weights, rough.biases))
+            classifier = replace(classifier, placeless=(rough.weights, rough.biases))
         else:
-            plan = structs.replace(plan, coarsest=coarsest_zoom(classifier, pictures))
-            classifier, ensemble = (replace(each, plan=plan) for each in (classifier, ensemble))
+            coarsest = coarsest_zoom(classifier, pictures)
+            classifier = replace(classifier, plan=structs.replace(plan, coarsest=coarsest))
+        ensemble = replace(classifier, weights=ensemble.weights, biases=ensemble.biases)
         members = [*map(ensemble.member, range(effort.folds))]
         held_out = [each.held_out_of_all(members) for each in splits]
         in_blocks = len(pictures) < effort.folds
@@ -166,6 +163,17 @@ class LocalLearner:
         is_flat = all(len(each.shape) == 2 for each in pictures)
         return choose(pictures, photos=True) if photos and is_flat else fields
 
+    def _model_and_members(
+        self, pixels: Pixels, plan: Plan, effort: Effort
+    ) -> tuple[Perceptrons, Perceptrons]:
+        """The model's perceptrons, and those that each left out one fold. They may be the same."""
+        subsets = [(pixels.folds != fold, 1) for fold in range(effort.folds)]
+        whole = [(np.ones(len(pixels.folds), bool), effort.alone)] * bool(effort.alone)
+        layers = self._layers(pixels, whole + subsets, plan, effort, _LEARNING)
+        parts = np.s_[: len(whole) or None], np.s_[len(whole) :]
+        model, members = (self._perceptrons(members_of(layers, e), plan, effort) for e in parts)
+        return model, members
+
     def _gain(self, classifier: Perceptrons, pixels: Pixels, effort: Effort) -> float:
         """The share of the errors that go when members learn from three folds instead of one."""
         singles = [pixels.folds == (fold + 1) % effort.folds for fold in range(effort.folds)]
@@ -180,10 +188,8 @@ class LocalLearner:
         inputs = np.delete(pixels.inputs[rows], np.s_[-PLACE_INPUTS - TURNS : -TURNS], axis=1)
         some = Pixels(inputs, pixels.classes[rows], pixels.folds[rows])
         fields = structs.replace(plan, pixels=None, frame=UNSET)
-        return self._one(some, fields, effort._replace(visits=effort.visits // 4))
-
-    def _one(self, pixels: Pixels, plan: Plan, effort: Effort) -> Perceptrons:
-        return self._fit(pixels, [np.ones(len(pixels.folds), bool)], plan, effort, _LEARNING)
+        brief = effort._replace(visits=effort.visits // 4)
+        return self._fit(some, [np.ones(len(some.folds), bool)], fields, brief, _LEARNING)
 
     def _sampler(self, pictures: Sequence[Statistics], plan: Plan, effort: Effort) -> Sampler:
         """Draw as many pixels from a thousand pictures as from twenty, to bound the memory."""
@@ -205,6 +211,9 @@ class LocalLearner:
         self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
     ) -> Perceptrons:
         layers = self._layers(pixels, [(each, 1) for each in subsets], plan, effort, label)
+        return self._perceptrons(layers, plan, effort)
+
+    def _perceptrons(self, layers: Layers, plan: Plan, effort: Effort) -> Perceptrons:
         return Perceptrons(self.classes.names, plan, *layers, halved=effort.halved or None)
 
     def _layers(
