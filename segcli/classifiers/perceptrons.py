@@ -30,6 +30,7 @@ class Perceptrons(PixelClassifier):
     """An ensemble, whose members' probabilities are averaged.
 
     The inputs are the filters' responses and, if the plan is for photos, the pixel's place.
+    One whose inputs lack the finest level's is halved: it runs once for every 2 × 2 pixels.
     """
 
     weights: tuple[Floats, ...]
@@ -38,8 +39,6 @@ class Perceptrons(PixelClassifier):
     """Each layer's have the shape (members, outputs, 1)."""
     placeless: Layers | None = None
     """These weights and biases need no place. They answer for a wide field in place of a photo."""
-    halved: bool | None = None
-    """Whether it does without the finest filters, and so runs once for every 2 × 2 pixels."""
 
     checkpoint: ClassVar[None] = None
 
@@ -48,18 +47,19 @@ class Perceptrons(PixelClassifier):
         inputs = filters - finest * self.is_halved + PLACE_INPUTS * self.plan.has_places
         check_layers((self.weights, self.biases), inputs, self.outputs)
         self._check(*self.weights, *self.biases)
-        _ = self._for_fields  # This checks the placeless layers too.
+        if self._for_fields.is_halved != self.is_halved:  # This checks the placeless layers too.
+            raise InputError("its layers do not fit together")
 
     @cached_property
     def _for_fields(self) -> "Perceptrons":
         plan = structs.replace(self.plan, pixels=None, frame=UNSET)
-        if not self.placeless:
-            return self
-        return Perceptrons(self.classes, plan, *self.placeless, halved=self.halved)
+        return Perceptrons(self.classes, plan, *self.placeless) if self.placeless else self
 
-    @property
+    @cached_property
     def is_halved(self) -> bool:
-        return bool(self.halved)
+        filters, finest = self.plan.filter_counts
+        inputs = filters - finest + PLACE_INPUTS * self.plan.has_places
+        return bool(self.weights) and self.weights[0].shape[-1:] == (inputs,)
 
     def prepare(self) -> None:
         """There is nothing to load."""
@@ -69,7 +69,7 @@ class Perceptrons(PixelClassifier):
         return replace(self, weights=weights, biases=biases)
 
     def probabilities(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        if not self.halved:
+        if not self.is_halved:
             return self._run(image, rows, columns)
         window = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
         cells = widened(over(window), 1, halved(image.shape))
@@ -79,11 +79,11 @@ class Perceptrons(PixelClassifier):
         return self._run(image, *ranges(cells, halved(image.shape)))
 
     def _run(self, image: PreparedImage, rows: range, columns: range) -> Floats:
-        """If it is `halved`, the rows and the columns are those of cells."""
+        """If it is halved, the rows and the columns are those of cells."""
         if self.placeless and not image.is_photo:
             return self._for_fields._run(image, rows, columns)
         levels, corner = filters_around(self.plan, image, rows, columns, REACH, self.is_halved)
-        shape = halved(image.shape) if self.halved else image.shape
+        shape = halved(image.shape) if self.is_halved else image.shape
         frame = Frame(shape, image.height_share) if self.plan.has_places else None
         return run_layers((self.weights, self.biases), levels, rows, columns, corner, frame)
 

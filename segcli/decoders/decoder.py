@@ -70,8 +70,8 @@ class Query:
     """It is in the window's coordinates, and may be empty."""
     maps: Maps | None = None
     """The maps of the classifier that the decoder names, if it names one."""
-    samples: Callable[[], Sequence[Sequence[Floats]]] = tuple
-    """It gives draws of every stage's weights from the posterior, or none if those are certain."""
+    samples: Sequence[Sequence[Floats]] = ()
+    """With no prompt, draws of every stage's weights from the posterior, unless it is a point."""
 
     @property
     def required_maps(self) -> Maps:

@@ -24,7 +24,7 @@ from segcli.imaging.classes import resize_classes
 from segcli.imaging.filters import softmax
 from segcli.imaging.lazy import kept, mapped, zeros
 from segcli.imaging.resize import doubled, resize
-from segcli.imaging.tiles import tile_side, tiles, under, within
+from segcli.imaging.tiles import over, tile_side, tiles, under, within
 from segcli.inference.expansion import first_match
 from segcli.learning.problem import Problem
 from segcli.metrics.losses import Loss
@@ -37,6 +37,7 @@ _WINDOW_PIXELS = 24_000
 """A step of learning labels a window of about this size, which is quick for any picture."""
 _SAMPLES, _SAMPLED_PIXELS = 8, 5000
 _LEAD = np.float32(1e-3)
+"""Where edges overrule a cell's best class, the chosen one is raised this far above that."""
 _CALIBRATION_SIDE, _CALIBRATION_STEP = 200, 23
 
 
@@ -117,19 +118,17 @@ class TiledDecoder(Decoder):
             sparse.append(
                 self._part(energy, tuple(slice(each.start, each.stop, step) for each in core))
             )
-            found = energy.decode(weights[0]).reshape(energy.picture.shape[:-1])
-            chances = _chances(energy.scores(weights[0]), heat).reshape(-1, *found.shape)
+            found, scores = _solved(energy, weights[0], maps)
             if maps.halved:
-                found, chances = _doubled_classes(found, chances), doubled(chances)
                 tile, padded = (under(each, maps.shape) for each in (tile, padded))
                 core = within(tile, padded)
-            labels[tile], confidence[tile] = found[core], _chosen(chances, found)[core]
+            labels[tile], confidence[tile] = found[core], _confidence_in(found, scores, heat)[core]
         whole = kept(resize_classes(labels, query.shape))
         enlarged = partial(_enlarged_confidence, confidence, labels, whole, bool(maps.classes))
 
         def signals() -> Signals:
             rows, sure = (some_rows(each, maps.shape) for each in (labels, confidence))
-            return signals_of(maps, rows, rows, sure, _unstable(sparse, weights, query.samples()))
+            return signals_of(maps, rows, rows, sure, _unstable(sparse, weights, query.samples))
 
         return Segmentation(
             whole, classes=maps.classes, find_confidence=enlarged, find_signals=signals
@@ -145,9 +144,12 @@ class TiledDecoder(Decoder):
         rng: Generator,
     ) -> list[Problem]:
         """Windows of one tile, with no margin. Those with a border or an error come first."""
-        maps = query.required_maps
-        side = self._tile_and_overlap(maps)[0] if maps.halved else self.settings.tile
-        energy, truth = self._random_square(query, truth, side, rng)
+        maps, side = query.required_maps, self.settings.tile
+        if maps.halved:
+            maps, side = maps.halved, self._tile_and_overlap(maps)[0]
+        truth = truth.resized(maps.shape)
+        square = truth.random_square(side, rng)
+        energy, truth = self._energy_in(maps, square), truth.cropped(square)
         classes = truth.class_map
         labels = energy.decode(weights[0]).reshape(classes.shape).astype(np.uint8)
 
@@ -166,11 +168,16 @@ class TiledDecoder(Decoder):
         self, query: Query, truth: Truth, weights: Sequence[Floats], rng: Generator
     ) -> Calibration:
         """The claim about each pixel is that its class is right."""
-        energy, truth = self._random_square(query, truth, _CALIBRATION_SIDE, rng)
-        classes = truth.class_map
-        known = np.flatnonzero(classes != VOID)[::_CALIBRATION_STEP]
-        found, scores = energy.decode(weights[0])[known], energy.scores(weights[0])[:, known]
-        return Calibration(partial(_confidence_in, found, scores), found == classes.take(known))
+        maps = query.required_maps
+        truth = truth.resized(maps.shape)
+        own = window = truth.random_square(_CALIBRATION_SIDE, rng)
+        if maps.halved:
+            own, window = over(window), under(over(window), maps.shape)
+        found, scores = _solved(self._energy_in(maps.halved or maps, own), weights[0], maps)
+        classes = truth.class_map[window]
+        known = tuple(each[::_CALIBRATION_STEP] for each in np.nonzero(classes != VOID))
+        chances = partial(_confidence_in, found[known], np.array([e[known] for e in scores]))
+        return Calibration(chances, found[known] == classes[known])
 
     def _tile_and_overlap(self, maps: Maps) -> tuple[int, int]:
         """A tile of halved maps covers no more of the picture, so its filters need no more room."""
@@ -189,15 +196,6 @@ class TiledDecoder(Decoder):
         logits = energy.logits.reshape(-1, *energy.picture.shape[:-1])[:, *window].copy()
         part = self.energy(energy.picture[window].copy(), logits.reshape(len(logits), -1))
         return replace(part, thickness=energy.thickness)
-
-    def _random_square(
-        self, query: Query, truth: Truth, side: int, rng: Generator
-    ) -> tuple[ClassEnergy, Truth]:
-        """The energy and the truth of a random square, at the size at which it decodes."""
-        maps = query.required_maps.halved or query.required_maps
-        truth = truth.resized(maps.shape)
-        window = truth.random_square(side, rng)
-        return self._energy_in(maps, window), truth.cropped(window)
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,29 +260,24 @@ def _unstable(
     return changed / max(sum(np.count_nonzero(each | own) for each in others), 1)
 
 
-def _chances(scores: Floats, temperatures: Floats) -> Floats:
-    return softmax(scores / temperatures[0], axis=0)
+def _solved(energy: ClassEnergy, weights: Floats, maps: Maps) -> tuple[ClassMap, Floats]:
+    """A window's labels and its (classes, ...) scores, at the working size.
 
-
-def _chosen(chances: Floats, labels: ClassMap) -> Floats:
-    """Each pixel's value for its own class, from (classes, ...) maps."""
-    places = np.arange(labels.size).reshape(labels.shape)
-    return np.asarray(chances.take(places + labels.size * labels.astype(np.intp)))
+    Halved ones are enlarged, so that a border lies where the two classes' scores cross.
+    """
+    labels = energy.decode(weights).reshape(energy.picture.shape[:-1])
+    scores = energy.scores(weights).reshape(-1, *labels.shape)
+    if not maps.halved:
+        return labels, scores
+    is_chosen = labels == np.arange(len(scores))[:, None, None]
+    claims = doubled(np.where(is_chosen, scores.max(axis=0) + _LEAD, scores))
+    by_pixel = claims.reshape(len(claims), -1)
+    return first_match(by_pixel, by_pixel.max(axis=0)).reshape(claims.shape[1:]), doubled(scores)
 
 
 def _confidence_in(labels: ClassMap, scores: Floats, temperatures: Floats) -> Floats:
-    return _chosen(_chances(scores, temperatures), labels)
-
-
-def _doubled_classes(labels: ClassMap, chances: Floats) -> ClassMap:
-    """Enlarge labels, so that a border lies where the two classes' probabilities cross.
-
-    Where the edges have overruled the likeliest class, the chosen one is raised just above it.
-    """
-    is_chosen = labels == np.arange(len(chances))[:, None, None]
-    claims = doubled(np.where(is_chosen, chances.max(axis=0) + _LEAD, chances))
-    by_pixel = claims.reshape(len(claims), -1)
-    return first_match(by_pixel, by_pixel.max(axis=0)).reshape(claims.shape[1:])
+    places = np.arange(labels.size).reshape(labels.shape) + labels.size * labels.astype(np.intp)
+    return np.asarray(softmax(scores / temperatures[0], axis=0).take(places))
 
 
 def _enlarged_confidence(

@@ -43,8 +43,8 @@ class Fit:
         return cls(decoder, posteriors, (1.0,) * len(posteriors))
 
     def decode(self, query: Query, rng: Generator | None = None) -> Segmentation:
-        if rng is None and self.is_random:
-            query = replace(query, samples=lambda: self._samples)
+        if rng is None and self.is_random and not query.prompt.hints:
+            query = replace(query, samples=self._samples)
         return self.decoder.decode(query, self.weights(rng), self.temperatures)
 
     @cached_property

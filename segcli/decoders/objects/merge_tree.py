@@ -53,7 +53,7 @@ class MergeTree(Decoder):
     def decode(
         self, query: Query, weights: Sequence[Floats], temperatures: Sequence[float]
     ) -> Segmentation:
-        maps, samples = query.required_maps, [each[0] for each in query.samples()]
+        maps, samples = query.required_maps, [each[0] for each in query.samples]
         found = find_objects(maps, weights[0], samples, query.view.image.is_lazy)
         scores = resize(found.scores, query.shape)
         # Fragments reach past the outlines, which can thus be drawn smoothly at any size.

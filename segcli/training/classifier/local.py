@@ -143,7 +143,7 @@ class LocalLearner:
         """Two pilots learn from the same pixels, one with the finest filters and one without."""
         pixels = self._pilot_pixels(plan, pictures, _PILOT)
         coarse = pixels._replace(inputs=pixels.inputs[:, plan.filter_counts[1] :])
-        without = self._pilot_error(coarse, plan, _PILOT._replace(halved=True))
+        without = self._pilot_error(coarse, plan, _PILOT)
         return without > _HALVING_COSTS * self._pilot_error(pixels, plan, _PILOT)
 
     def _pilot_pixels(self, plan: Plan, pictures: Sequence[Statistics], effort: Effort) -> Pixels:
@@ -171,7 +171,9 @@ class LocalLearner:
         whole = [(np.ones(len(pixels.folds), bool), effort.alone)] * bool(effort.alone)
         layers = self._layers(pixels, whole + subsets, plan, effort, _LEARNING)
         parts = np.s_[: len(whole) or None], np.s_[len(whole) :]
-        model, members = (self._perceptrons(members_of(layers, e), plan, effort) for e in parts)
+        model, members = (
+            Perceptrons(self.classes.names, plan, *members_of(layers, e)) for e in parts
+        )
         return model, members
 
     def _gain(self, classifier: Perceptrons, pixels: Pixels, effort: Effort) -> float:
@@ -211,10 +213,7 @@ class LocalLearner:
         self, pixels: Pixels, subsets: Sequence[Bools], plan: Plan, effort: Effort, label: str
     ) -> Perceptrons:
         layers = self._layers(pixels, [(each, 1) for each in subsets], plan, effort, label)
-        return self._perceptrons(layers, plan, effort)
-
-    def _perceptrons(self, layers: Layers, plan: Plan, effort: Effort) -> Perceptrons:
-        return Perceptrons(self.classes.names, plan, *layers, halved=effort.halved or None)
+        return Perceptrons(self.classes.names, plan, *layers)
 
     def _layers(
         self,
