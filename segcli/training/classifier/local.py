@@ -68,7 +68,7 @@ _QUICK = Effort(2, 30, 288, 60_000, 130_000)
 _FULL = Effort(4, 240, 384, 240_000, 1_100_000)
 _FULL_IN_DEPTH = Effort(4, 400, 384, 400_000, 2_000_000, hidden=(96, 48))
 _HALVED = Effort(4, 160, 384, 240_000, 1_100_000, noise=0.25, hidden=(48, 24), halved=True)
-_HALVED_ALONE = _HALVED._replace(copies=120, visits=360_000, alone=4)
+_HALVED_ALONE = _HALVED._replace(copies=200, visits=360_000, alone=4)
 """For two classes in large fields of view, an ensemble gains little. For photos it gains more."""
 _HALVING_COSTS = 1.03
 """The finest filters are kept if a pilot makes more than this many times the errors without."""

@@ -123,7 +123,9 @@ class Sampler:
         colours = np.array([_turned(resize(each, shape), turns) for each in colours])
         colours = relit(colours, strength if is_photo else 0.8 * strength**2, rng, self.plan)
         sharpening = rng.normal(0.4, strength) * is_wild  # Its mean undoes the blur of zooming.
-        return colours + sharpening * (colours - smooth(colours))
+        colours = colours + sharpening * (colours - smooth(colours))
+        # Without the finest filters, noise is easily taken for texture.
+        return noisy(colours, rng) if self.first_level else colours
 
     def _drawn(self, copy: Copy, rng: Generator) -> Pixels:
         colours, classes, folds, turns, count, height = copy
