@@ -102,6 +102,8 @@ def _cut_text(cut: Trained, outcome: Outcome) -> str:
         if reason := outcome.learned.choice:
             console.print(f"Chose {config.features} features: {reason}.", soft_wrap=True)
         console.print(_framing(plan := outcome.learned.classifier.plan))
+        if outcome.learned.classifier.is_halved:
+            console.print("It answers for cells of 2 × 2 pixels, and interpolates between them.")
         console.print(_levels(plan))
         if plan.objects:
             console.print(
