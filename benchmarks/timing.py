@@ -3,8 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
@@ -14,6 +12,14 @@ import click
 
 ROOT = Path(__file__).parents[1]
 _CORES = sorted(os.sched_getaffinity(0))
+# A process inherits the peak memory of the one that starts it, so a small one does that.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+sys.exit(status)
+"""
 
 
 class Cost(NamedTuple):
@@ -24,15 +30,11 @@ class Cost(NamedTuple):
 
 def python(*arguments, checkout=ROOT) -> Cost:
     """Python imports the segcli of the folder that it runs in."""
-    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
-    with tempfile.TemporaryFile("w+") as said:
-        process = subprocess.Popen(command, cwd=checkout, stdout=subprocess.DEVNULL, stderr=said)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if process.returncode:
-            said.seek(0)
-            raise click.ClickException(said.read())
-    return Cost(seconds, usage.ru_maxrss / 1024)
+    command = [sys.executable, "-c", _STOPWATCH, *map(str, arguments)]
+    run = subprocess.run(command, cwd=checkout, capture_output=True, text=True, check=False)
+    if run.returncode:
+        raise click.ClickException(run.stderr)
+    return Cost(*map(float, run.stdout.split()))
 
 
 def segcli(*arguments, checkout=ROOT) -> Cost:
