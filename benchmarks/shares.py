@@ -9,7 +9,6 @@ methods cannot do without, so the rest is the most that better code could save.
 import os
 import subprocess
 import sys
-import time
 from collections import Counter
 
 from benchmarks import datasets
@@ -26,16 +25,14 @@ LIBRARIES = {
 
 
 def sampled(work, *arguments):
-    """Seconds, and then each kind of library's share."""
+    """Each kind of library's share."""
     record, command = work / "perf.data", [sys.executable, "-m", "segcli", *map(str, arguments)]
-    start = time.perf_counter()
     with on_cores(1):
         recorder = ["perf", "record", "-e", "cpu-clock", "-F", "499", "-o", record]
         subprocess.run([*recorder, *command], cwd=ROOT, capture_output=True, check=True)
-    seconds = time.perf_counter() - start
     files = subprocess.check_output(["perf", "script", "-F", "ip,dso", "-i", record], text=True)
     kinds = Counter(map(_kind, files.splitlines()))
-    return [f"{seconds:.3g}", *(f"{kinds[e] / kinds.total():.0%}" for e in (*LIBRARIES, "Other"))]
+    return [f"{kinds[each] / kinds.total():.0%}" for each in (*LIBRARIES, "Other")]
 
 
 def _kind(sample):
@@ -49,7 +46,7 @@ def _predicting(track, *arguments):
 
 
 def _table(rows):
-    return datasets.table(["Work", "Seconds", *LIBRARIES, "Other"], rows)
+    return datasets.table(["Work", *LIBRARIES, "Other"], rows)
 
 
 def local(data, work):
